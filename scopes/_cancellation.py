@@ -1,0 +1,43 @@
+"""A deadline and a stop signal that plain functions can see."""
+
+import threading
+import time
+from typing import final
+
+from ._errors import Cancelled
+
+
+@final
+class Cancellation:
+    """Tells running work when to stop. Safe to share between threads."""
+
+    def __init__(self, timeout: float | None = None) -> None:
+        self.deadline = None if timeout is None else time.monotonic() + timeout
+        """When time is up, on the `time.monotonic` clock."""
+        self.heeded = False
+        """Whether the work has ever asked. The host waits for such work to wind up, and abandons other."""
+        self._event = threading.Event()
+
+    def cancel(self) -> None:
+        self._event.set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._event.is_set()
+
+    @property
+    def remaining(self) -> float | None:
+        """Seconds until the deadline, never negative."""
+        return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
+
+    def should_stop(self, wait: float = 0) -> bool:
+        """Whether the work is cancelled or out of time, waiting up to `wait` seconds for that."""
+        self.heeded = True
+        if wait:
+            remaining = self.remaining
+            self._event.wait(wait if remaining is None else min(wait, remaining))
+        return self.cancelled or self.remaining == 0
+
+    def raise_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise Cancelled

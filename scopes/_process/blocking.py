@@ -1,0 +1,92 @@
+"""The blocking driver: run a child to its end, passing its output to a sink."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from .._cancellation import Cancellation
+from .child import READ_SIZE
+from .invocation import ExitStatus
+from .spawn import DRAIN_SECONDS, Process
+from .terminal import widen
+
+Stream = Literal["stdout", "stderr"]
+Sink = Callable[[bytes, Stream], None]
+
+_TICK_SECONDS = 0.05
+_PIPE_CAPACITY = 1 << 20
+
+
+class Ending(NamedTuple):
+    status: ExitStatus
+    timed_out: bool
+    open_pipes: dict[int, Stream]
+    """Descriptors that a background process still writes to. The receiver must close them."""
+
+    @property
+    def exit_code(self) -> int:
+        return 124 if self.timed_out else self.status.shell_code
+
+
+def drive(
+    process: Process,
+    sink: Sink,
+    cancellation: Cancellation,
+    tick: Callable[[], None] | None = None,
+    reader: int | None = None,
+) -> Ending:
+    """Pump output until the child has exited and a short drain is over. The child never outlives an error.
+
+    `tick` runs at least 20 times a second. A closed `reader` or a sink's `BrokenPipeError` closes the
+    child's stdout.
+    """
+    child = process.child
+    widened = False
+
+    def pump(timeout: float) -> int:
+        nonlocal widened
+        chunks = child.read(timeout, reader)
+        for stream, data in chunks:
+            try:
+                sink(data, stream)
+            except BrokenPipeError:
+                child.close_stdout()
+            if len(data) == READ_SIZE and not widened:
+                widened = True
+                for fd in child.pipes:
+                    widen(fd)
+        return sum(len(data) for _, data in chunks)
+
+    with contextlib.closing(process):
+        try:
+            while child.status is None and not cancellation.should_stop():
+                pump(min(_TICK_SECONDS, cancellation.remaining or _TICK_SECONDS))
+                if tick:
+                    tick()
+            if stopped := child.poll() is None:
+                for pause in process.shut_down():
+                    pump(pause)
+            _drain(process, pump)
+        except BaseException:
+            child.close_stdout()
+            for pause in process.shut_down():
+                child.read(pause)
+            raise
+        cancellation.raise_if_cancelled()
+        status = ExitStatus.of(process.status())
+        open_pipes, child.pipes = child.pipes, {}
+        return Ending(status, stopped, open_pipes)
+
+
+def _drain(process: Process, pump: Callable[[float], int]) -> None:
+    # What the child wrote before it exited is read in full, however slow the sink is.
+    until, owed = time.monotonic() + DRAIN_SECONDS, 2 * _PIPE_CAPACITY
+    while process.child.pipes:
+        left = until - time.monotonic()
+        taken = pump(left)
+        owed -= taken
+        if left <= 0 and (owed <= 0 or not taken):
+            return

@@ -1,0 +1,144 @@
+"""A running child and our ends of its output. A leaf: it imports only what costs nothing at start-up."""
+
+from __future__ import annotations
+
+import errno
+import os
+import select
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from subprocess import Popen
+    from typing import Literal
+
+    Stream = Literal["stdout", "stderr"]
+
+READ_SIZE = 1 << 16
+_EXIT_POLL_SECONDS = 0.01
+
+
+class Child:
+    """Exit and end of output are separate events: a descendant may hold the pipes for long after."""
+
+    def __init__(self, pid: int, pipes: dict[int, Stream], popen: Popen[bytes] | None = None) -> None:
+        self.pid = pid
+        self.pipes = pipes
+        """The descriptors that have not reached their end, and the stream that each carries."""
+        self.status: int | None = None
+        """The exit status once reaped; -N for death by signal N."""
+        self.started = time.monotonic()
+        self.leads_group = False
+        self.exit_fd = _open_exit_fd(pid)
+        self._popen = popen
+
+    def poll(self) -> int | None:
+        """Reap the child if it has ended, and return its status."""
+        if self.status is None:
+            if self._popen:
+                self.status = self._popen.poll()
+            elif (waited := os.waitpid(self.pid, os.WNOHANG))[0]:
+                self.status = os.waitstatus_to_exitcode(waited[1])
+        return self.status
+
+    def read(self, timeout: float, reader: int | None = None) -> list[tuple[Stream, bytes]]:
+        """Wait for output or the exit, and return what arrived.
+
+        `reader` is our own stdout. When nobody reads that any more, the child's stdout is closed in turn.
+        """
+        waiting = select.poll()
+        for fd in self.pipes:
+            waiting.register(fd, select.POLLIN)
+        if reader is not None and "stdout" in self.pipes.values():
+            waiting.register(reader, 0)
+        if self.status is None and self.exit_fd is not None:
+            waiting.register(self.exit_fd, select.POLLIN)
+        elif self.status is None:
+            timeout = min(timeout, _EXIT_POLL_SECONDS)
+        chunks: list[tuple[Stream, bytes]] = []
+        for fd, _ in waiting.poll(max(0.0, timeout) * 1000):
+            if fd == reader:
+                self.close_stdout()
+            elif fd in self.pipes and (data := read_some(fd)):
+                chunks.append((self.pipes[fd], data))
+            elif fd in self.pipes:
+                self._close_pipe(fd)
+        self.poll()
+        return chunks
+
+    def send_signal(self, number: int) -> None:
+        """Signal the group if it is ours, even when its leader is gone; otherwise the child alone."""
+        try:
+            if self.leads_group:
+                os.killpg(self.pid, number)
+            elif self.status is None:
+                os.kill(self.pid, number)
+        except (ProcessLookupError, PermissionError):
+            return
+
+    def close_stdout(self) -> None:
+        for fd in [fd for fd, stream in self.pipes.items() if stream == "stdout"]:
+            self._close_pipe(fd)
+
+    def close(self) -> None:
+        for fd in list(self.pipes):
+            self._close_pipe(fd)
+        if self.exit_fd is not None:
+            os.close(self.exit_fd)
+            self.exit_fd = None
+
+    def _close_pipe(self, fd: int) -> None:
+        del self.pipes[fd]
+        os.close(fd)
+
+
+def _open_exit_fd(pid: int) -> int | None:
+    if sys.platform != "linux":
+        return None
+    try:
+        return os.pidfd_open(pid)
+    except (OSError, AttributeError):  # An old kernel or a seccomp filter: polling still works.
+        return None
+
+
+def read_some(fd: int) -> bytes:
+    try:
+        return os.read(fd, READ_SIZE)
+    except OSError as error:
+        if error.errno == errno.EIO:  # How a terminal's master side spells end of file.
+            return b""
+        raise
+
+
+def write_all(fd: int, data: bytes | memoryview) -> None:
+    view = memoryview(data)
+    while view:
+        try:
+            view = view[os.write(fd, view) :]
+        except BlockingIOError:  # Node leaves the descriptors that it shares non-blocking.
+            select.select([], [fd], [])
+
+
+def open_pipes(merge: bool) -> tuple[dict[int, Stream], int, int]:
+    """Our ends by stream, then the child's stdout and stderr."""
+    ours, stdout = os.pipe()
+    if merge:
+        return {ours: "stdout"}, stdout, stdout
+    our_errors, stderr = os.pipe()
+    return {ours: "stdout", our_errors: "stderr"}, stdout, stderr
+
+
+def through_shell(argv: Sequence[str]) -> list[str]:
+    """The same argv for a script without a `#!` line, which only a shell will run."""
+    return ["/bin/sh", "-c", 'exec "$0" "$@"', *argv]
+
+
+def shell_argv(text: str) -> list[str]:
+    """Agents write bash; `sh` stands in where there is none."""
+    return ["/bin/bash" if os.access("/bin/bash", os.X_OK) else "/bin/sh", "-c", text]
+
+
+def shell_status(status: int) -> int:
+    return status if status >= 0 else 128 - status

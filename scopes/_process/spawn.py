@@ -1,0 +1,208 @@
+"""Starting a child and shutting it down. Both drivers are loops around `Process`."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Generator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from .._errors import RuntimeFailure, SpawnError, UsageError
+from . import terminal
+from .child import Child, open_pipes, through_shell
+from .guardian import guardian
+from .invocation import Invocation
+from .scope import ProcessScope
+
+if TYPE_CHECKING:
+    from .child import Stream
+
+GRACE_SECONDS = 2.0
+DRAIN_SECONDS = 0.25
+DEFAULT_SIZE = (120, 40)
+_KILL_SECONDS = 5.0
+_STEP_SECONDS = 0.01
+
+
+class Process:
+    """Owns a child: its descriptors, its place with the guardian, and its end."""
+
+    def __init__(self, scope: ProcessScope) -> None:
+        self.scope = scope
+        self.child: Child
+        self.keyboard: int | None = None
+        """The master side of the child's terminal, if it has one."""
+        self._invocation: Invocation | None = None
+        self._held = contextlib.ExitStack()
+        self._last_signal = 0
+
+    def adopt(self, child: Child) -> Child:
+        self.child = child
+        self._held.callback(child.close)
+        return child
+
+    def start(
+        self,
+        invocation: Invocation,
+        *,
+        stdin: int | None,
+        env: Mapping[str, str] | None,
+        merge: bool = False,
+        pty: tuple[int, int] | None = None,
+        inherit: bool = False,
+    ) -> Child:
+        """Start the child. With a terminal and no `stdin`, it reads the terminal.
+
+        `inherit` passes on our inheritable descriptors and our terminal, as a shell would.
+        """
+        own_group = pty is not None or self.scope is ProcessScope.STANDALONE_PROCESS
+        self._invocation = invocation
+        try:
+            self._prepare(own_group)
+            child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group))
+            child.leads_group = own_group
+            if own_group:
+                group = f"-- -{child.pid}"
+                self._held.enter_context(guardian.order(f"kill -s TERM {group} && sleep 1; kill -s KILL {group}"))
+        except BaseException:
+            self.close()
+            raise
+        return child
+
+    def _prepare(self, own_group: bool) -> None:
+        far_side = self._invocation and self._invocation.far_side
+        if self.scope is ProcessScope.DEDICATED_HOST_PROCESS:
+            from .descendants import adopt_orphans
+
+            adopt_orphans()
+        if own_group or far_side:
+            self._held.enter_context(guardian.lease())
+            guardian.prepare()
+        if far_side:
+            far_side.check()
+            term, kill = (shlex.join(far_side.signal_argv(n)) for n in (signal.SIGTERM, signal.SIGKILL))
+            self._held.enter_context(guardian.order(f"{term}; sleep 1; {kill}"))
+
+    def _spawn(
+        self,
+        invocation: Invocation,
+        stdin: int | None,
+        env: Mapping[str, str] | None,
+        merge: bool,
+        pty: tuple[int, int] | None,
+        inherit: bool,
+        own_group: bool,
+    ) -> Child:
+        argv: Sequence[str] = invocation.argv
+        pipes: dict[int, Stream]
+        if pty:
+            master, stdout = os.openpty()
+            pipes = {master: "stdout"}
+            stderr = stdout
+            self.keyboard = os.dup(master)
+            self._held.callback(os.close, self.keyboard)
+            terminal.resize(master, *pty)
+            argv = terminal.claiming(stdout, argv)
+            env = {"TERM": "xterm-256color", **(os.environ if env is None else env), **terminal.NO_PAGERS}
+        else:
+            pipes, stdout, stderr = open_pipes(merge)
+        new_session = pty is not None or (own_group and not inherit)
+
+        def popen(argv: Sequence[str]) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                argv,
+                stdin=stdin if stdin is not None else stdout if pty else subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=invocation.cwd,
+                env=env,
+                close_fds=not inherit,
+                start_new_session=new_session,
+                process_group=0 if own_group and not new_session else None,
+            )
+
+        try:
+            try:
+                started = popen(argv)
+            except OSError as error:
+                if error.errno != errno.ENOEXEC:
+                    raise
+                started = popen(through_shell(argv))
+        except (OSError, ValueError) as error:
+            for fd in pipes:
+                os.close(fd)
+            raise _explain(error, invocation) from None
+        finally:
+            for fd in {stdout, stderr}:
+                os.close(fd)
+        return Child(started.pid, pipes, started)
+
+    def status(self) -> int:
+        """The command's own status, once the child is reaped; -N for signal N. May ask the far side."""
+        local = self.child.status
+        if local is None:
+            raise RuntimeFailure(f"process {self.child.pid} does not end, even on SIGKILL")
+        far_side = self._invocation and self._invocation.far_side
+        if far_side and local < 0 and not self._last_signal:
+            self._signal_far_side(signal.SIGKILL)  # Its client was killed, which it would not notice.
+        return far_side.status(local) if far_side else local
+
+    def shut_down(self, grace: float = GRACE_SECONDS) -> Generator[float]:
+        """TERM, then KILL. Yields seconds to wait, in which the driver keeps the pipes drained."""
+        if not self._signal_far_side(signal.SIGTERM):
+            self._signal(signal.SIGTERM)
+            self._signal(signal.SIGCONT)
+        yield from self._wait(grace)
+        if self.child.poll() is None and self._signal_far_side(signal.SIGKILL):
+            yield from self._wait(grace)
+        self._signal(signal.SIGKILL)
+        yield from self._wait(_KILL_SECONDS, again=signal.SIGKILL)
+
+    def _wait(self, seconds: float, again: int = 0) -> Generator[float]:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until:
+            # Open pipes stand for the rest of the group: unlike `killpg(0)`, they do not count zombies.
+            busy = self.child.poll() is None or (not again and self.child.leads_group and self.child.pipes)
+            if not self._signal_descendants(again) and not busy:
+                return
+            yield _STEP_SECONDS
+
+    def _signal(self, number: int) -> None:
+        self._last_signal = number
+        if not self._signal_descendants(number):
+            self.child.send_signal(number)
+
+    def _signal_descendants(self, number: int) -> bool:
+        if self.scope is not ProcessScope.DEDICATED_HOST_PROCESS:
+            return False
+        from .descendants import signal_descendants
+
+        return signal_descendants(number, spare=guardian.pids())
+
+    def _signal_far_side(self, number: int) -> bool:
+        far_side = self._invocation and self._invocation.far_side
+        if not far_side:
+            return False
+        self._last_signal = number
+        quiet = subprocess.DEVNULL
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            argv = far_side.signal_argv(number)
+            return not subprocess.call(argv, stdin=quiet, stdout=quiet, stderr=quiet, timeout=_KILL_SECONDS)
+        return False
+
+    def close(self) -> None:
+        """Let go of the child. What it left running on purpose lives on."""
+        self._held.close()
+
+
+def _explain(error: OSError | ValueError, invocation: Invocation) -> Exception:
+    if isinstance(error, ValueError):
+        return UsageError(f"cannot pass these arguments or this environment to a program: {error}")
+    if invocation.cwd is not None and error.filename == invocation.cwd:
+        return RuntimeFailure(f"cannot enter {invocation.cwd}: {error.strerror}")
+    return SpawnError(invocation.argv[0], error)

@@ -1,0 +1,84 @@
+"""Terminals: a new one for a child, and the loan of our own."""
+
+import contextlib
+import fcntl
+import os
+import signal
+import sys
+import termios
+from collections.abc import Sequence
+
+from .child import Child
+
+# Only the child can claim its controlling terminal, and Python code between fork and exec is unsafe with
+# threads. On Linux a session leader claims a terminal by opening it, which a shell can do.
+_CLAIM_BY_OPENING = ["/bin/sh", "-c", ': <"$0"; exec "$@"']
+_CLAIM_BY_IOCTL = """
+import fcntl, os, signal, sys, termios
+fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+
+NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat"} | dict.fromkeys(
+    ("EDITOR", "VISUAL", "GIT_EDITOR"), "false"
+)
+"""Nobody sits at a child's terminal, so a pager or an editor there would wait for ever."""
+
+
+def resize(terminal: int, cols: int, rows: int) -> None:
+    termios.tcsetwinsize(terminal, (rows, cols))
+
+
+def claiming(terminal: int, argv: Sequence[str]) -> list[str]:
+    """`argv`, run by a session leader so that `terminal` becomes its controlling terminal."""
+    if sys.platform == "linux":
+        return [*_CLAIM_BY_OPENING, os.ttyname(terminal), *argv]
+    return [sys.executable, "-I", "-S", "-c", _CLAIM_BY_IOCTL, *argv]
+
+
+class TerminalLoan:
+    """Lends our terminal to a child's own group, once that has been stopped for touching it.
+
+    Lending it up front would take it from the other members of our pipeline, a pager for one.
+    """
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._terminal: int | None = None
+
+    def lend_if_wanted(self) -> None:
+        if self._terminal is not None or not self._is_stopped():
+            return
+        with contextlib.suppress(OSError):
+            self._terminal = os.open("/dev/tty", os.O_RDWR)
+            if os.tcgetpgrp(self._terminal) == os.getpgrp():
+                os.tcsetpgrp(self._terminal, self._child.pid)
+                self._child.send_signal(signal.SIGCONT)
+
+    def take_back(self) -> None:
+        if self._terminal is None:
+            return
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTTOU})
+        with contextlib.suppress(OSError):
+            if os.tcgetpgrp(self._terminal) == self._child.pid:
+                os.tcsetpgrp(self._terminal, os.getpgrp())
+                if self._child.status == -signal.SIGINT:  # That Ctrl-C was meant for our group too.
+                    os.killpg(0, signal.SIGINT)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        os.close(self._terminal)
+
+    def _is_stopped(self) -> bool:
+        if self._child.status is not None or not hasattr(os, "waitid"):
+            return False
+        with contextlib.suppress(ChildProcessError):
+            stop = os.waitid(os.P_PID, self._child.pid, os.WSTOPPED | os.WNOHANG)
+            return stop is not None and stop.si_status in (signal.SIGTTIN, signal.SIGTTOU)
+        return False
+
+
+def widen(pipe: int) -> None:
+    """Let a fast writer run ahead while we scan and store what it wrote before."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)

@@ -1,0 +1,91 @@
+"""What a runtime offers, and the two that need no other program."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol, final
+
+from .._errors import Unsupported
+from .._process.child import shell_argv
+from .._process.invocation import Invocation
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+Folder = str | os.PathLike[str]
+
+
+class RuntimeAdapter(Protocol):
+    """Says what commands can count on, and turns a command into the local program that runs it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def has_shell_access(self) -> bool: ...
+
+    @property
+    def has_filesystem_access(self) -> bool:
+        """Without it the host keeps records in memory."""
+        ...
+
+    @property
+    def storage_path(self) -> Path | None:
+        """The store's root; `None` for the usual ones."""
+        ...
+
+    @property
+    def supports_long_running(self) -> bool: ...
+
+    @property
+    def memory_budget(self) -> int:
+        """Bytes that the host may hold in buffers and records; 0 is no limit."""
+        ...
+
+    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation: ...
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation: ...
+
+
+class FullRuntime:
+    """The capabilities of a runtime that has a shell, files and time."""
+
+    has_shell_access = True
+    has_filesystem_access = True
+    supports_long_running = True
+    storage_path: Path | None = None
+    memory_budget = 0
+
+
+@final
+class NativeRuntime(FullRuntime):
+    """This machine, unconfined."""
+
+    name = "native"
+
+    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        return self.build_argv_command(shell_argv(command), workspace_dir)
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        return Invocation(tuple(argv), os.fspath(workspace_dir))
+
+
+@final
+class RestrictedRuntime:
+    """No shell, files or long-running work: for embedded and serverless hosts."""
+
+    name = "restricted"
+    has_shell_access = False
+    has_filesystem_access = False
+    supports_long_running = False
+    storage_path = None
+
+    def __init__(self, memory_budget: int = 64 << 20) -> None:
+        self.memory_budget = memory_budget
+
+    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        raise Unsupported("the restricted runtime", "run shell text", "it has no shell")
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        raise Unsupported("the restricted runtime", "run a program", "it starts no processes")
