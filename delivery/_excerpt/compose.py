@@ -1,0 +1,56 @@
+"""From samples to a filled sheet, in the style that the caller asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from ...scopes import UsageError
+from .._budget import Budget
+from .._text import Stream
+from .default import DefaultExcerpter, shares
+from .scanner import Sample
+from .sheet import Sheet
+from .style import Style
+from .transcript import Transcript
+
+if TYPE_CHECKING:
+    from .._pattern import Pattern
+
+_FOCUS_SHARE = 0.85
+_FOCUS_CONTEXT = (1, -1, 2, -2, 3)
+_MAX_FOCUS_LINES = 2000
+
+
+def compose(samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, failed: bool | None) -> Sheet:
+    sheet = Sheet([Transcript(*item, failed) for item in samples.items()], budget, room, failed)
+    warning = next(filter(None, (sample.warning for sample in samples.values())), "")
+    if style.focus and not warning:
+        try:
+            _take_focus(sheet, style.focus)
+        except UsageError as error:
+            warning = str(error)
+    if warning:
+        sheet.warnings.append(f"--focus ignored: {warning}")
+    if style.view:
+        for transcript, share in shares(sheet):
+            indexes = range(len(transcript))
+            sheet.take_run(transcript, indexes if style.view == "head" else reversed(indexes), share)
+        sheet.widen()
+    else:
+        (style.excerpter or DefaultExcerpter()).choose(sheet)
+    return sheet
+
+
+def _take_focus(sheet: Sheet, focus: Pattern) -> None:
+    floor = sheet.left * (1 - _FOCUS_SHARE)
+    taken: list[tuple[Transcript, int]] = []
+    for transcript in sheet.transcripts:
+        for _, (index, column) in zip(range(_MAX_FOCUS_LINES), focus.matching_lines(transcript.text), strict=False):
+            sheet.anchors[transcript, index] = [column]
+            if sheet.left > floor and sheet.take_run(transcript, [index], sheet.left - floor):
+                taken.append((transcript, index))
+    for distance in _FOCUS_CONTEXT:
+        for transcript, index in taken:
+            if sheet.left > floor and sheet.has(transcript, index + distance - (1 if distance > 0 else -1)):
+                sheet.take(transcript, index + distance)

@@ -1,0 +1,201 @@
+"""Keeping a bounded sample of a stream as it passes, so that an excerpt needs no second pass and no disk."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...scopes import UsageError
+from .._budget import Budget
+from .._text import count_newlines
+
+if TYPE_CHECKING:
+    from .._pattern import Pattern
+
+WHOLE_BYTES = 2 << 20
+WHOLE_LINES = 40_000
+MAX_WINDOWS = 256
+
+_MIN_WHOLE_BYTES = 1 << 16
+_BLOCK = 1 << 20
+_BYTES_BEFORE, _LINES_BEFORE = 1024, 8
+_BYTES_AFTER, _LINES_AFTER = 3072, 24
+_SHAPE_LENGTH = 120
+
+# Searched for in lower case with every digit as 0. The word is a fast test; the pattern must match there too.
+_CUES = {
+    b"error": rb"error(?:[:\[\]!]| ?[a-z]{0,3}00| in | at | ---|\x1b| +\w+[:/]| \w+ \w+|$)",
+    b"fail": rb"fail(?:ed|ure|ing)?(?![\w/-]|\.\w|[=:] ?0\b)",
+    b"fatal": rb"fatal\b",
+    b"panic": rb"panic(?::|ked)",
+    b"exception": rb"exception(?::| in |$)",
+    b"traceback": rb"traceback \(",
+    b"undefined": rb"undefined(?::| reference| symbol)",
+    b"ation fault": rb"ation fault",
+    b"not ok": rb"not ok 0",
+}
+_MASK = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789\r", b"abcdefghijklmnopqrstuvwxyz000000000\n")
+
+
+class Span(NamedTuple):
+    offset: int
+    line: int
+    """The number of the line in which it begins."""
+    data: bytes
+    begins_line: bool = True
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.data)
+
+    def since(self, offset: int) -> Span:
+        skip = offset - self.offset
+        return self if skip <= 0 else Span(offset, self.line + self.data.count(b"\n", 0, skip), self.data[skip:])
+
+
+class Sample(NamedTuple):
+    """All of a short stream; of a long one the head, the tail and windows around likely errors."""
+
+    spans: tuple[Span, ...]
+    size: int
+    lines: int
+    start: int = 0
+    """Bytes before this have been delivered already."""
+    warning: str = ""
+
+    def after(self, offset: int) -> Sample:
+        return self._replace(spans=tuple(s.since(offset) for s in self.spans if s.end > offset), start=offset)
+
+    def whole(self, budget: Budget) -> bytes | None:
+        """All that is left to deliver, unless it plainly cannot fit."""
+        if self.size - self.start > max(budget.bytes, budget.framing.success_bytes) or len(self.spans) > 1:
+            return None
+        return self.spans[0].data if self.spans else b""
+
+
+class Scanner:
+    """The sample depends on the bytes alone, not on how they were split into chunks."""
+
+    def __init__(self, budget: Budget, focus: Pattern | None = None, memory: int = 0) -> None:
+        self._passing = max(budget.bytes, budget.framing.success_bytes)
+        self._whole_bytes = max(min(WHOLE_BYTES, memory or WHOLE_BYTES), 2 * self._passing, _MIN_WHOLE_BYTES)
+        self._whole_lines = max(WHOLE_LINES, 2 * budget.tokens)
+        self._head_bytes = max(self._whole_bytes // 32, self._passing)
+        self._tail_bytes = max(self._whole_bytes // 8, self._passing)
+        self._end_lines = max(3000, budget.tokens)
+        self._block = min(_BLOCK, self._whole_bytes)
+        self._focus = focus
+        self._warning = ""
+        self._buffer = bytearray()
+        self._offset = 0
+        self._line = 1
+        self._scanned = 0
+        self._spans: list[Span] = []
+        self._shapes: set[bytes] = set()
+        self._focus_windows = 0
+
+    @property
+    def _size(self) -> int:
+        return self._offset + len(self._buffer)
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+        while self._size > self._whole_bytes and self._size - self._scanned >= self._block + self._tail_bytes:
+            self._scan_block()
+            spare = self._scanned - _BYTES_BEFORE - 1 - self._offset
+            self._line += count_newlines(self._buffer[:spare])
+            del self._buffer[:spare]
+            self._offset += spare
+
+    def finish(self) -> Sample:
+        buffer, size = self._buffer, self._size
+        lines = self._line - 1 + count_newlines(buffer) + (size > 0 and not buffer.endswith(b"\n"))
+        if size <= self._passing or (size <= self._whole_bytes and lines <= self._whole_lines):
+            return Sample((Span(0, 1, bytes(buffer)),) if size else (), size, lines)
+        while self._scanned < size:
+            self._scan_block()
+        tail = self._back(len(buffer), self._tail_bytes, self._end_lines)
+        self._keep(tail, len(buffer), self._line + buffer.count(b"\n", 0, tail))
+        return Sample(tuple(_merged(self._spans)), size, lines, warning=self._warning)
+
+    def _scan_block(self) -> None:
+        start = self._scanned - self._offset
+        if not self._scanned:
+            self._keep(0, self._forward(0, self._head_bytes, self._end_lines), 1)
+        self._scanned += self._block
+        wants_focus = self._focus is not None and self._focus_windows < MAX_WINDOWS
+        if not wants_focus and len(self._shapes) >= MAX_WINDOWS:
+            return
+        # Reaching into the next block finds a cue that lies across the boundary.
+        block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
+        found = {*self._cue_positions(block), *(self._focus_positions(block) if wants_focus else ())}
+        line, counted = self._line, 0
+        for position in sorted(found):
+            first = self._back(start + position, _BYTES_BEFORE, _LINES_BEFORE)
+            line, counted = line + self._buffer.count(b"\n", counted, first), max(first, counted)
+            last = self._forward(start + position, _BYTES_AFTER, _LINES_AFTER)
+            self._keep(first, last, line)
+
+    def _cue_positions(self, block: bytes) -> Iterator[int]:
+        """One for each shape of line that is new, so that a flood of like errors cannot crowd out the rest."""
+        masked = block.translate(_MASK)
+        patterns = [pattern for word, pattern in _CUES.items() if word in masked]
+        if not patterns:
+            return
+        distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
+        for pattern in patterns:
+            for match in re.finditer(pattern, distinct, re.MULTILINE):
+                if len(self._shapes) >= MAX_WINDOWS:
+                    return
+                before = distinct[max(0, match.start() - _SHAPE_LENGTH) : match.start()].rpartition(b"\n")[2]
+                after = distinct[match.start() : match.start() + _SHAPE_LENGTH].partition(b"\n")[0]
+                shape = (before + after).translate(None, b"0abcdef ")
+                if shape not in self._shapes and not before.endswith((b" 0 ", b"-w")):
+                    self._shapes.add(shape)
+                    yield masked.find(before + after) + len(before)
+
+    def _focus_positions(self, block: bytes) -> list[int]:
+        positions: list[int] = []
+        line = start = 0
+        try:
+            for index, column in self._focus.matching_raw_lines(block) if self._focus else ():
+                start = len(block) - len(block[start:].split(b"\n", index - line)[-1])
+                line = index
+                positions.append(min(start + column, len(block)))
+                self._focus_windows += 1
+                if self._focus_windows >= MAX_WINDOWS:
+                    break
+        except UsageError as error:
+            self._focus, self._warning = None, str(error)
+        return positions
+
+    def _back(self, position: int, size: int, lines: int) -> int:
+        """The start of a line not too far before `position`, or mid-line if the line is longer than that."""
+        least = max(0, position - size)
+        parts = self._buffer[least:position].rsplit(b"\n", lines + 1)
+        partial = len(parts) > lines + 1 or (len(parts) > 2 and least + self._offset > 0 and len(parts[0]) < size // 2)
+        return least + len(parts[0]) + 1 if partial else least
+
+    def _forward(self, position: int, size: int, lines: int) -> int:
+        stretch = self._buffer[position : position + size]
+        parts = stretch.split(b"\n", lines)
+        partial = len(parts) > lines or (len(parts) > 1 and len(parts[-1]) < size // 2)
+        return position + len(stretch) - (len(parts[-1]) if partial else 0)
+
+    def _keep(self, start: int, end: int, line: int) -> None:
+        offset = self._offset + start
+        begins_line = not offset or self._buffer.endswith(b"\n", 0, start)
+        if start < end:
+            self._spans.append(Span(offset, line, bytes(self._buffer[start:end]), begins_line))
+
+
+def _merged(spans: list[Span]) -> Iterator[Span]:
+    current, *others = sorted(spans)
+    for span in others:
+        if span.offset > current.end:
+            yield current
+            current = span
+        elif span.end > current.end:
+            current = current._replace(data=current.data + span.data[current.end - span.offset :])
+    yield current

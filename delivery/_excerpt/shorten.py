@@ -1,0 +1,41 @@
+"""Cutting inside a line."""
+
+from collections.abc import Sequence
+
+from .._text import escape_controls, to_bytes
+from .transcript import HOLE
+
+_NOT_WORTH_A_MARK = 40
+
+
+def shorten(line: str, width: int, anchors: Sequence[int], holes: Sequence[int]) -> str:
+    """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked."""
+    if len(line) <= width + _NOT_WORTH_A_MARK and not holes:
+        return _printable(line)
+    head = width * 3 // 4
+    wanted = [(0, head), (len(line) - (width - head), len(line))]
+    wanted += [(anchor - width // 8, anchor + width // 2) for anchor in anchors if anchor > head // 2]
+    # Holes in frames that were redrawn are gone, and those were the first.
+    sizes = list(holes[len(holes) - line.count(HOLE) :])
+    parts: list[str] = []
+    position = 0
+    for start, end in sorted(wanted):
+        if start > position + _NOT_WORTH_A_MARK:
+            parts.append(_mark(line[position:start], sizes))
+            position = start
+        first, *after_holes = line[position : max(position, end)].split(HOLE)
+        parts.append(_printable(first))
+        parts += [_mark(HOLE, sizes) + _printable(stretch) for stretch in after_holes]
+        position = max(position, end)
+    return "".join(parts)
+
+
+def _mark(omitted: str, hole_sizes: list[int]) -> str:
+    holes = [hole_sizes.pop(0) for _ in range(omitted.count(HOLE))]
+    size = len(to_bytes(omitted.replace(HOLE, ""))) + sum(holes)
+    return f"[... {size} bytes omitted ...]" if all(holes) else "[... more bytes omitted ...]"
+
+
+def _printable(text: str) -> str:
+    # Cleaning leaves no CR in a log. One that ends a line of source code or of a diff belongs to it.
+    return escape_controls(text[:-1]) + "\r" if text.endswith("\r") else escape_controls(text)

@@ -1,0 +1,26 @@
+"""How the caller wants an excerpt chosen."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
+
+if TYPE_CHECKING:
+    from .._pattern import Pattern
+    from .sheet import Sheet
+
+
+class Excerpter(Protocol):
+    """Decides which lines are shown. The sheet keeps the budget and marks the gaps, whatever is chosen."""
+
+    def choose(self, sheet: Sheet) -> None:
+        """Take lines onto the sheet, the most important first. Does no I/O."""
+        ...
+
+
+@final
+class Style(NamedTuple):
+    view: Literal["", "head", "tail"] = ""
+    """Show only the beginning or only the end, in place of the excerpter's choice."""
+    focus: Pattern | None = None
+    """Matching lines and their context have the first claim on the budget."""
+    excerpter: Excerpter | None = None

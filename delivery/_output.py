@@ -1,0 +1,118 @@
+"""What a command returns, what a plan promises, and what the reader gets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final, runtime_checkable
+
+import attrs
+
+from ._text import to_text
+
+if TYPE_CHECKING:
+    from ._store.capture import Capture
+
+Kind = Literal["", "rows", "json"]
+Ranges = tuple[tuple[int, int], ...]
+
+
+@final
+@attrs.frozen
+class OmittedOutput:
+    """What a command left out of its own answer, to be kept under a reference."""
+
+    stdout: str = attrs.field(default="", converter=to_text)
+    stderr: str = attrs.field(default="", converter=to_text)
+    stdout_kind: Kind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
+    """What a page may be cut between: any two characters, rows, or JSON values."""
+    stderr_kind: Kind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
+    source_row: int = 0
+    """The number, in its source, of the first row of `stdout`; 0 if it has none."""
+    max_tokens: int = 0
+    """The size of a page when the reader asks for none."""
+
+
+@final
+@attrs.frozen
+class Output:
+    """A command's answer, of any size. Bytes that are not UTF-8 ride as surrogate escapes."""
+
+    stdout: str = attrs.field(default="", converter=to_text)
+    stderr: str = attrs.field(default="", converter=to_text)
+    exit_code: int = 0
+    failure_class: str = ""
+    omitted_output: OmittedOutput | None = None
+    delivery: PendingDelivery | None = None
+    """A plan, whose prepared output is delivered in place of this one."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.omitted_output is not None and self.delivery is not None:
+            raise ValueError("an Output has at most one of omitted_output and delivery")
+
+
+@final
+@attrs.frozen
+class RecoveryOutput:
+    """What one slot holds: a payload with its status, or a selection and nothing else."""
+
+    reference_index: int
+    payload: OmittedOutput | Capture | None = None
+    exit_code: int = 0
+    change_selection: str = ""
+    """Opaque to the host. The module's `resolve_selection` renders it on each read."""
+    stdout_shown: Ranges = ()
+    """First and last numbers of the runs of lines that the delivered body shows."""
+    stderr_shown: Ranges = ()
+
+
+@final
+class PreparedDelivery(NamedTuple):
+    """The same admitted bodies twice: with references, and without for when storing fails."""
+
+    referenced: Output
+    unreferenced: Output
+    recovery: Sequence[RecoveryOutput] = ()
+
+
+class PendingDelivery(Protocol):
+    """A command's own way to cut its output, waiting for its references."""
+
+    def reference_count(self) -> int: ...
+
+    def prepare(self, references: Sequence[str]) -> PreparedDelivery:
+        """Does no I/O and leaves the plan unchanged."""
+        ...
+
+
+@runtime_checkable
+class RecoveryFailure(Protocol):
+    """For the plan of a command whose effect is done, and which must say so even if nothing can be stored."""
+
+    def recovery_failed(self, error: Exception) -> Output:
+        """Does no I/O. The result holds no plan or omission, and is delivered whole."""
+        ...
+
+
+@final
+class Reference(NamedTuple):
+    """A slot that was stored. Sizes count every byte written, those lost to a limit too."""
+
+    id: str
+    stdout_bytes: int = 0
+    stderr_bytes: int = 0
+    stdout_shown: Ranges = ()
+    stderr_shown: Ranges = ()
+    lost_bytes: int = 0
+
+
+@final
+class Result(NamedTuple):
+    """A published output: it fits the budget, and its references can be read."""
+
+    stdout: str = ""
+    stderr: str = ""
+    exit_code: int = 0
+    failure_class: str = ""
+    references: tuple[Reference, ...] = ()
+    complete: bool = True
+    """Whether nothing was left out, stored or not."""

@@ -1,0 +1,40 @@
+"""How much is kept, and for how long."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple, final
+
+from .shelf import StoreError
+
+DAY = 86400
+_MIN_BYTES = 4096
+
+
+@final
+class Limits(NamedTuple):
+    capture_bytes: int = 1 << 30
+    """Past this, a capture keeps its start and its end."""
+    root_bytes: int = 4 << 30
+    max_age_days: float = 14
+
+    @staticmethod
+    def from_environment(env: Mapping[str, str]) -> Limits:
+        default = Limits()
+        return Limits(
+            int(_setting(env, "OFFCUT_MAX_CAPTURE_BYTES", default.capture_bytes, _MIN_BYTES)),
+            int(_setting(env, "OFFCUT_MAX_STORE_BYTES", default.root_bytes, _MIN_BYTES)),
+            _setting(env, "OFFCUT_MAX_AGE_DAYS", default.max_age_days, 0),
+        )
+
+
+def _setting(env: Mapping[str, str], name: str, default: float, least: int) -> float:
+    if not (text := env.get(name, "").strip()):
+        return default
+    units = "kmg" if name.endswith("BYTES") else "d"
+    match = re.fullmatch(rf"([0-9]{{1,18}}(?:\.[0-9]+)?) ?([{units}]?)i?b?", text.lower())
+    value = float(match[1]) * {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}.get(match[2], 1) if match else -1
+    if value < least:
+        raise StoreError(f"cannot use the store: {name} is {text[:20]!r}; set it to a number from {least} up")
+    return value

@@ -1,0 +1,127 @@
+"""The stored format. Changing it means a new `FORMAT` and a reader for the old one."""
+
+from __future__ import annotations
+
+import functools
+import zlib
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from .._output import Kind
+from .._references import BadReference
+from .._text import Stream, escape_unsendable
+
+if TYPE_CHECKING:
+    from cattrs import Converter
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+BLOCK_BYTES = 1 << 20
+_MAX_COMMAND_LENGTH = 400
+
+
+class Origin(NamedTuple):
+    """Which command made a record, and where."""
+
+    command: str
+    cwd: str
+
+    def storable(self) -> Origin:
+        command = escape_unsendable(self.command)
+        if len(command) > _MAX_COMMAND_LENGTH:  # The checksum keeps long commands apart, for `diff`.
+            command = f"{command[:_MAX_COMMAND_LENGTH]}... #{zlib.crc32(command.encode(errors='replace')):08x}"
+        return Origin(command, escape_unsendable(self.cwd))
+
+
+class Piece(NamedTuple):
+    """A stretch of a stream, in a file of its own."""
+
+    offset: int
+    newlines_before: int
+    size: int
+    newlines: list[int]
+    """How many there are in each block: the sparse line index."""
+    checksums: list[int]
+
+    def file(self, slot: int, stream: Stream) -> str:
+        # The name alone places the piece, for when the writer dies before it writes the manifest.
+        return f"{slot}.{stream}.{self.offset}.{self.newlines_before}"
+
+
+class StreamEntry(NamedTuple):
+    kind: Kind
+    size: int
+    lines: int
+    pieces: list[Piece]
+
+
+class Slot(NamedTuple):
+    stdout: StreamEntry
+    stderr: StreamEntry
+    exit_code: int | None
+    failure_class: str
+    source_row: int
+    max_tokens: int
+    change_selection: str
+
+
+class Manifest(NamedTuple):
+    scope: str
+    command: str
+    cwd: str
+    created: float
+    module: str
+    slots: list[Slot]
+    """Empty until the record is sealed."""
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return value._asdict()
+
+
+def dump_manifest(manifest: Manifest) -> bytes:
+    body = orjson.dumps(manifest, default=_fields)
+    return orjson.dumps({"format": FORMAT, "crc32": zlib.crc32(body), "record": orjson.Fragment(body)})
+
+
+def checked_fields(name: str, data: bytes) -> dict[str, Any]:
+    """A manifest's fields as plain JSON, once its version and checksum are right."""
+    try:
+        document = orjson.loads(data)
+        if document["format"] > FORMAT:
+            raise BadReference("newer", f"{name} has store format {document['format']}; upgrade offcut to read it")
+        if zlib.crc32(orjson.dumps(document["record"])) != document["crc32"]:
+            raise ValueError
+    except (ValueError, KeyError, TypeError):
+        raise damaged(name, "its manifest fails its checksum") from None
+    return document["record"]
+
+
+def load_manifest(name: str, data: bytes) -> Manifest:
+    fields = checked_fields(name, data)
+    converter = _converter()
+    try:
+        return converter.structure(fields, Manifest)
+    except (ValueError, KeyError, TypeError, ExceptionGroup):
+        raise damaged(name, "its manifest is malformed") from None
+
+
+def damaged(name: str, cause: str) -> BadReference:
+    return BadReference("damaged", f"{name} is damaged: {cause}; run the command again if that is safe")
+
+
+@functools.cache
+def _converter() -> Converter:
+    from cattrs import Converter, cols
+
+    def exactly(value: object, wanted: type) -> object:
+        if type(value) is not wanted:
+            raise TypeError(f"{value!r} is no {wanted.__name__}")
+        return value
+
+    converter = Converter(detailed_validation=False)
+    converter.register_structure_hook_factory(cols.is_namedtuple, cols.namedtuple_dict_structure_factory)  # pyright: ignore
+    for strict in (int, str):
+        converter.register_structure_hook(strict, exactly)
+    return converter

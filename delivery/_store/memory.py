@@ -1,0 +1,110 @@
+"""A shelf that lasts as long as the process."""
+
+from __future__ import annotations
+
+import errno
+import threading
+from collections.abc import Callable
+from typing import Self
+
+_MAX_NOTES = 10_000
+
+
+class MemoryFolder:
+    """Both the reader's and the writer's view of a record."""
+
+    def __init__(self, records: dict[str, MemoryFolder], name: str, created: float) -> None:
+        self.name = name
+        self._records = records
+        self._created = created
+        self._files: dict[str, bytearray] = {}
+        self._held = True
+        self._removed = False
+
+    def sizes(self) -> dict[str, int]:
+        return {file: len(data) for file, data in list(self._files.items())}
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
+        if (data := self._files.get(file)) is None:
+            raise FileNotFoundError(errno.ENOENT, f"no file {file}")
+        return bytes(data[offset : None if size < 0 else offset + size])
+
+    def is_held(self) -> bool:
+        return self._held
+
+    def modified(self) -> float:
+        return self._created
+
+    def append(self, file: str, data: bytes | memoryview) -> None:
+        self._require_presence()
+        self._files.setdefault(file, bytearray()).extend(data)
+
+    def replace(self, file: str, data: bytes) -> None:
+        self._require_presence()
+        self._files[file] = bytearray(data)
+
+    def delete(self, file: str) -> None:
+        self._files.pop(file, None)
+
+    def take(self, other: Self, file: str, new_name: str) -> None:
+        other._require_presence()
+        self._files[new_name] = other._files.pop(file)
+
+    def expose(self) -> None:
+        self._require_presence()
+        self._records[self.name] = self
+
+    def release(self) -> None:
+        self._held = False
+
+    def discard(self) -> None:
+        self._records.pop(self.name, None)
+        self._files, self._held, self._removed = {}, False, True
+
+    def _require_presence(self) -> None:
+        if self._removed:
+            raise FileNotFoundError(errno.ENOENT, "the record was removed")
+
+
+class MemoryShelf:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._records: dict[str, MemoryFolder] = {}
+        self._notes: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self._total = 0
+        self._settled_at = 0.0
+
+    def draft(self, name: str) -> MemoryFolder:
+        return MemoryFolder(self._records, name, self._clock())
+
+    def find(self, name: str) -> MemoryFolder | None:
+        return self._records.get(name)
+
+    def folders(self) -> list[MemoryFolder]:
+        return list(self._records.values())
+
+    def remove(self, name: str, reason: str) -> None:
+        self._notes.setdefault(name, reason)
+        if folder := self._records.get(name):
+            folder.discard()
+
+    def fate(self, name: str) -> str | None:
+        return self._notes.get(name)
+
+    def charge(self, size: int) -> int:
+        with self._lock:
+            self._total = max(0, self._total + size)
+            return self._total
+
+    def settle(self, correction: int, now: float) -> None:
+        self.charge(correction)
+        self._settled_at = now
+
+    def settled_at(self) -> float:
+        return self._settled_at
+
+    def sweep(self, now: float) -> int:
+        for name in list(self._notes)[:-_MAX_NOTES]:
+            self._notes.pop(name, None)
+        return 0

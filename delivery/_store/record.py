@@ -1,0 +1,120 @@
+"""A slot of a record, as a reader sees it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Literal, final
+
+from .._references import BadReference, slot_reference
+from .._text import Stream, count_newlines
+from .manifest import BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged
+from .shelf import Folder, StoreError
+from .stream import Block, StoredStream
+
+State = Literal["sealed", "live", "interrupted"]
+
+_NO_STREAM = StreamEntry("", 0, 0, [])
+_UNSEALED = Slot(_NO_STREAM, _NO_STREAM, None, "", 0, 0, "")
+
+
+@final
+class Record:
+    """A live or interrupted record shows what had been written when its stream was first asked for."""
+
+    def __init__(
+        self, folder: Folder, manifest: Manifest, slot: int, held: bool, gone: Callable[[], BadReference | None]
+    ) -> None:
+        entry = manifest.slots[slot] if manifest.slots else _UNSEALED
+        self.reference = slot_reference(folder.name, slot)
+        self.state: State = "sealed" if manifest.slots else "live" if held else "interrupted"
+        self.slots = len(manifest.slots) or 1
+        self.scope = manifest.scope
+        self.command = manifest.command
+        self.cwd = manifest.cwd
+        self.created = manifest.created
+        self.module = manifest.module
+        self.exit_code = entry.exit_code
+        self.failure_class = entry.failure_class
+        self.max_tokens = entry.max_tokens
+        self.change_selection = entry.change_selection
+        self._folder = folder
+        self._slot = slot
+        self._entry = entry
+        self._gone = gone
+
+    @property
+    def size(self) -> int:
+        """Bytes written to both streams, without reading them."""
+        if self.state == "sealed":
+            return self._entry.stdout.size + self._entry.stderr.size
+        ends = [[piece.offset + piece.size for piece in self._found_pieces(name)] for name in ("stdout", "stderr")]
+        return sum(max(stream, default=0) for stream in ends)
+
+    @functools.cached_property
+    def stdout(self) -> StoredStream:
+        return self._open("stdout", self._entry.stdout, self._entry.source_row or 1)
+
+    @functools.cached_property
+    def stderr(self) -> StoredStream:
+        return self._open("stderr", self._entry.stderr, 1)
+
+    def _open(self, stream: Stream, entry: StreamEntry, first_line: int) -> StoredStream:
+        if self.state != "sealed":
+            entry = self._index(stream)
+        blocks = [block for piece in entry.pieces for block in self._blocks(stream, piece)]
+        return StoredStream(blocks, entry.size, entry.lines, entry.kind, first_line)
+
+    def _blocks(self, stream: Stream, piece: Piece) -> Iterator[Block]:
+        before, file = piece.newlines_before, piece.file(self._slot, stream)
+        for index, (newlines, checksum) in enumerate(zip(piece.newlines, piece.checksums, strict=True)):
+            start = index * BLOCK_BYTES
+            size = min(BLOCK_BYTES, piece.size - start)
+            load = functools.partial(self._load, file, start, size, checksum)
+            yield Block(piece.offset + start, size, before, newlines, load)
+            before += newlines
+
+    def _load(self, file: str, start: int, size: int, checksum: int) -> bytes:
+        try:
+            data = self._folder.read(file, start, size)
+        except FileNotFoundError:
+            if self.state == "live" and not self._gone():
+                raise StoreError(f"{self.reference} is at its size limit and moved on; read again") from None
+            raise self._gone() or damaged(self.reference, "a file is missing") from None
+        except OSError as error:
+            raise StoreError(f"cannot read {self.reference}: {error.strerror}") from None
+        if len(data) < size:
+            raise damaged(self.reference, "a file is cut short")
+        if zlib.crc32(data) != checksum:
+            raise damaged(self.reference, "its bytes fail their checksum")
+        return data
+
+    def _found_pieces(self, stream: str) -> list[Piece]:
+        pieces: list[Piece] = []
+        with contextlib.suppress(FileNotFoundError):
+            for file, size in self._folder.sizes().items():
+                if file.startswith(f"0.{stream}.") and size:
+                    offset, newlines = map(int, file.split(".")[2:])
+                    pieces.append(Piece(offset, newlines, size, [], []))
+        return sorted(pieces)
+
+    def _index(self, stream: Stream) -> StreamEntry:
+        """Work out what the manifest would have said."""
+        pieces: list[Piece] = []
+        data = b""
+        for piece in self._found_pieces(stream):
+            with contextlib.suppress(FileNotFoundError):
+                for start in range(0, piece.size, BLOCK_BYTES):
+                    data = self._folder.read(piece.file(0, stream), start, min(BLOCK_BYTES, piece.size - start))
+                    piece.newlines.append(count_newlines(data))
+                    piece.checksums.append(zlib.crc32(data))
+                pieces.append(piece)
+        if gone := self._gone():
+            raise gone
+        if not pieces:
+            return _NO_STREAM
+        last = pieces[-1]
+        lines = last.newlines_before + sum(last.newlines) + (not data.endswith(b"\n"))
+        return StreamEntry("", last.offset + last.size, lines, pieces)

@@ -1,0 +1,89 @@
+"""Storing all the slots of a delivery in one atomic step."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...scopes import Retained
+from .._output import OmittedOutput, RecoveryOutput, Reference
+from .._references import slot_reference
+from .._text import escape_unsendable, to_bytes
+from .capture import Capture
+from .manifest import Origin, Slot
+from .roots import OpenRecord, Roots
+from .shelf import StoreError
+from .writer import SlotWriter
+
+
+def captures_of(recovery: Sequence[RecoveryOutput]) -> list[Capture]:
+    return [slot.payload for slot in recovery if isinstance(slot.payload, Capture)]
+
+
+def adopted_capture(recovery: Sequence[RecoveryOutput]) -> Capture | None:
+    """The capture in slot 0, whose record the other slots join."""
+    return next(iter(captures_of([slot for slot in recovery if slot.reference_index == 0])), None)
+
+
+def seal(
+    roots: Roots, name: str, scope: Retained, origin: Origin, module: str, recovery: Sequence[RecoveryOutput]
+) -> tuple[Reference, ...]:
+    """Raises `StoreError`, and then leaves no slot behind."""
+    if not recovery:
+        return ()
+    adopted = adopted_capture(recovery)
+    record: OpenRecord | None = None
+    sealed = False
+    try:
+        record = adopted.stored()[0] if adopted else roots.open(name, scope, origin)
+        ordered = sorted(recovery, key=lambda slot: slot.reference_index)
+        writers = [_fill(record, slot) for slot in ordered]
+        record.seal(module, list(map(_entry, ordered, writers)))
+        sealed = True
+    except OSError as error:
+        raise StoreError.writing(error) from error
+    finally:
+        for capture in captures_of(recovery):
+            if not (sealed and capture is adopted):
+                capture.discard()
+        if record:
+            record.draft.release()
+    return tuple(
+        Reference(
+            slot_reference(name, slot.reference_index),
+            writer.streams["stdout"].size,
+            writer.streams["stderr"].size,
+            slot.stdout_shown,
+            slot.stderr_shown,
+            writer.lost,
+        )
+        for slot, writer in zip(ordered, writers, strict=True)
+    )
+
+
+def _fill(record: OpenRecord, slot: RecoveryOutput) -> SlotWriter:
+    if isinstance(slot.payload, Capture):
+        own_record, writer = slot.payload.stored()
+        if own_record is not record:
+            writer.move_to(record.draft, slot.reference_index)
+        return writer
+    writer = record.writer(slot.reference_index)
+    if slot.payload:
+        writer.write(to_bytes(slot.payload.stdout), "stdout")
+        writer.write(to_bytes(slot.payload.stderr), "stderr")
+    return writer
+
+
+def _entry(slot: RecoveryOutput, writer: SlotWriter) -> Slot:
+    capture = slot.payload if isinstance(slot.payload, Capture) else None
+    about = capture.description if capture else slot.payload
+    if not isinstance(about, OmittedOutput):
+        about = OmittedOutput()
+    return Slot(
+        writer.streams["stdout"].entry(about.stdout_kind),
+        writer.streams["stderr"].entry(about.stderr_kind),
+        None if capture and not capture.status_known else slot.exit_code,
+        escape_unsendable(capture.failure_class) if capture else "",
+        about.source_row,
+        about.max_tokens,
+        slot.change_selection,
+    )

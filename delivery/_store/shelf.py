@@ -1,0 +1,95 @@
+"""The little that the store needs from its medium. Every method may raise `OSError`."""
+
+from __future__ import annotations
+
+import errno
+from collections.abc import Iterable, Mapping
+from typing import Protocol, Self
+
+from ...scopes import OffcutError
+
+
+class StoreError(OffcutError):
+    """The store cannot be written or read."""
+
+    failure_class = "store"
+
+    @staticmethod
+    def writing(cause: OSError) -> StoreError:
+        way_out = "set OFFCUT_HOME to a writable folder"
+        if cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            way_out = "free space or move OFFCUT_HOME"
+        return StoreError(f"the rest was not stored: {cause.strerror or cause}; {way_out}")
+
+
+class Folder(Protocol):
+    """The files of one record."""
+
+    @property
+    def name(self) -> str: ...
+
+    def sizes(self) -> Mapping[str, int]: ...
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes: ...
+
+    def is_held(self) -> bool:
+        """Whether its writer is alive."""
+        ...
+
+    def modified(self) -> float: ...
+
+
+class Draft(Protocol):
+    """A record's folder in the hands of its one writer. No reader sees it before `expose`."""
+
+    def append(self, file: str, data: bytes | memoryview) -> None: ...
+
+    def replace(self, file: str, data: bytes) -> None:
+        """Atomically."""
+        ...
+
+    def delete(self, file: str) -> None: ...
+
+    def take(self, other: Self, file: str, new_name: str) -> None: ...
+
+    def expose(self) -> None: ...
+
+    def release(self) -> None:
+        """Stop being the writer. A draft that was never exposed is dropped."""
+        ...
+
+    def discard(self) -> None:
+        """Drop it, exposed or not. Never fails."""
+        ...
+
+
+class Shelf(Protocol):
+    """One root: its records, a note on each that is gone, and a running total of its size."""
+
+    def draft(self, name: str) -> Draft: ...
+
+    def find(self, name: str) -> Folder | None: ...
+
+    def folders(self) -> Iterable[Folder]: ...
+
+    def remove(self, name: str, reason: str) -> None: ...
+
+    def fate(self, name: str) -> str | None:
+        """The reason that `remove` was given."""
+        ...
+
+    def charge(self, size: int) -> int:
+        """Add to the total, and return it. It is never less than the true size."""
+        ...
+
+    def settle(self, correction: int, now: float) -> None:
+        """Correct the total after a collection."""
+        ...
+
+    def settled_at(self) -> float:
+        """When the last collection was."""
+        ...
+
+    def sweep(self, now: float) -> int:
+        """Drop what dead writers left and very old notes. Returns the size of live drafts."""
+        ...

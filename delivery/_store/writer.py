@@ -1,0 +1,111 @@
+"""Writing streams into a record, within its limit."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+
+from .._output import Kind
+from .._text import STREAMS, Stream, count_newlines
+from .manifest import BLOCK_BYTES, Piece, StreamEntry
+from .shelf import Draft
+
+_PIECES_IN_LIMIT = 16
+_MIN_LIMIT = 4096
+
+
+class StreamWriter:
+    def __init__(self, stream: Stream) -> None:
+        self.stream: Stream = stream
+        self.pieces: list[Piece] = []
+        self.size = 0
+        self._newlines = 0
+        self._ends_line = True
+
+    def start_piece(self) -> None:
+        self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
+
+    def append(self, draft: Draft, slot: int, data: bytes) -> None:
+        piece = self.pieces[-1]
+        draft.append(piece.file(slot, self.stream), data)
+        filled = piece.size % BLOCK_BYTES
+        for start in range(-filled, len(data), BLOCK_BYTES):
+            part = data[max(0, start) : start + BLOCK_BYTES]
+            if start >= 0:
+                piece.newlines.append(0)
+                piece.checksums.append(0)
+            newlines = count_newlines(part)
+            self._newlines += newlines
+            piece.newlines[-1] += newlines
+            piece.checksums[-1] = zlib.crc32(part, piece.checksums[-1])
+        self.pieces[-1] = piece._replace(size=piece.size + len(data))
+        self.size += len(data)
+        self._ends_line = data.endswith(b"\n")
+
+    def entry(self, kind: Kind) -> StreamEntry:
+        return StreamEntry(kind, self.size, self._newlines + (not self._ends_line), self.pieces)
+
+
+class SlotWriter:
+    """Both streams of a slot, each in pieces, so that the middle can be dropped when the limit is reached."""
+
+    def __init__(self, draft: Draft, slot: int, limit: int, grow: Callable[[int], bool]) -> None:
+        """`grow` claims space in the root, and says whether there was any."""
+        self.draft = draft
+        self.slot = slot
+        self.streams: dict[Stream, StreamWriter] = {stream: StreamWriter(stream) for stream in STREAMS}
+        self.lost = 0
+        self._limit = limit
+        self._grow = grow
+        self._kept = 0
+        self._claimed = 0
+
+    def write(self, data: bytes, stream: Stream) -> None:
+        writer, start = self.streams[stream], 0
+        while start < len(data):
+            part = data[start : start + min(BLOCK_BYTES, self._space_in_piece(writer))]
+            start += len(part)
+            writer.append(self.draft, self.slot, part)
+            self._kept += len(part)
+            self._keep_within_limit()
+
+    def _space_in_piece(self, writer: StreamWriter) -> int:
+        # Pieces also grow with the stream, since a full root can lower the limit to what has been written.
+        piece_size = max(self._limit // _PIECES_IN_LIMIT, 1)
+        piece_size = min(piece_size, max(writer.size // 2, 16 * BLOCK_BYTES))
+        if not writer.pieces or writer.pieces[-1].size >= piece_size:
+            writer.start_piece()
+        return piece_size - writer.pieces[-1].size
+
+    def _keep_within_limit(self) -> None:
+        if self._claimed < min(self._kept, self._limit):
+            step = min(max(self._kept - self._claimed, self._claimed // 16), self._limit - self._claimed)
+            self._claimed += step
+            if not self._grow(step):
+                self._limit = max(min(self._limit, self._claimed), _MIN_LIMIT)
+        while self._kept > self._limit and self._drop_piece():
+            pass
+
+    def _drop_piece(self) -> bool:
+        """Drop from the middle of the fuller stream, next to any gap that it has already."""
+        candidates = [writer for writer in self.streams.values() if len(writer.pieces) > 2]
+        if not candidates:
+            return False
+        writer = max(candidates, key=lambda writer: sum(piece.size for piece in writer.pieces))
+        pieces = writer.pieces
+        head = 1
+        while head < len(pieces) and pieces[head].offset == pieces[head - 1].offset + pieces[head - 1].size:
+            head += 1
+        index = len(pieces) // 2
+        if tail := len(pieces) - head:
+            index = head if tail >= max(head, 2) else head - 1
+        dropped = pieces.pop(index)
+        self.draft.delete(dropped.file(self.slot, writer.stream))
+        self._kept -= dropped.size
+        self.lost += dropped.size
+        return True
+
+    def move_to(self, draft: Draft, slot: int) -> None:
+        for stream, writer in self.streams.items():
+            for piece in writer.pieces:
+                draft.take(self.draft, piece.file(self.slot, stream), piece.file(slot, stream))

@@ -1,0 +1,39 @@
+"""Bytes as text and back, without loss, and the escapes that make text safe to show."""
+
+from typing import Literal
+
+Stream = Literal["stdout", "stderr"]
+STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
+
+_UNSENDABLE = {code: f"\\x{code & 0xFF:02x}" for code in (0, *range(0xDC80, 0xDD00))}
+_UNPRINTABLE = _UNSENDABLE | {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), 127)}
+
+
+def to_text(data: bytes | str) -> str:
+    """Bytes that are not UTF-8 become surrogate escapes."""
+    return data if isinstance(data, str) else data.decode(errors="surrogateescape")
+
+
+def to_bytes(text: bytes | str) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+def escape_unsendable(text: str) -> str:
+    r"""Spell NUL and stray bytes `\xNN`: JSON cannot carry the latter, and model APIs refuse the former."""
+    return text.translate(_UNSENDABLE)
+
+
+def escape_controls(text: str) -> str:
+    r"""Spell stray bytes and every control character but tab and newline `\xNN`."""
+    return text if text.isprintable() else text.translate(_UNPRINTABLE)
+
+
+def count_newlines(data: bytes | bytearray) -> int:
+    # `replace` finds its byte with memchr, which is twice as fast as `count` unless lines are very short.
+    if data.count(b"\n", 0, 256) > 12:
+        return data.count(b"\n")
+    return len(data) - len(data.replace(b"\n", b""))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
