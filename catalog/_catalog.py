@@ -1,0 +1,94 @@
+"""A set of modules that has been checked as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, final
+
+from ._keys import HOST_KEYS
+from ._module import Contribution, Definition, Key, Module
+from ._spec import CatalogError
+
+RESERVED_NAMES = ("commands", "doctor", "launch", "mcp", "setup")
+
+
+@final
+class Entry(NamedTuple):
+    module: Module
+    command: Definition[Any] | Contribution
+
+
+@final
+class Catalog:
+    """Builds no service. Raises one `CatalogError` with every fault that it finds."""
+
+    def __init__(self, modules: Iterable[Module], *, keys: Collection[Key[Any]] = HOST_KEYS) -> None:
+        """`keys` are those that the host will bind."""
+        self.modules = tuple(dict.fromkeys(modules))
+        faults = [*_name_faults(self.modules), *_cycles(self.modules)]
+        for module in self.modules:
+            faults += [f"module {module.name!r}: {fault}" for fault in _own_faults(module, self.modules, keys)]
+        if faults:
+            raise CatalogError(faults)
+        entries = {c.spec.name: Entry(module, c) for module in self.modules for c in module.commands}
+        self.commands: Mapping[str, Entry] = dict(sorted(entries.items()))
+
+
+def _name_faults(modules: Iterable[Module]) -> Iterator[str]:
+    module_names: set[str] = set()
+    providers: dict[str, str] = {}
+    for module in modules:
+        if module.name.lower() in module_names:
+            yield f"two modules are named {module.name!r}; rename one"
+        module_names.add(module.name.lower())
+        for name in (c.spec.name for c in module.commands if _is_command(c)):
+            # Names become file names, and some file systems ignore letter case.
+            if name.lower() in providers:
+                owner = providers[name.lower()]
+                yield f"module {module.name!r}: command {name!r} is already provided by {owner!r}; rename one"
+            elif name.lower() in RESERVED_NAMES:
+                yield f"module {module.name!r}: the name {name!r} is reserved for the host; rename the command"
+            providers.setdefault(name.lower(), module.name)
+
+
+def _is_command(value: object) -> bool:
+    return isinstance(value, Definition | Contribution)
+
+
+def _own_faults(module: Module, modules: Collection[Module], keys: Collection[Key[Any]]) -> Iterator[str]:
+    if not module.name.strip():
+        yield "it has no name"
+    if module.service is not None and not callable(module.service):
+        yield "its service is not callable; pass the class or a factory, not an instance"
+    for required in module.requires:
+        if required not in modules and required not in keys:
+            yield f"it requires {getattr(required, 'name', required)!r}, which this host does not have"
+    for command in module.commands:
+        if not _is_command(command):
+            yield f"{command!r} is neither a Definition nor a Contribution"
+            continue
+        try:
+            command.spec.validate()
+        except CatalogError as error:
+            yield from error.faults
+        if not callable(command.run):
+            yield f"command {command.spec.name!r} has nothing to call"
+        if isinstance(command, Definition) and module.service is None:
+            yield f"command {command.spec.name!r} takes a service, but there is none; use a Contribution"
+
+
+def _cycles(modules: Iterable[Module]) -> Iterator[str]:
+    checked: set[Module] = set()
+
+    def visit(module: Module, path: list[Module]) -> Iterator[str]:
+        if module in path:
+            cycle = [*path[path.index(module) :], module]
+            yield f"modules require each other in a cycle: {' -> '.join(member.name for member in cycle)}"
+        elif module not in checked:
+            for required in module.requires:
+                if isinstance(required, Module):
+                    yield from visit(required, [*path, module])
+            checked.add(module)
+
+    for module in modules:
+        yield from visit(module, [])

@@ -1,0 +1,82 @@
+"""Commands, and the modules that bring them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Generic, TypeVar, final
+
+import attrs
+
+from ..delivery import Excerpter, OmittedOutput, Output
+from ._request import Request
+from ._spec import Needs, Spec
+
+S = TypeVar("S")
+Answer = Output | Awaitable[Output]
+
+
+@final
+class Key(Generic[S]):
+    """Names a service of type `S` that the host binds. Keys are equal only to themselves."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"Key({self.name!r})"
+
+
+@attrs.frozen
+class Command:
+    """What every frontend needs to know of a command, so that none keeps a list of names."""
+
+    spec: Spec
+    usage: str = attrs.field(default="", kw_only=True)
+    """The arguments on its first line, without the name; any further help below."""
+    read_only: bool = attrs.field(default=False, kw_only=True)
+    observe_read: bool = attrs.field(default=False, kw_only=True)
+    """Tell the host's observer how each call ended."""
+    needs: Needs = attrs.field(default=Needs.NOTHING, kw_only=True)
+    host_options: bool = attrs.field(default=False, kw_only=True)
+    """Let the host take its options, `--help` among them, from the arguments before any `--`."""
+    default_tokens: int | None = attrs.field(default=None, kw_only=True)
+    """The budget when the caller names none."""
+
+
+@final
+@attrs.frozen
+class Contribution(Command):
+    """A command that is ready to call."""
+
+    run: Callable[[Request], Answer]
+
+
+@final
+@attrs.frozen
+class Definition(Command, Generic[S]):
+    """A command that takes its module's service first."""
+
+    run: Callable[[S, Request], Answer]
+
+    def bind(self, service: S) -> Contribution:
+        traits = {field.name: getattr(self, field.name) for field in attrs.fields(Command)}
+        return Contribution(run=functools.partial(self.run, service), **traits)
+
+
+@final
+@attrs.frozen(eq=False)
+class Module:
+    """Commands that share a service."""
+
+    name: str
+    service: Callable[..., Any] | None = attrs.field(default=None, kw_only=True)
+    """Called once, on first use, with the services of `requires`. It may be async, or a context manager."""
+    requires: Sequence[Module | Key[Any]] = attrs.field(default=(), kw_only=True)
+    commands: Sequence[Definition[Any] | Contribution] = attrs.field(default=(), kw_only=True)
+    resolve_selection: Callable[..., OmittedOutput | Output | str | Awaitable[Any]] | None = attrs.field(
+        default=None, kw_only=True
+    )
+    """Renders one of this module's `change_selection`s. It takes the service, if any, then the selection."""
+    excerpter: Excerpter | None = attrs.field(default=None, kw_only=True)
+    """Chooses what is shown when one of these commands returns more than fits."""

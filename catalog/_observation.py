@@ -1,0 +1,16 @@
+"""Evidence of how a read ended, for hosts that must know what their agent has seen."""
+
+from typing import NamedTuple, final
+
+
+@final
+class ReadObservation(NamedTuple):
+    """Holds no content: neither arguments nor output."""
+
+    command: str
+    duration: float
+    """In seconds."""
+    exit_code: int
+    failure_class: str
+    complete: bool
+    """Whether all that the command had to say was delivered."""
