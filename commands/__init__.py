@@ -1,0 +1,30 @@
+"""The built-in modules. They use only what any other module may use."""
+
+from __future__ import annotations
+
+import importlib
+
+from ..catalog import Module
+from ..scopes import UsageError
+
+__all__ = ["BUILTIN_COMMANDS", "builtin_modules"]
+
+# Listed here so that running one command imports no other.
+_SUBMODULES = {
+    "run": "_run",
+    "fit": "_fit",
+    "read": "_read.command",
+    "list": "_records",
+    "forget": "_records",
+    "gc": "_records",
+}
+
+BUILTIN_COMMANDS = tuple(_SUBMODULES)
+
+
+def builtin_modules(*commands: str) -> list[Module]:
+    """The modules that provide these built-in commands; with no names, all of them."""
+    if unknown := [name for name in commands if name not in _SUBMODULES]:
+        raise UsageError(f"{unknown[0]!r} is not built in; these are: {', '.join(BUILTIN_COMMANDS)}")
+    submodules = dict.fromkeys(_SUBMODULES[name] for name in commands or BUILTIN_COMMANDS)
+    return [importlib.import_module(f"{__name__}.{submodule}").MODULE for submodule in submodules]

@@ -1,0 +1,1 @@
+"""`read`: stored output, a page at a time."""

@@ -1,0 +1,12 @@
+"""Running catalog commands from Python. The command line and the other frontends are built on the same core."""
+
+from ..scopes._lazy import lazy_exports
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._blocking import BlockingHost
+    from ._library import Host
+
+__all__ = ["BlockingHost", "Host"]
+
+__getattr__ = lazy_exports(__name__, {"_blocking": "BlockingHost", "_library": "Host"})

@@ -1,0 +1,47 @@
+"""The host for programs without an event loop."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self, Unpack, final
+
+from ..delivery import Budget, Result
+from ..delivery._budget import Framing
+from ..scopes import Retained
+from ..scopes._process.guardian import guardian
+from ._embedded import CallOptions, EmbeddedHost
+from ._loop import LazyLoop
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+
+@final
+class BlockingHost(EmbeddedHost):
+    """`Host` without `await`. It may be called from many threads at once."""
+
+    def __enter__(self) -> Self:
+        self._loop = LazyLoop()
+        self._held = contextlib.ExitStack()
+        self._held.enter_context(guardian.lease())
+        self._held.callback(self._loop.close)
+        self._held.callback(self._dispatcher.close)
+        self._is_open = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_open = False
+        self._held.close()
+
+    def run(self, argv: Sequence[str], **options: Unpack[CallOptions]) -> Result:
+        """Run the command that `argv[0]` names. Its failure is a result, not an exception."""
+        work, _ = self._job(argv, Framing(), **options)
+        return work()
+
+    def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
+        """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest."""
+        return self._fit(text, budget, scope)
+
+    def _portal(self) -> BlockingPortal:
+        return self._loop.portal()

@@ -1,0 +1,50 @@
+"""Checks that try the real thing, and say how to mend what fails."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from ...delivery import Budget, FileStore, Output
+from ...delivery._store.files import FileDraft
+from ...delivery._store.store import roots_of
+from ...scopes import OffcutError, Retained
+from .installed import installed
+
+Finding = tuple[bool, str]
+
+
+def examine() -> Output:
+    findings = [
+        (True, f"offcut {version('offcut')} on Python {platform.python_version()}; token counts are estimates"),
+        *_store(),
+        *_modules(),
+    ]
+    report = "".join(f"{'ok  ' if good else 'FAIL'}  {' '.join(text.splitlines())}\n" for good, text in findings)
+    return Output(report, exit_code=0 if all(good for good, _ in findings) else 1)
+
+
+def _store() -> Iterator[Finding]:
+    store, scope = FileStore(), Retained.user()
+    capture = store.capture(scope, Budget(), command="offcut doctor")
+    try:
+        capture.write(b"probe\n")
+        draft = capture.stored()[0].draft
+        intact = store.open(scope, capture.name).stdout.read() == b"probe\n"
+        limits = roots_of(store).limits
+        root = draft.root if isinstance(draft, FileDraft) else ""
+        yield (intact, f"store: {root} can be written and read" if intact else f"store: {root} gives wrong bytes")
+        sizes = f"{limits.capture_bytes} bytes a capture, {limits.root_bytes} in all"
+        yield True, f"limits: {sizes}, {limits.max_age_days:g} days"
+    except OffcutError as error:
+        yield False, f"store: {str(error).removeprefix('the rest was not stored: ')}"
+    finally:
+        capture.discard()
+
+
+def _modules() -> Iterator[Finding]:
+    found = installed()
+    yield True, f"modules: {', '.join(module.name for module in found.modules)}"
+    for fault in found.faults:
+        yield False, f"module {fault}; mend or uninstall its package"

@@ -1,0 +1,113 @@
+"""The command line, once the launcher has stepped aside."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...catalog import Catalog, Request
+from ...catalog._catalog import RESERVED_NAMES
+from ...commands import BUILTIN_COMMANDS, builtin_modules
+from ...delivery import Budget, Output, Result, to_bytes
+from ...scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, Retained, UsageError
+from ...scopes._process.caller import Caller
+from .._dispatch import Dispatcher, error_output, unknown_command, usage_text
+from .._loop import LazyLoop
+from .._options import HostOptions, take_options
+from .installed import find_module, installed
+from .launcher import deliver
+from .reader import budget_for, progress_for
+
+
+def run_command_line(args: Sequence[str], caller: Caller, *, budget: Budget | None = None) -> int:
+    """`budget` replaces what the options would give."""
+    options = HostOptions()
+    try:
+        options, words = take_options(args, leading=True)
+        if not words or words[0] in RESERVED_NAMES or words[0] == "--version":
+            from .verbs import run_verb
+
+            return run_verb(words, options, caller)
+        name, *words = words
+        catalog = _catalog_with(name)
+        command = catalog.commands[name].command
+        if command.host_options:
+            options, words = take_options(words, options)
+        if options.help:
+            return show(Output(usage_text(command)), options)
+        budget = budget or budget_for(options, command.default_tokens)
+        return _dispatch(catalog, name, words, options, budget, caller)
+    except OffcutError as error:
+        if caller.early is not None:
+            raise
+        wants_json = "--json" in args[: [*args, "--"].index("--")]
+        return show(error_output(error), options._replace(json=wants_json))
+
+
+def show(output: Output | Result, options: HostOptions) -> int:
+    """Write out what needs no publication, or has had it, and give the status to end with."""
+    if options.json:
+        from ...delivery import to_json
+
+        if isinstance(output, Output):
+            output = Result(output.stdout, output.stderr, output.exit_code, output.failure_class)
+        return deliver([("stdout", to_json(output))], output.exit_code)
+    return deliver([("stdout", to_bytes(output.stdout)), ("stderr", to_bytes(output.stderr))], output.exit_code)
+
+
+def _catalog_with(name: str) -> Catalog:
+    # A built-in command costs the same however many modules are installed.
+    if name in BUILTIN_COMMANDS:
+        return Catalog(builtin_modules(name))
+    if name.startswith("-"):
+        raise UsageError(f"unknown option {name[:40]!r}; `offcut --help` lists the host's options")
+    found = installed()
+    catalog = Catalog(found.modules)
+    if name not in catalog.commands:
+        error = unknown_command(name, [*catalog.commands, *RESERVED_NAMES])
+        raise UsageError(f"{error}; also, {found.faults[0]}") if found.faults else error
+    return catalog
+
+
+def _dispatch(
+    catalog: Catalog, name: str, args: Sequence[str], options: HostOptions, budget: Budget, caller: Caller
+) -> int:
+    runtime = NativeRuntime()
+    own_group = options.timeout is not None
+    with contextlib.ExitStack() as held:
+        request = Request(
+            args=tuple(args),
+            stdin=held.enter_context(open(0, "rb", closefd=False)),
+            cwd=_working_folder(),
+            scope=Retained.user(),
+            process_scope=ProcessScope.STANDALONE_PROCESS if own_group else ProcessScope.HOST_PROCESS_GROUP,
+            budget=budget,
+            cancellation=Cancellation(options.timeout),
+            progress=progress_for(options, budget, caller),
+        )
+        loop = held.enter_context(contextlib.closing(LazyLoop()))
+        dispatcher = Dispatcher(catalog.modules, runtime, loop.portal, caller=caller, find_module=find_module)
+        # What a module prints must not land in the result, which may be JSON.
+        held.enter_context(contextlib.redirect_stdout(sys.stderr))
+        code = 1
+        try:
+            code = show(dispatcher.call(dispatcher.find(name), request), options)
+        finally:
+            try:
+                dispatcher.close()
+            except OffcutError as error:
+                show(error_output(error), HostOptions())
+                code = code or 1
+            with contextlib.suppress(OSError, AttributeError):
+                sys.stderr.flush()
+    return code if 0 <= code <= 255 else 1
+
+
+def _working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # It was deleted; a command can still run there, and `cd` out.
+        return Path(os.curdir)

@@ -1,0 +1,106 @@
+"""The host for async programs."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar, Unpack, final
+
+import anyio
+from anyio.abc import TaskStatus
+from anyio.from_thread import BlockingPortal
+from anyio.to_thread import run_sync
+
+from ..delivery import Budget, Result
+from ..delivery._budget import Framing
+from ..scopes import Cancellation, Cancelled, Retained
+from ..scopes._process.guardian import guardian
+from ._embedded import CallOptions, EmbeddedHost
+from ._invoke import patience
+
+T = TypeVar("T")
+
+
+@final
+class Host(EmbeddedHost):
+    """Runs catalog commands. Plain functions get a thread each; async ones run on the caller's event loop."""
+
+    async def __aenter__(self) -> Self:
+        self._threads = anyio.CapacityLimiter(math.inf)
+        self._running: dict[Cancellation, threading.Event] = {}
+        self._tasks = anyio.create_task_group()
+        await self._tasks.__aenter__()
+        with anyio.CancelScope(shield=True):
+            self._loop: BlockingPortal = await self._tasks.start(_serve_portal)
+        self._held = contextlib.ExitStack()
+        self._held.enter_context(guardian.lease())
+        self._is_open = True
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._is_open = False
+        try:
+            for cancellation, done in list(self._running.items()):
+                await self._stop(cancellation, done)
+            with anyio.CancelScope(shield=True):
+                await run_sync(self._dispatcher.close, limiter=self._threads)
+        finally:
+            self._held.close()
+            await self._loop.stop(cancel_remaining=True)
+            await self._tasks.__aexit__(None, None, None)
+
+    async def run(self, argv: Sequence[str], **options: Unpack[CallOptions]) -> Result:
+        """Run the command that `argv[0]` names. Its failure is a result, not an exception.
+
+        Cancelling the call ends the command's processes before the cancellation goes on.
+        """
+        return await self._run(argv, Framing(), **options)
+
+    async def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
+        """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest."""
+        return await self._in_thread(lambda: self._fit(text, budget, scope), Cancellation())
+
+    async def _run(self, argv: Sequence[str], framing: Framing, **options: Unpack[CallOptions]) -> Result:
+        return await self._in_thread(*self._job(argv, framing, **options))
+
+    async def _in_thread(self, work: Callable[[], T], cancellation: Cancellation) -> T:
+        if not self._is_open:
+            raise RuntimeError("use the host inside its `async with` block")
+        done = self._running[cancellation] = threading.Event()
+
+        def run() -> list[T]:
+            with contextlib.ExitStack() as finish, contextlib.suppress(Cancelled):
+                finish.callback(done.set)
+                return [work()]
+            return []
+
+        try:
+            results = await run_sync(run, abandon_on_cancel=True, limiter=self._threads)
+        except BaseException:
+            await self._stop(cancellation, done)
+            raise
+        finally:
+            del self._running[cancellation]
+        if not results:
+            raise RuntimeError("the call was cancelled because its host was closed")
+        return results[0]
+
+    async def _stop(self, cancellation: Cancellation, done: threading.Event) -> None:
+        cancellation.cancel()
+        with anyio.CancelScope(shield=True):
+            started = anyio.current_time()
+            while not done.is_set() and anyio.current_time() - started < patience(cancellation):
+                await anyio.sleep(0.01)
+
+    def _portal(self) -> BlockingPortal:
+        return self._loop
+
+
+async def _serve_portal(*, task_status: TaskStatus[BlockingPortal]) -> None:
+    # Shielded, so that async services close in order even when the host's own task is being cancelled.
+    with anyio.CancelScope(shield=True):
+        async with BlockingPortal() as portal:
+            task_status.started(portal)
+            await portal.sleep_until_stopped()
