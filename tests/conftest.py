@@ -1,0 +1,56 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import BIN, PROJECT, STRESS
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=2000 if STRESS else 60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, tmp_path, monkeypatch):
+    """Every test has an empty folder, a throw-away HOME and a store of its own."""
+    for name in list(os.environ):
+        if name.startswith(("OFFCUT_", "CLAUDE", "CODEX_", "GEMINI_", "XDG_", "GIT_", "AI_AGENT", "BASH_ENV")):
+            monkeypatch.delenv(name)
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "home").mkdir()
+    monkeypatch.setenv("HOME", str(outside / "home"))
+    monkeypatch.setenv("OFFCUT_HOME", str(outside / "store"))
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def example_site(tmp_path_factory):
+    """A folder into which pip has installed the example module."""
+    folder = tmp_path_factory.mktemp("example")
+    shutil.copytree(PROJECT / "examples/notes", folder / "source")
+    install = ["install", "--quiet", "--no-index", "--no-build-isolation", "--target", folder / "site"]
+    subprocess.run([sys.executable, "-m", "pip", *install, folder / "source"], check=True)
+    return folder / "site"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FORBID_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"a skip is a failure in CI: {report.longrepr[2]}"
+    return report

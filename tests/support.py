@@ -1,0 +1,137 @@
+"""Helpers that many tests share."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from offcut.catalog import Contribution, Module, Spec
+from offcut.delivery import Budget, to_text
+
+PROJECT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+OFFCUT = str(BIN / "offcut")
+STRESS = bool(os.environ.get("STRESS"))
+REFERENCE = re.compile(r"oc_[a-z0-9]{8}(?:\.\d+)?")
+GAP = re.compile(r"\[\.\.\. lines? (\d+)(?:-(\d+))? omitted.*\]")
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
+
+
+def offcut(*args, stdin=b"", env=None, **options):
+    """Run the real command line. `env` is laid over ours."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
+    return subprocess.run([OFFCUT, *map(_word, args)], input=stdin, env=os.environ | (env or {}), **options)
+
+
+def _word(value):
+    return value if isinstance(value, bytes) else str(value)
+
+
+def sh(text, *options, **keywords):
+    return offcut("run", *options, "-c", text, **keywords)
+
+
+def bash(script, **options):
+    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "timeout": 120} | options
+    return subprocess.run(["bash", "-c", script], **options)
+
+
+@contextlib.contextmanager
+def started(*args, program=OFFCUT, **options):
+    """A running command line, which does not outlive the block."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([program, *map(str, args)], **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def seen(done):
+    return to_text(done.stdout) + to_text(done.stderr or "")
+
+
+def reference(done):
+    return REFERENCE.findall(seen(done))[-1]
+
+
+def raw(name, *flags, **options):
+    done = offcut("read", name, "--raw", *flags, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def next_command(text):
+    """The arguments of the `read` command that ends a notice, if there is one."""
+    found = re.search(r"offcut (read .*)\n\Z", text)
+    return shlex.split(found[1]) if found else None
+
+
+def pages(host, argv, **options):
+    """Every page, following each printed command in turn."""
+    results = []
+    while argv:
+        results.append(host.run(argv, **options))
+        assert results[-1].exit_code == 0, results[-1].stderr
+        assert len(results) < 5000
+        argv = next_command(results[-1].stderr)
+    return results
+
+
+def assert_bounded(done, tokens=2000):
+    assert Budget(tokens).fits(to_text(done.stdout), to_text(done.stderr or ""))
+
+
+def assert_one_line_error(done, code, *words):
+    message = done.stderr.decode()
+    assert (done.returncode, done.stdout) == (code, b""), message
+    assert message.count("\n") == 1 and "Traceback" not in message
+    assert all(word in message for word in words), message
+
+
+def numbers(count, first=1):
+    return "".join(f"{number}\n" for number in range(first, count + 1))
+
+
+def module_of(run, name="it", **traits):
+    return Module(f"{name}-module", commands=[Contribution(Spec(name, "A command under test"), run, **traits)])
+
+
+def eventually(condition, seconds=20):
+    until = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < until, "it never happened"
+        time.sleep(0.01)
+    return value
+
+
+def pid_in(name):
+    """The number that a child writes to this file once it is ready."""
+    path = Path(name)
+    return int(eventually(lambda: path.exists() and path.read_text().strip()))
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
+
+
+def assert_ends(pid):
+    eventually(lambda: not is_running(pid))
+
+
+def end(pid):
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGKILL)
