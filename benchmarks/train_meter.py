@@ -21,9 +21,8 @@ from corpus import read_corpus
 from rs_bpe.bpe import openai
 from scipy import optimize, sparse
 
-from offcut.delivery._excerpt.terminal import clean
+from offcut.delivery import clean_terminal, escape_controls
 from offcut.delivery._meter import ALPHABET, PRICE_DIGITS, PRICE_UNIT, symbols
-from offcut.delivery._text import escape_controls
 
 O200K = openai.o200k_base()
 MARGIN = 1.085
@@ -68,9 +67,9 @@ def training_text(folders: list[Path]) -> list[str]:
     texts = list(generated(rng))
     for log in read_corpus(*folders):
         raw = log.path.read_bytes().decode(errors="replace")
-        texts += map(escape_controls, stretches(clean(raw), rng, 90))
+        texts += map(escape_controls, stretches(clean_terminal(raw), rng, 90))
         texts += [*stretches(raw, rng, 6), *map(escape_controls, stretches(raw, rng, 6))]
-        texts += [json.dumps(text)[1:-1] for text in stretches(clean(raw), rng, 8)]
+        texts += [json.dumps(text)[1:-1] for text in stretches(clean_terminal(raw), rng, 8)]
     for source in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
         texts += stretches(source.read_text(errors="replace"), rng, 70)
     return [text for text in texts if text.isascii() and text]

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ._excerpt.default import DefaultExcerpter
     from ._excerpt.sheet import Sheet
     from ._excerpt.style import Excerpter, Style
+    from ._excerpt.terminal import clean_terminal
     from ._excerpt.transcript import Transcript
     from ._meter import estimate_tokens
     from ._notice import Remark
@@ -64,6 +65,7 @@ __all__ = [
     "Style",
     "Transcript",
     "check_plan",
+    "clean_terminal",
     "escape_controls",
     "estimate_tokens",
     "to_bytes",
@@ -79,6 +81,7 @@ __getattr__ = lazy_exports(
         "_excerpt.default": "DefaultExcerpter",
         "_excerpt.sheet": "Sheet",
         "_excerpt.style": "Excerpter Style",
+        "_excerpt.terminal": "clean_terminal",
         "_excerpt.transcript": "Transcript",
         "_meter": "estimate_tokens",
         "_notice": "Remark",

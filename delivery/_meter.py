@@ -5,12 +5,11 @@
 
 import functools
 import math
-import os
 import re
 import sys
 from typing import NamedTuple
 
-import orjson
+from ._data import load_table
 
 _NUMBER = re.compile(rb"[0-9]{1,3}")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
@@ -53,8 +52,7 @@ def estimate_tokens(text: str) -> int:
 
 @functools.cache
 def _prices() -> _Prices:
-    with open(os.path.join(os.path.dirname(__file__), "meter.json"), "rb") as file:
-        data = orjson.loads(file.read())
+    data = load_table("meter.json")
     digit_values = bytes.maketrans(PRICE_DIGITS.encode(), bytes(range(len(PRICE_DIGITS))))
     pairs = bytearray(1 << 16)
     first_step, second_step = (1, 256) if sys.byteorder == "little" else (256, 1)

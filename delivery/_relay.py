@@ -53,10 +53,10 @@ class Relay:
         return quiet and last_line.rstrip().endswith((b"?", b":", b"]", b">", b")")) and b"\r" not in last_line
 
     def _announce(self, reference: Callable[[], str | None]) -> None:
-        from ._excerpt.terminal import clean
+        from ._excerpt.terminal import clean_terminal
 
         stream, latest = self._latest
-        line = escape_controls(clean(to_text(latest)).rstrip().rpartition("\n")[2])
+        line = escape_controls(clean_terminal(to_text(latest)).rstrip().rpartition("\n")[2])
         quoted = self._budget.prefix(line[::-1], min(_QUOTED_TOKENS, self._budget.tokens / 20))[::-1]
         if quoted == self._quoted:
             return

@@ -2,61 +2,95 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 
 class Cue(NamedTuple):
-    """Patterns that each begin with literal text, which `re` finds many times faster than an alternation."""
+    """Separate literals, and patterns that begin with one, are found many times faster than an alternation."""
 
-    patterns: tuple[str, ...]
+    words: str = ""
+    """Literal text, split by `|`. A leading newline means the start of a line."""
+    patterns: tuple[str, ...] = ()
 
-    def first_in(self, text: str, start: int = 0) -> int | None:
-        found = (re.compile(pattern).search(text, start) for pattern in self.patterns)
-        return min((match.start() for match in found if match), default=None)
+    def positions(self, lowered: str) -> Iterator[int]:
+        """Where each pattern first matches."""
+        return (match.start() for pattern in self.patterns if (match := re.search(pattern, lowered)))
+
+    def flags(self, lowered: str) -> bytearray:
+        """One byte for each line: 1 if it has the cue."""
+        text = f"\n{lowered}\n"
+        found = bytearray(text.count("\n") + 1)
+        for word in filter(None, self.words.split("|")):
+            if len(parts := text.split(word)) > 1:
+                _mark(found, parts, word.startswith("\n"))
+        for pattern in self.patterns:
+            # Taking the rest of the line makes one match of a line, however often it holds the cue.
+            _mark(found, re.split(pattern + ".*", text), pattern.startswith(r"\n"))
+        return found[1:-1]
 
 
-def cue(*patterns: str) -> Cue:
-    return Cue(patterns)
+def _mark(found: bytearray, parts: list[str], takes_newline: bool) -> None:
+    counts = map(str.count, parts[:-1], itertools.repeat("\n"))
+    for line in itertools.accumulate(map((1).__add__, counts) if takes_newline else counts):
+        found[line] = 1
 
 
-ERROR = cue(
-    r"error(?<![-_/.]error)(?<!-werror)(?<!no error)(?![\w/-]|\.\w|\"?[=:] ?(?:0|false|null|none)\b)",
-    r"fail(?<![-_/.\w]fail)(?<!\b0 fail)(?:ed|ure|ing)?(?![\w/-]|\.\w|[=:] ?0\b)",
-    r"fatal(?<![-_/.\w]fatal)\b",
-    r"panic(?::|ked)",
-    r"exception(?::| in )",
-    r"traceback \(",
-    r"undefined(?::| reference| symbol)",
-    r"segmentation fault",
-    r"not ok [0-9]",
-    r"err!",
+ERROR = Cue(
+    patterns=(
+        r"error(?<![-_/.]error)(?<!-werror)(?<!no error)(?<!\b0 error)(?![\w/-]|\.\w|\"?[=:] ?(?:0|false|null|none)\b)",
+        r"fail(?<![-_/.\w]fail)(?<!\b0 fail)(?:ed|ure|ing)?(?![\w/-]|\.\w|[=: ] ?0\b)",
+        r"fatal(?<![-_/.\w]fatal)\b",
+        r"panic(?::|ked)",
+        r"exception(?::| in )",
+        r"traceback \(",
+        r"undefined(?::| reference| symbol)",
+        r"segmentation fault",
+        r"not ok [0-9]",
+        r"err!",
+    )
 )
-WARNING = cue(r"warn(?<![-_/.]warn)(?:ing)?(?![\w/-])", r"deprecat")
-SUMMARY = cue(
-    r" (?:passed|passing|tests?|examples|specs|assertions|packages|warnings?)(?<=[0-9] passed|.{6}[^d])\b",
-    r"build (?:succe|finish|complet)",
-    r"success",
-    r"finished",
-    r"built ",
-    r"compil",
-    r"test result",
-    r"\nok\b",
-    r"# pass",
+WARNING = Cue("warning|warn |warn]|warn:|deprecat")
+BENIGN = Cue("warn|debug|passed|pass:|\nok |... ok|\n# subtest|\n=== run")
+LOCATION = Cue(patterns=(r"\.[a-z]{1,5}(?::[0-9]|\([0-9]+[,)]|\"?,? line [0-9]|:\[[0-9])",))
+SUCCESS = Cue("success|passed|passing| ok\n|\nok |... ok|pass:|[ok]|done|finished|complete|up to date|up-to-date")
+EXITED = Cue(
+    "script returned exit|marked build as failure|: *** |build failed|build failure",
+    (r"exit(?:ed)?(?: with)?(?: non-zero)?(?: exit| error)?(?: code| status| value)?:? \(?'?-?[1-9]",),
 )
+SHOUTED = Cue("FAIL|ERROR|FATAL|\u2717|\u2716|\u2715|\u00d7 |\u25cf |\u274c")
+"""The one cue that is matched in the text as it is."""
 
-
-def lines_matching(wanted: Cue, lowered: str) -> list[int]:
-    """The index of each line in which a match ends."""
-    text = "\n" + lowered
-    ends: set[int] = set()
-    for pattern in wanted.patterns:
-        # Taking the rest of the line makes one match a line, however often it holds the word.
-        ends.update(match.end() for match in re.finditer(pattern + ".*", text))
-    indexes: list[int] = []
-    index, counted = -1, 0
-    for end in sorted(ends):
-        index += text.count("\n", counted, end)
-        counted = end
-        indexes.append(index)
-    return indexes
+FEATURE_CUES = {
+    "error": ERROR,
+    "warning": WARNING,
+    "location": LOCATION,
+    "success": SUCCESS,
+    "exited": EXITED,
+    "error_word": Cue("error"),
+    "fail_word": Cue("fail"),
+    "error_label": Cue("error:|error]|error[|error ts|error cs|\ne   |\ne: |fatal:|fail:|failure:|failed:"),
+    "mismatch": Cue("expect|assert|actual|got:|but was|but got|received|to equal|mismatch|differ|should|want"),
+    "refusal": Cue(
+        "not found|cannot|can't|could not|couldn't|unable to|no such|missing|invalid|denied|undefined|unknown"
+        "|does not|doesn't|is not|must |unresolved|refused|unused|too long|too many|no matching|conflict|illegal"
+    ),
+    "crash": Cue("exception|traceback|panic|caused by|abort|core dumped|stack trace|stacktrace|segmentation"),
+    "stall": Cue("timed out|timeout|killed|terminated|out of memory|exceeded|no output|cancel"),
+    "tally": Cue("tests run|tests:|failures|errors|problems|offenses|examples,|assertions|failing|failed,|summary"),
+    "frame": Cue(patterns=(r"\n[ \t#]+(?:at |from |file \"|[0-9]+: )",)),
+    "numbered": Cue(patterns=(r"\n *[0-9]+[).:] ",)),
+    "pointer": Cue("^\n|^^|^~| --> |\n> |\n+|\n-|\n!"),
+    "chore": Cue(
+        "download|install|fetch|unpack|compiling|building|setting up|cache|resolving|extract|receiving|cloning"
+        "|get:|upload|remov|copying|creating|checking|collecting"
+    ),
+    "link": Cue("http://|https://"),
+    "routine": Cue("info|debug|note:|skip"),
+    "command": Cue("\n$ |\n+ |[group]run |[command]|\n> task"),
+    "test": Cue("test|spec"),
+    "verdict": Cue("expected|assertion|but was|but got|mismatch"),
+    "rule": Cue("=====|_____|-----|*****"),
+}

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .._text import plural
 from .transcript import Transcript
 
 _CONTEXT_LINES = 5
+_LEAD_UP_LINES = 100
 
 
 class Gap(NamedTuple):
@@ -60,23 +61,22 @@ def gaps_around(transcript: Transcript, shown: Sequence[int]) -> Iterator[Gap | 
         yield Gap(transcript, number, transcript.last_number, range(index, len(transcript)))
 
 
-def best_read(gaps: Sequence[Gap], shown: set[str], promise: dict[Transcript, Sequence[float]]) -> str:
-    """The flags of a `read` that begins at the most promising error not yet seen, or else in a large gap."""
+def best_read(gaps: Sequence[Gap], shown: set[str], ratings: Mapping[Transcript, Sequence[float]]) -> str:
+    """The flags of a `read` that begins just before the most promising line not yet seen, an error if any is."""
+    if not ratings and not any(gap.errors or gap.repeats for gap in gaps):  # A document is read on from the top.
+        return line_flags(gaps[0].transcript, gaps[0].first, gaps[0].transcript.last_number)
+
+    def promise(gap: Gap, index: int) -> float:
+        return ratings[gap.transcript][index] if gap.transcript in ratings else 0
+
     unseen = [(gap, index) for gap in gaps for index in gap.errors if gap.transcript.lines[index] not in shown]
-
-    def rank(found: tuple[Gap, int]) -> float:
-        ratings = promise.get(found[0].transcript)
-        return ratings[found[1]] if ratings else 0
-
     if unseen:
-        gap, index = max(unseen, key=rank)
-        first = max(gap.first, gap.transcript.numbers[index] - _CONTEXT_LINES)
-    else:
-        in_documents = [gap for gap in gaps if gap.transcript.kind != "log"]
-        gap = in_documents[0] if in_documents else max(gaps, key=lambda gap: (not gap.repeats, gap.last - gap.first))
-        first = gap.first
-    last = gap.last if gap.transcript.kind == "log" else gap.transcript.last_number
-    return line_flags(gap.transcript, first, last)
+        gap, index = max(unseen, key=lambda found: promise(*found))
+        return line_flags(gap.transcript, max(gap.first, gap.transcript.numbers[index] - _CONTEXT_LINES), gap.last)
+    gap = max(gaps, key=lambda gap: (not gap.repeats, gap.last - gap.first))
+    # Next to a failure, the lines that lead up to it are of more use than the start of the log.
+    leads_up = gap.indexes and promise(gap, gap.indexes[-1]) > promise(gap, gap.indexes[0])
+    return line_flags(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES) if leads_up else gap.first, gap.last)
 
 
 def line_flags(transcript: Transcript, first: int, last: int) -> str:

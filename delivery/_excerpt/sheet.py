@@ -58,6 +58,9 @@ class Sheet:
     def has(self, transcript: Transcript, index: int) -> bool:
         return (transcript, index) in self._taken
 
+    def shown(self, transcript: Transcript) -> list[int]:
+        return list(self._order[transcript])
+
     def cost(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
         return self._prepare(transcript, index, width).cost
 
@@ -70,6 +73,8 @@ class Sheet:
         taken = self._prepare(transcript, index, width)
         price = taken.cost + self.gap_cost * self._new_gaps(transcript, index)
         bridges = [*self._bridge(transcript, index, -1), *self._bridge(transcript, index, 1)]
+        if price - sum(saving for saving, _ in bridges) > self.left:
+            bridges = [bridge for bridge in bridges if bridge[0] >= 0]
         if price - sum(saving for saving, _ in bridges) > self.left:
             return False
         self._add(transcript, index, taken)
@@ -98,16 +103,20 @@ class Sheet:
         self._add(transcript, index, self._prepare(transcript, index, low))
         return True
 
-    def take_run(self, transcript: Transcript, indexes: Iterable[int], limit: float, width: int = LINE_WIDTH) -> int:
-        """Show these lines in turn until one does not fit in `limit`, and count them.
+    def take_run(
+        self, transcript: Transcript, indexes: Iterable[int], limit: float, width: int = LINE_WIDTH, partly: bool = True
+    ) -> int:
+        """Show these lines in turn until one does not fit in `limit`, and count them. Runs of repeats are folded.
 
-        If that is the first, a part of it is shown.
+        If that is the first, and `partly` allows it, a part of it is shown.
         """
         floor, count = self.left - limit, 0
         for index in indexes:
+            if transcript.is_folded(index):
+                continue
             affordable = self.has(transcript, index) or self.left - self.cost(transcript, index, width) >= floor
             if not (affordable and self.take(transcript, index, width)):
-                return count or self.take_within(transcript, index, limit)
+                return count or (partly and self.take_within(transcript, index, limit))
             count += 1
         return count
 
@@ -157,6 +166,7 @@ class Sheet:
 
     def _prepare(self, transcript: Transcript, index: int, width: int) -> _Taken:
         line = transcript.lines[index]
+        width = min(width, self._budget.bytes)
         if len(line) > width and (transcript, index) not in self.anchors:
             self.anchors[transcript, index] = _error_columns(line) if transcript.kind == "log" else []
         anchors = self.anchors.get((transcript, index), ())
@@ -179,14 +189,14 @@ class Sheet:
         return sum(abs(self._neighbour(transcript, index, side)[1] - number) > 1 for side in (-1, 1)) - 1
 
     def _bridge(self, transcript: Transcript, index: int, direction: int) -> list[tuple[float, range]]:
-        """Lines that would cost less than the marker in their place, and the saving."""
+        """Lines that cost about as little as the marker in their place would, and the saving."""
         other, number = self._neighbour(transcript, index, direction)
         between = range(index + direction, other, direction)
         whole = len(between) == abs(number - transcript.numbers[index]) - 1
         if not whole or not 0 < len(between) <= _MAX_BRIDGED_LINES or transcript.kind == "binary":
             return []
         saving = self.gap_cost - sum(self.cost(transcript, line) for line in between)
-        return [(saving, between)] if saving >= 0 else []
+        return [(saving, between)] if saving >= (-self.gap_cost if len(between) == 1 else 0) else []
 
     def _add(self, transcript: Transcript, index: int, taken: _Taken) -> None:
         self.left -= taken.cost + self.gap_cost * self._new_gaps(transcript, index)
@@ -201,6 +211,4 @@ class Sheet:
 
 def _error_columns(line: str) -> list[int]:
     lowered = line.encode("ascii", "replace").lower().decode()
-    if (first := ERROR.first_in(lowered)) is None:
-        return []
-    return [first, *filter(None, [ERROR.first_in(lowered, first + LINE_WIDTH)])]
+    return sorted(ERROR.positions(lowered))[:2]

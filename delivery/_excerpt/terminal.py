@@ -14,8 +14,8 @@ _BLANK = "\ud801"
 """Stands for a frame that was erased. No decoded text holds a high surrogate."""
 
 
-def clean(text: str) -> str:
-    """Without colours, redrawn frames, carriage returns and per-line CI timestamps."""
+def clean_terminal(text: str) -> str:
+    """The same lines without colours, redrawn frames, carriage returns and per-line CI timestamps."""
     text = _real_escapes(_without_stamps(text)).removeprefix("\ufeff")
     if "\x1b" in text:
         text = _ESCAPE.sub("", _ERASED.sub("\r" + _BLANK, _TO_FIRST_COLUMN.sub("\r", text)))

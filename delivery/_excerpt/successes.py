@@ -1,0 +1,45 @@
+"""Showing a build or test run that went well: its summary and its warnings."""
+
+from __future__ import annotations
+
+import re
+
+from .cues import WARNING
+from .sheet import Sheet
+from .transcript import Transcript
+
+_SUMMARY = (
+    r"[0-9] (?:passed|passing|tests?\b|examples|specs|assertions|packages|modules|warnings?|source files)"
+    r"|build (?:succe|finish|complet)|success|finished|\bbuilt\b|test result|\bok\b|\bpass(?:ed)?\b|\bdone\b"
+    r"|tests? run|leaving directory|linking|compiled"
+)
+_SUMMARY_LINES = 12
+_LINES_AFTER_A_WARNING = 3
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+def has_summary(transcript: Transcript) -> bool:
+    """Whether it ends the way that builds and test runs do."""
+    return bool(re.search(_SUMMARY, "\n".join(transcript.lines[-_SUMMARY_LINES:])[-4000:].lower()))
+
+
+def show_success(sheet: Sheet, transcript: Transcript, share: float) -> None:
+    floor = sheet.left - share
+    lines = range(len(transcript))
+    sheet.take_run(transcript, lines[: -_SUMMARY_LINES - 1 : -1], share / 4)
+    sheet.take_run(transcript, lines[:2], share / 10)
+    marked = [*transcript.alarms, *transcript.matching(WARNING)]
+    distinct = {transcript.lines[index].translate(_NO_DIGITS): index for index in reversed(marked)}
+    kept = set(distinct.values())
+    taken: list[int] = []
+    for index in (index for index in marked if index in kept):
+        if sheet.left - sheet.cost(transcript, index) - sheet.gap_cost < floor:
+            return
+        if sheet.take(transcript, index):
+            taken.append(index)
+    for index in taken:
+        # A warning's place and source text are on the indented lines below it.
+        for below in lines[index + 1 : index + 1 + _LINES_AFTER_A_WARNING]:
+            if not transcript.lines[below].startswith(" ") or sheet.left - sheet.cost(transcript, below) < floor:
+                break
+            sheet.take(transcript, below)

@@ -1,0 +1,210 @@
+"""What an excerpt shows of each kind of output."""
+
+import argparse
+import difflib
+import json
+import lzma
+import random
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from offcut.catalog import Module
+from offcut.delivery import Budget, MemoryStore, Output, clean_terminal
+from offcut.delivery._excerpt.model import Model
+from offcut.delivery._excerpt.scanner import Scanner
+from offcut.host import BlockingHost
+from support import GAP, PROJECT, assert_bounded, module_of, next_command, numbers, offcut, sh
+
+SOURCE = Path(argparse.__file__).read_text()
+FILLER = "".join(f"compiling unit {n} of the build\n" for n in range(3000))
+
+
+def excerpt(stdout, code=1, stderr="", tokens=2000):
+    with BlockingHost([module_of(lambda request: Output(stdout, stderr, code))], store=MemoryStore()) as host:
+        return host.run(["it"], budget=Budget(tokens))
+
+
+def unbroken_start(result):
+    return result.stdout[: GAP.search(result.stdout).start()]
+
+
+@pytest.mark.parametrize(
+    ("raw", "shown"),
+    [
+        ("\x1b[1;31merror\x1b[0m: x", "error: x"),
+        ("^[[31merror^[[0m ^[a-z]", "error ^[a-z]"),
+        ("\r\x1b[K\x1b[32m1/3\x1b[0m\r\x1b[K3/3", "3/3"),
+        ("a\r\nb\r\r\n", "a\nb\n"),
+        ("10%\r100%\r", "100%"),
+        ("spinner\r\x1b[0K\nnext", "\nnext"),
+        ("old\x1b[2K\x1b[1Gnew", "new"),
+        ("1\b2\b3 done", "3 done"),
+        ("\x1b]8;;http://x\x1b\\link\x1b]8;;\x1b\\\x1b]0;title\x07", "link"),
+        ("\ufeff2024-05-30T09:10:41.3377295Z one\r\n2024-05-30T09:10:42.0000000Z   two", "one\n  two"),
+        ("a\nb\nc\n2024-05-30T09:10:41Z deadline\nd", "a\nb\nc\n2024-05-30T09:10:41Z deadline\nd"),
+    ],
+)
+def test_cleaning_shows_what_a_terminal_would(raw, shown):
+    assert clean_terminal(raw) == shown
+
+
+@given(st.lists(st.sampled_from([*"\x1b[]0;31mKG\r\n\b\a\\ x", "^[", "2024-05-30T09:10:41Z"])).map("".join))
+def test_cleaning_keeps_the_lines_and_leaves_no_redraw(text):
+    cleaned = clean_terminal(text)
+    assert cleaned.count("\n") == text.count("\n") and not set(cleaned) & set("\r\b\a")
+
+
+def test_only_the_last_frame_of_a_progress_bar_is_shown():
+    done = sh(r"for i in $(seq 3000); do printf '\r\033[K\033[32m%d/3000\033[0m' $i; done; echo")
+    assert done.stdout == b"3000/3000\n"
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_repeats_fold_into_a_counted_gap(code):
+    result = excerpt("start\n" + "retrying\n" * 5000 + "gave up\n", code)
+    assert result.stdout == "start\nretrying\n[... lines 3-5001 omitted: 4999 repeats]\ngave up\n"
+
+
+@pytest.mark.parametrize("size", [30_000, 3_000_000])
+def test_a_giant_line_keeps_its_ends_and_its_error(size):
+    line = f"BEGIN{'編' * size} error: bad token {'é' * size}END"
+    shown = excerpt(line).stdout
+    assert shown.startswith("BEGIN編") and shown.endswith("éEND\n") and " error: bad token " in shown
+    omitted = map(int, re.findall(r"\[\.\.\. (\d+) bytes omitted", shown))
+    assert len(re.sub(r"\[\.\.\. .*? \.\.\.\]", "", shown).encode()) + sum(omitted) == len(line.encode()) + 1
+
+
+def test_binary_output_is_described_by_its_size():
+    shown = excerpt(random.Random(0).randbytes(300_000) + b"\nerror: truncated archive\n").stdout
+    assert re.fullmatch(r"\[.* binary data, 300026 bytes in all\]\nerror: truncated archive\n", shown)
+
+
+def test_stray_controls_in_a_log_are_escaped():
+    assert "error: a\\x00b\\x01\\xff\n" in excerpt(FILLER.encode() + b"error: a\0b\1\xff\n").stdout
+
+
+def test_source_code_is_shown_from_the_top_with_a_map_and_its_line_ends():
+    source = SOURCE.replace("\n", "\r\n")
+    result = excerpt(source, code=0)
+    start = unbroken_start(result)
+    assert source.startswith(start) and len(start) > 4000 and "\nclass ArgumentParser(" in result.stdout
+    assert f"--lines {start.count(chr(10)) + 1}-" in result.stderr and "likely error" not in result.stdout
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_diff_is_shown_from_the_top_with_its_file_headers(code):
+    old = [f"raise Error({n // 3})\n" for n in range(90)]
+    new = [line.replace("\n", "\r\n") for line in old]
+    diff = "".join(line for n in range(12) for line in difflib.unified_diff(old, new, f"a/f{n}", f"b/f{n}"))
+    result = excerpt(diff, code)
+    assert diff.startswith(unbroken_start(result)) and "+raise Error(0)\r\n" * 3 in unbroken_start(result)
+    assert all(f"+++ b/f{n}\n" in result.stdout for n in range(12))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "".join(f"src/m{n // 50}.py:{n}:    log.error('failed: %s', error)\n" for n in range(2000)),
+        "".join(f"./errors/e{n // 50}/error {n}.txt\n".replace(" ", "_") for n in range(2000)),
+        json.dumps([{"id": n, "error": "failed: no"} for n in range(2000)], indent=2),
+        "".join(f"Sentence {n} of a book that mentions an error of judgement.\n" for n in range(2000)),
+    ],
+    ids=["hits", "listing", "json", "prose"],
+)
+def test_text_that_only_mentions_errors_is_not_shredded(text):
+    start = unbroken_start(excerpt(text, code=0))
+    assert text.startswith(start) and len(start) > 2500
+
+
+def test_a_success_gets_its_summary_and_warnings_and_no_more():
+    warning = "warning: unused variable `x`\n --> src/lib.rs:4:9\n"
+    result = excerpt(FILLER + warning + FILLER + "Finished in 3s: 120 passed, 0 failed\n", code=0)
+    assert warning in result.stdout and result.stdout.endswith("0 failed\n") and len(result.stdout) < 1000
+
+
+def test_a_failure_whose_status_a_pipe_hid_is_still_found():
+    log = FILLER + "a.c:3:1: error: boom\n" + FILLER + "make: *** [all] Error 1\n"
+    assert "a.c:3:1: error: boom\n" in excerpt(log, code=0).stdout
+
+
+def test_a_cause_in_the_middle_of_one_stream_comes_with_context():
+    done = sh("seq 20000; echo 'FATAL: bad schema' >&2; seq 20000; exit 2", "--merge")
+    assert b"\n20000\nFATAL: bad schema\n1\n" in done.stdout
+
+
+@pytest.mark.parametrize("noise", ["building module", "cc -Werror -c error_codes.c, 0 errors", "warn: retry failed"])
+def test_an_early_error_in_a_huge_output_is_found(noise):
+    done = sh(
+        f"yes '{noise}' | head -c 3000000; echo; echo 'a.c:3: error: boom'; yes '{noise}' | head -c 40000000; false"
+    )
+    assert b"a.c:3: error: boom\n" in done.stdout
+
+
+@given(st.integers(0, 2**32), st.integers(1, 70_000))
+def test_a_long_streams_sample_is_true_bounded_and_the_same_for_any_chunks(seed, chunk):
+    chance = random.Random(seed)
+    pieces = [b"error: %c%c\n" % (chance.randint(103, 122), chance.randint(103, 122)), b"ok\n" * 9000, b"x" * 9000]
+    data = b"".join(chance.choices(pieces, k=40))
+    samples = []
+    for size in (max(chunk, 200), len(data)):
+        scanner = Scanner(Budget(), memory=1)
+        for start in range(0, len(data), size):
+            scanner.feed(data[start : start + size])
+        samples.append(scanner.finish())
+    assert samples[0] == samples[1] and sum(len(span.data) for span in samples[0].spans) < 80_000
+    for span in samples[0].spans:
+        assert data.startswith(span.data, span.offset) and span.line == data.count(b"\n", 0, span.offset) + 1
+
+
+def test_a_gap_counts_its_errors_and_the_notice_points_at_them():
+    names = [a + b + c for a in "ghjk" for b in "lmnp" for c in "qrst"]
+    Path("log").write_text(FILLER * 2 + "".join(f"{name}.c:1: error: no {name}\n" for name in names) + FILLER)
+    done = sh("cat log; exit 1", "--max-tokens", 300)
+    hidden = sum(map(int, re.findall(rb"(\d+) likely error", done.stdout)))
+    assert hidden > 0 and hidden + done.stdout.count(b": error: ") == len(names)
+    assert b": error: " in offcut(*next_command(done.stderr.decode())).stdout[:300]
+
+
+@pytest.mark.parametrize("count", [9000, 900_000])
+@pytest.mark.parametrize("code", [0, 1])
+def test_focus_has_the_first_claim(count, code):
+    middle = count // 2
+    done = sh(f"seq {count}; echo 'error: other'; exit {code}", "--focus", f"^{middle}$", "--max-tokens", 200)
+    assert numbers(middle + 1, middle - 1).encode() in done.stdout
+    assert_bounded(done, 200)
+
+
+def test_a_module_can_replace_the_excerpter_but_not_the_laws():
+    class Thousands:
+        def choose(self, sheet):
+            for transcript in sheet.transcripts:
+                for index in reversed(range(999, len(transcript), 1000)):
+                    sheet.take(transcript, index)
+
+    module = Module("m", commands=module_of(lambda request: Output(numbers(3000))).commands, excerpter=Thousands())
+    with BlockingHost([module]) as own, BlockingHost(excerpter=Thousands()) as every:
+        for result in (own.run(["it"]), every.run(["run", "--", "seq", "3000"])):
+            assert result.stdout == "".join(f"[... lines {n - 999}-{n - 1} omitted]\n{n}\n" for n in (1000, 2000, 3000))
+
+
+@pytest.mark.parametrize("position", ["early", "midway", "late"])
+@pytest.mark.parametrize("tool", ["pytest", "cargo-build", "cargo-test", "make", "javac", "tsc", "node"])
+def test_a_modern_tools_fault_is_shown_with_its_place(tool, position):
+    run = json.loads(lzma.decompress((PROJECT / f"tests/fixtures/modern/{tool}.json.xz").read_bytes()))[position]
+    result = excerpt(run["stdout"], run["status"], run["stderr"])
+    assert result.references and all(words in result.stdout + result.stderr for words in run["wanted"])
+
+
+@given(st.lists(st.tuples(st.integers(0, 255), st.integers(0, 255)), min_size=1))
+def test_all_lines_at_once_get_what_each_would_alone(rows):
+    trees = [
+        {"questions": ["a > 3", "b > 200"], "leaves": [0, 255, 7, 254]},
+        {"questions": ["b > 0"], "leaves": [9, 255]},
+    ]
+    model = Model({"base": -1, "unit": 0.5, "trees": trees})
+    expected = [-1 + 0.5 * ([0, 255, 7, 254][2 * (a > 3) + (b > 200)] + [9, 255][b > 0]) for a, b in rows]
+    assert model.log_odds({"a": bytes(a for a, _ in rows), "b": bytes(b for _, b in rows)}) == expected
