@@ -17,6 +17,7 @@ _SUBMODULES = {
     "list": "_records",
     "forget": "_records",
     "gc": "_records",
+    "diff": "_diff",
 }
 
 BUILTIN_COMMANDS = tuple(_SUBMODULES)
