@@ -31,7 +31,8 @@ class Framing(NamedTuple):
     program: str = "offcut"
     """How the reader invokes us."""
     success_bytes: int = 0
-    """A successful command's output passes whole up to this size, for clients that cut failures harder."""
+    """Under a client wrapper: the most that the client passes whole of a successful command."""
+    failure_bytes: int = 0
     assumed: bool = False
     """Whether nobody asked for a size."""
     raw: bool = False
@@ -81,9 +82,11 @@ class Budget:
 
     def passes(self, stdout: str, stderr: str, exit_code: int) -> bool:
         """Whether this output goes to the reader untouched."""
-        ceiling = 0 if exit_code else self.framing.success_bytes
-        if len(stdout) + len(stderr) <= ceiling and len(to_bytes(self.spent + stdout + stderr)) <= ceiling:
-            return True
+        ceiling = self.framing.failure_bytes if exit_code else self.framing.success_bytes
+        if len(stdout) + len(stderr) <= ceiling:
+            whole = self.spent + stdout + stderr
+            if len(to_bytes(whole)) <= ceiling and self.meter(whole) <= self.tokens:
+                return True
         return self.raw or self.fits(stdout, stderr)
 
     def cost(self, text: str) -> float:

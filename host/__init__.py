@@ -6,7 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._blocking import BlockingHost
     from ._library import Host
+    from ._tools import Tool, ToolReply
 
-__all__ = ["BlockingHost", "Host"]
+__all__ = ["BlockingHost", "Host", "Tool", "ToolReply"]
 
-__getattr__ = lazy_exports(__name__, {"_blocking": "BlockingHost", "_library": "Host"})
+__getattr__ = lazy_exports(__name__, {"_blocking": "BlockingHost", "_library": "Host", "_tools": "Tool ToolReply"})

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self, Unpack, final
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, Unpack, final
 
 from ..delivery import Budget, Result
 from ..delivery._budget import Framing
-from ..scopes import Retained
+from ..delivery._wire import TEXT_FRAMING
+from ..scopes import Retained, UsageError
 from ..scopes._process.guardian import guardian
 from ._embedded import CallOptions, EmbeddedHost
 from ._loop import LazyLoop
+from ._tools import ToolReply, parse_arguments, reply_to
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -38,6 +40,15 @@ class BlockingHost(EmbeddedHost):
         """Run the command that `argv[0]` names. Its failure is a result, not an exception."""
         work, _ = self._job(argv, Framing(), **options)
         return work()
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any], **options: Unpack[CallOptions]) -> ToolReply:
+        """Run one of `tools()` with the arguments that a model gave. Bad ones get a reply that says why."""
+        try:
+            args, options["stdin"] = parse_arguments(arguments)
+        except UsageError as error:
+            return reply_to(error)
+        work, _ = self._job([name, *args], TEXT_FRAMING, **options)
+        return reply_to(work())
 
     def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
         """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest."""

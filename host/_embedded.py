@@ -16,6 +16,7 @@ from ..delivery._progress import Listener
 from ..scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, Retained, RuntimeAdapter, UsageError
 from ._dispatch import Dispatcher, Observer, error_output, usage_text
 from ._options import HostOptions, take_options
+from ._tools import MAX_TOOL_TOKENS, Tool, tool_for
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -74,6 +75,10 @@ class EmbeddedHost:
     def unavailable(self) -> Mapping[str, str]:
         """The other commands, each with the reason."""
         return self._dispatcher.unavailable
+
+    def tools(self) -> list[Tool]:
+        """The commands as tool definitions, for `call_tool`."""
+        return list(map(tool_for, self.commands.values()))
 
     def _portal(self) -> BlockingPortal:
         raise NotImplementedError
@@ -140,6 +145,7 @@ def _budget(callers: Budget | None, asked: int | None, default: int | None, fram
     """Arguments, which a model may have written, can tighten the caller's budget but not loosen it."""
     if callers is None:
         tokens = (default or DEFAULT_TOKENS) if asked is None else asked
+        tokens = tokens if framing == Framing() else min(tokens, MAX_TOOL_TOKENS)
         return Budget(tokens, framing=framing._replace(assumed=asked is None))
     if framing != Framing():
         callers = Budget(callers.tokens, callers.bytes, meter=callers.meter, framing=framing)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import math
 import threading
-from collections.abc import Callable, Sequence
-from typing import Self, TypeVar, Unpack, final
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeVar, Unpack, final
 
 import anyio
 from anyio.abc import TaskStatus
@@ -15,10 +15,12 @@ from anyio.to_thread import run_sync
 
 from ..delivery import Budget, Result
 from ..delivery._budget import Framing
-from ..scopes import Cancellation, Cancelled, Retained
+from ..delivery._wire import TEXT_FRAMING
+from ..scopes import Cancellation, Cancelled, Retained, UsageError
 from ..scopes._process.guardian import guardian
 from ._embedded import CallOptions, EmbeddedHost
 from ._invoke import patience
+from ._tools import ToolReply, parse_arguments, reply_to
 
 T = TypeVar("T")
 
@@ -56,14 +58,19 @@ class Host(EmbeddedHost):
 
         Cancelling the call ends the command's processes before the cancellation goes on.
         """
-        return await self._run(argv, Framing(), **options)
+        return await self._in_thread(*self._job(argv, Framing(), **options))
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any], **options: Unpack[CallOptions]) -> ToolReply:
+        """Run one of `tools()` with the arguments that a model gave. Bad ones get a reply that says why."""
+        try:
+            args, options["stdin"] = parse_arguments(arguments)
+        except UsageError as error:
+            return reply_to(error)
+        return reply_to(await self._in_thread(*self._job([name, *args], TEXT_FRAMING, **options)))
 
     async def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
         """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest."""
         return await self._in_thread(lambda: self._fit(text, budget, scope), Cancellation())
-
-    async def _run(self, argv: Sequence[str], framing: Framing, **options: Unpack[CallOptions]) -> Result:
-        return await self._in_thread(*self._job(argv, framing, **options))
 
     async def _in_thread(self, work: Callable[[], T], cancellation: Cancellation) -> T:
         if not self._is_open:

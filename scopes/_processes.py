@@ -77,6 +77,9 @@ class Processes:
                 loan.lend_if_wanted()
             elif time.monotonic() - child.started > _WITNESS_AFTER_SECONDS:
                 caller.post_witness()
+            if caller.received and child.status is not None and process.scope is ProcessScope.DEDICATED_HOST_PROCESS:
+                for pause in process.shut_down():
+                    time.sleep(pause)
             if tick:
                 tick()
 

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import re
+import time
 from typing import final
 
 import attrs
 
-from ._errors import UsageError
+from ._errors import OffcutError, UsageError
 
 _USER = "@user"
+
+
+class BadToken(OffcutError):
+    exit_code = 126
+    failure_class = "token"
 
 
 @final
@@ -31,3 +37,27 @@ class Retained:
     def sees(self, owner: str) -> bool:
         """Whether records of the scope named `owner` may be read, listed and forgotten."""
         return self.name in (_USER, owner)
+
+    def token(self, key: bytes, lifetime: float) -> str:
+        """Proof of this scope for a worker to carry, good for `lifetime` seconds."""
+        claim = f"{self.name}.{int(time.time() + lifetime)}"
+        return f"{claim}.{_signature(key, claim)}"
+
+    @staticmethod
+    def from_token(token: str, key: bytes) -> Retained:
+        """Raises `OffcutError` unless `key` made this token and it has not expired."""
+        import hmac
+
+        claim, _, signature = token.rpartition(".")
+        if not token.isascii() or not hmac.compare_digest(signature, _signature(key, claim)):
+            raise BadToken("the scope token is altered, or was made for another launch")
+        name, _, expiry = claim.rpartition(".")
+        if time.time() >= int(expiry):
+            raise BadToken("the scope token has expired")
+        return Retained(name)
+
+
+def _signature(key: bytes, claim: str) -> str:
+    import hmac  # It loads OpenSSL, which a run without tokens has no need of.
+
+    return hmac.digest(key, claim.encode(), "sha256").hex()

@@ -11,24 +11,14 @@ from .cues import FEATURE_CUES, SHOUTED
 from .transcript import Transcript
 
 _WITH_NEIGHBOURS = (
-    "error", "new_error", "error_label", "warning", "location", "success", "mismatch", "refusal", "crash",
-    "frame", "chore", "red", "blank", "rare", "tally", "routine", "shouted", "alarm", "odd_alarm", "verdict", "rule", "alarm_kinds",
+    "error", "new_error", "error_label", "warning", "location", "success", "mismatch", "refusal", "crash", "frame",
+    "chore", "red", "blank", "rare", "tally", "routine", "shouted", "alarm", "odd_alarm", "verdict", "rule",
+    "alarm_kinds",
 )  # fmt: skip
 _WITH_DISTANCES = (
-    "error",
-    "new_error",
-    "error_label",
-    "exited",
-    "command",
-    "red",
-    "tally",
-    "blank",
-    "success",
-    "shouted",
-    "alarm",
-    "odd_alarm",
-    "verdict",
-)
+    "error", "new_error", "error_label", "exited", "command", "red", "tally", "blank", "success", "shouted", "alarm",
+    "odd_alarm", "verdict",
+)  # fmt: skip
 _SHAPE_BYTES = 60
 _DIGITS = b"0123456789"
 

@@ -80,10 +80,11 @@ class Scanner:
     def __init__(self, budget: Budget, focus: Pattern | None = None, memory: int = 0) -> None:
         self._passing = max(budget.bytes, budget.framing.success_bytes)
         self._whole_bytes = max(min(WHOLE_BYTES, memory or WHOLE_BYTES), 2 * self._passing, _MIN_WHOLE_BYTES)
-        self._whole_lines = max(WHOLE_LINES, 2 * budget.tokens)
+        most_lines = min(budget.tokens, budget.bytes // 2)
+        self._whole_lines = max(WHOLE_LINES, 2 * most_lines)
         self._head_bytes = max(self._whole_bytes // 32, self._passing)
         self._tail_bytes = max(self._whole_bytes // 8, self._passing)
-        self._end_lines = max(3000, budget.tokens)
+        self._end_lines = max(3000, most_lines)
         self._block = min(_BLOCK, self._whole_bytes)
         self._focus = focus
         self._warning = ""

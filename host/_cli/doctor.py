@@ -10,9 +10,8 @@ from ...delivery import Budget, FileStore, Output
 from ...delivery._store.files import FileDraft
 from ...delivery._store.store import roots_of
 from ...scopes import OffcutError, Retained
+from .._clients.checks import Finding, check_clients
 from .installed import installed
-
-Finding = tuple[bool, str]
 
 
 def examine() -> Output:
@@ -20,6 +19,7 @@ def examine() -> Output:
         (True, f"offcut {version('offcut')} on Python {platform.python_version()}; token counts are estimates"),
         *_store(),
         *_modules(),
+        *check_clients(),
     ]
     report = "".join(f"{'ok  ' if good else 'FAIL'}  {' '.join(text.splitlines())}\n" for good, text in findings)
     return Output(report, exit_code=0 if all(good for good, _ in findings) else 1)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 WRAPPER_VARIABLE = "OFFCUT_WRAPPER"
 TOKEN_VARIABLE = "OFFCUT_TOKEN"
+LAUNCH_VARIABLE = "OFFCUT_LAUNCH"
 
 _DEFAULT_TOKENS = 2000
 _SOON_SECONDS = 1.8
@@ -30,17 +31,21 @@ _SOON_AT_A_TERMINAL_SECONDS = 0.1
 _STEP_SECONDS = 0.02
 
 
-def main() -> NoReturn:
+def main(shim_of: str = "") -> NoReturn:
     caller = Caller()
     args = sys.argv[1:]
 
     def ordinary() -> int:
         from .main import run_command_line
 
-        return run_command_line(args, caller)
+        return run_command_line(args, caller, shim_of=shim_of)
 
     plain = _plain_run(args)
-    if plain and WRAPPER_VARIABLE not in os.environ and TOKEN_VARIABLE not in os.environ:
+    if (
+        plain
+        and not shim_of
+        and not any(name in os.environ for name in (WRAPPER_VARIABLE, TOKEN_VARIABLE, LAUNCH_VARIABLE))
+    ):
         argv, merge, tokens = plain
         # No token is shorter than a byte, so this much fits without a meter.
         finish(caller, lambda: start_early(caller, argv, tokens, tokens, merge), ordinary)

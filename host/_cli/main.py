@@ -12,25 +12,27 @@ from ...catalog import Catalog, Request
 from ...catalog._catalog import RESERVED_NAMES
 from ...commands import BUILTIN_COMMANDS, builtin_modules
 from ...delivery import Budget, Output, Result, to_bytes
-from ...scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, Retained, UsageError
+from ...scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, UsageError
 from ...scopes._process.caller import Caller
 from .._dispatch import Dispatcher, error_output, unknown_command, usage_text
 from .._loop import LazyLoop
 from .._options import HostOptions, take_options
+from .identity import scope_from_environment
 from .installed import find_module, installed
 from .launcher import deliver
 from .reader import budget_for, progress_for
 
 
-def run_command_line(args: Sequence[str], caller: Caller, *, budget: Budget | None = None) -> int:
-    """`budget` replaces what the options would give."""
+def run_command_line(args: Sequence[str], caller: Caller, *, budget: Budget | None = None, shim_of: str = "") -> int:
+    """`budget` replaces what the options would give. `shim_of` is the folder of the launch whose shim ran us."""
     options = HostOptions()
     try:
+        scope = scope_from_environment(shim_of)
         options, words = take_options(args, leading=True)
         if not words or words[0] in RESERVED_NAMES or words[0] == "--version":
             from .verbs import run_verb
 
-            return run_verb(words, options, caller)
+            return run_verb(words, options, scope, caller)
         name, *words = words
         catalog = _catalog_with(name)
         command = catalog.commands[name].command
@@ -39,7 +41,19 @@ def run_command_line(args: Sequence[str], caller: Caller, *, budget: Budget | No
         if options.help:
             return show(Output(usage_text(command)), options)
         budget = budget or budget_for(options, command.default_tokens)
-        return _dispatch(catalog, name, words, options, budget, caller)
+        process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP
+        with open(0, "rb", closefd=False) as stdin:
+            request = Request(
+                args=tuple(words),
+                stdin=stdin,
+                cwd=_working_folder(),
+                scope=scope,
+                process_scope=ProcessScope.DEDICATED_HOST_PROCESS if shim_of else process_scope,
+                budget=budget,
+                cancellation=Cancellation(options.timeout),
+                progress=progress_for(options, budget, caller),
+            )
+            return _dispatch(catalog, name, request, options, caller)
     except OffcutError as error:
         if caller.early is not None:
             raise
@@ -72,22 +86,9 @@ def _catalog_with(name: str) -> Catalog:
     return catalog
 
 
-def _dispatch(
-    catalog: Catalog, name: str, args: Sequence[str], options: HostOptions, budget: Budget, caller: Caller
-) -> int:
+def _dispatch(catalog: Catalog, name: str, request: Request, options: HostOptions, caller: Caller) -> int:
     runtime = NativeRuntime()
-    own_group = options.timeout is not None
     with contextlib.ExitStack() as held:
-        request = Request(
-            args=tuple(args),
-            stdin=held.enter_context(open(0, "rb", closefd=False)),
-            cwd=_working_folder(),
-            scope=Retained.user(),
-            process_scope=ProcessScope.STANDALONE_PROCESS if own_group else ProcessScope.HOST_PROCESS_GROUP,
-            budget=budget,
-            cancellation=Cancellation(options.timeout),
-            progress=progress_for(options, budget, caller),
-        )
         loop = held.enter_context(contextlib.closing(LazyLoop()))
         dispatcher = Dispatcher(catalog.modules, runtime, loop.portal, caller=caller, find_module=find_module)
         # What a module prints must not land in the result, which may be JSON.

@@ -46,11 +46,11 @@ def progress_for(options: HostOptions, budget: Budget, caller: Caller) -> Progre
     return LiveProgress(_write_if_read, budget, caller.started + delay)
 
 
-def own_name(program: str = "") -> str:
+def own_name() -> str:
     """`offcut` if the reader's shell will find that, else the path that we were started by."""
     if any(os.access(os.path.join(folder, "offcut"), os.X_OK) for folder in os.get_exec_path()):
         return "offcut"
-    program = program or sys.argv[0]
+    program = sys.argv[0]
     return shlex.quote(os.path.abspath(program)) if os.path.basename(program) == "offcut" else "offcut"
 
 

@@ -8,17 +8,29 @@ from importlib.metadata import version
 from ...catalog import Catalog
 from ...commands import builtin_modules
 from ...delivery import Output
-from ...scopes import NativeRuntime, UsageError
+from ...scopes import NativeRuntime, Retained, UsageError
 from ...scopes._process.caller import Caller
 from .._dispatch import unknown_command, usage_text
 from .._options import HostOptions, take_options
-from .doctor import examine
 from .installed import installed
 from .main import show
 
 _VERBS = {
     "commands": ("[NAME]", "List every command, those of installed modules too, or explain one"),
     "doctor": ("", "Check the store, the modules and each agent client's set-up"),
+    "setup": (
+        "claude|codex|gemini [--project] [--max-tokens N] [--wrap] [--dry-run] [--remove]",
+        "Make an agent client use Offcut\n\n"
+        "  --project        for this folder only, not for the user\n"
+        "  --max-tokens N   a tighter budget than the client's own limit\n"
+        "  --wrap           Codex only: cover every shell call, not just those that the model starts with offcut",
+    ),
+    "mcp": (
+        "[--allow NAME]... [--max-tokens N] [--timeout S] [--runtime R]",
+        "Serve the commands that read stored output over MCP, on stdio\n\n"
+        "  --allow NAME   serve this command too; it runs outside the client's sandbox and its rules",
+    ),
+    "launch": ("-- PROGRAM...", "Run an agent with a scope of its own, and oc-NAME on its PATH for each command"),
 }
 
 _HELP = """\
@@ -43,7 +55,7 @@ host options, before NAME or, for the commands above, after it:
 """
 
 
-def run_verb(words: Sequence[str], options: HostOptions, caller: Caller) -> int:
+def run_verb(words: Sequence[str], options: HostOptions, scope: Retained, caller: Caller) -> int:
     if not words:
         return show(Output(_help()) if options.help else Output(stderr=_help(), exit_code=2), options)
     verb, *args = words
@@ -53,6 +65,20 @@ def run_verb(words: Sequence[str], options: HostOptions, caller: Caller) -> int:
     synopsis, description = _VERBS[verb]
     if options.help:
         return show(Output(f"usage: offcut {verb} {synopsis}\n\n{description}\n"), options)
+    if verb == "setup":
+        from .._clients.setup import set_up
+
+        return show(set_up(args, options.max_tokens), options)
+    if verb == "mcp":
+        from .._mcp.command import serve
+
+        return serve(args, options, scope)
+    if verb == "launch":
+        from .launch import launch
+
+        return launch(args, caller)
+    from .doctor import examine
+
     if len(args) > (verb == "commands") or any(word.startswith("-") for word in args):
         raise UsageError(f"{verb} does not take {args[-1][:40]!r}; see `offcut {verb} --help`")
     return show(_commands(args, options) if verb == "commands" else examine(), options)

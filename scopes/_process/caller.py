@@ -13,7 +13,7 @@ from .child import Child, open_pipes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Mapping, Sequence
     from typing import NoReturn
 
     from .child import Stream
@@ -23,6 +23,7 @@ else:
 _RELAYED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _WITNESS_MILLISECONDS = 30
+_ECHO_SECONDS = 0.25
 
 
 class Caller:
@@ -40,6 +41,7 @@ class Caller:
         """The last of INT, TERM and HUP that we were sent."""
         self._witness: tuple[int, int, int] | None = None
         self._starting = False
+        self._received_at = 0.0
         for number in _RELAYED:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._on_signal)
@@ -67,6 +69,15 @@ class Caller:
                 os.close(fd)
         self.early = []
         return child
+
+    def run_attached(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+        """Run a program on our own descriptors, and give its status; -N for signal N."""
+        self.post_witness()
+        child = self.follow(lambda: Child(os.posix_spawnp(argv[0], list(argv), env, setsigdef=_IGNORED_BY_PYTHON), {}))
+        while child.status is None:
+            child.read(60)
+        child.close()
+        return child.status
 
     def follow(self, start: Callable[[], Child]) -> Child:
         """Relay signals to the child that `start` makes, one that arrives while it starts included."""
@@ -108,7 +119,10 @@ class Caller:
         os._exit(code)
 
     def _on_signal(self, number: int, _frame: object) -> None:
-        again, self.received = self.received, number
+        # A client that signals both our group and our wrapper reaches us twice.
+        if number == self.received and time.monotonic() - self._received_at < _ECHO_SECONDS:
+            return
+        again, self.received, self._received_at = self.received, number, time.monotonic()
         child = self.child
         if self._starting:
             return

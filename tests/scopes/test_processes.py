@@ -1,12 +1,14 @@
 """Who is ended, who is spared, and what a child inherits."""
 
 import asyncio
+import fcntl
 import os
 import pty
 import random
 import signal
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -167,9 +169,6 @@ def test_a_child_can_prompt_on_the_terminal(path):
 
 
 def claim(terminal):
-    import fcntl
-    import termios
-
     os.setsid()
     fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
 

@@ -1,0 +1,59 @@
+"""`offcut launch`: an agent with a scope of its own and a shim for each command."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shlex
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...catalog import Catalog
+from ...scopes import OffcutError, Retained, SpawnError, UsageError
+from ...scopes._process.caller import Caller
+from ...scopes._process.child import shell_status
+from ...scopes._process.guardian import guardian
+from .identity import KEY_FILE
+from .installed import installed
+from .launcher import LAUNCH_VARIABLE, TOKEN_VARIABLE
+
+_TOKEN_SECONDS = 90 * 86400
+# Isolated, and with the launch's own module path, whatever the agent does to PYTHONPATH or PYTHONHOME.
+_START = "import sys; sys.path[:] = {path!r}; from offcut.host._cli.launcher import main; main({folder!r})"
+
+
+def launch(args: Sequence[str], caller: Caller) -> int:
+    if len(args) < 2 or args[0] != "--" or not args[1]:
+        raise UsageError("launch: give the agent after --, as in `offcut launch -- claude`")
+    argv = args[1:]
+    try:
+        temporary = tempfile.TemporaryDirectory(prefix="offcut-launch-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise OffcutError(f"launch: cannot make a folder for the shims: {error.strerror}; set TMPDIR") from None
+    with guardian.lease(), guardian.order(f"rm -rf -- {shlex.quote(temporary.name)}"), temporary as folder:
+        key = secrets.token_bytes()
+        Path(folder, KEY_FILE).touch(0o600)
+        Path(folder, KEY_FILE).write_bytes(key)
+        shims = Path(folder, "bin")
+        shims.mkdir(0o700)
+        _write_shim(shims / "offcut", "", [])
+        for name in Catalog(installed().modules).commands:
+            _write_shim(shims / f"oc-{name}", folder, [name])
+        env = os.environ | {
+            "PATH": os.pathsep.join([str(shims), *os.get_exec_path()]),
+            LAUNCH_VARIABLE: folder,
+            TOKEN_VARIABLE: Retained(f"launch-{secrets.token_hex(8)}").token(key, _TOKEN_SECONDS),
+        }
+        os.environ["PATH"] = env["PATH"]  # So that the program itself may be a shim.
+        try:
+            return shell_status(caller.run_attached(argv, env))
+        except OSError as error:
+            raise SpawnError(argv[0], error) from None
+
+
+def _write_shim(path: Path, folder: str, words: list[str]) -> None:
+    start = _START.format(path=sys.path, folder=folder)
+    path.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-I", "-c", start, *words])} "$@"\n'))
+    path.chmod(0o700)

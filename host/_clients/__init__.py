@@ -1,0 +1,1 @@
+"""Agent clients: their wrappers, and setting them up."""

@@ -1,0 +1,43 @@
+"""The few lines that teach a model to use Offcut, and their place in a file of instructions."""
+
+from __future__ import annotations
+
+import re
+
+from ...catalog import Catalog
+from .._cli.installed import installed
+
+BEGIN, END = "<!-- offcut: begin -->", "<!-- offcut: end -->"
+
+
+def guidance(program: str, max_tokens: int | None, wrapped: bool) -> str:
+    run = f"{program} run" + (f" --max-tokens {max_tokens}" if max_tokens else "")
+    commands = Catalog(installed().modules).commands.values()
+    advice = (
+        "Long shell output is shortened by Offcut, so do not pipe it to head or tail."
+        if wrapped
+        else f"Run builds, tests and anything with long output as `{run} -- COMMAND...`. Do not pipe or redirect that:"
+        f" put pipelines inside `{run} -c '...'`, and use its `--head` or `--tail` in place of head and tail."
+    )
+    lines = [
+        "## Long output",
+        advice,
+        f"What is left out stays stored: use the `{program} read` command on the last line, not a second run.",
+        f"Commands (`{program} commands NAME` explains one):",
+        *(f"- `{entry.command.spec.name}`: {entry.command.spec.description.splitlines()[0]}" for entry in commands),
+    ]
+    return "\n".join(lines)
+
+
+def with_guidance(text: str, body: str) -> str:
+    """`text` with `body` between our marks, or without the marks if `body` is empty."""
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    block = f"{BEGIN}\n{body}\n{END}\n".replace("\n", line_end) if body else ""
+    found = re.search(rf"(\r?\n)?{BEGIN}.*?{END}(\r?\n)?", text, re.DOTALL)
+    if not found:
+        if BEGIN in text:
+            raise ValueError(f"it has {BEGIN} without {END}")
+        return text + (line_end if text and block else "") + block
+    before, after = text[: found.start()], text[found.end() :]
+    joins_lines = not block and after and not before.endswith("\n")
+    return before + (found[1] or "" if block or joins_lines else "") + block + after

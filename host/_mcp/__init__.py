@@ -1,0 +1,1 @@
+"""`offcut mcp`: the catalog over MCP."""

@@ -1,0 +1,147 @@
+"""What the model receives from the real Claude Code, Codex and Gemini CLI."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from real_clients import CLIENTS, Client
+
+from support import REFERENCE, needs
+
+pytestmark = [
+    needs("node", "unshare", "ip"),
+    pytest.mark.skipif(not (CLIENTS / "claude").exists(), reason="`.ci/run` installs the clients under .tools"),
+]
+
+BUILD = """#!/bin/sh
+seq -f 'compiling unit %.0f' 125000
+echo 'a.c:7: error: buried'
+seq -f 'unit %.0f built' 150000
+exit 3
+"""
+DIRECT = ("-s", "workspace-write", "-m", "gpt-5.5")
+ELSEWHERE = "offcut read @REF@ --lines 200001"
+
+
+@pytest.fixture
+def client():
+    # Not under /tmp, which Codex's sandbox can write: there the home folder must be out of reach.
+    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder:
+        made = []
+
+        def make(name):
+            made.append(Client(name, Path(folder)))
+            (made[0].project / "build").write_text(BUILD)
+            (made[0].project / "build").chmod(0o755)
+            return made[0]
+
+        yield make
+        for name in {name for each in made for name in REFERENCE.findall(" ".join(each.received))}:
+            made[0].offcut("forget", name)
+
+
+def assert_recovers(excerpt, printed, elsewhere):
+    assert "a.c:7: error: buried" in excerpt and "[offcut] exit 3" in excerpt and "truncated" not in excerpt
+    assert "[offcut] lines " in printed and "omitted" not in printed and "truncated" not in printed
+    assert "unit 75000 built" in elsewhere
+
+
+@pytest.mark.parametrize("level", [[], ["--project"]])
+def test_claude_code(client, level):
+    claude = client("claude")
+    rules = {"allow": ["Bash(./build)", "Bash(offcut read:*)"], "deny": ["Bash(touch:*)"]}
+    hook = {"hooks": [{"type": "command", "command": "seq 30000 > hook.txt; cat >> hook.txt"}]}
+    claude.write(".claude/settings.json", {"permissions": rules, "hooks": {"SessionStart": [hook]}})
+    claude.offcut("setup", "claude", *level)
+    *reads, denied, unlisted = claude.run(["./build", "@READ@", ELSEWHERE, "echo fine; touch denied", "mkdir asked"])
+    assert_recovers(*reads)
+    assert reads[0].startswith("Exit code 3") and "denied" in denied and "fine" not in denied.split("echo fine")[-1]
+    assert not (claude.project / "denied").exists() and not (claude.project / "asked").exists(), unlisted
+    assert "session_id" in (claude.project / "hook.txt").read_text()
+
+
+def test_claude_codes_shell_behaves_as_without_us(client):
+    claude = client("claude")
+    claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
+    claude.write(".bashrc", "alias hi='echo alias'\ngreet() { echo function; }\n")
+    steps = ["mkdir -p sub && cd sub", "basename $PWD; hi; greet", "seq 5000", "seq 2300; false", "seq 9000 | wc -l"]
+    plain = claude.run(steps)
+    claude.offcut("setup", "claude")
+    assert claude.run(steps) == plain and plain[1] == "sub\nalias\nfunction"
+
+
+def test_claude_code_with_nothing_writable(client):
+    claude = client("claude")
+    claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
+    claude.offcut("setup", "claude")
+    claude.env["OFFCUT_HOME"] = "/dev/null/none"
+    [seen] = claude.run(["./build"])
+    assert seen.startswith("Exit code 3") and "error: buried" in seen and "not stored" in seen
+
+
+@pytest.mark.parametrize("level", [[], ["--project"]])
+def test_codex_with_guidance(client, level):
+    codex = client("codex")
+    codex.offcut("setup", "codex", *level)
+    # Codex does not wait for a server that is slow to start, unless it is required.
+    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, {"read": ["@REF@", "--lines", "77"]}]
+    *reads, by_mcp = codex.run(steps, *DIRECT, "-c", "mcp_servers.offcut.required=true")
+    assert_recovers(*reads)
+    assert "exited with code 3" in reads[0] and "compiling unit 77" in by_mcp
+    assert "Run builds, tests" in codex.last_request
+
+
+def test_codex_from_javascript(client):
+    def script(command):
+        call = json.dumps({"cmd": command, "yield_time_ms": 30000})
+        return {"script": f"const r = await tools.exec_command({call}); text(r.output + 'status ' + r.exit_code)"}
+
+    codex = client("codex")
+    codex.offcut("setup", "codex")
+    reads = codex.run(list(map(script, ["offcut run -- ./build", "@READ@", ELSEWHERE])), "-s", "workspace-write")
+    assert_recovers(*reads)
+    assert "status 3" in reads[0]
+
+
+def test_codex_wrapped_keeps_its_rules(client):
+    codex = client("codex")
+    rules = 'prefix_rule(pattern=["touch"], decision="forbidden")\nprefix_rule(pattern=["mkdir"], decision="allow")\n'
+    codex.write(".codex/rules/default.rules", rules)
+    codex.offcut("setup", "codex", "--wrap")
+    outside = codex.home.parent / "outside"
+    *reads, denied, _, piped = codex.run(
+        ["./build", "@READ@", ELSEWHERE, "touch denied", f"mkdir {outside}", "bash -c ./build | wc -l"], *DIRECT
+    )
+    assert_recovers(*reads)
+    assert "forbid" in denied and not (codex.project / "denied").exists()
+    assert outside.is_dir() and piped.endswith("275001\n")
+
+
+def test_codex_runs_a_third_party_async_command_in_its_sandbox(client, example_site):
+    codex = client("codex")
+    codex.offcut("setup", "codex")
+    shutil.copy(__file__, codex.project / "a.md")
+    assert "1 notes" in codex.run([f"PYTHONPATH={example_site} offcut notes-count"], *DIRECT)[0]
+
+
+def test_codex_with_nothing_writable(client):
+    codex = client("codex")
+    codex.offcut("setup", "codex")
+    [seen] = codex.run(["offcut run -- ./build"], "-s", "read-only", "-m", "gpt-5.5")
+    assert "exited with code 3" in seen and "error: buried" in seen and "Read-only file system" in seen
+
+
+def test_gemini_cli(client):
+    gemini = client("gemini")
+    policy = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "{}"\ndecision = "{}"\npriority = 500\n'
+    allowed = [policy.format(prefix, "allow") for prefix in ("offcut", "echo")]
+    server = '[[rule]]\nmcpName = "offcut"\ntoolName = "read"\ndecision = "allow"\npriority = 500\n'
+    gemini.write(".gemini/policies/own.toml", "\n".join([*allowed, policy.format("touch", "deny"), server]))
+    gemini.offcut("setup", "gemini")
+    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, {"read": ["@REF@", "--lines", "77"]}, "echo ok", "touch no"]
+    *reads, by_mcp, allowed, denied = gemini.run(steps)
+    assert_recovers(*reads)
+    assert "Exit Code: 3" in reads[0] and "compiling unit 77" in by_mcp and "Run builds, tests" in gemini.last_request
+    assert "Output: ok" in allowed and "denied" in denied and not (gemini.project / "no").exists()

@@ -1,0 +1,110 @@
+"""The installed shell wrapper, called the way Claude Code calls it."""
+
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import assert_bounded, assert_ends, bash, numbers, offcut, pid_in, raw, reference, started
+
+TOOL_CALL = {"AI_AGENT": "claude-code_agent", "SHELL": "/bin/bash"}
+
+
+def install(*flags):
+    assert offcut("setup", "claude", *flags).returncode == 0
+    return Path.home() / ".local/share/offcut/claude/shell"
+
+
+def as_tool_call(text):
+    return f"{{ {text}\n}} && pwd -P >| /dev/null"
+
+
+def call(shell, text, env=TOOL_CALL, stdin=b""):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "timeout": 60}
+    return subprocess.run([shell, as_tool_call(text)], env=os.environ | env, input=stdin, **pipes)
+
+
+@pytest.mark.parametrize(
+    ("size", "code", "whole"), [(30000, 0, True), (30001, 0, False), (11000, 1, True), (11001, 1, False)]
+)
+def test_it_steps_in_only_where_the_client_would_cut(size, code, whole):
+    done = call(install(), f"seq 9000 | head -c {size}; exit {code}")
+    assert done.returncode == code and (done.stdout.decode() == numbers(9000)[:size]) == whole
+    assert whole or (len(done.stdout) <= 10_000 and raw(reference(done)).decode() == numbers(9000)[:size])
+
+
+def test_a_tighter_budget_holds_and_a_page_is_never_cut_again():
+    shell = install("--max-tokens", 300)
+    done = call(shell, "seq 2000")
+    assert_bounded(done, 300)
+    page = call(shell, f"offcut read {reference(done)}")
+    assert_bounded(page, 300)
+    assert b"omitted" not in page.stdout and reference(page) == reference(done)
+
+
+def test_an_inner_offcut_gives_a_pipe_or_a_file_exact_bytes():
+    done = call(install(), "offcut run -- seq 90000 | wc -l; offcut run -- seq 90000 > file")
+    assert done.stdout.strip() == b"90000" and Path("file").read_text() == numbers(90000)
+
+
+def test_hooks_and_servers_pass_through():
+    shell = install()
+    assert call(shell, "seq 90000", {"AI_AGENT": "claude-code_harness"}).stdout.decode() == numbers(90000)
+    with started("echo $$", program=shell, env=os.environ | TOOL_CALL) as unsure:
+        assert int(unsure.stdout.read()) == unsure.pid
+
+
+def test_the_command_gets_its_environment_and_python_does_not():
+    env = TOOL_CALL | {"PYTHONHOME": "/nowhere", "PYTHONPATH": ".", "BASH_FUNC_read%%": "() { echo exported; }"}
+    Path("site.py").write_text("raise SystemExit")
+    done = call(install(), "seq 90000; read; cat; echo $PYTHONHOME $PYTHONPATH; ls /dev/fd/217", env, b"stdin\n")
+    assert b"exported\nstdin\n/nowhere .\nls: " in done.stdout and b"[offcut] exit 2" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        ("python=", "python=/uninstalled"),
+        ("python=.*", "python=/bin/false"),
+        ("python=.*", "python=/bin/true"),
+        (r"_clients\.wrapped", "_clients.renamed"),
+        (r"main\(", "main(1, "),
+        ("import sys", "import sys; sys.modules.update(orjson=None)"),
+    ],
+)
+def test_with_offcut_broken_the_command_still_runs_once(pattern, replacement):
+    shell = install()
+    shell.write_text(re.sub(pattern, replacement, shell.read_text()))
+    done = call(shell, "cat >> count; seq 90000; exit 3", stdin=b"ran\n")
+    assert (done.returncode, Path("count").read_text()) == (3, "ran\n") and numbers(90000).encode() in done.stdout
+
+
+def test_a_background_job_lives_on():
+    os.mkfifo("go")
+    assert call(install(), "(read -r _ < go; seq 90000; echo $$ > survived) & echo started").returncode == 0
+    Path("go").write_text("\n")
+    assert pid_in("survived")
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_command_and_its_output_still_arrives(send, number):
+    text = as_tool_call("seq 9000; echo $$ > child; exec sleep 60")
+    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
+    with started(text, program=install(), env=os.environ | TOOL_CALL, **options) as shell:
+        child = pid_in("child")
+        send(shell.pid, number)
+        stdout, stderr = shell.communicate(timeout=30)
+    assert shell.returncode == -number and stdout.endswith(b"9000\n") and stderr.startswith(b"[offcut] killed by")
+    assert_ends(child)
+
+
+def test_a_home_folder_with_an_awkward_name_stays_text(tmp_path):
+    home = tmp_path / 'it\'s $(touch pwned) "here"'
+    home.mkdir()
+    assert offcut("setup", "codex", "--wrap", env={"HOME": str(home)}).returncode == 0
+    env = os.environ | {"HOME": str(home), "BASH_ENV": "$HOME/.local/share/offcut/codex/bash-env", "SHLVL": "1"}
+    assert b"[offcut] exit 0" in bash("seq 90000", env=env).stderr and not Path("pwned").exists()
