@@ -18,6 +18,7 @@ _SUBMODULES = {
     "forget": "_records",
     "gc": "_records",
     "diff": "_diff",
+    "session": "_session.command",
 }
 
 BUILTIN_COMMANDS = tuple(_SUBMODULES)

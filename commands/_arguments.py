@@ -28,6 +28,10 @@ class Parser(argparse.ArgumentParser):
     def parse(self, args: Sequence[str]) -> argparse.Namespace:
         return self.parse_args(self._with_values_attached(args))
 
+    def parse_intermixed(self, args: Sequence[str]) -> argparse.Namespace:
+        """For optional positionals, which `parse` finds only before the first option."""
+        return self.parse_intermixed_args(self._with_values_attached(args))
+
     def _with_values_attached(self, args: Sequence[str]) -> list[str]:
         """`--grep -x` as `--grep=-x`: argparse would take the value for an option."""
         attached: list[str] = []

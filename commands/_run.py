@@ -6,21 +6,23 @@ import shlex
 
 from ..catalog import EXCERPTER, PROCESSES, STORE, Definition, Module, Needs, Request, Spec
 from ..delivery import Excerpter, Output, Remark, Store, StoreError
-from ..scopes import Ending, Processes
+from ..scopes import Ending, Processes, RuntimeFailure
 from ._arguments import Parser, split_at_dashes
 from ._view import VIEW_HELP, add_view_options, style_of
 
 _USAGE = f"""\
-[--merge] [--head | --tail] [--focus REGEX] (-- ARGV... | -c 'SHELL TEXT')
+[--merge] [--head | --tail] [--focus REGEX] [--pty] (-- ARGV... | -c 'SHELL TEXT')
 Output that fits passes unchanged. The status is the command's own.
 Do not pipe it to head, tail or grep: put pipelines inside -c, or use the options below.
 
   --merge          give the command one pipe for stdout and stderr, which keeps their order
+  --pty            give the command a terminal; all its output then comes on stdout
 {VIEW_HELP}"""
 
 _PARSER = Parser("run")
 _PARSER.add_argument("-c", dest="text")
 _PARSER.add_argument("--merge", action="store_true")
+_PARSER.add_argument("--pty", action="store_true")
 add_view_options(_PARSER)
 
 
@@ -42,7 +44,16 @@ class Run:
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, progress=request.progress, style=style
         ) as capture:
-            ending = self._processes.run(argv or label, request, capture.write, tick=capture.tick, merge=options.merge)
+            try:
+                ending = self._processes.run(
+                    argv or label, request, capture.write, tick=capture.tick, merge=options.merge, pty=options.pty
+                )
+            except RuntimeFailure as error:
+                if not capture.size:
+                    raise
+                return capture.output(
+                    error.exit_code, error.failure_class, remarks=[Remark(str(error))], effect_done=True
+                )
             remarks = [self._follow(ending, request, label)] if ending.open_pipes else []
             cause = "timeout" if ending.timed_out else "signal" if ending.status.signal else ""
             return capture.output(ending.exit_code, cause, remarks=remarks, effect_done=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, BinaryIO, Protocol, final
@@ -12,7 +13,8 @@ from ._cancellation import Cancellation
 from ._process.blocking import Ending, Sink, drive
 from ._process.scope import ProcessScope
 from ._process.spawn import DEFAULT_SIZE, Process
-from ._process.terminal import TerminalLoan
+from ._process.terminal import TerminalLoan, type_in
+from ._runtimes.adapter import invocation_for
 
 if TYPE_CHECKING:
     from ._process.caller import Caller
@@ -77,7 +79,9 @@ class Processes:
                 loan.lend_if_wanted()
             elif time.monotonic() - child.started > _WITNESS_AFTER_SECONDS:
                 caller.post_witness()
-            if caller.received and child.status is not None and process.scope is ProcessScope.DEDICATED_HOST_PROCESS:
+            # A relayed signal reaches neither a far side nor the descendants that a dedicated worker answers for.
+            dedicated = process.scope is ProcessScope.DEDICATED_HOST_PROCESS
+            if caller.received and (process.is_far or (dedicated and child.status is not None)):
                 for pause in process.shut_down():
                     time.sleep(pause)
             if tick:
@@ -91,18 +95,20 @@ class Processes:
         self, process: Process, command: Sequence[str] | str, request: _Request, merge: bool, pty: bool
     ) -> Process:
         request.cancellation.raise_if_cancelled()
-        workspace = os.fspath(request.cwd)
-        if isinstance(command, str):
-            invocation = self._runtime.build_shell_command(command, workspace, pty=pty)
-        else:
-            invocation = self._runtime.build_argv_command(command, workspace, pty=pty)
+        invocation, _ = invocation_for(self._runtime, command, request.cwd, None, pty)
+        if invocation.far_side:
+            invocation.far_side.check()
+        # Input that the caller gave stays exact. Otherwise the child reads its terminal.
+        reads_terminal = pty and (invocation.far_side or stat.S_ISCHR(os.fstat(request.stdin.fileno()).st_mode))
         process.start(
             invocation,
-            stdin=request.stdin.fileno(),
+            stdin=None if reads_terminal else request.stdin.fileno(),
             # Naming our own environment costs a tenth of a short command.
             env=None if request.env is os.environ else request.env,
             merge=merge,
             pty=DEFAULT_SIZE if pty else None,
             inherit=self._caller is not None,
         )
+        if reads_terminal and process.keyboard is not None:
+            type_in(request.stdin.fileno(), process.keyboard, process.child)
         return process

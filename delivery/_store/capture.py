@@ -59,7 +59,7 @@ class Capture:
         self._relay = Relay(progress, budget) if live and isinstance(progress, LiveProgress) else None
         self._scanners = {stream: Scanner(budget, self._style.focus, roots.buffer) for stream in STREAMS}
         self._held: list[tuple[bytes, Stream]] = []
-        self._size = 0
+        self.size = 0
         self._slow_at = time.monotonic() + SLOW_SECONDS
         self._stored: tuple[OpenRecord, SlotWriter] | None = None
         self._error: StoreError | None = None
@@ -69,7 +69,7 @@ class Capture:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind:
-            if self._size:
+            if self.size:
                 self._spill()
             self.close()
 
@@ -83,9 +83,9 @@ class Capture:
             return
         for start in range(0, len(data), BLOCK_BYTES):
             self._scanners[stream].feed(data[start : start + BLOCK_BYTES])
-        self._size += len(data)
+        self.size += len(data)
         self._held.append((data, stream))
-        if self._stored or self._error or self._size > self._budget.bytes:
+        if self._stored or self._error or self.size > self._budget.bytes:
             self._spill()
         self.tick()
 
@@ -114,7 +114,7 @@ class Capture:
             return Output(exit_code=exit_code or 0, failure_class=failure_class)
         passed = self._relay.passed if self._relay else dict.fromkeys(STREAMS, 0)
         stdout, stderr = (self._scanners[stream].finish().after(passed[stream]) for stream in STREAMS)
-        keep = self._announced or (failure_class == "timeout" and self._size > 0)
+        keep = self._announced or (failure_class == "timeout" and self.size > 0)
         if failure_class == "timeout" and not keep and not remarks:
             remarks = [Remark("")]
         captured = Captured(self, (stdout, stderr), exit_code, failure_class, remarks, self._lost, keep)

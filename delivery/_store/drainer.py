@@ -12,7 +12,7 @@ import orjson
 
 from ...scopes import Retained
 from ...scopes._process.child import read_some
-from ...scopes._process.detached import start_detached
+from ...scopes._process.detached import discard_output, start_detached
 from .._references import new_record_name
 from .._text import Stream
 from .files import FileDraft, FileShelf
@@ -28,9 +28,7 @@ def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int
         record = roots.open(name, scope, origin)
         record.draft.expose()
     except (OSError, StoreError) as error:
-        for fd in pipes:
-            start_detached(["/bin/cat"], stdin=fd)
-            os.close(fd)
+        discard_output(pipes)
         raise error if isinstance(error, StoreError) else StoreError.writing(error) from None
     draft = record.draft
     if not isinstance(draft, FileDraft) or draft.lock is None:

@@ -12,7 +12,7 @@ from ...catalog import Catalog, Request
 from ...catalog._catalog import RESERVED_NAMES
 from ...commands import BUILTIN_COMMANDS, builtin_modules
 from ...delivery import Budget, Output, Result, to_bytes
-from ...scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, UsageError
+from ...scopes import Cancellation, OffcutError, ProcessScope, UsageError, runtime_named
 from ...scopes._process.caller import Caller
 from .._dispatch import Dispatcher, error_output, unknown_command, usage_text
 from .._loop import LazyLoop
@@ -87,7 +87,7 @@ def _catalog_with(name: str) -> Catalog:
 
 
 def _dispatch(catalog: Catalog, name: str, request: Request, options: HostOptions, caller: Caller) -> int:
-    runtime = NativeRuntime()
+    runtime = runtime_named(options.runtime)
     with contextlib.ExitStack() as held:
         loop = held.enter_context(contextlib.closing(LazyLoop()))
         dispatcher = Dispatcher(catalog.modules, runtime, loop.portal, caller=caller, find_module=find_module)

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from ...catalog import Catalog
 from ...commands import builtin_modules
 from ...delivery import Output
-from ...scopes import NativeRuntime, Retained, UsageError
+from ...scopes import Retained, UsageError, runtime_named
 from ...scopes._process.caller import Caller
 from .._dispatch import unknown_command, usage_text
 from .._options import HostOptions, take_options
@@ -96,7 +96,7 @@ def _help() -> str:
 
 
 def _commands(args: Sequence[str], options: HostOptions) -> Output:
-    found, runtime = installed(), NativeRuntime()
+    found, runtime = installed(), runtime_named(options.runtime)
     commands = {name: entry.command for name, entry in Catalog(found.modules).commands.items()}
     if args:
         if args[0] not in commands:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shlex
 import tomllib
@@ -58,22 +57,24 @@ def plan(wish: Wish) -> Outcome:
 
 
 def _changed(text: str, wish: Wish, scripts: str) -> str:
-    # Beside dotted keys, a new table's header would capture the keys below it; inline tables cannot.
-    for inline in (False, True):
-        document = tomlkit.parse(text.replace("\r\n", "\n"))
-        before = document.unwrap()
-        _change_server(document, _table(document, _SERVER, inline), wish)
-        _change_variables(_table(document, _VARIABLES, inline), wish, scripts)
-        _prune(document, _VARIABLES)
-        if document.unwrap() == before:
-            return text
-        changed = document.as_string()
-        if wish.remove:  # tomlkit leaves the blank lines that it had put before our tables.
-            changed = changed.rstrip("\n") + "\n" * bool(changed.strip())
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            if tomllib.loads(changed) == document.unwrap():
-                return changed.replace("\n", "\r\n") if "\r\n" in text else changed
-    raise ValueError("its mcp_servers or shell_environment_policy is written in a way that cannot be edited safely")
+    document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
+    before = document.unwrap()
+    # Beside dotted keys, a new table's header would capture the keys below it. An inline table cannot.
+    for name in {key.key for key, _ in document.body if key and key.is_dotted()} & {_SERVER[0], _VARIABLES[0]}:
+        del document[name]
+        document[name] = tomlkit.inline_table()
+        document[name].update(before[name])
+    _change_server(document, _table(document, _SERVER), wish)
+    _change_variables(_table(document, _VARIABLES), wish, scripts)
+    _prune(document, _VARIABLES)
+    if document.unwrap() == before:
+        return text
+    changed: str = document.as_string()
+    if wish.remove:  # tomlkit leaves the blank lines that it had put before our tables.
+        changed = changed.rstrip("\n") + "\n" * bool(changed.strip())
+    if tomllib.loads(changed) != document.unwrap():
+        raise ValueError("its tables are written in a way that cannot be edited safely")
+    return changed.replace("\n", "\r\n") if "\r\n" in text else changed
 
 
 def _change_server(document: Any, server: Any, wish: Wish) -> None:
@@ -124,10 +125,10 @@ def _change_path(variables: Any, ours: str, remove: bool) -> None:
         variables["PATH"] = f"{path}:{ours}" if path else os.pathsep.join([ours, *os.get_exec_path()])
 
 
-def _table(parent: Any, names: Sequence[str], inline: bool = False) -> Any:
+def _table(parent: Any, names: Sequence[str]) -> Any:
     for name in names:
         if name not in parent:
-            inline = inline or isinstance(parent, type(tomlkit.inline_table()))
+            inline = isinstance(parent, type(tomlkit.inline_table()))
             parent[name] = tomlkit.inline_table() if inline else tomlkit.table(is_super_table=name != names[-1])
         parent = parent[name]
         if not hasattr(parent, "items"):

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from tomlkit.exceptions import TOMLKitError
+
 from ...delivery import to_bytes, to_text
 from ...scopes import OffcutError
 
@@ -73,7 +75,7 @@ def parse_file(path: Path, parse: Callable[[str], str]) -> str:
     """What `parse` makes of the file's text. Its `ValueError` says what is wrong with the file."""
     try:
         return parse(read_file(path).removeprefix(_BOM))
-    except ValueError as error:
+    except (ValueError, TOMLKitError) as error:
         raise OffcutError(f"{path} was left alone: {error}; mend that and run setup again") from None
 
 

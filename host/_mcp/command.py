@@ -10,7 +10,7 @@ from ...catalog._module import Command
 from ...commands import builtin_modules
 from ...commands._arguments import Parser
 from ...delivery import Budget
-from ...scopes import NativeRuntime, OffcutError, Retained
+from ...scopes import OffcutError, Retained, runtime_named
 from .._cli.installed import installed
 from .._dispatch import unknown_command
 from .._options import HostOptions
@@ -37,7 +37,7 @@ def serve(args: Sequence[str], options: HostOptions, scope: Retained) -> int:
     from .._library import Host
     from .server import run_server
 
-    host = Host(installed().modules, scope=scope, runtime=NativeRuntime())
+    host = Host(installed().modules, scope=scope, runtime=runtime_named(options.runtime))
     for name in allowed:
         if name in host.unavailable:
             raise OffcutError(f"cannot serve {name!r}: {host.unavailable[name]}")

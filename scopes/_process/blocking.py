@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from .._cancellation import Cancellation
-from .child import READ_SIZE
 from .invocation import ExitStatus
 from .spawn import DRAIN_SECONDS, Process
 from .terminal import widen
@@ -17,6 +16,7 @@ Stream = Literal["stdout", "stderr"]
 Sink = Callable[[bytes, Stream], None]
 
 _TICK_SECONDS = 0.05
+_USUAL_CAPACITY = 1 << 16
 _PIPE_CAPACITY = 1 << 20
 
 
@@ -54,7 +54,7 @@ def drive(
                 sink(data, stream)
             except BrokenPipeError:
                 child.close_stdout()
-            if len(data) == READ_SIZE and not widened:
+            if len(data) >= _USUAL_CAPACITY and not widened:
                 widened = True
                 for fd in child.pipes:
                     widen(fd)

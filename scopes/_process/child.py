@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     Stream = Literal["stdout", "stderr"]
 
-READ_SIZE = 1 << 16
+READ_SIZE = 1 << 20
 _EXIT_POLL_SECONDS = 0.01
 
 
@@ -31,6 +31,7 @@ class Child:
         """The exit status once reaped; -N for death by signal N."""
         self.started = time.monotonic()
         self.leads_group = False
+        self.last_signal = 0
         self.exit_fd = _open_exit_fd(pid)
         self._popen = popen
 
@@ -42,6 +43,11 @@ class Child:
             elif (waited := os.waitpid(self.pid, os.WNOHANG))[0]:
                 self.status = os.waitstatus_to_exitcode(waited[1])
         return self.status
+
+    def has_exited(self) -> bool:
+        """Like `poll`, but it reaps nothing, so any thread may ask."""
+        fd = self.exit_fd
+        return self.status is not None or (fd is not None and bool(select.select([fd], [], [], 0)[0]))
 
     def read(self, timeout: float, reader: int | None = None) -> list[tuple[Stream, bytes]]:
         """Wait for output or the exit, and return what arrived.
@@ -70,6 +76,7 @@ class Child:
 
     def send_signal(self, number: int) -> None:
         """Signal the group if it is ours, even when its leader is gone; otherwise the child alone."""
+        self.last_signal = number
         try:
             if self.leads_group:
                 os.killpg(self.pid, number)
@@ -103,9 +110,9 @@ def _open_exit_fd(pid: int) -> int | None:
         return None
 
 
-def read_some(fd: int) -> bytes:
+def read_some(fd: int, size: int = READ_SIZE) -> bytes:
     try:
-        return os.read(fd, READ_SIZE)
+        return os.read(fd, size)
     except OSError as error:
         if error.errno == errno.EIO:  # How a terminal's master side spells end of file.
             return b""

@@ -16,7 +16,7 @@ from .._errors import RuntimeFailure, SpawnError, UsageError
 from . import terminal
 from .child import Child, open_pipes, through_shell
 from .guardian import guardian
-from .invocation import Invocation
+from .invocation import FarSide, Invocation
 from .scope import ProcessScope
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ DRAIN_SECONDS = 0.25
 DEFAULT_SIZE = (120, 40)
 _KILL_SECONDS = 5.0
 _STEP_SECONDS = 0.01
+_CLIENT_GAVE_UP = 255
 
 
 class Process:
@@ -37,9 +38,14 @@ class Process:
         self.child: Child
         self.keyboard: int | None = None
         """The master side of the child's terminal, if it has one."""
-        self._invocation: Invocation | None = None
+        self._far_side: FarSide | None = None
         self._held = contextlib.ExitStack()
-        self._last_signal = 0
+        self._told_far_side = False
+        self.grace = GRACE_SECONDS
+
+    @property
+    def is_far(self) -> bool:
+        return self._far_side is not None
 
     def adopt(self, child: Child) -> Child:
         self.child = child
@@ -55,13 +61,16 @@ class Process:
         merge: bool = False,
         pty: tuple[int, int] | None = None,
         inherit: bool = False,
+        own_group: bool = False,
     ) -> Child:
         """Start the child. With a terminal and no `stdin`, it reads the terminal.
 
-        `inherit` passes on our inheritable descriptors and our terminal, as a shell would.
+        `inherit` passes on our inheritable descriptors and our terminal, as a shell would. The caller has
+        checked the far side, which can block.
         """
-        own_group = pty is not None or self.scope is ProcessScope.STANDALONE_PROCESS
-        self._invocation = invocation
+        # A far side's client is kept out of the caller's group, so that only we decide how it is stopped.
+        own_group |= bool(pty or invocation.far_side) or self.scope is ProcessScope.STANDALONE_PROCESS
+        self._far_side = invocation.far_side
         try:
             self._prepare(own_group)
             child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group))
@@ -75,7 +84,7 @@ class Process:
         return child
 
     def _prepare(self, own_group: bool) -> None:
-        far_side = self._invocation and self._invocation.far_side
+        far_side = self._far_side
         if self.scope is ProcessScope.DEDICATED_HOST_PROCESS:
             from .descendants import adopt_orphans
 
@@ -84,7 +93,6 @@ class Process:
             self._held.enter_context(guardian.lease())
             guardian.prepare()
         if far_side:
-            far_side.check()
             term, kill = (shlex.join(far_side.signal_argv(n)) for n in (signal.SIGTERM, signal.SIGKILL))
             self._held.enter_context(guardian.order(f"{term}; sleep 1; {kill}"))
 
@@ -147,19 +155,24 @@ class Process:
         local = self.child.status
         if local is None:
             raise RuntimeFailure(f"process {self.child.pid} does not end, even on SIGKILL")
-        far_side = self._invocation and self._invocation.far_side
-        if far_side and local < 0 and not self._last_signal:
-            self._signal_far_side(signal.SIGKILL)  # Its client was killed, which it would not notice.
+        far_side, signalled = self._far_side, local < 0 or self.child.last_signal
+        if far_side and signalled and not self._told_far_side:  # Its client was stopped, which it would not notice.
+            self._signal_far_side(signal.SIGTERM)
+            time.sleep(DRAIN_SECONDS)
+            self._signal_far_side(signal.SIGKILL)
+        if far_side and self.child.last_signal and local == _CLIENT_GAVE_UP:
+            return -self.child.last_signal
         return far_side.status(local) if far_side else local
 
-    def shut_down(self, grace: float = GRACE_SECONDS) -> Generator[float]:
+    def shut_down(self, grace: float | None = None) -> Generator[float]:
         """TERM, then KILL. Yields seconds to wait, in which the driver keeps the pipes drained."""
+        grace = self.grace if grace is None else grace
         if not self._signal_far_side(signal.SIGTERM):
             self._signal(signal.SIGTERM)
             self._signal(signal.SIGCONT)
         yield from self._wait(grace)
-        if self.child.poll() is None and self._signal_far_side(signal.SIGKILL):
-            yield from self._wait(grace)
+        if self._signal_far_side(signal.SIGKILL):
+            yield from self._wait(GRACE_SECONDS)
         self._signal(signal.SIGKILL)
         yield from self._wait(_KILL_SECONDS, again=signal.SIGKILL)
 
@@ -173,7 +186,6 @@ class Process:
             yield _STEP_SECONDS
 
     def _signal(self, number: int) -> None:
-        self._last_signal = number
         if not self._signal_descendants(number):
             self.child.send_signal(number)
 
@@ -185,10 +197,10 @@ class Process:
         return signal_descendants(number, spare=guardian.pids())
 
     def _signal_far_side(self, number: int) -> bool:
-        far_side = self._invocation and self._invocation.far_side
+        far_side = self._far_side
         if not far_side:
             return False
-        self._last_signal = number
+        self._told_far_side = True
         quiet = subprocess.DEVNULL
         with contextlib.suppress(subprocess.TimeoutExpired):
             argv = far_side.signal_argv(number)
@@ -197,6 +209,7 @@ class Process:
 
     def close(self) -> None:
         """Let go of the child. What it left running on purpose lives on."""
+        self.keyboard = None
         self._held.close()
 
 

@@ -3,12 +3,17 @@
 import contextlib
 import fcntl
 import os
+import select
 import signal
 import sys
 import termios
+import threading
+import time
 from collections.abc import Sequence
 
-from .child import Child
+from .child import Child, write_all
+
+_END_OF_FILE_SECONDS = 0.5
 
 # Only the child can claim its controlling terminal, and Python code between fork and exec is unsafe with
 # threads. On Linux a session leader claims a terminal by opening it, which a shell can do.
@@ -35,6 +40,26 @@ def claiming(terminal: int, argv: Sequence[str]) -> list[str]:
     if sys.platform == "linux":
         return [*_CLAIM_BY_OPENING, os.ttyname(terminal), *argv]
     return [sys.executable, "-I", "-S", "-c", _CLAIM_BY_IOCTL, *argv]
+
+
+def type_in(source: int, keyboard: int, child: Child) -> None:
+    """Copy `source` to a child's terminal on a thread, and then answer every read there with end of file."""
+    source, keyboard = os.dup(source), os.dup(keyboard)
+
+    def copy() -> None:
+        ended = False
+        with contextlib.suppress(OSError):
+            while child.status is None:
+                if ended:
+                    time.sleep(_END_OF_FILE_SECONDS)
+                    write_all(keyboard, b"\x04")
+                elif select.select([source], [], [], _END_OF_FILE_SECONDS)[0]:
+                    write_all(keyboard, data := os.read(source, 4096))
+                    ended = not data
+        os.close(source)
+        os.close(keyboard)
+
+    threading.Thread(target=copy, name="offcut-keyboard", daemon=True).start()
 
 
 class TerminalLoan:

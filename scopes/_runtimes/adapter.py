@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, final
 
 from .._errors import Unsupported
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 Folder = str | os.PathLike[str]
+
+_ANY_SHELL = '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"'
 
 
 class RuntimeAdapter(Protocol):
@@ -48,6 +50,21 @@ class RuntimeAdapter(Protocol):
     def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation: ...
 
 
+def invocation_for(
+    runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: Folder, env: Mapping[str, str] | None, pty: bool
+) -> tuple[Invocation, Mapping[str, str] | None]:
+    """What to start for an argv or for shell text, and its whole environment once `env` is laid over ours."""
+    if isinstance(command, str):
+        invocation = runtime.build_shell_command(command, cwd, pty=pty)
+    else:
+        invocation = runtime.build_argv_command(command, cwd, pty=pty)
+    if not env or not invocation.far_side:
+        return invocation, {**os.environ, **env} if env else None
+    # A far side inherits nothing of ours, so the variables travel as arguments.
+    argv = ["/bin/sh", "-c", _ANY_SHELL, command] if isinstance(command, str) else command
+    return runtime.build_argv_command(["env", *(f"{k}={v}" for k, v in env.items()), *argv], cwd, pty=pty), None
+
+
 class FullRuntime:
     """The capabilities of a runtime that has a shell, files and time."""
 
@@ -56,6 +73,12 @@ class FullRuntime:
     supports_long_running = True
     storage_path: Path | None = None
     memory_budget = 0
+
+    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        return self.build_argv_command(["/bin/sh", "-c", _ANY_SHELL, command], workspace_dir, pty=pty)
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        raise NotImplementedError
 
 
 @final

@@ -1,0 +1,1 @@
+"""`session`: servers, watchers and REPLs across separate calls."""

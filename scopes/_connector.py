@@ -1,0 +1,115 @@
+"""Running shell text from async code, all at once or line by line."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import AsyncGenerator
+from typing import Literal, NamedTuple, Protocol, final
+
+import anyio
+
+from ._process import aio
+from ._process.child import shell_status
+from ._process.detached import discard_output
+from ._process.spawn import DRAIN_SECONDS, GRACE_SECONDS
+from ._runtimes.adapter import Folder, NativeRuntime, RuntimeAdapter
+
+_LONGEST_LINE = 1 << 20
+
+
+@final
+class ExecResult(NamedTuple):
+    """Bytes that are not UTF-8 ride as surrogate escapes."""
+
+    stdout: str
+    stderr: str
+    exit_code: int
+    """As a shell reports it; 124 after a timeout."""
+    timed_out: bool = False
+
+
+@final
+class ExecLine(NamedTuple):
+    stream: Literal["stdout", "stderr"]
+    text: str
+    """With its line end, if it has one. A line of over a MiB comes in parts."""
+
+
+@final
+class ExecExit(NamedTuple):
+    exit_code: int
+    timed_out: bool = False
+
+
+class Connector(Protocol):
+    async def run(self, command: str) -> ExecResult: ...
+
+    def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
+        """Lines as they come, and last the exit. Closing the generator early ends the process."""
+        ...
+
+
+@final
+class ShellConnector:
+    """A timeout kills the command and keeps what it had written."""
+
+    def __init__(
+        self, working_dir: Folder = os.curdir, timeout: float | None = None, runtime: RuntimeAdapter | None = None
+    ) -> None:
+        self._working_dir = working_dir
+        self._timeout = math.inf if timeout is None else timeout
+        self._runtime = runtime or NativeRuntime()
+
+    async def run(self, command: str) -> ExecResult:
+        lines: dict[str, list[str]] = {"stdout": [], "stderr": []}
+        ending = ExecExit(0)
+        async with contextlib.aclosing(self.run_stream(command)) as events:
+            async for event in events:
+                if isinstance(event, ExecLine):
+                    lines[event.stream].append(event.text)
+                else:
+                    ending = event
+        return ExecResult("".join(lines["stdout"]), "".join(lines["stderr"]), *ending)
+
+    async def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
+        process = await aio.start(self._runtime.build_shell_command(command, self._working_dir), None, None)
+        child, timed_out = process.child, False
+        pending: dict[Literal["stdout", "stderr"], bytearray] = {"stdout": bytearray(), "stderr": bytearray()}
+
+        def take() -> int:
+            chunks = child.read(0)
+            for stream, data in chunks:
+                pending[stream] += data
+            return len(chunks)
+
+        try:
+            until = anyio.current_time() + self._timeout
+            while child.status is None or (child.pipes and anyio.current_time() < until):
+                running = child.status is None
+                await aio.activity(process, child.pipes, until - anyio.current_time())
+                take()
+                if child.status is None and anyio.current_time() >= until:
+                    timed_out = True
+                    await aio.shut_down(process, GRACE_SECONDS, take)
+                if running and child.status is not None:
+                    until = anyio.current_time() + DRAIN_SECONDS
+                    take()  # All that a pipe can hold, before a slow consumer uses up the drain.
+                for stream, buffer in pending.items():
+                    whole = len(buffer) if len(buffer) > _LONGEST_LINE else buffer.rfind(b"\n") + 1
+                    *lines, part = buffer[:whole].decode(errors="surrogateescape").split("\n")
+                    del buffer[:whole]
+                    for text in filter(None, [*(f"{line}\n" for line in lines), part]):
+                        yield ExecLine(stream, text)
+            discard_output(child.pipes)
+            child.pipes = {}
+            code = 124 if timed_out else shell_status(await aio.off_loop(process, process.status))
+        finally:
+            with contextlib.closing(process):
+                if child.poll() is None:
+                    await aio.shut_down(process, GRACE_SECONDS, lambda: child.read(0))
+        for stream, buffer in pending.items():
+            if buffer:
+                yield ExecLine(stream, buffer.decode(errors="surrogateescape"))
+        yield ExecExit(code, timed_out)

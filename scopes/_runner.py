@@ -1,0 +1,52 @@
+"""Running a program to its end, without an event loop."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol, final
+
+from ._cancellation import Cancellation
+from ._process.blocking import drive
+from ._process.detached import discard_output
+from ._process.scope import ProcessScope
+from ._process.spawn import Process
+from ._runtimes.adapter import Folder, NativeRuntime, RuntimeAdapter, invocation_for
+
+
+@final
+class CommandOutput(NamedTuple):
+    status: int
+    """-N for death by signal N."""
+    stdout: bytes
+    stderr: bytes
+
+
+class Runner(Protocol):
+    def run(
+        self, program: str, args: Sequence[str] = (), cwd: Folder | None = None, env: Mapping[str, str] | None = None
+    ) -> CommandOutput:
+        """`env` is laid over the inherited one, and stdin is empty. Raises `SpawnError`."""
+        ...
+
+
+@final
+class ProcessRunner:
+    """Holds all the output in memory: it is for programs that say little."""
+
+    def __init__(self, runtime: RuntimeAdapter | None = None) -> None:
+        self._runtime = runtime or NativeRuntime()
+
+    def run(
+        self, program: str, args: Sequence[str] = (), cwd: Folder | None = None, env: Mapping[str, str] | None = None
+    ) -> CommandOutput:
+        invocation, whole_env = invocation_for(self._runtime, [program, *args], cwd or os.curdir, env, pty=False)
+        if invocation.far_side:
+            invocation.far_side.check()
+        process = Process(ProcessScope.STANDALONE_PROCESS)
+        process.start(invocation, stdin=None, env=whole_env)
+        output = {"stdout": bytearray(), "stderr": bytearray()}
+        ending = drive(process, lambda data, stream: output[stream].extend(data), Cancellation())
+        discard_output(ending.open_pipes)
+        status = -ending.status.signal if ending.status.signal else ending.status.shell_code
+        return CommandOutput(status, bytes(output["stdout"]), bytes(output["stderr"]))

@@ -1,0 +1,51 @@
+"""A fresh container for each command."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+from collections.abc import Sequence
+from typing import final
+
+from .._errors import UsageError
+from .._process.invocation import Invocation
+from .adapter import Folder, FullRuntime
+from .far import RUN_QUIETLY, Remote, job_name, require, without_pagers
+
+
+@final
+class ContainerRuntime(FullRuntime):
+    """The workspace is mounted at its own path. The image must be present already, and have `/bin/sh`."""
+
+    def __init__(self, image: str, *, network: bool = False) -> None:
+        if not image or image.startswith("-"):
+            raise UsageError(f"{image!r} is no image name; write container:IMAGE")
+        self.name = f"container{'+net' * network}:{image}"
+        self._image = image
+        self._network = network
+        self._engine = "docker" if shutil.which("docker") and not shutil.which("podman") else "podman"
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        engine, workspace, job = self._engine, os.path.realpath(workspace_dir), job_name()
+        quoted = workspace.replace('"', '""')
+        run = [
+            *(engine, "run", "--rm", "--interactive", "--name", job, "--stop-timeout", "0", "--pull", "never"),
+            *("--mount", f'type=bind,"source={quoted}","target={quoted}"', "--workdir", workspace),
+            *([] if self._network else ["--network", "none"]),
+            *(["--tty"] if pty else []),
+            *(["--detach-keys", ""] if engine == "podman" else []),  # Or Ctrl-P Ctrl-Q in stdin would detach.
+            # As process 1 the command would ignore TERM, so a shell takes that place.
+            *("--entrypoint", "/bin/sh", self._image, "-c", f"{RUN_QUIETLY}; exit", "sh"),
+        ]
+
+        def check() -> None:
+            require(["/bin/sh", "-c", 'cd "$0"', workspace], "cannot mount the workspace")
+            require([engine, "image", "inspect", self._image], f"cannot use image {self._image}; pull it first")
+
+        def signal_argv(number: int) -> tuple[str, ...]:
+            if number == signal.SIGKILL:
+                return engine, "rm", "--force", job
+            return engine, "exec", job, "/bin/sh", "-c", f"kill -{int(number)} -1"
+
+        return Invocation((*run, *without_pagers(argv, pty)), far_side=Remote(check, signal_argv))

@@ -1,0 +1,38 @@
+"""This machine, confined by bubblewrap."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import final
+
+from .._process.invocation import Invocation
+from .adapter import Folder, FullRuntime
+from .far import Remote, job_name, require
+
+# Signalling bubblewrap would only have it kill the command, so the command is found by its environment.
+_SIGNAL = """kill "-$1" $(grep -lsF "OFFCUT_JOB=$0" /proc/[0-9]*/environ | cut -d/ -f3); true"""
+
+
+@final
+class SandboxRuntime(FullRuntime):
+    """Only the workspace can be written, and there is no network. If confining fails, nothing runs."""
+
+    name = "sandbox"
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        workspace, job = os.path.realpath(workspace_dir), job_name()
+        confine = [
+            *("bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"),
+            *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+            *("--tmpfs", "/run"),  # A read-only mount would not stop connections to the daemons' sockets there.
+            *("--bind", workspace, workspace, "--remount-ro", "/run", "--chdir", workspace),
+            *("--setenv", "TMPDIR", "/dev/shm", "--setenv", "OFFCUT_JOB", job),
+            *([] if pty else ["--new-session"]),  # Or the command could type into our terminal.
+            *("--", "/bin/sh", "-c", 'exec "$@"', "sh"),
+        ]
+        remote = Remote(
+            check=lambda: require([*confine, "true"], "the sandbox cannot start"),
+            signal_argv=lambda number: ("/bin/sh", "-c", _SIGNAL, job, str(int(number))),
+        )
+        return Invocation((*confine, *argv), far_side=remote)

@@ -1,0 +1,83 @@
+"""Another machine, through OpenSSH. It needs nothing there but a POSIX login shell."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+from collections.abc import Sequence
+from typing import final
+from urllib.parse import unquote, urlsplit
+
+from .._errors import UsageError
+from .._process.invocation import Invocation
+from .._sockets import socket_folder
+from .adapter import Folder, FullRuntime
+from .far import RUN_QUIETLY, Remote, as_reported, job_name, require, without_pagers
+
+_SSH_FAILED = 255
+
+# sshd makes this shell a group leader. Its note lets a second connection signal the group, and then says
+# whether a status of 255 was the command's own.
+_RUN = (
+    'note=/tmp/.$0; (set -C; echo $$ > "$note") || exit 125; stopped=; trap stopped=1 TERM; '
+    f"{RUN_QUIETLY}; status=$?; "
+    'if [ $status = 255 ]; then echo ended > "$note"; elif [ -z "$stopped" ]; then rm -f "$note"; fi; exit $status'
+)
+_SIGNAL = 'read -r group < "/tmp/.$0" && kill "-$1" "-$group"; sent=$?; [ "$1" != 9 ] || rm -f "/tmp/.$0"; exit $sent'
+_ENDED = 'grep -q ended "/tmp/.$0" && rm "/tmp/.$0"'
+
+
+@final
+class SshRuntime(FullRuntime):
+    """`ssh://[USER@]HOST[:PORT][/DIR]`. Commands run in DIR, or else the remote home, not in the workspace."""
+
+    def __init__(self, url: str) -> None:
+        self.name = url
+        try:
+            parts = urlsplit(url, allow_fragments=False)
+            host, port = parts.hostname or "", parts.port
+            if parts.scheme != "ssh" or not host or host.startswith("-") or parts.password:
+                raise ValueError
+        except ValueError:
+            raise UsageError(f"{url[:80]!r} is not of the form ssh://[USER@]HOST[:PORT][/DIR]") from None
+        self._host = host
+        self._options = [
+            *(["-p", str(port)] if port else []),
+            *(["-l", unquote(parts.username)] if parts.username else []),
+        ]
+        self._folder = unquote(parts.path).removeprefix("/~/") or "."
+
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        job, enter = job_name(), f"cd -- {shlex.quote(self._folder)}"
+
+        def remote_shell(script: str, *args: str) -> str:
+            return shlex.join(["exec", "/bin/sh", "-c", script, job, *args])
+
+        def status(local: int) -> int:
+            if local == _SSH_FAILED:
+                require(
+                    self._ssh(remote_shell(_ENDED)), f"the connection to {self._host} broke; the command may still run"
+                )
+            return as_reported(local)
+
+        remote = Remote(
+            check=lambda: require(self._ssh(enter), f"cannot reach {self._folder} on {self._host}"),
+            signal_argv=lambda number: self._ssh(remote_shell(_SIGNAL, str(signal.Signals(number).value))),
+            status=status,
+        )
+        return Invocation(self._ssh(f"{enter} && {remote_shell(_RUN, *without_pagers(argv, pty))}", pty), None, remote)
+
+    def _ssh(self, text: str, pty: bool = False) -> tuple[str, ...]:
+        settings = (
+            *("BatchMode=yes", "LogLevel=ERROR", "EscapeChar=none"),
+            *("ControlMaster=auto", "ControlPersist=60", f"ControlPath={socket_folder()}/ssh-%C"),
+        )
+        return (
+            "ssh",
+            "-tt" if pty else "-T",
+            *(f"-o{each}" for each in settings),
+            *self._options,
+            "--",
+            self._host,
+            text,
+        )

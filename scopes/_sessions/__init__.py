@@ -1,0 +1,1 @@
+"""Servers, watchers and REPLs that outlive the call which started them."""

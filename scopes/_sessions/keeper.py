@@ -1,0 +1,143 @@
+"""The process that owns one session's pipes or terminal. In a tmux pane it also mirrors them to the pane."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import sys
+import termios
+import threading
+import time
+import tty
+
+from .._cancellation import Cancellation
+from .._errors import OffcutError
+from .._process import terminal
+from .._process.blocking import drive
+from .._process.child import read_some, write_all
+from .._process.scope import ProcessScope
+from .._process.spawn import DEFAULT_SIZE, Process
+from .._runtimes.adapter import invocation_for
+from .._runtimes.named import runtime_named
+from .folder import SessionFolder
+from .types import SpawnSpec
+
+MAX_MESSAGE_BYTES = 8 << 20
+
+
+class Keeper:
+    def __init__(self, folder: SessionFolder, spec: SpawnSpec, in_pane: bool) -> None:
+        self._folder = folder
+        self._in_pane = in_pane
+        self._stop = Cancellation()
+        self._reason = ""
+        self._typing = threading.Lock()
+        self._output = os.open(spec.output, os.O_WRONLY) if spec.output else None
+        self._listener = socket.socket(socket.AF_UNIX)
+        with folder.address() as address:
+            self._listener.bind(address)
+            os.chmod(address, 0o600)
+        self._listener.listen()
+        self._process = Process(ProcessScope.DEDICATED_HOST_PROCESS)
+        self._keyboard = self._start(spec)
+
+    def _start(self, spec: SpawnSpec) -> int:
+        env = {**terminal.NO_PAGERS, **(spec.env or {})}
+        invocation, whole_env = invocation_for(runtime_named(spec.runtime), spec.command, spec.cwd, env, spec.pty)
+        if invocation.far_side:
+            invocation.far_side.check()
+        if spec.pty:
+            self._process.start(invocation, stdin=None, env=whole_env, pty=DEFAULT_SIZE)
+            return os.dup(self._process.keyboard or 0)
+        theirs, ours = os.pipe()
+        self._process.start(invocation, stdin=theirs, env=whole_env, merge=True, own_group=True)
+        os.close(theirs)
+        return ours
+
+    def run(self) -> None:
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: self._close(f"its keeper got signal {number}"))
+        threading.Thread(target=self._serve, daemon=True).start()
+        if self._in_pane:
+            tty.setraw(0)
+            signal.signal(signal.SIGWINCH, lambda *_: self._follow_pane_size())
+            threading.Thread(target=self._forward_keys, daemon=True).start()
+        self._folder.put("started", {})
+        status = None
+        try:
+            ended = drive(self._process, self._record, self._stop).status
+            status = -ended.signal if ended.signal else ended.code
+        except OffcutError as error:
+            self._reason = str(error)
+        for pause in self._process.shut_down():  # What the command left behind belongs to the session too.
+            time.sleep(pause)
+        (self._folder.path / "adapter").unlink(missing_ok=True)
+        self._folder.put("outcome", {"status": status, "reason": self._reason})
+
+    def _close(self, reason: str) -> None:
+        self._reason = reason
+        self._stop.deadline = 0
+
+    def _record(self, data: bytes, stream: str) -> None:
+        # A full disk or a closed pane must not end the session.
+        with contextlib.suppress(OSError):
+            if self._output is None:
+                self._folder.journal("output", data)
+            else:
+                write_all(self._output, data)
+        if self._in_pane:
+            with contextlib.suppress(OSError):
+                write_all(1, data if self._process.keyboard else data.replace(b"\n", b"\r\n"))
+
+    def _serve(self) -> None:
+        while True:
+            threading.Thread(target=self._answer, args=self._listener.accept()[:1], daemon=True).start()
+
+    def _answer(self, connection: socket.socket) -> None:
+        with connection, connection.makefile("rb") as lines, contextlib.suppress(OSError, ValueError, KeyError):
+            message = json.loads(lines.readline(MAX_MESSAGE_BYTES))
+            if message["type"] == "close":
+                self._close(message["reason"])
+                if message["force"]:
+                    self._process.grace = 0
+            elif self._process.child.has_exited():
+                return
+            elif message["type"] == "assign":
+                self._type(os.fsencode(message["text"]))
+            connection.sendall(b"ok\n")
+
+    def _type(self, data: bytes) -> None:
+        with self._typing:
+            write_all(self._keyboard, data)
+
+    def _forward_keys(self) -> None:
+        with contextlib.suppress(OSError):
+            while data := read_some(0):
+                self._type(data)
+
+    def _follow_pane_size(self) -> None:
+        if self._process.keyboard is not None:
+            terminal.resize(self._process.keyboard, *reversed(termios.tcgetwinsize(0)))
+
+
+def main(path: str, where: str) -> None:
+    folder = SessionFolder(path)
+    folder.hold()
+    job = folder.get("job")
+    (folder.path / "job").unlink()  # It holds the environment, secrets and all.
+    os.environ.clear()
+    os.environ.update(job["environment"])
+    try:
+        keeper = Keeper(folder, SpawnSpec(**job["spec"]), where == "pane")
+    except (OffcutError, OSError) as error:
+        folder.put("started", {"error": str(error), "exit_code": getattr(error, "exit_code", 1)})
+        return
+    keeper.run()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
+    os._exit(0)

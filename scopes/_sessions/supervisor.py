@@ -1,0 +1,145 @@
+"""The default backend: a detached keeper for each session."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .._errors import OffcutError, Unsupported, UsageError
+from .._process.detached import start_detached
+from .._runtimes.adapter import Folder
+from .._runtimes.named import runtime_named
+from .folder import POLL_SECONDS, SessionFolder
+from .types import Availability, ResourceProbe, SessionRecord, SessionRef, SpawnSpec
+
+MAX_TEXT_LENGTH = 1 << 20
+_START_SECONDS = 90
+_ANSWER_SECONDS = 10
+_CLOSE_SECONDS = 30
+
+
+class SupervisorBackend:
+    """Keeps each session's files in a folder of its own under `root`."""
+
+    name = "supervisor"
+    capabilities = frozenset({"deliver", "nudge"})
+    self_driven = False
+
+    def __init__(self, root: Folder) -> None:
+        self._root = Path(root).absolute()
+        self._sink: Callable[[SessionRecord], None] | None = None
+        self._unreported: list[SessionRef] = []
+
+    def available(self) -> Availability:
+        try:
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.connect(os.devnull)
+        except PermissionError:
+            return Availability("Unix sockets are refused here, as in Codex's sandbox; run it outside")
+        except OSError:
+            pass  # The call was allowed, and found no socket there.
+        return Availability()
+
+    def spawn(self, spec: SpawnSpec) -> SessionRef:
+        if not (availability := self.available()):
+            raise Unsupported(self.name, "start a session", availability.reason)
+        if not runtime_named(spec.runtime).supports_long_running:
+            raise Unsupported(f"the {spec.runtime} runtime", "start a session", "it has no long-running processes")
+        session = f"s{os.urandom(5).hex()}"
+        ref = SessionRef(self.name, session, str(self._root / session))
+        os.makedirs(ref.folder, 0o700)
+        folder = SessionFolder(ref.folder)
+        spec = spec._replace(cwd=os.path.abspath(spec.cwd), env=dict(spec.env or {}))
+        try:
+            folder.put("job", {"spec": spec._asdict(), "environment": dict(os.environ)})
+            self._start_keeper(ref, [sys.executable, "-P", "-E", "-m", f"{__package__}.keeper", ref.folder])
+            _await_start(folder)
+        except BaseException:
+            shutil.rmtree(ref.folder, ignore_errors=True)
+            raise
+        self._unreported.append(ref)
+        if self._sink:
+            threading.Thread(target=self._feed_sink, args=(ref,), name="offcut-session", daemon=True).start()
+        return ref
+
+    def attach(self, ref: SessionRef) -> Iterator[SessionRecord]:
+        return SessionFolder(ref.folder).records(ref)
+
+    def probe(self, ref: SessionRef) -> ResourceProbe:
+        return SessionFolder(ref.folder).probe()
+
+    def close(self, ref: SessionRef, reason: str = "", force: bool = False) -> None:
+        self._ask(ref, {"type": "close", "reason": reason, "force": force})
+        until = time.monotonic() + _CLOSE_SECONDS
+        while self.probe(ref).state == "running":
+            if time.monotonic() > until:
+                raise OffcutError(f"session {ref.id} has not ended after {_CLOSE_SECONDS} s")
+            time.sleep(POLL_SECONDS)
+
+    def rename(self, ref: SessionRef, name: str) -> None:
+        raise Unsupported(self.name, "rename a session", "it has no window; use the tmux backend")
+
+    def focus(self, ref: SessionRef) -> None:
+        raise Unsupported(self.name, "focus a session", "it has no window; use the tmux backend")
+
+    def deliver(self, ref: SessionRef, task_id: str, text: str) -> None:
+        self._pass_on(ref, task_id, text)
+        SessionFolder(ref.folder).journal("task", os.fsencode(text), task_id)
+
+    def nudge(self, ref: SessionRef, text: str) -> None:
+        self._pass_on(ref, "", text)
+
+    def set_content_sink(self, sink: Callable[[SessionRecord], None] | None) -> None:
+        self._sink = sink
+
+    def outcomes(self) -> Iterator[tuple[SessionRef, ResourceProbe]]:
+        while self._unreported:
+            for ref in list(self._unreported):
+                if (found := self.probe(ref)).state != "running":
+                    self._unreported.remove(ref)
+                    yield ref, found
+            time.sleep(POLL_SECONDS)
+
+    def _start_keeper(self, ref: SessionRef, argv: list[str]) -> None:
+        start_detached([*argv, "detached"])
+
+    def _pass_on(self, ref: SessionRef, task_id: str, text: str) -> None:
+        if len(text) > MAX_TEXT_LENGTH:
+            raise UsageError(f"a session takes up to {MAX_TEXT_LENGTH} characters at once; send a file's name")
+        if not self._send(ref, task_id, text):
+            raise OffcutError("the session's process has ended, so nothing was sent")
+
+    def _send(self, ref: SessionRef, task_id: str, text: str) -> bool:
+        return self._ask(ref, {"type": "assign", "task_id": task_id, "text": text})
+
+    def _ask(self, ref: SessionRef, message: dict[str, object]) -> bool:
+        try:
+            return SessionFolder(ref.folder).ask(message, _ANSWER_SECONDS)
+        except TimeoutError:
+            raise OffcutError("the session is not reading its input; the text stays queued for it") from None
+        except PermissionError:
+            raise Unsupported(self.name, "reach a session", self.available().reason or "access is denied") from None
+
+    def _feed_sink(self, ref: SessionRef) -> None:
+        for record in self.attach(ref):
+            if sink := self._sink:
+                sink(record)
+
+
+def _await_start(folder: SessionFolder) -> None:
+    until = time.monotonic() + _START_SECONDS
+    while (started := folder.get("started")) is None:
+        died = folder.get("job") is None and folder.probe().state != "running" and folder.get("started") is None
+        if died or time.monotonic() > until:
+            raise OffcutError("the session's keeper did not start; `offcut doctor` checks the installation")
+        time.sleep(POLL_SECONDS)
+    if started:
+        error = OffcutError(started["error"])
+        error.exit_code = started["exit_code"]
+        raise error

@@ -1,0 +1,118 @@
+"""What a session backend takes, gives and promises."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol, final
+
+import orjson
+
+from .._process.invocation import ExitStatus
+
+
+@final
+class SpawnSpec(NamedTuple):
+    command: Sequence[str] | str
+    """An exact argv, or shell text."""
+    cwd: str = "."
+    env: Mapping[str, str] | None = None
+    """Laid over the inherited one."""
+    name: str = ""
+    pty: bool = True
+    runtime: str = "native"
+    output: str = ""
+    """A FIFO that has a reader, to take the output in place of the journal."""
+
+
+@final
+class SessionRef(NamedTuple):
+    """Names a session from any process. It holds no PID, so it can never come to mean another process."""
+
+    backend: str
+    id: str
+    folder: str
+
+    def to_json(self) -> str:
+        return orjson.dumps(self._asdict()).decode()
+
+    @staticmethod
+    def from_json(text: str) -> SessionRef:
+        return SessionRef(**orjson.loads(text))
+
+
+@final
+class ResourceProbe(NamedTuple):
+    state: Literal["running", "ended", "lost"]
+    """A session is lost if its keeper was killed, which ends its processes but leaves no status."""
+    status: ExitStatus | None = None
+    reason: str = ""
+    """What `close` was given."""
+
+
+@final
+class SessionRecord(NamedTuple):
+    session: SessionRef
+    kind: Literal["output", "task"]
+    data: bytes
+    task_id: str = ""
+
+
+@final
+class Availability(NamedTuple):
+    """False, with a reason, when a backend cannot work here."""
+
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return not self.reason
+
+
+class SessionBackend(Protocol):
+    """An optional operation that is not among `capabilities` raises `Unsupported`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def capabilities(self) -> frozenset[str]:
+        """Which of rename, focus, deliver and nudge it has."""
+        ...
+
+    @property
+    def self_driven(self) -> bool:
+        """Whether it puts text into a session by its own means, not through the adapter socket."""
+        ...
+
+    def available(self) -> Availability: ...
+
+    def spawn(self, spec: SpawnSpec) -> SessionRef: ...
+
+    def attach(self, ref: SessionRef) -> Iterator[SessionRecord]:
+        """The journal from its oldest record on, blocking for more until the session has ended."""
+        ...
+
+    def probe(self, ref: SessionRef) -> ResourceProbe: ...
+
+    def close(self, ref: SessionRef, reason: str = "", force: bool = False) -> None:
+        """End all the session's processes, at once with `force`, and return when they are gone."""
+        ...
+
+    def rename(self, ref: SessionRef, name: str) -> None: ...
+
+    def focus(self, ref: SessionRef) -> None: ...
+
+    def deliver(self, ref: SessionRef, task_id: str, text: str) -> None:
+        """Pass `text` on verbatim and journal it. Raises `OffcutError` if the process has ended."""
+        ...
+
+    def nudge(self, ref: SessionRef, text: str) -> None:
+        """As `deliver`, but keeping no copy."""
+        ...
+
+    def set_content_sink(self, sink: Callable[[SessionRecord], None] | None) -> None:
+        """From now on, tell `sink`, on another thread, of each record of the sessions that this object spawns."""
+        ...
+
+    def outcomes(self) -> Iterator[tuple[SessionRef, ResourceProbe]]:
+        """Each ending of a session that this object spawned, once. Blocks until none is left running."""
+        ...
