@@ -18,6 +18,8 @@ _SUBMODULES = {
     "forget": "_records",
     "gc": "_records",
     "diff": "_diff",
+    "cat": "_cat.command",
+    "changes": "_changes.command",
     "session": "_session.command",
 }
 

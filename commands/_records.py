@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
+import shutil
 import time
 
 from ..catalog import STORE, Definition, Module, Request, Spec
-from ..delivery import Output, Record, Store, escape_controls, to_bytes
+from ..delivery import Output, Record, Store, StoreError, escape_controls, to_bytes
+from ..scopes import Retained
 from ._arguments import Parser
 
 _COMMAND_WIDTH = 70
@@ -47,6 +50,9 @@ class Records:
         if bool(options.references) == options.all or "" in options.references:
             _FORGET.error("give references, or --all")
         count = sum(self._store.forget(request.scope, reference) for reference in options.references or [None])
+        if options.all and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
+            with contextlib.suppress(StoreError):
+                shutil.rmtree(self._store.folder(request.scope, "snapshots"), ignore_errors=True)
         return Output(f"deleted {count} record{'s' * (count != 1)}\n")
 
     def gc(self, request: Request) -> Output:

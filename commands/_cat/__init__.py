@@ -1,0 +1,1 @@
+"""`cat`: many files under one budget."""

@@ -1,0 +1,1 @@
+"""`run --track` and `changes`: what one run did to the working tree."""

@@ -1,0 +1,133 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import assert_bounded, assert_one_line_error, bash, needs, numbers, offcut, raw, reference, sh
+
+pytestmark = needs("git")
+
+TREE = r"""
+seq 100 > text; printf 'a\r\n' > crlf; printf '\0\1' > binary; echo x > gone; seq 50 > old; echo y > script
+ln -s text link; mkdir folder; echo z > folder/inner; echo w > becomes; echo '*.log' > .gitignore
+echo '* text=auto eol=lf' > .gitattributes; chmod 600 text
+"""
+CODEMOD = r"""
+sed s/^10$/ten/ text > t; cat t > text; rm t; printf 'b\r\n' > crlf; printf '\0\2' > binary; rm gone; mv old 'new name'
+chmod +x script; ln -sfn crlf link; rm -r folder becomes; echo f > folder; mkdir -p becomes deep/er
+echo n > becomes/inner; echo n > deep/er/é
+"""
+
+
+def state(root="."):
+    def content(path):
+        return os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+
+    return {str(path): (path.lstat().st_mode, content(path)) for path in Path(root).rglob("*")}
+
+
+def track(script, *options, **keywords):
+    return reference(sh(script, "--track", *options, **keywords))
+
+
+@pytest.mark.parametrize("in_repository", [False, True])
+def test_every_kind_of_change_is_undone_and_redone(in_repository):
+    bash(TREE + "git init -q; git add -A" * in_repository)
+    before, repository = state(), state(".git")
+    done = sh(CODEMOD + "echo ok; exit 3", "--track")
+    assert (done.returncode, done.stdout) == (
+        3,
+        b"ok\n",
+    ) and b"changed during this run (ignored files left out)" in done.stderr
+    name, after = reference(done), state()
+    diff = offcut("changes", "show", name).stdout
+    assert b"-10\n+ten\n" in diff and b"rename to new name" in diff and b"-a\r\n+b\r\n" in diff and diff == raw(name)
+    assert b"would revert" in offcut("changes", "revert", name, "--dry-run").stdout and state() == after
+    for verb, wanted in (("revert", before), ("revert", before), ("apply", after)):
+        assert offcut("changes", verb, name).returncode == 0 and state() == wanted
+    assert state(".git") == repository and name in offcut("changes").stdout.decode()
+
+
+def test_ignored_files_and_the_store_are_left_out():
+    bash(TREE)
+    inside = {"OFFCUT_HOME": "store", "GIT_INDEX_FILE": "theirs"}
+    for script in ("echo x > a.log", "echo y > a.log; seq 9000"):
+        assert b"no files changed during this run" in sh(script, "--track", env=inside).stderr
+    assert not Path("theirs").exists()
+
+
+def test_later_edits_are_kept_and_paths_narrow_the_change():
+    bash(TREE)
+    name = track("seq 9000; sed -i.log s/^10$/ten/ text; echo more >> folder/inner").partition(".")[0]
+    bash("echo later >> text; echo new > unrelated")
+    assert b"text" not in offcut("changes", "show", name, "inner", "--stat", cwd="folder").stdout
+    assert offcut("changes", "revert", name, "text").returncode == 0
+    assert Path("text").read_text() == numbers(100) + "later\n" and Path("folder/inner").read_text() == "z\nmore\n"
+    assert_one_line_error(offcut("changes", "revert", name, "../outside"), 2, "changed nothing at")
+
+
+@pytest.mark.parametrize(
+    ("later", "path"),
+    [
+        ("sed -i.log s/ten/TEN/ text", "text"),
+        (r"printf '\0\3' > binary", "binary"),
+        ("echo again > gone", "gone"),
+        ("echo mine > becomes/mine", "becomes"),
+        ("rm crlf", "crlf"),
+    ],
+)
+def test_a_conflict_is_named_and_nothing_at_all_changes(later, path):
+    bash(TREE)
+    name = track(CODEMOD)
+    bash(later)
+    before, done = state(), offcut("changes", "revert", name)
+    assert done.returncode == 1 and f"conflict in {path}: " in done.stdout.decode() and state() == before
+
+
+def test_nothing_is_written_through_a_symlink():
+    bash("mkdir -p tree/folder outside; echo x > tree/folder/file; touch tree/folder/stays")
+    name = track("rm folder/file", cwd="tree")
+    bash("rm -r tree/folder; ln -s ../outside tree/folder")
+    assert b"no longer a folder" in offcut("changes", "revert", name).stdout and not state("outside")
+
+
+def test_a_long_diff_is_rendered_again_and_checked_not_stored():
+    name = track("seq 9000 > a; seq 9000 > b")
+    done = offcut("changes", "show", name)
+    assert_bounded(done)
+    assert b": b]\n" in done.stdout and raw(reference(done)).count(b"\n+") == 18002
+    store = Path(os.environ["OFFCUT_HOME"])
+    assert {path.name for path in store.glob("records/*/*")} == {"manifest.json"}
+    next(store.glob("snapshots/*/info/attributes")).write_text("* -diff\n")
+    assert_one_line_error(offcut("read", reference(done)), 1, "no longer renders")
+
+
+def test_a_report_that_cannot_be_stored_is_delivered_whole():
+    name = track("for n in $(seq 300); do echo > file$n; done")
+    assert_bounded(offcut("changes", "revert", name, "--dry-run", "--max-tokens", 200), 200)
+    drafts = Path(os.environ["OFFCUT_HOME"], "drafts")
+    drafts.rmdir()
+    drafts.touch()
+    done = offcut("changes", "revert", name, "--max-tokens", 200)
+    assert (done.returncode, done.stdout.count(b"delete file"), state()) == (
+        0,
+        300,
+        {},
+    ) and b"not stored" in done.stderr
+
+
+def test_snapshots_keep_to_their_limit_and_never_stop_the_command():
+    limit = {"OFFCUT_MAX_SNAPSHOT_BYTES": "100000"}
+    names = [track(f"seq {n} 9000 > file", env=limit) for n in range(1, 8)]
+    assert_one_line_error(offcut("changes", "show", names[0]), 1, "dropped")
+    assert offcut("changes", "revert", names[-1]).returncode == 0
+    done = sh("seq 90000 > big; echo ran", "--track", env=limit)
+    assert (done.returncode, done.stdout) == (0, b"ran\n") and b"not tracked" in done.stderr
+    offcut("forget", "--all")
+    assert not list(Path(os.environ["OFFCUT_HOME"]).glob("snapshots/*"))
+
+
+def test_a_nested_repository_does_not_get_in_the_way():
+    subprocess.run(["git", "init", "-q", "nested"], check=True)
+    assert b"1 file changed" in sh("echo > file; echo > nested/file", "--track").stderr
