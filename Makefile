@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: test lint demo
+.PHONY: test lint demo bench stress
 
 test: .venv/test.installed
 	.venv/bin/pytest -n 2 $(PYTEST_ARGS)
@@ -14,6 +14,16 @@ lint: .venv/lint.installed
 
 demo: .venv/core.installed
 	@sh examples/demo.sh
+
+stress: .venv/test.installed
+	STRESS=1 .venv/bin/pytest -n 2 tests/stress tests/delivery $(PYTEST_ARGS)
+
+# From a wheel, in an environment of its own: an editable install starts more slowly.
+bench:
+	$(PYTHON) -m venv .venv-bench
+	rm -rf build
+	.venv-bench/bin/python -m pip install --quiet .
+	.venv-bench/bin/python benchmarks/speed.py $(if $(LOGS),--logs $(LOGS)) $(BENCH_ARGS)
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

@@ -36,8 +36,8 @@ class Publisher(NamedTuple):
 
     def publish(self, output: Output) -> Result:
         """Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A failing store raises nothing."""
-        self.cancellation.raise_if_cancelled()
-        if output.delivery is None:
+        if output.delivery is None:  # A plan is prepared even so, since only that shows which captures to release.
+            self.cancellation.raise_if_cancelled()
             if output.omitted_output is None and self.budget.passes(output.stdout, output.stderr, output.exit_code):
                 return _result(output)
             output = self._plan(output)

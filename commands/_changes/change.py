@@ -94,10 +94,11 @@ def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
     def finish() -> Remark:
         try:
             change = Change(str(snapshots.tree), before, snapshots.take(before_run=False))
-            if change.after == before or not (count := len(change.entries(store))):
+            diff = "" if change.after == before else change.render(store)
+            if not (count := f"\n{diff}".count("\ndiff --git ")):
                 return Remark("no files changed during this run (ignored files left out)")
             text = f"{count} file{'s' * (count != 1)} changed during this run (ignored files left out)"
-            return Remark(text, "changes show {}", selection=change.selection(change.render(store)))
+            return Remark(text, "changes show {}", selection=change.selection(diff))
         except (OffcutError, OSError) as error:
             return _untracked(error)
 

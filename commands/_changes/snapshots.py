@@ -7,9 +7,10 @@ import fcntl
 import os
 import re
 import shutil
+import stat
 import time
 import zlib
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from pathlib import Path
 
 from ...delivery import Store
@@ -53,9 +54,7 @@ class Snapshots:
         self._all = Path(store.folder(Retained.user(), "snapshots"))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
 
-    def git(
-        self, *args: str, allowed: Sequence[int] = (0,), stdin: Path | None = None, users_config: bool = False
-    ) -> bytes:
+    def git(self, *args: str, stdin: Path | None = None, users_config: bool = False) -> bytes:
         """`users_config` is needed only to find the user's own ignore file."""
         unset = [word for name in os.environ if name.startswith("GIT_") for word in ("-u", name)]
         settings = [
@@ -66,7 +65,7 @@ class Snapshots:
         argv = ["env", *unset, *settings, "git", f"--git-dir={self.folder}", f"--work-tree={self.tree}", *args]
         program, *words = ["/bin/sh", "-c", 'exec "$@" < "$0"', str(stdin), *argv] if stdin else argv
         done = ProcessRunner().run(program, words, self.tree if self.tree.is_dir() else os.sep)
-        if done.status not in allowed:
+        if done.status:
             cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise OffcutError("git is not installed" if done.status == 127 else f"git {args[0]} failed: {cause}")
         return done.stdout
@@ -84,26 +83,41 @@ class Snapshots:
     def take(self, *, before_run: bool) -> str:
         """The ID of the tree as it is now. Raises `OffcutError` or `OSError`."""
         with self.locked():
-            (self.folder / "index.lock").unlink(missing_ok=True)  # Only a killed run can have left one.
+            self._delete("index.lock")  # Only a killed run can have left one.
             if before_run:
                 self._prepare()
             if not self._add_changes(before_run):
                 shutil.rmtree(self.folder / "objects")
-                for name in ("index", "size"):
-                    (self.folder / name).unlink(missing_ok=True)
+                self._delete("index", "size", "tree")
                 self._prepare()
                 self._add_changes(may_drop_own=False)
-            return self.git("write-tree").decode().strip()
+            if before_run and self._drop_newly_ignored():
+                self._add_changes(may_drop_own=False)
+            if not (latest := self.folder / "tree").exists():
+                (self.folder / "tree.new").write_bytes(self.git("write-tree"))
+                (self.folder / "tree.new").rename(latest)
+            return latest.read_text().strip()
+
+    def _delete(self, *names: str) -> None:
+        for name in names:
+            (self.folder / name).unlink(missing_ok=True)
 
     def _add_changes(self, may_drop_own: bool) -> bool:
         """False, with nothing added, if this tree's old snapshots must go first."""
         listed = self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard", users_config=True)
-        names = set(listed.split(b"\0")[:-1])
-        if not self._make_room(sum(_size(self.tree / os.fsdecode(name)) for name in names), may_drop_own):
+        sizes = {name: _size(os.path.join(bytes(self.tree), name)) for name in listed.split(b"\0")[:-1]}
+        if not self._make_room(sum(filter(None, sizes.values())), may_drop_own):
             return False
-        if names:
-            # Status 1 is for what git cannot add, such as a nested repository with no commit.
-            self.git("add", "--all", "--ignore-errors", allowed=(0, 1), users_config=True)
+        if any(name.endswith(b".gitignore") for name in sizes):
+            self._delete("ignores-checked")
+        # A name that ends in a slash is a nested repository.
+        gone = [name for name, size in sizes.items() if size is None and not name.endswith(b"/")]
+        present = [name for name, size in sizes.items() if size is not None]
+        for names, flags in ((gone, ["--force-remove"]), (present, ["--add", "--remove", "--replace"])):
+            if names:
+                self._delete("tree")
+                (self.folder / "names").write_bytes(b"\0".join([*names, b""]))
+                self.git("update-index", *flags, "-z", "--stdin", stdin=self.folder / "names")
         return True
 
     def _prepare(self) -> None:
@@ -118,8 +132,16 @@ class Snapshots:
         for name, content in (files | {"info/exclude": excluded}).items():
             if not (path := self.folder / name).exists() or path.read_bytes() != content:
                 path.write_bytes(content)
-        if self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", users_config=True):
-            (self.folder / "index").unlink()  # It holds files that have become ignored since.
+                self._delete("ignores-checked")
+
+    def _drop_newly_ignored(self) -> bool:
+        """The index would go on tracking such files, so it is dropped if it has any."""
+        if (checked := self.folder / "ignores-checked").exists():
+            return False
+        if stale := self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", users_config=True):
+            self._delete("index", "tree")
+        checked.touch()
+        return bool(stale)
 
     def _make_room(self, adding: int, may_drop_own: bool) -> bool:
         """Count new bytes against the limit, dropping the trees that were used longest ago. False if ours must go."""
@@ -139,10 +161,14 @@ class Snapshots:
         return own <= limit or not may_drop_own
 
 
-def _size(path: Path) -> int:
+def _size(path: bytes) -> int | None:
+    """`None` for all that a snapshot cannot hold: what is gone, unreadable, no file, or reached through a link."""
     with contextlib.suppress(OSError):
-        return path.lstat().st_size
-    return 0
+        found = os.lstat(path)
+        storable = stat.S_ISLNK(found.st_mode) or (stat.S_ISREG(found.st_mode) and os.access(path, os.R_OK))
+        if storable and os.path.realpath(folder := os.path.dirname(path)) == folder:
+            return found.st_size
+    return None
 
 
 def _counted(folder: Path) -> int:

@@ -90,34 +90,38 @@ class Scanner:
         self._warning = ""
         self._buffer = bytearray()
         self._offset = 0
-        self._line = 1
+        self._newlines = 0
         self._scanned = 0
         self._spans: list[Span] = []
         self._shapes: set[bytes] = set()
         self._focus_windows = 0
 
     @property
-    def _size(self) -> int:
+    def size(self) -> int:
         return self._offset + len(self._buffer)
 
-    def feed(self, data: bytes) -> None:
+    def feed(self, data: bytes, newlines: int | None = None) -> None:
+        """`newlines` spares counting them again, which is a large part of what a long stream costs."""
         self._buffer += data
-        while self._size > self._whole_bytes and self._size - self._scanned >= self._block + self._tail_bytes:
+        self._newlines += count_newlines(data) if newlines is None else newlines
+        while self.size > self._whole_bytes and self.size - self._scanned >= self._block + self._tail_bytes:
             self._scan_block()
             spare = self._scanned - _BYTES_BEFORE - 1 - self._offset
-            self._line += count_newlines(self._buffer[:spare])
             del self._buffer[:spare]
             self._offset += spare
 
+    def _line_at(self, position: int) -> int:
+        return 1 + self._newlines - self._buffer.count(b"\n", position)
+
     def finish(self) -> Sample:
-        buffer, size = self._buffer, self._size
-        lines = self._line - 1 + count_newlines(buffer) + (size > 0 and not buffer.endswith(b"\n"))
+        buffer, size = self._buffer, self.size
+        lines = self._newlines + (size > 0 and not buffer.endswith(b"\n"))
         if size <= self._passing or (size <= self._whole_bytes and lines <= self._whole_lines):
             return Sample((Span(0, 1, bytes(buffer)),) if size else (), size, lines)
         while self._scanned < size:
             self._scan_block()
         tail = self._back(len(buffer), self._tail_bytes, self._end_lines)
-        self._keep(tail, len(buffer), self._line + buffer.count(b"\n", 0, tail))
+        self._keep(tail, len(buffer), self._line_at(tail))
         return Sample(tuple(_merged(self._spans)), size, lines, warning=self._warning)
 
     def _scan_block(self) -> None:
@@ -131,7 +135,7 @@ class Scanner:
         # Reaching into the next block finds a cue that lies across the boundary.
         block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
         found = {*self._cue_positions(block), *(self._focus_positions(block) if wants_focus else ())}
-        line, counted = self._line, 0
+        line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
             first = self._back(start + position, _BYTES_BEFORE, _LINES_BEFORE)
             line, counted = line + self._buffer.count(b"\n", counted, first), max(first, counted)

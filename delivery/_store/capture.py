@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import time
 import weakref
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from .._plans import Captured, EffectPlan, Plan, plan_output
 from .._progress import SLOW_SECONDS, LiveProgress, Progress
 from .._references import new_record_name
 from .._relay import Relay
-from .._text import STREAMS, Stream, to_bytes
+from .._text import STREAMS, Stream, count_newlines, to_bytes
 from .manifest import BLOCK_BYTES, Origin
 from .roots import OpenRecord, Roots
 from .shelf import StoreError
@@ -50,7 +51,7 @@ class Capture:
         self.description = description
         self.failure_class = ""
         self.status_known = True
-        self._open_record = lambda: roots.open(self.name, scope, origin)
+        self._open_record = functools.partial(roots.open, self.name, scope, origin)
         self._budget = budget
         self._progress = progress or Progress()
         self._style = style or Style()
@@ -58,7 +59,7 @@ class Capture:
         live = isinstance(progress, LiveProgress) and self._style.view != "tail"
         self._relay = Relay(progress, budget) if live and isinstance(progress, LiveProgress) else None
         self._scanners = {stream: Scanner(budget, self._style.focus, roots.buffer) for stream in STREAMS}
-        self._held: list[tuple[bytes, Stream]] = []
+        self._held: list[tuple[bytes, Stream, int]] = []
         self.size = 0
         self._slow_at = time.monotonic() + SLOW_SECONDS
         self._stored: tuple[OpenRecord, SlotWriter] | None = None
@@ -81,10 +82,12 @@ class Capture:
             self._progress(data, stream)
         if self._budget.raw:
             return
-        for start in range(0, len(data), BLOCK_BYTES):
-            self._scanners[stream].feed(data[start : start + BLOCK_BYTES])
+        scanner = self._scanners[stream]
+        for start in range(-(scanner.size % BLOCK_BYTES), len(data), BLOCK_BYTES):  # Cut where the store will.
+            if part := data[max(0, start) : start + BLOCK_BYTES]:
+                self._held.append((part, stream, newlines := count_newlines(part)))
+                scanner.feed(part, newlines)
         self.size += len(data)
-        self._held.append((data, stream))
         if self._stored or self._error or self.size > self._budget.bytes:
             self._spill()
         self.tick()
@@ -167,8 +170,8 @@ class Capture:
                 weakref.finalize(self, record.draft.release)
                 if self._visible:
                     record.draft.expose()
-            for data, stream in held:
-                self._stored[1].write(data, stream)
+            for chunk in held:
+                self._stored[1].write(*chunk)
         except (OSError, StoreError) as error:
             self._error = error if isinstance(error, StoreError) else StoreError.writing(error)
             with contextlib.suppress(OSError):

@@ -19,6 +19,7 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 BLOCK_BYTES = 1 << 20
 _MAX_COMMAND_LENGTH = 400
+_YEAR_3000 = 32_503_680_000
 
 
 class Origin(NamedTuple):
@@ -93,18 +94,32 @@ def checked_fields(name: str, data: bytes) -> dict[str, Any]:
             raise BadReference("newer", f"{name} has store format {document['format']}; upgrade offcut to read it")
         if zlib.crc32(orjson.dumps(document["record"])) != document["crc32"]:
             raise ValueError
+        if not 0 <= document["record"]["created"] < _YEAR_3000 or not isinstance(document["record"]["scope"], str):
+            raise ValueError
     except (ValueError, KeyError, TypeError):
-        raise damaged(name, "its manifest fails its checksum") from None
+        raise damaged(name, "its manifest is cut off or altered") from None
     return document["record"]
 
 
 def load_manifest(name: str, data: bytes) -> Manifest:
     fields = checked_fields(name, data)
-    converter = _converter()
     try:
-        return converter.structure(fields, Manifest)
-    except (ValueError, KeyError, TypeError, ExceptionGroup):
+        manifest = _converter().structure(fields, Manifest)
+    except Exception:  # cattrs passes on whatever a hook raises, and has types of its own.
         raise damaged(name, "its manifest is malformed") from None
+    if not all(_is_consistent(stream) for slot in manifest.slots for stream in (slot.stdout, slot.stderr)):
+        raise damaged(name, "its manifest contradicts itself")
+    return manifest
+
+
+def _is_consistent(stream: StreamEntry) -> bool:
+    end = lines = 0
+    for piece in stream.pieces:
+        blocks = -(-piece.size // BLOCK_BYTES)
+        if piece.offset < end or not len(piece.newlines) == len(piece.checksums) == blocks > 0:
+            return False
+        end, lines = piece.offset + piece.size, piece.newlines_before + sum(piece.newlines)
+    return end == stream.size and stream.lines - lines in (0, 1)
 
 
 def damaged(name: str, cause: str) -> BadReference:

@@ -25,7 +25,7 @@ class StreamWriter:
     def start_piece(self) -> None:
         self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
 
-    def append(self, draft: Draft, slot: int, data: bytes) -> None:
+    def append(self, draft: Draft, slot: int, data: bytes, known: int | None) -> None:
         piece = self.pieces[-1]
         draft.append(piece.file(slot, self.stream), data)
         filled = piece.size % BLOCK_BYTES
@@ -34,7 +34,7 @@ class StreamWriter:
             if start >= 0:
                 piece.newlines.append(0)
                 piece.checksums.append(0)
-            newlines = count_newlines(part)
+            newlines = known if known is not None and len(part) == len(data) else count_newlines(part)
             self._newlines += newlines
             piece.newlines[-1] += newlines
             piece.checksums[-1] = zlib.crc32(part, piece.checksums[-1])
@@ -60,19 +60,20 @@ class SlotWriter:
         self._kept = 0
         self._claimed = 0
 
-    def write(self, data: bytes, stream: Stream) -> None:
+    def write(self, data: bytes, stream: Stream, newlines: int | None = None) -> None:
+        """`newlines` is how many `data` has, if the caller has counted them."""
         writer, start = self.streams[stream], 0
         while start < len(data):
             part = data[start : start + min(BLOCK_BYTES, self._space_in_piece(writer))]
             start += len(part)
-            writer.append(self.draft, self.slot, part)
+            writer.append(self.draft, self.slot, part, newlines if len(part) == len(data) else None)
             self._kept += len(part)
             self._keep_within_limit()
 
     def _space_in_piece(self, writer: StreamWriter) -> int:
         # Pieces also grow with the stream, since a full root can lower the limit to what has been written.
         piece_size = max(self._limit // _PIECES_IN_LIMIT, 1)
-        piece_size = min(piece_size, max(writer.size // 2, 16 * BLOCK_BYTES))
+        piece_size = min(piece_size, BLOCK_BYTES * max(writer.size // BLOCK_BYTES // 2, 16))
         if not writer.pieces or writer.pieces[-1].size >= piece_size:
             writer.start_piece()
         return piece_size - writer.pieces[-1].size

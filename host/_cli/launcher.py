@@ -6,6 +6,7 @@ so far, to the ordinary `run`. Only leaves may be imported at the top of this fi
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import time
@@ -56,6 +57,7 @@ def finish(caller: Caller, quick: Callable[[], int | None], ordinary: Callable[[
     try:
         code = quick()
         if code is None:
+            gc.set_threshold(100_000)  # The imports that follow make many objects and no garbage.
             code = ordinary()
     except Cancelled:
         code = 128 + caller.received

@@ -25,7 +25,7 @@ def _instructions(wish: Wish) -> Path:
 
 
 def _server(text: str) -> dict[str, Any]:
-    server = lookup(text, "mcpServers", "offcut") or {}
+    server: Any = lookup(text, "mcpServers", "offcut") or {}
     return server if hasattr(server, "items") else {"command": None}
 
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     Stream = Literal["stdout", "stderr"]
 
-READ_SIZE = 1 << 20
+READ_SIZE = 1 << 18
+"""Small enough for a chunk to stay in the processor's cache while it is counted, checksummed and written."""
 _EXIT_POLL_SECONDS = 0.01
 
 

@@ -1,24 +1,27 @@
 """What to start, and how it ended."""
 
-from typing import Protocol, final
+import signal
+from collections.abc import Callable
+from typing import NamedTuple, final
 
 import attrs
 
 
-class FarSide(Protocol):
-    """The part of a command that runs beyond our signals: in a container or on another machine."""
+@final
+class FarSide(NamedTuple):
+    """The part of a command that runs beyond our signals: in a sandbox, a container or on another machine."""
 
-    def check(self) -> None:
-        """Raise `RuntimeFailure` if the command could not start there."""
-        ...
+    check: Callable[[], None]
+    """Raises `RuntimeFailure` if the command could not start there."""
+    signal_argv: Callable[[int], tuple[str, ...]]
+    """A local command that sends the far process this signal."""
+    confirm: Callable[[int], None] = lambda status: None
+    """Raises `RuntimeFailure` if this status of the local client is not the command's own."""
 
-    def signal_argv(self, number: int) -> tuple[str, ...]:
-        """A local command that sends the far process this signal."""
-        ...
-
-    def status(self, local_status: int) -> int:
-        """The far process's status, given that of its local client. May raise `RuntimeFailure`."""
-        ...
+    def status(self, local: int) -> int:
+        """A far side reports signal N as 128+N, so a command that exits with such a status reads as killed."""
+        self.confirm(local)
+        return 128 - local if 128 < local < 128 + signal.NSIG else local
 
 
 @final

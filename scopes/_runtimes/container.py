@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import final
 
 from .._errors import UsageError
-from .._process.invocation import Invocation
+from .._process.invocation import FarSide, Invocation
 from .adapter import Folder, FullRuntime
-from .far import RUN_QUIETLY, Remote, job_name, require, without_pagers
+from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 
 @final
@@ -48,4 +48,4 @@ class ContainerRuntime(FullRuntime):
                 return engine, "rm", "--force", job
             return engine, "exec", job, "/bin/sh", "-c", f"kill -{int(number)} -1"
 
-        return Invocation((*run, *without_pagers(argv, pty)), far_side=Remote(check, signal_argv))
+        return Invocation((*run, *without_pagers(argv, pty)), far_side=FarSide(check, signal_argv))

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from .._errors import RuntimeFailure
 from .._process.terminal import NO_PAGERS
@@ -15,17 +13,6 @@ _CHECK_SECONDS = 60
 
 RUN_QUIETLY = 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-)'
 """Shell text that runs its arguments and outlives them, without adding "Terminated" to their stderr."""
-
-
-def as_reported(status: int) -> int:
-    """The far side reports signal N as 128+N, so a command that exits with such a status reads as killed."""
-    return 128 - status if 128 < status < 128 + signal.NSIG else status
-
-
-class Remote(NamedTuple):
-    check: Callable[[], None]
-    signal_argv: Callable[[int], tuple[str, ...]]
-    status: Callable[[int], int] = as_reported
 
 
 def job_name() -> str:

@@ -6,9 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import final
 
-from .._process.invocation import Invocation
+from .._process.invocation import FarSide, Invocation
 from .adapter import Folder, FullRuntime
-from .far import Remote, job_name, require
+from .far import job_name, require
 
 # Signalling bubblewrap would only have it kill the command, so the command is found by its environment.
 _SIGNAL = """kill "-$1" $(grep -lsF "OFFCUT_JOB=$0" /proc/[0-9]*/environ | cut -d/ -f3); true"""
@@ -31,8 +31,9 @@ class SandboxRuntime(FullRuntime):
             *([] if pty else ["--new-session"]),  # Or the command could type into our terminal.
             *("--", "/bin/sh", "-c", 'exec "$@"', "sh"),
         ]
-        remote = Remote(
-            check=lambda: require([*confine, "true"], "the sandbox cannot start"),
-            signal_argv=lambda number: ("/bin/sh", "-c", _SIGNAL, job, str(int(number))),
-        )
-        return Invocation((*confine, *argv), far_side=remote)
+
+        def signal_argv(number: int) -> tuple[str, ...]:
+            return "/bin/sh", "-c", _SIGNAL, job, str(int(number))
+
+        far_side = FarSide(lambda: require([*confine, "true"], "the sandbox cannot start"), signal_argv)
+        return Invocation((*confine, *argv), far_side=far_side)

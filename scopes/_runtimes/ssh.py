@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import shlex
-import signal
 from collections.abc import Sequence
 from typing import final
 from urllib.parse import unquote, urlsplit
 
 from .._errors import UsageError
-from .._process.invocation import Invocation
+from .._process.invocation import FarSide, Invocation
 from .._sockets import socket_folder
 from .adapter import Folder, FullRuntime
-from .far import RUN_QUIETLY, Remote, as_reported, job_name, require, without_pagers
+from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 _SSH_FAILED = 255
 
@@ -53,19 +52,20 @@ class SshRuntime(FullRuntime):
         def remote_shell(script: str, *args: str) -> str:
             return shlex.join(["exec", "/bin/sh", "-c", script, job, *args])
 
-        def status(local: int) -> int:
+        def confirm(local: int) -> None:
             if local == _SSH_FAILED:
                 require(
                     self._ssh(remote_shell(_ENDED)), f"the connection to {self._host} broke; the command may still run"
                 )
-            return as_reported(local)
 
-        remote = Remote(
-            check=lambda: require(self._ssh(enter), f"cannot reach {self._folder} on {self._host}"),
-            signal_argv=lambda number: self._ssh(remote_shell(_SIGNAL, str(signal.Signals(number).value))),
-            status=status,
-        )
-        return Invocation(self._ssh(f"{enter} && {remote_shell(_RUN, *without_pagers(argv, pty))}", pty), None, remote)
+        def check() -> None:
+            require(self._ssh(enter), f"cannot reach {self._folder} on {self._host}")
+
+        def signal_argv(number: int) -> tuple[str, ...]:
+            return self._ssh(remote_shell(_SIGNAL, str(int(number))))
+
+        text = f"{enter} && {remote_shell(_RUN, *without_pagers(argv, pty))}"
+        return Invocation(self._ssh(text, pty), far_side=FarSide(check, signal_argv, confirm))
 
     def _ssh(self, text: str, pty: bool = False) -> tuple[str, ...]:
         settings = (

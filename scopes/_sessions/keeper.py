@@ -59,11 +59,11 @@ class Keeper:
 
     def run(self) -> None:
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: self._close(f"its keeper got signal {number}"))
+            signal.signal(number, self._on_signal)
         threading.Thread(target=self._serve, daemon=True).start()
         if self._in_pane:
             tty.setraw(0)
-            signal.signal(signal.SIGWINCH, lambda *_: self._follow_pane_size())
+            signal.signal(signal.SIGWINCH, self._follow_pane_size)
             threading.Thread(target=self._forward_keys, daemon=True).start()
         self._folder.put("started", {})
         status = None
@@ -76,6 +76,9 @@ class Keeper:
             time.sleep(pause)
         (self._folder.path / "adapter").unlink(missing_ok=True)
         self._folder.put("outcome", {"status": status, "reason": self._reason})
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self._close(f"its keeper got signal {number}")
 
     def _close(self, reason: str) -> None:
         self._reason = reason
@@ -118,7 +121,7 @@ class Keeper:
             while data := read_some(0):
                 self._type(data)
 
-    def _follow_pane_size(self) -> None:
+    def _follow_pane_size(self, *_: object) -> None:
         if self._process.keyboard is not None:
             terminal.resize(self._process.keyboard, *reversed(termios.tcgetwinsize(0)))
 

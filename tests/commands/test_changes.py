@@ -54,6 +54,8 @@ def test_ignored_files_and_the_store_are_left_out():
     inside = {"OFFCUT_HOME": "store", "GIT_INDEX_FILE": "theirs"}
     for script in ("echo x > a.log", "echo y > a.log; seq 9000"):
         assert b"no files changed during this run" in sh(script, "--track", env=inside).stderr
+    bash("echo text >> .gitignore")
+    assert b"no files changed" in sh("echo more >> text", "--track", env=inside).stderr
     assert not Path("theirs").exists()
 
 
@@ -126,6 +128,12 @@ def test_snapshots_keep_to_their_limit_and_never_stop_the_command():
     assert (done.returncode, done.stdout) == (0, b"ran\n") and b"not tracked" in done.stderr
     offcut("forget", "--all")
     assert not list(Path(os.environ["OFFCUT_HOME"]).glob("snapshots/*"))
+
+
+def test_a_folder_that_becomes_a_link_is_restored():
+    bash(TREE + "cp -r folder other")
+    before, name = state(), track("rm -r folder; ln -s other folder")
+    assert offcut("changes", "revert", name).returncode == 0 and state() == before
 
 
 def test_a_nested_repository_does_not_get_in_the_way():

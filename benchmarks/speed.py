@@ -1,0 +1,214 @@
+"""Each piece of work beside its baseline, in turns, in one run. Prints medians and ratios.
+
+    python benchmarks/speed.py [--logs FOLDER] [--only WORD]
+
+Run it with the Python of an environment into which Offcut's wheel is installed, as `make bench` does. FOLDER holds
+real `*.log` files; without it, the recorded runs in `tests/fixtures/modern` stand in.
+"""
+
+import argparse
+import itertools
+import json
+import lzma
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+from offcut.delivery import Budget, FileStore
+from offcut.host import BlockingHost
+
+OFFCUT = str(Path(sys.executable).with_name("offcut"))
+MB = 1_000_000
+Work = Callable[[], object]
+
+
+def command(*argv: object, **env: str) -> Work:
+    return lambda: subprocess.run(list(map(str, argv)), input=b"", capture_output=True, env=os.environ | env)
+
+
+def failing(path: str) -> list[str]:
+    return [OFFCUT, "run", "--", "sh", "-c", 'cat "$0"; exit 1', path]
+
+
+def medians(rounds: int, *works: Work, tidy: Work = lambda: None) -> list[float]:
+    times: list[list[float]] = [[] for _ in works]
+    for _ in range(rounds + 1):
+        for work, taken in zip(works, times, strict=True):
+            start = time.perf_counter()
+            work()
+            taken.append(time.perf_counter() - start)
+            tidy()
+    return [median(taken[1:]) for taken in times]
+
+
+def report(name: str, target: float, ours: float, baseline: float) -> None:
+    verdict = "ok" if ours / baseline <= target else "MISSED"
+    print(
+        f"{name:44} {ours * 1000:8.1f} ms {baseline * 1000:8.1f} ms {ours / baseline:6.2f}x  {target:g}x {verdict}",
+        flush=True,
+    )
+
+
+def peak_megabytes(argv: list[str]) -> float:
+    # A child's peak counts its parent's at the fork, so a small process does the measuring.
+    measure = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    done = subprocess.run([sys.executable, "-S", "-c", measure, *argv], input=b"", capture_output=True)
+    return int(done.stdout.split()[-1]) / (MB if sys.platform == "darwin" else 1000)
+
+
+def write_file(name: str, texts: list[bytes], size: int) -> str:
+    with open(name, "wb") as file:
+        for text in itertools.cycle(texts):
+            if not file.write(text[: size - file.tell()]):
+                return name
+    return name
+
+
+def empty_store() -> None:
+    shutil.rmtree(os.environ["OFFCUT_HOME"], ignore_errors=True)
+    Path("copy").unlink(missing_ok=True)
+
+
+def start_up(logs: list[bytes]) -> None:
+    python = command(sys.executable, "-c", "pass")
+    subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
+    wrapped = command(
+        Path.home() / ".local/share/offcut/claude/shell", "echo hi && pwd -P >| /dev/null", AI_AGENT="a_agent"
+    )
+    report("echo hi through the client wrapper", 1.5, *medians(80, wrapped, python))
+    report("offcut run -- echo hi", 2.5, *medians(80, command(OFFCUT, "run", "--", "echo", "hi"), python))
+    log = write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)
+    report("a failing 90 kB log", 12, *medians(30, command(*failing(log)), python))
+
+
+def library(logs: list[bytes]) -> None:
+    import anyio
+
+    from offcut.host import Host
+
+    def plain() -> object:
+        return subprocess.run(["echo", "hi"], capture_output=True)
+
+    with BlockingHost() as host:
+        report("echo hi through BlockingHost", 2, *medians(500, lambda: host.run(["run", "--", "echo", "hi"]), plain))
+
+    async def in_a_loop() -> None:
+        ours, theirs = [], []
+        async with Host() as host:
+            for _ in range(500):
+                start = time.perf_counter()
+                await host.run(["run", "--", "echo", "hi"])
+                middle = time.perf_counter()
+                plain()
+                ours.append(middle - start)
+                theirs.append(time.perf_counter() - middle)
+        report("echo hi through Host", 2, median(ours), median(theirs))
+
+    anyio.run(in_a_loop)
+
+
+def large(logs: list[bytes]) -> None:
+    big, small = write_file("400M", logs, 400 * MB), write_file("1M", logs, MB)
+    copy = command("sh", "-c", "cat 400M | cat > copy")
+    report("400 MB of logs, failing", 4, *medians(5, command(*failing(big)), copy, tidy=empty_store))
+    print(f"{'  its peak memory':44} {peak_megabytes(failing(big)):8.1f} MB, of 100 allowed")
+
+    def middle(path: str) -> tuple[str, Work]:
+        lines, name = re.search(r"of (\d+) lines shown.*(oc_\w+)", command(*failing(path))().stderr.decode()).groups()
+        return name, command(OFFCUT, "read", name, "--lines", f"{int(lines) // 2}-{int(lines) // 2 + 20}")
+
+    (name, from_big), (_, from_small) = middle(big), middle(small)
+    report("read --lines from 400 MB, against 1 MB", 1.3, *medians(20, from_big, from_small))
+    searches = command(OFFCUT, "read", name, "--grep", "zebrafish"), command("grep", "-n", "zebrafish", big)
+    report("read --grep in 400 MB", 4, *medians(7, *searches))
+    empty_store()
+
+
+def growth(logs: list[bytes]) -> None:
+    errors = b"".join(b"src/f%d.c:%d: error: no member named 'x%d'\n" % (n, n, n) for n in range(50_000))
+    shapes = {
+        "logs": logs,
+        "one line": [b"x" * MB],
+        "newlines": [b"\n" * MB],
+        "redraws": [b"\r\x1b[K42%" * MB],
+        "errors": [errors],
+    }
+    for shape, texts in shapes.items():
+        sizes = [failing(write_file(f"{size}M", texts, size * MB)) for size in (400, 40)]
+        report(f"400 MB against 40 MB: {shape}", 10, *medians(1, *(command(*argv) for argv in sizes), tidy=empty_store))
+        print(f"{'  their peak memory':44} {peak_megabytes(sizes[0]):8.1f} MB {peak_megabytes(sizes[1]):8.1f} MB")
+
+
+def crowded(logs: list[bytes]) -> None:
+    with BlockingHost([], store=FileStore("full")) as host:
+        for _ in range(20_000):
+            host.fit(b"\0" * 600, Budget(100))
+    argv = failing(write_file("20k", logs, 20_000))
+    report("a run with 20,000 records stored", 1.2, *medians(20, command(*argv, OFFCUT_HOME="full"), command(*argv)))
+    for number in range(200):
+        Path(f"site/m{number}-1.dist-info").mkdir(parents=True)
+        Path(f"site/m{number}-1.dist-info/METADATA").write_text(f"Name: m{number}\nVersion: 1\n")
+        Path(f"site/m{number}-1.dist-info/entry_points.txt").write_text(
+            f"[offcut.modules]\nm{number} = m{number}:module\n"
+        )
+        Path(f"site/m{number}.py").write_text(f"from offcut.catalog import Module\nmodule = Module('m{number}')\n")
+    report("a run with 200 modules installed", 1.2, *medians(20, command(*argv, PYTHONPATH="site"), command(*argv)))
+
+
+def files(logs: list[bytes]) -> None:
+    for size in (4, 400):
+        path = write_file(f"{size}M", [b"a line of text\n" * 1000], size * MB)
+        argv = [OFFCUT, "cat", f"{path}:{size * 60_000}-{size * 60_000 + 9}"]
+        print(f"{f'cat of ten lines in {size} MB: peak memory':44} {peak_megabytes(argv):8.1f} MB")
+    shutil.copytree(sysconfig.get_path("stdlib"), "tree", ignore=shutil.ignore_patterns("site-packages", "*.a"))
+    os.chdir("tree")
+    command(
+        "sh", "-c", "git init -q; git add -A; git -c user.name=b -c user.email=b@b commit -qm b; sleep 2; git status"
+    )()
+    print(f"--track, in a copy of Python's library: {len(command('git', 'ls-files')().stdout.split())} files")
+    for label, script in (
+        ("changes a file", "echo x >> this.py; seq 3000"),
+        ("changes none", "seq 3000"),
+        ("prints little", "true"),
+    ):
+        runs = [command(OFFCUT, "run", *flags, "-c", script) for flags in (["--track"], [])]
+        tracked, plain, status = medians(10, *runs, command("git", "status"))
+        report(f"  added to a run that {label}", 5, tracked - plain, status)
+    os.chdir("..")
+
+
+def sample_logs(folder: Path | None) -> Iterator[bytes]:
+    if folder:
+        yield from (path.read_bytes() for path in sorted(folder.rglob("*.log")))
+        return
+    for path in sorted(Path(__file__).parent.parent.glob("tests/fixtures/modern/*.xz")):
+        for run in json.loads(lzma.decompress(path.read_bytes())).values():
+            yield (run["stdout"] + run["stderr"]).encode()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--logs", type=Path)
+    parser.add_argument("--only", nargs="+")
+    options = parser.parse_args()
+    logs = list(filter(None, sample_logs(options.logs)))
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ.clear()
+        os.environ.update(HOME=scratch, OFFCUT_HOME=f"{scratch}/store", PATH="/usr/bin:/bin", LANG="C.UTF-8")
+        print(f"{'':44} {'Offcut':>11} {'baseline':>11} {'ratio':>7}  target")
+        for part in (start_up, library, large, growth, crowded, files):
+            if not options.only or part.__name__ in options.only:
+                part(logs)
+
+
+if __name__ == "__main__":
+    main()
