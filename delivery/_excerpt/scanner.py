@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
-MAX_WINDOWS = 256
+MAX_WINDOWS = 200
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
@@ -100,10 +100,22 @@ class Scanner:
     def size(self) -> int:
         return self._offset + len(self._buffer)
 
+    @property
+    def _wants_focus(self) -> bool:
+        return self._focus is not None and self._focus_windows < MAX_WINDOWS
+
+    @property
+    def _is_sated(self) -> bool:
+        return len(self._shapes) >= MAX_WINDOWS and not self._wants_focus
+
     def feed(self, data: bytes, newlines: int | None = None) -> None:
         """`newlines` spares counting them again, which is a large part of what a long stream costs."""
-        self._buffer += data
         self._newlines += count_newlines(data) if newlines is None else newlines
+        if self._is_sated and len(data) > self._tail_bytes:  # Only the tail is still wanted.
+            self._scanned = self._offset = self.size + len(data) - self._tail_bytes - 1
+            self._buffer = bytearray(memoryview(data)[-self._tail_bytes - 1 :])
+            return
+        self._buffer += data
         while self.size > self._whole_bytes and self.size - self._scanned >= self._block + self._tail_bytes:
             self._scan_block()
             spare = self._scanned - _BYTES_BEFORE - 1 - self._offset
@@ -129,12 +141,11 @@ class Scanner:
         if not self._scanned:
             self._keep(0, self._forward(0, self._head_bytes, self._end_lines), 1)
         self._scanned += self._block
-        wants_focus = self._focus is not None and self._focus_windows < MAX_WINDOWS
-        if not wants_focus and len(self._shapes) >= MAX_WINDOWS:
+        if self._is_sated:
             return
         # Reaching into the next block finds a cue that lies across the boundary.
         block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
-        found = {*self._cue_positions(block), *(self._focus_positions(block) if wants_focus else ())}
+        found = {*self._cue_positions(block), *(self._focus_positions(block) if self._wants_focus else ())}
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
             first = self._back(start + position, _BYTES_BEFORE, _LINES_BEFORE)

@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
     Stream = Literal["stdout", "stderr"]
 
-READ_SIZE = 1 << 18
-"""Small enough for a chunk to stay in the processor's cache while it is counted, checksummed and written."""
+READ_SIZE = 1 << 20
 _EXIT_POLL_SECONDS = 0.01
 
 

@@ -160,6 +160,18 @@ def test_a_long_streams_sample_is_true_bounded_and_the_same_for_any_chunks(seed,
         assert data.startswith(span.data, span.offset) and span.line == data.count(b"\n", 0, span.offset) + 1
 
 
+def test_after_a_flood_of_errors_the_tail_is_still_the_same_for_any_chunks():
+    letters = random.Random(0).choices("ghijklmnop", k=400_000)
+    data = "".join(f"error: {''.join(letters[n : n + 6])}\n" for n in range(len(letters))).encode()
+    samples = []
+    for size in (9999, 1 << 20):
+        scanner = Scanner(Budget())
+        for start in range(0, len(data), size):
+            scanner.feed(data[start : start + size])
+        samples.append(scanner.finish())
+    assert samples[0] == samples[1] and samples[0].spans[-1].line == 400_000 - 2999
+
+
 def test_a_gap_counts_its_errors_and_the_notice_points_at_them():
     names = [a + b + c for a in "ghjk" for b in "lmnp" for c in "qrst"]
     Path("log").write_text(FILLER * 2 + "".join(f"{name}.c:1: error: no {name}\n" for name in names) + FILLER)
