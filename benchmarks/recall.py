@@ -105,7 +105,7 @@ def draw(curves: dict[tuple[str, str], dict[int, float]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--budgets", nargs="+", type=int, default=[250, 500, 1000, 2000, 4000])
+    parser.add_argument("--budgets", nargs="+", type=int, default=[500, 1000, 2000, 4000])
     parser.add_argument("--models", type=Path, help="keep the folds' models here, or use those already there")
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()

@@ -48,7 +48,7 @@ def examples_of(log: Log) -> Examples:
     labels = np.isin(transcript.numbers, log.lines) & (found["blank"] == 0)
     # Lines near an error or the end are the hard ones, so more of them are drawn, each with less weight.
     hard = (found["error_15_before"] + found["error_15_after"] > 0) | (np.arange(count) > count - 150)
-    chance = np.where(hard, min(1, 500 / hard.sum()), min(1, 170 / count))
+    chance = np.where(hard, min(1.0, 500 / hard.sum()), min(1.0, 170 / count))
     chance[labels] = min(1, 100 / max(1, labels.sum()))
     drawn = (np.random.default_rng(count).random(count) < chance) & (found["blank"] == 0)
     # A cause weighs the same whether it has one line or a hundred, as it does in recall.

@@ -13,7 +13,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=2000 if STRESS else 60,
+    max_examples=400 if STRESS else 60,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -123,7 +123,10 @@ def test_codex_runs_a_third_party_async_command_in_its_sandbox(client, example_s
     codex = client("codex")
     codex.offcut("setup", "codex")
     shutil.copy(__file__, codex.project / "a.md")
-    assert "1 notes" in codex.run([f"PYTHONPATH={example_site} offcut notes-count"], *DIRECT)[0]
+    counted, session = codex.run(
+        [f"PYTHONPATH={example_site} offcut notes-count", "offcut session start -c true"], *DIRECT
+    )
+    assert "1 notes" in counted and "sockets are refused" in session
 
 
 def test_codex_with_nothing_writable(client):

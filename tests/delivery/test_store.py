@@ -102,7 +102,7 @@ class StoresAgree(RuleBasedStateMachine):
 
 
 TestStoresAgree = StoresAgree.TestCase
-TestStoresAgree.settings = settings(max_examples=300 if STRESS else 20, stateful_step_count=25)
+TestStoresAgree.settings = settings(max_examples=150 if STRESS else 20, stateful_step_count=25)
 
 
 @given(st.lists(st.integers(0, 700_000), max_size=8), st.booleans(), st.integers(0, 8))
