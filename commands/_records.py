@@ -9,7 +9,7 @@ import shutil
 import time
 
 from ..catalog import STORE, Definition, Module, Request, Spec
-from ..delivery import Output, Record, Store, StoreError, escape_controls, to_bytes
+from ..delivery import BadReference, Output, Record, Store, StoreError, escape_controls, to_bytes
 from ..scopes import Retained
 from ._arguments import Parser
 
@@ -49,11 +49,17 @@ class Records:
         options = _FORGET.parse(request.args)
         if bool(options.references) == options.all or "" in options.references:
             _FORGET.error("give references, or --all")
-        count = sum(self._store.forget(request.scope, reference) for reference in options.references or [None])
+        count, errors = 0, ""
+        for reference in options.references or [None]:
+            try:
+                count += self._store.forget(request.scope, reference)
+            except BadReference as error:  # The others may hold secrets too, so they still go.
+                errors += f"offcut: {error}\n"
         if options.all and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
             with contextlib.suppress(StoreError):
                 shutil.rmtree(self._store.folder(request.scope, "snapshots"), ignore_errors=True)
-        return Output(f"deleted {count} record{'s' * (count != 1)}\n")
+        report = f"deleted {count} record{'s' * (count != 1)}\n" if count or not errors else ""
+        return Output(report, errors, int(bool(errors)), "reference" * bool(errors))
 
     def gc(self, request: Request) -> Output:
         _GC.parse(request.args)
@@ -74,6 +80,7 @@ def _row(record: Record, with_folder: bool) -> str:
     state = record.state
     if state == "sealed":
         state = "done" if record.exit_code is None else f"exit {record.exit_code}"
+        state = "change" if record.change_selection else state
     command = escape_controls(" ".join(record.command.split()))
     if len(command) > _COMMAND_WIDTH:
         command = command[: _COMMAND_WIDTH - 3] + "..."

@@ -84,7 +84,7 @@ class Run:
             later = self._store.follow(request.scope, ending.open_pipes, command=f"(later) {label}", cwd=request.cwd)
         except StoreError:
             return Remark(f"{still}; its later output cannot be stored")
-        return Remark(f"{still}; its later output", f"read {later}")
+        return Remark(f"{still}; its later output", f"read {later}", label="background")
 
 
 MODULE = Module(

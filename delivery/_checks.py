@@ -40,7 +40,7 @@ def check_final(output: object, name: str) -> Output:
 def check_prepared(prepared: PreparedDelivery, references: Sequence[str], budget: Budget) -> None:
     for name, output in (("referenced", prepared.referenced), ("unreferenced", prepared.unreferenced)):
         check_final(output, f"its {name} output")
-        fits = budget.raw or budget.fits(output.stdout, output.stderr)
+        fits = budget.passes(output.stdout, output.stderr, output.exit_code)
         require(fits, f"its {name} output is over the budget of {budget.tokens} tokens and {budget.bytes} bytes")
     unreferenced = prepared.unreferenced.stdout + prepared.unreferenced.stderr
     require(not references or references[0] not in unreferenced, "its unreferenced output shows a reference")

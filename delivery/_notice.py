@@ -21,6 +21,8 @@ class Remark(NamedTuple):
     command: str = ""
     payload: OmittedOutput | None = None
     selection: str = ""
+    label: str = ""
+    """One word to stand for `text` in the smallest budgets."""
 
     @property
     def has_slot(self) -> bool:

@@ -43,6 +43,8 @@ class Plan:
     recovery: tuple[RecoveryOutput, ...]
     """In the order of the remarks that have a slot."""
     budget: Budget
+    silent: bool = False
+    """The body is whole, and the reader has had its reference live, so there is nothing to add."""
 
     def reference_count(self) -> int:
         return len(self.recovery)
@@ -53,6 +55,8 @@ class Plan:
         return PreparedDelivery(self.ending_in(notice), self.body, self.recovery)
 
     def ending_in(self, line: str) -> Output:
+        if self.silent:
+            return self.body
         return attrs.evolve(self.body, stderr=with_last_line(self.body.stdout, self.body.stderr, line))
 
 
@@ -83,7 +87,12 @@ def plan_output(captured: Captured, budget: Budget, style: Style) -> Output | Pl
     everything = [((1, sample.lines),) if sample.lines else () for sample in captured.samples]
     own = Remark("all output is shown", "read {}") if captured.keep else None
     plan = _assemble(captured, whole, own, everything, budget)
-    return plan if _excess(plan) <= 0 else _plan_excerpt(captured, budget, style)
+    silent = not captured.remarks and captured.failure_class != "timeout"
+    notice = "" if silent else _longest_notice(plan)
+    passes = budget.passes(whole.stdout, whole.stderr + notice, whole.exit_code)
+    if passes and (silent or budget.framing.success_bytes or _excess(plan) <= 0):
+        return attrs.evolve(plan, silent=silent)
+    return _plan_excerpt(captured, budget, style)
 
 
 def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> Plan:
@@ -97,12 +106,13 @@ def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> Plan:
 
     def planned(stdout: str, stderr: str, shown: Sequence[Ranges], flags: str, terse: bool) -> Plan:
         count = sum(last - first + 1 for ranges in shown for first, last in ranges)
-        text = f"{count} of {plural(lines, 'line')} shown; {stored}; more"
+        in_part = " in part" if count == lines and "omitted ...]" in stdout + stderr else ""
+        text = f"{count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
         body = Output(stdout, stderr, captured.exit_code or 0, captured.failure_class)
         if not terse:
             return _assemble(captured, body, Remark(text, f"read {{}}{flags}"), shown, budget)
-        bare = [remark._replace(text="") for remark in captured.remarks if remark.command]
-        own = Remark(f"{captured.lost} bytes lost" if captured.lost else "", "read {}")
+        bare = [remark._replace(text=remark.label) for remark in captured.remarks if remark.command]
+        own = Remark(f"{captured.lost} bytes lost" if captured.lost else "more" * bool(bare), "read {}")
         short = attrs.evolve(budget, framing=budget.framing._replace(program="offcut"))
         return _assemble(captured._replace(remarks=bare), body, own, shown, short)
 
@@ -161,4 +171,4 @@ def _excess(plan: Plan) -> float:
 def omission_remark(omitted: OmittedOutput) -> Remark:
     flags = f" --max-tokens {omitted.max_tokens}" if omitted.max_tokens else ""
     size = len(omitted.stdout.encode(errors="replace")) + len(omitted.stderr.encode(errors="replace"))
-    return Remark(f"{plural(size, 'byte')} left out", f"read {{}}{flags}", payload=omitted)
+    return Remark(f"{plural(size, 'byte')} left out", f"read {{}}{flags}", payload=omitted, label="left out")

@@ -14,6 +14,7 @@ from .plan import CatPlan, Item, Section, overhead, rows, share_out
 from .sources import Source, open_source
 
 MAX_ITEMS = 100
+_LEAST_SHARE = 12
 
 _PARSER = Parser("cat")
 _PARSER.add_argument("-n", dest="numbered", action="store_true")
@@ -61,11 +62,12 @@ class Cat:
             errors = f"{first_errors}\ncat: {errors.count(chr(10))} items failed in all\n".lstrip()
         room = budget.room(references=1) - budget.cost(errors)
         costs = [overhead(item, budget, numbered) for item in items]
+        least = [cost + _LEAST_SHARE for cost in costs]
         # When there is no room for a slot each, the last files share one.
         separate = (
             len(items)
-            if sum(costs) <= room
-            else sum(total <= room - max(costs) for total in itertools.accumulate(costs))
+            if sum(least) <= room
+            else sum(total <= room - max(costs) for total in itertools.accumulate(least))
         )
         sections = share_out(items[:separate], budget, room - max(costs) * (separate < len(items)), numbered)
         for index, (section, item) in enumerate(zip(sections, items, strict=False)):

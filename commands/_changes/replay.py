@@ -43,7 +43,7 @@ def work_out(snapshots: Snapshots, entries: Sequence[Entry]) -> tuple[list[Step]
     steps: list[Step] = []
     conflicts: dict[str, str] = {}
     leaving = {entry.path for entry in entries if entry.after is None}
-    with tempfile.TemporaryDirectory(dir=snapshots.folder) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         blobs = _blobs(snapshots, [side for entry in entries for side in entry[1:] if side], Path(scratch))
         for path, *sides in entries:
             base, target = (File(side.mode, blobs[side.blob]) if side else None for side in sides)

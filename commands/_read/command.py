@@ -59,8 +59,14 @@ class Read:
         query = _Query(record, stderr if options.stderr else stdout, options)
         if budget.raw:
             return query.stream_to(request)
-        other = "" if options.stderr or not stderr.size else f"--stderr has {stderr.last_line} more"
-        return query.page(budget, other, request)
+        if options.stderr or not stderr.size:
+            return query.page(budget, "", request)
+        unsearched = "not searched: --stderr" if options.grep is not None else f"--stderr has {stderr.last_line} lines"
+        page = query.page(budget, unsearched, request)
+        if page.stdout or options.grep is None or options.lines or options.bytes or options.tail is not None:
+            return page
+        options.stderr = True  # Nothing in stdout matches, and the reader may not know which stream has it.
+        return _Query(record, stderr, options).page(budget, "", request)
 
     def _streams(self, record: Record) -> tuple[StoredStream, StoredStream]:
         if not record.change_selection:
@@ -138,7 +144,7 @@ class _Query:
             where = f"lines {page.first}-{page.last} of {self._stream.last_line}"
         else:
             where = "no line matches" if self._search else "no lines"
-        clauses = [] if terse else [where + " of stderr" * self._options.stderr, *self._warnings()]
+        clauses = [] if terse else [where + " in stderr" * self._options.stderr, *self._warnings()]
         if more or following:
             program = "offcut" if terse else budget.program
             clauses.append(f"next: {program} read {self._next(page.end, budget, longest)}")

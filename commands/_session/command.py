@@ -11,7 +11,18 @@ import shlex
 import tempfile
 
 from ...catalog import EXCERPTER, RUNTIME, STORE, Definition, Module, Needs, Request, Spec
-from ...delivery import Excerpter, Output, Pattern, Remark, Store, Style, clean_terminal, escape_controls, to_text
+from ...delivery import (
+    BadReference,
+    Excerpter,
+    Output,
+    Pattern,
+    Remark,
+    Store,
+    Style,
+    clean_terminal,
+    escape_controls,
+    to_text,
+)
 from ...scopes import OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
 from .._arguments import Parser, split_at_dashes
 from .registry import BACKENDS, Session, describe, find, sessions
@@ -79,9 +90,14 @@ class Sessions:
         words, rest = split_at_dashes(args)
         options = _parser(verb).parse_intermixed(words)
         options.rest = rest
-        if verb in on_one:
-            return on_one[verb](find(self._store, request.scope, options.session), options, request)
-        return self._start(options, request) if verb == "start" else self._list(request)
+        if verb not in on_one:
+            return self._start(options, request) if verb == "start" else self._list(request)
+        session = find(self._store, request.scope, options.session)
+        try:
+            return on_one[verb](session, options, request)
+        except BadReference as error:
+            state = describe(session.probe())
+            raise OffcutError(f"session {session.label}: {state}, but its output is {error.reason}") from None
 
     def _start(self, options: argparse.Namespace, request: Request) -> Output:
         if (options.text is None) == (not options.rest):
@@ -193,8 +209,11 @@ class Sessions:
 
     def _stop(self, session: Session, options: argparse.Namespace, request: Request) -> Output:
         session.backend.close(session.ref, "stopped", options.force)
-        later = f"its output: {request.budget.program} read {session.reference}"
-        return Output(f"session {session.label}: {describe(session.probe())}; {later}\n")
+        with contextlib.suppress(BadReference):
+            self._store.open(request.scope, session.reference)
+            later = f"its output: {request.budget.program} read {session.reference}"
+            return Output(f"session {session.label}: {describe(session.probe())}; {later}\n")
+        return Output(f"session {session.label}: {describe(session.probe())}\n")
 
 
 MODULE = Module(

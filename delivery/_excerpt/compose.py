@@ -50,6 +50,8 @@ def _take_focus(sheet: Sheet, focus: Pattern) -> None:
             sheet.anchors[transcript, index] = [column]
             if sheet.left > floor and sheet.take_run(transcript, [index], sheet.left - floor):
                 taken.append((transcript, index))
+    if not sheet.anchors:
+        sheet.warnings.append("--focus matched no line")
     for distance in _FOCUS_CONTEXT:
         for transcript, index in taken:
             if sheet.left > floor and sheet.has(transcript, index + distance - (1 if distance > 0 else -1)):

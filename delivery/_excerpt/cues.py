@@ -54,6 +54,7 @@ ERROR = Cue(
 )
 WARNING = Cue("warning|warn |warn]|warn:|deprecat")
 BENIGN = Cue("warn|debug|passed|pass:|\nok |... ok|\n# subtest|\n=== run")
+TRACEBACK = Cue("traceback (most recent call last)")
 LOCATION = Cue(patterns=(r"\.[a-z]{1,5}(?::[0-9]|\([0-9]+[,)]|\"?,? line [0-9]|:\[[0-9])",))
 SUCCESS = Cue("success|passed|passing| ok\n|\nok |... ok|pass:|[ok]|done|finished|complete|up to date|up-to-date")
 EXITED = Cue(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import final
 
 from .._data import load_table
-from .cues import EXITED
+from .cues import EXITED, TRACEBACK
 from .failures import fill, rate
 from .model import Model
 from .sheet import Sheet
@@ -57,6 +57,8 @@ def _is_failing_log(transcript: Transcript, failed: bool | None) -> bool:
         return True
     # A pipeline or `cat` hides the status of a failed build, so its own words count too.
     alarms = transcript.alarms
+    if any(transcript.flags(TRACEBACK)):
+        return True
     if failed is None:
         return bool(alarms) or any(transcript.flags(EXITED))
     return bool(alarms) and (alarms[-1] >= len(transcript) - _RECENT_LINES or any(transcript.flags(EXITED)))

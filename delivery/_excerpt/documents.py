@@ -23,7 +23,7 @@ _LANDMARKS = {
     "diff": (r"diff |commit [0-9a-f]{7}|Only in ", r"\+\+\+ ", r"@@"),
     "source": (rf"{_DEFINITION}|[a-z_][\w *]* \*?\w+\([^;]*$", rf"(?: {{2}}| {{4}}|\t){_DEFINITION}"),
     "json": (r'(?: {1,4}|\t)"[^"]*": [\[{]',),
-    "log": (r"#{1,3} \w",),
+    "prose": (r"#{1,2} \S", r"#{3,4} \S"),
 }
 
 

@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from .cues import TRACEBACK
 from .features import columns
 from .model import Model
 from .sheet import LINE_WIDTH, Sheet
@@ -20,6 +21,8 @@ _REPEAT_WORTH = 0.02
 _LIKE_LINES_AT_HALF_WORTH = 12
 _MAX_REFUSALS = 40
 _REACH = 8
+_LONGEST_TRACEBACK = 300
+_EXCEPTION_WORTH = 6
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
@@ -29,7 +32,13 @@ def rate(transcript: Transcript, model: Model) -> list[float]:
     a, b, c, d, e = _SMOOTHING
     padded = [own[0], own[0], *own, own[-1], own[-1]]
     windows = zip(*(padded[shift:] for shift in range(5)), strict=False)
-    return [a * v + b * w + c * x + d * y + e * z for v, w, x, y, z in windows]
+    ratings = [a * v + b * w + c * x + d * y + e * z for v, w, x, y, z in windows]
+    # Labels cover a traceback as a whole, so the model cannot know that its last line matters most.
+    for start in transcript.matching(TRACEBACK):
+        below = range(start + 1, min(len(transcript), start + _LONGEST_TRACEBACK))
+        if end := next((index for index in below if not transcript.lines[index].startswith(" ")), 0):
+            ratings[end] = _EXCEPTION_WORTH * max(own[start : end + 1])
+    return ratings
 
 
 def fill(sheet: Sheet, transcripts: Sequence[Transcript], floor: float = 0) -> None:

@@ -64,7 +64,12 @@ def gaps_around(transcript: Transcript, shown: Sequence[int]) -> Iterator[Gap | 
 def best_read(gaps: Sequence[Gap], shown: set[str], ratings: Mapping[Transcript, Sequence[float]]) -> str:
     """The flags of a `read` that begins just before the most promising line not yet seen, an error if any is."""
     if not ratings and not any(gap.errors or gap.repeats for gap in gaps):  # A document is read on from the top.
-        return line_flags(gaps[0].transcript, gaps[0].first, gaps[0].transcript.last_number)
+        gap = gaps[0]
+        if (
+            len(gaps) == 1 and not gap.indexes.start and gap.last < gap.transcript.last_number
+        ):  # Only the tail is shown.
+            return line_flags(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES), gap.last)
+        return line_flags(gap.transcript, gap.first, gap.transcript.last_number)
 
     def promise(gap: Gap, index: int) -> float:
         return ratings[gap.transcript][index] if gap.transcript in ratings else 0

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Kind = Literal["log", "diff", "source", "json", "hits", "listing", "binary"]
+Kind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", "binary"]
 
 _SAMPLED_LINES = 300
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
@@ -20,6 +20,7 @@ _LISTED = (
     r"(?:[-dlcbps][-rwxsStT]{9}|[\w.@+~-]*/[^\s:]*:?$|[\w@+~.-]+\.[a-zA-Z]\w{0,7}$|"
     r"[\u2502\s\xa0]*[\u251c\u2514]\u2500|[0-9.]+[KMG]?\t\S+$)"
 )
+_SENTENCE = r"(?:[-*>] )?[^\W\d_]+,?(?: [^\W\d_]+[,.;]?){7}"
 _CODE = (
     r"\s*(?:[0-9]+\t\s*)?(?:(?:def|class|import|from|return|raise|if|elif|else|for|while|try|except|with|fn|func|pub"
     r"|let|const|var|function|export|package|use|public|private|static|struct|type|end|fi|done|async|await)\b"
@@ -55,4 +56,6 @@ def classify(text: str, failed: bool | None) -> Kind:
         return "listing"
     if share(_CODE) > 0.35 or start.startswith(("#!", "<?xml", "<!DOCTYPE", "<!doctype")):
         return "source"
-    return "log"
+    headings = len(re.findall(r"(?:\A|\n\r?\n)#{1,4} \S", text[:100_000]))
+    # Without a status to go by, plain sentences may well be a log's.
+    return "prose" if headings >= 3 or (failed is False and share(_SENTENCE) > 0.6) else "log"

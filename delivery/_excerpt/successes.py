@@ -14,6 +14,7 @@ _SUMMARY = (
     r"|tests? run|leaving directory|linking|compiled"
 )
 _SUMMARY_LINES = 12
+_VERDICT_LINES = 3
 _LINES_AFTER_A_WARNING = 3
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -26,16 +27,14 @@ def has_summary(transcript: Transcript) -> bool:
 def show_success(sheet: Sheet, transcript: Transcript, share: float) -> None:
     floor = sheet.left - share
     lines = range(len(transcript))
-    sheet.take_run(transcript, lines[: -_SUMMARY_LINES - 1 : -1], share / 4)
-    sheet.take_run(transcript, lines[:2], share / 10)
+    tail = lines[: -_SUMMARY_LINES - 1 : -1]
+    sheet.take_run(transcript, tail[:_VERDICT_LINES], share / 3)
     marked = [*transcript.alarms, *transcript.matching(WARNING)]
     distinct = {transcript.lines[index].translate(_NO_DIGITS): index for index in reversed(marked)}
     kept = set(distinct.values())
     taken: list[int] = []
-    for index in (index for index in marked if index in kept):
-        if sheet.left - sheet.cost(transcript, index) - sheet.gap_cost < floor:
-            return
-        if sheet.take(transcript, index):
+    for index in [index for index in marked if index in kept][: int(share)]:
+        if sheet.left - sheet.cost(transcript, index) - sheet.gap_cost >= floor and sheet.take(transcript, index):
             taken.append(index)
     for index in taken:
         # A warning's place and source text are on the indented lines below it.
@@ -43,3 +42,5 @@ def show_success(sheet: Sheet, transcript: Transcript, share: float) -> None:
             if not transcript.lines[below].startswith(" ") or sheet.left - sheet.cost(transcript, below) < floor:
                 break
             sheet.take(transcript, below)
+    sheet.take_run(transcript, tail, min(share / 4, sheet.left - floor), partly=False)
+    sheet.take_run(transcript, lines[:2], min(share / 10, sheet.left - floor), partly=False)

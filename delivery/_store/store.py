@@ -114,18 +114,21 @@ class Store:
         return Collected(*map(sum, zip(*results, strict=True)))
 
     def folder(self, scope: Retained, name: str) -> str:
-        """A private folder for a module's own files, which are its own to limit. Raises `StoreError`."""
+        """A private folder for a module's own files, which are its own to limit. Raises `StoreError`.
+
+        It is read-only only if no root can be written.
+        """
         error = OSError("this store has no files")
+        found: list[str] = []
         for shelf in self._roots.shelves:
             try:
-                if isinstance(shelf, FileShelf):
-                    path = shelf.make_folder(name)
-                    if os.access(path, os.W_OK):
-                        return path
-                    error = OSError(f"{path} is not writable")
+                if isinstance(shelf, FileShelf) and not any(os.access(path, os.W_OK) for path in found):
+                    found.append(shelf.make_folder(name))
             except OSError as refusal:
                 error = refusal
-        raise StoreError(f"cannot use the store: {error.strerror or error}; set OFFCUT_HOME to a writable folder")
+        if not found:
+            raise StoreError(f"cannot use the store: {error.strerror or error}; set OFFCUT_HOME to a writable folder")
+        return found[-1]
 
     def _folders(self) -> Iterator[tuple[Shelf, Folder]]:
         return ((shelf, folder) for shelf in self._roots.shelves for folder in shelf.folders())

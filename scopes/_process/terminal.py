@@ -17,7 +17,7 @@ _END_OF_FILE_SECONDS = 0.5
 
 # Only the child can claim its controlling terminal, and Python code between fork and exec is unsafe with
 # threads. On Linux a session leader claims a terminal by opening it, which a shell can do.
-_CLAIM_BY_OPENING = ["/bin/sh", "-c", ': <"$0"; exec "$@"']
+_CLAIM_BY_OPENING = ["/bin/sh", "-c", ': <"$1"; shift; exec "$@"', "sh"]
 _CLAIM_BY_IOCTL = """
 import fcntl, os, signal, sys, termios
 fcntl.ioctl(1, termios.TIOCSCTTY, 0)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import assert_bounded, assert_ends, bash, numbers, offcut, pid_in, raw, reference, started
+from support import REFERENCE, assert_bounded, assert_ends, bash, numbers, offcut, pid_in, raw, reference, started
 
 TOOL_CALL = {"AI_AGENT": "claude-code_agent", "SHELL": "/bin/bash"}
 
@@ -34,6 +34,15 @@ def test_it_steps_in_only_where_the_client_would_cut(size, code, whole):
     done = call(install(), f"seq 9000 | head -c {size}; exit {code}")
     assert done.returncode == code and (done.stdout.decode() == numbers(9000)[:size]) == whole
     assert whole or (len(done.stdout) <= 10_000 and raw(reference(done)).decode() == numbers(9000)[:size])
+
+
+def test_slow_output_that_the_client_would_pass_gains_only_the_live_notice():
+    text = as_tool_call("seq 5000; read -r _")
+    options = {"env": os.environ | TOOL_CALL, "stdin": subprocess.PIPE, "bufsize": 0}
+    with started(text, program=install(), **options) as shell:
+        [name] = REFERENCE.findall(shell.stderr.readline().decode())
+        assert shell.communicate(b"\n") == (numbers(5000).encode(), b"")
+    assert raw(name).decode() == numbers(5000) and b"exit 0" in offcut("list").stdout
 
 
 def test_a_tighter_budget_holds_and_a_page_is_never_cut_again():

@@ -119,6 +119,13 @@ def test_a_report_that_cannot_be_stored_is_delivered_whole():
     ) and b"not stored" in done.stderr
 
 
+@needs("bwrap")
+def test_a_change_can_be_reverted_from_a_read_only_store():
+    name, store = track("for n in $(seq 300); do echo > file$n; done"), os.environ["OFFCUT_HOME"]
+    done = bash(f"bwrap --dev-bind / / --ro-bind {store} {store} offcut changes revert {name} --max-tokens 200")
+    assert (done.returncode, done.stdout.count(b"delete file"), state()) == (0, 300, {})
+
+
 def test_snapshots_keep_to_their_limit_and_never_stop_the_command():
     limit = {"OFFCUT_MAX_SNAPSHOT_BYTES": "100000"}
     names = [track(f"seq {n} 9000 > file", env=limit) for n in range(1, 8)]

@@ -114,6 +114,16 @@ def test_stderr_is_read_when_there_is_no_stdout():
     assert offcut("read", reference(sh("seq 9000 >&2")), "--tail", 1).stdout == b"9000\n"
 
 
+def test_a_search_goes_on_to_stderr():
+    done = offcut("read", reference(sh("seq 9000; echo needle >&2")), "--grep", "needle")
+    assert done.stdout == b"1:needle\n" and b"in stderr" in done.stderr
+
+
+def test_forget_goes_past_a_bad_reference(host):
+    result = host.run(["forget", stored(host, numbers(900)), "oc_00000000", stored(host, numbers(900))])
+    assert (result.stdout, result.exit_code) == ("deleted 2 records\n", 1) and "unknown reference" in result.stderr
+
+
 def test_reading_writes_nothing(host):
     def snapshot():
         return {path: path.stat().st_ctime_ns for path in Path(os.environ["OFFCUT_HOME"]).rglob("*")}

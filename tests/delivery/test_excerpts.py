@@ -131,6 +131,30 @@ def test_a_failure_whose_status_a_pipe_hid_is_still_found():
     assert "a.c:3:1: error: boom\n" in excerpt(log, code=0).stdout
 
 
+@pytest.mark.parametrize(("code", "tokens"), [(1, 300), (0, 2000)])
+def test_a_traceback_keeps_its_message_and_its_place(code, tokens):
+    frames = "".join(f'  File "/lib/m{n}.py", line {n}\n    return g{n}(x)\n           ^^^^^\n' for n in range(6))
+    shown = excerpt(
+        f"{FILLER}Traceback (most recent call last):\n{frames}KeyError: 'port'\n{FILLER}done\n", code, "", tokens
+    )
+    assert "KeyError: 'port'" in shown.stdout and 'File "/lib/m' in shown.stdout
+
+
+def test_markdown_is_read_from_the_top_whatever_it_ends_with():
+    text = (
+        "".join(f"## Part {n}\n\n" + f"- Item {n}: on failure, it warns.\n" * 4 + "\n" for n in range(200))
+        + "Done: ok\n"
+    )
+    start = unbroken_start(excerpt(text, code=0))
+    assert text.startswith(start) and len(start) > 2500
+
+
+def test_the_notice_says_when_nothing_matched_and_reads_on_from_a_tail():
+    assert b"--focus matched no line" in sh("seq 5000", "--focus", "zzz").stderr
+    done = sh("seq 50000", "--tail")
+    assert offcut(*next_command(done.stderr.decode())).stdout.split()[-1] == GAP.match(done.stdout.decode())[2].encode()
+
+
 def test_a_cause_in_the_middle_of_one_stream_comes_with_context():
     done = sh("seq 20000; echo 'FATAL: bad schema' >&2; seq 20000; exit 2", "--merge")
     assert b"\n20000\nFATAL: bad schema\n1\n" in done.stdout

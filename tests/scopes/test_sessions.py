@@ -143,6 +143,13 @@ def test_a_server_across_separate_calls(backend):
     assert b"killed by signal 15" in session("stop", "web").stdout and not is_running(pid_in("server"))
 
 
+def test_a_session_whose_output_was_forgotten_says_so_and_can_be_stopped(backend):
+    name = session("start", "--backend", backend.name, "-c", "sleep 600").stdout.decode().strip()
+    offcut("forget", name)
+    assert_one_line_error(session("wait", name), 1, "running, but its output is forgotten")
+    assert session("stop", name).stdout.endswith(b"killed by signal 15\n")
+
+
 def test_a_finished_session_stays_readable_within_the_stores_limits(backend):
     script = 'seq 200000; echo "$PAGER $GIT_EDITOR quick"'
     started = session("start", "--backend", backend.name, "-c", script, env={"OFFCUT_MAX_CAPTURE_BYTES": "64k"})
