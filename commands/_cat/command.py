@@ -7,14 +7,13 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...catalog import STORE, Definition, Module, Needs, Request, Spec
-from ...delivery import Capture, OmittedOutput, Output, Store, escape_controls, to_bytes, to_text
+from ...delivery import Budget, Capture, OmittedOutput, Output, Store, escape_controls, to_bytes, to_text
 from ...scopes import OffcutError
 from .._arguments import Parser, split_at_dashes
-from .plan import CatPlan, Item, Section, overhead, rows, share_out
+from .plan import CatPlan, Item, Section, rows, share_out
 from .sources import Source, open_source
 
 MAX_ITEMS = 100
-_LEAST_SHARE = 12
 
 _PARSER = Parser("cat")
 _PARSER.add_argument("-n", dest="numbered", action="store_true")
@@ -57,31 +56,15 @@ class Cat:
             whole = "".join(item.heading + rows(item.text, item.first, numbered) for item in items)
             if not items or budget.passes(whole, errors, code):
                 return Output(whole, errors, code, "error" * code)
-        if budget.cost(errors) > budget.tokens / 4:
-            first_errors = budget.prefix(errors, budget.tokens / 4 - 12).rpartition("\n")[0]
-            errors = f"{first_errors}\ncat: {errors.count(chr(10))} items failed in all\n".lstrip()
-        room = budget.room(references=1) - budget.cost(errors)
-        costs = [overhead(item, budget, numbered) for item in items]
-        least = [cost + _LEAST_SHARE for cost in costs]
-        # When there is no room for a slot each, the last files share one.
-        separate = (
-            len(items)
-            if sum(least) <= room
-            else sum(total <= room - max(costs) for total in itertools.accumulate(least))
-        )
-        sections = share_out(items[:separate], budget, room - max(costs) * (separate < len(items)), numbered)
+        errors = _abridged(errors, budget)
+        sections = share_out(items, budget, budget.room(references=1) - budget.cost(errors), numbered)
         for index, (section, item) in enumerate(zip(sections, items, strict=False)):
             if section.omitted:
                 shown = item.text[: section.taken]
                 rest = _from(sources[index], len(to_bytes(shown)))
                 sections[index] = section._replace(payload=self._keep(rest, item.first + shown.count("\n"), request))
-        if others := list(zip(items, sources, strict=True))[separate:]:
-            joined = (
-                data
-                for item, source in others
-                for data in itertools.chain([to_bytes(item.heading)], _from(source, 0), [b"\n" * headed])
-            )
-            payload = self._keep(joined, 0 if headed else items[0].first, request)
+        if others := list(zip(items, sources, strict=True))[len(sections) :]:
+            payload = self._keep(_joined(others), 0 if headed else items[0].first, request)
             sections.append(Section("", 0, f"{len(others)} file{'s' * (len(others) > 1)}", payload))
         return Output(delivery=CatPlan(sections, errors, budget, numbered))
 
@@ -95,6 +78,20 @@ class Cat:
                 request.cancellation.raise_if_cancelled()
                 capture.write(chunk)
             return capture
+
+
+def _abridged(errors: str, budget: Budget) -> str:
+    if budget.cost(errors) <= budget.tokens / 4:
+        return errors
+    first, count = budget.prefix(errors, budget.tokens / 4 - 12).rpartition("\n")[0], errors.count("\n")
+    return f"{first}\ncat: {count} items failed in all\n".lstrip()
+
+
+def _joined(files: Iterable[tuple[Item, Source]]) -> Iterator[bytes]:
+    for item, source in files:
+        yield to_bytes(item.heading)
+        yield from _from(source, 0)
+        yield b"\n" if item.heading else b""
 
 
 def _from(source: Source, offset: int) -> Iterator[bytes]:

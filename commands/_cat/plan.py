@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ from ...delivery import (
 )
 
 _CUT_MARK = " [...]\n"
+_LEAST_SHARE = 12
 
 
 def rows(text: str, first: int, numbered: bool) -> str:
@@ -61,15 +64,23 @@ def overhead(item: Item, budget: Budget, numbered: bool) -> float:
 
 
 def share_out(items: Sequence[Item], budget: Budget, room: float, numbered: bool) -> list[Section]:
-    """Each gets an equal share of what is left, the shortest first, so that what it spares goes to the longer."""
+    """Each gets an equal share of what is left, the shortest first, so that what it spares goes to the longer.
+
+    If there is no room for a slot each, the last items get no section, and room is left for one pointer to them all.
+    """
+    overheads = [overhead(item, budget, numbered) for item in items]
+    needs = list(itertools.accumulate(cost + _LEAST_SHARE for cost in overheads))
+    if needs[-1] > room:
+        room -= max(overheads)
+        items = items[: bisect.bisect_right(needs, room)]
     sections: dict[int, Section] = {}
     order = sorted(range(len(items)), key=lambda index: len(items[index].text))
-    room -= sum(overhead(item, budget, numbered) for item in items)
+    room -= sum(overheads[: len(items)])
     for position, index in enumerate(order):
         item, share = items[index], room / (len(items) - position)
         shown_as = functools.partial(rows, first=item.first, numbered=numbered)
         whole = item.heading + shown_as(item.text)
-        if item.is_whole and (extra := budget.cost(whole) - overhead(item, budget, numbered)) <= share:
+        if item.is_whole and (extra := budget.cost(whole) - overheads[index]) <= share:
             sections[index], room = Section(whole, len(item.text)), room - extra
             continue
         part = budget.prefix(item.text[:-1], share - budget.cost(_CUT_MARK), shown_as)

@@ -51,6 +51,7 @@ class Snapshots:
 
     def __init__(self, store: Store, tree: Path) -> None:
         self.tree = tree
+        self._run_began = 0
         self._all = Path(store.folder(Retained.user(), "snapshots"))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
 
@@ -96,6 +97,8 @@ class Snapshots:
             if not (latest := self.folder / "tree").exists():
                 (self.folder / "tree.new").write_bytes(self.git("write-tree"))
                 (self.folder / "tree.new").rename(latest)
+            os.utime(latest)  # By the file system's clock, which lags ours.
+            self._run_began = latest.stat().st_ctime_ns
             return latest.read_text().strip()
 
     def _delete(self, *names: str) -> None:
@@ -110,6 +113,8 @@ class Snapshots:
             return False
         if any(name.endswith(b".gitignore") for name in sizes):
             self._delete("ignores-checked")
+            # What a run only stopped ignoring is not its work, and a revert must not delete it.
+            sizes = {name: size for name, size in sizes.items() if size is None or self._is_new(name)}
         # A name that ends in a slash is a nested repository.
         gone = [name for name, size in sizes.items() if size is None and not name.endswith(b"/")]
         present = [name for name, size in sizes.items() if size is not None]
@@ -119,6 +124,9 @@ class Snapshots:
                 (self.folder / "names").write_bytes(b"\0".join([*names, b""]))
                 self.git("update-index", *flags, "-z", "--stdin", stdin=self.folder / "names")
         return True
+
+    def _is_new(self, name: bytes) -> bool:
+        return os.lstat(os.path.join(bytes(self.tree), name)).st_ctime_ns >= self._run_began
 
     def _prepare(self) -> None:
         os.utime(self.folder)

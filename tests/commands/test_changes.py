@@ -137,6 +137,12 @@ def test_snapshots_keep_to_their_limit_and_never_stop_the_command():
     assert not list(Path(os.environ["OFFCUT_HOME"]).glob("snapshots/*"))
 
 
+def test_a_file_that_a_run_only_stopped_ignoring_survives_a_revert():
+    bash("echo .env > .gitignore; echo secret > .env; sleep 0.05")
+    before, name = state(), track(": > .gitignore; echo > new")
+    assert offcut("changes", "revert", name).returncode == 0 and state() == before
+
+
 def test_a_folder_that_becomes_a_link_is_restored():
     bash(TREE + "cp -r folder other")
     before, name = state(), track("rm -r folder; ln -s other folder")
