@@ -143,7 +143,7 @@ def growth(logs: list[bytes]) -> None:
     }
     for shape, texts in shapes.items():
         sizes = [failing(write_file(f"{size}M", texts, size * MB)) for size in (400, 40)]
-        report(f"400 MB against 40 MB: {shape}", 10, *medians(1, *(command(*argv) for argv in sizes), tidy=empty_store))
+        report(f"400 MB against 40 MB: {shape}", 10, *medians(3, *(command(*argv) for argv in sizes), tidy=empty_store))
         print(f"{'  their peak memory':44} {peak_megabytes(sizes[0]):8.1f} MB {peak_megabytes(sizes[1]):8.1f} MB")
 
 
