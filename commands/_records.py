@@ -7,11 +7,13 @@ import functools
 import os
 import shutil
 import time
+from pathlib import Path
 
 from ..catalog import STORE, Definition, Module, Request, Spec
 from ..delivery import BadReference, Output, Record, Store, StoreError, escape_controls, to_bytes
 from ..scopes import Retained
 from ._arguments import Parser
+from ._project import project_of
 
 _COMMAND_WIDTH = 70
 
@@ -30,9 +32,9 @@ class Records:
     def list(self, request: Request) -> Output:
         everywhere: bool = _LIST.parse(request.args).all
         records = self._store.records(request.scope)
-        project_of = functools.cache(_project)
+        project = functools.cache(_project)
         here = _project(os.fspath(request.cwd))
-        chosen = [record for record in records if everywhere or project_of(record.cwd or os.sep) == here]
+        chosen = [record for record in records if everywhere or project(record.cwd or os.sep) == here]
         if not chosen:
             elsewhere = f" for this project; `offcut list --all` shows {len(records)} more" if records else ""
             return Output(stderr=f"[offcut] nothing is stored{elsewhere}\n")
@@ -68,12 +70,8 @@ class Records:
 
 
 def _project(folder: str) -> str:
-    """The repository that holds `folder`, or else the folder itself."""
-    candidate = folder
-    while not os.path.exists(os.path.join(candidate, ".git")):
-        if candidate == (candidate := os.path.dirname(candidate)):
-            return to_bytes(folder).decode(errors="backslashreplace")
-    return candidate
+    """Stray bytes are spelled as records store them, so that the two compare."""
+    return to_bytes(str(project_of(Path(folder)))).decode(errors="backslashreplace")
 
 
 def _row(record: Record, with_folder: bool) -> str:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from ...delivery import OmittedOutput, Remark, Store, to_text
 from ...scopes import OffcutError
-from .snapshots import Snapshots, tree_of
+from .._project import project_of
+from .snapshots import Snapshots
 
 _SUBMODULE = 0o160000
 _FORMAT = 1
@@ -86,7 +87,7 @@ def render_selection(store: Store, selection: str) -> OmittedOutput:
 def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
     """Take the first snapshot. The function returned takes the second. A failure of either is only remarked on."""
     try:
-        snapshots = Snapshots(store, tree_of(cwd))
+        snapshots = Snapshots(store, project_of(cwd))
         before = snapshots.take(before_run=True)
     except (OffcutError, OSError) as error:
         return functools.partial(_untracked, error)

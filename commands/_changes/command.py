@@ -12,10 +12,11 @@ from ...catalog import STORE, Definition, Module, Needs, Request, Spec
 from ...delivery import BadReference, OmittedOutput, Output, Record, Store, escape_controls
 from ...scopes import OffcutError, UsageError
 from .._arguments import Parser, split_at_dashes
+from .._project import project_of
 from .change import Change, Entry, render_selection
 from .plans import plan_diff, plan_report
 from .replay import carry_out, work_out
-from .snapshots import Snapshots, tree_of
+from .snapshots import Snapshots
 
 _USAGE = """\
 [list | show ID [PATH...] [--stat] | revert ID [PATH...] [--dry-run] | apply ID [PATH...] [--dry-run]]
@@ -65,7 +66,7 @@ class Changes:
         return last if last.change_selection else None
 
     def _list(self, request: Request) -> Output:
-        rows, here = "", str(tree_of(request.cwd))
+        rows, here = "", str(project_of(request.cwd))
         for record in self._store.records(request.scope):
             with contextlib.suppress(BadReference):
                 if (slot := self._tracked(record, request)) and Change.from_selection(

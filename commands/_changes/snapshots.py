@@ -40,12 +40,6 @@ looseCompression = 1
 """
 
 
-def tree_of(folder: Path) -> Path:
-    """The repository that holds `folder`, or else the folder itself."""
-    folder = folder.resolve()
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-
-
 class Snapshots:
     """Those of one tree. The user's own index, refs and `.git` are never written."""
 

@@ -149,6 +149,11 @@ def test_a_folder_that_becomes_a_link_is_restored():
     assert offcut("changes", "revert", name).returncode == 0 and state() == before
 
 
+def test_an_empty_git_folder_above_is_no_repository():
+    bash("mkdir .git work")
+    assert b"1 file changed" in sh("echo > mine; echo > ../other", "--track", cwd="work").stderr
+
+
 def test_a_nested_repository_does_not_get_in_the_way():
     subprocess.run(["git", "init", "-q", "nested"], check=True)
     assert b"1 file changed" in sh("echo > file; echo > nested/file", "--track").stderr

@@ -136,6 +136,7 @@ def test_reading_writes_nothing(host):
 def test_list_keeps_to_the_project_and_forget_deletes(tmp_path):
     for folder in ("one/.git", "one/deep", "two"):
         (tmp_path / folder).mkdir(parents=True)
+    Path("one/.git/HEAD").touch()
     one, two = (reference(sh("seq 9000; exit 3", cwd=folder)) for folder in ("one/deep", "two"))
     listing = offcut("list", cwd="one").stdout.decode()
     assert REFERENCE.findall(listing) == [one] and "exit 3" in listing and "seq 9000" in listing
