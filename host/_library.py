@@ -78,10 +78,12 @@ class Host(EmbeddedHost):
         done = self._running[cancellation] = threading.Event()
 
         def run() -> list[T]:
-            with contextlib.ExitStack() as finish, contextlib.suppress(Cancelled):
-                finish.callback(done.set)
+            try:
                 return [work()]
-            return []
+            except Cancelled:
+                return []
+            finally:
+                done.set()
 
         try:
             results = await run_sync(run, abandon_on_cancel=True, limiter=self._threads)

@@ -7,6 +7,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+NO_DIGITS = str.maketrans("", "", "0123456789")
+"""Lines that differ only in their numbers say the same thing."""
+
+
+def lower_in_place(text: str) -> str:
+    """Lower case with every character at its old position, which `str.lower` does not promise."""
+    return text.encode("ascii", "replace").lower().decode()
+
 
 class Cue(NamedTuple):
     """Separate literals, and patterns that begin with one, are found many times faster than an alternation."""

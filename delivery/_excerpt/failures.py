@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from .cues import TRACEBACK
+from .cues import NO_DIGITS, TRACEBACK
 from .features import columns
 from .model import Model
 from .sheet import LINE_WIDTH, Sheet
@@ -23,7 +23,6 @@ _MAX_REFUSALS = 40
 _REACH = 8
 _LONGEST_TRACEBACK = 300
 _EXCEPTION_WORTH = 6
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def rate(transcript: Transcript, model: Model) -> list[float]:
@@ -52,7 +51,7 @@ def fill(sheet: Sheet, transcripts: Sequence[Transcript], floor: float = 0) -> N
         joined = sheet.has(transcript, index - 1) or sheet.has(transcript, index + 1)
         price = min(len(line), LINE_WIDTH) / _BYTES_A_TOKEN + 2 + (0 if joined else _GAP_TOKENS)
         worth = sheet.ratings[transcript][index] * (_REPEAT_WORTH if line in seen and len(line) > 3 else 1)
-        worth /= 1 + shapes[line.translate(_NO_DIGITS)] / _LIKE_LINES_AT_HALF_WORTH
+        worth /= 1 + shapes[line.translate(NO_DIGITS)] / _LIKE_LINES_AT_HALF_WORTH
         return -worth / price**_COST_EXPONENT
 
     def note(which: int, index: int) -> None:
@@ -60,7 +59,7 @@ def fill(sheet: Sheet, transcripts: Sequence[Transcript], floor: float = 0) -> N
         transcript = transcripts[which]
         line = transcript.lines[index].strip()
         seen.add(line)
-        shapes[line.translate(_NO_DIGITS)] += len(line) > 3
+        shapes[line.translate(NO_DIGITS)] += len(line) > 3
         for step in (-1, 1):
             other = index + step
             while (

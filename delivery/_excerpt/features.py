@@ -55,7 +55,7 @@ def columns(transcript: Transcript) -> dict[str, bytes]:
         found["crash"],
         found["red"],
     )
-    found["lines_before"] = _ramp(count)
+    found["lines_before"] = _scaled(range(count))
     found["lines_after"] = found["lines_before"][::-1]
     found["bytes_after"] = _scaled(itertools.accumulate(min(size, 400) for size in reversed(sizes)))[::-1]
     found["line_count"] = bytes([_scale(count)]) * count
@@ -88,10 +88,6 @@ def _sum(*flags: bytes) -> bytes:
 
 def _either(*flags: bytes) -> bytes:
     return _sum(*flags).translate(b"\0".ljust(256, b"\x01"))
-
-
-def _ramp(count: int) -> bytes:
-    return _scaled(range(count))
 
 
 def _frequency(items: Sequence[object]) -> bytes:

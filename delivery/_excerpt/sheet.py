@@ -9,7 +9,7 @@ from typing import NamedTuple, final
 from .._budget import Budget
 from .._output import Ranges
 from .._text import STREAMS
-from .cues import ERROR
+from .cues import ERROR, lower_in_place
 from .gaps import Gap, best_read, gaps_around, line_flags
 from .shorten import shorten
 from .transcript import Transcript
@@ -210,5 +210,4 @@ class Sheet:
 
 
 def _error_columns(line: str) -> list[int]:
-    lowered = line.encode("ascii", "replace").lower().decode()
-    return sorted(ERROR.positions(lowered))[:2]
+    return sorted(ERROR.positions(lower_in_place(line)))[:2]

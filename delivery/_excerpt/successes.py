@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .cues import WARNING
+from .cues import NO_DIGITS, WARNING
 from .sheet import Sheet
 from .transcript import Transcript
 
@@ -16,7 +16,6 @@ _SUMMARY = (
 _SUMMARY_LINES = 12
 _VERDICT_LINES = 3
 _LINES_AFTER_A_WARNING = 3
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def has_summary(transcript: Transcript) -> bool:
@@ -30,7 +29,7 @@ def show_success(sheet: Sheet, transcript: Transcript, share: float) -> None:
     tail = lines[: -_SUMMARY_LINES - 1 : -1]
     sheet.take_run(transcript, tail[:_VERDICT_LINES], share / 3)
     marked = [*transcript.alarms, *transcript.matching(WARNING)]
-    distinct = {transcript.lines[index].translate(_NO_DIGITS): index for index in reversed(marked)}
+    distinct = {transcript.lines[index].translate(NO_DIGITS): index for index in reversed(marked)}
     kept = set(distinct.values())
     taken: list[int] = []
     for index in [index for index in marked if index in kept][: int(share)]:

@@ -8,7 +8,7 @@ import re
 from typing import final
 
 from .._text import Stream, to_text
-from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue
+from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
 from .kinds import Kind, classify, is_binary
 from .scanner import Sample
 from .terminal import clean_terminal, red_lines
@@ -50,7 +50,7 @@ class Transcript:
 
     @functools.cached_property
     def lowered(self) -> str:
-        return self.text.encode("ascii", "replace").lower().decode()
+        return lower_in_place(self.text)
 
     def flags(self, cue: Cue) -> bytearray:
         if cue not in self._flags:

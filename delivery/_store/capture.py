@@ -56,8 +56,9 @@ class Capture:
         self._progress = progress or Progress()
         self._style = style or Style()
         self._visible = visible
-        live = isinstance(progress, LiveProgress) and self._style.view != "tail"
-        self._relay = Relay(progress, budget) if live and isinstance(progress, LiveProgress) else None
+        self._relay: Relay | None = None
+        if isinstance(progress, LiveProgress) and self._style.view != "tail":
+            self._relay = Relay(progress, budget)
         self._scanners = {stream: Scanner(budget, self._style.focus, roots.buffer) for stream in STREAMS}
         self._held: list[tuple[bytes, Stream, int]] = []
         self.size = 0

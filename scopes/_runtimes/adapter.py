@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str]
 
-_ANY_SHELL = '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"'
+_ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"')
 
 
 class RuntimeAdapter(Protocol):
@@ -61,7 +61,7 @@ def invocation_for(
     if not env or not invocation.far_side:
         return invocation, {**os.environ, **env} if env else None
     # A far side inherits nothing of ours, so the variables travel as arguments.
-    argv = ["/bin/sh", "-c", _ANY_SHELL, command] if isinstance(command, str) else command
+    argv = [*_ANY_SHELL, command] if isinstance(command, str) else command
     return runtime.build_argv_command(["env", *(f"{k}={v}" for k, v in env.items()), *argv], cwd, pty=pty), None
 
 
@@ -75,7 +75,7 @@ class FullRuntime:
     memory_budget = 0
 
     def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
-        return self.build_argv_command(["/bin/sh", "-c", _ANY_SHELL, command], workspace_dir, pty=pty)
+        return self.build_argv_command([*_ANY_SHELL, command], workspace_dir, pty=pty)
 
     def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
         raise NotImplementedError
