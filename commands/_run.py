@@ -72,7 +72,7 @@ class Run:
         return render_selection(self._store, selection)
 
     def _track(self, request: Request) -> Callable[[], Remark]:
-        from ._changes.change import start_tracking  # Not at the top: every other run would pay for it.
+        from ._changes.tracking import start_tracking  # Not at the top: every other run would pay for it.
 
         if self._runtime.name.startswith("ssh:"):
             raise Unsupported("run", "track changes", "the command's files are on another machine")

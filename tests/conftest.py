@@ -2,6 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+import tarfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -46,6 +48,36 @@ def example_site(tmp_path_factory):
     install = ["install", "--quiet", "--no-index", "--no-build-isolation", "--target", folder / "site"]
     subprocess.run([sys.executable, "-m", "pip", *install, folder / "source"], check=True)
     return folder / "site"
+
+
+class Released:
+    """Version 0.1.0, in an environment of its own. Call it as `offcut` is called."""
+
+    def __init__(self, folder):
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        [self.packages] = folder.glob("lib/*/site-packages")
+        (self.packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+        with tarfile.open(PROJECT / "tests/fixtures/offcut-0.1.0.tar.xz") as archive:
+            archive.extractall(self.packages, filter="data")
+        self.program = folder / "bin/offcut"
+        self.program.write_text(f"#!{folder}/bin/python\nfrom offcut.host._cli.launcher import main\nmain()\n")
+        self.program.chmod(0o755)
+
+    def __call__(self, *args, **options):
+        done = subprocess.run([self.program, *map(str, args)], input=b"", capture_output=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def upgrade(self):
+        """Put today's code in its place, as pip would."""
+        for package in (self.packages / "offcut").iterdir():
+            shutil.rmtree(package)
+            shutil.copytree(PROJECT / package.name, package)
+
+
+@pytest.fixture
+def released(tmp_path_factory):
+    return Released(tmp_path_factory.mktemp("released"))
 
 
 @pytest.hookimpl(wrapper=True)

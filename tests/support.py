@@ -67,6 +67,19 @@ def reference(done):
     return REFERENCE.findall(seen(done))[-1]
 
 
+def track(script, *options, **keywords):
+    return reference(sh(script, "--track", *options, **keywords))
+
+
+def state(root="."):
+    """The mode and content of everything below a folder."""
+
+    def content(path):
+        return os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+
+    return {str(path): (path.lstat().st_mode, content(path)) for path in Path(root).rglob("*")}
+
+
 def raw(name, *flags, **options):
     done = offcut("read", name, "--raw", *flags, **options)
     assert done.returncode == 0, done.stderr
@@ -88,6 +101,18 @@ def pages(host, argv, **options):
         assert len(results) < 5000
         argv = next_command(results[-1].stderr)
     return results
+
+
+# Root reads and writes anything, unless it gives up the right to.
+WITHOUT_PRIVILEGES = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
+def peak_megabytes(*args):
+    """The most memory that the command line, or any child of it, takes."""
+    measure = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    argv = [sys.executable, "-S", "-c", measure, OFFCUT, *map(str, args)]
+    done = subprocess.run(argv, input=b"", capture_output=True, check=True)
+    return int(done.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def assert_bounded(done, tokens=2000):

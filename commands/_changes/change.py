@@ -1,33 +1,29 @@
-"""One run's change: two snapshots, named by a selection that is rendered again on each read."""
+"""One run's change as it is stored, named by a selection that is rendered again on each read.
+
+In format 2 the two trees hold only the files that differ, and a blob of JSON holds the `Findings`. In format 1 they
+are whole trees, and nothing else is known.
+"""
 
 from __future__ import annotations
 
-import functools
 import hashlib
 import json
 import re
-from collections.abc import Callable
+import stat
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...delivery import OmittedOutput, Remark, Store, to_text
+from ...delivery import OmittedOutput, Store, escape_controls, to_bytes, to_text
 from ...scopes import OffcutError
-from .._project import project_of
+from .entries import Entry, Findings, Version, parents
+from .git import own_git
 from .snapshots import Snapshots
 
+_FORMAT = 2
 _SUBMODULE = 0o160000
-_FORMAT = 1
-
-
-class Version(NamedTuple):
-    mode: int
-    blob: str
-
-
-class Entry(NamedTuple):
-    path: str
-    before: Version | None
-    after: Version | None
+_COUNTED_BY_SIZE = "core.bigFileThreshold=4m"
+"""Counting the lines of a file takes git many times its size in memory."""
 
 
 class Change(NamedTuple):
@@ -35,27 +31,54 @@ class Change(NamedTuple):
     before: str
     after: str
     paths: tuple[str, ...] = ()
+    """What it is narrowed to, if anything."""
     stat: bool = False
     digest: str = ""
+    """Of its rendering, once a reader has seen a part of that."""
+    findings_blob: str = ""
+
+    @staticmethod
+    def record(snapshots: Snapshots, findings: Findings) -> Change:
+        """Store what a run did. Needs the lock."""
+        files = [entry for entry in findings.entries if not entry.is_folder]
+        before = snapshots.objects.write_tree({entry.path: entry.before for entry in files if entry.before})
+        after = snapshots.objects.write_tree({entry.path: entry.after for entry in files if entry.after})
+        text = json.dumps(findings).encode()
+        blob = snapshots.objects.write(b"blob", len(text), [text])
+        return Change(str(snapshots.tree), before, after, findings_blob=blob)
 
     @staticmethod
     def from_selection(selection: str) -> Change:
-        version, tree, before, after, paths, stat, digest = json.loads(selection)
-        if version != _FORMAT:
+        version, tree, before, after, paths, *rest = json.loads(selection)
+        if version > _FORMAT:
             raise OffcutError("this change was recorded by a newer Offcut; upgrade to read it")
-        return Change(tree, before, after, tuple(paths), stat, digest)
+        return Change(tree, before, after, tuple(paths), *rest)
 
-    def selection(self, rendered: str) -> str:
-        return json.dumps([_FORMAT, *self._replace(digest=_digest(rendered))])
+    def selection(self, rendered: str | None = None) -> str:
+        return json.dumps([_FORMAT, *self._replace(digest="" if rendered is None else _digest(rendered))])
+
+    def covers(self, path: str) -> bool:
+        return not self.paths or not {".", path.removesuffix("/"), *parents(path)}.isdisjoint(self.paths)
+
+    def findings(self, store: Store) -> Findings:
+        """All of them, however the change is narrowed."""
+        if not self.findings_blob:
+            return Findings(self._entries_of_format_1(store), {})
+        entries, unseen = json.loads(self._git(store, "cat-file", "blob", self.findings_blob))
+        return Findings([Entry(path, _version(old), _version(new), *rest) for path, old, new, *rest in entries], unseen)
 
     def render(self, store: Store) -> str:
-        text = self._compare(store, "-M", *(["--stat=100,70", "--summary"] if self.stat else ["-p"]))
+        """A patch or a table, after a line for each thing that git cannot show."""
+        form = ["--stat=100,70", "--summary"] if self.stat else ["-p"]
+        settings = [_COUNTED_BY_SIZE] if self.stat and self.findings_blob else []
+        text = self._compare(store, ["-M", *form], self.paths, settings)
         # Abbreviated IDs grow longer as objects are added, and tell a reader nothing.
-        return re.sub(r"^index [0-9a-f]+\.\..*\n", "", text, flags=re.MULTILINE)
+        text = re.sub(r"^index [0-9a-f]+\.\..*\n", "", text, flags=re.MULTILINE)
+        notes = _notes(self.findings(store)) if self.findings_blob else ()
+        return "".join(one_line(f"[{path}: {note}]") for path, note in notes if self.covers(path)) + text
 
-    def entries(self, store: Store) -> list[Entry]:
-        """A rename is a deletion and an addition. Nested repositories are left out."""
-        fields = self._compare(store, "-z", "--no-renames").split("\0")
+    def _entries_of_format_1(self, store: Store) -> list[Entry]:
+        fields = self._compare(store, ["-z", "--no-renames"]).split("\0")
         entries: list[Entry] = []
         for details, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, new_mode, old, new, _ = details.lstrip(":").split()
@@ -63,48 +86,58 @@ class Change(NamedTuple):
             before, after = (side if side.mode not in (0, _SUBMODULE) else None for side in sides)
             if before or after:
                 entries.append(Entry(path, before, after))
+        vacated = {entry.before.blob: entry.path for entry in entries if entry.before}
+        for index, entry in enumerate(entries):
+            if entry.after and entry.after.blob in vacated:
+                entries[index] = entry._replace(source=vacated[entry.after.blob])
+            elif entry.before is None:
+                entries[index] = entry._replace(doubt="an earlier Offcut kept no proof that the run made it")
         return entries
 
-    def _compare(self, store: Store, *flags: str) -> str:
+    def _compare(
+        self, store: Store, flags: Sequence[str], paths: Sequence[str] = (), settings: Sequence[str] = ()
+    ) -> str:
+        command = ("diff-tree", "-r", "--ignore-submodules", *flags, self.before, self.after, "--", *paths)
+        return to_text(self._git(store, *command, settings=settings))
+
+    def _git(self, store: Store, *command: str, settings: Sequence[str] = ()) -> bytes:
         try:
-            command = ("diff-tree", "-r", "--ignore-submodules", *flags, self.before, self.after, "--", *self.paths)
-            return to_text(Snapshots(store, Path(self.tree)).git(*command))
+            return own_git(Snapshots(store, Path(self.tree)).folder, *command, settings=settings)
         except OffcutError as error:
             raise OffcutError(f"this change's snapshots have been dropped or damaged ({error})") from None
 
 
-def _digest(rendered: str) -> str:
-    return hashlib.sha256(rendered.encode(errors="surrogateescape")).hexdigest()
-
-
 def render_selection(store: Store, selection: str) -> OmittedOutput:
     change = Change.from_selection(selection)
-    if _digest(rendered := change.render(store)) != change.digest:
+    rendered = change.render(store)
+    if change.digest and change.digest != _digest(rendered):
         raise OffcutError("the diff no longer renders as it did; `offcut changes show` gives it afresh")
     return OmittedOutput(rendered, stdout_kind="rows")
 
 
-def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
-    """Take the first snapshot. The function returned takes the second. A failure of either is only remarked on."""
-    try:
-        snapshots = Snapshots(store, project_of(cwd))
-        before = snapshots.take(before_run=True)
-    except (OffcutError, OSError) as error:
-        return functools.partial(_untracked, error)
-
-    def finish() -> Remark:
-        try:
-            change = Change(str(snapshots.tree), before, snapshots.take(before_run=False))
-            diff = "" if change.after == before else change.render(store)
-            if not (count := f"\n{diff}".count("\ndiff --git ")):
-                return Remark("no files changed during this run (ignored files left out)")
-            text = f"{count} file{'s' * (count != 1)} changed during this run (ignored files left out)"
-            return Remark(text, "changes show {}", selection=change.selection(diff))
-        except (OffcutError, OSError) as error:
-            return _untracked(error)
-
-    return finish
+def one_line(text: str) -> str:
+    """Text with paths in it, as exactly one line."""
+    return escape_controls(text).replace("\n", "\\n") + "\n"
 
 
-def _untracked(error: Exception) -> Remark:
-    return Remark(f"changes were not tracked: {error}")
+def _notes(findings: Findings) -> Iterator[tuple[str, str]]:
+    for path, reason in findings.unseen.items():
+        yield path, f"not tracked, since {reason}"
+    implied = {f"{folder}/" for entry in findings.entries for folder in parents(entry.path)}
+    for entry in findings.entries:
+        old, new = entry.before, entry.after
+        if old and new:
+            if old.mode != new.mode and old.is_link == new.is_link:
+                yield entry.path, f"mode {stat.S_IMODE(old.mode):o} became {stat.S_IMODE(new.mode):o}"
+            if old.owner != new.owner:
+                yield entry.path, "owner {}:{} became {}:{}".format(*old.owner, *new.owner)
+        elif entry.is_folder and entry.path not in implied:
+            yield entry.path, "folder created" if new else "folder deleted"
+
+
+def _version(fields: list[Any] | None) -> Version | None:
+    return Version(fields[0], fields[1], tuple(fields[2])) if fields else None
+
+
+def _digest(rendered: str) -> str:
+    return hashlib.sha256(to_bytes(rendered)).hexdigest()

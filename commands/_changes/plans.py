@@ -20,8 +20,13 @@ def _first_rows(text: str, budget: Budget, room: float) -> str:
     return part[: part.rfind("\n") + 1]
 
 
-def _room(text: str, budget: Budget) -> float:
-    return budget.room(_notice(budget, len(text), len(text), LONGEST_REFERENCE), references=1)
+def _room(text: str, warning: str, budget: Budget) -> float:
+    return budget.room(warning + _notice(budget, len(text), len(text), LONGEST_REFERENCE), references=1)
+
+
+def _shortened(warning: str, budget: Budget) -> str:
+    fits = budget.cost(warning) <= budget.tokens / 4
+    return warning if fits else "[offcut] interrupted: see `changes list`\n"
 
 
 class RowsPlan(NamedTuple):
@@ -29,6 +34,7 @@ class RowsPlan(NamedTuple):
     shown: int
     total: int
     slot: RecoveryOutput
+    warning: str
     budget: Budget
     exit_code: int = 0
 
@@ -38,7 +44,9 @@ class RowsPlan(NamedTuple):
     def prepare(self, references: Sequence[str]) -> PreparedDelivery:
         notice = _notice(self.budget, self.shown, self.total, references[0])
         return PreparedDelivery(
-            Output(self.body, notice, self.exit_code), Output(self.body, "", self.exit_code), [self.slot]
+            Output(self.body, self.warning + notice, self.exit_code),
+            Output(self.body, self.warning, self.exit_code),
+            [self.slot],
         )
 
 
@@ -47,26 +55,28 @@ class ReportPlan(RowsPlan):
 
     def recovery_failed(self, error: Exception) -> Output:
         whole = self.slot.payload.stdout if isinstance(self.slot.payload, OmittedOutput) else self.body
-        return Output(whole, f"[offcut] the report is shown whole; {error}\n", self.exit_code)
+        return Output(whole, f"{self.warning}[offcut] the report is shown whole; {error}\n", self.exit_code)
 
 
-def plan_diff(diff: str, selection: str, budget: Budget) -> Output:
+def plan_diff(diff: str, selection: str, warning: str, budget: Budget) -> Output:
     """Its beginning, then the line at which each later file starts."""
-    if budget.passes(diff, "", 0):
-        return Output(diff)
-    lines, room = diff.split("\n"), _room(diff, budget)
+    if budget.passes(diff, warning, 0):
+        return Output(diff, warning)
+    warning = _shortened(warning, budget)
+    lines, room = diff.split("\n"), _room(diff, warning, budget)
     body = _first_rows(diff, budget, room * (1 - _MAP_SHARE))
     later = list(enumerate(lines, 1))[body.count("\n") :]
     files = "".join(f"[line {n}: {line.rpartition(' b/')[2]}]\n" for n, line in later if line.startswith("diff --git "))
     body = body if files else _first_rows(diff, budget, room)
     slot = RecoveryOutput(0, change_selection=selection)
     contents = _first_rows(files, budget, room - budget.cost(body))
-    return Output(delivery=RowsPlan(body + contents, body.count("\n"), diff.count("\n"), slot, budget))
+    return Output(delivery=RowsPlan(body + contents, body.count("\n"), diff.count("\n"), slot, warning, budget))
 
 
-def plan_report(report: str, exit_code: int, budget: Budget) -> Output:
-    if budget.passes(report, "", exit_code):
-        return Output(report, exit_code=exit_code)
-    body = _first_rows(report, budget, _room(report, budget))
+def plan_report(report: str, exit_code: int, warning: str, budget: Budget) -> Output:
+    if budget.passes(report, warning, exit_code):
+        return Output(report, warning, exit_code)
+    warning = _shortened(warning, budget)
+    body = _first_rows(report, budget, _room(report, warning, budget))
     slot = RecoveryOutput(0, OmittedOutput(report, stdout_kind="rows"), exit_code)
-    return Output(delivery=ReportPlan(body, body.count("\n"), report.count("\n"), slot, budget, exit_code))
+    return Output(delivery=ReportPlan(body, body.count("\n"), report.count("\n"), slot, warning, budget, exit_code))

@@ -1,160 +1,213 @@
-"""Carrying a change, in either direction, into a tree that may have moved on: all of it, or none."""
+"""Working out how to carry a change, in either direction, into a tree that may have moved on. Writes nothing there.
+
+A step discards only content that the run is shown to have made (revert) or discarded itself (apply). A later edit is
+merged. Where that fails there is a conflict, which stops everything; what merely cannot be shown is left and named.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import stat
-import tempfile
-from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePath
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ...scopes import OffcutError
-from .change import Entry, Version
-from .snapshots import Snapshots
+from .contents import Conflict, Contents
+from .disk import BUSY, NotCaptured, Spellings, content_of, look_at, still_changing
+from .entries import UNKNOWN_OWNER, Entry, Version, parents
+from .objects import object_id
 
-
-class File(NamedTuple):
-    mode: int
-    data: bytes
-    """A symlink's is its target."""
-
-    @property
-    def kind(self) -> str:
-        return "link" if stat.S_ISLNK(self.mode) else "program" if self.mode & stat.S_IXUSR else "file"
+_BUSY_SECONDS = 1.0
 
 
 class Step(NamedTuple):
     path: str
-    current: File | None
-    wanted: File | None
+    """As in an entry, a folder's ends in a slash."""
+    current: Version | None
+    wanted: Version | None
+    found: os.stat_result | None = None
+    """What `current` was read from."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path.endswith("/")
 
     def describe(self) -> str:
-        return "create" if self.current is None else "delete" if self.wanted is None else "change"
+        verb = "create" if self.current is None else "delete" if self.wanted is None else "change"
+        return f"{verb} {self.path}"
 
 
-class Conflict(Exception):
-    pass
+class Replay:
+    """`entries` lead from `before` to `after`; for a revert the caller has swapped the two."""
 
+    def __init__(self, tree: Path, entries: Sequence[Entry], is_chosen: Callable[[str], bool], contents: Contents):
+        self.steps: dict[str, Step] = {}
+        self.conflicts: dict[str, str] = {}
+        self.left: dict[str, str] = {}
+        self._tree = tree
+        self._contents = contents
+        self._spellings = Spellings(tree)
+        self._entries = {entry.path: entry for entry in entries}
+        files = [entry for entry in entries if not entry.is_folder and is_chosen(entry.path)]
+        edited = [entry.path for entry in files if self._plan_file(entry)]
+        for path in still_changing(tree, edited, _BUSY_SECONDS):
+            self._leave(path, BUSY)
+        self._leave_only_copies()
+        above = {f"{folder}/" for entry in files for folder in parents(entry.path)}
+        for entry in reversed(entries):  # The deepest first, since a folder can go only when it is empty.
+            comes_or_goes = not (entry.before and entry.after)
+            if entry.is_folder and (is_chosen(entry.path) or (comes_or_goes and entry.path in above)):
+                self._plan_folder(entry)
+        for step in list(self.steps.values()):
+            if step.current is None:
+                self._make_way(step)
 
-def work_out(snapshots: Snapshots, entries: Sequence[Entry]) -> tuple[list[Step], dict[str, str]]:
-    """The steps from each entry's `before` to its `after`, and the paths in conflict, with why. Writes nothing."""
-    steps: list[Step] = []
-    conflicts: dict[str, str] = {}
-    leaving = {entry.path for entry in entries if entry.after is None}
-    with tempfile.TemporaryDirectory() as scratch:
-        blobs = _blobs(snapshots, [side for entry in entries for side in entry[1:] if side], Path(scratch))
-        for path, *sides in entries:
-            base, target = (File(side.mode, blobs[side.blob]) if side else None for side in sides)
-            try:
-                current = _current(snapshots.tree, path, leaving, needs_room=target is not None)
-                if not _same(current, wanted := _merged(snapshots, base, current, target, Path(scratch))):
-                    steps.append(Step(path, current, wanted))
-            except (Conflict, OSError) as error:
-                conflicts[path] = getattr(error, "strerror", None) or str(error)
-    return steps, conflicts
+    def _plan_file(self, entry: Entry) -> bool:
+        """Says whether the file has been edited since the run."""
+        try:
+            current, found = self._file_at(entry.path)
+            is_edited = current is not None and not any(map(current.has_content_of, (entry.before, entry.after)))
+            if entry.doubt and current and not current.has_content_of(entry.after):
+                self._leave(entry.path, entry.doubt)
+                return False
+            wanted = self._merged(entry, current, found)
+        except NotCaptured as reason:
+            self._leave(entry.path, str(reason))
+            return False
+        except (Conflict, OSError) as error:
+            self.conflicts[entry.path] = getattr(error, "strerror", None) or str(error)
+            return isinstance(error, Conflict)
+        self._add(Step(entry.path, current, wanted, found))
+        return is_edited
 
+    def _plan_folder(self, entry: Entry) -> None:
+        try:
+            found = self._look_at(entry.path.removesuffix("/"))
+            current = Version.of(found) if found and stat.S_ISDIR(found.st_mode) else None
+            if current is None and entry.before is None:
+                self._add(Step(entry.path, None, entry.after))
+            elif current and entry.before and entry.after:
+                self._add(Step(entry.path, current, _with_attributes(current, entry.before, entry.after), found))
+            elif current and entry.after is None:
+                if all(self._is_leaving(entry.path + name) for name in os.listdir(self._tree / entry.path)):
+                    self._add(Step(entry.path, current, None, found))
+                else:
+                    self._leave(entry.path, "it holds other files")
+        except OSError as error:
+            self._leave(entry.path, error.strerror or str(error))
 
-def _blobs(snapshots: Snapshots, versions: Sequence[Version], scratch: Path) -> Mapping[str, bytes]:
-    names = list(dict.fromkeys(version.blob for version in versions))
-    (scratch / "names").write_text("".join(f"{name}\n" for name in names))
-    output, position = snapshots.git("cat-file", "--batch", stdin=scratch / "names"), 0
-    blobs: dict[str, bytes] = {}
-    for name in names:
-        start = output.index(b"\n", position) + 1
-        if not (size := output[position:start].split()[-1]).isdigit():
-            raise OffcutError("this change's snapshots are damaged; nothing was changed")
-        blobs[name], position = output[start : start + int(size)], start + int(size) + 1
-    return blobs
-
-
-def _current(tree: Path, path: str, leaving: set[str], needs_room: bool) -> File | None:
-    """What is at `path`, which is never looked for through a symlink."""
-    for parent in reversed(PurePath(path).parents[:-1]):
-        if (tree / parent).is_symlink() or ((tree / parent).exists() and not (tree / parent).is_dir()):
-            if needs_room and str(parent) not in leaving:
-                raise Conflict(f"{parent} is no longer a folder")
-            return None
-    if not os.path.lexists(place := tree / path):
-        return None
-    mode = place.lstat().st_mode
-    if stat.S_ISDIR(mode):
-        inside = (each for each in place.rglob("*") if each.is_symlink() or not each.is_dir())
-        if needs_room and any(str(each.relative_to(tree)) not in leaving for each in inside):
-            raise Conflict("it is now a folder with other files in it")
-        return None
-    if not stat.S_ISLNK(mode) and not stat.S_ISREG(mode):
-        raise Conflict("it is no longer a file")
-    return File(mode, os.readlink(bytes(place)) if stat.S_ISLNK(mode) else place.read_bytes())
-
-
-def _same(one: File | None, other: File | None) -> bool:
-    return (one and (one.kind, one.data)) == (other and (other.kind, other.data))
-
-
-def _merged(
-    snapshots: Snapshots, base: File | None, current: File | None, target: File | None, scratch: Path
-) -> File | None:
-    if _same(current, target):
-        return current
-    if not (base and current and target) or "link" in (base.kind, current.kind, target.kind):
-        if _same(current, base):
-            return target
-        raise Conflict("it has been deleted since" if not current else "it has been changed since")
-    mode = current.mode  # Git knows only whether a file is a program; its other permissions stay.
-    if base.kind != target.kind:
-        mode = mode | (mode & 0o444) >> 2 if target.kind == "program" else mode & ~0o111
-    if current.data in (base.data, target.data) or base.data == target.data:
-        return File(mode, current.data if base.data == target.data else target.data)
-    for name, file in (("current", current), ("base", base), ("target", target)):
-        (scratch / name).write_bytes(file.data)
-    try:
-        return File(
-            mode, snapshots.git("merge-file", "-p", *(str(scratch / name) for name in ("current", "base", "target")))
-        )
-    except OffcutError:
-        binary = b"\0" in base.data + current.data + target.data
-        raise Conflict(
-            "it is binary, and has been changed since" if binary else "later edits touch the same lines"
-        ) from None
-
-
-def carry_out(tree: Path, steps: Sequence[Step]) -> None:
-    """If a step fails, those before it are undone."""
-    done: list[Step] = []
-    try:
-        for step in sorted(steps, key=lambda step: step.wanted is not None):  # Deletions first: they make room.
-            _put(tree, step.path, step.wanted)
-            done.append(step)
-    except BaseException as error:
-        for step in reversed(done):
-            _put(tree, step.path, step.current)
-        if isinstance(error, OSError):
-            raise OffcutError(f"cannot write {error.filename}: {error.strerror}; nothing was changed") from None
-        raise
-
-
-def _put(tree: Path, path: str, file: File | None) -> None:
-    place = tree / path
-    if file is None:
-        place.unlink()
-        with contextlib.suppress(OSError):
-            for parent in PurePath(path).parents[:-1]:
-                (tree / parent).rmdir()
-        return
-    place.parent.mkdir(parents=True, exist_ok=True)
-    if place.is_dir() and not place.is_symlink():
-        for folder, _, _ in os.walk(place, topdown=False):
-            os.rmdir(folder)
-    draft = place.with_name(f".offcut-{os.urandom(4).hex()}")
-    try:
-        if file.kind == "link":
-            os.symlink(file.data, draft)
+    def _add(self, step: Step) -> None:
+        if step.current == step.wanted:
+            return
+        if step.current and step.wanted and not self._may_give(step.path, step.wanted.owner):
+            self._leave(step.path, "only root could keep its owner")
         else:
-            draft.touch(0o600, exist_ok=False)
-            draft.write_bytes(file.data)
-            draft.chmod(stat.S_IMODE(file.mode))
-        draft.replace(place)
-    finally:
-        draft.unlink(missing_ok=True)
+            self.steps[step.path] = step
+
+    def _leave(self, path: str, reason: str) -> None:
+        self.steps.pop(path, None)
+        self.conflicts.pop(path, None)
+        self.left[path] = reason
+
+    def _leave_only_copies(self) -> None:
+        """A file that the run moved goes only if its content comes back where it was."""
+        while stranded := [path for path in self.steps if not self._is_restored(self._entries[path].source)]:
+            for path in stranded:
+                self._leave(path, f"it holds what was in {self._entries[path].source}, which is not being restored")
+
+    def _is_restored(self, source: str) -> bool:
+        if not source or source in self.steps or source in self.conflicts:
+            return True
+        try:
+            current, _ = self._file_at(source)
+        except (NotCaptured, Conflict, OSError):
+            return False
+        entry = self._entries.get(source)
+        return current is not None and entry is not None and current.has_content_of(entry.after)
+
+    def _make_way(self, step: Step) -> None:
+        """Find what stands in the way of something new."""
+        path = step.path.removesuffix("/")
+        try:
+            for place in (*parents(path), path):
+                actual = self._spellings.on_disk(place)
+                # Only the disk knows whether it takes another spelling for the same name.
+                if actual is None or self._is_leaving(actual) or not (found := look_at(self._tree / place)):
+                    return
+                if not stat.S_ISDIR(found.st_mode):
+                    raise Conflict(
+                        f"{actual} has taken its place" if place == path else f"{place} is no longer a folder"
+                    )
+                if place == step.path:
+                    self._clear_folder(actual)
+        except (Conflict, OSError) as error:
+            self.conflicts[step.path] = getattr(error, "strerror", None) or str(error)
+
+    def _clear_folder(self, folder: str) -> None:
+        for path in (f"{folder}/{name}" for name in os.listdir(self._tree / folder)):
+            if stat.S_ISDIR(os.lstat(self._tree / path).st_mode):
+                self._clear_folder(path)
+            elif not self._is_leaving(path):
+                raise Conflict("it is now a folder with other files in it")
+        found = os.lstat(self._tree / folder)
+        self.left.pop(f"{folder}/", None)
+        self.steps[f"{folder}/"] = Step(f"{folder}/", Version.of(found), None, found)
+
+    def _is_leaving(self, path: str) -> bool:
+        return any(step and step.wanted is None for step in map(self.steps.get, (path, f"{path}/")))
+
+    def _look_at(self, path: str) -> os.stat_result | None:
+        """What is at exactly this path: not behind a link, and not under another spelling."""
+        if self._spellings.on_disk(path) == path:
+            return look_at(self._tree / path)
+        for folder in parents(path):  # A folder that cannot be listed must not pass for an empty one.
+            if self._spellings.on_disk(folder) == folder and stat.S_ISDIR(os.lstat(self._tree / folder).st_mode):
+                os.close(os.open(self._tree / folder, os.O_RDONLY))
+        return None
+
+    def _file_at(self, path: str) -> tuple[Version | None, os.stat_result | None]:
+        found = self._look_at(path)
+        if found is None or stat.S_ISDIR(found.st_mode):
+            return None, None
+        if not stat.S_ISLNK(found.st_mode) and not stat.S_ISREG(found.st_mode):
+            raise Conflict("it is no longer a file")
+        return Version.of(found, object_id(found.st_size, content_of(self._tree / path, found))), found
+
+    def _merged(self, entry: Entry, current: Version | None, found: os.stat_result | None) -> Version | None:
+        base, target = entry.before, entry.after
+        if current is None or found is None:
+            if base and target and not entry.doubt:  # A doubted file may have been moved back by hand.
+                raise Conflict("it has been deleted since")
+            return target
+        if base is None or target is None or not base.is_link == current.is_link == target.is_link:
+            if current.has_content_of(target):
+                return current
+            if current.has_content_of(base):
+                return target
+            raise Conflict("it has been changed since")
+        if base.blob == target.blob:
+            blob = current.blob
+        elif current.blob in (base.blob, target.blob):
+            blob = target.blob
+        elif current.is_link:
+            raise Conflict("it has been changed since")
+        else:
+            blob = self._contents.merge(content_of(self._tree / entry.path, found), base.blob, target.blob)
+        return _with_attributes(current, base, target)._replace(blob=blob)
+
+    def _may_give(self, path: str, owner: tuple[int, int]) -> bool:
+        """Whether a file that we make at `path` can have this owner."""
+        if os.geteuid() == 0 or owner == UNKNOWN_OWNER:
+            return True
+        inherited = os.stat((self._tree / path).parent).st_gid
+        return owner[0] == os.geteuid() and owner[1] in (os.getegid(), inherited, *os.getgroups())
+
+
+def _with_attributes(current: Version, base: Version, target: Version) -> Version:
+    """`current` with just those permissions and owners changed that differ between the other two."""
+    changed = stat.S_IMODE(base.mode ^ target.mode)
+    wanted = target.mode & changed
+    if target.owner == UNKNOWN_OWNER:  # Only whether it is a program is known: those who may read it may run it.
+        wanted &= current.mode >> 2
+    owner = current.owner if base.owner == target.owner else target.owner
+    return current._replace(mode=current.mode & ~changed | wanted, owner=owner)

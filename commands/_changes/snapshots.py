@@ -1,69 +1,64 @@
-"""Snapshots of a working tree, made with git's plumbing in a repository of our own inside the store."""
+"""Snapshots of a working tree, kept in a git repository of our own inside the store."""
 
 from __future__ import annotations
 
 import contextlib
 import fcntl
+import json
 import os
-import re
 import shutil
-import stat
 import time
 import zlib
 from collections.abc import Generator
 from pathlib import Path
+from typing import NamedTuple
 
 from ...delivery import Store
-from ...scopes import OffcutError, ProcessRunner, Retained
+from ...scopes import OffcutError, Retained
+from .._project import is_repository
+from .disk import SECOND, NotCaptured, content_of, signature
+from .git import visible_paths
+from .objects import Objects
+from .survey import Survey
 
 LIMIT_VARIABLE = "OFFCUT_MAX_SNAPSHOT_BYTES"
 _DEFAULT_LIMIT = 1 << 30
 _UNUSED_SECONDS = 14 * 86400
+_COARSEST_TICK = 2 * SECOND
 
-# Bytes go in and come out as they are, and no program that a repository or its user configured is run.
-_ATTRIBUTES = "* -text -ident -filter -working-tree-encoding !diff !merge\n"
-_CONFIG = """\
-[core]
-repositoryformatversion = 0
-bare = false
-filemode = true
-symlinks = true
-autocrlf = false
-fsmonitor = false
-splitIndex = false
-ignoreStat = false
-sparseCheckout = false
-quotePath = false
-hooksPath = /dev/null
-fsync = none
-looseCompression = 1
-"""
+_REPOSITORY = {
+    "HEAD": "ref: refs/heads/none\n",
+    "config": "[core]\nrepositoryformatversion = 0\nbare = false\nquotePath = false\n",
+    "info/attributes": "* -text -ident -filter -working-tree-encoding !diff !merge\n",
+    "info/exclude": "",
+}
+
+
+class Snapshot(NamedTuple):
+    survey: Survey
+    blobs: dict[str, str]
+    """The stored content of each tracked file."""
+    began: int
+    """In nanoseconds."""
+    is_repository: bool
+
+
+class _Known(NamedTuple):
+    """The blobs of files that were read before, by signature and path."""
+
+    settled: dict[str, str]
+    recent: dict[str, str]
+    """Read so soon after a write that another write could have left the same signature."""
 
 
 class Snapshots:
-    """Those of one tree. The user's own index, refs and `.git` are never written."""
+    """Those of one tree."""
 
     def __init__(self, store: Store, tree: Path) -> None:
         self.tree = tree
-        self._run_began = 0
         self._all = Path(store.folder(Retained.user(), "snapshots"))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
-
-    def git(self, *args: str, stdin: Path | None = None, users_config: bool = False) -> bytes:
-        """`users_config` is needed only to find the user's own ignore file."""
-        unset = [word for name in os.environ if name.startswith("GIT_") for word in ("-u", name)]
-        settings = [
-            "GIT_LITERAL_PATHSPECS=1",
-            "GIT_CONFIG_NOSYSTEM=1",
-            *["GIT_CONFIG_GLOBAL=/dev/null"] * (not users_config),
-        ]
-        argv = ["env", *unset, *settings, "git", f"--git-dir={self.folder}", f"--work-tree={self.tree}", *args]
-        program, *words = ["/bin/sh", "-c", 'exec "$@" < "$0"', str(stdin), *argv] if stdin else argv
-        done = ProcessRunner().run(program, words, self.tree if self.tree.is_dir() else os.sep)
-        if done.status:
-            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise OffcutError("git is not installed" if done.status == 127 else f"git {args[0]} failed: {cause}")
-        return done.stdout
+        self.objects = Objects(self.folder)
 
     @contextlib.contextmanager
     def locked(self) -> Generator[None]:
@@ -75,78 +70,74 @@ class Snapshots:
         finally:
             os.close(fd)
 
-    def take(self, *, before_run: bool) -> str:
-        """The ID of the tree as it is now. Raises `OffcutError` or `OSError`."""
-        with self.locked():
-            self._delete("index.lock")  # Only a killed run can have left one.
-            if before_run:
-                self._prepare()
-            if not self._add_changes(before_run):
-                shutil.rmtree(self.folder / "objects")
-                self._delete("index", "size", "tree")
-                self._prepare()
-                self._add_changes(may_drop_own=False)
-            if before_run and self._drop_newly_ignored():
-                self._add_changes(may_drop_own=False)
-            if not (latest := self.folder / "tree").exists():
-                (self.folder / "tree.new").write_bytes(self.git("write-tree"))
-                (self.folder / "tree.new").rename(latest)
-            os.utime(latest)  # By the file system's clock, which lags ours.
-            self._run_began = latest.stat().st_ctime_ns
-            return latest.read_text().strip()
+    def take(self, earlier: Snapshot | None = None) -> Snapshot:
+        """The tree as it is now. Needs the lock. Raises `OffcutError` or `OSError`.
 
-    def _delete(self, *names: str) -> None:
-        for name in names:
-            (self.folder / name).unlink(missing_ok=True)
+        Given the snapshot from before the run, it covers the same files, whatever the run did to the ignore rules.
+        """
+        began = time.time_ns()
+        self._prepare()
+        visible = [*visible_paths(self.tree, self.folder), *(earlier.blobs if earlier else ())]
+        own_store = os.path.relpath(self._all.parent.resolve(), self.tree)
+        survey = Survey(self.tree, visible, skipped={".git", own_store})
+        if earlier:
+            for path in survey.files.keys() - earlier.blobs.keys():
+                if earlier.survey.hides(path):
+                    survey.leave_out(path, earlier.survey.reasons.get(path, "it was not tracked before the run"))
+        blobs = self._store_files(survey, began, may_drop_own=earlier is None)
+        return Snapshot(survey, blobs, began, is_repository(self.tree))
 
-    def _add_changes(self, may_drop_own: bool) -> bool:
-        """False, with nothing added, if this tree's old snapshots must go first."""
-        listed = self.git("ls-files", "-z", "--others", "--modified", "--exclude-standard", users_config=True)
-        sizes = {name: _size(os.path.join(bytes(self.tree), name)) for name in listed.split(b"\0")[:-1]}
-        if not self._make_room(sum(filter(None, sizes.values())), may_drop_own):
-            return False
-        if any(name.endswith(b".gitignore") for name in sizes):
-            self._delete("ignores-checked")
-            # What a run only stopped ignoring is not its work, and a revert must not delete it.
-            sizes = {name: size for name, size in sizes.items() if size is None or self._is_new(name)}
-        # A name that ends in a slash is a nested repository.
-        gone = [name for name, size in sizes.items() if size is None and not name.endswith(b"/")]
-        present = [name for name, size in sizes.items() if size is not None]
-        for names, flags in ((gone, ["--force-remove"]), (present, ["--add", "--remove", "--replace"])):
-            if names:
-                self._delete("tree")
-                (self.folder / "names").write_bytes(b"\0".join([*names, b""]))
-                self.git("update-index", *flags, "-z", "--stdin", stdin=self.folder / "names")
-        return True
+    def _store_files(self, survey: Survey, began: int, may_drop_own: bool) -> dict[str, str]:
+        keys = {path: f"{signature(found)} {path}" for path, found in survey.files.items()}
+        known = self._load_known()
+        unknown = [path for path, key in keys.items() if key not in known.settled and key not in known.recent]
+        if not self._make_room(sum(survey.files[path].st_size for path in unknown)) and may_drop_own:
+            self._drop_own()
+            return self._store_files(survey, began, may_drop_own=False)
+        blobs: dict[str, str] = {}
+        now_known = _Known({}, {})
+        for path, key in keys.items():
+            found = survey.files[path]
+            try:
+                blobs[path] = known.settled.get(key) or self._store_file(path, found)
+            except NotCaptured as reason:
+                survey.leave_out(path, str(reason))
+                continue
+            is_settled = found.st_ctime_ns < began - _COARSEST_TICK
+            (now_known.settled if is_settled else now_known.recent)[key] = blobs[path]
+        if now_known != known:
+            (self.folder / "known.new").write_text(json.dumps(now_known))
+            (self.folder / "known.new").rename(self.folder / "known")
+        return blobs
 
-    def _is_new(self, name: bytes) -> bool:
-        return os.lstat(os.path.join(bytes(self.tree), name)).st_ctime_ns >= self._run_began
+    def _store_file(self, path: str, found: os.stat_result) -> str:
+        return self.objects.write(b"blob", found.st_size, content_of(f"{self.tree}/{path}", found))
+
+    def _load_known(self) -> _Known:
+        try:
+            return _Known(*json.loads((self.folder / "known").read_text()))
+        except (FileNotFoundError, ValueError):
+            return _Known({}, {})
 
     def _prepare(self) -> None:
         os.utime(self.folder)
         for name in ("objects", "refs", "info"):
             (self.folder / name).mkdir(exist_ok=True)
-        own, users = self._all.parent.resolve(), self.tree / ".git/info/exclude"
-        excluded = users.read_bytes() if users.is_file() else b""
-        if own.is_relative_to(self.tree):
-            excluded += b"\n/" + re.sub(rb"([^\w/])", rb"\\\1", bytes(own.relative_to(self.tree))) + b"/\n"
-        files = {"HEAD": b"ref: refs/heads/none\n", "config": _CONFIG.encode(), "info/attributes": _ATTRIBUTES.encode()}
-        for name, content in (files | {"info/exclude": excluded}).items():
-            if not (path := self.folder / name).exists() or path.read_bytes() != content:
-                path.write_bytes(content)
-                self._delete("ignores-checked")
+        for name, text in _REPOSITORY.items():
+            if not (path := self.folder / name).exists() or path.read_bytes() != text.encode():
+                path.write_text(text)
+        # Format 1 kept an index, whose files git would list as visible for ever.
+        for name in ("index", "tree"):
+            (self.folder / name).unlink(missing_ok=True)
 
-    def _drop_newly_ignored(self) -> bool:
-        """The index would go on tracking such files, so it is dropped if it has any."""
-        if (checked := self.folder / "ignores-checked").exists():
-            return False
-        if stale := self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", users_config=True):
-            self._delete("index", "tree")
-        checked.touch()
-        return bool(stale)
+    def _drop_own(self) -> None:
+        for name in ("known", "size"):
+            (self.folder / name).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / "objects")
+        self._prepare()
 
-    def _make_room(self, adding: int, may_drop_own: bool) -> bool:
-        """Count new bytes against the limit, dropping the trees that were used longest ago. False if ours must go."""
+    def _make_room(self, adding: int) -> bool:
+        """Count new bytes against the limit, dropping the trees that were used longest ago. False if ours is over."""
         text = os.environ.get(LIMIT_VARIABLE) or str(_DEFAULT_LIMIT)
         if not text.isdecimal():
             raise OffcutError(f"{LIMIT_VARIABLE} is {text[:20]!r}, not a number of bytes")
@@ -160,17 +151,7 @@ class Snapshots:
                 total -= _counted(folder)
                 shutil.rmtree(folder, ignore_errors=True)
         (self.folder / "size").write_text(str(own))
-        return own <= limit or not may_drop_own
-
-
-def _size(path: bytes) -> int | None:
-    """`None` for all that a snapshot cannot hold: what is gone, unreadable, no file, or reached through a link."""
-    with contextlib.suppress(OSError):
-        found = os.lstat(path)
-        storable = stat.S_ISLNK(found.st_mode) or (stat.S_ISREG(found.st_mode) and os.access(path, os.R_OK))
-        if storable and os.path.realpath(folder := os.path.dirname(path)) == folder:
-            return found.st_size
-    return None
+        return own <= limit
 
 
 def _counted(folder: Path) -> int:

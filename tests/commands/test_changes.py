@@ -4,7 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from support import assert_bounded, assert_one_line_error, bash, needs, numbers, offcut, raw, reference, sh
+from support import (
+    assert_bounded,
+    assert_one_line_error,
+    bash,
+    needs,
+    numbers,
+    offcut,
+    raw,
+    reference,
+    sh,
+    state,
+    track,
+)
 
 pytestmark = needs("git")
 
@@ -18,17 +30,6 @@ sed s/^10$/ten/ text > t; cat t > text; rm t; printf 'b\r\n' > crlf; printf '\0\
 chmod +x script; ln -sfn crlf link; rm -r folder becomes; echo f > folder; mkdir -p becomes deep/er
 echo n > becomes/inner; echo n > deep/er/é
 """
-
-
-def state(root="."):
-    def content(path):
-        return os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
-
-    return {str(path): (path.lstat().st_mode, content(path)) for path in Path(root).rglob("*")}
-
-
-def track(script, *options, **keywords):
-    return reference(sh(script, "--track", *options, **keywords))
 
 
 @pytest.mark.parametrize("in_repository", [False, True])
