@@ -21,6 +21,7 @@ from .entries import Entry
 from .objects import object_id
 from .snapshots import Snapshot
 
+_MOVED_IN = "it existed before the run, under another name"
 _SAMPLED_FILES = 200
 _SAMPLED_BYTES = 256 << 10
 
@@ -44,6 +45,7 @@ class Provenance:
         self._before = before
         self._after = after
         self._tracked_inodes = {found.st_ino: path for path, found in before.survey.files.items()}
+        self._folder_inodes = {found.st_ino for found in before.survey.folders.values()}
         self._left_out_inodes = {found.st_ino for found in before.survey.left_out.values()}
         self._held_blobs = set(before.blobs.values())
         self._vacated = {blob: path for path, blob in before.blobs.items() if after.blobs.get(path) != blob}
@@ -54,14 +56,16 @@ class Provenance:
 
     def examine(self, entry: Entry) -> Entry:
         """The entry with its `doubt` or its `source`."""
-        if entry.is_folder or entry.after is None or entry.after.has_content_of(entry.before):
+        if entry.is_folder:
+            return self._examine_folder(entry)
+        if entry.after is None or entry.after.has_content_of(entry.before):
             return entry
         path, blob = entry.path, entry.after.blob
         found = self._after.survey.files[path]
         earlier_path = self._tracked_inodes.get(found.st_ino)
         if earlier_path != path and self._is_older_than_the_run(path, found):
             if earlier_path is None:
-                return entry._replace(doubt="it existed before the run, under another name")
+                return entry._replace(doubt=_MOVED_IN)
             if self._after.blobs.get(earlier_path) != self._before.blobs[earlier_path]:  # Else it is a hard link.
                 entry = entry._replace(source=earlier_path)
         if not found.st_size:
@@ -73,6 +77,14 @@ class Provenance:
         if self._removed and entry.before is None:
             return entry._replace(doubt=f"it may hold what was in {self._removed}, which no snapshot has")
         return entry
+
+    def _examine_folder(self, entry: Entry) -> Entry:
+        """Even an empty one can matter: git knows a repository by them."""
+        path = entry.path.removesuffix("/")
+        found = self._after.survey.folders.get(path)
+        if entry.before or found is None or found.st_ino in self._folder_inodes:
+            return entry
+        return entry._replace(doubt=_MOVED_IN) if self._is_older_than_the_run(path, found) else entry
 
     def _is_older_than_the_run(self, path: str, found: os.stat_result) -> bool:
         if (born := birth_time(self._tree / path)) is not None:

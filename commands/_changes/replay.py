@@ -89,10 +89,11 @@ class Replay:
             elif current and entry.before and entry.after:
                 self._add(Step(entry.path, current, _with_attributes(current, entry.before, entry.after), found))
             elif current and entry.after is None:
-                if all(self._is_leaving(entry.path + name) for name in os.listdir(self._tree / entry.path)):
+                is_emptied = all(self._is_leaving(entry.path + name) for name in os.listdir(self._tree / entry.path))
+                if is_emptied and not entry.doubt:
                     self._add(Step(entry.path, current, None, found))
                 else:
-                    self._leave(entry.path, "it holds other files")
+                    self._leave(entry.path, entry.doubt or "it holds other files")
         except OSError as error:
             self._leave(entry.path, error.strerror or str(error))
 

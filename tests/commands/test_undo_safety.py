@@ -1,5 +1,6 @@
 """What `--track` sees, and what `changes revert` must never cost."""
 
+import gzip
 import os
 import re
 import shlex
@@ -44,7 +45,9 @@ def revert(name, *paths):
 
 
 def precious():
-    return set(bash(r"gzip -cdf $(find . -name .git -prune -o -type f -print) | grep -o 'precious-\w*'").stdout.split())
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    texts = [gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in files]
+    return set(re.findall(rb"precious-\w+", b"\n".join(texts)))
 
 
 @pytest.fixture
@@ -68,7 +71,7 @@ def tree(monkeypatch):
         ("rm data/.gitignore", "data/db"),
         ("rm -rf nested/.git", "nested/work"),
         ("mv ../outside inside", "inside"),
-        ("mv .git old.git", "old.git/HEAD"),
+        ("mv .git old.git", "old.git/refs/tags/"),
     ],
 )
 def test_what_was_there_before_the_run_is_left_and_named(tree, script, named):
