@@ -17,7 +17,7 @@ _SUBMODULES = {
     "list": "_records",
     "forget": "_records",
     "gc": "_records",
-    "diff": "_diff",
+    "diff": "_diff.command",
     "cat": "_cat.command",
     "changes": "_changes.command",
     "session": "_session.command",

@@ -1,8 +1,14 @@
+import io
+from collections import Counter
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from support import assert_bounded, assert_one_line_error, numbers, offcut, raw, reference, sh
+from offcut.delivery import Budget, MemoryStore
+from offcut.host import BlockingHost
+from support import assert_bounded, assert_one_line_error, numbers, offcut, peak_megabytes, raw, reference, sh
 
 
 def run_printing(text, command="seq 3000; cat log; exit 1", **options):
@@ -43,7 +49,66 @@ def test_the_previous_run_of_the_same_command_in_the_same_folder_is_the_default(
 )
 def test_only_what_differs_between_like_runs_is_ignored(before, after, same):
     run_printing(before + "\n")
-    assert (b"0 new, 0 gone" in offcut("diff", run_printing(after + "\n")).stdout) == same
+    said = offcut("diff", run_printing(after + "\n")).stdout
+    assert (b"0 new, 0 gone; 1 line differs only in ignored ways" if same else b"1 new, 1 gone\n") in said
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rows"),
+    [
+        ("  a: 3\n", "    a: 3\n", ["+3001:     a: 3", "-3001:   a: 3"]),
+        ("timeout: 30s\n", "timeout: 300s\n", ["+3001: timeout: 300s", "-3001: timeout: 30s"]),
+        ("sh\n", "sh\r\n", [r"+3001: sh\x0d", "-3001: sh"]),
+        ("a\n", "a", ["+3001: a[no newline]", "-3001: a"]),
+        ("a\n", "\na\n", ["+3001: "]),
+        ("a\nb\n", "b\na\n", ["+3001: b", "+3002: a", "-3001: a", "-3002: b"]),
+    ],
+)
+def test_what_is_ignored_is_counted_and_the_printed_command_shows_it(before, after, rows):
+    run_printing(before)
+    heading = offcut("diff", run_printing(after)).stdout.decode()
+    assert "0 new, 0 gone; " in heading
+    assert offcut(*heading.partition("ways: offcut ")[2].split()).stdout.decode().splitlines()[1:] == rows
+
+
+texts = st.lists(st.sampled_from([b"a", b"b", b" ", b"1s", b"2s", b"\r", b"\xff", b"\x1b[1m", b"\n", b"\n"])).map(
+    b"".join
+)
+
+
+@given(texts, texts, st.sampled_from([100, 130, 2000]))
+def test_only_equal_runs_compare_as_equal_and_exact_rows_account_for_every_line(new, old, tokens):
+    with BlockingHost(store=MemoryStore()) as host:
+        stored = [host.run(["fit"], stdin=b"x\n" * 600 + text, budget=Budget(100)) for text in (new, old)]
+        argv = ["diff", *(result.references[0].id for result in stored)]
+        assert host.run(argv).stdout.endswith(": 0 new, 0 gone\n") == (new == old)
+        exact = host.run([*argv, "--exact"], budget=Budget(tokens))
+    new_lines, old_lines = (Counter(io.BytesIO(text)) for text in (new, old))
+    assert exact.exit_code == 0, exact.stderr
+    if new_lines != old_lines:
+        assert f"{(new_lines - old_lines).total()} new, {(old_lines - new_lines).total()} gone" in exact.stdout
+
+
+@pytest.mark.parametrize("unit", ["1 h ", "1", "1,", "Jan ", "/tmp/pytest-of-", "\x1b]", "a\b", "\r\x1b[0m"])
+def test_no_line_makes_it_backtrack(unit):
+    # Were the time quadratic in a line, this would take hours.
+    line = unit * (250_000 // len(unit))
+    run_printing(f"{line}a\n" * 2)
+    assert offcut("diff", run_printing(f"{line}b\n" * 2), timeout=60).returncode == 0
+
+
+def test_it_obeys_a_timeout():
+    runs = [reference(sh(f"seq -f %.0f{suffix} 2000000")) for suffix in "ab"]
+    assert_one_line_error(offcut("--timeout", 0.05, "diff", *runs), 124, "timed out")
+
+
+@pytest.mark.parametrize(
+    ("new", "old"), [("seq 400000", "seq -f %.0fx 400000"), ("yes | head -500000", "yes '' | head -2000000")]
+)
+def test_its_memory_is_at_most_ten_times_its_input(new, old):
+    small, *runs = (reference(sh(command)) for command in ("seq 3000", new, old))
+    megabytes = sum(len(raw(name)) for name in runs) / 1e6
+    assert peak_megabytes("diff", *runs) - peak_megabytes("diff", small, small) < 10 * megabytes
 
 
 def test_a_long_comparison_shows_its_errors_and_keeps_the_rest():

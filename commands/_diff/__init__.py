@@ -1,0 +1,1 @@
+"""`diff`: what is new and what is gone since an earlier run."""

@@ -1,0 +1,143 @@
+"""From two references to their comparison."""
+
+from __future__ import annotations
+
+import itertools
+import shlex
+from collections.abc import Iterator
+
+from ...catalog import STORE, Definition, Module, Request, Spec
+from ...delivery import OmittedOutput, Output, Record, Store, StoredStream
+from ...scopes import OffcutError
+from .._arguments import Parser
+from .._errors import TimedOut
+from .comparison import ALIKE, UNPAIRED, Block, Checkpoint, blocks_of, compare, count_marked
+from .report import Shortlist, plan_comparison, rows_of
+
+MAX_BYTES = 64 << 20
+
+_USAGE = """\
+REF [OLD] [--exact]
+OLD is by default the previous run of the same command in the same folder.
+`+12:` is new at line 12 of REF; `-7:` was at line 7 of OLD.
+Lines that differ only in order, spacing, colours, times, addresses or temporary paths are counted, not shown.
+
+  --exact   show those too"""
+
+_PARSER = Parser("diff")
+_PARSER.add_argument("reference", metavar="REF")
+_PARSER.add_argument("old", metavar="OLD", nargs="?")
+_PARSER.add_argument("--exact", action="store_true")
+
+Streams = dict[str, list[Block]]
+"""The lines of a run, by what goes before their numbers."""
+
+
+class Diff:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def diff(self, request: Request) -> Output:
+        def checkpoint() -> None:
+            if request.cancellation.should_stop():
+                request.cancellation.raise_if_cancelled()
+                raise TimedOut("diff: timed out; raise the timeout, or search with `offcut read --grep`")
+
+        options = _PARSER.parse_intermixed(request.args)
+        exact: bool = options.exact
+        new = self._store.open(request.scope, options.reference)
+        old = self._store.open(request.scope, options.old) if options.old else self._previous(new, request)
+        new_streams, old_streams = _streams(new), _streams(old)
+        for name in new_streams:
+            compare(new_streams[name], old_streams[name], exact, checkpoint)
+        heading = _heading(new, old, new_streams, old_streams, request.budget.program)
+        added, gone = _rows(new_streams, "+", exact, checkpoint), _rows(old_streams, "-", exact, checkpoint)
+        return self._fitted(heading, added, gone, request)
+
+    def _previous(self, new: Record, request: Request) -> Record:
+        for record in self._store.records(request.scope):
+            if (record.command, record.cwd) == (new.command, new.cwd) and record.created < new.created:
+                return record
+        raise OffcutError(
+            f"diff: no earlier run of this command is stored for its folder (output that fits is not stored);"
+            f" name one, as in `offcut diff {new.reference} OLD`"
+        )
+
+    def _fitted(self, heading: str, added: Iterator[list[str]], gone: Iterator[list[str]], request: Request) -> Output:
+        budget = request.budget
+        if budget.raw:
+            for rows in itertools.chain([[heading]], added, gone):
+                request.progress("".join(rows), "stdout")
+            return Output()
+        label, description = shlex.join(["diff", *request.args]), OmittedOutput(stdout_kind="rows")
+        shortlists, beginning = (Shortlist(budget), Shortlist(budget)), heading
+        with self._store.capture(
+            request.scope, budget, command=label, cwd=request.cwd, description=description
+        ) as everything:
+            everything.write(heading)
+            for side, shortlist in zip((added, gone), shortlists, strict=True):
+                for rows in side:
+                    shortlist.extend(rows)
+                    everything.write(text := "".join(rows))
+                    if len(beginning) <= budget.bytes:
+                        beginning += text
+            if len(beginning) <= budget.bytes and budget.passes(beginning, "", 0):
+                everything.discard()
+                return Output(beginning)
+            return plan_comparison(heading, *shortlists, everything, budget)
+
+
+def _streams(record: Record) -> Streams:
+    if record.change_selection:
+        raise OffcutError(f"diff: {record.reference} holds no command output; use `offcut read`")
+    if record.size > MAX_BYTES:
+        raise OffcutError(f"diff: {record.reference} is over {MAX_BYTES} bytes; search it with `offcut read --grep`")
+    return {"": list(_blocks(record.stdout)), "stderr:": list(_blocks(record.stderr))}
+
+
+def _blocks(stream: StoredStream) -> Iterator[Block]:
+    end = 0
+    while end < stream.size:
+        start, end = stream.kept_from(end)
+        yield from blocks_of(stream.read(start, end), stream.line_at(start))
+
+
+def _heading(new: Record, old: Record, new_streams: Streams, old_streams: Streams, program: str) -> str:
+    def count(streams: Streams, mark: int) -> int:
+        return sum(count_marked(blocks, mark) for blocks in streams.values())
+
+    counts = f"{count(new_streams, UNPAIRED)} new, {count(old_streams, UNPAIRED)} gone"
+    if alike := max(count(new_streams, ALIKE), count(old_streams, ALIKE)):
+        lines = "1 line differs" if alike == 1 else f"{alike} lines differ"
+        counts += f"; {lines} only in ignored ways: {program} diff {new.reference} {old.reference} --exact"
+    return f"{_name(new)} against {_name(old)}: {counts}\n"
+
+
+def _name(record: Record) -> str:
+    status = record.state if record.exit_code is None else f"exit {record.exit_code}"
+    lost = ", its middle lost" if record.stdout.lost or record.stderr.lost else ""
+    return f"{record.reference} ({status}{lost})"
+
+
+def _rows(streams: Streams, sign: str, exact: bool, checkpoint: Checkpoint) -> Iterator[list[str]]:
+    for name, blocks in streams.items():
+        for block in blocks:
+            checkpoint()
+            yield rows_of(block, sign + name, exact)
+
+
+MODULE = Module(
+    "diff",
+    service=Diff,
+    requires=[STORE],
+    commands=[
+        Definition(
+            Spec("diff", "Show the lines that are new and gone since an earlier stored run"),
+            Diff.diff,
+            usage=_USAGE,
+            read_only=True,
+            observe_read=True,
+            host_options=True,
+        )
+    ],
+)
