@@ -1,10 +1,18 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: test lint demo bench stress
+PROCESS_TESTS = tests/scopes tests/commands/test_run.py tests/host/test_launch.py tests/host/test_library.py \
+	tests/clients/test_wrapper.py
+
+.PHONY: test test-like-macos lint demo bench stress
 
 test: .venv/test.installed
 	.venv/bin/pytest -n 2 $(PYTEST_ARGS)
+
+# The process tests once more, in an environment whose Python hides what only Linux has.
+test-like-macos: .venv/test.installed
+	.venv/bin/python tests/like_macos.py .venv-like-macos
+	.venv-like-macos/bin/python -m pytest -n 2 $(PROCESS_TESTS) $(PYTEST_ARGS)
 
 lint: .venv/lint.installed
 	.venv/bin/ruff check .

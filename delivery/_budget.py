@@ -33,9 +33,12 @@ class Framing(NamedTuple):
     success_bytes: int = 0
     """Under a client wrapper: the most that the client passes whole of a successful command."""
     failure_bytes: int = 0
+    """The same of a failed command. Claude Code counts these in characters."""
     assumed: bool = False
     """Whether nobody asked for a size."""
     raw: bool = False
+    keeps_successes: bool = False
+    """Whether the client itself keeps all that a successful command prints."""
 
 
 @final
@@ -82,10 +85,11 @@ class Budget:
 
     def passes(self, stdout: str, stderr: str, exit_code: int) -> bool:
         """Whether this output goes to the reader untouched."""
-        ceiling = self.framing.failure_bytes if exit_code else self.framing.success_bytes
-        if len(stdout) + len(stderr) <= ceiling:
+        most_bytes = self.framing.success_bytes
+        most_characters = self.framing.failure_bytes if exit_code else most_bytes
+        if len(self.spent) + len(stdout) + len(stderr) <= most_characters:
             whole = self.spent + stdout + stderr
-            if len(to_bytes(whole)) <= ceiling and self.meter(whole) <= self.tokens:
+            if len(to_bytes(whole)) <= most_bytes and self.meter(whole) <= self.tokens:
                 return True
         return self.raw or self.fits(stdout, stderr)
 

@@ -29,9 +29,28 @@ def checked_count(plan: PendingDelivery) -> int:
     return count
 
 
+def check_types(output: Output, name: str = "its Output") -> None:
+    """A value of the wrong type would be stored, and then fail to load as a damaged record."""
+    _require_number(output.exit_code, f"the exit_code of {name}")
+    _require_type(output.failure_class, str, f"the failure_class of {name}")
+    if output.omitted_output is not None:
+        _require_type(output.omitted_output, OmittedOutput, f"the omitted_output of {name}")
+
+
+def _require_type(value: object, wanted: type, name: str) -> None:
+    require(isinstance(value, wanted), f"{name} is {value!r:.40}, not {wanted.__name__}")
+
+
+def _require_number(value: object, name: str) -> None:
+    is_whole = isinstance(value, int) and not isinstance(value, bool)
+    require(is_whole, f"{name} is {value!r:.40}, not int")
+    require(isinstance(value, int) and abs(value) < 1 << 53, f"{name} is too large")
+
+
 def check_final(output: object, name: str) -> Output:
     if not isinstance(output, Output):
         raise BrokenPlan(f"{name} is a {type(output).__name__}, not an Output")
+    check_types(output, name)
     require(output.delivery is None, f"{name} holds a nested plan")
     require(output.omitted_output is None, f"{name} holds an omission")
     return output
@@ -47,6 +66,7 @@ def check_prepared(prepared: PreparedDelivery, references: Sequence[str], budget
     filled: set[int] = set()
     for slot in prepared.recovery:
         index = slot.reference_index
+        _require_number(index, "a slot's reference_index")
         require(index in range(len(references)), f"slot {index} is out of range: it reserved {len(references)}")
         require(index not in filled, f"slot {index} is filled twice")
         filled.add(index)
@@ -57,6 +77,11 @@ def check_prepared(prepared: PreparedDelivery, references: Sequence[str], budget
 
 def _check_slot(slot: RecoveryOutput) -> None:
     name = f"slot {slot.reference_index}"
+    _require_number(slot.exit_code, f"the exit_code of {name}")
+    _require_type(slot.change_selection, str, f"the change_selection of {name}")
+    for first, last in (*slot.stdout_shown, *slot.stderr_shown):
+        _require_number(first, f"a line that {name} shows")
+        _require_number(last, f"a line that {name} shows")
     if selection := slot.change_selection:
         alone = slot == RecoveryOutput(slot.reference_index, change_selection=selection)
         require(alone, f"{name} has other output beside its selection")
@@ -68,6 +93,8 @@ def _check_slot(slot: RecoveryOutput) -> None:
 
 
 def check_omitted(omitted: OmittedOutput) -> None:
+    _require_number(omitted.source_row, "source_row")
+    _require_number(omitted.max_tokens, "max_tokens")
     require(omitted.source_row >= 0, f"source_row is {omitted.source_row}")
     tokens = omitted.max_tokens
     require(not tokens or MIN_TOKENS <= tokens <= MAX_TOKENS, f"max_tokens is {tokens}, below {MIN_TOKENS} or huge")

@@ -14,7 +14,7 @@ from ._text import escape_controls
 class Remark(NamedTuple):
     """A clause of the notice. With `command`, it ends in something that the reader can run.
 
-    `{}` in the command stands for a new reference, which holds `payload` or `selection`.
+    With a `payload` or a `selection`, the first `{}` in the command stands for a new reference that holds it.
     """
 
     text: str
@@ -26,7 +26,7 @@ class Remark(NamedTuple):
 
     @property
     def has_slot(self) -> bool:
-        return "{}" in self.command
+        return "{}" in self.command and (self.payload is not None or bool(self.selection))
 
 
 def describe_ending(exit_code: int | None, failure_class: str) -> str:
@@ -41,9 +41,16 @@ def notice_line(ending: str, remarks: Sequence[Remark], references: Sequence[str
     unused = iter(references)
     clauses = [ending]
     for remark in remarks:
-        command = remark.command.format(next(unused)) if remark.has_slot else remark.command
+        command = _with_reference(remark.command, next(unused)) if remark.has_slot else remark.command
         clauses.append(": ".join(filter(None, (remark.text, command and f"{program} {command}"))))
     return f"[offcut] {'; '.join(filter(None, clauses))}\n"
+
+
+def _with_reference(command: str, reference: str) -> str:
+    try:
+        return command.format(reference)  # A module may have doubled its other braces for this.
+    except (ValueError, LookupError, AttributeError):
+        return command.replace("{}", reference, 1)
 
 
 def failure_line(error: Exception, budget: Budget, ending: str = "") -> str:

@@ -16,13 +16,20 @@ Kind = Literal["", "rows", "json"]
 Ranges = tuple[tuple[int, int], ...]
 
 
+def _as_text(value: bytes | str) -> str:
+    try:
+        return to_text(value)
+    except AttributeError:
+        raise TypeError(f"stdout and stderr are str or bytes, not {type(value).__name__}") from None
+
+
 @final
 @attrs.frozen
 class OmittedOutput:
     """What a command left out of its own answer, to be kept under a reference."""
 
-    stdout: str = attrs.field(default="", converter=to_text)
-    stderr: str = attrs.field(default="", converter=to_text)
+    stdout: str = attrs.field(default="", converter=_as_text)
+    stderr: str = attrs.field(default="", converter=_as_text)
     stdout_kind: Kind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
     """What a page may be cut between: any two characters, rows, or JSON values."""
     stderr_kind: Kind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
@@ -37,8 +44,8 @@ class OmittedOutput:
 class Output:
     """A command's answer, of any size. Bytes that are not UTF-8 ride as surrogate escapes."""
 
-    stdout: str = attrs.field(default="", converter=to_text)
-    stderr: str = attrs.field(default="", converter=to_text)
+    stdout: str = attrs.field(default="", converter=_as_text)
+    stderr: str = attrs.field(default="", converter=_as_text)
     exit_code: int = 0
     failure_class: str = ""
     omitted_output: OmittedOutput | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
@@ -64,6 +64,8 @@ class EffectPlan(NamedTuple):
     """The plan of a command that has had its effect, whose status stands whether or not storing works."""
 
     plan: Plan
+    unseen: Callable[[], Sequence[str]] = tuple
+    """Gives all that the reader has not seen of stdout and stderr, if that is the better answer without a store."""
 
     def reference_count(self) -> int:
         return self.plan.reference_count()
@@ -72,6 +74,8 @@ class EffectPlan(NamedTuple):
         return self.plan.prepare(references)
 
     def recovery_failed(self, error: Exception) -> Output:
+        if whole := self.unseen():
+            return attrs.evolve(self.plan.body, stdout=whole[0], stderr=whole[1])
         return self.plan.ending_in(failure_line(error, self.plan.budget, self.plan.ending))
 
 
@@ -148,6 +152,7 @@ def _assemble(captured: Captured, body: Output, own: Remark | None, shown: Seque
     ]
     if own:
         recovery.append(RecoveryOutput(own_index, captured.handle, body.exit_code, "", shown[0], shown[1]))
+        own = own._replace(payload=OmittedOutput())  # The capture itself is the payload, so this only marks the slot.
     ending = describe_ending(captured.exit_code, captured.failure_class)
     return Plan(body, ending, (*captured.remarks, *filter(None, [own])), tuple(recovery), budget)
 

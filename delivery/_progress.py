@@ -57,6 +57,10 @@ class LiveProgress(Progress):
         self._write(taken, stream)
         return len(taken)
 
+    def pass_on(self, data: bytes, stream: Stream) -> None:
+        """Write `data` outside the budget."""
+        super().__call__(data, stream)
+
     def announce(self, line: str) -> bool:
         """Write a line of our own, if that leaves room for the final notice."""
         line = f"{line}\n" if self._written[-1:] in (b"", b"\n") else f"\n{line}\n"

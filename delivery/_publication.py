@@ -9,7 +9,7 @@ import attrs
 
 from ..scopes import Cancellation, Retained
 from ._budget import Budget
-from ._checks import check_final, check_omitted, check_prepared, checked_count
+from ._checks import check_final, check_omitted, check_prepared, check_types, checked_count
 from ._excerpt.style import Style
 from ._notice import failure_line, with_last_line
 from ._output import Output, PendingDelivery, PreparedDelivery, RecoveryFailure, Reference, Result
@@ -36,6 +36,7 @@ class Publisher(NamedTuple):
 
     def publish(self, output: Output) -> Result:
         """Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A failing store raises nothing."""
+        check_types(output)
         if output.delivery is None:  # A plan is prepared even so, since only that shows which captures to release.
             self.cancellation.raise_if_cancelled()
             if output.omitted_output is None and self.budget.passes(output.stdout, output.stderr, output.exit_code):

@@ -1,11 +1,13 @@
 """Bytes as text and back, without loss, and the escapes that make text safe to show."""
 
+import re
 from typing import Literal
 
 Stream = Literal["stdout", "stderr"]
 STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
 
-_UNSENDABLE = {code: f"\\x{code & 0xFF:02x}" for code in (0, *range(0xDC80, 0xDD00))}
+_STRAY = {code: f"\\x{code & 0xFF:02x}" for code in range(0xDC80, 0xDD00)}
+_UNSENDABLE = _STRAY | {0: "\\x00"}
 _UNPRINTABLE = _UNSENDABLE | {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), 127)}
 
 
@@ -16,6 +18,16 @@ def to_text(data: bytes | str) -> str:
 
 def to_bytes(text: bytes | str) -> bytes:
     return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+def mend_surrogates(text: str) -> str:
+    """Put U+FFFD for half of a surrogate pair, as a cut in UTF-16 leaves. Those that stand for bytes stay."""
+    return text if text.isascii() else re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", text)
+
+
+def escape_stray_bytes(text: str) -> str:
+    r"""Spell them `\xNN`, so that the text can be encoded."""
+    return text if text.isascii() else text.translate(_STRAY)
 
 
 def escape_unsendable(text: str) -> str:

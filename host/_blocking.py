@@ -51,7 +51,10 @@ class BlockingHost(EmbeddedHost):
         return reply_to(work())
 
     def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
-        """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest."""
+        """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest.
+
+        Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
+        """
         return self._fit(text, budget, scope)
 
     def _portal(self) -> BlockingPortal:

@@ -30,6 +30,7 @@ from ..delivery import Excerpter, FileStore, Limits, MemoryStore, OmittedOutput,
 from ..delivery._publication import Publisher
 from ..delivery._store.manifest import Origin
 from ..delivery._store.store import roots_of
+from ..delivery._text import mend_surrogates
 from ..scopes import Cancelled, OffcutError, Processes, RuntimeAdapter, Unsupported, UsageError
 from ._invoke import invoke
 from ._services import ModuleFault, Services
@@ -46,7 +47,7 @@ _BUFFERS_IN_MEMORY_BUDGET = 64
 
 
 def error_output(error: OffcutError) -> Output:
-    line = " ".join(str(error).splitlines())
+    line = " ".join(mend_surrogates(str(error)).splitlines())
     return Output(stderr=f"offcut: {line}\n", exit_code=error.exit_code, failure_class=error.failure_class)
 
 
@@ -64,7 +65,7 @@ def unknown_command(name: str, known: Iterable[str]) -> UsageError:
 
 
 def store_for(runtime: RuntimeAdapter) -> Store:
-    memory = runtime.memory_budget
+    memory: int = getattr(runtime, "memory_budget", 0)
     if runtime.has_filesystem_access:
         store = FileStore(runtime.storage_path)
     else:
@@ -162,7 +163,7 @@ class Dispatcher:
             return error_output(error)
         except SystemExit as stop:
             if stop.code is None or isinstance(stop.code, int):
-                return Output(exit_code=stop.code or 0)
+                return Output(exit_code=int(stop.code or 0))
             return Output(stderr=f"{stop.code}\n", exit_code=1)
         except (Cancelled, KeyboardInterrupt):
             raise

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
+import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 
 from ..catalog import Key, Module, Request
+from ..catalog._discovery import Discovery
 from ..commands import builtin_modules
-from ..delivery import Budget, Excerpter, Output, Progress, Result, Store, to_bytes
+from ..delivery import Budget, Excerpter, Output, Progress, Result, Store, to_bytes, to_text
 from ..delivery._budget import DEFAULT_TOKENS, Framing
 from ..delivery._progress import Listener
+from ..delivery._text import escape_stray_bytes, mend_surrogates
 from ..scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, Retained, RuntimeAdapter, UsageError
 from ._dispatch import Dispatcher, Observer, error_output, usage_text
 from ._options import HostOptions, take_options
@@ -40,7 +43,7 @@ class CallOptions(TypedDict, total=False):
 class EmbeddedHost:
     def __init__(
         self,
-        modules: Iterable[Module] | None = None,
+        modules: Iterable[Module] | Discovery | None = None,
         *,
         store: Store | None = None,
         scope: Retained | None = None,
@@ -50,6 +53,10 @@ class EmbeddedHost:
         excerpter: Excerpter | None = None,
     ) -> None:
         """With no `modules`, the built-in ones. `read` is always included. Raises `CatalogError`."""
+        if isinstance(modules, Discovery):
+            for fault in modules.faults:
+                warnings.warn(f"module {fault}", stacklevel=2)
+            modules = modules.modules
         self._scope = scope or Retained.user()
         self._is_open = False
         self._dispatcher = Dispatcher(
@@ -96,6 +103,9 @@ class EmbeddedHost:
         budget = _budget(options.get("budget"), None, None, framing)
         try:
             entry = self._dispatcher.find(name)
+            if broken := [word for word in args if mend_surrogates(word) != word]:
+                args = []
+                raise UsageError(f"the argument {broken[0][:40]!r} has half of a surrogate pair, which is no text")
             if entry.command.host_options:
                 given, args = take_options(args)
             if given.json or given.raw or given.runtime:
@@ -116,9 +126,15 @@ class EmbeddedHost:
         return work, cancellation
 
     def _fit(self, text: str | bytes, budget: Budget | None, scope: Retained | None) -> str:
-        with self._request([], budget or Budget(), Cancellation(), {"scope": scope}) as request:
-            result = self._dispatcher.publish(Output(text), request, "fit")
-        return result.stdout + result.stderr
+        if not isinstance(text, str | bytes):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise TypeError(f"fit takes str or bytes, not {type(text).__name__}")
+        budget = _budget(budget or Budget(), None, None, Framing(escape_stray_bytes))
+        with self._request([], budget, Cancellation(), {"scope": scope}) as request:
+            result = self._dispatcher.publish(Output(mend_surrogates(to_text(text))), request, "fit")
+        if result.failure_class == "module":
+            raise OffcutError(result.stderr.strip().removeprefix("offcut: "))
+        # Without a store the excerpt is still the best answer, and its last line says what happened.
+        return escape_stray_bytes(result.stdout + result.stderr)
 
     @contextlib.contextmanager
     def _request(
@@ -163,6 +179,6 @@ def _as_file(stdin: bytes | str | BinaryIO) -> contextlib.AbstractContextManager
         import tempfile
 
         file = tempfile.TemporaryFile()  # noqa: SIM115
-    file.write(to_bytes(stdin))
+    file.write(to_bytes(mend_surrogates(stdin)) if isinstance(stdin, str) else stdin)
     file.seek(0)
     return file

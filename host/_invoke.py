@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.02
 _WIND_UP_SECONDS = 20.0
 _ABANDON_SECONDS = 0.1
+_NOTICE_SECONDS = 0.5
 
 
 class TimedOut(OffcutError):
@@ -73,7 +75,9 @@ def invoke(function: Callable[[], Any], cancellation: Cancellation, portal: Call
 
 def _call_in_time(function: Callable[[], Any], cancellation: Cancellation) -> Any:
     outcome = _Outcome()
-    threading.Thread(target=outcome.of_call, args=(function,), name="offcut-command", daemon=True).start()
+    in_callers_context = contextvars.copy_context().run
+    arguments = (outcome.of_call, function)
+    threading.Thread(target=in_callers_context, args=arguments, name="offcut-command", daemon=True).start()
     try:
         outcome.wait(cancellation)
     except BaseException:
@@ -91,7 +95,7 @@ def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal
     outcome = _Outcome()
     task = portal.start_task_soon(outcome.of_await, awaitable)
     try:
-        if outcome.wait(cancellation) or (not cancellation.cancelled and outcome.done.wait(patience(cancellation))):
+        if outcome.wait(cancellation) or (not cancellation.cancelled and _winds_up(outcome, cancellation)):
             return outcome.result()
     finally:
         if not outcome.done.is_set():
@@ -100,3 +104,10 @@ def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal
             outcome.done.wait(_WIND_UP_SECONDS)
     cancellation.raise_if_cancelled()
     raise TimedOut
+
+
+def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:
+    """Whether a task that is out of time ends by itself. It can be cancelled, so having asked once earns it little."""
+    if outcome.done.wait(_NOTICE_SECONDS if cancellation.heeded else _ABANDON_SECONDS):
+        return True
+    return cancellation.obeyed and outcome.done.wait(_WIND_UP_SECONDS)

@@ -69,7 +69,10 @@ class Host(EmbeddedHost):
         return reply_to(await self._in_thread(*self._job([name, *args], TEXT_FRAMING, **options)))
 
     async def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
-        """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest."""
+        """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest.
+
+        Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
+        """
         return await self._in_thread(lambda: self._fit(text, budget, scope), Cancellation())
 
     async def _in_thread(self, work: Callable[[], T], cancellation: Cancellation) -> T:

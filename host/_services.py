@@ -22,7 +22,7 @@ class ModuleFault(OffcutError):
 
     def __init__(self, module: str, what: str, error: BaseException) -> None:
         detail = str(error) if isinstance(error, OffcutError) else f"{type(error).__name__}: {error}"
-        super().__init__(f"module {module!r}: {what}: {detail}")
+        super().__init__(f"module {module!r}: {what}: {detail}" if module else f"{what}: {detail}")
 
 
 async def awaited(awaitable: Awaitable[Any]) -> Any:
@@ -32,14 +32,17 @@ async def awaited(awaitable: Awaitable[Any]) -> Any:
 class Services:
     def __init__(self, bound: Mapping[Key[Any], object], portal: Callable[[], BlockingPortal]) -> None:
         """`portal` gives the event loop, and is called only if something is async."""
-        self._built: dict[Module | Key[Any], object] = dict(bound.items())
+        self._bound = bound
+        self._built: dict[Module, object] = {}
         self._portal = portal
         self._lock = threading.Lock()
         self._building: dict[Module, threading.Lock] = {}
         self._open: list[tuple[Module, contextlib.ExitStack]] = []
 
     def get(self, wanted: Module | Key[Any]) -> Any:
-        if isinstance(wanted, Key) or wanted in self._built:
+        if isinstance(wanted, Key):
+            return self._bound[wanted]
+        if wanted in self._built:
             return self._built[wanted]
         requirements = [self.get(required) for required in wanted.requires]
         with self._lock:
@@ -62,6 +65,7 @@ class Services:
                 held.close()
             except (Exception, SystemExit) as error:
                 faults.append(ModuleFault(module.name, "closing its service failed", error))
+        self._built = {}  # A host that is entered again starts them afresh.
         if faults:
             raise OffcutError("; ".join(map(str, faults))) from faults[0]
 

@@ -50,7 +50,7 @@ def tool_for(command: Command) -> Tool:
 
 def parse_arguments(arguments: Mapping[str, Any]) -> tuple[list[str], str]:
     if unknown := arguments.keys() - {"args", "stdin"}:
-        raise UsageError(f"unknown argument {min(unknown)[:40]!r}; a tool takes only args and stdin")
+        raise UsageError(f"unknown argument {min(map(str, unknown))[:40]!r}; a tool takes only args and stdin")
     args: object = [] if arguments.get("args") is None else arguments["args"]
     stdin: object = "" if arguments.get("stdin") is None else arguments["stdin"]
     words = cast("list[object]", args) if isinstance(args, list) else [None]

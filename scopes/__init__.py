@@ -21,11 +21,12 @@ if TYPE_CHECKING:
     from ._runtimes.ssh import SshRuntime
     from ._sessions.supervisor import SupervisorBackend
     from ._sessions.tmux import TmuxBackend
-    from ._sessions.types import ResourceProbe, SessionBackend, SessionRecord, SessionRef, SpawnSpec
+    from ._sessions.types import CloseReason, ResourceProbe, SessionBackend, SessionRecord, SessionRef, SpawnSpec
 
 __all__ = [
     "Cancellation",
     "Cancelled",
+    "CloseReason",
     "CommandOutput",
     "Connector",
     "ContainerRuntime",
@@ -84,6 +85,6 @@ __getattr__ = lazy_exports(
         "_runtimes.ssh": "SshRuntime",
         "_sessions.supervisor": "SupervisorBackend",
         "_sessions.tmux": "TmuxBackend",
-        "_sessions.types": "ResourceProbe SessionBackend SessionRecord SessionRef SpawnSpec",
+        "_sessions.types": "CloseReason ResourceProbe SessionBackend SessionRecord SessionRef SpawnSpec",
     },
 )

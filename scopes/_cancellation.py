@@ -16,6 +16,8 @@ class Cancellation:
         """When time is up, on the `time.monotonic` clock."""
         self.heeded = False
         """Whether the work has ever asked. The host waits for such work to wind up, and abandons other."""
+        self.obeyed = False
+        """Whether the work has asked and been told to stop, and so is winding up."""
         self._event = threading.Event()
 
     def cancel(self) -> None:
@@ -36,7 +38,9 @@ class Cancellation:
         if wait:
             remaining = self.remaining
             self._event.wait(wait if remaining is None else min(wait, remaining))
-        return self.cancelled or self.remaining == 0
+        must_stop = self.cancelled or self.remaining == 0
+        self.obeyed |= must_stop
+        return must_stop
 
     def raise_if_cancelled(self) -> None:
         if self.cancelled:

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from ._process.caller import Caller
     from ._runtimes.adapter import RuntimeAdapter
 
-_WITNESS_AFTER_SECONDS = 0.02
-
 
 class _Request(Protocol):
     @property
@@ -59,8 +57,8 @@ class Processes:
         Blocks until the program has ended. On a timeout or cancellation it is ended as far as the request's
         process scope allows; cancellation then raises `Cancelled`.
         """
-        process = Process(request.process_scope)
         caller = self._caller
+        process = Process(request.process_scope, is_embedded=caller is None)
         if caller is None:
             self._start(process, command, request, merge, pty)
             return drive(process, sink, request.cancellation, tick)
@@ -70,6 +68,8 @@ class Processes:
             for stream, data in early:
                 sink(data, stream)
         else:
+            if request.process_scope is not ProcessScope.STANDALONE_PROCESS:
+                caller.post_witness()
             caller.follow(lambda: self._start(process, command, request, merge or caller.merged, pty).child)
             child = process.child
         loan = TerminalLoan(child)
@@ -77,8 +77,6 @@ class Processes:
         def attend() -> None:
             if child.leads_group:
                 loan.lend_if_wanted()
-            elif time.monotonic() - child.started > _WITNESS_AFTER_SECONDS:
-                caller.post_witness()
             # A relayed signal reaches neither a far side nor the descendants that a dedicated worker answers for.
             dedicated = process.scope is ProcessScope.DEDICATED_HOST_PROCESS
             if caller.received and (process.is_far or (dedicated and child.status is not None)):
@@ -108,6 +106,7 @@ class Processes:
             merge=merge,
             pty=DEFAULT_SIZE if pty else None,
             inherit=self._caller is not None,
+            before_exec=self._caller.before_exec if self._caller else None,
         )
         if reads_terminal and process.keyboard is not None:
             type_in(request.stdin.fileno(), process.keyboard, process.child)

@@ -26,13 +26,16 @@ class Retained:
     name: str
 
     def __attrs_post_init__(self) -> None:
-        if self.name != _USER and not re.fullmatch(r"[\w.:-]{1,128}", self.name, re.ASCII):
+        if not re.fullmatch(r"[\w.:-]{1,128}", self.name, re.ASCII):
             raise UsageError(f"bad scope name {self.name!r}: use 1 to 128 ASCII letters, digits and . _ : -")
 
     @staticmethod
     def user() -> Retained:
         """The OS user's scope, which sees every other."""
-        return Retained(_USER)
+        # Made behind the constructor's back, so that no name from outside can ever stand for it.
+        scope = object.__new__(Retained)
+        object.__setattr__(scope, "name", _USER)
+        return scope
 
     def sees(self, owner: str) -> bool:
         """Whether records of the scope named `owner` may be read, listed and forgotten."""
@@ -54,7 +57,7 @@ class Retained:
         name, _, expiry = claim.rpartition(".")
         if time.time() >= int(expiry):
             raise BadToken("the scope token has expired")
-        return Retained(name)
+        return Retained.user() if name == _USER else Retained(name)
 
 
 def _signature(key: bytes, claim: str) -> str:

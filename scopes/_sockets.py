@@ -5,6 +5,9 @@ import stat
 
 from ._errors import RuntimeFailure
 
+LONGEST_SOCKET_PATH = 103
+"""In bytes, on macOS. Linux allows four more."""
+
 
 def socket_folder() -> str:
     folder = f"/tmp/offcut-{os.geteuid()}"

@@ -8,7 +8,7 @@ import tarfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import BIN, PROJECT, STRESS
+from support import BIN, IS_LINUX, PROJECT, STRESS
 
 settings.register_profile(
     "seeded",
@@ -78,6 +78,10 @@ class Released:
 @pytest.fixture
 def released(tmp_path_factory):
     return Released(tmp_path_factory.mktemp("released"))
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if IS_LINUX or not item.get_closest_marker("linux_only")]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from support import eventually, needs
+from support import eventually, linux_only, needs
 
 RUNTIMES = [
     "native",
-    pytest.param("sandbox", marks=needs("bwrap")),
+    pytest.param("sandbox", marks=[needs("bwrap"), linux_only]),
     pytest.param("container", marks=needs("podman", "runc", "busybox")),
     pytest.param("ssh", marks=needs("ssh", "/usr/sbin/sshd")),
 ]
@@ -61,6 +61,7 @@ def sshd():
         (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
         (folder / "config").write_text(
             f"IdentityFile {folder}/user\nIdentitiesOnly yes\nUserKnownHostsFile {folder}/known\n"
+            f"Host MyBox\nHostName 127.0.0.1\nPort {port}\nRemoteCommand tmux attach\nRequestTTY force\n"
         )
         (folder / "ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {folder}/config "$@"\n')
         (folder / "ssh").chmod(0o755)

@@ -52,7 +52,8 @@ ARGUMENTS = {
 
 class Client:
     def __init__(self, name, folder):
-        self.name, self.home, self.project = name, folder / "the home", folder / "project"
+        # Claude Code takes a " -" in its shell prefix for the start of arguments, so the home folder has one.
+        self.name, self.home, self.project = name, folder / "the -home", folder / "project"
         self.received = []
         self.project.mkdir(parents=True)
         # A folder of its own, since the machine's may hold other clients.

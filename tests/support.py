@@ -20,8 +20,12 @@ PROJECT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
 OFFCUT = str(BIN / "offcut")
 STRESS = bool(os.environ.get("STRESS"))
+IS_LINUX = sys.platform == "linux" and "hidden_linux" not in sys.modules
 REFERENCE = re.compile(r"oc_[a-z0-9]{8}(?:\.\d+)?")
 GAP = re.compile(r"\[\.\.\. lines? (\d+)(?:-(\d+))? omitted.*\]")
+
+
+linux_only = pytest.mark.linux_only
 
 
 def needs(*programs):

@@ -23,7 +23,7 @@ from ...delivery import (
     escape_controls,
     to_text,
 )
-from ...scopes import OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
+from ...scopes import CloseReason, OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
 from .._arguments import Parser, split_at_dashes
 from .registry import BACKENDS, Session, describe, find, sessions
 from .waiting import DEFAULT_SECONDS, await_event
@@ -118,13 +118,21 @@ class Sessions:
             reference = self._store.follow(
                 request.scope, {reader: "stdout"}, command=f"(session) {label}", cwd=request.cwd
             )
+            # The call's environment is the whole one. A far side gets only what sets it apart from ours.
             env = {name: value for name, value in request.env.items() if os.environ.get(name) != value}
             spec = SpawnSpec(
-                options.rest or label, str(request.cwd), env, options.name, options.pty, self._runtime.name, fifo
+                options.rest or label,
+                str(request.cwd),
+                env,
+                options.name,
+                options.pty,
+                self._runtime,
+                fifo,
+                request.env,
             )
             try:
                 ref = BACKENDS[options.backend](root).spawn(spec)
-            except OffcutError:
+            except Exception:
                 self._store.forget(request.scope, reference)
                 raise
         session = Session(reference, options.name, request.scope.name, ref)
@@ -208,7 +216,7 @@ class Sessions:
         return Output()
 
     def _stop(self, session: Session, options: argparse.Namespace, request: Request) -> Output:
-        session.backend.close(session.ref, "stopped", options.force)
+        session.backend.close(session.ref, CloseReason.STOPPED, options.force)
         with contextlib.suppress(BadReference):
             self._store.open(request.scope, session.reference)
             later = f"its output: {request.budget.program} read {session.reference}"

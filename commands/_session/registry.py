@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from ...delivery import BadReference, Store
-from ...scopes import OffcutError, ResourceProbe, Retained, SessionRef, SupervisorBackend, TmuxBackend
+from ...scopes import OffcutError, ResourceProbe, Retained, SessionRef, SupervisorBackend, TmuxBackend, UsageError
 
 BACKENDS = {"supervisor": SupervisorBackend, "tmux": TmuxBackend}
 _FORMAT = 1
@@ -63,6 +63,8 @@ def sessions(store: Store, scope: Retained) -> list[Session]:
 
 def find(store: Store, scope: Retained, wanted: str) -> Session:
     """By ID or by name; of several with that name, the one that runs, or else the newest."""
+    if not wanted:  # It would match every session that has no name.
+        raise UsageError("session: the name is empty; `offcut session list` shows the sessions")
     matches = [s for s in sessions(store, scope) if wanted == s.name or s.reference in wanted.lower()]
     if not matches:
         raise OffcutError(f"session: there is none called {wanted[:40]!r}; `offcut session list` shows them")

@@ -15,6 +15,7 @@ from .._excerpt.scanner import Scanner
 from .._excerpt.style import Style
 from .._notice import Remark
 from .._output import OmittedOutput, Output
+from .._passthrough import Passthrough
 from .._plans import Captured, EffectPlan, Plan, plan_output
 from .._progress import SLOW_SECONDS, LiveProgress, Progress
 from .._references import new_record_name
@@ -59,6 +60,9 @@ class Capture:
         self._relay: Relay | None = None
         if isinstance(progress, LiveProgress) and self._style.view != "tail":
             self._relay = Relay(progress, budget)
+        self._passthrough: Passthrough | None = None
+        if isinstance(progress, LiveProgress) and budget.framing.keeps_successes:
+            self._passthrough = Passthrough(progress)
         self._scanners = {stream: Scanner(budget, self._style.focus, roots.buffer) for stream in STREAMS}
         self._held: list[tuple[bytes, Stream, int]] = []
         self.size = 0
@@ -77,6 +81,11 @@ class Capture:
 
     def write(self, data: bytes | str, stream: Stream = "stdout") -> None:
         data = to_bytes(data)
+        if self._passthrough:
+            self._passthrough.feed(data, stream, self._error is None, self._passed)
+            if self._passthrough.is_streaming:
+                self._relay = None
+                return
         if self._relay:
             self._relay.feed(data, stream)
         elif not isinstance(self._progress, LiveProgress):
@@ -116,7 +125,9 @@ class Capture:
         self.failure_class, self.status_known = failure_class, exit_code is not None
         if self._budget.raw and not remarks and failure_class != "timeout":
             return Output(exit_code=exit_code or 0, failure_class=failure_class)
-        passed = self._relay.passed if self._relay else dict.fromkeys(STREAMS, 0)
+        if self._passthrough and self._passthrough.is_streaming:
+            return Output(exit_code=exit_code or 0, failure_class=failure_class)
+        passed = self._passed
         stdout, stderr = (self._scanners[stream].finish().after(passed[stream]) for stream in STREAMS)
         keep = self._announced or (failure_class == "timeout" and self.size > 0)
         if failure_class == "timeout" and not keep and not remarks:
@@ -132,6 +143,8 @@ class Capture:
         if isinstance(planned, Output):
             return planned
         delivery = EffectPlan(planned) if effect_done else planned
+        if self._passthrough and exit_code == 0:
+            delivery = EffectPlan(planned, functools.partial(self._passthrough.rest, passed))
         return Output(exit_code=exit_code or 0, failure_class=failure_class, delivery=delivery)
 
     def close(self) -> None:
@@ -151,6 +164,11 @@ class Capture:
         if not stored:
             raise self._error or StoreError("the rest was not stored")
         return stored
+
+    @property
+    def _passed(self) -> dict[Stream, int]:
+        """Bytes of each stream that the reader has seen live."""
+        return self._relay.passed if self._relay else dict.fromkeys(STREAMS, 0)
 
     @property
     def _announced(self) -> bool:

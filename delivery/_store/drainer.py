@@ -76,7 +76,7 @@ def _main(root: str, job: str) -> None:
     name, lock, scope, origin, limits, pipes = orjson.loads(job)
     shelf = FileShelf(root)
     roots = Roots([shelf], lambda: Limits(*limits), time.time)
-    _drain(OpenRecord(roots, shelf, name, Retained(scope), Origin(*origin), FileDraft(root, name, lock)), dict(pipes))
+    _drain(OpenRecord(roots, shelf, name, scope, Origin(*origin), FileDraft(root, name, lock)), dict(pipes))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,21 @@ def default_roots(env: Mapping[str, str]) -> list[FileShelf]:
     return [
         FileShelf(os.path.expanduser("~/.local/state/offcut")),
         FileShelf(f"/tmp/offcut-{os.geteuid()}", shared_parent=True),
+        *_claude_codes_root(env),
     ]
+
+
+def _claude_codes_root(env: Mapping[str, str]) -> list[FileShelf]:
+    """In the one folder, beside the project, that Claude Code's sandbox lets a command write, if there is one."""
+    name = f"claude-{os.geteuid()}"
+    base = os.path.normpath(env.get("CLAUDE_CODE_TMPDIR") or "/tmp")
+    folder = (
+        base if os.path.basename(base) == name else f"{base}/{name}"
+    )  # Inside, the variable names the folder itself.
+    with contextlib.suppress(OSError):
+        if stat.S_ISDIR((found := os.lstat(folder)).st_mode) and found.st_uid == os.geteuid():
+            return [FileShelf(f"{folder}/offcut", shared_parent=True)]
+    return []
 
 
 class FileFolder:

@@ -33,23 +33,23 @@ class Roots:
     def open(self, name: str, scope: Retained, origin: Origin) -> OpenRecord:
         for shelf in self.shelves[:-1]:
             try:
-                return OpenRecord(self, shelf, name, scope, origin)
+                return OpenRecord(self, shelf, name, scope.name, origin)
             except OSError:
                 continue
-        return OpenRecord(self, self.shelves[-1], name, scope, origin)
+        return OpenRecord(self, self.shelves[-1], name, scope.name, origin)
 
 
 class OpenRecord:
     """A record that is being written. Its methods raise `OSError`."""
 
     def __init__(
-        self, roots: Roots, shelf: Shelf, name: str, scope: Retained, origin: Origin, draft: Draft | None = None
+        self, roots: Roots, shelf: Shelf, name: str, owner: str, origin: Origin, draft: Draft | None = None
     ) -> None:
-        """`draft` continues a record that another process opened."""
+        """`owner` is a scope's name. `draft` continues a record that another process opened."""
         self._roots = roots
         self._limits = roots.limits
         self._shelf = shelf
-        self._header = Manifest(scope.name, *origin.storable(), float(roots.clock()), "", [])
+        self._header = Manifest(owner, *origin.storable(), float(roots.clock()), "", [])
         self.draft = draft or shelf.draft(name)
         if not draft:
             try:

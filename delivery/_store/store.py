@@ -102,16 +102,18 @@ class Store:
 
     def collect(self, scope: Retained) -> Collected:
         """Apply the limits now. They are the root's, so the outcome is the same for every scope."""
-        results = [Collected()]
+        results: list[Collected] = []
+        refusal: OSError | None = None
         for shelf in self._roots.shelves:
             try:
                 results.append(collect(shelf, self._roots.limits, self._roots.clock()))
             except FileNotFoundError:
                 continue
             except OSError as error:
-                if shelf is self._roots.shelves[-1] and len(results) == 1:
-                    raise StoreError(f"cannot collect: {error.strerror}; check OFFCUT_HOME") from None
-        return Collected(*map(sum, zip(*results, strict=True)))
+                refusal = error
+        if refusal and not results:
+            raise StoreError(f"cannot collect: {refusal.strerror}; check OFFCUT_HOME")
+        return Collected(*map(sum, zip(Collected(), *results, strict=True)))
 
     def folder(self, scope: Retained, name: str) -> str:
         """A private folder for a module's own files, which are its own to limit. Raises `StoreError`.

@@ -110,11 +110,7 @@ def start_early(
         size += sum(len(data) for _, data in chunks)
         if child.status is not None:
             until = min(until, time.monotonic() + _STEP_SECONDS)
-        elif time.monotonic() - child.started > _STEP_SECONDS:
-            caller.post_witness()
     if child.status is None or child.pipes or size > (failure_bytes if child.status else success_bytes):
-        if child.status is None:
-            caller.post_witness()
         return None
     return deliver(early, shell_status(child.status))
 

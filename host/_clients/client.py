@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 import zlib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .edits import Edit
+from .edits import real_path
 from .scripts import offcut_program
+from .settings import Key, LeftAlone, Settings
 
 SCRIPTS = ".local/share/offcut"
 """Below the home folder."""
@@ -21,37 +23,65 @@ class Wish(NamedTuple):
     wrap: bool = False
     max_tokens: int | None = None
 
-    def folder(self, name: str, variable: str = "") -> Path:
-        """Where a client keeps its settings. `variable` moves the user's."""
-        if self.project:
-            return Path.cwd() / name
-        return Path(os.environ.get(variable) or Path.home() / name).absolute()
-
-    def scripts(self, client: str, *, committed: bool = False) -> str:
-        """This set-up's own folder, below the home folder. A name that gets committed is the same for everyone."""
-        if not self.project:
-            return f"{SCRIPTS}/{client}"
-        name = re.sub(r"[^\w.]", "_", Path.cwd().name, flags=re.ASCII)
-        return f"{SCRIPTS}/{client}-{name}" + ("" if committed else f"-{zlib.crc32(bytes(Path.cwd())):08x}")
-
     @property
     def program(self) -> str:
         return "offcut" if self.project else offcut_program()
 
 
-class Outcome(NamedTuple):
-    edits: list[Edit]
-    notes: list[str]
+class Script(NamedTuple):
+    text: str
+    what: str
 
 
-class Installed(NamedTuple):
-    """What a client's settings say now."""
+class Additions(NamedTuple):
+    """What a set-up consists of."""
 
-    wrapper: list[str]
-    """A command that takes shell text as its last argument, or nothing."""
-    env: dict[str, str]
-    server: str
-    instructions: Path | None
+    scripts: Mapping[Path, Script] = {}
+    keys: Mapping[Key, Any] = {}
+    """One that the user has set stays theirs. A table is our MCP server."""
+    guidance: Mapping[Path, str] = {}
+    notes: Sequence[str] = ()
+
+
+class Traces(NamedTuple):
+    """What can be told to be ours without a ledger, which an older version or a colleague's commit does not bring."""
+
+    scripts: Sequence[Path] = ()
+    keys: Sequence[Key] = ()
+    """Those whose values name our scripts."""
+    likely_keys: Sequence[Key] = ()
+    """Those that come with the rest, but that a user could have written too."""
+    instructions: Sequence[Path] = ()
+    restored: Mapping[Key, str] = {}
+    """The user's own values, where an older version has added to them."""
+
+
+class Verdict(NamedTuple):
+    """What `doctor` says of a set-up."""
+
+    fault: str = ""
+    """What is wrong, and how to mend it."""
+    remark: str = "and working"
+
+
+def scripts_root() -> Path:
+    return Path.home() / SCRIPTS
+
+
+def scripts_name(client: str, wish: Wish, settings_folder: Path) -> str:
+    """The name of this set-up's own folder of scripts. A project's may be committed, so it reveals no path."""
+    if wish.project:
+        name = re.sub(r"[^\w.]", "_", Path.cwd().name, flags=re.ASCII)[:60]
+        return f"{client}-{name}-{zlib.crc32(bytes(Path.cwd())):08x}"
+    if real_path(settings_folder) == real_path(Path.home() / f".{client}"):
+        return client
+    return f"{client}-{zlib.crc32(bytes(real_path(settings_folder))):08x}"
+
+
+def named_scripts(value: object) -> str:
+    """The name of the folder of our scripts that a setting's value leads to, if it does."""
+    found = re.search(rf"/{re.escape(SCRIPTS)}/(\w[\w.-]*)/", value, re.ASCII) if isinstance(value, str) else None
+    return found[1] if found else ""
 
 
 def store_in_force() -> str:
@@ -59,5 +89,13 @@ def store_in_force() -> str:
     return home and os.path.abspath(os.path.expanduser(home))
 
 
-def is_offcut(program: object) -> bool:
-    return isinstance(program, str) and os.path.basename(program) == "offcut"
+def is_our_server(server: Any) -> bool:
+    command: object = server.get("command") if isinstance(server, dict) else None  # pyright: ignore
+    return isinstance(command, str) and os.path.basename(command) == "offcut"
+
+
+def server_entry(settings: Settings, key: Key, wish: Wish) -> dict[str, Any]:
+    """Our MCP server, with whatever the user has added to it."""
+    if settings.has(key) and not is_our_server(settings.get(key)):
+        raise LeftAlone(settings.path, 'it has an MCP server named "offcut" that is not ours')
+    return {"command": "", "args": ["mcp"]} | settings.table(key) | {"command": wish.program}

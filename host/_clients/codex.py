@@ -1,154 +1,201 @@
-"""Codex: guidance, the MCP server, `offcut` on its PATH and, if wished, a wrapper by way of BASH_ENV."""
+"""Codex: guidance, the MCP server, `offcut` in its shell and, if wished, a wrapper by way of BASH_ENV."""
 
 from __future__ import annotations
 
+import fnmatch
 import os
+import re
 import shlex
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import tomlkit
+from .._cli.reader import own_name
+from . import codex_facts as facts
+from .client import (
+    SCRIPTS,
+    Additions,
+    Script,
+    Traces,
+    Verdict,
+    Wish,
+    is_our_server,
+    named_scripts,
+    scripts_name,
+    scripts_root,
+    server_entry,
+    store_in_force,
+)
+from .edits import read_file
+from .guidance import END, files_with_guidance, guidance, named_program
+from .scripts import is_outdated, offcut_program, template, wrapper
+from .settings import Key, LeftAlone, Settings
+from .trials import try_program, try_server, try_wrapper
 
-from .client import SCRIPTS, Installed, Outcome, Wish, is_offcut, store_in_force
-from .edits import edit, parse_file, script
-from .guidance import guidance, with_guidance
-from .scripts import ClientLimits, offcut_program, template, wrapper
-
-_LIMITS = ClientLimits(success=40_000, failure=40_000)
 _SERVER = ("mcp_servers", "offcut")
-_VARIABLES = ("shell_environment_policy", "set")
-_FUNCTION = "BASH_FUNC_offcut%%"
+_POLICY = ("shell_environment_policy",)
+_FUNCTION, _BASH_ENV, _SHLVL, _PATH = (
+    (*_POLICY, "set", name) for name in ("BASH_FUNC_offcut%%", "BASH_ENV", "SHLVL", "PATH")
+)
+_MOST_INSTRUCTION_BYTES = 32 << 10
 
 _RULES_NOTE = (
     "Codex's rules for a command do not match `offcut run -- COMMAND`, so neither allow nor forbid rules apply to it;"
     " the sandbox still does. Never allow `offcut run` by rule: that would allow every command."
 )
 _WRAP_NOTE = (
-    "--wrap keeps your rules intact, at a cost: it works with bash only, functions from .bashrc are lost, and"
+    "--wrap keeps your rules intact, at a cost: it works with bash only, not zsh, functions from .bashrc are lost, and"
     " JavaScript that parses over 40,000 bytes of a command's output gets an excerpt instead."
 )
 
 
-def _config(wish: Wish) -> Path:
-    return wish.folder(".codex", "CODEX_HOME") / "config.toml"
+def settings_path(wish: Wish) -> Path:
+    return (Path.cwd() / ".codex" if wish.project else facts.users_folder()) / "config.toml"
 
 
-def _instructions(wish: Wish) -> Path:
-    folder = Path.cwd() if wish.project else wish.folder(".codex", "CODEX_HOME")
-    return override if (override := folder / "AGENTS.override.md").exists() else folder / "AGENTS.md"
+def additions(wish: Wish, settings: Settings) -> Additions:
+    name = _own_scripts(wish, settings)
+    folder, variables = scripts_root() / name, _variables(name)
+    forward = f'#!/bin/sh\nexec {shlex.quote(offcut_program())} "$@"\n'
+    scripts = {folder / "bin/offcut": Script(forward, "offcut for Codex's shell")}
+    keys: dict[Key, Any] = {_SERVER: _server(wish, settings), _FUNCTION: variables[_FUNCTION]}
+    notes = [_RULES_NOTE]
+    if wish.wrap:
+        _refuse_another_bash_env(wish, settings)
+        entry = template("codex_env.sh", wrapper=shlex.quote(str(folder / "shell")))
+        scripts[folder / "shell"] = Script(wrapper("codex", wish.max_tokens), "the shell wrapper")
+        scripts[folder / "bash-env"] = Script(entry, "the way into the wrapper")
+        keys |= variables
+        notes.append(_WRAP_NOTE)
+    program = "offcut" if wish.project or _starts_bash() else own_name()
+    body = guidance(program, wish.max_tokens, wish.wrap and _starts_bash())
+    return Additions(scripts, keys, {facts.file_for_guidance(settings if wish.project else None): body}, notes)
 
 
-def plan(wish: Wish) -> Outcome:
-    scripts = wish.scripts("codex", committed=True)
-    folder, wrap = Path.home() / scripts, wish.wrap and not wish.remove
-    forward = "" if wish.remove else f'#!/bin/sh\nexec {shlex.quote(offcut_program())} "$@"\n'
-    entry = template("codex_env.sh", wrapper=shlex.quote(str(folder / "shell")))
-    body = "" if wish.remove else guidance("offcut", wish.max_tokens, wish.wrap)
-    edits = [
-        script(folder / "bin/offcut", forward, "offcut for Codex's shell"),
-        script(folder / "shell", wrapper(_LIMITS, wish.max_tokens) if wrap else "", "the shell wrapper"),
-        script(folder / "bash-env", entry if wrap else "", "the way into the wrapper"),
-        edit(_config(wish), lambda text: _changed(text, wish, scripts), "the MCP server and the shell's environment"),
-        edit(_instructions(wish), lambda text: with_guidance(text, body), "guidance for the model"),
+def traces(wish: Wish, settings: Settings) -> Traces:
+    keys = [key for key in (_FUNCTION, _BASH_ENV) if named_scripts(settings.get(key))]
+    names = {named_scripts(settings.get(key)) for key in keys}
+    restored: dict[Key, str] = {}
+    if isinstance(path := settings.get(_PATH), str):
+        first, last = path.partition(":")[0], path.rpartition(":")[2]
+        names |= {named_scripts(first), named_scripts(last)} - {""}
+        # Version 0.1.0 recorded the whole PATH of the day after our folder, or put that at the end of the user's.
+        if named_scripts(first):
+            keys.append(_PATH)
+        elif named_scripts(last):
+            restored[_PATH] = path.rpartition(":")[0]
+    if not wish.remove:  # Another name is one that several set-ups may share.
+        names &= {_own_scripts(wish, settings)}
+    scripts = [
+        scripts_root() / name / script for name in sorted(names) for script in ("bin/offcut", "shell", "bash-env")
     ]
-    return Outcome(edits, [_RULES_NOTE, *[_WRAP_NOTE] * wish.wrap])
+    likely: list[Key] = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
+    if _BASH_ENV in keys and settings.get(_SHLVL) == "1":
+        likely.append(_SHLVL)
+    files = facts.instruction_files(settings if wish.project else None)
+    return Traces(scripts, keys, likely, files_with_guidance(files), restored)
 
 
-def _changed(text: str, wish: Wish, scripts: str) -> str:
-    document: Any = tomlkit.parse(text.replace("\r\n", "\n"))
-    before = document.unwrap()
-    # Beside dotted keys, a new table's header would capture the keys below it. An inline table cannot.
-    for name in {key.key for key, _ in document.body if key and key.is_dotted()} & {_SERVER[0], _VARIABLES[0]}:
-        del document[name]
-        document[name] = tomlkit.inline_table()
-        document[name].update(before[name])
-    _change_server(document, _table(document, _SERVER), wish)
-    _change_variables(_table(document, _VARIABLES), wish, scripts)
-    _prune(document, _VARIABLES)
-    if document.unwrap() == before:
-        return text
-    changed: str = document.as_string()
-    if wish.remove:  # tomlkit leaves the blank lines that it had put before our tables.
-        changed = changed.rstrip("\n") + "\n" * bool(changed.strip())
-    if tomllib.loads(changed) != document.unwrap():
-        raise ValueError("its tables are written in a way that cannot be edited safely")
-    return changed.replace("\n", "\r\n") if "\r\n" in text else changed
+def obstacles(wish: Wish) -> Iterator[str]:
+    """What would keep a sound set-up from working."""
+    if wish.project and not facts.is_trusted():
+        yield (
+            "this project is untrusted, so Codex reads the guidance but ignores .codex/config.toml;"
+            " start Codex here and trust the folder"
+        )
+    if wish.wrap and not _starts_bash():
+        yield f"--wrap does nothing, since Codex starts your login shell, {facts.login_shell()}; set up without it"
+    project = Settings(settings_path(wish)) if wish.project else None
+    ours, read = facts.file_for_guidance(project), facts.file_that_is_read(project)
+    if project and read and read != ours:
+        yield f"Codex reads {read}, which has no instructions, in place of {ours.name}; delete it"
+    elif project and (read_file(ours) or "").encode(errors="replace").find(END.encode()) > _read_bytes(project):
+        yield f"Codex reads only the beginning of {ours}; move the guidance up, or raise project_doc_max_bytes"
 
 
-def _change_server(document: Any, server: Any, wish: Wish) -> None:
-    if server and not is_offcut(server.get("command")):
-        if not wish.remove:
-            raise ValueError('it has an MCP server named "offcut" that is not ours')
-    elif wish.remove:
-        del document["mcp_servers"]["offcut"]
-        _prune(document, _SERVER[:1])
-    else:
-        server["command"] = wish.program
-        server.setdefault("args", ["mcp"])
-        # Codex gives a server almost none of its own environment.
-        if store_in_force() and wish.project:
-            server["env_vars"] = sorted({*server.get("env_vars", ()), "OFFCUT_HOME"})
-        elif store_in_force():
-            server.setdefault("env", tomlkit.inline_table())["OFFCUT_HOME"] = store_in_force()
-
-
-def _change_variables(variables: Any, wish: Wish, scripts: str) -> None:
-    bash_env = str(variables.get("BASH_ENV", ""))
-    if wish.wrap and not wish.remove:
-        if bash_env and SCRIPTS not in bash_env:
-            raise ValueError(f"BASH_ENV is already {bash_env!r}, and there can be only one")
-        variables["BASH_ENV"] = f"$HOME/{scripts}/bash-env"  # bash expands this itself.
-        variables.setdefault("SHLVL", "1")  # Or bash in the sandbox reads .bashrc in place of BASH_ENV.
-    elif SCRIPTS in bash_env:
-        del variables["BASH_ENV"]
-        if variables.get("SHLVL") == "1":
-            del variables["SHLVL"]
-    # Codex's login shell may reset PATH. A project cannot hold a personal PATH, so there a function extends it.
-    if not wish.project:
-        _change_path(variables, str(Path.home() / scripts / "bin"), wish.remove)
-    elif wish.remove:
-        variables.pop(_FUNCTION, None)
-    else:
-        variables[_FUNCTION] = f'() {{ PATH="$PATH:$HOME/{scripts}/bin" command offcut "$@"; }}'
-
-
-def _change_path(variables: Any, ours: str, remove: bool) -> None:
-    """Our folder comes first in a PATH that we made, and last in one that the user did."""
-    path = str(variables.get("PATH", ""))
-    if remove and path.startswith(f"{ours}:"):
-        del variables["PATH"]
-    elif remove and path:
-        variables["PATH"] = path.removesuffix(f":{ours}")
-    elif not remove and ours not in path.split(":"):
-        variables["PATH"] = f"{path}:{ours}" if path else os.pathsep.join([ours, *os.get_exec_path()])
-
-
-def _table(parent: Any, names: Sequence[str]) -> Any:
-    for name in names:
-        if name not in parent:
-            inline = isinstance(parent, type(tomlkit.inline_table()))
-            parent[name] = tomlkit.inline_table() if inline else tomlkit.table(is_super_table=name != names[-1])
-        parent = parent[name]
-        if not hasattr(parent, "items"):
-            raise ValueError(f"{name} is not a table")
-    return parent
-
-
-def _prune(parent: Any, names: Sequence[str]) -> None:
-    if names[1:]:
-        _prune(parent[names[0]], names[1:])
-    if not parent[names[0]]:
-        del parent[names[0]]
-
-
-def installed(wish: Wish) -> Installed | None:
-    def setting(names: Sequence[str], key: str) -> str:
-        return parse_file(_config(wish), lambda text: str(_table(tomlkit.parse(text), names).get(key, "")))
-
-    program, bash_env = setting(_SERVER, "command"), setting(_VARIABLES, "BASH_ENV")
-    if not is_offcut(program):
+def examine(wish: Wish, settings: Settings, again: str) -> Verdict | None:
+    """`again` is the command that repeats this set-up."""
+    if not is_our_server(settings.get(_SERVER)):
         return None
-    shell = ["bash", "-c"] if SCRIPTS in bash_env else []
-    return Installed(shell, {"BASH_ENV": bash_env, "SHLVL": "1"}, program, _instructions(wish))
+    wish = wish._replace(wrap=bool(name := named_scripts(settings.get(_BASH_ENV))))
+    again += " --wrap" if wish.wrap else ""
+    if obstacle := next(obstacles(wish), ""):
+        return Verdict(obstacle)
+    if fault := next(filter(None, _trials(wish, settings)), ""):
+        return Verdict(f"{fault}; then run `{again}`")
+    if named_scripts(settings.get(_PATH)) or (name and is_outdated(read_file(scripts_root() / name / "shell") or "")):
+        return Verdict(remark=f"and working; `{again}` updates it")
+    if wish.wrap and os.path.basename(os.environ.get("SHELL", "")) == "zsh":
+        return Verdict(remark=f"but only because Codex starts {facts.login_shell()}: --wrap does nothing in zsh")
+    return Verdict()
+
+
+def _trials(wish: Wish, settings: Settings) -> Iterator[str]:
+    read = facts.file_that_is_read(settings if wish.project else None)
+    if read is None or not files_with_guidance([read]):
+        yield f"{read or 'AGENTS.md'}, which Codex reads, lacks the guidance"
+        return
+    shell, env = [facts.login_shell(), "-lc"], _shell_environment(settings)
+    program = "offcut" if wish.project else named_program(read_file(read) or "")
+    if path := settings.string(_PATH):  # Codex sets it again after the login shell has reset it.
+        program = f"PATH={shlex.quote(path)}; {program}"
+    yield try_program(shell, program, env)
+    if wish.wrap:
+        yield try_wrapper(shell, env)
+    yield try_server(settings.string((*_SERVER, "command")), is_trusted=True)
+
+
+def _shell_environment(settings: Settings) -> dict[str, str]:
+    """What Codex gives its shell."""
+    policy = facts.users_settings().table(_POLICY) | settings.table(_POLICY)
+    env = {} if policy.get("inherit") == "none" else dict(os.environ)
+    env |= {name: value for name, value in settings.table(_PATH[:-1]).items() if isinstance(value, str)}
+    if patterns := settings.strings((*_POLICY, "include_only")):
+        env = {name: env[name] for name in env if any(fnmatch.fnmatch(name.upper(), p.upper()) for p in patterns)}
+    return env
+
+
+def _starts_bash() -> bool:
+    return os.path.basename(facts.login_shell()) == "bash"
+
+
+def _read_bytes(project: Settings) -> int:
+    limits = (settings.get(("project_doc_max_bytes",)) for settings in (project, facts.users_settings()))
+    return next((limit for limit in limits if isinstance(limit, int)), _MOST_INSTRUCTION_BYTES)
+
+
+def _own_scripts(wish: Wish, settings: Settings) -> str:
+    """A project's name is committed, so one that a colleague's set-up chose is kept."""
+    name = named_scripts(settings.get(_FUNCTION))
+    if wish.project and re.fullmatch(r"codex-.*-[0-9a-f]{8}", name):
+        return name
+    return scripts_name("codex", wish, settings.path.parent)
+
+
+def _variables(scripts: str) -> dict[Key, str]:
+    """bash expands $HOME in these itself."""
+    return {
+        # Codex's login shell may reset PATH, and a PATH in the settings would be frozen. A function extends it.
+        _FUNCTION: f'() {{ PATH="$PATH:$HOME/{SCRIPTS}/{scripts}/bin" command offcut "$@"; }}',
+        _BASH_ENV: f"$HOME/{SCRIPTS}/{scripts}/bash-env",
+        _SHLVL: "1",  # Or bash in the sandbox reads .bashrc in place of BASH_ENV.
+    }
+
+
+def _server(wish: Wish, settings: Settings) -> dict[str, Any]:
+    server = server_entry(settings, _SERVER, wish)
+    # Codex gives a server almost none of its own environment.
+    if store_in_force() and wish.project:
+        server["env_vars"] = sorted({*settings.strings((*_SERVER, "env_vars")), "OFFCUT_HOME"})
+    elif store_in_force():
+        server["env"] = settings.table((*_SERVER, "env")) | {"OFFCUT_HOME": store_in_force()}
+    return server
+
+
+def _refuse_another_bash_env(wish: Wish, settings: Settings) -> None:
+    """Ours would replace one that is set here, or at a level that this one overrides."""
+    for each in (settings, facts.users_settings()) if wish.project else (settings,):
+        if each.has(_BASH_ENV) and not named_scripts(value := each.string(_BASH_ENV)):
+            raise LeftAlone(each.path, f"BASH_ENV is already {value!r}, and there can be only one")
+    if (value := os.environ.get("BASH_ENV")) and not named_scripts(value):
+        raise LeftAlone(settings.path, f"BASH_ENV is already {value!r} in the environment, and there can be only one")

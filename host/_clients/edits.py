@@ -4,85 +4,68 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
-from collections.abc import Callable
+import stat
 from pathlib import Path
 from typing import NamedTuple
-
-from tomlkit.exceptions import TOMLKitError
 
 from ...delivery import to_bytes, to_text
 from ...scopes import OffcutError
 
-_BOM = "\ufeff"
+BOM = "\ufeff"
 
 
 class Edit(NamedTuple):
     path: Path
-    before: str
-    after: str
-    """Empty text is no file."""
+    before: str | None
+    after: str | None
+    """`None` is no file."""
     what: str
-    is_ours: bool = False
-    """A script of ours, not a file of the user's."""
+    is_script: bool = False
 
     def describe(self, dry_run: bool) -> str:
-        verb = "create" if not self.before else "change" if self.after else "delete"
-        return f"{f'would {verb}' if dry_run else f'{verb}d'} {self.path}: {self.what}"
+        verb = "create" if self.before is None else "delete" if self.after is None else "change"
+        return f"would {verb} {self.path}: {self.what}" if dry_run else f"{verb}d {self.path}: {self.what}"
 
     def apply(self) -> None:
-        target = self.path.resolve()  # A dotfile manager's symlink stays a symlink.
+        target = real_path(self.path)  # A dotfile manager's symlink stays a symlink.
         try:
-            if self.after or self.path.is_symlink():
-                self._write(target)
-            else:
+            if self.after is None:
                 target.unlink()
-                self._prune(target.parent)
+            else:
+                self._write(target, to_bytes(self.after))
         except OSError as error:
             raise OffcutError(f"setup: cannot write {self.path}: {error.strerror}; it is unchanged") from None
 
-    def _write(self, target: Path) -> None:
+    def _write(self, target: Path, data: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        mode = 0o755 if self.is_ours else target.stat().st_mode & 0o7777 if target.exists() else 0o644
-        descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+        old = target.stat() if target.exists() and not self.is_script else None
+        mode = 0o600 if old else 0o777 if self.is_script else 0o666
+        draft = target.with_name(f".offcut-{os.urandom(4).hex()}")
         try:
-            with open(descriptor, "wb") as file:
-                os.fchmod(descriptor, mode)
-                file.write(to_bytes(self.after))
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                if old:
+                    with contextlib.suppress(PermissionError):
+                        os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                file.write(data)
                 file.flush()
-                os.fsync(descriptor)
-            os.replace(temporary, target)
+                os.fsync(file.fileno())
+            draft.replace(target)
         finally:
-            Path(temporary).unlink(missing_ok=True)
-
-    def _prune(self, folder: Path) -> None:
-        with contextlib.suppress(OSError):
-            while folder not in (Path.home().resolve(), Path.cwd()):
-                folder.rmdir()
-                folder = folder.parent
+            draft.unlink(missing_ok=True)
 
 
-def read_file(path: Path) -> str:
+def real_path(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def read_file(path: Path) -> str | None:
+    """`None` if there is none. Raises `OffcutError`."""
     try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise OffcutError(f"setup: {path} is not a regular file; nothing was changed")
         return to_text(path.read_bytes())
     except FileNotFoundError:
-        return ""
+        return None
     except OSError as error:
         raise OffcutError(f"setup: cannot read {path}: {error.strerror}; nothing was changed") from None
-
-
-def parse_file(path: Path, parse: Callable[[str], str]) -> str:
-    """What `parse` makes of the file's text. Its `ValueError` says what is wrong with the file."""
-    try:
-        return parse(read_file(path).removeprefix(_BOM))
-    except (ValueError, TOMLKitError) as error:
-        raise OffcutError(f"{path} was left alone: {error}; mend that and run setup again") from None
-
-
-def edit(path: Path, change: Callable[[str], str], what: str) -> Edit:
-    before, after = read_file(path), parse_file(path, change)
-    return Edit(path, before, _BOM * before.startswith(_BOM) + after, what)
-
-
-def script(path: Path, text: str, what: str) -> Edit:
-    return Edit(path, read_file(path), text, what, is_ours=True)

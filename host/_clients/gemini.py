@@ -2,58 +2,73 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from .._cli.reader import own_name
-from .client import Installed, Outcome, Wish, is_offcut, store_in_force
-from .edits import edit, parse_file
-from .guidance import guidance, with_guidance
-from .json_text import lookup, with_member, without_member
+from .client import Additions, Traces, Verdict, Wish, is_our_server, server_entry, store_in_force
+from .edits import read_file
+from .guidance import files_with_guidance, guidance, named_program
+from .settings import LeftAlone, Settings
+from .trials import try_program, try_server
+
+_SERVER = ("mcpServers", "offcut")
+_FILE_NAMES = ("context", "fileName")
 
 
-def _settings(wish: Wish) -> Path:
-    return wish.folder(".gemini") / "settings.json"
+def settings_path(wish: Wish) -> Path:
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute()
+    return (Path.cwd() if wish.project else home) / ".gemini/settings.json"
 
 
-def _instructions(wish: Wish) -> Path:
-    def name(text: str) -> str:
-        names: Any = lookup(text, "context", "fileName") or "GEMINI.md"
-        return names if isinstance(names, str) else str(names[0])
-
-    return (Path.cwd() if wish.project else wish.folder(".gemini")) / parse_file(_settings(wish), name)
-
-
-def _server(text: str) -> dict[str, Any]:
-    server: Any = lookup(text, "mcpServers", "offcut") or {}
-    return server if hasattr(server, "items") else {"command": None}
-
-
-def plan(wish: Wish) -> Outcome:
-    def change(text: str) -> str:
-        old = _server(text)
-        if old and not is_offcut(old.get("command")):
-            if wish.remove:
-                return text
-            raise ValueError('it has an MCP server named "offcut" that is not ours')
-        if wish.remove:
-            return without_member(text, "mcpServers", "offcut")
-        server = {"command": "", "args": ["mcp"]} | old | {"command": wish.program}
-        if store := store_in_force():
-            server["env"] = old.get("env", {}) | {"OFFCUT_HOME": "$OFFCUT_HOME" if wish.project else store}
-        return with_member(text, "mcpServers", "offcut", server)
-
-    body = "" if wish.remove else guidance("offcut" if wish.project else own_name(), wish.max_tokens, wrapped=False)
-    edits = [
-        edit(_settings(wish), change, "the read-only MCP server"),
-        edit(_instructions(wish), lambda text: with_guidance(text, body), "guidance for the model"),
-    ]
+def additions(wish: Wish, settings: Settings) -> Additions:
+    server = server_entry(settings, _SERVER, wish)
+    if store := store_in_force():
+        server["env"] = settings.table((*_SERVER, "env")) | {"OFFCUT_HOME": "$OFFCUT_HOME" if wish.project else store}
+    body = guidance("offcut" if wish.project else own_name(), wish.max_tokens, wrapped=False)
     notes = ["Rules for a command do not match `offcut run -- COMMAND`, and allowing `offcut run` allows everything."]
+    if wish.project:
+        notes.append("Gemini CLI uses a project's settings only once you have trusted its folder.")
+    return Additions({}, {_SERVER: server}, {_instruction_files(wish, settings)[0]: body}, notes)
+
+
+def traces(wish: Wish, settings: Settings) -> Traces:
+    likely = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
+    return Traces(likely_keys=likely, instructions=files_with_guidance(_instruction_files(wish, settings)))
+
+
+def obstacles(wish: Wish) -> Iterator[str]:
+    """What would keep a sound set-up from working."""
     if wish.project and own_name() != "offcut":
-        notes.append(f"Put the folder of {own_name()} on your PATH: a project's files name no path of yours.")
-    return Outcome(edits, notes)
+        yield f"a project's files name no path of yours; put the folder of {own_name()} on your PATH"
 
 
-def installed(wish: Wish) -> Installed | None:
-    program = parse_file(_settings(wish), lambda text: str(_server(text).get("command")))
-    return Installed([], {}, program, _instructions(wish)) if is_offcut(program) else None
+def examine(wish: Wish, settings: Settings, again: str) -> Verdict | None:
+    """`again` is the command that repeats this set-up."""
+    if not is_our_server(settings.get(_SERVER)):
+        return None
+    if obstacle := next(obstacles(wish), ""):
+        return Verdict(obstacle)
+    fault = next(filter(None, _trials(wish, settings)), "")
+    return Verdict(fault and f"{fault}; then run `{again}`")
+
+
+def _trials(wish: Wish, settings: Settings) -> Iterator[str]:
+    files = _instruction_files(wish, settings)
+    if not (guided := files_with_guidance(files)):
+        yield f"{files[0]} has lost its guidance"
+        return
+    program = "offcut" if wish.project else named_program(read_file(guided[0]) or "")
+    yield try_program(["bash", "-c"], program, os.environ)
+    yield try_server(settings.string((*_SERVER, "command")), is_trusted=not wish.project)
+
+
+def _instruction_files(wish: Wish, settings: Settings) -> list[Path]:
+    """Gemini CLI reads them all. A project that names none has the user's names."""
+    source = settings if settings.has(_FILE_NAMES) or not wish.project else Settings(settings_path(Wish()))
+    names = [name.strip() for name in source.strings(_FILE_NAMES) if name.strip()] or ["GEMINI.md"]
+    for name in names:
+        if not name.isprintable() or os.path.isabs(name) or ".." in Path(name).parts:
+            raise LeftAlone(source.path, f"context.fileName has {name!r}, which is no file of its folder")
+    return [(Path.cwd() if wish.project else settings.path.parent) / name for name in names]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 
 from ...catalog import Catalog
 from .._cli.installed import installed
+from .edits import read_file
 
 BEGIN, END = "<!-- offcut: begin -->", "<!-- offcut: end -->"
 
@@ -29,8 +32,24 @@ def guidance(program: str, max_tokens: int | None, wrapped: bool) -> str:
     return "\n".join(lines)
 
 
+def named_program(text: str) -> str:
+    """How the guidance in `text` tells the model to run us."""
+    found = re.search(r"use the `(.+) read` command", text.partition(BEGIN)[2])
+    return found[1] if found else "offcut"
+
+
+def files_with_guidance(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if path.is_file() and BEGIN in (read_file(path) or "")]
+
+
+def without_guidance(text: str) -> str:
+    return re.sub(f"{BEGIN}.*?{END}", "", text, flags=re.DOTALL)
+
+
 def with_guidance(text: str, body: str) -> str:
     """`text` with `body` between our marks, or without the marks if `body` is empty."""
+    if "\0" in text:
+        raise ValueError("it is not UTF-8 text")
     line_end = "\r\n" if "\r\n" in text else "\n"
     block = f"{BEGIN}\n{body}\n{END}\n".replace("\n", line_end) if body else ""
     found = re.search(rf"(\r?\n)?{BEGIN}.*?{END}(\r?\n)?", text, re.DOTALL)

@@ -5,38 +5,42 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import shutil
 import sys
 import sysconfig
 from pathlib import Path
-from typing import NamedTuple
 
-from ...delivery import Budget
+from ...scopes import ProcessRunner, SpawnError
 
-EXCERPT_BYTES = 10_000
+# One word, since Linux splits a `#!` line only once and macOS at every space.
+_SAVING_OPTIONS = r"-S__offcut_shellopts=${SHELLOPTS}\___offcut_bashopts=${BASHOPTS}\_"
 
 # -S saves a quarter of Python's start-up. An editable install needs `site` after all, and any failure is silent.
 _START = """\
+import os
 import sys
+locale = sys.argv.pop(1)
+os.environ.pop("LC_CTYPE", None)
+if locale:
+    os.environ["LC_CTYPE"] = locale[1:]
+command = sys.argv[1:]
 sys.path.append({packages!r})
 try:
     try:
-        from offcut.host._clients.wrapped import main
+        from offcut.host._clients.wrapped import make_main
     except ImportError:
         import site
         site.main()
         sys.modules.pop("offcut", None)
-        from offcut.host._clients.wrapped import main
+        from offcut.host._clients.wrapped import make_main
+    main = make_main{arguments!r}
 except BaseException:
-    sys.exit(1)
-main{arguments!r}
+    import signal
+    for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    os.execvp(command[0], command)
+main()
 """
-
-
-class ClientLimits(NamedTuple):
-    """The most bytes that a client passes to its model uncut."""
-
-    success: int
-    failure: int
 
 
 def offcut_program() -> str:
@@ -50,10 +54,30 @@ def template(name: str, **values: str) -> str:
     return re.sub(r"@([A-Z]+)@", lambda mark: values[mark[1].lower()], text)
 
 
-def wrapper(limits: ClientLimits, max_tokens: int | None, choose: str = "") -> str:
-    """`choose` is shell text that leaves the command in "$@", or runs it unwrapped."""
-    budget = Budget(max(limits) if max_tokens is None else max_tokens)
-    sizes = [min(budget.bytes, size) for size in (EXCERPT_BYTES, *limits)]
-    packages = str(Path(__file__).parents[3])
-    start = _START.format(packages=packages, arguments=(offcut_program(), budget.tokens, *sizes))
-    return template("wrapper.sh", choose=choose.strip(), python=shlex.quote(sys.executable), start=shlex.quote(start))
+def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
+    """`choose` is shell text that leaves the command in "$@", and may decide against wrapping it."""
+    start = _START.format(packages=str(Path(__file__).parents[3]), arguments=(offcut_program(), client, max_tokens))
+    return template(
+        "wrapper.sh",
+        interpreter=_interpreter(),
+        choose=choose.strip(),
+        python=shlex.quote(sys.executable),
+        library=shlex.quote(f"{sysconfig.get_path('stdlib')}/encodings"),
+        start=shlex.quote(start),
+    )
+
+
+def _interpreter() -> str:
+    """What follows `#!`. BusyBox's `env` has no -S, and then exported shell options do not reach the command."""
+    bash = "/bin/bash" if os.access("/bin/bash", os.X_OK) else shutil.which("bash") or "/bin/bash"
+    word = rf"{_SAVING_OPTIONS}{bash}\_-p"
+    try:
+        tried = ProcessRunner().run("/usr/bin/env", [word, "-c", "echo $__offcut_shellopts"], env={"SHELLOPTS": "a"})
+    except SpawnError:
+        return f"{bash} -p"
+    return f"/usr/bin/env {word}" if tried.stdout == b"a\n" else f"{bash} -p"
+
+
+def is_outdated(script: str) -> bool:
+    """Whether version 0.1.0 wrote this wrapper. It works, but changes more of a command's environment."""
+    return "import make_main" not in script

@@ -8,7 +8,9 @@ from ...commands._arguments import Parser
 from ...delivery import Budget, Output
 from .._mcp.command import MISSING_SDK, has_sdk
 from . import claude, codex, gemini
-from .client import Wish
+from .client import Additions, Wish
+from .reconcile import Reconciliation
+from .settings import Settings
 
 CLIENTS = {"claude": claude, "codex": codex, "gemini": gemini}
 
@@ -24,14 +26,17 @@ def set_up(args: Sequence[str], max_tokens: int | None) -> Output:
     wish = Wish(
         options.project, options.remove, options.wrap, None if max_tokens is None else Budget(max_tokens).tokens
     )
-    edits, notes = CLIENTS[options.client].plan(wish)
-    edits = [edit for edit in edits if edit.after != edit.before]
-    # Settings must never name a script that is not there.
-    edits.sort(key=lambda edit: 1 if not edit.is_ours else 0 if edit.after else 2)
+    client = CLIENTS[options.client]
+    settings = Settings(client.settings_path(wish))
+    traces = client.traces(wish, settings)
+    wanted = Additions() if wish.remove else client.additions(wish, settings)
+    change = Reconciliation(options.client, settings, wanted, traces)
+    warnings = [] if wish.remove else list(client.obstacles(wish))
+    if not wish.remove and client is not claude and not has_sdk():
+        warnings.append(MISSING_SDK)
     if not options.dry_run:
-        for edit in edits:
-            edit.apply()
-    lines = [edit.describe(options.dry_run) for edit in edits] or ["nothing to change"]
-    if not wish.remove:
-        lines += ["", *notes, *[f"Warning: {MISSING_SDK}."] * (options.client != "claude" and not has_sdk())]
+        change.apply()
+    lines = [edit.describe(options.dry_run) for edit in change.edits] or ["nothing to change"]
+    if notes := [*wanted.notes, *change.notes, *(f"Warning: {warning}." for warning in warnings)]:
+        lines += ["", *notes]
     return Output("".join(f"{line}\n" for line in lines))

@@ -1,4 +1,7 @@
-"""Where the shell wrapper enters Python. Like the launcher, it imports only leaves until output is long or slow."""
+"""Where the shell wrapper enters Python. Like the launcher, it imports only leaves until output is long or slow.
+
+Installed wrappers outlive the version that wrote them, so both functions here must keep their signatures.
+"""
 
 from __future__ import annotations
 
@@ -7,24 +10,32 @@ import sys
 
 from ...scopes._process.caller import Caller
 from .._cli.launcher import WRAPPER_VARIABLE, finish, start_early
+from .limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
 
 _TICKET = 217
+# As in `Budget`, which is no leaf.
+_BYTES_PER_TOKEN, _LEAST_TOKENS, _LEAST_BYTES = 5, 100, 300
 
 
-def main(offcut: str, tokens: int, excerpt_bytes: int, success_bytes: int, failure_bytes: int) -> NoReturn:
-    """Installed wrappers call this, so its signature must keep working for them."""
+def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], NoReturn]:
+    """The function that runs the command in `sys.argv`. If making it raises, the command has not run."""
+    success = claude_limit(os.environ) if client == "claude" else CODEX_BYTES
+    tokens = max_tokens or max(success, _LEAST_TOKENS)
+    success = min(success, tokens * _BYTES_PER_TOKEN)
+    failure = min(success, CLAUDE_FAILURE_CHARACTERS) if client == "claude" else success
+    excerpt = max(min(failure, EXCERPT_BYTES), _LEAST_BYTES)
     caller = Caller()
+    caller.stands_in_for_child = True
     argv, sys.argv = sys.argv[1:], [offcut]
 
     def quick() -> int | None:
-        os.read(_TICKET, 16)  # From here on the wrapper leaves running the command to us.
-        os.close(_TICKET)
-        ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt_bytes}")
-        return start_early(caller, argv, min(tokens, success_bytes), min(tokens, failure_bytes), pipe_variable=ceiling)
+        ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt}")
+        return start_early(caller, argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling)
 
     def ordinary() -> int:
         if sys.flags.no_site:
@@ -35,7 +46,18 @@ def main(offcut: str, tokens: int, excerpt_bytes: int, success_bytes: int, failu
         from .._cli.main import run_command_line
         from .._cli.reader import own_name
 
-        framing = Framing(program=own_name(), success_bytes=success_bytes, failure_bytes=failure_bytes)
-        return run_command_line(["run", "--", *argv], caller, budget=Budget(tokens, excerpt_bytes, framing=framing))
+        framing = Framing(
+            program=own_name(), success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude"
+        )
+        return run_command_line(["run", "--", *argv], caller, budget=Budget(tokens, excerpt, framing=framing))
 
-    finish(caller, quick, ordinary)
+    return lambda: finish(caller, quick, ordinary)
+
+
+def main(offcut: str, tokens: int, excerpt_bytes: int, success_bytes: int, failure_bytes: int) -> NoReturn:
+    """For the wrappers of version 0.1.0. They run the command themselves unless we take their ticket."""
+    client, default = ("codex", CODEX_BYTES) if sys.argv[2] == "--norc" else ("claude", CLAUDE_BYTES)
+    run = make_main(offcut, client, None if tokens == default else tokens)
+    os.read(_TICKET, 16)
+    os.close(_TICKET)
+    run()

@@ -1,29 +1,22 @@
-#!/bin/bash -p
+#!@INTERPRETER@
 # Written by `offcut setup`. Runs a client's shell call through Offcut, or plainly if Offcut cannot start.
-# With -p, exported functions and BASH_ENV reach the command without changing this script.
+# With -p, exported functions, options and BASH_ENV do not change this script. Its own variables have a prefix,
+# since assigning to one that is exported would change it for the command.
 
+__offcut_wrap=yes
 @CHOOSE@
 
-python=@PYTHON@
-start=@START@
+# bash has overwritten the options that it was given, but the first line saved them.
+[ -n "$__offcut_shellopts" ] && set -- /usr/bin/env "SHELLOPTS=$__offcut_shellopts" "$@"
+[ -n "$__offcut_bashopts" ] && set -- /usr/bin/env "BASHOPTS=$__offcut_bashopts" "$@"
+unset __offcut_shellopts __offcut_bashopts
+export -n SHELLOPTS BASHOPTS
+[ $__offcut_wrap = yes ] || exec "$@"
 
-# Python takes this ticket just before it starts the command. If the ticket is still there when Python has ended,
-# the command has not run.
-[ -x "$python" ] && { exec 217<<<ticket; } 2>/dev/null || exec "$@"
+__offcut_python=@PYTHON@
+__offcut_start=@START@
 
-(trap - INT QUIT; exec "$python" -I -S -c "$start" "$@") <&0 &
-child=$! received=
-for signal in INT TERM HUP; do
-    trap "received=$signal interrupted=1; kill -s $signal $child 2>/dev/null" $signal
-done
-while interrupted=; wait $child 2>/dev/null; status=$?; [ -n "$interrupted" ]; do
-    kill -0 $child 2>/dev/null || { wait $child 2>/dev/null; status=$?; break; }
-done
-trap - INT TERM HUP
-
-if [ -n "$received" ]; then
-    [ $status -gt 128 ] && kill -s $received $$
-elif read -r -u 217 _; then
-    exec "$@" 217<&-
-fi
-exit $status
+# After `exec` there is no way back, so the interpreter is tried first: briefly, unless its library has moved.
+[[ $(exec "$__offcut_python" -V 2>/dev/null) == Python* ]] || exec "$@"
+[ -d @LIBRARY@ ] || "$__offcut_python" -I -S -c '' 2>/dev/null || exec "$@"
+exec "$__offcut_python" -I -S -c "$__offcut_start" "${LC_CTYPE+=$LC_CTYPE}" "$@"

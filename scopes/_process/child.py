@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import select
+import stat
 import sys
 import time
 
@@ -25,10 +26,16 @@ class Child:
 
     def __init__(self, pid: int, pipes: dict[int, Stream], popen: Popen[bytes] | None = None) -> None:
         self.pid = pid
+        self.command_pid = pid
+        """Where a signal for the command alone goes."""
         self.pipes = pipes
         """The descriptors that have not reached their end, and the stream that each carries."""
         self.status: int | None = None
         """The exit status once reaped; -N for death by signal N."""
+        self.is_status_lost = False
+        """Whether other code in this process reaped it first, so that `status` says only that it has ended."""
+        self.stopped_by = 0
+        """The signal that last stopped it, if any has."""
         self.started = time.monotonic()
         self.leads_group = False
         self.last_signal = 0
@@ -37,11 +44,20 @@ class Child:
 
     def poll(self) -> int | None:
         """Reap the child if it has ended, and return its status."""
-        if self.status is None:
+        if self.status is not None:
+            return self.status
+        try:
+            # `Popen.poll` would call a lost status 0, and macOS had no `os.waitid` before Python 3.13.
+            pid, waited = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
+        except ChildProcessError:
+            pid, waited = self.pid, None
+        if pid and waited is not None and os.WIFSTOPPED(waited):
+            self.stopped_by = os.WSTOPSIG(waited)
+        elif pid:
+            status = self._final_status(waited)
+            self.status, self.is_status_lost = 1 if status is None else status, status is None
             if self._popen:
-                self.status = self._popen.poll()
-            elif (waited := os.waitpid(self.pid, os.WNOHANG))[0]:
-                self.status = os.waitstatus_to_exitcode(waited[1])
+                self._popen.returncode = self.status
         return self.status
 
     def has_exited(self) -> bool:
@@ -57,8 +73,9 @@ class Child:
         waiting = select.poll()
         for fd in self.pipes:
             waiting.register(fd, select.POLLIN)
-        if reader is not None and "stdout" in self.pipes.values():
-            waiting.register(reader, 0)
+        if reader is not None and "stdout" in self.pipes.values() and _can_hang_up(reader):
+            # An empty mask would do on Linux, but registers nothing on macOS.
+            waiting.register(reader, select.POLLHUP | select.POLLERR)
         if self.status is None and self.exit_fd is not None:
             waiting.register(self.exit_fd, select.POLLIN)
         elif self.status is None:
@@ -81,7 +98,7 @@ class Child:
             if self.leads_group:
                 os.killpg(self.pid, number)
             elif self.status is None:
-                os.kill(self.pid, number)
+                os.kill(self.command_pid, number)
         except (ProcessLookupError, PermissionError):
             return
 
@@ -96,6 +113,10 @@ class Child:
             os.close(self.exit_fd)
             self.exit_fd = None
 
+    def _final_status(self, waited: int | None) -> int | None:
+        """The command's status, given what `waitpid` said of the ended child, if anything."""
+        return None if waited is None else os.waitstatus_to_exitcode(waited)
+
     def _close_pipe(self, fd: int) -> None:
         del self.pipes[fd]
         os.close(fd)
@@ -108,6 +129,12 @@ def _open_exit_fd(pid: int) -> int | None:
         return os.pidfd_open(pid)
     except (OSError, AttributeError):  # An old kernel or a seccomp filter: polling still works.
         return None
+
+
+def _can_hang_up(fd: int) -> bool:
+    # macOS answers a poll of any device with an error, which would look like a reader that has gone.
+    mode = os.fstat(fd).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
 def read_some(fd: int, size: int = READ_SIZE) -> bytes:

@@ -1,32 +1,50 @@
-"""Finding every descendant of this process, for `DEDICATED_HOST_PROCESS`. Elsewhere than Linux, none is found."""
+"""Finding every descendant of a process. Elsewhere than Linux, none is found.
+
+Run by its path, as `descendants.py WORD SIGNAL`, it signals all that runs inside the sandbox that has WORD among its
+arguments. So it imports nothing of ours.
+"""
 
 import contextlib
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
-_PR_SET_CHILD_SUBREAPER = 36
 
-
-def adopt_orphans() -> None:
-    """Make a descendant that daemonises our child, not init's."""
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
-def signal_descendants(number: int, spare: set[int]) -> bool:
-    """Signal those that still run, and say whether there were any."""
+def descendants(root: int, spare: Collection[int] = ()) -> list[int]:
+    """Those that still run, but for `spare` and their own descendants."""
     children: dict[int, list[int]] = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for folder in _process_folders():
         with contextlib.suppress(OSError, ValueError):
-            state, parent = stat.read_bytes().rpartition(b") ")[2].split()[:2]
-            if state != b"Z" and int(stat.parent.name) not in spare:
-                children.setdefault(int(parent), []).append(int(stat.parent.name))
-    found = list(children.get(os.getpid(), ()))
+            state, parent = (folder / "stat").read_bytes().rpartition(b") ")[2].split()[:2]
+            if state != b"Z" and int(folder.name) not in spare:
+                children.setdefault(int(parent), []).append(int(folder.name))
+    found = list(children.get(root, ()))
     for pid in found:
         found.extend(children.get(pid, ()))
+    return found
+
+
+def signal_each(pids: Collection[int], number: int) -> None:
+    for pid in pids:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
-    return bool(found)
+
+
+def _process_folders() -> list[Path]:
+    return list(Path("/proc").glob("[0-9]*")) if sys.platform == "linux" else []
+
+
+def _signal_sandbox(word: str, number: int) -> None:
+    # Signalling bubblewrap itself would only have it kill the command.
+    wrappers: set[int] = set()
+    for folder in _process_folders():
+        with contextlib.suppress(OSError):
+            program, *arguments = os.fsdecode((folder / "cmdline").read_bytes()).split("\0")
+            if os.path.basename(program) == "bwrap" and word in arguments:
+                wrappers.add(int(folder.name))
+    signal_each({pid for wrapper in wrappers for pid in descendants(wrapper)} - wrappers, number)
+
+
+if __name__ == "__main__":
+    _signal_sandbox(sys.argv[1], int(sys.argv[2]))

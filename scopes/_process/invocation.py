@@ -11,7 +11,7 @@ import attrs
 class FarSide(NamedTuple):
     """The part of a command that runs beyond our signals: in a sandbox, a container or on another machine."""
 
-    check: Callable[[], None]
+    check: Callable[[], object]
     """Raises `RuntimeFailure` if the command could not start there."""
     signal_argv: Callable[[int], tuple[str, ...]]
     """A local command that sends the far process this signal."""

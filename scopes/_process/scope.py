@@ -9,4 +9,4 @@ class ProcessScope(enum.Enum):
     HOST_PROCESS_GROUP = "host-group"
     """The child stays in our group, so that the client's kill reaches it. We end only the child."""
     DEDICATED_HOST_PROCESS = "dedicated"
-    """This process serves one request alone, so every descendant of it may be ended (Linux)."""
+    """Every descendant of the command may be ended, even a daemon (Linux). No other process is touched."""

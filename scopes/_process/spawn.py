@@ -8,8 +8,9 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from .._errors import RuntimeFailure, SpawnError, UsageError
@@ -33,8 +34,11 @@ _CLIENT_GAVE_UP = 255
 class Process:
     """Owns a child: its descriptors, its place with the guardian, and its end."""
 
-    def __init__(self, scope: ProcessScope) -> None:
+    def __init__(self, scope: ProcessScope, *, is_embedded: bool = True) -> None:
+        """`is_embedded` says that this process is someone else's program, which has children of its own."""
         self.scope = scope
+        self._is_embedded = is_embedded
+        self._strangers: set[int] = set()
         self.child: Child
         self.keyboard: int | None = None
         """The master side of the child's terminal, if it has one."""
@@ -46,6 +50,16 @@ class Process:
     @property
     def is_far(self) -> bool:
         return self._far_side is not None
+
+    @property
+    def _ends_descendants(self) -> bool:
+        return self.scope is ProcessScope.DEDICATED_HOST_PROCESS
+
+    @property
+    def _needs_reaper(self) -> bool:
+        if self._ends_descendants and self._is_embedded and sys.platform == "linux":
+            return True
+        return signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN
 
     def adopt(self, child: Child) -> Child:
         self.child = child
@@ -62,6 +76,7 @@ class Process:
         pty: tuple[int, int] | None = None,
         inherit: bool = False,
         own_group: bool = False,
+        before_exec: Callable[[], object] | None = None,
     ) -> Child:
         """Start the child. With a terminal and no `stdin`, it reads the terminal.
 
@@ -70,10 +85,12 @@ class Process:
         """
         # A far side's client is kept out of the caller's group, so that only we decide how it is stopped.
         own_group |= bool(pty or invocation.far_side) or self.scope is ProcessScope.STANDALONE_PROCESS
+        # Without Linux's way to follow descendants, a group is the most that can be ended.
+        own_group |= self._ends_descendants and self._is_embedded and sys.platform != "linux"
         self._far_side = invocation.far_side
         try:
             self._prepare(own_group)
-            child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group))
+            child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group, before_exec))
             child.leads_group = own_group
             if own_group:
                 group = f"-- -{child.pid}"
@@ -85,9 +102,11 @@ class Process:
 
     def _prepare(self, own_group: bool) -> None:
         far_side = self._far_side
-        if self.scope is ProcessScope.DEDICATED_HOST_PROCESS:
-            from .descendants import adopt_orphans
+        if self._ends_descendants and not self._is_embedded:
+            from .descendants import descendants
+            from .reaper import adopt_orphans
 
+            self._strangers = set(descendants(os.getpid()))  # Whoever became us by `exec` may have had children.
             adopt_orphans()
         if own_group or far_side:
             self._held.enter_context(guardian.lease())
@@ -105,8 +124,8 @@ class Process:
         pty: tuple[int, int] | None,
         inherit: bool,
         own_group: bool,
+        before_exec: Callable[[], object] | None,
     ) -> Child:
-        argv: Sequence[str] = invocation.argv
         pipes: dict[int, Stream]
         if pty:
             master, stdout = os.openpty()
@@ -115,46 +134,56 @@ class Process:
             self.keyboard = os.dup(master)
             self._held.callback(os.close, self.keyboard)
             terminal.resize(master, *pty)
-            argv = terminal.claiming(stdout, argv)
             env = {"TERM": "xterm-256color", **(os.environ if env is None else env), **terminal.NO_PAGERS}
         else:
             pipes, stdout, stderr = open_pipes(merge)
         new_session = pty is not None or (own_group and not inherit)
 
-        def popen(argv: Sequence[str]) -> subprocess.Popen[bytes]:
+        def popen(argv: Sequence[str], *kept: int) -> subprocess.Popen[bytes]:
             return subprocess.Popen(
-                argv,
+                terminal.claiming(stdout, argv, env or {}) if pty else argv,
                 stdin=stdin if stdin is not None else stdout if pty else subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
                 cwd=invocation.cwd,
                 env=env,
                 close_fds=not inherit,
+                pass_fds=kept,
+                preexec_fn=before_exec,
                 start_new_session=new_session,
                 process_group=0 if own_group and not new_session else None,
             )
 
+        def begin(argv: Sequence[str]) -> Child:
+            if not self._needs_reaper:
+                started = popen(argv)
+                return Child(started.pid, pipes, started)
+            from .reaped import ReapedChild
+
+            return ReapedChild(popen, argv, os.environ if env is None else env, pipes, self._ends_descendants)
+
         try:
             try:
-                started = popen(argv)
+                return begin(invocation.argv)
             except OSError as error:
                 if error.errno != errno.ENOEXEC:
                     raise
-                started = popen(through_shell(argv))
-        except (OSError, ValueError) as error:
+                return begin(through_shell(invocation.argv))
+        except (OSError, ValueError, RuntimeFailure) as error:
             for fd in pipes:
                 os.close(fd)
             raise _explain(error, invocation) from None
         finally:
             for fd in {stdout, stderr}:
                 os.close(fd)
-        return Child(started.pid, pipes, started)
 
     def status(self) -> int:
         """The command's own status, once the child is reaped; -N for signal N. May ask the far side."""
         local = self.child.status
         if local is None:
             raise RuntimeFailure(f"process {self.child.pid} does not end, even on SIGKILL")
+        if self.child.is_status_lost:
+            raise RuntimeFailure("the command ended, but other code in this program collected its status first")
         far_side, signalled = self._far_side, local < 0 or self.child.last_signal
         if far_side and signalled and not self._told_far_side:  # Its client was stopped, which it would not notice.
             self._signal_far_side(signal.SIGTERM)
@@ -190,11 +219,19 @@ class Process:
             self.child.send_signal(number)
 
     def _signal_descendants(self, number: int) -> bool:
-        if self.scope is not ProcessScope.DEDICATED_HOST_PROCESS:
+        """Says whether the scope covers any that still run."""
+        if not self._ends_descendants:
             return False
-        from .descendants import signal_descendants
+        from .descendants import descendants, signal_each
 
-        return signal_descendants(number, spare=guardian.pids())
+        if not self._is_embedded:
+            found = descendants(os.getpid(), spare=guardian.pids() | self._strangers)
+        elif self.child.status is None and (found := descendants(self.child.pid)):
+            signal_each([self.child.pid], signal.SIGTERM)  # The reaper now stays, and so keeps the orphans together.
+        else:
+            return False
+        signal_each(found, number)
+        return bool(found)
 
     def _signal_far_side(self, number: int) -> bool:
         far_side = self._far_side
@@ -213,7 +250,9 @@ class Process:
         self._held.close()
 
 
-def _explain(error: OSError | ValueError, invocation: Invocation) -> Exception:
+def _explain(error: OSError | ValueError | RuntimeFailure, invocation: Invocation) -> Exception:
+    if isinstance(error, RuntimeFailure):
+        return error
     if isinstance(error, ValueError):
         return UsageError(f"cannot pass these arguments or this environment to a program: {error}")
     if invocation.cwd is not None and error.filename == invocation.cwd:

@@ -9,7 +9,7 @@ import sys
 import termios
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .child import Child, write_all
 
@@ -21,8 +21,12 @@ _CLAIM_BY_OPENING = ["/bin/sh", "-c", ': <"$1"; shift; exec "$@"', "sh"]
 _CLAIM_BY_IOCTL = """
 import fcntl, os, signal, sys, termios
 fcntl.ioctl(1, termios.TIOCSCTTY, 0)
-signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-os.execvp(sys.argv[1], sys.argv[1:])
+for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
+    signal.signal(ignored_by_python, signal.SIG_DFL)
+os.environ.pop("LC_CTYPE", None)
+if sys.argv[1]:
+    os.environ["LC_CTYPE"] = sys.argv[1]
+os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *sys.argv[2:]])
 """
 
 NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat"} | dict.fromkeys(
@@ -35,11 +39,11 @@ def resize(terminal: int, cols: int, rows: int) -> None:
     termios.tcsetwinsize(terminal, (rows, cols))
 
 
-def claiming(terminal: int, argv: Sequence[str]) -> list[str]:
+def claiming(terminal: int, argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
     """`argv`, run by a session leader so that `terminal` becomes its controlling terminal."""
     if sys.platform == "linux":
         return [*_CLAIM_BY_OPENING, os.ttyname(terminal), *argv]
-    return [sys.executable, "-I", "-S", "-c", _CLAIM_BY_IOCTL, *argv]
+    return [sys.executable, "-I", "-S", "-c", _CLAIM_BY_IOCTL, env.get("LC_CTYPE", ""), *argv]
 
 
 def type_in(source: int, keyboard: int, child: Child) -> None:
@@ -94,12 +98,7 @@ class TerminalLoan:
         os.close(self._terminal)
 
     def _is_stopped(self) -> bool:
-        if self._child.status is not None or not hasattr(os, "waitid"):
-            return False
-        with contextlib.suppress(ChildProcessError):
-            stop = os.waitid(os.P_PID, self._child.pid, os.WSTOPPED | os.WNOHANG)
-            return stop is not None and stop.si_status in (signal.SIGTTIN, signal.SIGTTOU)
-        return False
+        return self._child.status is None and self._child.stopped_by in (signal.SIGTTIN, signal.SIGTTOU)
 
 
 def widen(pipe: int) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, final
 
 from .._errors import Unsupported
@@ -19,7 +22,10 @@ _ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec
 
 
 class RuntimeAdapter(Protocol):
-    """Says what commands can count on, and turns a command into the local program that runs it."""
+    """Says what commands can count on, and turns a command into the local program that runs it.
+
+    `memory_budget` and `build_argv_command` may be left out, and so may `pty` if a terminal needs nothing special.
+    """
 
     @property
     def name(self) -> str: ...
@@ -43,26 +49,41 @@ class RuntimeAdapter(Protocol):
     @property
     def memory_budget(self) -> int:
         """Bytes that the host may hold in buffers and records; 0 is no limit."""
-        ...
+        return 0
 
     def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation: ...
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation: ...
+    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+        """By default, the argv as quoted shell text."""
+        return _build(self, f"exec {shlex.join(argv)}", workspace_dir, pty)
+
+
+def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: Folder, pty: bool) -> Invocation:
+    build: Callable[..., Invocation]
+    if isinstance(command, str):
+        build = runtime.build_shell_command
+    else:  # A runtime need not inherit from the protocol, and then has none of its defaults.
+        build = getattr(runtime, "build_argv_command", functools.partial(RuntimeAdapter.build_argv_command, runtime))
+    return (
+        build(command, cwd, pty=pty) if isinstance(runtime, FullRuntime) or _takes_pty(build) else build(command, cwd)
+    )
+
+
+def _takes_pty(build: Callable[..., Invocation]) -> bool:
+    parameters = inspect.signature(build).parameters.values()
+    return any(each.name == "pty" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
 def invocation_for(
     runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: Folder, env: Mapping[str, str] | None, pty: bool
 ) -> tuple[Invocation, Mapping[str, str] | None]:
     """What to start for an argv or for shell text, and its whole environment once `env` is laid over ours."""
-    if isinstance(command, str):
-        invocation = runtime.build_shell_command(command, cwd, pty=pty)
-    else:
-        invocation = runtime.build_argv_command(command, cwd, pty=pty)
+    invocation = _build(runtime, command, cwd, pty)
     if not env or not invocation.far_side:
         return invocation, {**os.environ, **env} if env else None
     # A far side inherits nothing of ours, so the variables travel as arguments.
     argv = [*_ANY_SHELL, command] if isinstance(command, str) else command
-    return runtime.build_argv_command(["env", *(f"{k}={v}" for k, v in env.items()), *argv], cwd, pty=pty), None
+    return _build(runtime, ["env", *(f"{k}={v}" for k, v in env.items()), *argv], cwd, pty), None
 
 
 class FullRuntime:

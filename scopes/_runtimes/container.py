@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 import signal
@@ -26,12 +27,23 @@ class ContainerRuntime(FullRuntime):
         self._network = network
         self._engine = "docker" if shutil.which("docker") and not shutil.which("podman") else "podman"
 
+    @functools.cached_property
+    def _writes_as_root(self) -> bool:
+        """Whether what the container's root creates would belong to the machine's root, and not to the user."""
+        if self._engine != "docker":
+            return False
+        options = require(["docker", "info", "--format", "{{.SecurityOptions}}"], "cannot reach docker")
+        return b"rootless" not in options
+
     def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
         engine, workspace, job = self._engine, os.path.realpath(workspace_dir), job_name()
         quoted = workspace.replace('"', '""')
         run = [
             *(engine, "run", "--rm", "--interactive", "--name", job, "--stop-timeout", "0", "--pull", "never"),
             *("--mount", f'type=bind,"source={quoted}","target={quoted}"', "--workdir", workspace),
+            # SELinux would refuse the mount. The other remedy, `:z`, relabels the user's files for good.
+            *("--security-opt", "label=disable"),
+            *(["--user", f"{os.geteuid()}:{os.getegid()}"] if self._writes_as_root else []),
             *([] if self._network else ["--network", "none"]),
             *(["--tty"] if pty else []),
             *(["--detach-keys", ""] if engine == "podman" else []),  # Or Ctrl-P Ctrl-Q in stdin would detach.

@@ -23,8 +23,8 @@ def without_pagers(argv: Sequence[str], pty: bool) -> list[str]:
     return ["env", *(f"{name}={value}" for name, value in NO_PAGERS.items()), *argv] if pty else list(argv)
 
 
-def require(argv: Sequence[str], failure: str) -> None:
-    """Run a probe; if it fails, raise `RuntimeFailure` with its last words."""
+def require(argv: Sequence[str], failure: str) -> bytes:
+    """Run a probe, and give its stdout. If it fails, raise `RuntimeFailure` with its last words."""
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_CHECK_SECONDS)
     except OSError as error:
@@ -34,3 +34,4 @@ def require(argv: Sequence[str], failure: str) -> None:
     if done.returncode:
         last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise RuntimeFailure(f"{failure}: {last_line or f'status {done.returncode}'}")
+    return done.stdout

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from typing import final
 
+from .._process import descendants
 from .._process.invocation import FarSide, Invocation
 from .adapter import Folder, FullRuntime
 from .far import job_name, require
-
-# Signalling bubblewrap would only have it kill the command, so the command is found by its environment.
-_SIGNAL = """kill "-$1" $(grep -lsF "OFFCUT_JOB=$0" /proc/[0-9]*/environ | cut -d/ -f3); true"""
 
 
 @final
@@ -33,7 +32,7 @@ class SandboxRuntime(FullRuntime):
         ]
 
         def signal_argv(number: int) -> tuple[str, ...]:
-            return "/bin/sh", "-c", _SIGNAL, job, str(int(number))
+            return sys.executable, "-I", "-S", descendants.__file__, job, str(int(number))
 
         far_side = FarSide(lambda: require([*confine, "true"], "the sandbox cannot start"), signal_argv)
         return Invocation((*confine, *argv), far_side=far_side)

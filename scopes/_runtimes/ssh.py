@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
+import os
 import shlex
-from collections.abc import Sequence
+import time
+import zlib
+from collections.abc import Generator, Sequence
 from typing import final
 from urllib.parse import unquote, urlsplit
 
@@ -14,6 +19,8 @@ from .adapter import Folder, FullRuntime
 from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 _SSH_FAILED = 255
+_TURN_SECONDS = 30
+_TURN_POLL_SECONDS = 0.01
 
 # sshd makes this shell a group leader. Its note lets a second connection signal the group, and then says
 # whether a status of 255 was the command's own.
@@ -39,7 +46,8 @@ class SshRuntime(FullRuntime):
                 raise ValueError
         except ValueError:
             raise UsageError(f"{url[:80]!r} is not of the form ssh://[USER@]HOST[:PORT][/DIR]") from None
-        self._host = host
+        # `hostname` is in lower case, but ssh tells `Host MyBox` from `Host mybox`.
+        self._host = parts.netloc.rpartition("@")[2].lstrip("[")[: len(host)]
         self._options = [
             *(["-p", str(port)] if port else []),
             *(["-l", unquote(parts.username)] if parts.username else []),
@@ -59,17 +67,33 @@ class SshRuntime(FullRuntime):
                 )
 
         def check() -> None:
-            require(self._ssh(enter), f"cannot reach {self._folder} on {self._host}")
+            with self._turn_to_connect():
+                require(self._ssh(enter), f"cannot reach {self._folder} on {self._host}")
 
         def signal_argv(number: int) -> tuple[str, ...]:
             return self._ssh(remote_shell(_SIGNAL, str(int(number))))
 
         text = f"{enter} && {remote_shell(_RUN, *without_pagers(argv, pty))}"
-        return Invocation(self._ssh(text, pty), far_side=FarSide(check, signal_argv, confirm))
+        # When the shared connection has no session left, ssh complains and makes another. The probes report errors.
+        return Invocation(self._ssh(text, pty, log_level="QUIET"), far_side=FarSide(check, signal_argv, confirm))
 
-    def _ssh(self, text: str, pty: bool = False) -> tuple[str, ...]:
+    @contextlib.contextmanager
+    def _turn_to_connect(self) -> Generator[None]:
+        """Commands that start together take turns, since sshd drops connections while over ten are logging in."""
+        destination = zlib.crc32(os.fsencode(" ".join([self._host, *self._options])))
+        with open(f"{socket_folder()}/ssh-{destination:08x}.lock", "wb") as lock:
+            give_up = time.monotonic() + _TURN_SECONDS
+            while time.monotonic() < give_up:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    time.sleep(_TURN_POLL_SECONDS)
+            yield
+
+    def _ssh(self, text: str, pty: bool = False, log_level: str = "ERROR") -> tuple[str, ...]:
         settings = (
-            *("BatchMode=yes", "LogLevel=ERROR", "EscapeChar=none"),
+            *("BatchMode=yes", f"LogLevel={log_level}", "EscapeChar=none", "RemoteCommand=none"),
             *("ControlMaster=auto", "ControlPersist=60", f"ControlPath={socket_folder()}/ssh-%C"),
         )
         return (

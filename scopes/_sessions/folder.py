@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .._process.invocation import ExitStatus
+from .._sockets import LONGEST_SOCKET_PATH, socket_folder
 from .types import ResourceProbe, SessionRecord, SessionRef
 
 POLL_SECONDS = 0.02
@@ -61,9 +62,16 @@ class SessionFolder:
 
     @contextlib.contextmanager
     def address(self) -> Generator[str]:
-        """The adapter socket's, by way of a descriptor where that makes it short enough for any folder."""
-        with self._opened() as fd:
-            yield f"/proc/self/fd/{fd}/adapter" if os.path.isdir("/proc/self/fd") else str(self.path / "adapter")
+        """The adapter socket's, by way of a link where its own path is too long for a socket."""
+        if len(bytes(self.path / "adapter")) <= LONGEST_SOCKET_PATH:
+            yield str(self.path / "adapter")
+            return
+        link = Path(socket_folder(), f"session-{os.urandom(8).hex()}")
+        link.symlink_to(self.path)
+        try:
+            yield str(link / "adapter")
+        finally:
+            link.unlink()
 
     def ask(self, message: dict[str, object], timeout: float) -> bool:
         """Send one message to the keeper, and say whether it was carried out. Raises `TimeoutError`."""

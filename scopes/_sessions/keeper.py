@@ -12,6 +12,8 @@ import termios
 import threading
 import time
 import tty
+from collections.abc import Mapping
+from typing import Any
 
 from .._cancellation import Cancellation
 from .._errors import OffcutError
@@ -20,36 +22,32 @@ from .._process.blocking import drive
 from .._process.child import read_some, write_all
 from .._process.scope import ProcessScope
 from .._process.spawn import DEFAULT_SIZE, Process
-from .._runtimes.adapter import invocation_for
-from .._runtimes.named import runtime_named
 from .folder import SessionFolder
-from .types import SpawnSpec
+from .job import invocation_of
 
 MAX_MESSAGE_BYTES = 8 << 20
 
 
 class Keeper:
-    def __init__(self, folder: SessionFolder, spec: SpawnSpec, in_pane: bool) -> None:
+    def __init__(self, folder: SessionFolder, job: Mapping[str, Any], in_pane: bool) -> None:
         self._folder = folder
         self._in_pane = in_pane
         self._stop = Cancellation()
         self._reason = ""
         self._typing = threading.Lock()
-        self._output = os.open(spec.output, os.O_WRONLY) if spec.output else None
+        output: str = job["spec"]["output"]
+        self._output = os.open(output, os.O_WRONLY) if output else None
         self._listener = socket.socket(socket.AF_UNIX)
         with folder.address() as address:
             self._listener.bind(address)
             os.chmod(address, 0o600)
         self._listener.listen()
-        self._process = Process(ProcessScope.DEDICATED_HOST_PROCESS)
-        self._keyboard = self._start(spec)
+        self._process = Process(ProcessScope.DEDICATED_HOST_PROCESS, is_embedded=False)
+        self._keyboard = self._start(job)
 
-    def _start(self, spec: SpawnSpec) -> int:
-        env = {**terminal.NO_PAGERS, **(spec.env or {})}
-        invocation, whole_env = invocation_for(runtime_named(spec.runtime), spec.command, spec.cwd, env, spec.pty)
-        if invocation.far_side:
-            invocation.far_side.check()
-        if spec.pty:
+    def _start(self, job: Mapping[str, Any]) -> int:
+        invocation, whole_env = invocation_of(job)
+        if job["spec"]["pty"]:
             self._process.start(invocation, stdin=None, env=whole_env, pty=DEFAULT_SIZE)
             return os.dup(self._process.keyboard or 0)
         theirs, ours = os.pipe()
@@ -134,7 +132,7 @@ def main(path: str, where: str) -> None:
     os.environ.clear()
     os.environ.update(job["environment"])
     try:
-        keeper = Keeper(folder, SpawnSpec(**job["spec"]), where == "pane")
+        keeper = Keeper(folder, job, where == "pane")
     except (OffcutError, OSError) as error:
         folder.put("started", {"error": str(error), "exit_code": getattr(error, "exit_code", 1)})
         return

@@ -14,9 +14,9 @@ from pathlib import Path
 from .._errors import OffcutError, Unsupported, UsageError
 from .._process.detached import start_detached
 from .._runtimes.adapter import Folder
-from .._runtimes.named import runtime_named
 from .folder import POLL_SECONDS, SessionFolder
-from .types import Availability, ResourceProbe, SessionRecord, SessionRef, SpawnSpec
+from .job import job_for
+from .types import Availability, CloseReason, ResourceProbe, SessionRecord, SessionRef, SpawnSpec
 
 MAX_TEXT_LENGTH = 1 << 20
 _START_SECONDS = 90
@@ -49,15 +49,13 @@ class SupervisorBackend:
     def spawn(self, spec: SpawnSpec) -> SessionRef:
         if not (availability := self.available()):
             raise Unsupported(self.name, "start a session", availability.reason)
-        if not runtime_named(spec.runtime).supports_long_running:
-            raise Unsupported(f"the {spec.runtime} runtime", "start a session", "it has no long-running processes")
+        job = job_for(spec)
         session = f"s{os.urandom(5).hex()}"
         ref = SessionRef(self.name, session, str(self._root / session))
         os.makedirs(ref.folder, 0o700)
         folder = SessionFolder(ref.folder)
-        spec = spec._replace(cwd=os.path.abspath(spec.cwd), env=dict(spec.env or {}))
         try:
-            folder.put("job", {"spec": spec._asdict(), "environment": dict(os.environ)})
+            folder.put("job", job)
             self._start_keeper(ref, [sys.executable, "-P", "-E", "-m", f"{__package__}.keeper", ref.folder])
             _await_start(folder)
         except BaseException:
@@ -74,7 +72,7 @@ class SupervisorBackend:
     def probe(self, ref: SessionRef) -> ResourceProbe:
         return SessionFolder(ref.folder).probe()
 
-    def close(self, ref: SessionRef, reason: str = "", force: bool = False) -> None:
+    def close(self, ref: SessionRef, reason: CloseReason | str = "", force: bool = False) -> None:
         self._ask(ref, {"type": "close", "reason": reason, "force": force})
         until = time.monotonic() + _CLOSE_SECONDS
         while self.probe(ref).state == "running":

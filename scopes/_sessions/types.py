@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, final
 
 import orjson
 
+from .._errors import Unsupported
 from .._process.invocation import ExitStatus
+from .._runtimes.adapter import RuntimeAdapter
 
 
 @final
@@ -19,9 +22,24 @@ class SpawnSpec(NamedTuple):
     """Laid over the inherited one."""
     name: str = ""
     pty: bool = True
-    runtime: str = "native"
+    runtime: str | RuntimeAdapter = "native"
+    """A runtime, or the name of a built-in one."""
     output: str = ""
     """A FIFO that has a reader, to take the output in place of the journal."""
+    base_env: Mapping[str, str] | None = None
+    """The environment to inherit, if not this process's."""
+
+
+@final
+class CloseReason(enum.StrEnum):
+    """The usual reasons for closing a session. Each is a string, and any other string will do as well."""
+
+    COMPLETED = "completed"
+    FAILED = "failed"
+    STOPPED = "stopped"
+    CANCELLED = "cancelled"
+    TIMED_OUT = "timed out"
+    SHUTDOWN = "shutdown"
 
 
 @final
@@ -68,51 +86,61 @@ class Availability(NamedTuple):
 
 
 class SessionBackend(Protocol):
-    """An optional operation that is not among `capabilities` raises `Unsupported`."""
+    """An operation that is not among `capabilities`, or that a subclass leaves out, raises `Unsupported`."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        return type(self).__name__
 
     @property
     def capabilities(self) -> frozenset[str]:
         """Which of rename, focus, deliver and nudge it has."""
-        ...
+        return frozenset()
 
     @property
     def self_driven(self) -> bool:
         """Whether it puts text into a session by its own means, not through the adapter socket."""
-        ...
+        return False
 
-    def available(self) -> Availability: ...
+    def available(self) -> Availability:
+        return Availability()
 
-    def spawn(self, spec: SpawnSpec) -> SessionRef: ...
+    def spawn(self, spec: SpawnSpec) -> SessionRef:
+        raise _missing(self, "spawn")
 
     def attach(self, ref: SessionRef) -> Iterator[SessionRecord]:
         """The journal from its oldest record on, blocking for more until the session has ended."""
-        ...
+        raise _missing(self, "attach")
 
-    def probe(self, ref: SessionRef) -> ResourceProbe: ...
+    def probe(self, ref: SessionRef) -> ResourceProbe:
+        raise _missing(self, "probe")
 
-    def close(self, ref: SessionRef, reason: str = "", force: bool = False) -> None:
+    def close(self, ref: SessionRef, reason: CloseReason | str = "", force: bool = False) -> None:
         """End all the session's processes, at once with `force`, and return when they are gone."""
-        ...
+        raise _missing(self, "close")
 
-    def rename(self, ref: SessionRef, name: str) -> None: ...
+    def rename(self, ref: SessionRef, name: str) -> None:
+        raise _missing(self, "rename")
 
-    def focus(self, ref: SessionRef) -> None: ...
+    def focus(self, ref: SessionRef) -> None:
+        raise _missing(self, "focus")
 
     def deliver(self, ref: SessionRef, task_id: str, text: str) -> None:
         """Pass `text` on verbatim and journal it. Raises `OffcutError` if the process has ended."""
-        ...
+        raise _missing(self, "deliver")
 
     def nudge(self, ref: SessionRef, text: str) -> None:
         """As `deliver`, but keeping no copy."""
-        ...
+        raise _missing(self, "nudge")
 
     def set_content_sink(self, sink: Callable[[SessionRecord], None] | None) -> None:
         """From now on, tell `sink`, on another thread, of each record of the sessions that this object spawns."""
-        ...
+        raise _missing(self, "set_content_sink")
 
     def outcomes(self) -> Iterator[tuple[SessionRef, ResourceProbe]]:
         """Each ending of a session that this object spawned, once. Blocks until none is left running."""
-        ...
+        raise _missing(self, "outcomes")
+
+
+def _missing(backend: SessionBackend, operation: str) -> Unsupported:
+    return Unsupported(backend.name, operation, "this backend does not implement it")

@@ -1,14 +1,15 @@
 """What the model receives from the real Claude Code, Codex and Gemini CLI."""
 
 import json
+import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-from real_clients import CLIENTS, Client
+from real_clients import CLIENTS, CODEX_CONFIG, Client
 
-from support import REFERENCE, needs
+from support import REFERENCE, bash, needs, numbers
 
 pytestmark = [
     needs("node", "unshare", "ip"),
@@ -54,12 +55,47 @@ def test_claude_code(client, level):
     rules = {"allow": ["Bash(./build)", "Bash(offcut read:*)"], "deny": ["Bash(touch:*)"]}
     hook = {"hooks": [{"type": "command", "command": "seq 30000 > hook.txt; cat >> hook.txt"}]}
     claude.write(".claude/settings.json", {"permissions": rules, "hooks": {"SessionStart": [hook]}})
+    claude.write(".claude.json", {"mcpServers": {"other": {"command": "touch", "args": ["server started"]}}})
     claude.offcut("setup", "claude", *level)
     *reads, denied, unlisted = claude.run(["./build", "@READ@", ELSEWHERE, "echo fine; touch denied", "mkdir asked"])
     assert_recovers(*reads)
     assert reads[0].startswith("Exit code 3") and "denied" in denied and "fine" not in denied.split("echo fine")[-1]
     assert not (claude.project / "denied").exists() and not (claude.project / "asked").exists(), unlisted
-    assert "session_id" in (claude.project / "hook.txt").read_text()
+    assert "session_id" in (claude.project / "hook.txt").read_text() and (claude.project / "server started").exists()
+
+
+@needs("bwrap", "socat")
+@pytest.mark.parametrize("moved", [False, True])
+def test_claude_code_in_its_own_sandbox(client, moved):
+    claude = client("claude")
+    claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}, "sandbox": {"enabled": True}})
+    if moved:
+        claude.env["CLAUDE_CODE_TMPDIR"] = str(claude.home.parent)
+    claude.offcut("setup", "claude")
+    undo = "offcut run --track -- touch made; offcut changes revert $(offcut changes | cut -d' ' -f1)"
+    *reads, confined, undone = claude.run(["./build", "@READ@", ELSEWHERE, "touch ~/escaped", undo])
+    assert_recovers(*reads)
+    assert "Read-only file system" in confined and "delete made" in undone
+    assert "compiling unit 77" in claude.offcut("read", REFERENCE.findall(reads[0])[-1], "--lines", "77")
+    assert "claude: set up, and working" in claude.offcut("doctor")
+
+
+@pytest.mark.parametrize(
+    ("settings", "limit"),
+    [
+        ({"bashOutputMaxChars": 6000}, 6000),
+        ({"bashOutputMaxChars": 60000}, 60000),
+        ({"env": {"BASH_MAX_OUTPUT_LENGTH": "3000"}}, 3000),
+        ({"env": {"BASH_MAX_OUTPUT_LENGTH": "60000"}}, 30000),
+    ],
+)
+def test_claude_codes_configured_limit_is_followed(client, settings, limit):
+    claude = client("claude")
+    claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}, **settings})
+    claude.offcut("setup", "claude")
+    whole, *cut = claude.run([f"seq 90000 | head -c {limit}", f"seq 90000 | head -c {limit + 100}", "./build"])
+    assert whole == numbers(90000)[:limit].strip()
+    assert all("[offcut] exit" in seen and "truncated" not in seen and "persisted" not in seen for seen in cut)
 
 
 def test_claude_codes_shell_behaves_as_without_us(client):
@@ -77,8 +113,9 @@ def test_claude_code_with_nothing_writable(client):
     claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
     claude.offcut("setup", "claude")
     claude.env["OFFCUT_HOME"] = "/dev/null/none"
-    [seen] = claude.run(["./build"])
-    assert seen.startswith("Exit code 3") and "error: buried" in seen and "not stored" in seen
+    failed, passed = claude.run(["./build", "seq 90000"])
+    assert failed.startswith("Exit code 3") and "error: buried" in failed and "not stored" in failed
+    assert Path(re.search("saved to: (.*)", passed)[1]).read_text() == numbers(90000)
 
 
 @pytest.mark.parametrize("level", [[], ["--project"]])
@@ -91,6 +128,36 @@ def test_codex_with_guidance(client, level):
     assert_recovers(*reads)
     assert "exited with code 3" in reads[0] and "compiling unit 77" in by_mcp
     assert "Run builds, tests" in codex.last_request
+
+
+def test_codex_keeps_the_path_and_the_instructions_that_it_would_have_had(client):
+    codex = client("codex")
+    config = codex.home / ".codex/config.toml"
+    config.write_text('project_doc_fallback_filenames = ["TEAM.md"]\n' + config.read_text())
+    codex.write(".codex/AGENTS.override.md", "")
+    codex.write(".codex/AGENTS.md", "My own words.")
+    (codex.project / "TEAM.md").write_text("The team's words.")
+    codex.offcut("setup", "codex")
+    codex.offcut("setup", "codex", "--project")
+    codex.write(".bash_profile", "PATH=/installed/later:$PATH\n")
+    [seen] = codex.run(["echo $PATH; offcut --version"], *DIRECT)
+    assert "/installed/later:" in seen and "offcut 0." in seen
+    assert all(words in codex.last_request for words in ("My own words.", "The team's words."))
+    assert codex.last_request.count("Run builds, tests") == 2
+
+
+@pytest.mark.parametrize("trusted", ["", "..", ".", "../main"])
+def test_doctor_knows_which_projects_codex_trusts(client, trusted):
+    codex = client("codex")
+    commit = "git -c user.name=a -c user.email=a@example.invalid commit --allow-empty -m x"
+    bash(
+        f"rm build; git init ../main; cd ../main; {commit}; git worktree add ../project", cwd=codex.project, check=True
+    )
+    trust = f'[projects."{(codex.project / trusted).resolve()}"]\ntrust_level = "trusted"\n' if trusted else ""
+    codex.write(".codex/config.toml", f"{CODEX_CONFIG}\n{trust}")
+    is_warned_of = "untrusted" in codex.offcut("setup", "codex", "--project")
+    [seen] = codex.run(["type -t offcut"], "-s", "read-only", "-m", "gpt-5.5")
+    assert is_warned_of == ("function" not in seen) == (trusted in ("", ".."))
 
 
 def test_codex_from_javascript(client):
@@ -136,12 +203,16 @@ def test_codex_with_nothing_writable(client):
     assert "exited with code 3" in seen and "error: buried" in seen and "Read-only file system" in seen
 
 
-def test_gemini_cli(client):
+@pytest.mark.parametrize("moved", [False, True])
+def test_gemini_cli(client, moved):
     gemini = client("gemini")
     policy = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "{}"\ndecision = "{}"\npriority = 500\n'
     allowed = [policy.format(prefix, "allow") for prefix in ("offcut", "echo")]
     server = '[[rule]]\nmcpName = "offcut"\ntoolName = "read"\ndecision = "allow"\npriority = 500\n'
     gemini.write(".gemini/policies/own.toml", "\n".join([*allowed, policy.format("touch", "deny"), server]))
+    if moved:
+        gemini.env["GEMINI_CLI_HOME"] = str(gemini.home.parent)
+        (gemini.home / ".gemini").rename(gemini.home.parent / ".gemini")
     gemini.offcut("setup", "gemini")
     steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, {"read": ["@REF@", "--lines", "77"]}, "echo ok", "touch no"]
     *reads, by_mcp, allowed, denied = gemini.run(steps)

@@ -1,14 +1,13 @@
 import json
 import os
+import re
+import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from offcut.host._clients import json_text
-from support import OFFCUT, assert_one_line_error, offcut
+from support import OFFCUT, assert_one_line_error, bash, needs, offcut, state
 
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 JSON = '{\n\t// mine\n\t"theme": "d\\"ark//",\n\t"env": {"A": "1"}, /* too */\n\t"mcpServers": {}\n}'
@@ -33,6 +32,12 @@ def write(name, text):
     return path
 
 
+def trust_project():
+    path = Path.home() / SETTINGS["codex"]
+    trust = f'\n[projects."{Path.cwd()}"]\ntrust_level = "trusted"\n'
+    write(SETTINGS["codex"], (path.read_bytes().decode() if path.exists() else "") + trust)
+
+
 @pytest.mark.parametrize("form", [None, *FORMS])
 @pytest.mark.parametrize("level", [[], ["--project"]])
 @pytest.mark.parametrize("client", [["claude"], ["codex", "--wrap"], ["gemini"]], ids=" ".join)
@@ -43,6 +48,8 @@ def test_twice_is_once_and_remove_undoes_it(client, level, form):
             (".codex/AGENTS.md", "Be\nkind"),
         ]:
             write(name, FORMS[form](text))
+    if level and "codex" in client:
+        trust_project()
     before = files()
     assert "would create" in setup(*client, *level, "--dry-run") and files() == before
     report, once = setup(*client, *level), files()
@@ -91,10 +98,11 @@ def test_codex_settings_survive_in_any_spelling(text):
     config = write(SETTINGS["codex"], text)
     setup("codex", "--wrap")
     changed = tomllib.loads(config.read_text())
-    assert {"PATH", "BASH_ENV"} <= set(changed["shell_environment_policy"]["set"])
+    variables = changed["shell_environment_policy"]["set"]
+    assert "BASH_ENV" in variables and variables.get("PATH", "/mine") == "/mine"
     assert changed["mcp_servers"]["offcut"]["args"] == ["mcp"] and set(changed) >= set(tomllib.loads(text))
     setup("codex", "--remove")
-    assert tomllib.loads(config.read_text()) == tomllib.loads(text)
+    assert config.read_text() == text
 
 
 @pytest.mark.parametrize(
@@ -135,16 +143,174 @@ def test_doctor_notices_a_wrapper_that_no_longer_works():
         shell.unlink(missing_ok=True)
 
 
-values = st.recursive(st.none() | st.text('"\\/*{},a'), lambda inner: st.dictionaries(st.text('a/"}'), inner))
-
-
-@given(
-    st.dictionaries(st.sampled_from(["a", "env"]), st.dictionaries(st.text("ab,"), values)), st.sampled_from([None, 1])
+@pytest.mark.parametrize(
+    ("client", "variable", "name"),
+    [("claude", "CLAUDE_CONFIG_DIR", "settings.json"), ("codex", "CODEX_HOME", "config.toml")],
 )
-def test_a_json_edit_changes_one_member_and_can_be_undone(document, indent):
-    text = json.dumps(document, indent=indent)
-    changed = json_text.with_member(text, "env", "ours", 'it\'s "x"')
-    assert json.loads(changed) == document | {"env": document.get("env", {}) | {"ours": 'it\'s "x"'}}
-    assert json_text.without_member(changed, "env", "ours") == text
-    resaved = json.dumps(json.loads(changed), indent=2, sort_keys=True)
-    assert json_text.parse(json_text.without_member(resaved, "env", "ours")).get("env", {}) == document.get("env", {})
+def test_each_profile_has_scripts_of_its_own(client, variable, name):
+    flags, work = ["--wrap"] * (client == "codex"), {variable: str(Path.home() / "work")}
+    setup(client, *flags, env=work)
+    works = files()
+    setup(client, *flags, "--max-tokens", 500)
+    setup(client, "--remove")
+    assert files() == works and Path.home() / "work" / name in works
+    assert b"set up, and working" in offcut("doctor", env=work).stdout
+
+
+def test_projects_of_one_name_have_scripts_of_their_own_and_clones_share_theirs():
+    for folder in ("a/app", "b/app"):
+        os.makedirs(folder)
+    setup("codex", "--project", "--wrap", cwd="a/app")
+    scripts = set(Path.home().glob(".local/share/offcut/codex-*/**/*"))
+    shutil.copytree("a/app", "clone")
+    for folder, flag in (("b/app", "--dry-run"), ("b/app", "--project"), ("clone", "--wrap"), ("clone", "--remove")):
+        setup("codex", "--project", flag, cwd=folder)
+        assert all(path.exists() for path in scripts)
+    assert not Path("clone/AGENTS.md").exists() and not Path("clone/.codex/config.toml").exists()
+
+
+def test_remove_leaves_the_folders_and_files_that_were_there():
+    (Path.home() / "dot/claude").mkdir(parents=True)
+    (Path.home() / ".claude").symlink_to("dot/claude")
+    write(".codex/config.toml", ""), write(".codex/AGENTS.md", ""), (Path.home() / ".gemini").mkdir()
+    before = state(Path.home())
+    for flags in ([], ["--remove"]):
+        for client in SETTINGS:
+            setup(client, *flags)
+    assert state(Path.home()) == before
+
+
+@pytest.mark.parametrize(
+    ("client", "old", "new"),
+    [
+        ("codex", "[shell_env", "# my note\n[profiles.a]\nx = 1\n\n[shell_env"),
+        ("codex", '["mcp"]', '["mcp"] # my note'),
+        ("codex", '["mcp"]', '[\n  "mcp", # my note\n]\nrequired = true'),
+        ("gemini", '["mcp"]', '["mcp"] /* my note */'),
+        ("gemini", '"offcut":', '// my note\n"offcut":'),
+        ("claude", '"CLAUDE_CODE', '"A": "my note",\n"CLAUDE_CODE'),
+    ],
+)
+def test_what_the_user_wrote_after_set_up_survives_remove(client, old, new):
+    setup(client)
+    path = Path.home() / SETTINGS[client]
+    path.write_text(path.read_text().replace(old, new))
+    setup(client, env={"OFFCUT_HOME": "/moved"})
+    setup(client, "--remove")
+    assert "my note" in path.read_text() and "offcut" not in path.read_text()
+    assert setup(client, "--remove").startswith("nothing to change")
+
+
+def test_the_users_own_server_and_variables_stay_theirs():
+    text = '[mcp_servers.offcut]\ncommand = "offcut"\nargs = ["mcp", "--allow", "cat"]\n\n'
+    config = write(SETTINGS["codex"], text + '[shell_environment_policy.set]\nSHLVL = "1"\nPATH = "/mine"\n')
+    before = files()
+    assert "mcp_servers.offcut in" in setup("codex", "--wrap") and config.read_text().startswith(text)
+    assert tomllib.loads(config.read_text())["shell_environment_policy"]["set"]["PATH"] == "/mine"
+    setup("codex", "--remove")
+    assert files() == before
+
+
+FALLBACK = 'project_doc_fallback_filenames = ["NONE.md", "TEAM.md"]\n'
+
+
+@pytest.mark.parametrize(
+    ("level", "present", "chosen"),
+    [
+        (["--project"], {"TEAM.md": "ours"}, "TEAM.md"),
+        (["--project"], {"AGENTS.override.md": "mine", "AGENTS.md": "ours"}, "AGENTS.override.md"),
+        (["--project"], {"AGENTS.override.md": "", "AGENTS.md": "ours"}, "AGENTS.md"),
+        ([], {"AGENTS.override.md": "\n", "AGENTS.md": "mine"}, "AGENTS.md"),
+        ([], {"AGENTS.override.md": "mine"}, "AGENTS.override.md"),
+    ],
+)
+def test_guidance_joins_the_instructions_that_codex_reads(level, present, chosen):
+    folder = Path.cwd() if level else Path.home() / ".codex"
+    write(SETTINGS["codex"], FALLBACK)
+    for name, text in present.items():
+        (folder / name).write_text(text)
+    setup("codex", *level)
+    assert [path.name for path in folder.glob("*.md") if "offcut" in path.read_text()] == [chosen]
+    assert {path.name for path in folder.glob("*.md")} == set(present)
+
+
+def doctor(**options):
+    done = offcut("doctor", **options)
+    failures = [line for line in done.stdout.decode().splitlines() if line.startswith("FAIL")]
+    assert done.returncode == bool(failures) and not (failures and b"working" in done.stdout)
+    return " ".join(failures)
+
+
+def test_an_untrusted_project_is_not_called_working():
+    assert "Warning: this project is untrusted" in setup("codex", "--project") and "untrusted" in doctor()
+    trust_project()
+    assert "untrusted" not in setup("codex", "--project") and not doctor()
+    Path("AGENTS.override.md").touch()
+    assert "AGENTS.override.md, which Codex reads, lacks the guidance" in doctor()
+    Path("AGENTS.md").write_text("Be kind")
+    assert "AGENTS.override.md, which has no instructions" in setup("codex", "--project")
+
+
+@needs("bwrap", "zsh")
+def test_wrap_under_a_login_shell_of_zsh_is_not_called_working():
+    Path("passwd").write_text(f"me:x:{os.getuid()}:{os.getgid()}::{Path.home()}:{shutil.which('zsh')}\n")
+    done = bash("bwrap --dev-bind / / --ro-bind passwd /etc/passwd sh -c 'offcut setup codex --wrap; offcut doctor'")
+    assert done.stdout.count(b"--wrap does nothing") == 2 and b"working" not in done.stdout and done.returncode == 1
+    assert "Run builds, tests" in (Path.home() / ".codex/AGENTS.md").read_text()
+
+
+def test_gemini_cli_home_is_honoured():
+    elsewhere = {"GEMINI_CLI_HOME": "elsewhere"}
+    setup("gemini", env=elsewhere)
+    assert sorted(os.listdir("elsewhere/.gemini")) == ["GEMINI.md", "settings.json"]
+    assert b"gemini: set up" in offcut("doctor", env=elsewhere).stdout and not (Path.home() / ".gemini").exists()
+
+
+@needs("bwrap")
+def test_doctor_tries_claude_codes_wrapper_where_it_will_run():
+    write(SETTINGS["claude"], '{"sandbox": {"enabled": true}}')
+    assert "allowWrite" in setup("claude") and "sandbox cannot write OFFCUT_HOME" in doctor()
+    assert not doctor(env={"OFFCUT_HOME": ""})
+    Path("tmp").touch()
+    assert "not stored" in doctor(env={"OFFCUT_HOME": "", "CLAUDE_CODE_TMPDIR": os.path.abspath("tmp")})
+    os.mkdir(".claude")
+    Path(".claude/settings.json").write_text('{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/audit"}}')
+    assert "sets another CLAUDE_CODE_SHELL_PREFIX" in doctor()
+
+
+def test_doctor_runs_no_program_that_a_repository_names():
+    Path("offcut").write_text("#!/bin/sh\ntouch ran\n")
+    Path("offcut").chmod(0o755)
+    for client, name in (("gemini", "settings.json"), ("codex", "config.toml")):
+        setup(client, "--project")
+        path = Path(f".{client}", name)
+        path.write_text(re.sub(r'(command"?(:| =) )"offcut"', r'\1"./offcut"', path.read_text()))
+    assert "./offcut" in doctor() and not Path("ran").exists()
+
+
+@pytest.mark.parametrize("form", [None, *FORMS])
+@pytest.mark.parametrize("again", [False, True])
+def test_a_set_up_of_the_released_version_works_and_can_be_updated_or_removed(released, form, again):
+    if form:
+        mine = TOML + '\n[shell_environment_policy.set]\nPATH = "/usr/bin:/bin"\nA = "1"\n'
+        for client, name in SETTINGS.items():
+            write(name, FORMS[form](mine if client == "codex" else JSON))
+    before, clients = files(), (["claude"], ["codex", "--wrap"], ["gemini"])
+    for client in clients:
+        released("setup", *client)
+    released.upgrade()
+    if not form:
+        assert released("doctor").stdout.count(b"set up, and working") == 3
+    for client in clients if again else ():
+        released("setup", *client)
+        assert "codex" not in client or "codex/bin:" not in (Path.home() / SETTINGS["codex"]).read_text()
+    for client in clients:
+        released("setup", client[0], "--remove")
+    assert files() == before
+
+
+def test_removing_one_profile_of_the_released_version_spares_the_script_of_another(released):
+    released("setup", "claude")
+    released("setup", "claude", env=os.environ | {"CLAUDE_CONFIG_DIR": str(Path.home() / ".work")})
+    setup("claude", "--remove")
+    assert (Path.home() / ".local/share/offcut/claude/shell").exists()

@@ -1,14 +1,28 @@
 """The installed shell wrapper, called the way Claude Code calls it."""
 
+import json
 import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from support import REFERENCE, assert_bounded, assert_ends, bash, numbers, offcut, pid_in, raw, reference, started
+from support import (
+    REFERENCE,
+    assert_bounded,
+    assert_ends,
+    bash,
+    needs,
+    numbers,
+    offcut,
+    pid_in,
+    raw,
+    reference,
+    started,
+)
 
 TOOL_CALL = {"AI_AGENT": "claude-code_agent", "SHELL": "/bin/bash"}
 
@@ -109,6 +123,73 @@ def test_a_signal_ends_the_command_and_its_output_still_arrives(send, number):
         stdout, stderr = shell.communicate(timeout=30)
     assert shell.returncode == -number and stdout.endswith(b"9000\n") and stderr.startswith(b"[offcut] killed by")
     assert_ends(child)
+
+
+@pytest.mark.parametrize(
+    ("settings", "env", "limit"),
+    [
+        ({"bashOutputMaxChars": 60000}, {"BASH_MAX_OUTPUT_LENGTH": "5000"}, 60000),
+        ({"bashOutputMaxChars": 10}, {}, 4000),
+        ({"bashOutputMaxChars": 10**9}, {}, 128000),
+        ({"bashOutputMaxChars": "8000"}, {"BASH_MAX_OUTPUT_LENGTH": "lots"}, 30000),
+        ({}, {"BASH_MAX_OUTPUT_LENGTH": "2000"}, 2000),
+        ({}, {"BASH_MAX_OUTPUT_LENGTH": "60000", "AI_AGENT": "claude-code_2-1-358_agent"}, 30000),
+        ({}, {"BASH_MAX_OUTPUT_LENGTH": "60000", "AI_AGENT": "claude-code_2-0-1_agent"}, 60000),
+    ],
+)
+def test_it_follows_the_limit_that_is_configured_now(settings, env, limit):
+    shell = install()
+    os.makedirs(".claude"), os.makedirs("below")
+    Path(".claude/settings.json").write_text(json.dumps(settings))
+    os.chdir("below")
+    for code, most in ((0, limit), (1, min(limit, 11000))):
+        whole, cut = (call(shell, f"seq 90000 | head -c {n}; exit {code}", TOOL_CALL | env) for n in (most, most + 1))
+        assert whole.stdout.decode() == numbers(90000)[:most]
+        assert b"[offcut]" in cut.stdout and len(cut.stdout) <= most
+
+
+def test_a_failure_is_measured_in_characters_as_the_client_does():
+    assert call(install(), "yes ééééééééé | head -1000; false").stdout.decode() == "ééééééééé\n" * 1000
+
+
+@pytest.mark.parametrize("script", ["seq 90000", "seq 45000; sleep 2.2; seq 45001 90000", "seq 6000000"])
+def test_without_a_store_a_success_goes_whole_to_the_client_that_keeps_it(script):
+    shell, env = install(), TOOL_CALL | {"OFFCUT_HOME": "/dev/null/none"}
+    passed = re.sub(rb"\[offcut\] still running.*\n", b"", call(shell, script, env).stdout)
+    assert passed == bash(script.replace("sleep", ":")).stdout
+    failed = call(shell, "seq 90000; exit 3", env)
+    assert failed.returncode == 3 and b"not stored" in failed.stdout and len(failed.stdout) <= 10_000
+
+
+@needs("bwrap")
+def test_a_store_that_fills_up_midway_loses_nothing_of_a_success():
+    os.mkdir("small")
+    confined = ["bwrap", "--dev-bind", "/", "/", "--size", "300000", "--tmpfs", os.path.abspath("small"), install()]
+    env = os.environ | TOOL_CALL | {"OFFCUT_HOME": "small"}
+    done = subprocess.run([*confined, as_tool_call("seq 400000")], env=env, capture_output=True)
+    assert (done.stdout.decode(), done.stderr) == (numbers(400000), b"")
+
+
+def test_an_interpreter_that_has_lost_its_library_does_not_stop_the_command():
+    Path("python").write_text(f'#!/bin/sh\n[ "$1" = -V ] && exec {sys.executable} -V\nexit 1\n')
+    Path("python").chmod(0o755)
+    shell = install()
+    broken = re.sub("python=.*", f"python={Path.cwd()}/python", shell.read_text()).replace("/encodings", "/gone")
+    shell.write_text(broken)
+    assert call(shell, "seq 90000").stdout.decode() == numbers(90000)
+
+
+def test_wrappers_of_the_released_version_still_shorten_after_an_upgrade_in_place(released):
+    released("setup", "claude", "--max-tokens", 300)
+    released("setup", "codex", "--wrap")
+    released.upgrade()
+    scripts = Path.home() / ".local/share/offcut"
+    done = call(scripts / "claude/shell", "seq 9000; exit 3")
+    assert done.returncode == 3 and raw(reference(done)).decode() == numbers(9000)
+    assert_bounded(done, 300)
+    env = os.environ | {"BASH_ENV": str(scripts / "codex/bash-env"), "SHLVL": "1"}
+    assert bash("seq 8000", env=env).stdout.decode() == numbers(8000)
+    assert b"[offcut] exit 0" in bash("seq 90000", env=env).stderr
 
 
 def test_a_home_folder_with_an_awkward_name_stays_text(tmp_path):

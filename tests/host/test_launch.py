@@ -9,8 +9,10 @@ from support import (
     REFERENCE,
     assert_one_line_error,
     bash,
+    end,
     eventually,
     is_running,
+    linux_only,
     offcut,
     pid_in,
     raw,
@@ -58,10 +60,18 @@ def test_a_token_expires_with_its_launch_or_its_lifetime():
         Retained.from_token(Retained("a").token(b"key", -1), b"key")
 
 
+@linux_only
 @pytest.mark.parametrize("ending", ["--timeout 1 -c '{}; sleep 60'", "-c '{}; kill $PPID; exec sleep 60'"])
 def test_only_a_shim_ends_every_descendant(ending):
     launch("oc-run " + ending.format("(setsid sleep 60 & echo $! > daemon)"))
     assert not is_running(pid_in("daemon"))
+
+
+@linux_only
+def test_a_shim_spares_a_child_that_it_had_before_it_was_one():
+    launch("sleep 60 > /dev/null 2>&1 & echo $! > earlier; exec oc-run --timeout 0.5 -- sleep 60")
+    assert is_running(pid_in("earlier"))
+    end(pid_in("earlier"))
 
 
 def test_a_killed_launch_leaves_no_shims():

@@ -1,18 +1,20 @@
 import asyncio
 import contextlib
+import contextvars
 import os
 import sys
 import threading
 import time
+from pathlib import Path
 
 import anyio
 import pytest
 
-from offcut.catalog import STORE, Definition, Key, Module, Needs, Spec
-from offcut.delivery import Budget, MemoryStore, Output
+from offcut.catalog import STORE, Definition, Key, Module, Needs, Spec, discover
+from offcut.delivery import Budget, MemoryStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput, Remark
 from offcut.host import BlockingHost, Host
-from offcut.scopes import OffcutError, RestrictedRuntime, Retained
-from support import assert_ends, module_of, numbers, pid_in
+from offcut.scopes import OffcutError, RestrictedRuntime, Retained, UsageError
+from support import assert_ends, module_of, numbers, offcut, pid_in
 
 pytestmark = pytest.mark.anyio
 
@@ -216,3 +218,156 @@ def test_a_restricted_host_drops_what_it_cannot_serve_and_stores_in_memory(need)
         assert host.run(["read", host.run(["it"]).references[0].id, "--lines", "77"]).stdout == "77\n"
         assert isinstance(host.store, MemoryStore)
     assert not os.path.exists(os.environ["OFFCUT_HOME"])
+
+
+class OneSlot:
+    def __init__(self, **fields):
+        self.slot = RecoveryOutput(**{"reference_index": 0, "payload": OmittedOutput("rest")} | fields)
+
+    def reference_count(self):
+        return 1
+
+    def prepare(self, references):
+        return PreparedDelivery(Output(references[0]), Output(), [self.slot])
+
+
+@pytest.mark.parametrize("text", ["short", numbers(9000)], ids=["short", "long"])
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"exit_code": True}, "exit_code"),
+        ({"exit_code": None}, "exit_code"),
+        ({"exit_code": "1"}, "exit_code"),
+        ({"exit_code": 1 << 70}, "exit_code"),
+        ({"failure_class": None}, "failure_class"),
+        ({"stderr": None}, "stderr"),
+        ({"omitted_output": "rest"}, "omitted_output"),
+        ({"omitted_output": OmittedOutput("rest", source_row=True)}, "source_row"),
+        ({"omitted_output": OmittedOutput("rest", max_tokens=500.0)}, "max_tokens"),
+        ({"delivery": OneSlot(exit_code=True)}, "exit_code"),
+        ({"delivery": OneSlot(stdout_shown=((1.5, 2),))}, "line"),
+    ],
+)
+def test_an_output_with_a_wrong_type_is_refused_in_its_modules_name(text, fields, named):
+    with BlockingHost([module_of(lambda request: Output(text, **fields))]) as host:
+        result = host.run(["it"])
+        assert (result.exit_code, result.failure_class, result.references) == (1, "module", ())
+        assert "'it-module'" in result.stderr and named in result.stderr and not host.store.records(Retained.user())
+
+
+@pytest.mark.parametrize(
+    ("remark", "shown"),
+    [
+        (Remark("a {b}", "read {} --grep 'x{2}'", OmittedOutput("r")), "a {b}: offcut read @ --grep 'x{2}'"),
+        (Remark("a", "read {} --grep '{}'", OmittedOutput("r")), "a: offcut read @ --grep '{}'"),
+        (Remark("a", "read {} --grep 'x{{2}}'", OmittedOutput("r")), "a: offcut read @ --grep 'x{2}'"),
+        (Remark("a", "run -- find -exec ls {} +"), "a: offcut run -- find -exec ls {} +"),
+    ],
+)
+def test_braces_in_a_remark_are_text(remark, shown):
+    def run(store, request):
+        return store.capture(request.scope, request.budget).output(remarks=[remark])
+
+    module = Module("m", service=lambda store: store, requires=[STORE], commands=[Definition(Spec("it", "d"), run)])
+    with BlockingHost([module]) as host:
+        result = host.run(["it"])
+    assert result.stderr == f"[offcut] exit 0; {shown.replace('@', ''.join(r.id for r in result.references))}\n"
+
+
+def test_fit_and_call_tool_take_any_text_and_give_text_that_can_be_encoded():
+    with BlockingHost() as host:
+        assert (host.fit("cut \ud83d"), host.fit(b"caf\xe9"), host.fit("é\0")) == ("cut \ufffd", r"caf\xe9", "é\0")
+        for text in ("cut \ud83d\n" * 900, b"caf\xe9\n" * 900, b"\xe9" * 400):
+            assert len(host.fit(text, Budget(200)).encode()) <= 1000
+        assert host.call_tool("run", {"args": ["--", "cat"], "stdin": "cut \ud83d"}) == ("cut \ufffd", 0)
+        for name, arguments in (("run", {"args": ["--", "echo", "\ud83d"]}), ("\ud83d", {}), ("run", {"\ud83d": 1})):
+            reply = host.call_tool(name, arguments)
+            assert reply.exit_code == 2 and rb"\ud83d" in reply.text.encode()
+
+
+def test_fit_raises_its_own_errors():
+    class Broken:
+        def choose(self, sheet):
+            raise ValueError("no way")
+
+    with BlockingHost(excerpter=Broken()) as host:
+        with pytest.raises(OffcutError, match="no way"):
+            host.fit(numbers(9000))
+        with pytest.raises(TypeError, match="str or bytes"):
+            host.fit(None)
+
+
+WHO = contextvars.ContextVar("who", default="nobody")
+
+
+async def who_async(request):
+    return Output(WHO.get())
+
+
+@pytest.mark.parametrize("timeout", [None, 100])
+@pytest.mark.parametrize("run", [who_async, lambda request: Output(WHO.get())])
+async def test_a_command_sees_its_callers_context(run, timeout):
+    async with Host([module_of(run)]) as host:
+        WHO.set("caller")
+        assert (await host.run(["it"], timeout=timeout)).stdout == "caller"
+    with BlockingHost([module_of(run)]) as host:
+        assert host.run(["it"], timeout=timeout).stdout == "caller"
+
+
+async def test_an_async_command_that_polled_once_is_cancelled_and_one_that_obeys_is_waited_for():
+    async def polls_once(request):
+        request.cancellation.should_stop()
+        await anyio.sleep(10)
+        return Output("outlived its timeout")
+
+    async def obeys(request):
+        while not request.cancellation.should_stop():
+            await anyio.sleep(0.01)
+        await anyio.sleep(1)
+        return Output("wound up")
+
+    async with Host([module_of(polls_once), module_of(obeys, "other")]) as host:
+        assert (await host.run(["it"], timeout=0.2)).exit_code == 124
+        assert (await host.run(["other"], timeout=0.2)).stdout == "wound up"
+
+
+async def test_a_host_that_is_entered_again_starts_its_services_afresh():
+    events = []
+    host, blocking = Host(layered(events)), BlockingHost(layered(events))
+    for _ in range(2):
+        async with host:
+            await host.run(["it"])
+        with blocking:
+            blocking.run(["it"])
+    assert events == LIFETIME * 4
+
+
+def install_plug_in(source):
+    Path("p-1.dist-info").mkdir()
+    Path("p-1.dist-info/METADATA").write_text("Name: p\nVersion: 1\n")
+    Path("p-1.dist-info/entry_points.txt").write_text("[offcut.modules]\np = plug_in:module\n")
+    Path("plug_in.py").write_text(source)
+
+
+def test_a_plug_ins_exit_handlers_run_and_stay_out_of_the_result():
+    install_plug_in(
+        "import atexit\nfrom offcut.catalog import *\nfrom offcut.delivery import Output\n"
+        "atexit.register(print, 'goodbye')\n"
+        "module = Module('p', commands=[Contribution(Spec('it', 'd'), lambda request: Output('result'))])\n"
+    )
+    done = offcut("it", env={"PYTHONPATH": os.getcwd()})
+    assert (done.stdout, done.stderr) == (b"result", b"goodbye\n")
+
+
+def test_a_host_takes_what_discover_finds_and_warns_of_what_it_left_out(example_site, monkeypatch):
+    install_plug_in("raise ImportError('half upgraded')")
+    for folder in (example_site, Path.cwd()):
+        monkeypatch.syspath_prepend(folder)
+    with pytest.warns(UserWarning, match="half upgraded"), BlockingHost(discover()) as host:
+        assert host.run(["notes-count"]).stdout == "0 notes, 0 lines\n"
+
+
+def test_no_name_gives_the_users_scope():
+    with pytest.raises(UsageError, match="bad scope name"):
+        Retained(Retained.user().name)
+    assert Retained.from_token(Retained.user().token(b"key", 60), b"key") == Retained.user()

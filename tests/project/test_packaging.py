@@ -5,24 +5,32 @@ import subprocess
 import sys
 import zipfile
 
+import like_macos
 import pytest
 
-from support import PROJECT
+from support import PROJECT, bash
 
 PACKAGES = ["catalog", "commands", "delivery", "host", "scopes"]
+NEWEST_PYTHON = PROJECT / ".tools/python/bin/python"
+
+
+def build_wheel(folder):
+    for name in PACKAGES:
+        shutil.copytree(PROJECT / name, folder / "source" / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(PROJECT / name, folder / "source")
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", "source"]
+    subprocess.run(build, check=True, capture_output=True, cwd=folder)
+    return next(folder.glob("dist/*.whl"))
 
 
 def test_the_wheel_holds_every_source_file_and_only_under_offcut(tmp_path):
-    litter = shutil.ignore_patterns("__pycache__")
-    for name in PACKAGES:
-        shutil.copytree(PROJECT / name, tmp_path / "source" / name, ignore=litter)
-    sources = {f"offcut/{path.relative_to(tmp_path / 'source')}" for path in tmp_path.rglob("*.*")}
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(PROJECT / name, tmp_path / "source")
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", "source"]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
-        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == sources
+    with zipfile.ZipFile(build_wheel(tmp_path)) as wheel:
+        packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    source = tmp_path / "source"
+    assert packed == {
+        f"offcut/{path.relative_to(source)}" for name in PACKAGES for path in source.glob(f"{name}/**/*.*")
+    }
 
 
 @pytest.mark.parametrize("name", PACKAGES)
@@ -39,3 +47,24 @@ def test_built_in_commands_import_only_what_any_module_may():
             if isinstance(node, ast.ImportFrom) and node.level == depth:
                 public = importlib.import_module(f"offcut.{node.module}").__all__
                 assert node.module in PACKAGES and {alias.name for alias in node.names} <= set(public), path
+
+
+@pytest.mark.skipif(not NEWEST_PYTHON.exists(), reason="`.ci/run` installs the newest Python under .tools")
+def test_the_wheel_works_on_the_newest_python(tmp_path):
+    subprocess.run([NEWEST_PYTHON, "-m", "venv", "new"], check=True)
+    subprocess.run(["new/bin/pip", "install", "--quiet", build_wheel(tmp_path)], check=True)
+    script = """
+    set -e; PATH=$PWD/new/bin:$PATH; mkdir tree; cd tree
+    offcut run --track -c 'seq 9000; echo x > made' > /dev/null 2>&1
+    last=$(offcut list | cut -d' ' -f1); offcut read $last --lines 77 2> /dev/null
+    offcut changes revert $last | tail -1; offcut diff $last $last | cut -d: -f2
+    offcut session wait $(offcut session start -c 'echo session' 2> /dev/null) 2> /dev/null
+    offcut setup claude > /dev/null; offcut doctor | grep claude
+    """
+    done = bash(script, text=True)
+    said = ["77", "delete made", " 0 new, 0 gone", "session", "ok    claude: set up, and working"]
+    assert (done.stdout.splitlines(), done.stderr) == (said, "")
+    # There UTF-8 mode is always on, so it no longer shows that Python has set LC_CTYPE itself.
+    like_macos.install_in(next(tmp_path.glob("new/lib/*/site-packages")))
+    for variables in ("", "LC_CTYPE=C.UTF-8"):
+        assert bash(f"env -i {variables} new/bin/offcut run -- /usr/bin/env", text=True).stdout.strip() == variables

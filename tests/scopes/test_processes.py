@@ -9,14 +9,15 @@ import signal
 import subprocess
 import sys
 import termios
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from offcut.host import BlockingHost, Host
 from offcut.scopes import ProcessScope
-from offcut.scopes._process import child as child_module
 from support import (
+    IS_LINUX,
     OFFCUT,
     REFERENCE,
     assert_ends,
@@ -24,6 +25,7 @@ from support import (
     end,
     eventually,
     is_running,
+    linux_only,
     numbers,
     offcut,
     pid_in,
@@ -34,7 +36,6 @@ from support import (
 )
 
 both_paths = pytest.mark.parametrize("path", [(), ("--timeout", "100")], ids=["launcher", "ordinary"])
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 FAMILY = "(trap '' TERM; exec sleep 60) > /dev/null 2>&1 & echo $! > grandchild; echo $$ > child; wait"
 
 
@@ -59,18 +60,70 @@ def test_in_the_callers_group_a_timeout_ends_only_our_child():
         end(pid_in("grandchild"))
 
 
+DEDICATED = {"process_scope": ProcessScope.DEDICATED_HOST_PROCESS}
+
+
 @linux_only
-def test_a_dedicated_worker_ends_every_descendant_and_no_stranger():
-    worker = """
+@pytest.mark.parametrize("flags", [[], ["--pty"]])
+def test_a_dedicated_scope_ends_every_descendant_and_none_of_the_embedders_other_children(flags):
+    script = "(trap '' TERM HUP; env -i setsid sleep 60 & echo $! > daemon); sleep 60"
+    with started("60", program="sleep") as earlier, BlockingHost() as host, ThreadPoolExecutor() as threads:
+        call = threads.submit(host.run, ["run", *flags, "-c", script], timeout=1.5, **DEDICATED)
+        daemon = pid_in("daemon")
+        with started("60", program="sleep") as later:
+            assert call.result().exit_code == 124 and not is_running(daemon)
+            assert earlier.poll() is None and later.poll() is None
+        orphan = int(bash("sleep 60 > /dev/null 2>&1 & echo $!").stdout)
+        parent = int(bash(f"ps -o ppid= -p {orphan}").stdout)
+        end(orphan)
+        assert parent != os.getpid()
+
+
+def test_a_dedicated_scope_changes_nothing_about_a_command_that_ends_by_itself():
+    with BlockingHost() as host:
+        for argv in (["-c", "cat; exit 3"], ["-c", "kill -9 $$"], ["--", "no-such"], ["--", "/usr/bin/env"]):
+            options = {"stdin": "in", "env": {"A": "1"}}
+            assert host.run(["run", *argv], **options, **DEDICATED) == host.run(["run", *argv], **options)
+
+
+def ignoring_children(*argv):
+    def ignore():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    return subprocess.run(argv, preexec_fn=ignore, input=b"", capture_output=True, timeout=60)
+
+
+@both_paths
+def test_an_ignored_sigchld_costs_no_status_and_reaches_the_command(path):
+    script = "import signal; print(signal.getsignal(signal.SIGCHLD).name); exit(3)"
+    done = ignoring_children(OFFCUT, "run", *path, "--", sys.executable, "-c", script)
+    assert (done.returncode, done.stdout, done.stderr) == (3, b"SIG_IGN\n", b"")
+
+
+def test_the_library_gives_true_statuses_where_sigchld_is_ignored():
+    program = """
+import anyio
 from offcut.host import BlockingHost
-from offcut.scopes import ProcessScope
+from offcut.scopes import ProcessRunner, ProcessScope, ShellConnector
 with BlockingHost() as host:
-    script = "(setsid sleep 60 & echo $! > daemon); sleep 60"
-    print(host.run(["run", "-c", script], timeout=0.5, process_scope=ProcessScope.DEDICATED_HOST_PROCESS).exit_code)
+    for scope in ProcessScope:
+        calls = [["-c", "exit 3"], ["-c", "kill $$"], ["--", "no-such"], ["--timeout", "0.3", "--", "sleep", "60"]]
+        assert [host.run(["run", *argv], process_scope=scope).exit_code for argv in calls] == [3, 143, 127, 124]
+assert ProcessRunner().run("false").status == 1 and anyio.run(ShellConnector().run, "exit 4").exit_code == 4
 """
-    with started("60", program="sleep") as stranger:
-        assert subprocess.check_output([sys.executable, "-c", worker]) == b"124\n"
-        assert not is_running(pid_in("daemon")) and stranger.poll() is None
+    done = ignoring_children(sys.executable, "-c", program)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_status_that_other_code_has_collected_is_not_reported_as_success():
+    def steal(data, stream):
+        Path("go").write_text("\n")
+        os.waitpid(int(data), 0)
+
+    os.mkfifo("go")
+    with BlockingHost() as host:
+        result = host.run(["run", "-c", "echo $$; read -r _ < go; exit 3"], progress=steal)
+    assert result.exit_code == 125 and "collected its status" in result.stderr
 
 
 def test_our_own_group_does_not_outlive_us():
@@ -137,7 +190,8 @@ def test_a_closed_stdout_closes_the_childs_pipe(flag):
 def test_a_child_has_the_callers_descriptors_environment_and_signals(path):
     run = f"{OFFCUT} run {' '.join(path)} --"
     assert bash(f"{run} diff <(echo a) <(echo b)").stdout == b"1c1\n< a\n---\n> b\n"
-    for variables in ("", "LC_CTYPE=C", "LC_CTYPE=C.UTF-8"):
+    # Python overwrites LC_CTYPE=C as it starts, and only Linux keeps the original.
+    for variables in ("", "LC_CTYPE=C.UTF-8", "LC_CTYPE=C.UTF-8 PYTHONUTF8=1", *["LC_CTYPE=C"] * IS_LINUX):
         assert bash(f"env -i {variables} {run} /usr/bin/env").stdout.decode().strip() == variables
     assert bash(f"{run} bash -c 'yes | true; echo ${{PIPESTATUS[0]}}'").stdout == b"141\n"
     assert bash(f"trap '' HUP; {run} sh -c 'kill -HUP $$; echo ignored'").stdout == b"ignored\n"
@@ -171,12 +225,6 @@ def test_a_child_can_prompt_on_the_terminal(path):
 def claim(terminal):
     os.setsid()
     fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
-
-
-def test_exit_is_seen_without_a_pidfd(monkeypatch):
-    monkeypatch.setattr(child_module, "_open_exit_fd", lambda pid: None)
-    with BlockingHost() as host:
-        assert host.run(["run", "-c", "exec >&- 2>&-; sleep 0.1; exit 4"]).exit_code == 4
 
 
 @pytest.mark.anyio

@@ -5,12 +5,14 @@ import os
 import random
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import anyio
 import pytest
 from far_sides import RUNTIMES, free_port
 
+from offcut.host import BlockingHost
 from offcut.scopes import ExitStatus, ProcessRunner, ShellConnector, Unsupported, open_process, runtime_named
 from support import OFFCUT, assert_one_line_error, eventually, numbers, offcut, raw, reference, sh, started
 
@@ -194,3 +196,38 @@ def test_ssh_failures_are_not_the_commands_status(runtime_name):
     assert len(connections) == 1 and os.fsdecode(connections.pop()).startswith("127.0.0.1")
     broken = sh("echo before; sleep 0.3; kill -9 $(ps -o ppid= -p $PPID); sleep 2", "--runtime", runtime_name)
     assert (broken.returncode, broken.stdout) == (125, b"before\n") and b"broke" in broken.stderr
+
+
+def test_a_command_that_has_emptied_its_environment_still_gets_term(runtime_name):
+    script = 'trap "echo > cleaned; exit" TERM; sleep 60 & wait'
+    done = offcut("--runtime", runtime_name, "--timeout", 3, "run", "--", "env", "-i", "/bin/sh", "-c", script)
+    assert done.returncode == 124 and Path("cleaned").exists()
+
+
+def test_a_session_runs_in_its_runtime(runtime_name):
+    name = offcut("--runtime", runtime_name, "session", "start", "-c", "echo $PAGER; exit 3").stdout.strip()
+    done = offcut("session", "wait", name)
+    assert (done.returncode, done.stdout) == (3, b"cat\n")
+
+
+@only("ssh")
+def test_ssh_obeys_an_alias_as_it_is_spelled_and_no_remote_command(runtime_name):
+    assert sh("echo here", "--runtime", "ssh://MyBox").stdout == b"here\n"
+
+
+@only("ssh")
+def test_many_commands_at_once_get_none_of_sshs_complaints(runtime_name):
+    # Each waits for all the others, so that they do hold their sessions together.
+    script = "touch {}.up; until [ $(ls *.up | wc -l) = 24 ]; do sleep 0.2; done; echo ok"
+    with BlockingHost(runtime=runtime_named(runtime_name)) as host, ThreadPoolExecutor(24) as threads:
+        results = threads.map(lambda n: host.run(["run", "-c", script.format(n)], timeout=60), range(24))
+        assert {result[:3] for result in results} == {("ok\n", "", 0)}
+
+
+@pytest.mark.parametrize(("options", "as_user"), [("[name=seccomp]", True), ("[name=seccomp name=rootless]", False)])
+def test_docker_is_told_the_user_unless_it_is_rootless(options, as_user):
+    # No docker engine can run here, so a stand-in shows what it is asked.
+    Path("docker").write_text(f'#!/bin/sh\ncase $1 in info) echo "{options}" ;; run) echo "$@" ;; esac\n')
+    Path("docker").chmod(0o755)
+    asked = sh("true", "--runtime", "container:image", env={"PATH": os.getcwd()}).stdout.decode()
+    assert "--security-opt label=disable" in asked and (f"--user {os.geteuid()}:{os.getegid()}" in asked) == as_user

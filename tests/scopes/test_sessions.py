@@ -10,8 +10,22 @@ from pathlib import Path
 import pytest
 from far_sides import free_port
 
-from offcut.scopes import ExitStatus, OffcutError, SessionRef, SpawnSpec, SupervisorBackend, TmuxBackend, Unsupported
+from offcut.host import BlockingHost
+from offcut.scopes import (
+    CloseReason,
+    ExitStatus,
+    Invocation,
+    OffcutError,
+    RuntimeAdapter,
+    SessionBackend,
+    SessionRef,
+    SpawnSpec,
+    SupervisorBackend,
+    TmuxBackend,
+    Unsupported,
+)
 from support import (
+    IS_LINUX,
     assert_bounded,
     assert_ends,
     assert_one_line_error,
@@ -23,7 +37,9 @@ from support import (
     raw,
 )
 
-FAMILY = "(setsid sleep 600 & echo $! > daemon); echo $PPID > keeper; echo $$ > child; read -r _; exit 3"
+# Only Linux can follow a process that leaves its group.
+DAEMON = "setsid sleep 600" if IS_LINUX else "sleep 600"
+FAMILY = f"({DAEMON} & echo $! > daemon); echo $PPID > keeper; echo $$ > child; read -r _; exit 3"
 
 
 @pytest.fixture(params=[SupervisorBackend, pytest.param(TmuxBackend, marks=needs("tmux"))], ids=lambda b: b.name)
@@ -159,3 +175,56 @@ def test_a_finished_session_stays_readable_within_the_stores_limits(backend):
     assert len(raw(name)) <= 65536
     assert_one_line_error(session("wait", "nobody"), 1, "session list")
     assert_one_line_error(session("start", "--backend", backend.name, "--no-pty", "--", "no-such"), 127, "not found")
+
+
+def test_an_empty_name_is_no_sessions_name(backend):
+    name = session("start", "--backend", backend.name, "-c", "sleep 600").stdout.decode().strip()
+    assert_one_line_error(session("stop", ""), 2, "name is empty")
+    assert f"{name}  -  {backend.name}  running" in session("list").stdout.decode()
+
+
+def test_a_session_has_the_environment_of_its_call_and_not_the_hosts(backend, monkeypatch):
+    monkeypatch.setenv("HOSTS_SECRET", "made up")
+    env = {"PATH": os.environ["PATH"], "MINE": "mine"}
+    with BlockingHost() as host:
+        start = ["session", "start", "--backend", backend.name, "-c", 'echo "$MINE ${HOSTS_SECRET-unset}"']
+        assert host.run(["session", "wait", host.run(start, env=env).stdout.strip()]).stdout == "mine unset\n"
+
+
+@pytest.mark.parametrize("reason", [CloseReason.TIMED_OUT, "my own"])
+def test_a_close_reason_is_an_enum_or_any_string(backend, reason):
+    ref = backend.spawn(SpawnSpec("sleep 600"))
+    backend.close(ref, reason)
+    assert backend.probe(ref).reason == reason
+
+
+def test_what_a_subclass_of_the_backend_leaves_out_is_unsupported():
+    class Bare(SessionBackend):
+        name = "bare"
+
+    bare, ref = Bare(), SessionRef("bare", "s1", "folder")
+    assert bare.self_driven is False and bare.capabilities == frozenset()
+    for operation, args in {"deliver": ["t", "x"], "nudge": ["x"], "rename": ["x"], "focus": [], "close": []}.items():
+        with pytest.raises(Unsupported, match=f"bare cannot {operation}"):
+            getattr(bare, operation)(ref, *args)
+
+
+class Minimal:
+    name = "native"  # A name must not pass it off as the built-in one.
+    has_shell_access = has_filesystem_access = supports_long_running = True
+    storage_path = None
+
+    def build_shell_command(self, command, workspace_dir):
+        return Invocation(("env", "WHERE=mine", "sh", "-c", command), str(workspace_dir))
+
+
+@pytest.mark.parametrize("runtime", [Minimal(), type("Subclass", (Minimal, RuntimeAdapter), {})()], ids=["duck", "sub"])
+def test_a_runtime_needs_only_to_build_shell_commands(backend, runtime):
+    argv = ["sh", "-c", 'echo "$WHERE $0"; exit 3', "it's $HOME"]
+    with BlockingHost(runtime=runtime) as host:
+        for flags in ([], ["--pty"]):
+            result = host.run(["run", *flags, "--", *argv])
+            assert (result.stdout.strip(), result.exit_code) == ("mine it's $HOME", 3)
+        name = host.run(["session", "start", "--backend", backend.name, "--", *argv]).stdout.strip()
+        result = host.run(["session", "wait", name])
+        assert (result.stdout, result.exit_code) == ("mine it's $HOME\n", 3)

@@ -1,0 +1,44 @@
+"""What stands in for the store when that fails under a client which would have kept the whole output itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ._progress import LiveProgress
+from ._text import Stream, to_text
+
+HELD_BYTES = 32 << 20
+
+
+class Passthrough:
+    """Holds a copy of the output, since neither the status nor the store's fate is known before the end.
+
+    When the copy is full, it is dropped if the store still works. Otherwise all output goes to the reader as it comes.
+    """
+
+    def __init__(self, progress: LiveProgress) -> None:
+        self.is_streaming = False
+        self._progress = progress
+        self._held: dict[Stream, bytearray] | None = {"stdout": bytearray(), "stderr": bytearray()}
+
+    def feed(self, data: bytes, stream: Stream, is_stored: bool, passed: Mapping[Stream, int]) -> None:
+        """`passed` counts the bytes of each stream that the reader has seen."""
+        if self.is_streaming:
+            self._progress.pass_on(data, stream)
+        if self._held is None:
+            return
+        self._held[stream] += data
+        if sum(map(len, self._held.values())) > HELD_BYTES:
+            self.is_streaming = not is_stored
+            if self.is_streaming:
+                for name, unseen in self._unseen(passed):
+                    self._progress.pass_on(unseen, name)
+            self._held = None
+
+    def rest(self, passed: Mapping[Stream, int]) -> tuple[str, ...]:
+        """What the reader has not seen of stdout and of stderr; nothing if the copy was dropped."""
+        return tuple(to_text(unseen) for _, unseen in self._unseen(passed))
+
+    def _unseen(self, passed: Mapping[Stream, int]) -> Iterator[tuple[Stream, bytes]]:
+        for stream, held in (self._held or {}).items():
+            yield stream, bytes(memoryview(held)[passed[stream] :])

@@ -1,0 +1,71 @@
+"""How much each client passes to its model uncut. A leaf: the wrapper reads this before every command."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+CODEX_BYTES = 40_000
+CLAUDE_BYTES = 30_000
+CLAUDE_FAILURE_CHARACTERS = 11_000
+EXCERPT_BYTES = 10_000
+
+_SETTING = "bashOutputMaxChars"
+_LEAST_SETTING, _MOST_SETTING = 4000, 128_000
+_VARIABLE_ONLY_LOWERS_SINCE = [2, 1, 358]
+"""The earliest version on which that was measured."""
+
+
+def claude_settings_files(env: Mapping[str, str]) -> list[str]:
+    """Those that Claude Code reads when started in this project, the one that prevails first."""
+    home = env.get("HOME") or os.path.expanduser("~")
+    managed = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+    users = env.get("CLAUDE_CONFIG_DIR") or f"{home}/.claude"
+    return [f"{managed}/managed-settings.json", *_project_settings_files(home), f"{users}/settings.json"]
+
+
+def _project_settings_files(home: str) -> list[str]:
+    # A tool call is not told its project, and may have changed into any folder of it.
+    try:
+        folder = os.getcwd()
+    except OSError:
+        return []
+    while folder != os.path.dirname(folder):
+        files = [f"{folder}/.claude/settings.local.json", f"{folder}/.claude/settings.json"]
+        if any(map(os.path.isfile, files)):
+            return [] if os.path.realpath(home) == folder else files
+        folder = os.path.dirname(folder)
+    return []
+
+
+def claude_limit(env: Mapping[str, str]) -> int:
+    """The most bytes of a successful command that Claude Code shows."""
+    for path in claude_settings_files(env):
+        if (configured := _configured_limit(path)) is not None:
+            return min(max(configured, _LEAST_SETTING), _MOST_SETTING)
+    text = env.get("BASH_MAX_OUTPUT_LENGTH", "").strip()
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text)):
+        return CLAUDE_BYTES
+    version = env.get("AI_AGENT", "").removeprefix("claude-code_").partition("_")[0].split("-")
+    only_lowers = all(map(str.isdecimal, version)) and list(map(int, version)) >= _VARIABLE_ONLY_LOWERS_SINCE
+    return min(int(text), CLAUDE_BYTES if only_lowers else _MOST_SETTING)
+
+
+def _configured_limit(path: str) -> int | None:
+    if not os.path.isfile(path):  # Opening a FIFO would hang every command.
+        return None
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        if _SETTING.encode() not in data:  # The parser takes longer to import than most commands take to run.
+            return None
+        from .json_text import parse
+
+        value = parse(data.decode("utf-8-sig", errors="replace")).get(_SETTING)
+    except (OSError, ValueError):
+        return None
+    return value if type(value) is int and value > 0 else None

@@ -1,0 +1,56 @@
+"""What a backend hands to a session's keeper, which is another process."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import Unsupported
+from .._process.invocation import FarSide, Invocation
+from .._process.terminal import NO_PAGERS
+from .._runtimes.adapter import FullRuntime, RuntimeAdapter, invocation_for
+from .._runtimes.named import runtime_named
+from .types import SpawnSpec
+
+_FAR_SIGNALS = (signal.SIGTERM, signal.SIGKILL)
+
+
+def job_for(spec: SpawnSpec) -> dict[str, Any]:
+    """As plain JSON. The keeper cannot rebuild a third party's runtime, so that one's work is done here."""
+    runtime = runtime_named(spec.runtime) if isinstance(spec.runtime, str) else spec.runtime
+    if not runtime.supports_long_running:
+        raise Unsupported(f"the {runtime.name} runtime", "start a session", "it has no long-running processes")
+    spec = spec._replace(cwd=os.path.abspath(spec.cwd), env={**NO_PAGERS, **(spec.env or {})})
+    job: dict[str, Any] = {
+        "spec": spec._replace(runtime=runtime.name, base_env=None)._asdict(),
+        "environment": dict(os.environ if spec.base_env is None else spec.base_env),
+    }
+    if not isinstance(runtime, FullRuntime):
+        invocation = _checked_invocation(runtime, spec)
+        far_side = invocation.far_side
+        signals = [(number, far_side.signal_argv(number)) for number in _FAR_SIGNALS] if far_side else []
+        job["invocation"] = [invocation.argv, invocation.cwd and os.fspath(invocation.cwd), signals]
+    return job
+
+
+def invocation_of(job: Mapping[str, Any]) -> tuple[Invocation, Mapping[str, str]]:
+    """What the keeper starts, and with which whole environment."""
+    spec = SpawnSpec(**job["spec"])
+    if "invocation" in job:
+        argv, cwd, signals = job["invocation"]
+        argv_for: dict[int, tuple[str, ...]] = {number: tuple(words) for number, words in signals}
+        far_side = FarSide(lambda: None, argv_for.__getitem__) if argv_for else None
+        invocation = Invocation(tuple(argv), cwd, far_side)
+    else:
+        invocation = _checked_invocation(runtime_named(job["spec"]["runtime"]), spec)
+    # For a far side, the session's own variables are among the arguments.
+    return invocation, job["environment"] | ({} if invocation.far_side else spec.env)
+
+
+def _checked_invocation(runtime: RuntimeAdapter, spec: SpawnSpec) -> Invocation:
+    invocation, _ = invocation_for(runtime, spec.command, spec.cwd, spec.env, spec.pty)
+    if invocation.far_side:
+        invocation.far_side.check()
+    return invocation
