@@ -2,9 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tarfile
+from pathlib import Path
 
+import attrs
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -56,7 +57,7 @@ class Released:
     def __init__(self, folder):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
         [self.packages] = folder.glob("lib/*/site-packages")
-        (self.packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+        (self.packages / "dependencies.pth").write_text(str(Path(attrs.__file__).parent.parent))
         with tarfile.open(PROJECT / "tests/fixtures/offcut-0.1.0.tar.xz") as archive:
             archive.extractall(self.packages, filter="data")
         self.program = folder / "bin/offcut"

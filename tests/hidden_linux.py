@@ -12,19 +12,16 @@ for module, name in ((os, "pidfd_open"), (os, "waitid"), (os, "memfd_create"), (
     delattr(module, name)
 
 
-def _is_offcut_calling():
-    caller = sys._getframe(2).f_globals
-    return (caller.get("__package__") or "").startswith("offcut.")
+def _missing_from_sys(name):
+    if name != "platform":
+        raise AttributeError(name)
+    # Only Offcut is told so. Libraries would look for parts of themselves that only a Mac has.
+    is_offcut = (sys._getframe(1).f_globals.get("__package__") or "").startswith("offcut.")
+    return "darwin" if is_offcut else "linux"
 
 
-class _Sys(type(sys)):
-    @property
-    def platform(self):
-        # Libraries would look for parts of themselves that only a Mac has.
-        return "darwin" if _is_offcut_calling() else "linux"
-
-
-sys.__class__ = _Sys
+del sys.platform
+sys.__getattr__ = _missing_from_sys
 
 
 class _Poll:

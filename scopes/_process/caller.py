@@ -218,9 +218,10 @@ def _undo_locale_coercion() -> None:
         if _has_coerced_locale():
             del os.environ["LC_CTYPE"]
         return
-    del os.environ["LC_CTYPE"]
     if given:
         os.environb[b"LC_CTYPE"] = given[0].partition(b"=")[2]
+    else:
+        del os.environ["LC_CTYPE"]
 
 
 def _has_coerced_locale() -> bool:

@@ -52,7 +52,8 @@ def test_built_in_commands_import_only_what_any_module_may():
 @pytest.mark.skipif(not NEWEST_PYTHON.exists(), reason="`.ci/run` installs the newest Python under .tools")
 def test_the_wheel_works_on_the_newest_python(tmp_path):
     subprocess.run([NEWEST_PYTHON, "-m", "venv", "new"], check=True)
-    subprocess.run(["new/bin/pip", "install", "--quiet", build_wheel(tmp_path)], check=True)
+    install = ["new/bin/pip", "install", "--quiet", "--no-index", "--find-links", PROJECT / ".tools/wheels"]
+    subprocess.run([*install, build_wheel(tmp_path)], check=True)
     script = """
     set -e; PATH=$PWD/new/bin:$PATH; mkdir tree; cd tree
     offcut run --track -c 'seq 9000; echo x > made' > /dev/null 2>&1

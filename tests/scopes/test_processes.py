@@ -192,7 +192,7 @@ def test_a_child_has_the_callers_descriptors_environment_and_signals(path):
     assert bash(f"{run} diff <(echo a) <(echo b)").stdout == b"1c1\n< a\n---\n> b\n"
     # Python overwrites LC_CTYPE=C as it starts, and only Linux keeps the original.
     for variables in ("", "LC_CTYPE=C.UTF-8", "LC_CTYPE=C.UTF-8 PYTHONUTF8=1", *["LC_CTYPE=C"] * IS_LINUX):
-        assert bash(f"env -i {variables} {run} /usr/bin/env").stdout.decode().strip() == variables
+        assert bash(f"env -i {variables} {run} /usr/bin/env").stdout.decode().split() == variables.split()
     assert bash(f"{run} bash -c 'yes | true; echo ${{PIPESTATUS[0]}}'").stdout == b"141\n"
     assert bash(f"trap '' HUP; {run} sh -c 'kill -HUP $$; echo ignored'").stdout == b"ignored\n"
     assert bash(f"{run} echo closed <&- 2>&-").stdout == b"closed\n"
