@@ -15,7 +15,7 @@ def compare(before: Snapshot, after: Snapshot) -> Findings:
     """A path gets an entry only if both snapshots know what was there, or know that nothing was."""
     entries = [*_folder_entries(before.survey, after.survey)]
     unseen: dict[str, str] = {}
-    for path in before.blobs.keys() | after.blobs.keys():
+    for path in (before.blobs.keys() | after.blobs.keys()) - after.untouched:
         old, new = _version(before, path), _version(after, path)
         if old != new and not before.survey.hides(path) and not after.survey.hides(path):
             entries.append(Entry(path, old, new))
@@ -56,5 +56,5 @@ def _is_surely_unchanged(path: str, before: Survey, after: Survey) -> bool:
     return _signatures_below(path, before) == _signatures_below(path, after)
 
 
-def _signatures_below(folder: str, survey: Survey) -> dict[str, str]:
+def _signatures_below(folder: str, survey: Survey) -> dict[str, tuple[int, ...]]:
     return {path: signature(found) for path, found in survey.left_out.items() if path.startswith(f"{folder}/")}

@@ -41,9 +41,9 @@ def identity(found: os.stat_result) -> tuple[int, int, int]:
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
-def signature(found: os.stat_result) -> str:
+def signature(found: os.stat_result) -> tuple[int, ...]:
     """Changes whenever the file does, unless twice within one tick of the file system's clock."""
-    return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 def folded(path: str) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import json
 import os
 import shutil
+import threading
 import time
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ from ...scopes import OffcutError, Retained
 from .._project import is_repository
 from .disk import SECOND, NotCaptured, content_of, signature
 from .git import visible_paths
+from .memo import Memo
 from .objects import Objects
-from .survey import Survey
+from .survey import Listings, Survey
 
 LIMIT_VARIABLE = "OFFCUT_MAX_SNAPSHOT_BYTES"
 _DEFAULT_LIMIT = 1 << 30
@@ -41,14 +42,8 @@ class Snapshot(NamedTuple):
     began: int
     """In nanoseconds."""
     is_repository: bool
-
-
-class _Known(NamedTuple):
-    """The blobs of files that were read before, by signature and path."""
-
-    settled: dict[str, str]
-    recent: dict[str, str]
-    """Read so soon after a write that another write could have left the same signature."""
+    untouched: Set[str] = frozenset()
+    """Files that are surely as they were before the run."""
 
 
 class Snapshots:
@@ -59,6 +54,7 @@ class Snapshots:
         self._all = Path(store.folder(Retained.user(), "snapshots"))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
         self.objects = Objects(self.folder)
+        self._memo = Memo(self.folder)
 
     @contextlib.contextmanager
     def locked(self) -> Generator[None]:
@@ -70,54 +66,72 @@ class Snapshots:
         finally:
             os.close(fd)
 
-    def take(self, earlier: Snapshot | None = None) -> Snapshot:
-        """The tree as it is now. Needs the lock. Raises `OffcutError` or `OSError`.
-
-        Given the snapshot from before the run, it covers the same files, whatever the run did to the ignore rules.
-        """
+    def take_before(self) -> Snapshot:
+        """The tree as it is now. Needs the lock. Raises `OffcutError` or `OSError`."""
         began = time.time_ns()
-        self._prepare()
-        visible = [*visible_paths(self.tree, self.folder), *(earlier.blobs if earlier else ())]
-        own_store = os.path.relpath(self._all.parent.resolve(), self.tree)
-        survey = Survey(self.tree, visible, skipped={".git", own_store})
-        if earlier:
-            for path in survey.files.keys() - earlier.blobs.keys():
-                if earlier.survey.hides(path):
-                    survey.leave_out(path, earlier.survey.reasons.get(path, "it was not tracked before the run"))
-        blobs = self._store_files(survey, began, may_drop_own=earlier is None)
+        survey = self._survey(self._memo.load("folders"), also_visible=())
+        settled = self._memo.load("settled")
+        marks = {path: hash(signature(found)) for path, found in survey.files.items()}
+        blobs = {path: known[1] for path, known in settled.items() if known[0] == marks.get(path)}
+        is_memo_current = len(blobs) == len(settled)
+        if not self._count_new(survey, marks.keys() - blobs.keys()):
+            self._drop_own()
+            blobs, is_memo_current = {}, False
+            self._count_new(survey, marks.keys())
+        fresh = self._store(survey, marks.keys() - blobs.keys())
+        blobs |= fresh
+        recent = {path for path in fresh if not _is_settled(survey.files[path], began)}
+        if not is_memo_current or len(recent) < len(fresh):
+            self._memo.save("settled", {path: (marks[path], blobs[path]) for path in blobs.keys() - recent})
+            self._memo.save("folders", dict.fromkeys(survey.folders))
+        self._memo.save("recent", {path: marks[path] for path in recent})
         return Snapshot(survey, blobs, began, is_repository(self.tree))
 
-    def _store_files(self, survey: Survey, began: int, may_drop_own: bool) -> dict[str, str]:
-        keys = {path: f"{signature(found)} {path}" for path, found in survey.files.items()}
-        known = self._load_known()
-        unknown = [path for path, key in keys.items() if key not in known.settled and key not in known.recent]
-        if not self._make_room(sum(survey.files[path].st_size for path in unknown)) and may_drop_own:
-            self._drop_own()
-            return self._store_files(survey, began, may_drop_own=False)
+    def take_after(self, before: Snapshot) -> Snapshot:
+        """The same after the run. It covers the same files, whatever the run did to the ignore rules."""
+        began = time.time_ns()
+        survey, earlier = self._survey(before.survey.folders, also_visible=before.blobs), before.survey.files
+        for path in survey.files.keys() - earlier.keys():
+            if before.survey.hides(path):
+                survey.leave_out(path, before.survey.reasons.get(path, "it was not tracked before the run"))
+        untouched = {
+            path
+            for path, found in survey.files.items()
+            if path in earlier and signature(found) == signature(earlier[path]) and _is_settled(found, before.began)
+        }
+        self._count_new(survey, survey.files.keys() - untouched)
+        fresh = self._store(survey, survey.files.keys() - untouched)
+        self._memo.save("recent", {path: hash(signature(survey.files[path])) for path in fresh})
+        blobs = {path: before.blobs[path] for path in untouched} | fresh
+        return Snapshot(survey, blobs, began, is_repository(self.tree), untouched)
+
+    def _survey(self, likely_folders: Iterable[str], also_visible: Iterable[str]) -> Survey:
+        self._prepare()
+        own_store = os.path.relpath(self._all.parent.resolve(), self.tree)
+        listings = Listings(self.tree, skipped={".git", own_store})
+        # git's walk and ours take about as long, so they run side by side.
+        reading = threading.Thread(target=listings.read_ahead, args=(likely_folders,), daemon=True)
+        reading.start()
+        visible = visible_paths(self.tree, self.folder)
+        reading.join()
+        return Survey(self.tree, [*visible, *also_visible], listings)
+
+    def _count_new(self, survey: Survey, paths: Iterable[str]) -> bool:
+        """Count against the limit those that are not stored yet. False if this tree's snapshots are then over it."""
+        recent = self._memo.load("recent")
+        new = (found for path in paths if recent.get(path) != hash(signature(found := survey.files[path])))
+        return self._make_room(sum(found.st_size for found in new))
+
+    def _store(self, survey: Survey, paths: Iterable[str]) -> dict[str, str]:
+        """The blobs of those that can be read. The others are left out."""
         blobs: dict[str, str] = {}
-        now_known = _Known({}, {})
-        for path, key in keys.items():
+        for path in paths:
             found = survey.files[path]
             try:
-                blobs[path] = known.settled.get(key) or self._store_file(path, found)
+                blobs[path] = self.objects.write(b"blob", found.st_size, content_of(f"{self.tree}/{path}", found))
             except NotCaptured as reason:
                 survey.leave_out(path, str(reason))
-                continue
-            is_settled = found.st_ctime_ns < began - _COARSEST_TICK
-            (now_known.settled if is_settled else now_known.recent)[key] = blobs[path]
-        if now_known != known:
-            (self.folder / "known.new").write_text(json.dumps(now_known))
-            (self.folder / "known.new").rename(self.folder / "known")
         return blobs
-
-    def _store_file(self, path: str, found: os.stat_result) -> str:
-        return self.objects.write(b"blob", found.st_size, content_of(f"{self.tree}/{path}", found))
-
-    def _load_known(self) -> _Known:
-        try:
-            return _Known(*json.loads((self.folder / "known").read_text()))
-        except (FileNotFoundError, ValueError):
-            return _Known({}, {})
 
     def _prepare(self) -> None:
         os.utime(self.folder)
@@ -131,8 +145,7 @@ class Snapshots:
             (self.folder / name).unlink(missing_ok=True)
 
     def _drop_own(self) -> None:
-        for name in ("known", "size"):
-            (self.folder / name).unlink(missing_ok=True)
+        (self.folder / "size").unlink()
         shutil.rmtree(self.folder / "objects")
         self._prepare()
 
@@ -152,6 +165,11 @@ class Snapshots:
                 shutil.rmtree(folder, ignore_errors=True)
         (self.folder / "size").write_text(str(own))
         return own <= limit
+
+
+def _is_settled(found: os.stat_result, read_at: int) -> bool:
+    """Whether any write after we read the file must change its signature."""
+    return found.st_ctime_ns < read_at - _COARSEST_TICK
 
 
 def _counted(folder: Path) -> int:

@@ -5,11 +5,12 @@ Knowing what is left out is what lets a later step show that a path was not ther
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import stat
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from .disk import UNREADABLE, Spellings
@@ -20,11 +21,52 @@ INVENTORY_ENTRIES = 5000
 """How much of the folders that are left out is listed, the shallowest first. `node_modules` must not cost seconds."""
 
 
+Listing = list[tuple[str, os.stat_result]]
+
+
+class Listings:
+    """What is in the folders of a tree. Each is read once."""
+
+    def __init__(self, tree: Path, skipped: Collection[str]) -> None:
+        """The paths of `skipped` are never listed."""
+        self._tree = tree
+        self._skipped = skipped
+        self._read: dict[str, Listing] = {}
+
+    def read_ahead(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            with contextlib.suppress(OSError):
+                self.of(folder)
+
+    def of(self, folder: str, most: int | None = None) -> Listing | None:
+        """`None` if it has more than `most` entries. Raises `OSError`."""
+        if folder in self._read:
+            return self._read[folder]
+        prefix = f"{folder}/" if folder else ""
+        fd = os.open(f"{self._tree}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            with os.scandir(fd) as scan:
+                entries = list(itertools.islice(scan, None if most is None else most + 1))
+            if most is not None and len(entries) > most:
+                return None
+            listing: Listing = []
+            for entry in entries:
+                try:
+                    if (path := prefix + entry.name) not in self._skipped:
+                        listing.append((path, entry.stat(follow_symlinks=False)))
+                except FileNotFoundError:
+                    continue
+        finally:
+            os.close(fd)
+        self._read[folder] = listing
+        return listing
+
+
 class Survey:
     """Paths are relative to the tree, and spelled as the disk spells them."""
 
-    def __init__(self, tree: Path, visible: Collection[str], skipped: Collection[str]) -> None:
-        """`visible` is what git sees. Nothing at or below a path of `skipped` is looked at."""
+    def __init__(self, tree: Path, visible: Collection[str], listings: Listings) -> None:
+        """`visible` is what git sees."""
         self.files: dict[str, os.stat_result] = {}
         self.folders: dict[str, os.stat_result] = {}
         """Those that hold a tracked file, or no file at all."""
@@ -35,7 +77,7 @@ class Survey:
         self.reasons: dict[str, str] = {}
         """Why a path is left out, unless it is merely ignored."""
         self._tree = tree
-        self._skipped = skipped
+        self._listings = listings
         self._visible = set(visible)
         self._walk_tracked()
         if respelled := self._other_spellings():
@@ -64,7 +106,9 @@ class Survey:
         queue = deque([""])
         while queue:
             for path, found in self._list(queue.popleft()):
-                if path.endswith("/.git"):
+                if path in self._visible and stat.S_ISREG(found.st_mode):  # Nearly always, so it comes first.
+                    self.files[path] = found
+                elif path.endswith("/.git"):
                     self.left_out[path] = found
                     self.reasons[path] = GITS_OWN
                 elif stat.S_ISDIR(found.st_mode):
@@ -97,7 +141,7 @@ class Survey:
         while queue:
             folder = queue.popleft()
             listed = self._list(folder, room)
-            room -= len(listed)
+            room = max(0, room - len(listed))
             self.left_out.update(listed)
             inner = [path for path, found in listed if stat.S_ISDIR(found.st_mode)]
             if len(inner) < len(listed) or folder in self.unopened:
@@ -108,26 +152,14 @@ class Survey:
             if top not in with_files and top not in self.reasons:
                 self.folders[folder] = self.left_out.pop(folder)
 
-    def _list(self, folder: str, most: int | None = None) -> list[tuple[str, os.stat_result]]:
+    def _list(self, folder: str, most: int | None = None) -> Listing:
         """Nothing, and the folder counts as unopened, if it cannot be read or has more than `most` entries."""
-        prefix = f"{folder}/" if folder else ""
-        listed: list[tuple[str, os.stat_result]] = []
         try:
-            with os.scandir(f"{self._tree}/{folder}") as scan:
-                entries = list(scan if most is None else itertools.islice(scan, most + 1))
-                if most is not None and len(entries) > most:
-                    self.unopened.add(folder)
-                    return []
-                for entry in entries:
-                    try:
-                        if (path := prefix + entry.name) not in self._skipped:
-                            listed.append((path, entry.stat(follow_symlinks=False)))
-                    except FileNotFoundError:
-                        continue
+            if (listing := self._listings.of(folder, most)) is not None:
+                return listing
         except OSError:
             if not folder:
                 raise
-            self.unopened.add(folder)
             self.reasons[folder] = UNREADABLE  # git cannot look inside either, so it may not be ignored.
-            return []
-        return listed
+        self.unopened.add(folder)
+        return []

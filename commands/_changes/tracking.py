@@ -27,7 +27,7 @@ def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
     try:
         snapshots = Snapshots(store, project_of(cwd))
         with snapshots.locked():
-            before = snapshots.take()
+            before = snapshots.take_before()
         samples = sample_left_out(snapshots.tree, before)
     except (OffcutError, OSError) as error:
         return functools.partial(_untracked, error)
@@ -49,7 +49,7 @@ def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
 
 
 def _find(snapshots: Snapshots, before: Snapshot, samples: dict[str, str]) -> Findings:
-    after = snapshots.take(before)
+    after = snapshots.take_after(before)
     entries, unseen = compare(before, after)
     # A file that was being written as the run began, and still is, is some other process's.
     just_before = before.began - _BUSY_SECONDS * SECOND

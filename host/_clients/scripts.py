@@ -15,6 +15,8 @@ from ...scopes import ProcessRunner, SpawnError
 # One word, since Linux splits a `#!` line only once and macOS at every space.
 _SAVING_OPTIONS = r"-S__offcut_shellopts=${SHELLOPTS}\___offcut_bashopts=${BASHOPTS}\_"
 
+_PRINT_MAPS = "import sys; sys.stdout.buffer.write(open('/proc/self/maps', 'rb').read())"
+
 # -S saves a quarter of Python's start-up. An editable install needs `site` after all, and any failure is silent.
 _START = """\
 import os
@@ -59,15 +61,28 @@ def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
     start = _START.format(packages=str(Path(__file__).parents[3]), arguments=(offcut_program(), client, max_tokens))
     return template(
         "wrapper.sh",
-        interpreter=_interpreter(),
+        interpreter=_shebang(),
         choose=choose.strip(),
         python=shlex.quote(sys.executable),
+        unchanged=_interpreter_is_unchanged(),
         library=shlex.quote(f"{sysconfig.get_path('stdlib')}/encodings"),
         start=shlex.quote(start),
     )
 
 
-def _interpreter() -> str:
+def _interpreter_is_unchanged() -> str:
+    """A condition in bash, which saves trying the interpreter: a fifth of the time that a short command takes."""
+    program = shlex.quote(os.path.realpath(sys.executable))
+    # Only Linux lists the libraries that a program has loaded.
+    maps = ProcessRunner().run("/usr/bin/env", ["-i", sys.executable, "-I", "-S", "-c", _PRINT_MAPS])
+    libraries = sorted(set(re.findall(r" (/.*\.so[.\d]*)$", os.fsdecode(maps.stdout), re.MULTILINE)))
+    if maps.status:
+        return '-n ""'
+    present = (f"-e {shlex.quote(library)}" for library in libraries)
+    return " &&\n    ".join([f"$__offcut_python -ef {program} && {program} -ot $0", *present])
+
+
+def _shebang() -> str:
     """What follows `#!`. BusyBox's `env` has no -S, and then exported shell options do not reach the command."""
     bash = "/bin/bash" if os.access("/bin/bash", os.X_OK) else shutil.which("bash") or "/bin/bash"
     word = rf"{_SAVING_OPTIONS}{bash}\_-p"

@@ -16,7 +16,8 @@ export -n SHELLOPTS BASHOPTS
 __offcut_python=@PYTHON@
 __offcut_start=@START@
 
-# After `exec` there is no way back, so the interpreter is tried first: briefly, unless its library has moved.
-[[ $(exec "$__offcut_python" -V 2>/dev/null) == Python* ]] || exec "$@"
+# After `exec` there is no way back, so the interpreter is tried first, unless it is plainly as set-up found it.
+[[ -x $__offcut_python && -z $LD_LIBRARY_PATH$LD_PRELOAD && @UNCHANGED@ ]] ||
+    [[ $(exec "$__offcut_python" -V 2>/dev/null) == Python* ]] || exec "$@"
 [ -d @LIBRARY@ ] || "$__offcut_python" -I -S -c '' 2>/dev/null || exec "$@"
 exec "$__offcut_python" -I -S -c "$__offcut_start" "${LC_CTYPE+=$LC_CTYPE}" "$@"

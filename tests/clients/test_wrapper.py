@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -176,6 +177,21 @@ def test_an_interpreter_that_has_lost_its_library_does_not_stop_the_command():
     shell = install()
     broken = re.sub("python=.*", f"python={Path.cwd()}/python", shell.read_text()).replace("/encodings", "/gone")
     shell.write_text(broken)
+    assert call(shell, "seq 90000").stdout.decode() == numbers(90000)
+
+
+def test_an_interpreter_that_is_replaced_or_loses_a_shared_library_does_not_stop_the_command(released):
+    python = released.program.with_name("python")
+    python.unlink()
+    shutil.copy(sys.executable, python)
+    released.upgrade()
+    released("setup", "claude")
+    shell = Path.home() / ".local/share/offcut/claude/shell"
+    assert b"[offcut]" in call(shell, "seq 90000").stdout
+    shutil.copyfile(shutil.which("false"), python)
+    assert call(shell, "seq 90000").stdout.decode() == numbers(90000)
+    os.utime(python, (0, 0))
+    shell.write_text(shell.read_text().replace(".so", ".gone.so"))
     assert call(shell, "seq 90000").stdout.decode() == numbers(90000)
 
 
