@@ -228,3 +228,10 @@ def test_a_runtime_needs_only_to_build_shell_commands(backend, runtime):
         name = host.run(["session", "start", "--backend", backend.name, "--", *argv]).stdout.strip()
         result = host.run(["session", "wait", name])
         assert (result.stdout, result.exit_code) == ("mine it's $HOME\n", 3)
+
+
+def test_a_running_session_of_the_released_version_is_still_served(backend, released):
+    script = 'read -r line; echo "got $line"'
+    name = released("session", "start", "--backend", backend.name, "-c", script).stdout.strip()
+    session("send", name, "it")
+    assert session("wait", name).stdout == b"it\ngot it\n"
