@@ -50,9 +50,10 @@ def with_guidance(text: str, body: str) -> str:
     """`text` with `body` between our marks, or without the marks if `body` is empty."""
     if "\0" in text:
         raise ValueError("it is not UTF-8 text")
-    line_end = "\r\n" if "\r\n" in text else "\n"
+    # Our block's own line ends count first: after a last line that ends in a lone CR, our LF looks like a CRLF.
+    line_end = "\r\n" if "\r\n" in (text.partition(BEGIN)[2].partition(END)[0] or text) else "\n"
     block = f"{BEGIN}\n{body}\n{END}\n".replace("\n", line_end) if body else ""
-    found = re.search(rf"(\r?\n)?{BEGIN}.*?{END}(\r?\n)?", text, re.DOTALL)
+    found = re.search(rf"({line_end})?{BEGIN}.*?{END}(\r?\n)?", text, re.DOTALL)
     if not found:
         if BEGIN in text:
             raise ValueError(f"it has {BEGIN} without {END}")

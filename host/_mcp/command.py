@@ -11,6 +11,7 @@ from ...commands import builtin_modules
 from ...commands._arguments import Parser
 from ...delivery import Budget
 from ...scopes import OffcutError, Retained, runtime_named
+from ...scopes._process.caller import RELAYED_SIGNALS
 from .._cli.installed import installed
 from .._dispatch import unknown_command
 from .._options import HostOptions
@@ -45,7 +46,7 @@ def serve(args: Sequence[str], options: HostOptions, scope: Retained) -> int:
             raise unknown_command(name, host.commands)
     budget = None if options.max_tokens is None else Budget(min(options.max_tokens, MAX_TOOL_TOKENS))
     # A thread blocked on stdin would hold up an orderly exit. If we just die, the guardian ends our children.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in RELAYED_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     run_server(host, {*allowed, *(command.spec.name for command in store_readers())}, budget, options.timeout)
     return 0

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # `signal` adds only enums to this, at a third of our whole start-up.
 
-_RELAYED = (
+RELAYED_SIGNALS = (
     signal.SIGINT,
     signal.SIGTERM,
     signal.SIGHUP,
@@ -57,7 +57,7 @@ class Caller:
         if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:  # The kernel would throw every status away.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             self.before_exec = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        for number in _RELAYED:
+        for number in RELAYED_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._on_signal)
 

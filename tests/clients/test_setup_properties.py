@@ -107,7 +107,7 @@ def set_up_and_remove(client, project, data, contents):
     name = {"codex": "config.toml", "claude": "settings.local.json" if project else None}.get(client) or "settings.json"
     folder.mkdir()
     (folder / name).write_bytes(data.draw(saved(client, contents)).encode())
-    if notes := data.draw(st.sampled_from([None, "Be kind", "Be kind\r\n", "\n"])):
+    if notes := data.draw(st.sampled_from([None, "Be kind", "Be kind\r\n", "Be\rkind\r", "\n"])):
         for file in ("AGENTS.md", "GEMINI.md"):
             ((Path.cwd() if project else folder) / file).write_bytes(notes.encode())
     args = [client, *["--project"] * project]
