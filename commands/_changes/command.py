@@ -28,7 +28,7 @@ _USAGE = """\
 [list | show ID [PATH...] [--stat] | revert ID [PATH...] [--dry-run] | apply ID [PATH...] [--dry-run]]
 ID is the reference in the notice of an `offcut run --track`.
 revert undoes that run and apply does it again. Both keep later edits, and change nothing if any conflicts.
-What revert cannot show to be the run's own work, it leaves and names."""
+revert leaves and names a file that may hold what no snapshot has. What it does remove, apply brings back."""
 
 _PARSER = Parser("changes")
 _PARSER.add_argument("verb", nargs="?", default="list", choices=["list", "show", "revert", "apply"])
@@ -120,7 +120,7 @@ class Changes:
                     raise TimedOut("changes: timed out; nothing was changed")
                 run_with_note(transaction, snapshots, change, verb, reference)
         if replay.conflicts:
-            lines = [f"cannot {verb}, so nothing was changed:"]
+            lines = [f"cannot {verb}, so nothing was changed; name paths to {verb} only those:"]
             lines += [f"conflict in {path}: {why}" for path, why in replay.conflicts.items()]
         else:
             done = f"would {verb}" if dry_run else {"revert": "reverted", "apply": "applied"}[verb]

@@ -105,6 +105,19 @@ def _chunks(path: str | Path) -> Iterator[bytes]:
         os.close(fd)
 
 
+def read_part(path: Path, offset: int, size: int) -> bytes:
+    """Of a file, or of a link's target. Empty for anything else, and for what cannot be read."""
+    with contextlib.suppress(OSError):
+        mode = path.lstat().st_mode
+        if stat.S_ISLNK(mode):
+            return os.readlink(bytes(path))[offset : offset + size]
+        if stat.S_ISREG(mode):
+            with path.open("rb") as file:
+                file.seek(offset)
+                return file.read(size)
+    return b""
+
+
 def still_changing(tree: Path, paths: Iterable[str], seconds: float) -> set[str]:
     """Those of `paths` that change again within `seconds` of their last change."""
     watched = {path: found for path in paths if (found := look_at(tree / path))}

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
     before: Version | None
     after: Version | None
     doubt: str = ""
-    """Why the content of `after` may not be the run's own work, if it may not."""
+    """Why the content that the run left here may not be the run's own work, if it may not."""
     source: str = ""
     """The path from which the run moved that content here, if it did."""
 

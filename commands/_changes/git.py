@@ -18,12 +18,21 @@ def visible_paths(tree: Path, spare_repository: Path) -> list[str]:
     The user's own repository and configuration answer, so every rule of theirs counts. `spare_repository` stands
     in where the tree is none.
     """
-    repository = tree / ".git" if is_repository(tree) else spare_repository
-    options = ["-c", "core.fsmonitor=false", f"--git-dir={repository}", f"--work-tree={tree}"]
-    command = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    unset = [name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_CONFIG")]
-    listed = _run([*_env_without(unset), "git", *options, *command], tree, "ls-files")
+    listed = _run(_users_git(tree, spare_repository, "ls-files", "-z", "-co", "--exclude-standard"), tree, "ls-files")
     return [path.removesuffix("/") for path in os.fsdecode(listed).split("\0")[:-1]]
+
+
+def ignored_folders(tree: Path, spare_repository: Path, folders: Sequence[str]) -> set[str]:
+    """Those that a rule matches. Each ends in a slash, and need not be there."""
+    if not folders:
+        return set()
+    (names := spare_repository / "names").write_bytes(b"".join(os.fsencode(f"./{path}\0") for path in folders))
+    argv = _users_git(tree, spare_repository, "check-ignore", "-z", "--stdin")
+    try:
+        listed = _run(_reading(names, argv), tree, "check-ignore")
+    except OffcutError:  # Which is also how it says that none is ignored.
+        return set()
+    return {path.removeprefix("./") for path in os.fsdecode(listed).split("\0")}
 
 
 def own_git(
@@ -38,10 +47,21 @@ def own_git(
         *command,
     ]
     if stdin:
-        argv = ["/bin/sh", "-c", 'exec "$@" < "$0"', str(stdin), *argv]
+        argv = _reading(stdin, argv)
     if stdout:
         argv = ["/bin/sh", "-c", 'exec "$@" > "$0"', str(stdout), *argv]
     return _run(argv, repository if repository.is_dir() else Path(os.sep), command[0])
+
+
+def _users_git(tree: Path, spare_repository: Path, *command: str) -> list[str]:
+    repository = tree / ".git" if is_repository(tree) else spare_repository
+    options = ["-c", "core.fsmonitor=false", f"--git-dir={repository}", f"--work-tree={tree}"]
+    unset = [name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_CONFIG")]
+    return [*_env_without(unset), "git", *options, *command]
+
+
+def _reading(file: Path, argv: Sequence[str]) -> list[str]:
+    return ["/bin/sh", "-c", 'exec "$@" < "$0"', str(file), *argv]
 
 
 def _env_without(names: Sequence[str]) -> list[str]:

@@ -47,6 +47,11 @@ class Objects:
         os.rename(draft, f"{self._folder}/{name[:2]}/{name[2:]}")
         return name
 
+    def beginning(self, name: str, size: int) -> bytes:
+        """About `size` bytes of an object that we wrote."""
+        with open(f"{self._folder}/{name[:2]}/{name[2:]}", "rb") as file:
+            return zlib.decompressobj().decompress(file.read(size), size).partition(b"\0")[2]
+
     def write_tree(self, files: Mapping[str, Version]) -> str:
         """A tree of these files, by their paths."""
         body = b"".join(row for _, row in sorted(self._tree_rows(files)))

@@ -49,8 +49,10 @@ class Replay:
         self._spellings = Spellings(tree)
         self._entries = {entry.path: entry for entry in entries}
         files = [entry for entry in entries if not entry.is_folder and is_chosen(entry.path)]
-        edited = [entry.path for entry in files if self._plan_file(entry)]
-        for path in still_changing(tree, edited, _BUSY_SECONDS):
+        self._edited_since: list[str] = []
+        for entry in files:
+            self._plan_file(entry)
+        for path in still_changing(tree, self._edited_since, _BUSY_SECONDS):
             self._leave(path, BUSY)
         self._leave_only_copies()
         above = {f"{folder}/" for entry in files for folder in parents(entry.path)}
@@ -62,23 +64,20 @@ class Replay:
             if step.current is None:
                 self._make_way(step)
 
-    def _plan_file(self, entry: Entry) -> bool:
-        """Says whether the file has been edited since the run."""
+    def _plan_file(self, entry: Entry) -> None:
         try:
             current, found = self._file_at(entry.path)
-            is_edited = current is not None and not any(map(current.has_content_of, (entry.before, entry.after)))
-            if entry.doubt and current and not current.has_content_of(entry.after):
-                self._leave(entry.path, entry.doubt)
-                return False
-            wanted = self._merged(entry, current, found)
+            if current and not current.has_content_of(entry.after):
+                if entry.doubt:
+                    self._leave(entry.path, entry.doubt)
+                    return
+                if not current.has_content_of(entry.before):
+                    self._edited_since.append(entry.path)
+            self._add(Step(entry.path, current, self._merged(entry, current, found), found))
         except NotCaptured as reason:
             self._leave(entry.path, str(reason))
-            return False
         except (Conflict, OSError) as error:
             self.conflicts[entry.path] = getattr(error, "strerror", None) or str(error)
-            return isinstance(error, Conflict)
-        self._add(Step(entry.path, current, wanted, found))
-        return is_edited
 
     def _plan_folder(self, entry: Entry) -> None:
         try:
@@ -139,7 +138,7 @@ class Replay:
                     raise Conflict(
                         f"{actual} has taken its place" if place == path else f"{place} is no longer a folder"
                     )
-                if place == step.path:
+                if place == path and not step.is_folder:
                     self._clear_folder(actual)
         except (Conflict, OSError) as error:
             self.conflicts[step.path] = getattr(error, "strerror", None) or str(error)

@@ -13,8 +13,10 @@ from .._project import project_of
 from .change import Change
 from .compare import compare
 from .disk import BUSY, SECOND, still_changing
-from .entries import Findings
-from .provenance import Provenance, sample_left_out
+from .entries import Findings, parents
+from .git import ignored_folders
+from .losses import Losses, sample_left_out
+from .provenance import Provenance
 from .snapshots import Snapshot, Snapshots
 
 _BUSY_SECONDS = 0.1
@@ -48,7 +50,7 @@ def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
     return finish
 
 
-def _find(snapshots: Snapshots, before: Snapshot, samples: dict[str, str]) -> Findings:
+def _find(snapshots: Snapshots, before: Snapshot, samples: dict[str, bytes]) -> Findings:
     after = snapshots.take_after(before)
     entries, unseen = compare(before, after)
     # A file that was being written as the run began, and still is, is some other process's.
@@ -56,9 +58,13 @@ def _find(snapshots: Snapshots, before: Snapshot, samples: dict[str, str]) -> Fi
     earlier = before.survey.files
     suspects = [e.path for e in entries if e.path in earlier and earlier[e.path].st_ctime_ns > just_before]
     busy = still_changing(snapshots.tree, suspects, _BUSY_SECONDS)
-    entries = [entry for entry in entries if entry.path not in busy]
-    if entries:
-        entries = list(map(Provenance(snapshots.tree, before, after, samples).examine, entries))
+    # git lists no folders, so it is asked about those that no file's entry accounts for.
+    implied = {f"{folder}/" for entry in entries if not entry.is_folder for folder in parents(entry.path)}
+    bare = [entry.path for entry in entries if entry.is_folder and entry.path not in implied]
+    dropped = busy | ignored_folders(snapshots.tree, snapshots.folder, bare)
+    if entries := [entry for entry in entries if entry.path not in dropped]:
+        losses = Losses(snapshots.tree, before, after, samples, snapshots.objects)
+        entries = list(map(Provenance(snapshots.tree, before, after, losses).examine, entries))
     return Findings(entries, unseen | dict.fromkeys(sorted(busy), BUSY))
 
 

@@ -93,6 +93,10 @@ class Transaction:
             mode = stat.S_IMODE(step.wanted.mode) if step.wanted.owner == UNKNOWN_OWNER else 0o600
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                 file.writelines(content)
+            if step.current and not step.current.is_link and step.wanted.owner != UNKNOWN_OWNER:
+                with contextlib.suppress(OSError):
+                    shutil.copystat(place, draft)  # For its extended attributes, which access lists are among.
+                os.utime(draft)
         _set_attributes(draft, step.wanted)
 
     def _delete_file(self, step: Step, place: Path) -> None:

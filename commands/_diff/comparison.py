@@ -53,17 +53,23 @@ def compare(new: list[Block], old: list[Block], exact: bool, checkpoint: Checkpo
     `checkpoint` is called for each block, and may raise.
     """
     _pair(new, old, checkpoint)
-    if not count_marked(new, UNPAIRED) and not count_marked(old, UNPAIRED):
-        _mark_moved(new, old, UNPAIRED if exact else ALIKE, checkpoint)
-    elif not exact:
-        new_keys, old_keys = ([_keys_of_unpaired(block, checkpoint) for block in side] for side in (new, old))
-        _pair(new_keys, old_keys, checkpoint)
-        for block, keys in zip([*new, *old], [*new_keys, *old_keys], strict=True):
-            checkpoint()
-            unpaired = [index for index, mark in enumerate(block.marks) if mark == UNPAIRED]
-            for index, key, mark in zip(unpaired, keys.lines(), keys.marks, strict=True):
-                if mark == SAME or key == b"\n":
-                    block.marks[index] = ALIKE
+    _mark_alike(new, old, checkpoint)
+    if not count_marked([*new, *old], UNPAIRED):
+        _mark_moved(new, old, checkpoint, with_blank_lines=not count_marked([*new, *old], ALIKE))
+    if exact:
+        for block in (*new, *old):
+            block.marks[:] = block.marks.replace(bytes([ALIKE]), bytes([UNPAIRED]))
+
+
+def _mark_alike(new: list[Block], old: list[Block], checkpoint: Checkpoint) -> None:
+    new_keys, old_keys = ([_keys_of_unpaired(block, checkpoint) for block in side] for side in (new, old))
+    _pair(new_keys, old_keys, checkpoint)
+    for block, keys in zip([*new, *old], [*new_keys, *old_keys], strict=True):
+        checkpoint()
+        unpaired = [index for index, mark in enumerate(block.marks) if mark == UNPAIRED]
+        for index, key, mark in zip(unpaired, keys.lines(), keys.marks, strict=True):
+            if mark == SAME or key == b"\n":
+                block.marks[index] = ALIKE
 
 
 def _pair(new: list[Block], old: list[Block], checkpoint: Checkpoint) -> None:
@@ -105,13 +111,14 @@ def _keys_of_unpaired(block: Block, checkpoint: Checkpoint) -> Block:
     return Block(b"\n".join([*keys, b""]), 0, bytearray([UNPAIRED]) * len(keys))
 
 
-def _mark_moved(new: list[Block], old: list[Block], mark: int, checkpoint: Checkpoint) -> None:
-    """Both have the same lines, so any place where they disagree is a change of order."""
+def _mark_moved(new: list[Block], old: list[Block], checkpoint: Checkpoint, with_blank_lines: bool) -> None:
+    """No line is new or gone, so the two can be laid side by side, and each place where they disagree is marked."""
 
     def each_line(blocks: list[Block]) -> Iterator[tuple[bytearray, int, bytes]]:
-        return ((marks, *numbered) for marks, lines in _split(blocks, checkpoint) for numbered in enumerate(lines))
+        for marks, lines in _split(blocks, checkpoint):
+            yield from ((marks, index, line) for index, line in enumerate(lines) if with_blank_lines or line.strip())
 
-    pairs = zip(each_line(new), each_line(old), strict=True)
+    pairs = zip(each_line(new), each_line(old), strict=False)
     for (new_marks, new_index, new_line), (old_marks, old_index, old_line) in pairs:
         if new_line != old_line:
-            new_marks[new_index] = old_marks[old_index] = mark
+            new_marks[new_index] = old_marks[old_index] = ALIKE

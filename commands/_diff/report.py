@@ -35,14 +35,15 @@ def rows_of(block: Block, label: str, exact: bool) -> list[str]:
     lines = block.lines()
     text = to_text(b"\n".join(line[:LONGEST_LINE].removesuffix(b"\n") for line in lines))
     shown = (text if exact else clean_terminal(text)).split("\n")
+    width = LONGEST_LINE if exact else _WIDTH
     rows: list[str] = []
     for number, line, text, mark in zip(itertools.count(block.first_line), lines, shown, block.marks):
         if mark == UNPAIRED:
-            hidden = max(0, len(text) - _WIDTH) + max(0, len(line) - 1 - LONGEST_LINE)
+            hidden = max(0, len(text) - width) + max(0, len(line) - 1 - LONGEST_LINE)
             note = f"[... {hidden} more characters]" if hidden else ""
             if exact and not line.endswith(b"\n"):
                 note += "[no newline]"
-            rows.append(f"{label}{number}: {escape_controls(text[:_WIDTH])}{note}\n")
+            rows.append(f"{label}{number}: {escape_controls(text[:width])}{note}\n")
     return rows
 
 

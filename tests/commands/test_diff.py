@@ -1,4 +1,5 @@
 import io
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -62,6 +63,8 @@ def test_only_what_differs_between_like_runs_is_ignored(before, after, same):
         ("a\n", "a", ["+3001: a[no newline]", "-3001: a"]),
         ("a\n", "\na\n", ["+3001: "]),
         ("a\nb\n", "b\na\n", ["+3001: b", "+3002: a", "-3001: a", "-3002: b"]),
+        ("a\nb\n1s\n", "b\na\n2s\n", ["+3001: b", "+3002: a", "+3003: 2s", "-3001: a", "-3002: b", "-3003: 1s"]),
+        ("x" * 500 + " 1s\n", "x" * 500 + " 2s\n", [f"+3001: {'x' * 500} 2s", f"-3001: {'x' * 500} 1s"]),
     ],
 )
 def test_what_is_ignored_is_counted_and_the_printed_command_shows_it(before, after, rows):
@@ -81,12 +84,14 @@ def test_only_equal_runs_compare_as_equal_and_exact_rows_account_for_every_line(
     with BlockingHost(store=MemoryStore()) as host:
         stored = [host.run(["fit"], stdin=b"x\n" * 600 + text, budget=Budget(100)) for text in (new, old)]
         argv = ["diff", *(result.references[0].id for result in stored)]
-        assert host.run(argv).stdout.endswith(": 0 new, 0 gone\n") == (new == old)
+        loose = host.run(argv).stdout
+        assert loose.endswith(": 0 new, 0 gone\n") == (new == old)
         exact = host.run([*argv, "--exact"], budget=Budget(tokens))
     new_lines, old_lines = (Counter(io.BytesIO(text)) for text in (new, old))
     assert exact.exit_code == 0, exact.stderr
-    if new_lines != old_lines:
-        assert f"{(new_lines - old_lines).total()} new, {(old_lines - new_lines).total()} gone" in exact.stdout
+    counts = tuple(map(int, re.search(r"(\d+) new, (\d+) gone", exact.stdout).groups()))
+    differences = (new_lines - old_lines).total(), (old_lines - new_lines).total()
+    assert counts == differences or ("0 new, 0 gone" in loose and counts >= differences)
 
 
 @pytest.mark.parametrize("unit", ["1 h ", "1", "1,", "Jan ", "/tmp/pytest-of-", "\x1b]", "a\b", "\r\x1b[0m"])

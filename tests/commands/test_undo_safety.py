@@ -16,6 +16,7 @@ from support import (
     WITHOUT_PRIVILEGES,
     bash,
     eventually,
+    linux_only,
     needs,
     offcut,
     peak_megabytes,
@@ -65,7 +66,11 @@ def tree(monkeypatch):
         ("mv .env tracked; echo more >> tracked", "tracked"),
         ("cat .env > tracked; rm .env", "tracked"),
         ("cat .env >> tracked; : > .env", "tracked"),
+        ("mv .env tracked; sed -i.x s/^/a:/ tracked; rm tracked.x", "tracked"),
+        ("cp build/deep/out copy; echo fresh > build/deep/out", "copy"),
         ("gzip .env", ".env.gz"),
+        ("gzip .env; echo fresh > .env", ".env.gz"),
+        ("gzip < build/deep/out > packed.gz; rm -r build", "packed.gz"),
         (": > .gitignore; echo more >> .env", ".env"),
         ("mv build out", "out/deep/out"),
         ("rm data/.gitignore", "data/db"),
@@ -81,7 +86,8 @@ def test_what_was_there_before_the_run_is_left_and_named(tree, script, named):
 
 
 @pytest.mark.parametrize(
-    "beside", ["echo x > build/new", "echo x > build/deep/out", "mv build/deep build/moved", "echo x >> .env"]
+    "beside",
+    ["rm -r build", "echo x > build/new", "echo x > build/deep/out", "mv build/deep build/moved", "echo x >> .env"],
 )
 def test_ordinary_work_on_ignored_files_does_not_hinder_a_revert(tree, beside):
     assert "left" not in revert(track(f"{beside}; echo new > tracked; echo new > made; cp -p ../outside copy"))
@@ -120,6 +126,19 @@ def test_it_tracks_what_git_tracks(tree, tmp_path, prepare, path, is_tracked):
     said = sh(f"echo changed > {path}", "--track").stderr
     assert (b"1 file changed" if is_tracked else b"no files changed") in said
     assert (path.encode() in bash("git status --short").stdout) == is_tracked
+
+
+def test_an_empty_folder_that_is_ignored_is_no_change(tree):
+    bash("rm -r build")
+    assert b"no files changed" in sh("mkdir -p build/empty", "--track").stderr
+    assert b"1 folder changed" in sh("rm -r build; mkdir other", "--track").stderr
+
+
+@linux_only
+def test_a_rewritten_file_keeps_its_extended_attributes(tree):
+    os.setxattr("tracked", "user.note", b"mine")
+    revert(track("echo more >> tracked"))
+    assert os.getxattr("tracked", "user.note") == b"mine"
 
 
 def test_no_program_of_the_repositorys_is_run(tree):
