@@ -20,7 +20,7 @@ def _as_text(value: bytes | str) -> str:
     try:
         return to_text(value)
     except AttributeError:
-        raise TypeError(f"stdout and stderr are str or bytes, not {type(value).__name__}") from None
+        raise TypeError(f"the text for stdout or stderr must be str or bytes, not {type(value).__name__}") from None
 
 
 @final

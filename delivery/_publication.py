@@ -20,7 +20,7 @@ from ._store.manifest import Origin
 from ._store.sealing import adopted_capture, captures_of, seal
 from ._store.shelf import StoreError
 from ._store.store import Store, roots_of
-from ._text import STREAMS
+from ._text import STREAMS, mend_surrogates
 
 
 class Publisher(NamedTuple):
@@ -39,6 +39,8 @@ class Publisher(NamedTuple):
         check_types(output)
         if output.delivery is None:  # A plan is prepared even so, since only that shows which captures to release.
             self.cancellation.raise_if_cancelled()
+            if self.budget.framing.escape is not str:  # The reader is promised valid text, not exact bytes.
+                output = attrs.evolve(output, **{name: mend_surrogates(getattr(output, name)) for name in STREAMS})
             if output.omitted_output is None and self.budget.passes(output.stdout, output.stderr, output.exit_code):
                 return _result(output)
             output = self._plan(output)

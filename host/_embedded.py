@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict, Unpack
 from ..catalog import Key, Module, Request
 from ..catalog._discovery import Discovery
 from ..commands import builtin_modules
-from ..delivery import Budget, Excerpter, Output, Progress, Result, Store, to_bytes, to_text
+from ..delivery import Budget, Excerpter, Output, Progress, Result, Store, to_bytes
 from ..delivery._budget import DEFAULT_TOKENS, Framing
 from ..delivery._progress import Listener
 from ..delivery._text import escape_stray_bytes, mend_surrogates
@@ -126,11 +126,9 @@ class EmbeddedHost:
         return work, cancellation
 
     def _fit(self, text: str | bytes, budget: Budget | None, scope: Retained | None) -> str:
-        if not isinstance(text, str | bytes):  # pyright: ignore[reportUnnecessaryIsInstance]
-            raise TypeError(f"fit takes str or bytes, not {type(text).__name__}")
         budget = _budget(budget or Budget(), None, None, Framing(escape_stray_bytes))
         with self._request([], budget, Cancellation(), {"scope": scope}) as request:
-            result = self._dispatcher.publish(Output(mend_surrogates(to_text(text))), request, "fit")
+            result = self._dispatcher.publish(Output(text), request, "fit")
         if result.failure_class == "module":
             raise OffcutError(result.stderr.strip().removeprefix("offcut: "))
         # Without a store the excerpt is still the best answer, and its last line says what happened.

@@ -108,6 +108,7 @@ def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal
 
 def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:
     """Whether a task that is out of time ends by itself. It can be cancelled, so having asked once earns it little."""
-    if outcome.done.wait(_NOTICE_SECONDS if cancellation.heeded else _ABANDON_SECONDS):
+    until_it_asks_again = min(cancellation.longest_pause + _NOTICE_SECONDS, _WIND_UP_SECONDS)
+    if outcome.done.wait(until_it_asks_again if cancellation.heeded else _ABANDON_SECONDS):
         return True
     return cancellation.obeyed and outcome.done.wait(_WIND_UP_SECONDS)

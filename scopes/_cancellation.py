@@ -18,6 +18,9 @@ class Cancellation:
         """Whether the work has ever asked. The host waits for such work to wind up, and abandons other."""
         self.obeyed = False
         """Whether the work has asked and been told to stop, and so is winding up."""
+        self.longest_pause = 0.0
+        """The most seconds that have passed between two of its questions."""
+        self._answered_at: float | None = None
         self._event = threading.Event()
 
     def cancel(self) -> None:
@@ -35,9 +38,12 @@ class Cancellation:
     def should_stop(self, wait: float = 0) -> bool:
         """Whether the work is cancelled or out of time, waiting up to `wait` seconds for that."""
         self.heeded = True
+        if self._answered_at is not None:
+            self.longest_pause = max(self.longest_pause, time.monotonic() - self._answered_at)
         if wait:
             remaining = self.remaining
             self._event.wait(wait if remaining is None else min(wait, remaining))
+        self._answered_at = time.monotonic()
         must_stop = self.cancelled or self.remaining == 0
         self.obeyed |= must_stop
         return must_stop

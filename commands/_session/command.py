@@ -119,16 +119,10 @@ class Sessions:
                 request.scope, {reader: "stdout"}, command=f"(session) {label}", cwd=request.cwd
             )
             # The call's environment is the whole one. A far side gets only what sets it apart from ours.
-            env = {name: value for name, value in request.env.items() if os.environ.get(name) != value}
+            names = {*os.environ, *request.env}
+            env = {name: request.env.get(name) for name in names if request.env.get(name) != os.environ.get(name)}
             spec = SpawnSpec(
-                options.rest or label,
-                str(request.cwd),
-                env,
-                options.name,
-                options.pty,
-                self._runtime,
-                fifo,
-                request.env,
+                options.rest or label, str(request.cwd), env, options.name, options.pty, self._runtime, fifo
             )
             try:
                 ref = BACKENDS[options.backend](root).spawn(spec)

@@ -60,7 +60,7 @@ def obstacles(wish: Wish) -> Iterator[str]:
     if in_force and not named_scripts(in_force.get(_PREFIX)):
         yield f"{in_force.path} sets another {_VARIABLE}, which prevails here; remove that one"
     store, writable = _environment().get("OFFCUT_HOME"), _writable_in_sandbox()
-    if store and writable and not any(map(real_path(Path(store).expanduser()).is_relative_to, writable)):
+    if store and writable and not any(map(real_path(Path(os.path.expanduser(store))).is_relative_to, writable)):
         yield (
             f"its sandbox cannot write OFFCUT_HOME, so nothing is stored; create {store} and add it to"
             " sandbox.filesystem.allowWrite, or unset the variable"

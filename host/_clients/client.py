@@ -94,6 +94,25 @@ def is_our_server(server: Any) -> bool:
     return isinstance(command, str) and os.path.basename(command) == "offcut"
 
 
+def is_customised(server: dict[str, Any]) -> bool:
+    """Whether the user has put more into our server's entry than the `required` that the manual suggests."""
+    own = {"command", "args", "required", "env", "env_vars"}
+    has_own_env = not isinstance(env := server.get("env", {}), dict) or bool(env.keys() - {"OFFCUT_HOME"})  # pyright: ignore
+    has_own_variables = server.get("env_vars", ["OFFCUT_HOME"]) != ["OFFCUT_HOME"]
+    return bool(server.keys() - own) or server.get("args") != ["mcp"] or has_own_env or has_own_variables
+
+
+def server_obstacle(settings: Settings, key: Key) -> str:
+    """Why the client would not get our MCP server from this entry, if it would not."""
+    if not is_our_server(settings.get(key)):
+        return ""
+    if settings.get((*key, "enabled")) is False:
+        return f"the MCP server is turned off in {settings.path}; remove `enabled = false`"
+    if "mcp" not in settings.strings((*key, "args")):
+        return f'the MCP server\'s args in {settings.path} lack "mcp"; add it'
+    return ""
+
+
 def server_entry(settings: Settings, key: Key, wish: Wish) -> dict[str, Any]:
     """Our MCP server, with whatever the user has added to it."""
     if settings.has(key) and not is_our_server(settings.get(key)):

@@ -24,6 +24,7 @@ from .client import (
     scripts_name,
     scripts_root,
     server_entry,
+    server_obstacle,
     store_in_force,
 )
 from .edits import read_file
@@ -105,7 +106,18 @@ def obstacles(wish: Wish) -> Iterator[str]:
         )
     if wish.wrap and not _starts_bash():
         yield f"--wrap does nothing, since Codex starts your login shell, {facts.login_shell()}; set up without it"
-    project = Settings(settings_path(wish)) if wish.project else None
+    settings = Settings(settings_path(wish))
+    if obstacle := server_obstacle(settings, _SERVER):
+        yield obstacle
+    if wish.wrap and not _is_passed_on("BASH_ENV", settings):
+        yield "shell_environment_policy.include_only keeps BASH_ENV from the shell; add it there"
+    if not _is_passed_on(_FUNCTION[-1], settings):
+        yield "shell_environment_policy.include_only keeps offcut from the shell; add BASH_FUNC_offcut* there"
+    if wish.wrap and not wish.project and facts.is_trusted():
+        here = Settings(settings_path(Wish(project=True)))
+        if here.has(_BASH_ENV) and not named_scripts(here.get(_BASH_ENV)):
+            yield f"{here.path} sets another BASH_ENV, which prevails here; remove that one"
+    project = settings if wish.project else None
     ours, read = facts.file_for_guidance(project), facts.file_that_is_read(project)
     if project and read and read != ours:
         yield f"Codex reads {read}, which has no instructions, in place of {ours.name}; delete it"
@@ -150,9 +162,13 @@ def _shell_environment(settings: Settings) -> dict[str, str]:
     policy = facts.users_settings().table(_POLICY) | settings.table(_POLICY)
     env = {} if policy.get("inherit") == "none" else dict(os.environ)
     env |= {name: value for name, value in settings.table(_PATH[:-1]).items() if isinstance(value, str)}
-    if patterns := settings.strings((*_POLICY, "include_only")):
-        env = {name: env[name] for name in env if any(fnmatch.fnmatch(name.upper(), p.upper()) for p in patterns)}
-    return env
+    return {name: value for name, value in env.items() if _is_passed_on(name, settings)}
+
+
+def _is_passed_on(variable: str, settings: Settings) -> bool:
+    key = (*_POLICY, "include_only")
+    patterns = (settings if settings.has(key) else facts.users_settings()).strings(key)
+    return not patterns or any(fnmatch.fnmatch(variable.upper(), pattern.upper()) for pattern in patterns)
 
 
 def _starts_bash() -> bool:

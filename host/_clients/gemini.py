@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._cli.reader import own_name
-from .client import Additions, Traces, Verdict, Wish, is_our_server, server_entry, store_in_force
+from .client import Additions, Traces, Verdict, Wish, is_our_server, server_entry, server_obstacle, store_in_force
 from .edits import read_file
 from .guidance import files_with_guidance, guidance, named_program
 from .settings import LeftAlone, Settings
@@ -40,6 +40,13 @@ def traces(wish: Wish, settings: Settings) -> Traces:
 
 def obstacles(wish: Wish) -> Iterator[str]:
     """What would keep a sound set-up from working."""
+    settings = Settings(settings_path(wish))
+    if obstacle := server_obstacle(settings, _SERVER):
+        yield obstacle
+    for each in (settings, Settings(settings_path(Wish()))) if wish.project else (settings,):
+        allowed, excluded = (each.strings(("mcp", name)) for name in ("allowed", "excluded"))
+        if "offcut" in excluded or (allowed and "offcut" not in allowed):
+            yield f"mcp.allowed or mcp.excluded in {each.path} keeps the MCP server out; let offcut in"
     if wish.project and own_name() != "offcut":
         yield f"a project's files name no path of yours; put the folder of {own_name()} on your PATH"
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .client import SCRIPTS, Additions, Traces, is_our_server, scripts_root
+from .client import SCRIPTS, Additions, Traces, is_customised, is_our_server, scripts_root
 from .edits import Edit, read_file, real_path
 from .guidance import with_guidance
 from .ledger import Ledger, ledger_path, other_ledgers, read_ledger
@@ -51,9 +51,13 @@ class Reconciliation:
 
     def _edit_settings(self) -> Edit:
         settings, wanted = self._settings, self._wanted.keys
-        ours = [key for key, value in self._old.keys if _is_unchanged(settings, key, value)]
+        ours = list(dict.fromkeys(key for key, value in self._old.keys if _is_unchanged(settings, key, value)))
         for key in reversed(ours):
-            if key not in wanted:
+            if key in wanted:
+                continue
+            if is_our_server(settings.get(key)) and is_customised(settings.get(key)):
+                self.notes.append(f"{'.'.join(key)} in {settings.path} has settings of your own, and stays.")
+            else:
                 settings.remove(key)
         tables = list(self._old.tables)
         for key, value in wanted.items():
@@ -76,6 +80,8 @@ class Reconciliation:
         taken = shared | set(map(real_path, self._wanted.guidance))
         bodies = {path: "" for real, path in stale.items() if real not in taken} | dict(self._wanted.guidance)
         for path, body in bodies.items():
+            if real_path(path) == real_path(self._settings.path):
+                raise LeftAlone(path, "it names itself as the file of instructions")
             before = read_file(path)
             try:
                 yield self._edit_users_file(path, before, with_guidance(before or "", body), "guidance for the model")
@@ -108,6 +114,10 @@ class Reconciliation:
 
 
 def _with_traces(ledger: Ledger | None, traces: Traces, settings: Settings) -> Ledger:
+    """With no ledger but traces of a set-up, what usually comes with them is taken to be ours as well.
+
+    That guess can cost only a server entry exactly like ours, and tables or files that are empty without our part.
+    """
     keys = list(traces.keys)
     if ledger is None:
         ledger = Ledger()

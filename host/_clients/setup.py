@@ -9,6 +9,7 @@ from ...delivery import Budget, Output
 from .._mcp.command import MISSING_SDK, has_sdk
 from . import claude, codex, gemini
 from .client import Additions, Wish
+from .edits import real_path
 from .reconcile import Reconciliation
 from .settings import Settings
 
@@ -27,6 +28,8 @@ def set_up(args: Sequence[str], max_tokens: int | None) -> Output:
         options.project, options.remove, options.wrap, None if max_tokens is None else Budget(max_tokens).tokens
     )
     client = CLIENTS[options.client]
+    if wish.project and real_path(client.settings_path(wish)) == real_path(client.settings_path(Wish())):
+        parser.error("this folder's settings are the user's; leave out --project, or go to a project")
     settings = Settings(client.settings_path(wish))
     traces = client.traces(wish, settings)
     wanted = Additions() if wish.remove else client.additions(wish, settings)

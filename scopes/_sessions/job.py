@@ -22,13 +22,16 @@ def job_for(spec: SpawnSpec) -> dict[str, Any]:
     runtime = runtime_named(spec.runtime) if isinstance(spec.runtime, str) else spec.runtime
     if not runtime.supports_long_running:
         raise Unsupported(f"the {runtime.name} runtime", "start a session", "it has no long-running processes")
-    spec = spec._replace(cwd=os.path.abspath(spec.cwd), env={**NO_PAGERS, **(spec.env or {})})
+    given = spec.env or {}
+    unset = {name for name, value in given.items() if value is None}
+    env = NO_PAGERS | {name: value for name, value in given.items() if value is not None}
+    spec = spec._replace(cwd=os.path.abspath(spec.cwd), env=env)
     job: dict[str, Any] = {
-        "spec": spec._replace(runtime=runtime.name, base_env=None)._asdict(),
-        "environment": dict(os.environ if spec.base_env is None else spec.base_env),
+        "spec": spec._replace(runtime=runtime.name)._asdict(),
+        "environment": {name: value for name, value in os.environ.items() if name not in unset},
     }
     if not isinstance(runtime, FullRuntime):
-        invocation = _checked_invocation(runtime, spec)
+        invocation = _checked_invocation(runtime, spec, env)
         far_side = invocation.far_side
         signals = [(number, far_side.signal_argv(number)) for number in _FAR_SIGNALS] if far_side else []
         job["invocation"] = [invocation.argv, invocation.cwd and os.fspath(invocation.cwd), signals]
@@ -44,13 +47,13 @@ def invocation_of(job: Mapping[str, Any]) -> tuple[Invocation, Mapping[str, str]
         far_side = FarSide(lambda: None, argv_for.__getitem__) if argv_for else None
         invocation = Invocation(tuple(argv), cwd, far_side)
     else:
-        invocation = _checked_invocation(runtime_named(job["spec"]["runtime"]), spec)
+        invocation = _checked_invocation(runtime_named(job["spec"]["runtime"]), spec, job["spec"]["env"])
     # For a far side, the session's own variables are among the arguments.
     return invocation, job["environment"] | ({} if invocation.far_side else spec.env)
 
 
-def _checked_invocation(runtime: RuntimeAdapter, spec: SpawnSpec) -> Invocation:
-    invocation, _ = invocation_for(runtime, spec.command, spec.cwd, spec.env, spec.pty)
+def _checked_invocation(runtime: RuntimeAdapter, spec: SpawnSpec, env: Mapping[str, str]) -> Invocation:
+    invocation, _ = invocation_for(runtime, spec.command, spec.cwd, env, spec.pty)
     if invocation.far_side:
         invocation.far_side.check()
     return invocation

@@ -18,16 +18,14 @@ class SpawnSpec(NamedTuple):
     command: Sequence[str] | str
     """An exact argv, or shell text."""
     cwd: str = "."
-    env: Mapping[str, str] | None = None
-    """Laid over the inherited one."""
+    env: Mapping[str, str | None] | None = None
+    """Laid over the inherited one. `None` for a variable takes it away."""
     name: str = ""
     pty: bool = True
     runtime: str | RuntimeAdapter = "native"
     """A runtime, or the name of a built-in one."""
     output: str = ""
     """A FIFO that has a reader, to take the output in place of the journal."""
-    base_env: Mapping[str, str] | None = None
-    """The environment to inherit, if not this process's."""
 
 
 @final

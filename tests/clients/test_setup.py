@@ -314,3 +314,40 @@ def test_removing_one_profile_of_the_released_version_spares_the_script_of_anoth
     released("setup", "claude", env=os.environ | {"CLAUDE_CONFIG_DIR": str(Path.home() / ".work")})
     setup("claude", "--remove")
     assert (Path.home() / ".local/share/offcut/claude/shell").exists()
+
+
+@pytest.mark.parametrize("addition", ['[mcp_servers.offcut.env]\nMINE = "1"\n', "startup_timeout_sec = 30\n"])
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_server_that_the_user_has_added_to_stays_and_is_named(addition, moved):
+    os.mkdir("project")
+    setup("codex", "--project", cwd="project")
+    config = Path("project/.codex/config.toml")
+    config.write_text(config.read_text().replace("\n[shell_env", f"{addition}\n[shell_env"))
+    wanted = {"mcp_servers": tomllib.loads(config.read_text())["mcp_servers"]}
+    folder = Path("project").rename("moved" if moved else "project")
+    assert "has settings of your own" in setup("codex", "--project", "--remove", cwd=folder)
+    assert tomllib.loads((folder / ".codex/config.toml").read_text()) == wanted
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_the_home_folder_is_no_project(client):
+    setup(client)
+    before = files()
+    assert_one_line_error(offcut("setup", client, "--project", cwd=Path.home()), 2, "leave out --project")
+    assert files() == before
+
+
+@pytest.mark.parametrize(
+    ("client", "old", "new", "cause"),
+    [
+        ("codex", '["mcp"]', '["mcp"]\nenabled = false', "turned off"),
+        ("codex", '["mcp"]', '["bogus"]', 'lack "mcp"'),
+        ("codex", "[shell_env", '[shell_environment_policy]\ninclude_only = ["PATH"]\n[shell_env', "include_only"),
+        ("gemini", '"mcpServers"', '"mcp": {"excluded": ["offcut"]}, "mcpServers"', "mcp.excluded"),
+    ],
+)
+def test_doctor_names_a_setting_that_defeats_the_set_up(client, old, new, cause):
+    setup(client)
+    path = Path.home() / SETTINGS[client]
+    path.write_text(path.read_text().replace(old, new))
+    assert cause in doctor()

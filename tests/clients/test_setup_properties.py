@@ -16,7 +16,9 @@ from support import STRESS, state
 
 many = settings(max_examples=3000 if STRESS else 150)
 
-scalars = st.sampled_from(["", "x", "offcut", 'a"#//,}]', "1", "\0", "../up", 0, 1.5, True, float("nan")])
+scalars = st.sampled_from(
+    ["", "x", "offcut", 'a"#//,}]', "1", "\0", "../up", "~no/x", "settings.json", 0, 1.5, True, float("nan")]
+)
 anything = st.recursive(scalars, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("k"), inner))
 text = st.sampled_from(["x", "# not a comment", "é"])
 

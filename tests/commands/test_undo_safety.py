@@ -226,7 +226,9 @@ def test_a_file_that_is_always_being_rewritten_costs_only_itself(writer):
     with started("-c", f"while :; do {writer}; done", program="bash"):
         eventually(Path("log").exists)
         for _ in range(3):
-            assert "left log: another process" in revert(track("echo new > made; sleep 0.5"))
+            name, as_the_run_left_it = track("echo new > made; sleep 0.5"), Path("log").read_text()
+            eventually(lambda left=as_the_run_left_it: Path("log").read_text() not in (left, ""))
+            assert "left log: another process" in revert(name)
             assert not Path("made").exists()
 
 

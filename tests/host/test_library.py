@@ -285,6 +285,13 @@ def test_fit_and_call_tool_take_any_text_and_give_text_that_can_be_encoded():
             assert reply.exit_code == 2 and rb"\ud83d" in reply.text.encode()
 
 
+@pytest.mark.parametrize("count", [1, 9000])
+def test_half_a_surrogate_pair_in_a_modules_text_does_not_cost_a_tool_its_reply(count):
+    with BlockingHost([module_of(lambda request: Output("cut \ud83d\n" * count))]) as host:
+        reply = host.call_tool("it", {})
+    assert reply.exit_code == 0 and "cut \ufffd\n" in reply.text
+
+
 def test_fit_raises_its_own_errors():
     class Broken:
         def choose(self, sheet):
@@ -322,13 +329,13 @@ async def test_an_async_command_that_polled_once_is_cancelled_and_one_that_obeys
 
     async def obeys(request):
         while not request.cancellation.should_stop():
-            await anyio.sleep(0.01)
+            await anyio.sleep(1.1)
         await anyio.sleep(1)
         return Output("wound up")
 
     async with Host([module_of(polls_once), module_of(obeys, "other")]) as host:
         assert (await host.run(["it"], timeout=0.2)).exit_code == 124
-        assert (await host.run(["other"], timeout=0.2)).stdout == "wound up"
+        assert (await host.run(["other"], timeout=1.5)).stdout == "wound up"
 
 
 async def test_a_host_that_is_entered_again_starts_its_services_afresh():
