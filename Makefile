@@ -24,7 +24,8 @@ demo: .venv/core.installed
 	@sh examples/demo.sh
 
 stress: .venv/test.installed
-	STRESS=1 .venv/bin/pytest -n 2 tests/stress tests/delivery $(PYTEST_ARGS)
+	STRESS=1 .venv/bin/pytest -n 2 tests/stress tests/delivery tests/commands/test_undo_law.py \
+		tests/clients/test_setup_properties.py tests/clients/test_wrapper_transparency.py $(PYTEST_ARGS)
 
 # From a wheel, in an environment of its own: an editable install starts more slowly.
 bench:

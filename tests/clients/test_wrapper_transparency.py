@@ -123,7 +123,9 @@ def test_a_hook_keeps_its_options_too():
 
 def test_a_command_that_handles_its_own_kill_0_keeps_its_status():
     for _ in range(200 if STRESS else 25):
-        assert under_claude_code('trap "trap : TERM; kill 0" EXIT; sleep 2 & echo done', {})[0] == (0, b"done\n")
+        (status, output), _ = under_claude_code('trap "trap : TERM; kill 0" EXIT; sleep 2 & echo done', {})
+        # A job that bash is still starting can miss the signal, and then a line says that it runs on.
+        assert (status, output.partition(b"[offcut] exit 0; a background")[0]) == (0, b"done\n")
 
 
 @pytest.mark.parametrize("word", ["x", "é", "pwd -P >| "])
