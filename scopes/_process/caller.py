@@ -48,6 +48,7 @@ class Caller:
         self.received = 0
         """The last of the relayed signals that we were sent."""
         self._witness: tuple[int, int, int] | None = None
+        self._unwitnessed_until = 0.0
         self.stands_in_for_child = False
         """Whether to die of any signal that ended the child, and not only of one that we were sent too."""
         self._starting = False
@@ -99,7 +100,7 @@ class Caller:
         finally:
             self._starting = False
         if self.received:
-            self.child.send_signal(self.received)
+            self._relay(self.child, self.received)
         return self.child
 
     def post_witness(self) -> None:
@@ -153,18 +154,25 @@ class Caller:
             return
         if child is None or (again and child.status is not None):
             raise Cancelled
-        if child.leads_group or not self._witness_died():
+        self._relay(child, number)
+
+    def _relay(self, child: Child, number: int) -> None:
+        if child.leads_group or not self._went_to_the_group():
             child.send_signal(number)
 
-    def _witness_died(self) -> bool:
-        if not self._witness:
-            return False
-        pulse = select.poll()
-        pulse.register(self._witness[2], select.POLLIN)
-        if died := bool(pulse.poll(_WITNESS_MILLISECONDS)):
-            self._dismiss_witness()
-            self.post_witness()
-        return died
+    def _went_to_the_group(self) -> bool:
+        """A signal that comes while the witness of an earlier one is being replaced is taken to have gone with it."""
+        if time.monotonic() <= (earlier := self._unwitnessed_until):
+            return True
+        if self._witness:
+            pulse = select.poll()
+            pulse.register(self._witness[2], select.POLLIN)
+            if pulse.poll(_WITNESS_MILLISECONDS):
+                self._unwitnessed_until = float("inf")
+                self._dismiss_witness()
+                self.post_witness()
+                self._unwitnessed_until = time.monotonic() + _WITNESS_MILLISECONDS / 1000
+        return self._unwitnessed_until != earlier  # Another signal's handler may have seen the death first.
 
     def _dismiss_witness(self) -> None:
         witness, self._witness = self._witness, None
