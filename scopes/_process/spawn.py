@@ -196,7 +196,12 @@ class Process:
     def shut_down(self, grace: float | None = None) -> Generator[float]:
         """TERM, then KILL. Yields seconds to wait, in which the driver keeps the pipes drained."""
         grace = self.grace if grace is None else grace
-        if not self._signal_far_side(signal.SIGTERM):
+        is_told = self._signal_far_side(signal.SIGTERM)
+        if self.is_far and not is_told and grace:
+            # A container that ends at once takes the messenger with it. Its client still has the status to bring.
+            yield from self._wait(GRACE_SECONDS)
+            is_told = self.child.poll() is not None
+        if not is_told:
             self._signal(signal.SIGTERM)
             self._signal(signal.SIGCONT)
         yield from self._wait(grace)

@@ -113,7 +113,7 @@ async def test_a_handles_streams_are_taken_once_and_push_back(runtime):
     ("trap", "status"), [("-", ExitStatus(signal=15)), ("'exit 7'", ExitStatus(code=7)), ("''", ExitStatus(signal=9))]
 )
 async def test_kill_is_term_and_then_kill(runtime, sleep, trap, status):
-    async with await open_process(f"trap {trap} TERM; {sleep} & echo ready; wait; sleep 5", runtime=runtime) as process:
+    async with await open_process(f"trap {trap} TERM; {sleep} & echo ready; wait", runtime=runtime) as process:
         await read_until(process.take_stdout(), b"ready")
         await process.kill(grace=1)
         assert await process.wait() == status
