@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ...delivery import OmittedOutput, Store, escape_controls, to_bytes, to_text
 from ...scopes import OffcutError
-from .entries import Entry, Findings, Version, parents
+from .entries import Entry, Findings, Version, folders_above, parents
 from .git import own_git
 from .snapshots import Snapshots
 
@@ -123,7 +123,7 @@ def one_line(text: str) -> str:
 def _notes(findings: Findings) -> Iterator[tuple[str, str]]:
     for path, reason in findings.unseen.items():
         yield path, f"not tracked, since {reason}"
-    implied = {f"{folder}/" for entry in findings.entries for folder in parents(entry.path)}
+    implied = folders_above(findings.entries)
     for entry in findings.entries:
         old, new = entry.before, entry.after
         if old and new:

@@ -13,7 +13,7 @@ from ...catalog import STORE, Definition, Module, Needs, Request, Spec
 from ...delivery import BadReference, OmittedOutput, Output, Record, Store, escape_controls
 from ...scopes import OffcutError, UsageError
 from .._arguments import Parser, split_at_dashes
-from .._errors import TimedOut
+from .._errors import stop_if_due
 from .._project import project_of
 from .change import Change, one_line, render_selection
 from .contents import Contents
@@ -115,9 +115,8 @@ class Changes:
             replay = Replay(snapshots.tree, entries, change.covers, contents)
             if not replay.conflicts and not dry_run:
                 transaction = Transaction(snapshots.tree, replay.steps.values(), contents)
-                if request.cancellation.should_stop():  # Having asked, we are waited for from here on.
-                    request.cancellation.raise_if_cancelled()
-                    raise TimedOut("changes: timed out; nothing was changed")
+                # Having asked, we are waited for from here on.
+                stop_if_due(request.cancellation, "changes: timed out; nothing was changed")
                 run_with_note(transaction, snapshots, change, verb, reference)
         if replay.conflicts:
             lines = [f"cannot {verb}, so nothing was changed; name paths to {verb} only those:"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterable
 from typing import NamedTuple
 
 UNKNOWN_OWNER = (-1, -1)
@@ -57,3 +58,8 @@ def parents(path: str) -> list[str]:
     """The folders above `path`, the outermost first."""
     names = path.removesuffix("/").split("/")
     return ["/".join(names[:count]) for count in range(1, len(names))]
+
+
+def folders_above(entries: Iterable[Entry]) -> set[str]:
+    """Every folder that holds one of these, spelled as a folder's own entry is, with a slash at its end."""
+    return {f"{folder}/" for entry in entries for folder in parents(entry.path)}

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .contents import Conflict, Contents
 from .disk import BUSY, NotCaptured, Spellings, content_of, look_at, still_changing
-from .entries import UNKNOWN_OWNER, Entry, Version, parents
+from .entries import UNKNOWN_OWNER, Entry, Version, folders_above, parents
 from .objects import object_id
 
 _BUSY_SECONDS = 1.0
@@ -55,7 +55,7 @@ class Replay:
         for path in still_changing(tree, self._edited_since, _BUSY_SECONDS):
             self._leave(path, BUSY)
         self._leave_only_copies()
-        above = {f"{folder}/" for entry in files for folder in parents(entry.path)}
+        above = folders_above(files)
         for entry in reversed(entries):  # The deepest first, since a folder can go only when it is empty.
             comes_or_goes = not (entry.before and entry.after)
             if entry.is_folder and (is_chosen(entry.path) or (comes_or_goes and entry.path in above)):

@@ -13,7 +13,7 @@ from .._project import project_of
 from .change import Change
 from .compare import compare
 from .disk import BUSY, SECOND, still_changing
-from .entries import Findings, parents
+from .entries import Findings, folders_above
 from .git import ignored_folders
 from .losses import Losses, sample_left_out
 from .provenance import Provenance
@@ -59,7 +59,7 @@ def _find(snapshots: Snapshots, before: Snapshot, samples: dict[str, bytes]) -> 
     suspects = [e.path for e in entries if e.path in earlier and earlier[e.path].st_ctime_ns > just_before]
     busy = still_changing(snapshots.tree, suspects, _BUSY_SECONDS)
     # git lists no folders, so it is asked about those that no file's entry accounts for.
-    implied = {f"{folder}/" for entry in entries if not entry.is_folder for folder in parents(entry.path)}
+    implied = folders_above(entry for entry in entries if not entry.is_folder)
     bare = [entry.path for entry in entries if entry.is_folder and entry.path not in implied]
     dropped = busy | ignored_folders(snapshots.tree, snapshots.folder, bare)
     if entries := [entry for entry in entries if entry.path not in dropped]:

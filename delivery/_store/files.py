@@ -29,13 +29,17 @@ def default_roots(env: Mapping[str, str]) -> list[FileShelf]:
     ]
 
 
-def _claude_codes_root(env: Mapping[str, str]) -> list[FileShelf]:
-    """In the one folder, beside the project, that Claude Code's sandbox lets a command write, if there is one."""
+def claude_codes_temporary_folder(env: Mapping[str, str]) -> str:
+    """The one folder, beside the project, that Claude Code's sandbox lets a command write."""
     name = f"claude-{os.geteuid()}"
     base = os.path.normpath(env.get("CLAUDE_CODE_TMPDIR") or "/tmp")
-    folder = (
-        base if os.path.basename(base) == name else f"{base}/{name}"
-    )  # Inside, the variable names the folder itself.
+    # Inside the sandbox, the variable names the folder itself.
+    return base if os.path.basename(base) == name else f"{base}/{name}"
+
+
+def _claude_codes_root(env: Mapping[str, str]) -> list[FileShelf]:
+    """A root in Claude Code's temporary folder, if that is there and is the user's own."""
+    folder = claude_codes_temporary_folder(env)
     with contextlib.suppress(OSError):
         if stat.S_ISDIR((found := os.lstat(folder)).st_mode) and found.st_uid == os.geteuid():
             return [FileShelf(f"{folder}/offcut", shared_parent=True)]

@@ -109,9 +109,10 @@ def obstacles(wish: Wish) -> Iterator[str]:
     settings = Settings(settings_path(wish))
     if obstacle := server_obstacle(settings, _SERVER):
         yield obstacle
-    if wish.wrap and not _is_passed_on("BASH_ENV", settings):
+    patterns = _include_only(settings)
+    if wish.wrap and not _is_passed_on("BASH_ENV", patterns):
         yield "shell_environment_policy.include_only keeps BASH_ENV from the shell; add it there"
-    if not _is_passed_on(_FUNCTION[-1], settings):
+    if not _is_passed_on(_FUNCTION[-1], patterns):
         yield "shell_environment_policy.include_only keeps offcut from the shell; add BASH_FUNC_offcut* there"
     if wish.wrap and not wish.project and facts.is_trusted():
         here = Settings(settings_path(Wish(project=True)))
@@ -162,12 +163,16 @@ def _shell_environment(settings: Settings) -> dict[str, str]:
     policy = facts.users_settings().table(_POLICY) | settings.table(_POLICY)
     env = {} if policy.get("inherit") == "none" else dict(os.environ)
     env |= {name: value for name, value in settings.table(_PATH[:-1]).items() if isinstance(value, str)}
-    return {name: value for name, value in env.items() if _is_passed_on(name, settings)}
+    patterns = _include_only(settings)
+    return {name: value for name, value in env.items() if _is_passed_on(name, patterns)}
 
 
-def _is_passed_on(variable: str, settings: Settings) -> bool:
+def _include_only(settings: Settings) -> list[str]:
     key = (*_POLICY, "include_only")
-    patterns = (settings if settings.has(key) else facts.users_settings()).strings(key)
+    return (settings if settings.has(key) else facts.users_settings()).strings(key)
+
+
+def _is_passed_on(variable: str, patterns: list[str]) -> bool:
     return not patterns or any(fnmatch.fnmatch(variable.upper(), pattern.upper()) for pattern in patterns)
 
 

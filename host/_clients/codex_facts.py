@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...commands._project import project_of
 from .edits import read_file
-from .guidance import without_guidance
+from .guidance import stays_in_its_folder, without_guidance
 from .settings import LeftAlone, Settings
 
 _OVERRIDE, _USUAL = "AGENTS.override.md", "AGENTS.md"
@@ -55,7 +55,7 @@ def instruction_files(project: Settings | None) -> list[Path]:
     names = [_OVERRIDE, _USUAL]
     for settings in (project, users_settings()):
         for name in filter(None, map(str.strip, settings.strings(_FALLBACKS))):
-            if not name.isprintable() or os.path.isabs(name) or ".." in Path(name).parts:
+            if not stays_in_its_folder(name):
                 raise LeftAlone(settings.path, f"{_FALLBACKS[0]} has {name!r}, which is no file of the project")
             names.append(name)
     return [Path.cwd() / name for name in dict.fromkeys(names)]
@@ -63,9 +63,10 @@ def instruction_files(project: Settings | None) -> list[Path]:
 
 def file_for_guidance(project: Settings | None) -> Path:
     """The one that holds the user's own instructions, so that ours never take its place."""
-    present = [path for path in instruction_files(project) if path.is_file()]
+    candidates = instruction_files(project)
+    present = [path for path in candidates if path.is_file()]
     written = [path for path in present if without_guidance(read_file(path) or "").strip()]
-    usual = instruction_files(project)[1]
+    usual = candidates[1]
     return next(iter([*written, *(present if project else ())]), usual)
 
 

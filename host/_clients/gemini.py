@@ -9,7 +9,7 @@ from pathlib import Path
 from .._cli.reader import own_name
 from .client import Additions, Traces, Verdict, Wish, is_our_server, server_entry, server_obstacle, store_in_force
 from .edits import read_file
-from .guidance import files_with_guidance, guidance, named_program
+from .guidance import files_with_guidance, guidance, named_program, stays_in_its_folder
 from .settings import LeftAlone, Settings
 from .trials import try_program, try_server
 
@@ -76,6 +76,6 @@ def _instruction_files(wish: Wish, settings: Settings) -> list[Path]:
     source = settings if settings.has(_FILE_NAMES) or not wish.project else Settings(settings_path(Wish()))
     names = [name.strip() for name in source.strings(_FILE_NAMES) if name.strip()] or ["GEMINI.md"]
     for name in names:
-        if not name.isprintable() or os.path.isabs(name) or ".." in Path(name).parts:
+        if not stays_in_its_folder(name):
             raise LeftAlone(source.path, f"context.fileName has {name!r}, which is no file of its folder")
     return [(Path.cwd() if wish.project else settings.path.parent) / name for name in names]

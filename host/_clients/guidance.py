@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,6 +37,11 @@ def named_program(text: str) -> str:
     """How the guidance in `text` tells the model to run us."""
     found = re.search(r"use the `(.+) read` command", text.partition(BEGIN)[2])
     return found[1] if found else "offcut"
+
+
+def stays_in_its_folder(name: str) -> bool:
+    """Whether a name that settings give to a file of instructions is one that we may write to."""
+    return name.isprintable() and not os.path.isabs(name) and ".." not in Path(name).parts
 
 
 def files_with_guidance(paths: Iterable[Path]) -> list[Path]:
