@@ -1,6 +1,6 @@
 """Fitting output to a budget, and keeping the rest readable."""
 
-from ..scopes._lazy import lazy_exports
+from ..scopes import lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ __all__ = [
     "to_text",
 ]
 
-__getattr__ = lazy_exports(
+__getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "_budget": "Budget",

@@ -1,9 +1,9 @@
 """Bytes as text and back, without loss, and the escapes that make text safe to show."""
 
 import re
-from typing import Literal
 
-Stream = Literal["stdout", "stderr"]
+from ..scopes import Stream
+
 STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
 
 _STRAY = {code: f"\\x{code & 0xFF:02x}" for code in range(0xDC80, 0xDD00)}

@@ -1,6 +1,6 @@
 """Running catalog commands from Python. The command line and the other frontends are built on the same core."""
 
-from ..scopes._lazy import lazy_exports
+from ..scopes import lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,4 +10,6 @@ if TYPE_CHECKING:
 
 __all__ = ["BlockingHost", "Host", "Tool", "ToolReply"]
 
-__getattr__ = lazy_exports(__name__, {"_blocking": "BlockingHost", "_library": "Host", "_tools": "Tool ToolReply"})
+__getattr__, __dir__ = lazy_exports(
+    __name__, {"_blocking": "BlockingHost", "_library": "Host", "_tools": "Tool ToolReply"}
+)

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, final
 from ..delivery import Budget, Result
 from ..delivery._budget import Framing
 from ..delivery._wire import TEXT_FRAMING
-from ..scopes import Retained, UsageError
-from ..scopes._process.guardian import guardian
+from ..scopes import Processes, Retained, UsageError
 from ._embedded import CallOptions, EmbeddedHost
 from ._loop import LazyLoop
 from ._tools import ToolReply, parse_arguments, reply_to
@@ -26,7 +25,7 @@ class BlockingHost(EmbeddedHost):
     def __enter__(self) -> Self:
         self._loop = LazyLoop()
         self._held = contextlib.ExitStack()
-        self._held.enter_context(guardian.lease())
+        self._held.enter_context(Processes.lease())
         self._held.callback(self._loop.close)
         self._held.callback(self._dispatcher.close)
         self._is_open = True

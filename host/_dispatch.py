@@ -38,7 +38,7 @@ from ._services import ModuleFault, Services
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-    from ..scopes._process.caller import Caller
+    from ..scopes import Caller, EarlyChild
 
 Observer = Callable[[ReadObservation], object]
 
@@ -88,6 +88,7 @@ class Dispatcher:
         observer: Observer | None = None,
         excerpter: Excerpter | None = None,
         caller: Caller | None = None,
+        early: EarlyChild | None = None,
         find_module: Callable[[str], Module | None] = lambda name: None,
     ) -> None:
         """`find_module` gives a module that was not loaded, when a selection of its own is read."""
@@ -103,7 +104,7 @@ class Dispatcher:
         bound: dict[Key[Any], object] = {
             STORE: self.store,
             RUNTIME: runtime,
-            PROCESSES: Processes(runtime, caller),
+            PROCESSES: Processes(runtime, caller, early),
             EXCERPTER: excerpter,
             SELECTIONS: self._resolve_selection,
         }

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from ..scopes import Cancellation, OffcutError
+from ..scopes import Cancellation, TimedOut
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -17,14 +17,7 @@ _POLL_SECONDS = 0.02
 _WIND_UP_SECONDS = 20.0
 _ABANDON_SECONDS = 0.1
 _NOTICE_SECONDS = 0.5
-
-
-class TimedOut(OffcutError):
-    exit_code = 124
-    failure_class = "timeout"
-
-    def __init__(self) -> None:
-        super().__init__("timed out before the command answered; raise the timeout")
+_TOO_LATE = "timed out before the command answered; raise the timeout"
 
 
 class _Outcome:
@@ -62,7 +55,7 @@ class _Outcome:
         return self._value
 
 
-def patience(cancellation: Cancellation) -> float:
+def wind_up_seconds(cancellation: Cancellation) -> float:
     """How long stopped work gets to wind up. A thread cannot be killed, so one that never asks is left."""
     return _WIND_UP_SECONDS if cancellation.heeded else _ABANDON_SECONDS
 
@@ -84,10 +77,10 @@ def _call_in_time(function: Callable[[], Any], cancellation: Cancellation) -> An
         cancellation.cancel()
         raise
     finally:
-        finished = outcome.done.wait(patience(cancellation))
+        finished = outcome.done.wait(wind_up_seconds(cancellation))
     if not finished:
         cancellation.raise_if_cancelled()
-        raise TimedOut
+        raise TimedOut(_TOO_LATE)
     return outcome.result()
 
 
@@ -103,7 +96,7 @@ def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal
             task.cancel()
             outcome.done.wait(_WIND_UP_SECONDS)
     cancellation.raise_if_cancelled()
-    raise TimedOut
+    raise TimedOut(_TOO_LATE)
 
 
 def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:

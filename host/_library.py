@@ -16,10 +16,9 @@ from anyio.to_thread import run_sync
 from ..delivery import Budget, Result
 from ..delivery._budget import Framing
 from ..delivery._wire import TEXT_FRAMING
-from ..scopes import Cancellation, Cancelled, Retained, UsageError
-from ..scopes._process.guardian import guardian
+from ..scopes import Cancellation, Cancelled, Processes, Retained, UsageError
 from ._embedded import CallOptions, EmbeddedHost
-from ._invoke import patience
+from ._invoke import wind_up_seconds
 from ._tools import ToolReply, parse_arguments, reply_to
 
 T = TypeVar("T")
@@ -37,7 +36,7 @@ class Host(EmbeddedHost):
         with anyio.CancelScope(shield=True):
             self._loop: BlockingPortal = await self._tasks.start(_serve_portal)
         self._held = contextlib.ExitStack()
-        self._held.enter_context(guardian.lease())
+        self._held.enter_context(Processes.lease())
         self._is_open = True
         return self
 
@@ -103,7 +102,7 @@ class Host(EmbeddedHost):
         cancellation.cancel()
         with anyio.CancelScope(shield=True):
             started = anyio.current_time()
-            while not done.is_set() and anyio.current_time() - started < patience(cancellation):
+            while not done.is_set() and anyio.current_time() - started < wind_up_seconds(cancellation):
                 await anyio.sleep(0.01)
 
     def _portal(self) -> BlockingPortal:

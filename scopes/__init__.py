@@ -6,13 +6,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._cancellation import Cancellation
     from ._connector import Connector, ExecExit, ExecLine, ExecResult, ShellConnector
-    from ._errors import Cancelled, OffcutError, RuntimeFailure, SpawnError, Unsupported, UsageError
+    from ._errors import Cancelled, OffcutError, RuntimeFailure, SpawnError, TimedOut, Unsupported, UsageError
+    from ._files import replacing
     from ._handle import ProcessHandle, open_process
     from ._process.blocking import Ending
+    from ._process.caller import Caller
+    from ._process.detached import BackgroundPipes
+    from ._process.early import EarlyChild
     from ._process.invocation import ExitStatus, FarSide, Invocation
     from ._process.scope import ProcessScope
-    from ._processes import Processes
-    from ._retained import Retained
+    from ._processes import Processes, ProcessRequest
+    from ._retained import BadToken, Retained
     from ._runner import CommandOutput, ProcessRunner, Runner
     from ._runtimes.adapter import NativeRuntime, RestrictedRuntime, RuntimeAdapter
     from ._runtimes.container import ContainerRuntime
@@ -21,15 +25,29 @@ if TYPE_CHECKING:
     from ._runtimes.ssh import SshRuntime
     from ._sessions.supervisor import SupervisorBackend
     from ._sessions.tmux import TmuxBackend
-    from ._sessions.types import CloseReason, ResourceProbe, SessionBackend, SessionRecord, SessionRef, SpawnSpec
+    from ._sessions.types import (
+        Availability,
+        CloseReason,
+        ResourceProbe,
+        SessionBackend,
+        SessionRecord,
+        SessionRef,
+        SpawnSpec,
+    )
+    from ._streams import Listener, Stream
 
 __all__ = [
+    "Availability",
+    "BackgroundPipes",
+    "BadToken",
+    "Caller",
     "Cancellation",
     "Cancelled",
     "CloseReason",
     "CommandOutput",
     "Connector",
     "ContainerRuntime",
+    "EarlyChild",
     "Ending",
     "ExecExit",
     "ExecLine",
@@ -37,9 +55,11 @@ __all__ = [
     "ExitStatus",
     "FarSide",
     "Invocation",
+    "Listener",
     "NativeRuntime",
     "OffcutError",
     "ProcessHandle",
+    "ProcessRequest",
     "ProcessRunner",
     "ProcessScope",
     "Processes",
@@ -57,26 +77,35 @@ __all__ = [
     "SpawnError",
     "SpawnSpec",
     "SshRuntime",
+    "Stream",
     "SupervisorBackend",
+    "TimedOut",
     "TmuxBackend",
     "Unsupported",
     "UsageError",
+    "lazy_exports",
     "open_process",
+    "replacing",
     "runtime_named",
 ]
 
-__getattr__ = lazy_exports(
+__getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "_cancellation": "Cancellation",
         "_connector": "Connector ExecExit ExecLine ExecResult ShellConnector",
-        "_errors": "Cancelled OffcutError RuntimeFailure SpawnError Unsupported UsageError",
+        "_errors": "Cancelled OffcutError RuntimeFailure SpawnError TimedOut Unsupported UsageError",
+        "_files": "replacing",
         "_handle": "ProcessHandle open_process",
+        "_lazy": "lazy_exports",
         "_process.blocking": "Ending",
+        "_process.caller": "Caller",
+        "_process.detached": "BackgroundPipes",
+        "_process.early": "EarlyChild",
         "_process.invocation": "ExitStatus FarSide Invocation",
         "_process.scope": "ProcessScope",
-        "_processes": "Processes",
-        "_retained": "Retained",
+        "_processes": "ProcessRequest Processes",
+        "_retained": "BadToken Retained",
         "_runner": "CommandOutput ProcessRunner Runner",
         "_runtimes.adapter": "NativeRuntime RestrictedRuntime RuntimeAdapter",
         "_runtimes.container": "ContainerRuntime",
@@ -85,6 +114,7 @@ __getattr__ = lazy_exports(
         "_runtimes.ssh": "SshRuntime",
         "_sessions.supervisor": "SupervisorBackend",
         "_sessions.tmux": "TmuxBackend",
-        "_sessions.types": "CloseReason ResourceProbe SessionBackend SessionRecord SessionRef SpawnSpec",
+        "_sessions.types": "Availability CloseReason ResourceProbe SessionBackend SessionRecord SessionRef SpawnSpec",
+        "_streams": "Listener Stream",
     },
 )

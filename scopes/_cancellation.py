@@ -4,7 +4,7 @@ import threading
 import time
 from typing import final
 
-from ._errors import Cancelled
+from ._errors import Cancelled, TimedOut
 
 
 @final
@@ -24,10 +24,12 @@ class Cancellation:
         self._event = threading.Event()
 
     def cancel(self) -> None:
+        """Tell the work to stop now."""
         self._event.set()
 
     @property
     def cancelled(self) -> bool:
+        """Whether `cancel` has been called. A deadline that has passed does not count."""
         return self._event.is_set()
 
     @property
@@ -49,5 +51,12 @@ class Cancellation:
         return must_stop
 
     def raise_if_cancelled(self) -> None:
+        """Raise `Cancelled` if `cancel` has been called."""
         if self.cancelled:
             raise Cancelled
+
+    def raise_if_stopped(self, message: str) -> None:
+        """Raise `Cancelled` if the work is cancelled, or `TimedOut` with `message` if its time is up."""
+        if self.should_stop():
+            self.raise_if_cancelled()
+            raise TimedOut(message)

@@ -6,15 +6,16 @@ import contextlib
 import math
 import os
 from collections.abc import AsyncGenerator
-from typing import Literal, NamedTuple, Protocol, final
+from typing import NamedTuple, Protocol, final
 
 import anyio
 
 from ._process import aio
 from ._process.child import shell_status
-from ._process.detached import discard_output
+from ._process.detached import BackgroundPipes
 from ._process.spawn import DRAIN_SECONDS, GRACE_SECONDS
-from ._runtimes.adapter import Folder, NativeRuntime, RuntimeAdapter
+from ._runtimes.adapter import NativeRuntime, RuntimeAdapter
+from ._streams import Stream
 
 _LONGEST_LINE = 1 << 20
 
@@ -32,7 +33,7 @@ class ExecResult(NamedTuple):
 
 @final
 class ExecLine(NamedTuple):
-    stream: Literal["stdout", "stderr"]
+    stream: Stream
     text: str
     """With its line end, if it has one. A line of over a MiB comes in parts."""
 
@@ -56,7 +57,10 @@ class ShellConnector:
     """A timeout kills the command and keeps what it had written."""
 
     def __init__(
-        self, working_dir: Folder = os.curdir, timeout: float | None = None, runtime: RuntimeAdapter | None = None
+        self,
+        working_dir: str | os.PathLike[str] = os.curdir,
+        timeout: float | None = None,
+        runtime: RuntimeAdapter | None = None,
     ) -> None:
         self._working_dir = working_dir
         self._timeout = math.inf if timeout is None else timeout
@@ -76,7 +80,7 @@ class ShellConnector:
     async def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
         process = await aio.start(self._runtime.build_shell_command(command, self._working_dir), None, None)
         child, timed_out = process.child, False
-        pending: dict[Literal["stdout", "stderr"], bytearray] = {"stdout": bytearray(), "stderr": bytearray()}
+        pending: dict[Stream, bytearray] = {"stdout": bytearray(), "stderr": bytearray()}
 
         def take() -> int:
             chunks = child.read(0)
@@ -102,7 +106,7 @@ class ShellConnector:
                     del buffer[:whole]
                     for text in filter(None, [*(f"{line}\n" for line in lines), part]):
                         yield ExecLine(stream, text)
-            discard_output(child.pipes)
+            BackgroundPipes(child.pipes).discard()
             child.pipes = {}
             code = 124 if timed_out else shell_status(await aio.off_loop(process, process.status))
         finally:

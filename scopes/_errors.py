@@ -33,6 +33,13 @@ class RuntimeFailure(OffcutError):
     failure_class = "runtime"
 
 
+class TimedOut(OffcutError):
+    """The time that the caller allowed ran out before the command had an answer."""
+
+    exit_code = 124
+    failure_class = "timeout"
+
+
 class Unsupported(OffcutError):
     """An implementation was asked for something that it cannot do."""
 

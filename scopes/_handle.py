@@ -13,7 +13,7 @@ from ._errors import Unsupported
 from ._process import aio, terminal
 from ._process.invocation import ExitStatus
 from ._process.spawn import GRACE_SECONDS, Process
-from ._runtimes.adapter import Folder, NativeRuntime, RuntimeAdapter, invocation_for
+from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 
 
 class ProcessHandle(Protocol):
@@ -54,7 +54,7 @@ async def open_process(
     command: Sequence[str] | str,
     *,
     runtime: RuntimeAdapter | None = None,
-    cwd: Folder = os.curdir,
+    cwd: str | os.PathLike[str] = os.curdir,
     env: Mapping[str, str] | None = None,
     pty: tuple[int, int] | None = None,
 ) -> ProcessHandle:

@@ -4,49 +4,81 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import stat
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, BinaryIO, Protocol, final
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import BinaryIO, Protocol, final
 
 from ._cancellation import Cancellation
-from ._process.blocking import Ending, Sink, drive
+from ._process.blocking import Ending, drive
+from ._process.caller import Caller
+from ._process.child import shell_argv
+from ._process.early import EarlyChild
+from ._process.guardian import guardian
 from ._process.scope import ProcessScope
 from ._process.spawn import DEFAULT_SIZE, Process
 from ._process.terminal import TerminalLoan, type_in
-from ._runtimes.adapter import invocation_for
-
-if TYPE_CHECKING:
-    from ._process.caller import Caller
-    from ._runtimes.adapter import RuntimeAdapter
+from ._runtimes.adapter import RuntimeAdapter, invocation_for
+from ._streams import Listener
 
 
-class _Request(Protocol):
+class ProcessRequest(Protocol):
+    """What a program takes from the call that runs it. A catalog `Request` is one."""
+
     @property
-    def stdin(self) -> BinaryIO: ...
+    def stdin(self) -> BinaryIO:
+        """A real file, which the program inherits."""
+        ...
+
     @property
-    def cwd(self) -> str | os.PathLike[str]: ...
+    def cwd(self) -> str | os.PathLike[str]:
+        """The folder in which it starts."""
+        ...
+
     @property
-    def env(self) -> Mapping[str, str]: ...
+    def env(self) -> Mapping[str, str]:
+        """Its whole environment."""
+        ...
+
     @property
-    def process_scope(self) -> ProcessScope: ...
+    def process_scope(self) -> ProcessScope:
+        """Which processes a timeout or cancellation may end."""
+        ...
+
     @property
-    def cancellation(self) -> Cancellation: ...
+    def cancellation(self) -> Cancellation:
+        """Says when it must be ended."""
+        ...
 
 
 @final
 class Processes:
     """Runs a program in the host's runtime, with a request's stdin, folder, environment and deadline."""
 
-    def __init__(self, runtime: RuntimeAdapter, caller: Caller | None = None) -> None:
+    def __init__(self, runtime: RuntimeAdapter, caller: Caller | None = None, early: EarlyChild | None = None) -> None:
+        """With a `caller`, programs share its terminal and signals. The first `run` continues `early`, if given."""
         self._runtime = runtime
         self._caller = caller
+        self._early = early
+
+    @staticmethod
+    def lease() -> contextlib.AbstractContextManager[None]:
+        """Hold this around many runs, so that they share the helper process that ends them if we are killed."""
+        return guardian.lease()
+
+    @staticmethod
+    @contextlib.contextmanager
+    def removing_if_killed(folder: str) -> Generator[None]:
+        """Have `folder` deleted, with all that it holds, if this process dies inside the block."""
+        with guardian.lease(), guardian.order(f"rm -rf -- {shlex.quote(folder)}"):
+            yield
 
     def run(
         self,
         command: Sequence[str] | str,
-        request: _Request,
-        sink: Sink,
+        request: ProcessRequest,
+        sink: Listener,
         *,
         tick: Callable[[], None] | None = None,
         merge: bool = False,
@@ -63,15 +95,13 @@ class Processes:
             self._start(process, command, request, merge, pty)
             return drive(process, sink, request.cancellation, tick)
 
-        if caller.child and caller.early is not None:
-            child, early, caller.early = process.adopt(caller.child), caller.early, None
-            for stream, data in early:
-                sink(data, stream)
+        if self._early and not self._early.is_adopted:
+            _adopt(process, self._early, command, sink)
         else:
             if request.process_scope is not ProcessScope.STANDALONE_PROCESS:
-                caller.post_witness()
-            caller.follow(lambda: self._start(process, command, request, merge or caller.merged, pty).child)
-            child = process.child
+                caller.signals.start_canary()
+            caller.signals.follow(lambda: self._start(process, command, request, merge or caller.merged, pty).child)
+        child = process.child
         loan = TerminalLoan(child)
 
         def attend() -> None:
@@ -79,7 +109,7 @@ class Processes:
                 loan.lend_if_wanted()
             # A relayed signal reaches neither a far side nor the descendants that a dedicated worker answers for.
             dedicated = process.scope is ProcessScope.DEDICATED_HOST_PROCESS
-            if caller.received and (process.is_far or (dedicated and child.status is not None)):
+            if caller.received_signal and (process.is_far or (dedicated and child.status is not None)):
                 for pause in process.shut_down():
                     time.sleep(pause)
             if tick:
@@ -90,7 +120,7 @@ class Processes:
             return drive(process, sink, request.cancellation, attend, reader=1)
 
     def _start(
-        self, process: Process, command: Sequence[str] | str, request: _Request, merge: bool, pty: bool
+        self, process: Process, command: Sequence[str] | str, request: ProcessRequest, merge: bool, pty: bool
     ) -> Process:
         request.cancellation.raise_if_cancelled()
         invocation, _ = invocation_for(self._runtime, command, request.cwd, None, pty)
@@ -111,3 +141,12 @@ class Processes:
         if reads_terminal and process.keyboard is not None:
             type_in(request.stdin.fileno(), process.keyboard, process.child)
         return process
+
+
+def _adopt(process: Process, early: EarlyChild, command: Sequence[str] | str, sink: Listener) -> None:
+    if early.argv != (shell_argv(command) if isinstance(command, str) else list(command)):
+        raise ValueError(f"the child that was started early is {early.argv!r:.80}, not {command!r:.80}")
+    early.is_adopted = True
+    process.adopt(early.child)
+    for stream, data in early.output:
+        sink(data, stream)

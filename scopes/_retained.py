@@ -14,6 +14,8 @@ _USER = "@user"
 
 
 class BadToken(OffcutError):
+    """A scope token is missing, altered or expired."""
+
     exit_code = 126
     failure_class = "token"
 
@@ -48,7 +50,7 @@ class Retained:
 
     @staticmethod
     def from_token(token: str, key: bytes) -> Retained:
-        """Raises `OffcutError` unless `key` made this token and it has not expired."""
+        """Give the scope that a token proves. Raises `BadToken` unless `key` made this token and it has not expired."""
         import hmac
 
         claim, _, signature = token.rpartition(".")

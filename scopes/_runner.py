@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol, final
 
 from ._cancellation import Cancellation
 from ._process.blocking import drive
-from ._process.detached import discard_output
+from ._process.detached import BackgroundPipes
 from ._process.scope import ProcessScope
 from ._process.spawn import Process
-from ._runtimes.adapter import Folder, NativeRuntime, RuntimeAdapter, invocation_for
+from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 
 
 @final
@@ -24,7 +24,11 @@ class CommandOutput(NamedTuple):
 
 class Runner(Protocol):
     def run(
-        self, program: str, args: Sequence[str] = (), cwd: Folder | None = None, env: Mapping[str, str] | None = None
+        self,
+        program: str,
+        args: Sequence[str] = (),
+        cwd: str | os.PathLike[str] | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> CommandOutput:
         """`env` is laid over the inherited one, and stdin is empty. Raises `SpawnError`."""
         ...
@@ -38,7 +42,11 @@ class ProcessRunner:
         self._runtime = runtime or NativeRuntime()
 
     def run(
-        self, program: str, args: Sequence[str] = (), cwd: Folder | None = None, env: Mapping[str, str] | None = None
+        self,
+        program: str,
+        args: Sequence[str] = (),
+        cwd: str | os.PathLike[str] | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> CommandOutput:
         invocation, whole_env = invocation_for(self._runtime, [program, *args], cwd or os.curdir, env, pty=False)
         if invocation.far_side:
@@ -47,6 +55,6 @@ class ProcessRunner:
         process.start(invocation, stdin=None, env=whole_env)
         output = {"stdout": bytearray(), "stderr": bytearray()}
         ending = drive(process, lambda data, stream: output[stream].extend(data), Cancellation())
-        discard_output(ending.open_pipes)
+        BackgroundPipes(ending.open_pipes).discard()
         status = -ending.status.signal if ending.status.signal else ending.status.shell_code
         return CommandOutput(status, bytes(output["stdout"]), bytes(output["stderr"]))

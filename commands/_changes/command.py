@@ -13,7 +13,6 @@ from ...catalog import STORE, Definition, Module, Needs, Request, Spec
 from ...delivery import BadReference, OmittedOutput, Output, Record, Store, escape_controls
 from ...scopes import OffcutError, UsageError
 from .._arguments import Parser, split_at_dashes
-from .._errors import stop_if_due
 from .._project import project_of
 from .change import Change, one_line, render_selection
 from .contents import Contents
@@ -116,7 +115,7 @@ class Changes:
             if not replay.conflicts and not dry_run:
                 transaction = Transaction(snapshots.tree, replay.steps.values(), contents)
                 # Having asked, we are waited for from here on.
-                stop_if_due(request.cancellation, "changes: timed out; nothing was changed")
+                request.cancellation.raise_if_stopped("changes: timed out; nothing was changed")
                 run_with_note(transaction, snapshots, change, verb, reference)
         if replay.conflicts:
             lines = [f"cannot {verb}, so nothing was changed; name paths to {verb} only those:"]

@@ -7,6 +7,8 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
+from ...scopes import replacing
+
 Name = Literal["settled", "recent", "folders"]
 """
 settled: for each path, the hash of its signature and its blob.
@@ -29,5 +31,5 @@ class Memo:
 
     def save(self, name: Name, table: dict[str, Any]) -> None:
         self._folder.mkdir(exist_ok=True)
-        (self._folder / "draft").write_text(json.dumps(table))
-        (self._folder / "draft").rename(self._folder / name)
+        with replacing(self._folder / name) as file:
+            file.write(json.dumps(table).encode())

@@ -10,7 +10,6 @@ from ...catalog import STORE, Definition, Module, Request, Spec
 from ...delivery import OmittedOutput, Output, Record, Store, StoredStream
 from ...scopes import OffcutError
 from .._arguments import Parser
-from .._errors import stop_if_due
 from .comparison import ALIKE, UNPAIRED, Block, Checkpoint, blocks_of, compare, count_marked
 from .report import Shortlist, plan_comparison, rows_of
 
@@ -39,7 +38,9 @@ class Diff:
 
     def diff(self, request: Request) -> Output:
         def checkpoint() -> None:
-            stop_if_due(request.cancellation, "diff: timed out; raise the timeout, or search with `offcut read --grep`")
+            request.cancellation.raise_if_stopped(
+                "diff: timed out; raise the timeout, or search with `offcut read --grep`"
+            )
 
         options = _PARSER.parse_intermixed(request.args)
         exact: bool = options.exact

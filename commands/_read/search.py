@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...delivery import Budget, Pattern, StoredStream, escape_controls, to_text
-from ...scopes import Cancellation, OffcutError
+from ...scopes import Cancellation
 from .pages import Page
 
 _LONGEST_CARRY = 1 << 20
@@ -82,9 +82,7 @@ class Search:
 
     def _matches(self, start: int, end: int, cancellation: Cancellation) -> Iterator[tuple[int, int]]:
         for offset, line, data in self._whole_lines(start, end):
-            if cancellation.should_stop():
-                cancellation.raise_if_cancelled()
-                raise OffcutError("read: the search timed out; narrow it with --lines")
+            cancellation.raise_if_stopped("read: the search timed out; narrow it with --lines")
             for index, column in self._pattern.matching_raw_lines(data):
                 yield line + index, (self._stream.line_start(line + index) if index else offset) + column
 

@@ -10,7 +10,16 @@ from typing import NamedTuple
 import orjson
 
 from ...delivery import BadReference, Store
-from ...scopes import OffcutError, ResourceProbe, Retained, SessionRef, SupervisorBackend, TmuxBackend, UsageError
+from ...scopes import (
+    OffcutError,
+    ResourceProbe,
+    Retained,
+    SessionRef,
+    SupervisorBackend,
+    TmuxBackend,
+    UsageError,
+    replacing,
+)
 
 BACKENDS = {"supervisor": SupervisorBackend, "tmux": TmuxBackend}
 _FORMAT = 1
@@ -36,10 +45,8 @@ class Session(NamedTuple):
         return self.backend.probe(self.ref)
 
     def save(self) -> None:
-        draft = Path(self.ref.folder, "session.new")
-        draft.touch(0o600)
-        draft.write_bytes(orjson.dumps(self._asdict() | {"ref": self.ref.to_json(), "format": _FORMAT}))
-        draft.rename(draft.with_suffix(".json"))
+        with replacing(Path(self.ref.folder, "session.json")) as file:
+            file.write(orjson.dumps(self._asdict() | {"ref": self.ref.to_json(), "format": _FORMAT}))
 
 
 def sessions(store: Store, scope: Retained) -> list[Session]:

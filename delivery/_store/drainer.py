@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import select
 import sys
 import threading
 
 import orjson
 
-from ...scopes import Retained
-from ...scopes._process.child import read_some
-from ...scopes._process.detached import discard_output, start_detached
+from ...scopes import BackgroundPipes, Retained, Stream
 from .._references import new_record_name
-from .._text import Stream
 from .files import FileDraft, FileShelf
 from .limits import Limits
 from .manifest import Origin, Slot
@@ -28,7 +23,7 @@ def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int
         record = roots.open(name, scope, origin)
         record.draft.expose()
     except (OSError, StoreError) as error:
-        discard_output(pipes)
+        BackgroundPipes(pipes).discard()
         raise error if isinstance(error, StoreError) else StoreError.writing(error) from None
     draft = record.draft
     if not isinstance(draft, FileDraft) or draft.lock is None:
@@ -37,32 +32,26 @@ def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int
     job = [name, draft.lock, scope.name, *map(tuple, (origin.storable(), roots.limits)), list(pipes.items())]
     try:
         argv = [sys.executable, "-P", "-E", "-m", __name__, draft.root, orjson.dumps(job).decode()]
-        start_detached(argv, keep=[draft.lock, *pipes])
+        BackgroundPipes(pipes).hand_to(argv, keep=[draft.lock])
     finally:
         draft.release()
-        for fd in pipes:
-            os.close(fd)
     return name
 
 
 def _drain(record: OpenRecord, pipes: dict[int, Stream]) -> None:
     writer = record.writer(0)
     storing = True
-    waiting = select.poll()
-    for fd in pipes:
-        waiting.register(fd, select.POLLIN)
-    while pipes:
-        for fd, _ in waiting.poll():
-            if not (data := read_some(fd)):
-                waiting.unregister(fd)
-                os.close(fd)
-                del pipes[fd]
-            elif storing:
-                try:
-                    writer.write(data, pipes[fd])
-                except OSError:  # The record stays as far as it got, listed as interrupted.
-                    storing = False
-                    record.draft.release()
+
+    def store(data: bytes, stream: Stream) -> None:
+        nonlocal storing
+        try:
+            if storing:
+                writer.write(data, stream)
+        except OSError:  # The record stays as far as it got, listed as interrupted.
+            storing = False
+            record.draft.release()
+
+    BackgroundPipes(pipes).drain(store)
     if storing:
         stdout, stderr = (stream.entry("") for stream in writer.streams.values())
         with contextlib.suppress(OSError):

@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterator, Mapping
 from typing import Self
 
-from ...scopes._process.child import write_all
+from ...scopes import replacing
 from .._references import is_record_name
 from .limits import DAY
 
@@ -90,13 +90,15 @@ class FileDraft:
     def append(self, file: str, data: bytes | memoryview) -> None:
         fd = os.open(f"{self._path}/{file}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
-            write_all(fd, data)
+            unwritten = memoryview(data)
+            while unwritten:
+                unwritten = unwritten[os.write(fd, unwritten) :]
         finally:
             os.close(fd)
 
     def replace(self, file: str, data: bytes) -> None:
-        self.append(f"{file}.new", data)
-        os.rename(f"{self._path}/{file}.new", f"{self._path}/{file}")
+        with replacing(f"{self._path}/{file}") as new:
+            new.write(data)
 
     def delete(self, file: str) -> None:
         os.unlink(f"{self._path}/{file}")

@@ -2,8 +2,7 @@
 
 import os
 
-from ...scopes import Retained
-from ...scopes._retained import BadToken
+from ...scopes import BadToken, Retained
 from .launcher import LAUNCH_VARIABLE, TOKEN_VARIABLE
 
 KEY_FILE = "key"

@@ -11,10 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...catalog import Catalog
-from ...scopes import OffcutError, Retained, SpawnError, UsageError
-from ...scopes._process.caller import Caller
-from ...scopes._process.child import shell_status
-from ...scopes._process.guardian import guardian
+from ...scopes import Caller, OffcutError, Processes, Retained, SpawnError, UsageError
 from .identity import KEY_FILE
 from .installed import installed
 from .launcher import LAUNCH_VARIABLE, TOKEN_VARIABLE
@@ -32,7 +29,7 @@ def launch(args: Sequence[str], caller: Caller) -> int:
         temporary = tempfile.TemporaryDirectory(prefix="offcut-launch-", ignore_cleanup_errors=True)
     except OSError as error:
         raise OffcutError(f"launch: cannot make a folder for the shims: {error.strerror}; set TMPDIR") from None
-    with guardian.lease(), guardian.order(f"rm -rf -- {shlex.quote(temporary.name)}"), temporary as folder:
+    with Processes.removing_if_killed(temporary.name), temporary as folder:
         key = secrets.token_bytes()
         Path(folder, KEY_FILE).touch(0o600)
         Path(folder, KEY_FILE).write_bytes(key)
@@ -48,7 +45,7 @@ def launch(args: Sequence[str], caller: Caller) -> int:
         }
         os.environ["PATH"] = env["PATH"]  # So that the program itself may be a shim.
         try:
-            return shell_status(caller.run_attached(argv, env))
+            return caller.run_attached(argv, env)
         except OSError as error:
             raise SpawnError(argv[0], error) from None
 

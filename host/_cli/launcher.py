@@ -9,18 +9,15 @@ from __future__ import annotations
 import gc
 import os
 import sys
-import time
 
-from ...scopes._errors import Cancelled
-from ...scopes._process.caller import Caller
-from ...scopes._process.child import Child, shell_argv, shell_status, write_all
+from ...scopes import Caller, Cancelled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from ...scopes._process.child import Stream
+    from ...scopes import EarlyChild
 
 WRAPPER_VARIABLE = "OFFCUT_WRAPPER"
 TOKEN_VARIABLE = "OFFCUT_TOKEN"
@@ -29,47 +26,71 @@ LAUNCH_VARIABLE = "OFFCUT_LAUNCH"
 _DEFAULT_TOKENS = 2000
 _SOON_SECONDS = 1.8
 _SOON_AT_A_TERMINAL_SECONDS = 0.1
-_STEP_SECONDS = 0.02
+
+
+class Shortcut:
+    """A command to start at once, and how much of its output can be passed on without a meter."""
+
+    def __init__(
+        self,
+        command: list[str] | str,
+        success_bytes: int,
+        failure_bytes: int,
+        *,
+        merge: bool = False,
+        pipe_variable: tuple[str, str] | None = None,
+    ) -> None:
+        self.command = command
+        self.success_bytes = success_bytes
+        self.failure_bytes = failure_bytes
+        self.merge = merge
+        self.pipe_variable = pipe_variable
 
 
 def main(shim_of: str = "") -> NoReturn:
+    """The `offcut` program. `shim_of` is the folder of the launch whose shim ran us, if one did."""
     caller = Caller()
     args = sys.argv[1:]
 
-    def ordinary() -> int:
+    def ordinary(early: EarlyChild | None) -> int:
         from .main import run_command_line
 
-        return run_command_line(args, caller, shim_of=shim_of)
+        return run_command_line(args, caller, early, shim_of=shim_of)
 
-    plain = _plain_run(args)
-    if (
-        plain
-        and not shim_of
-        and not any(name in os.environ for name in (WRAPPER_VARIABLE, TOKEN_VARIABLE, LAUNCH_VARIABLE))
-    ):
-        argv, merge, tokens = plain
-        # No token is shorter than a byte, so this much fits without a meter.
-        finish(caller, lambda: start_early(caller, argv, tokens, tokens, merge), ordinary)
-    finish(caller, lambda: None, ordinary)
+    is_nested = shim_of or any(name in os.environ for name in (WRAPPER_VARIABLE, TOKEN_VARIABLE, LAUNCH_VARIABLE))
+    run_and_exit(caller, None if is_nested else _plain_run(args), ordinary)
 
 
-def finish(caller: Caller, quick: Callable[[], int | None], ordinary: Callable[[], int]) -> NoReturn:
+def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[EarlyChild | None], int]) -> NoReturn:
+    """Take the shortcut if it leads all the way. Otherwise `ordinary` gets the child that it started, if any."""
+    early, code = None, None
     try:
-        code = quick()
-        if code is None:
+        if shortcut and (early := _start(caller, shortcut)):
+            seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(0) else _SOON_SECONDS
+            code = early.wait_briefly(seconds, shortcut.success_bytes, shortcut.failure_bytes)
+        if early and code is not None:
+            code = caller.deliver(early.output, code)
+        else:
             gc.set_threshold(100_000)  # The imports that follow make many objects and no garbage.
-            code = ordinary()
+            code = ordinary(early)
     except Cancelled:
-        code = 128 + caller.received
+        code = 128 + caller.received_signal
     except Exception as error:
-        if caller.child is None or caller.early is None:
+        if early is None or early.is_adopted:
             raise
-        code = _pass_everything(caller, caller.child, error)
+        code = _pass_everything(caller, early, error)
     caller.exit(code)
 
 
-def _plain_run(args: list[str]) -> tuple[list[str], bool, int] | None:
-    """The argv, `--merge` and the budget, if this is a `run` with no option that could change how it starts."""
+def _start(caller: Caller, shortcut: Shortcut) -> EarlyChild | None:
+    try:
+        return caller.start_early(shortcut.command, merge=shortcut.merge, pipe_variable=shortcut.pipe_variable)
+    except OSError:
+        return None  # Nothing ran. The ordinary path tries again, and explains.
+
+
+def _plain_run(args: list[str]) -> Shortcut | None:
+    """A shortcut, if this is a `run` with no option that could change how its program starts."""
     named, merge, tokens = False, False, _DEFAULT_TOKENS
     words = iter(args)
     for word in words:
@@ -80,60 +101,17 @@ def _plain_run(args: list[str]) -> tuple[list[str], bool, int] | None:
         elif named and word == "--merge":
             merge = True
         elif named and word in ("--", "-c") and (rest := list(words)) and tokens >= 100:
+            # No token is shorter than a byte, so as many bytes as the budget has tokens are sure to fit.
             if word == "-c":
-                return (shell_argv(rest[0]), merge, tokens) if len(rest) == 1 else None
-            return (rest, merge, tokens) if rest[0] else None
+                return Shortcut(rest[0], tokens, tokens, merge=merge) if len(rest) == 1 else None
+            return Shortcut(rest, tokens, tokens, merge=merge) if rest[0] else None
         else:
             break
     return None
 
 
-def start_early(
-    caller: Caller,
-    argv: list[str],
-    success_bytes: int,
-    failure_bytes: int,
-    merge: bool = False,
-    pipe_variable: tuple[str, str] | None = None,
-) -> int | None:
-    """Start the child. If it ends soon with no more output than these limits, pass that on and give its status."""
-    try:
-        child = caller.start_early(argv, merge=merge, pipe_variable=pipe_variable)
-    except OSError:
-        return None  # Nothing ran. The ordinary path tries again, and explains.
-    early = caller.early if caller.early is not None else []
-    until = child.started + (_SOON_AT_A_TERMINAL_SECONDS if os.isatty(0) else _SOON_SECONDS)
-    size = 0
-    while (child.status is None or child.pipes) and size <= success_bytes and time.monotonic() < until:
-        chunks = child.read(_STEP_SECONDS, reader=1)
-        early += chunks
-        size += sum(len(data) for _, data in chunks)
-        if child.status is not None:
-            until = min(until, time.monotonic() + _STEP_SECONDS)
-    if child.status is None or child.pipes or size > (failure_bytes if child.status else success_bytes):
-        return None
-    return deliver(early, shell_status(child.status))
-
-
-def deliver(chunks: list[tuple[Stream, bytes]], code: int) -> int:
-    """Write out a result and give the status to end with. A reader that has gone is no failure of ours."""
-    for stream, data in chunks:
-        try:
-            write_all(1 if stream == "stdout" else 2, data)
-        except (BrokenPipeError, ConnectionResetError):
-            continue
-        except OSError as error:
-            code = code or 1
-            if stream == "stdout":
-                deliver([("stderr", f"offcut: cannot write to stdout: {error.strerror}\n".encode())], code)
-    return code
-
-
-def _pass_everything(caller: Caller, child: Child, error: Exception) -> int:
+def _pass_everything(caller: Caller, early: EarlyChild, error: Exception) -> int:
     """The rest of Offcut is broken, but the command is running: its output and status must still arrive."""
-    deliver(caller.early or [], 0)
-    while (chunks := child.read(_STEP_SECONDS, reader=1)) or child.status is None:
-        deliver(chunks, 0)
-    deliver(child.read(_STEP_SECONDS), 0)
+    code = early.pass_everything(caller.write_if_read)
     message = f"offcut: output was not shortened ({type(error).__name__}: {error}); reinstall offcut\n"
-    return deliver([("stderr", os.fsencode(message))], shell_status(child.status))
+    return caller.deliver([("stderr", os.fsencode(message))], code)

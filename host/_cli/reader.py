@@ -9,17 +9,14 @@ import sys
 from ...delivery import Budget, Progress
 from ...delivery._budget import DEFAULT_TOKENS, MAX_TOKENS, Framing
 from ...delivery._progress import SLOW_SECONDS, LiveProgress
-from ...delivery._text import Stream
-from ...scopes import UsageError
-from ...scopes._process.caller import Caller, file_identity
-from ...scopes._process.child import write_all
+from ...scopes import Caller, UsageError
 from .._options import HostOptions
-from .launcher import WRAPPER_VARIABLE, deliver
+from .launcher import WRAPPER_VARIABLE
 
 _SLOW_AT_A_TERMINAL_SECONDS = 0.1
 
 
-def budget_for(options: HostOptions, default_tokens: int | None) -> Budget:
+def budget_for(options: HostOptions, default_tokens: int | None, caller: Caller) -> Budget:
     if options.raw and options.json:
         raise UsageError("--raw and --json exclude each other; choose one")
     framing = Framing()
@@ -29,7 +26,7 @@ def budget_for(options: HostOptions, default_tokens: int | None) -> Budget:
     budget = Budget(tokens, framing=framing._replace(program=own_name(), assumed=options.max_tokens is None))
     pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]
     wrapped = len(limits) == 2 and all(limit.isdecimal() for limit in limits)
-    to_the_model = wrapped and pipe == file_identity(1)
+    to_the_model = wrapped and pipe == caller.stdout_identity
     if options.raw or (wrapped and not to_the_model and not options.json):
         return Budget(MAX_TOKENS, framing=budget.framing._replace(raw=True))
     if to_the_model:
@@ -39,11 +36,11 @@ def budget_for(options: HostOptions, default_tokens: int | None) -> Budget:
 
 def progress_for(options: HostOptions, budget: Budget, caller: Caller) -> Progress:
     if budget.raw:
-        return Progress(_write)
+        return Progress(caller.write)
     if options.json:
         return Progress()
     delay = _SLOW_AT_A_TERMINAL_SECONDS if os.isatty(0) else SLOW_SECONDS
-    return LiveProgress(_write_if_read, budget, caller.started + delay)
+    return LiveProgress(caller.write_if_read, budget, caller.started + delay)
 
 
 def own_name() -> str:
@@ -52,11 +49,3 @@ def own_name() -> str:
         return "offcut"
     program = sys.argv[0]
     return shlex.quote(os.path.abspath(program)) if os.path.basename(program) == "offcut" else "offcut"
-
-
-def _write(data: bytes, stream: Stream) -> None:
-    write_all(1 if stream == "stdout" else 2, data)
-
-
-def _write_if_read(data: bytes, stream: Stream) -> None:
-    deliver([(stream, data)], 0)

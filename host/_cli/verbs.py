@@ -8,8 +8,7 @@ from importlib.metadata import version
 from ...catalog import Catalog
 from ...commands import builtin_modules
 from ...delivery import Output
-from ...scopes import Retained, UsageError, runtime_named
-from ...scopes._process.caller import Caller
+from ...scopes import Caller, Retained, UsageError, runtime_named
 from .._dispatch import unknown_command, usage_text
 from .._options import HostOptions, take_options
 from .installed import installed
@@ -57,22 +56,22 @@ host options, before NAME or, for the commands above, after it:
 
 def run_verb(words: Sequence[str], options: HostOptions, scope: Retained, caller: Caller) -> int:
     if not words:
-        return show(Output(_help()) if options.help else Output(stderr=_help(), exit_code=2), options)
+        return show(Output(_help()) if options.help else Output(stderr=_help(), exit_code=2), options, caller)
     verb, *args = words
     if verb == "--version":
-        return show(Output(f"offcut {version('offcut')}\n"), options)
+        return show(Output(f"offcut {version('offcut')}\n"), options, caller)
     options, args = take_options(args, options)
     synopsis, description = _VERBS[verb]
     if options.help:
-        return show(Output(f"usage: offcut {verb} {synopsis}\n\n{description}\n"), options)
+        return show(Output(f"usage: offcut {verb} {synopsis}\n\n{description}\n"), options, caller)
     if verb == "setup":
         from .._clients.setup import set_up
 
-        return show(set_up(args, options.max_tokens), options)
+        return show(set_up(args, options.max_tokens), options, caller)
     if verb == "mcp":
         from .._mcp.command import serve
 
-        return serve(args, options, scope)
+        return serve(args, options, scope, caller)
     if verb == "launch":
         from .launch import launch
 
@@ -81,7 +80,7 @@ def run_verb(words: Sequence[str], options: HostOptions, scope: Retained, caller
 
     if len(args) > (verb == "commands") or any(word.startswith("-") for word in args):
         raise UsageError(f"{verb} does not take {args[-1][:40]!r}; see `offcut {verb} --help`")
-    return show(_commands(args, options) if verb == "commands" else examine(), options)
+    return show(_commands(args, options) if verb == "commands" else examine(), options, caller)
 
 
 def _table(rows: Sequence[tuple[str, str]], indent: str = "") -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...delivery import to_bytes, to_text
-from ...scopes import OffcutError
+from ...scopes import OffcutError, replacing
 
 BOM = "\ufeff"
 
@@ -39,20 +39,15 @@ class Edit(NamedTuple):
     def _write(self, target: Path, data: bytes) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         old = target.stat() if target.exists() and not self.is_script else None
-        mode = 0o600 if old else 0o777 if self.is_script else 0o666
-        draft = target.with_name(f".offcut-{os.urandom(4).hex()}")
-        try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                if old:
-                    with contextlib.suppress(PermissionError):
-                        os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        new_mode = 0o777 if self.is_script else 0o666
+        with replacing(target, 0o600 if old else new_mode) as file:
+            if old:
+                with contextlib.suppress(PermissionError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def real_path(path: Path) -> Path:

@@ -8,14 +8,16 @@ from __future__ import annotations
 import os
 import sys
 
-from ...scopes._process.caller import Caller
-from .._cli.launcher import WRAPPER_VARIABLE, finish, start_early
+from ...scopes import Caller
+from .._cli.launcher import WRAPPER_VARIABLE, Shortcut, run_and_exit
 from .limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
+
+    from ...scopes import EarlyChild
 
 _TICKET = 217
 # As in `Budget`, which is no leaf.
@@ -29,15 +31,12 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
     success = min(success, tokens * _BYTES_PER_TOKEN)
     failure = min(success, CLAUDE_FAILURE_CHARACTERS) if client == "claude" else success
     excerpt = max(min(failure, EXCERPT_BYTES), _LEAST_BYTES)
-    caller = Caller()
-    caller.stands_in_for_child = True
+    caller = Caller(stands_in_for_child=True)
     argv, sys.argv = sys.argv[1:], [offcut]
+    ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt}")
+    shortcut = Shortcut(argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling)
 
-    def quick() -> int | None:
-        ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt}")
-        return start_early(caller, argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling)
-
-    def ordinary() -> int:
+    def ordinary(early: EarlyChild | None) -> int:
         if sys.flags.no_site:
             import site
 
@@ -49,9 +48,9 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
         framing = Framing(
             program=own_name(), success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude"
         )
-        return run_command_line(["run", "--", *argv], caller, budget=Budget(tokens, excerpt, framing=framing))
+        return run_command_line(["run", "--", *argv], caller, early, budget=Budget(tokens, excerpt, framing=framing))
 
-    return lambda: finish(caller, quick, ordinary)
+    return lambda: run_and_exit(caller, shortcut, ordinary)
 
 
 def main(offcut: str, tokens: int, excerpt_bytes: int, success_bytes: int, failure_bytes: int) -> NoReturn:

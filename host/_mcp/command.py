@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import importlib.util
-import signal
 from collections.abc import Sequence
 
 from ...catalog._module import Command
 from ...commands import builtin_modules
 from ...commands._arguments import Parser
 from ...delivery import Budget
-from ...scopes import OffcutError, Retained, runtime_named
-from ...scopes._process.caller import RELAYED_SIGNALS
+from ...scopes import Caller, OffcutError, Retained, runtime_named
 from .._cli.installed import installed
 from .._dispatch import unknown_command
 from .._options import HostOptions
@@ -29,7 +27,7 @@ def store_readers() -> list[Command]:
     return [c for module in builtin_modules() for c in module.commands if c.read_only and not c.needs]
 
 
-def serve(args: Sequence[str], options: HostOptions, scope: Retained) -> int:
+def serve(args: Sequence[str], options: HostOptions, scope: Retained, caller: Caller) -> int:
     parser = Parser("mcp")
     parser.add_argument("--allow", action="append", default=[])
     allowed: list[str] = parser.parse(args).allow
@@ -46,7 +44,6 @@ def serve(args: Sequence[str], options: HostOptions, scope: Retained) -> int:
             raise unknown_command(name, host.commands)
     budget = None if options.max_tokens is None else Budget(min(options.max_tokens, MAX_TOOL_TOKENS))
     # A thread blocked on stdin would hold up an orderly exit. If we just die, the guardian ends our children.
-    for number in RELAYED_SIGNALS:
-        signal.signal(number, signal.SIG_DFL)
+    caller.stop_relaying()
     run_server(host, {*allowed, *(command.spec.name for command in store_readers())}, budget, options.timeout)
     return 0

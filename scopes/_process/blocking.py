@@ -5,15 +5,13 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from .._cancellation import Cancellation
+from .._streams import Listener, Stream
 from .invocation import ExitStatus
 from .spawn import DRAIN_SECONDS, Process
 from .terminal import widen
-
-Stream = Literal["stdout", "stderr"]
-Sink = Callable[[bytes, Stream], None]
 
 _TICK_SECONDS = 0.05
 _USUAL_CAPACITY = 1 << 16
@@ -21,19 +19,22 @@ _PIPE_CAPACITY = 1 << 20
 
 
 class Ending(NamedTuple):
+    """How a program ended, and what it left behind."""
+
     status: ExitStatus
     timed_out: bool
     open_pipes: dict[int, Stream]
-    """Descriptors that a background process still writes to. The receiver must close them."""
+    """Descriptors that a background process still writes to. The receiver must drain and close them."""
 
     @property
     def exit_code(self) -> int:
+        """The status as a shell reports it, or 124 after a timeout."""
         return 124 if self.timed_out else self.status.shell_code
 
 
 def drive(
     process: Process,
-    sink: Sink,
+    sink: Listener,
     cancellation: Cancellation,
     tick: Callable[[], None] | None = None,
     reader: int | None = None,

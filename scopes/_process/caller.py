@@ -1,76 +1,90 @@
-"""What a command-line child takes over from whoever ran us. A leaf, like `child`."""
+"""Standing between whoever ran us and the program that they wanted run. A leaf, like `child`.
+
+The rules, which together make us invisible to both:
+
+1. The child gets what our caller gave us: descriptors, environment, locale and ignored signals. Where Python has
+   changed one of them for its own sake, that is undone.
+2. If our stdout and stderr are one file, the child gets one pipe for both, so that their order is kept.
+3. Signals are passed on, by the rules in `signals`.
+4. A reader that has gone is no failure of ours. Any other failure to write turns status 0 into 1.
+5. We end as the child did. If a signal that we relayed has ended it, we die of that signal too, since a shell loop
+   stops on Ctrl-C only then.
+"""
 
 from __future__ import annotations
 
 import os
-import select
 import sys
 import time
 
-from .._errors import Cancelled
-from .child import Child, open_pipes
+from .child import Child, open_pipes, shell_argv, shell_status, write_all
+from .early import EarlyChild
+from .signals import SignalRelay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import NoReturn
 
-    from .child import Stream
+    from .._streams import Stream
 else:
-    import _signal as signal  # `signal` adds only enums to this, at a third of our whole start-up.
+    import _signal as signal  # As in `signals`.
 
-RELAYED_SIGNALS = (
-    signal.SIGINT,
-    signal.SIGTERM,
-    signal.SIGHUP,
-    signal.SIGQUIT,
-    signal.SIGUSR1,
-    signal.SIGUSR2,
-    signal.SIGALRM,
-)
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
-_WITNESS_MILLISECONDS = 30
-_ECHO_SECONDS = 0.25
 
 
 class Caller:
-    """The calling process's descriptors, environment and signals. There is one for each CLI process."""
+    """This process's descriptors, environment and signals, for a host that is a command-line program.
 
-    def __init__(self) -> None:
+    Make only one, on the main thread, before anything else happens. A host inside another program needs none.
+    """
+
+    def __init__(self, *, stands_in_for_child: bool = False) -> None:
+        """With `stands_in_for_child`, we die of any signal that ends the child, not only of one that we were sent."""
         _fill_standard_descriptors()
         _undo_locale_coercion()
         self.started = time.monotonic()
         self.merged = os.path.sameopenfile(1, 2)
-        self.child: Child | None = None
-        self.early: list[tuple[Stream, bytes]] | None = None
-        """The output so far of a child that the launcher started, until `run` adopts it."""
-        self.received = 0
-        """The last of the relayed signals that we were sent."""
-        self._witness: tuple[int, int, int] | None = None
-        self._unwitnessed_until = 0.0
-        self.stands_in_for_child = False
-        """Whether to die of any signal that ended the child, and not only of one that we were sent too."""
-        self._starting = False
-        self._received_at = 0.0
+        """Whether stdout and stderr are the same file."""
         self.before_exec: Callable[[], object] | None = None
         """Gives a child back what the caller had set and we could not keep."""
+        self._stands_in_for_child = stands_in_for_child
         if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:  # The kernel would throw every status away.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             self.before_exec = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        for number in RELAYED_SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, self._on_signal)
+        self.signals = SignalRelay()
 
-    def start_early(self, argv: Sequence[str], *, merge: bool, pipe_variable: tuple[str, str] | None) -> Child:
-        """Start the child with no imports. `pipe_variable` is set for it, after its stdout's identity."""
-        self.post_witness()  # First, since the command's very first act may be `kill 0`.
+    @property
+    def received_signal(self) -> int:
+        """The last signal that we were sent for the child, or 0."""
+        return self.signals.received
+
+    @property
+    def stdout_identity(self) -> str:
+        """A name for the file or pipe on our stdout, in the form that `start_early` uses for a child's."""
+        return _file_identity(1)
+
+    def stop_relaying(self) -> None:
+        """Let signals end this process in the ordinary way, as suits a server."""
+        self.signals.stop()
+
+    def start_early(
+        self, command: Sequence[str] | str, *, merge: bool = False, pipe_variable: tuple[str, str] | None = None
+    ) -> EarlyChild:
+        """Start an exact argv, or a `str` as shell text, without importing anything. Raises `OSError`.
+
+        `pipe_variable` is a name and a value. The child gets that variable, with the identity of its stdout first.
+        """
+        argv = shell_argv(command) if isinstance(command, str) else command
+        self.signals.start_canary()  # First, since the command's very first act may be `kill 0`.
         pipes, stdout, stderr = open_pipes(merge or self.merged)
         env = dict(os.environ)
         if pipe_variable:
-            env[pipe_variable[0]] = f"{file_identity(stdout)} {pipe_variable[1]}"
+            name, value = pipe_variable
+            env[name] = f"{_file_identity(stdout)} {value}"
         try:
-            child = self.follow(lambda: self._spawn(argv, env, pipes, stdout, stderr))
+            return EarlyChild(self.signals.follow(lambda: self._spawn(argv, env, pipes, stdout, stderr)), argv)
         except BaseException:
             for fd in pipes:
                 os.close(fd)
@@ -78,56 +92,47 @@ class Caller:
         finally:
             for fd in {stdout, stderr}:
                 os.close(fd)
-        self.early = []
-        return child
 
     def run_attached(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
-        """Run a program on our own descriptors, and give its status; -N for signal N."""
-        self.post_witness()
-        child = self.follow(lambda: self._spawn(argv, env, {}, 1, 2))
+        """Run a program on our own descriptors, and give its status as a shell would. Raises `OSError`."""
+        self.signals.start_canary()
+        child = self.signals.follow(lambda: self._spawn(argv, env, {}, 1, 2))
         while child.status is None:
             child.read(60)
         child.close()
-        return child.status
+        return shell_status(child.status)
 
-    def follow(self, start: Callable[[], Child]) -> Child:
-        """Relay signals to the child that `start` makes, one that arrives while it starts included."""
-        if self.received:
-            raise Cancelled
-        self._starting = True
-        try:
-            self.child = start()
-        finally:
-            self._starting = False
-        if self.received:
-            self._relay(self.child, self.received)
-        return self.child
+    def write(self, data: bytes, stream: Stream) -> None:
+        """Write all of `data` to our stdout or stderr. Raises `OSError`."""
+        write_all(1 if stream == "stdout" else 2, data)
 
-    def post_witness(self) -> None:
-        """Keep an idle process in our group, whose death shows that a signal went to the whole group.
+    def write_if_read(self, data: bytes, stream: Stream) -> None:
+        """Write `data`, and carry on whether or not that works."""
+        self.deliver([(stream, data)], 0)
 
-        Nothing else tells `kill` from `killpg`, and many programs take a second signal as "abort now".
-        """
-        if self._witness:
-            return
-        (stdin, lifeline), (pulse, stdout) = os.pipe(), os.pipe()
-        actions = [(os.POSIX_SPAWN_DUP2, stdin, 0), *((os.POSIX_SPAWN_DUP2, stdout, fd) for fd in (1, 2))]
-        try:
-            pid = os.posix_spawn("/bin/sh", ["sh", "-c", "trap exit QUIT; read _"], {}, file_actions=actions)
-            self._witness = pid, lifeline, pulse
-        except OSError:
-            os.close(lifeline)
-            os.close(pulse)
-        os.close(stdin)
-        os.close(stdout)
+    def deliver(self, chunks: Iterable[tuple[Stream, bytes]], code: int) -> int:
+        """Write out a result whose status is `code`, and give the status to end with."""
+        for stream, data in chunks:
+            try:
+                self.write(data, stream)
+            except (BrokenPipeError, ConnectionResetError):
+                continue
+            except OSError as error:
+                code = code or 1
+                if stream == "stdout":
+                    self.write_if_read(f"offcut: cannot write to stdout: {error.strerror}\n".encode(), "stderr")
+        return code
 
     def exit(self, code: int) -> NoReturn:
-        """End as the child did: a shell loop stops on Ctrl-C only if we die of the signal too."""
+        """End this process with that status, or by the signal that it stands for."""
         _run_exit_handlers()
-        self._dismiss_witness()
-        number = code - 128
-        is_mirrored = self.stands_in_for_child and self.child is not None and self.child.status == -number
-        if number > 0 and (is_mirrored or (number == self.received and not self.stands_in_for_child)):
+        self.signals.dismiss_canary()
+        number, child = code - 128, self.signals.child
+        if self._stands_in_for_child:
+            is_our_death = child is not None and child.status == -number
+        else:
+            is_our_death = number == self.signals.received
+        if number > 0 and is_our_death:
             _die_of(number)
         os._exit(code)
 
@@ -143,47 +148,8 @@ class Caller:
         pid = os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=_IGNORED_BY_PYTHON)
         return Child(pid, pipes)
 
-    def _on_signal(self, number: int, _frame: object) -> None:
-        # A client that signals both our group and our wrapper reaches us twice.
-        if number == self.received and time.monotonic() - self._received_at < _ECHO_SECONDS:
-            return
-        again = self.received and time.monotonic() - self._received_at >= _ECHO_SECONDS
-        self.received, self._received_at = number, time.monotonic()
-        child = self.child
-        if self._starting:
-            return
-        if child is None or (again and child.status is not None):
-            raise Cancelled
-        self._relay(child, number)
 
-    def _relay(self, child: Child, number: int) -> None:
-        if child.leads_group or not self._went_to_the_group():
-            child.send_signal(number)
-
-    def _went_to_the_group(self) -> bool:
-        """A signal that comes while the witness of an earlier one is being replaced is taken to have gone with it."""
-        if time.monotonic() <= (earlier := self._unwitnessed_until):
-            return True
-        if self._witness:
-            pulse = select.poll()
-            pulse.register(self._witness[2], select.POLLIN)
-            if pulse.poll(_WITNESS_MILLISECONDS):
-                self._unwitnessed_until = float("inf")
-                self._dismiss_witness()
-                self.post_witness()
-                self._unwitnessed_until = time.monotonic() + _WITNESS_MILLISECONDS / 1000
-        return self._unwitnessed_until != earlier  # Another signal's handler may have seen the death first.
-
-    def _dismiss_witness(self) -> None:
-        witness, self._witness = self._witness, None
-        if witness:
-            pid, lifeline, pulse = witness
-            os.close(lifeline)
-            os.close(pulse)
-            os.waitpid(pid, 0)
-
-
-def file_identity(fd: int) -> str:
+def _file_identity(fd: int) -> str:
     found = os.fstat(fd)
     return f"{found.st_dev}:{found.st_ino}"
 

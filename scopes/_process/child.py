@@ -13,9 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from subprocess import Popen
-    from typing import Literal
 
-    Stream = Literal["stdout", "stderr"]
+    from .._streams import Stream
 
 READ_SIZE = 1 << 20
 _EXIT_POLL_SECONDS = 0.01

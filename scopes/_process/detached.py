@@ -1,9 +1,14 @@
-"""Starting a process that is meant to outlive us."""
+"""Processes that are meant to outlive us, and their output."""
 
 import os
+import select
 import subprocess
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import final
+
+from .._streams import Listener, Stream
+from .child import read_some
 
 
 def start_detached(argv: Sequence[str], *, stdin: int | None = None, keep: Sequence[int] = ()) -> None:
@@ -22,8 +27,40 @@ def start_detached(argv: Sequence[str], *, stdin: int | None = None, keep: Seque
     threading.Thread(target=process.wait, name="offcut-reaper", daemon=True).start()
 
 
-def discard_output(pipes: Iterable[int]) -> None:
-    """Take over these descriptors and keep reading them, so that a background writer neither blocks nor dies."""
-    for fd in pipes:
-        start_detached(["/bin/cat"], stdin=fd)
-        os.close(fd)
+@final
+class BackgroundPipes:
+    """Pipes that a background process still writes to. Unless somebody reads them, it blocks or dies.
+
+    It owns the descriptors. Call one of its methods, once.
+    """
+
+    def __init__(self, pipes: Mapping[int, Stream]) -> None:
+        self._pipes = dict(pipes)
+
+    def drain(self, listener: Listener) -> None:
+        """Give `listener` all that comes, and return when every pipe has reached its end."""
+        waiting = select.poll()
+        for fd in self._pipes:
+            waiting.register(fd, select.POLLIN)
+        while self._pipes:
+            for fd, _ in waiting.poll():
+                if data := read_some(fd):
+                    listener(data, self._pipes[fd])
+                else:
+                    waiting.unregister(fd)
+                    os.close(fd)
+                    del self._pipes[fd]
+
+    def hand_to(self, argv: Sequence[str], keep: Sequence[int] = ()) -> None:
+        """Start a program that outlives us, and that has the pipes and `keep` under the same numbers."""
+        try:
+            start_detached(argv, keep=[*keep, *self._pipes])
+        finally:
+            for fd in self._pipes:
+                os.close(fd)
+
+    def discard(self) -> None:
+        """Have all that comes read and thrown away, also after we have ended."""
+        for fd in self._pipes:
+            start_detached(["/bin/cat"], stdin=fd)
+            os.close(fd)

@@ -21,7 +21,7 @@ from .invocation import FarSide, Invocation
 from .scope import ProcessScope
 
 if TYPE_CHECKING:
-    from .child import Stream
+    from .._streams import Stream
 
 GRACE_SECONDS = 2.0
 DRAIN_SECONDS = 0.25

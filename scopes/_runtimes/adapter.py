@@ -16,15 +16,14 @@ from .._process.invocation import Invocation
 if TYPE_CHECKING:
     from pathlib import Path
 
-Folder = str | os.PathLike[str]
-
 _ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"')
 
 
 class RuntimeAdapter(Protocol):
     """Says what commands can count on, and turns a command into the local program that runs it.
 
-    `memory_budget` and `build_argv_command` may be left out, and so may `pty` if a terminal needs nothing special.
+    You may leave out `memory_budget`, `shares_workspace` and `build_argv_command`, and also the `pty` parameter if
+    a terminal needs nothing special.
     """
 
     @property
@@ -51,14 +50,23 @@ class RuntimeAdapter(Protocol):
         """Bytes that the host may hold in buffers and records; 0 is no limit."""
         return 0
 
-    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation: ...
+    @property
+    def shares_workspace(self) -> bool:
+        """Whether programs see this machine's files in the workspace, as tracking their changes needs."""
+        return True
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_shell_command(
+        self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation: ...
+
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         """By default, the argv as quoted shell text."""
         return _build(self, f"exec {shlex.join(argv)}", workspace_dir, pty)
 
 
-def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: Folder, pty: bool) -> Invocation:
+def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: str | os.PathLike[str], pty: bool) -> Invocation:
     build: Callable[..., Invocation]
     if isinstance(command, str):
         build = runtime.build_shell_command
@@ -75,7 +83,11 @@ def _takes_pty(build: Callable[..., Invocation]) -> bool:
 
 
 def invocation_for(
-    runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: Folder, env: Mapping[str, str] | None, pty: bool
+    runtime: RuntimeAdapter,
+    command: Sequence[str] | str,
+    cwd: str | os.PathLike[str],
+    env: Mapping[str, str] | None,
+    pty: bool,
 ) -> tuple[Invocation, Mapping[str, str] | None]:
     """What to start for an argv or for shell text, and its whole environment once `env` is laid over ours."""
     invocation = _build(runtime, command, cwd, pty)
@@ -92,13 +104,18 @@ class FullRuntime:
     has_shell_access = True
     has_filesystem_access = True
     supports_long_running = True
+    shares_workspace = True
     storage_path: Path | None = None
     memory_budget = 0
 
-    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_shell_command(
+        self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         return self.build_argv_command([*_ANY_SHELL, command], workspace_dir, pty=pty)
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         raise NotImplementedError
 
 
@@ -108,10 +125,14 @@ class NativeRuntime(FullRuntime):
 
     name = "native"
 
-    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_shell_command(
+        self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         return self.build_argv_command(shell_argv(command), workspace_dir)
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         return Invocation(tuple(argv), os.fspath(workspace_dir))
 
 
@@ -123,13 +144,18 @@ class RestrictedRuntime:
     has_shell_access = False
     has_filesystem_access = False
     supports_long_running = False
+    shares_workspace = True
     storage_path = None
 
     def __init__(self, memory_budget: int = 64 << 20) -> None:
         self.memory_budget = memory_budget
 
-    def build_shell_command(self, command: str, workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_shell_command(
+        self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         raise Unsupported("the restricted runtime", "run shell text", "it has no shell")
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         raise Unsupported("the restricted runtime", "run a program", "it starts no processes")

@@ -11,7 +11,7 @@ from typing import final
 
 from .._errors import UsageError
 from .._process.invocation import FarSide, Invocation
-from .adapter import Folder, FullRuntime
+from .adapter import FullRuntime
 from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 
@@ -22,7 +22,7 @@ class ContainerRuntime(FullRuntime):
     def __init__(self, image: str, *, network: bool = False) -> None:
         if not image or image.startswith("-"):
             raise UsageError(f"{image!r} is no image name; write container:IMAGE")
-        self.name = f"container{'+net' * network}:{image}"
+        self.name = f"container+net:{image}" if network else f"container:{image}"
         self._image = image
         self._network = network
         self._engine = "docker" if shutil.which("docker") and not shutil.which("podman") else "podman"
@@ -35,7 +35,9 @@ class ContainerRuntime(FullRuntime):
         options = require(["docker", "info", "--format", "{{.SecurityOptions}}"], "cannot reach docker")
         return b"rootless" not in options
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         engine, workspace, job = self._engine, os.path.realpath(workspace_dir), job_name()
         quoted = workspace.replace('"', '""')
         run = [

@@ -9,7 +9,7 @@ from typing import final
 
 from .._process import descendants
 from .._process.invocation import FarSide, Invocation
-from .adapter import Folder, FullRuntime
+from .adapter import FullRuntime
 from .far import job_name, require
 
 
@@ -19,7 +19,9 @@ class SandboxRuntime(FullRuntime):
 
     name = "sandbox"
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         workspace, job = os.path.realpath(workspace_dir), job_name()
         confine = [
             *("bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"),

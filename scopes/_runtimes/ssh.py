@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from .._errors import UsageError
 from .._process.invocation import FarSide, Invocation
 from .._sockets import socket_folder
-from .adapter import Folder, FullRuntime
+from .adapter import FullRuntime
 from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 _SSH_FAILED = 255
@@ -37,6 +37,8 @@ _ENDED = 'grep -q ended "/tmp/.$0" && rm "/tmp/.$0"'
 class SshRuntime(FullRuntime):
     """`ssh://[USER@]HOST[:PORT][/DIR]`. Commands run in DIR, or else the remote home, not in the workspace."""
 
+    shares_workspace = False
+
     def __init__(self, url: str) -> None:
         self.name = url
         try:
@@ -54,7 +56,9 @@ class SshRuntime(FullRuntime):
         ]
         self._folder = unquote(parts.path).removeprefix("/~/") or "."
 
-    def build_argv_command(self, argv: Sequence[str], workspace_dir: Folder, *, pty: bool = False) -> Invocation:
+    def build_argv_command(
+        self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
+    ) -> Invocation:
         job, enter = job_name(), f"cd -- {shlex.quote(self._folder)}"
 
         def remote_shell(script: str, *args: str) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
+from .._files import replacing
 from .._process.invocation import ExitStatus
 from .._sockets import LONGEST_SOCKET_PATH, socket_folder
 from .types import ResourceProbe, SessionRecord, SessionRef
@@ -27,10 +28,8 @@ class SessionFolder:
         self.path = Path(path)
 
     def put(self, name: str, value: object) -> None:
-        draft = self.path / f"{name}.new"
-        draft.touch(0o600)
-        draft.write_text(json.dumps(value))
-        draft.rename(self.path / name)
+        with replacing(self.path / name) as file:
+            file.write(json.dumps(value).encode())
 
     def get(self, name: str) -> Any:
         with contextlib.suppress(FileNotFoundError):

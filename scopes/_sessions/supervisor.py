@@ -13,7 +13,6 @@ from pathlib import Path
 
 from .._errors import OffcutError, Unsupported, UsageError
 from .._process.detached import start_detached
-from .._runtimes.adapter import Folder
 from .folder import POLL_SECONDS, SessionFolder
 from .job import job_for
 from .types import Availability, CloseReason, ResourceProbe, SessionRecord, SessionRef, SpawnSpec
@@ -31,7 +30,7 @@ class SupervisorBackend:
     capabilities = frozenset({"deliver", "nudge"})
     self_driven = False
 
-    def __init__(self, root: Folder) -> None:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
         self._root = Path(root).absolute()
         self._sink: Callable[[SessionRecord], None] | None = None
         self._unreported: list[SessionRef] = []

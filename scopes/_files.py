@@ -1,0 +1,24 @@
+"""Writing a file that another process may be reading."""
+
+import contextlib
+import os
+from collections.abc import Generator
+from typing import BinaryIO
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str], mode: int = 0o600) -> Generator[BinaryIO]:
+    """Give a new file that takes the place of `path` in one step when the block ends.
+
+    A reader finds the old content or the new, never a part. If the block raises, `path` is left as it was.
+    """
+    draft = os.path.join(os.path.dirname(path), f".offcut-{os.urandom(4).hex()}")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+        os.rename(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
