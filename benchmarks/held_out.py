@@ -9,12 +9,12 @@ import json
 import sys
 from pathlib import Path
 
-from offcut.delivery._excerpt import default
 from offcut.delivery._excerpt.model import Model
+from offcut.delivery._views import failure
 from offcut.host._cli.launcher import main
 
 models, log = map(Path, sys.argv[1:3])
 model_file = json.loads((models / "index.json").read_text())[str(log.resolve())]
-default.shipped_model = lambda: Model(json.loads((models / model_file).read_text()))
+failure.shipped_model = lambda: Model(json.loads((models / model_file).read_text()))
 sys.argv[:3] = ["offcut"]
 main()

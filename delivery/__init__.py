@@ -5,34 +5,45 @@ from ..scopes import lazy_exports
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._budget import Budget
-    from ._checks import BrokenPlan, check_plan
-    from ._excerpt.default import DefaultExcerpter
+    from ._capture.capture import Capture
+    from ._channel import Channel
+    from ._excerpt.cues import Cue, alarming_lines
+    from ._excerpt.excerpt import Excerpt
+    from ._excerpt.kinds import TextKind
     from ._excerpt.sheet import Sheet
-    from ._excerpt.style import Excerpter, Style
     from ._excerpt.terminal import clean_terminal
     from ._excerpt.transcript import Transcript
+    from ._filter import LineFilter
     from ._meter import estimate_tokens
-    from ._notice import Remark
     from ._output import (
         OmittedOutput,
         Output,
+        PayloadKind,
         PendingDelivery,
         PreparedDelivery,
+        Ranges,
         RecoveryFailure,
         RecoveryOutput,
         Reference,
         Result,
+        StreamedOutput,
     )
+    from ._pages.checks import BrokenPlan, check_plan
+    from ._pages.notice import Remark
+    from ._pages.page import Page, Passage
     from ._pattern import Pattern
     from ._progress import Progress
+    from ._publication import publish
     from ._references import LONGEST_REFERENCE, BadReference
-    from ._store.capture import Capture
-    from ._store.limits import Limits
+    from ._store.limits import Collected, Limits
     from ._store.record import Record
     from ._store.shelf import StoreError
-    from ._store.store import FileStore, MemoryStore, Store
-    from ._store.stream import StoredStream
-    from ._text import escape_controls, to_bytes, to_text
+    from ._store.stream import Chunk, StoredStream
+    from ._stores import FileStore, MemoryStore, Store
+    from ._text import escape_controls, mend_surrogates, plural, to_bytes, to_text
+    from ._views.default import DefaultExcerpter
+    from ._views.style import Excerpter, Style
+    from ._views.view import View
     from ._wire import to_json
 
 __all__ = [
@@ -41,17 +52,27 @@ __all__ = [
     "BrokenPlan",
     "Budget",
     "Capture",
+    "Channel",
+    "Chunk",
+    "Collected",
+    "Cue",
     "DefaultExcerpter",
+    "Excerpt",
     "Excerpter",
     "FileStore",
     "Limits",
+    "LineFilter",
     "MemoryStore",
     "OmittedOutput",
     "Output",
+    "Page",
+    "Passage",
     "Pattern",
+    "PayloadKind",
     "PendingDelivery",
     "PreparedDelivery",
     "Progress",
+    "Ranges",
     "Record",
     "RecoveryFailure",
     "RecoveryOutput",
@@ -62,12 +83,19 @@ __all__ = [
     "Store",
     "StoreError",
     "StoredStream",
+    "StreamedOutput",
     "Style",
+    "TextKind",
     "Transcript",
+    "View",
+    "alarming_lines",
     "check_plan",
     "clean_terminal",
     "escape_controls",
     "estimate_tokens",
+    "mend_surrogates",
+    "plural",
+    "publish",
     "to_bytes",
     "to_json",
     "to_text",
@@ -77,25 +105,33 @@ __getattr__, __dir__ = lazy_exports(
     __name__,
     {
         "_budget": "Budget",
-        "_checks": "BrokenPlan check_plan",
-        "_excerpt.default": "DefaultExcerpter",
+        "_capture.capture": "Capture",
+        "_channel": "Channel",
+        "_excerpt.cues": "Cue alarming_lines",
+        "_excerpt.excerpt": "Excerpt",
+        "_excerpt.kinds": "TextKind",
         "_excerpt.sheet": "Sheet",
-        "_excerpt.style": "Excerpter Style",
         "_excerpt.terminal": "clean_terminal",
         "_excerpt.transcript": "Transcript",
+        "_filter": "LineFilter",
         "_meter": "estimate_tokens",
-        "_notice": "Remark",
-        "_output": "OmittedOutput Output PendingDelivery PreparedDelivery RecoveryFailure RecoveryOutput Reference Result",
+        "_output": "OmittedOutput Output PayloadKind PendingDelivery PreparedDelivery Ranges RecoveryFailure RecoveryOutput Reference Result StreamedOutput",
+        "_pages.checks": "BrokenPlan check_plan",
+        "_pages.notice": "Remark",
+        "_pages.page": "Page Passage",
         "_pattern": "Pattern",
         "_progress": "Progress",
+        "_publication": "publish",
         "_references": "LONGEST_REFERENCE BadReference",
-        "_store.capture": "Capture",
-        "_store.limits": "Limits",
+        "_store.limits": "Collected Limits",
         "_store.record": "Record",
         "_store.shelf": "StoreError",
-        "_store.store": "FileStore MemoryStore Store",
-        "_store.stream": "StoredStream",
-        "_text": "escape_controls to_bytes to_text",
+        "_store.stream": "Chunk StoredStream",
+        "_stores": "FileStore MemoryStore Store",
+        "_text": "escape_controls mend_surrogates plural to_bytes to_text",
+        "_views.default": "DefaultExcerpter",
+        "_views.style": "Excerpter Style",
+        "_views.view": "View",
         "_wire": "to_json",
     },
 )

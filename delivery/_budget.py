@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, final
+from typing import final
 
 import attrs
 
 from ..scopes import UsageError
+from ._channel import Channel
 from ._meter import estimate_tokens
 from ._text import to_bytes
-
-TokenMeter = Callable[[str], int]
 
 DEFAULT_TOKENS = 2000
 MIN_TOKENS = 100
@@ -21,36 +20,22 @@ MIN_BYTES = 300
 FAILURE_LINE_TOKENS = 42
 
 
-class Framing(NamedTuple):
-    """What a frontend does to a result on its way to the reader."""
-
-    escape: Callable[[str], str] = str
-    envelope_tokens: int = 0
-    reference_tokens: int = 0
-    range_tokens: int = 0
-    program: str = "offcut"
-    """How the reader invokes us."""
-    success_bytes: int = 0
-    """Under a client wrapper: the most that the client passes whole of a successful command."""
-    failure_bytes: int = 0
-    """The same of a failed command. Claude Code counts these in characters."""
-    assumed: bool = False
-    """Whether nobody asked for a size."""
-    raw: bool = False
-    keeps_successes: bool = False
-    """Whether the client itself keeps all that a successful command prints."""
-
-
 @final
 @attrs.frozen
 class Budget:
-    """A limit on tokens and one on bytes; both hold, over stdout and stderr together."""
+    """A limit on tokens and one on bytes. Both hold, over stdout and stderr together.
+
+    A request's budget is on the request's channel, so it measures text as the reader will get it.
+    """
 
     tokens: int = DEFAULT_TOKENS
+    """From 100 to 1,000,000."""
     bytes: int = attrs.field(default=attrs.Factory(lambda self: self.tokens * BYTES_PER_TOKEN, takes_self=True))
-    meter: TokenMeter = attrs.field(default=estimate_tokens, kw_only=True, repr=False)
-    framing: Framing = attrs.field(default=Framing(), kw_only=True, repr=False)
-    """Set by the frontend."""
+    """At least 300, and by default five for each token."""
+    meter: Callable[[str], int] = attrs.field(default=estimate_tokens, kw_only=True, repr=False)
+    """Counts the tokens of a text."""
+    framing: Channel = attrs.field(default=Channel(), kw_only=True, repr=False)
+    """The same as `channel`. Set it with `on`."""
     spent: str = attrs.field(default="", kw_only=True, repr=False)
     """What has been delivered already."""
 
@@ -61,51 +46,64 @@ class Budget:
             raise UsageError(f"a budget has at least {MIN_BYTES} bytes, not {self.bytes}")
 
     @property
+    def channel(self) -> Channel:
+        """The way by which the text will reach its reader."""
+        return self.framing
+
+    def on(self, channel: Channel) -> Budget:
+        """These limits on that channel, and within its ceilings. A raw channel has no limit."""
+        if channel.raw:
+            return attrs.evolve(self, tokens=MAX_TOKENS, bytes=MAX_TOKENS * BYTES_PER_TOKEN, framing=channel)
+        tokens = min(self.tokens, channel.max_tokens or self.tokens)
+        return attrs.evolve(
+            self, tokens=tokens, bytes=min(self.bytes, channel.max_bytes or self.bytes), framing=channel
+        )
+
+    @property
     def raw(self) -> bool:
         """Whether the caller asked for exact bytes with no limit, which only the CLI can."""
-        return self.framing.raw
+        return self.channel.raw
 
     @property
     def program(self) -> str:
         """What to put before a command that is printed for the reader to run."""
-        return self.framing.program
+        return self.channel.program
 
     def fits(self, *texts: str, references: int = 0, ranges: int = 0) -> bool:
         """Whether these texts may be delivered together, in a result with that many references and ranges."""
         if sum(map(len, texts)) > self.bytes:
             return False
-        escaped = [self.framing.escape(text) for text in (self.spent, *texts) if text]
+        escaped = [self.channel.escape(text) for text in (self.spent, *texts) if text]
         size = sum(len(to_bytes(text)) for text in escaped)
-        framing = self._framing_tokens(references, ranges)
-        if size + framing * min(BYTES_PER_TOKEN, self.bytes / self.tokens * 4) > self.bytes:
+        overhead = self._overhead(references, ranges)
+        if size + overhead * min(BYTES_PER_TOKEN, self.bytes / self.tokens * 4) > self.bytes:
             return False
-        if self.meter is estimate_tokens and size + framing <= self.tokens:
+        if self.meter is estimate_tokens and size + overhead <= self.tokens:
             return True
-        return sum(map(self.meter, escaped)) + framing <= self.tokens
+        return sum(map(self.meter, escaped)) + overhead <= self.tokens
 
     def passes(self, stdout: str, stderr: str, exit_code: int) -> bool:
         """Whether this output goes to the reader untouched."""
-        most_bytes = self.framing.success_bytes
-        most_characters = self.framing.failure_bytes if exit_code else most_bytes
-        if len(self.spent) + len(stdout) + len(stderr) <= most_characters:
+        if len(stdout) + len(stderr) <= self.channel.success_bytes:
             whole = self.spent + stdout + stderr
-            if len(to_bytes(whole)) <= most_bytes and self.meter(whole) <= self.tokens:
+            if self.channel.client_passes(whole, failed=exit_code != 0) and self.meter(whole) <= self.tokens:
                 return True
         return self.raw or self.fits(stdout, stderr)
 
     def cost(self, text: str) -> float:
         """The tokens that `text` takes, or its share of the bytes in tokens if that is more. Costs add up."""
-        escaped = self.framing.escape(text)
+        escaped = self.channel.escape(text)
         return max(self.meter(escaped), len(to_bytes(escaped)) * self.tokens / self.bytes)
 
     def room(self, notice: str = "", references: int = 0) -> float:
         """The `cost` left for a body, beside `notice` or the failure line that may take its place."""
         reserve = max(self.cost(notice) + 3 * references, self.failure_room if references else 0)
-        framing = self._framing_tokens(references, 0) * max(1, 4 * self.tokens / self.bytes)
-        return self.tokens - self.cost(self.spent) - reserve - framing
+        overhead = self._overhead(references, 0) * max(1, 4 * self.tokens / self.bytes)
+        return self.tokens - self.cost(self.spent) - reserve - overhead
 
     @property
     def failure_room(self) -> float:
+        """The `cost` to keep for the line that says why storing failed."""
         return FAILURE_LINE_TOKENS * max(1, 4 * self.tokens / self.bytes)
 
     def prefix(self, text: str, room: float, shown_as: Callable[[str], str] = str) -> str:
@@ -120,10 +118,9 @@ class Budget:
         return text[:low]
 
     def at_most(self, tokens: int) -> Budget:
+        """This budget, tightened to `tokens` if it has more."""
         return attrs.evolve(self, tokens=min(self.tokens, tokens), bytes=min(self.bytes, tokens * BYTES_PER_TOKEN))
 
-    def _framing_tokens(self, references: int, ranges: int) -> float:
-        framing = self.framing
-        tokens = framing.envelope_tokens + references * framing.reference_tokens + ranges * framing.range_tokens
+    def _overhead(self, references: int, ranges: int) -> float:
         # In the smallest budgets the notice comes before the envelope.
-        return min(tokens, max(0, self.tokens - MIN_TOKENS))
+        return min(self.channel.overhead(references, ranges), max(0, self.tokens - MIN_TOKENS))

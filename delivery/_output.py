@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, final, runtime_checkable
 
 import attrs
 
-from ._text import to_text
+from ._text import to_text, with_last_line
 
-if TYPE_CHECKING:
-    from ._store.capture import Capture
-
-Kind = Literal["", "rows", "json"]
+PayloadKind = Literal["", "rows", "json"]
+"""What a page of stored text may be cut between: any two characters, rows, or JSON values."""
 Ranges = tuple[tuple[int, int], ...]
+"""The first and last line numbers of some runs of lines."""
 
 
 def _as_text(value: bytes | str) -> str:
@@ -30,13 +29,24 @@ class OmittedOutput:
 
     stdout: str = attrs.field(default="", converter=_as_text)
     stderr: str = attrs.field(default="", converter=_as_text)
-    stdout_kind: Kind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
-    """What a page may be cut between: any two characters, rows, or JSON values."""
-    stderr_kind: Kind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
+    stdout_kind: PayloadKind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
+    stderr_kind: PayloadKind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
     source_row: int = 0
     """The number, in its source, of the first row of `stdout`; 0 if it has none."""
     max_tokens: int = 0
     """The size of a page when the reader asks for none."""
+
+
+class StreamedOutput:
+    """Output that was written piece by piece, as a slot sees it. `Capture` is the only kind."""
+
+    def __init__(self, name: str, description: OmittedOutput | None) -> None:
+        self.name = name
+        """The reference that it will have as slot 0."""
+        self.description = description
+        """Gives the slot its kinds, `source_row` and `max_tokens`."""
+        self.failure_class = ""
+        self.status_known = True
 
 
 @final
@@ -63,7 +73,7 @@ class RecoveryOutput:
     """What one slot holds: a payload with its status, or a selection and nothing else."""
 
     reference_index: int
-    payload: OmittedOutput | Capture | None = None
+    payload: OmittedOutput | StreamedOutput | None = None
     exit_code: int = 0
     change_selection: str = ""
     """Opaque to the host. The module's `resolve_selection` renders it on each read."""
@@ -84,10 +94,12 @@ class PreparedDelivery(NamedTuple):
 class PendingDelivery(Protocol):
     """A command's own way to cut its output, waiting for its references."""
 
-    def reference_count(self) -> int: ...
+    def reference_count(self) -> int:
+        """How many slots it fills, from 0 to 1,000."""
+        ...
 
     def prepare(self, references: Sequence[str]) -> PreparedDelivery:
-        """Does no I/O and leaves the plan unchanged."""
+        """Lay the output out with these references. It does no I/O, and leaves the plan unchanged."""
         ...
 
 
@@ -96,7 +108,7 @@ class RecoveryFailure(Protocol):
     """For the plan of a command whose effect is done, and which must say so even if nothing can be stored."""
 
     def recovery_failed(self, error: Exception) -> Output:
-        """Does no I/O. The result holds no plan or omission, and is delivered whole."""
+        """Give the answer to deliver whole. It does no I/O, and the answer holds no plan or omission."""
         ...
 
 
@@ -123,3 +135,10 @@ class Result(NamedTuple):
     references: tuple[Reference, ...] = ()
     complete: bool = True
     """Whether nothing was left out, stored or not."""
+
+    def as_text(self) -> str:
+        """One text, as a tool gives it: stdout, then stderr, then the status unless it is 0 or has been said."""
+        text = with_last_line("", self.stdout, self.stderr.lstrip("\n")) if self.stderr else self.stdout
+        last_line = text.rstrip("\n").rpartition("\n")[2]
+        is_said = bool(self.references) and f"exit {self.exit_code};" in last_line
+        return with_last_line("", text, f"[exit {self.exit_code}]\n") if self.exit_code and not is_said else text

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 
 import attrs
 
+from ..scopes import Listener, Stream
 from ._budget import Budget
-from ._text import Stream, to_bytes, to_text
-
-Listener = Callable[[bytes, Stream], None]
+from ._text import to_bytes, to_text
 
 SLOW_SECONDS = 2.0
+_SLOW_AT_A_TERMINAL_SECONDS = 0.1
 
 
 class Progress:
@@ -21,7 +20,16 @@ class Progress:
     def __init__(self, listener: Listener | None = None) -> None:
         self._listener = listener
 
+    @staticmethod
+    def live(write: Listener, budget: Budget, started: float, *, at_a_terminal: bool = False) -> Progress:
+        """For hosts: a sink whose reader is the result's reader, so that it writes late, little, and on the budget.
+
+        `started` is when the call began, on the `time.monotonic` clock.
+        """
+        return LiveProgress(write, budget, started + (_SLOW_AT_A_TERMINAL_SECONDS if at_a_terminal else SLOW_SECONDS))
+
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
+        """Pass on a chunk of live output."""
         if self._listener:
             self._listener(to_bytes(data), stream)
 
@@ -31,7 +39,7 @@ class Progress:
 
 
 class LiveProgress(Progress):
-    """The CLI's sink. Its reader is the result's reader, so it writes late, little, and on the budget."""
+    """Writes nothing before it is `due`, and no more than a third of the budget."""
 
     def __init__(self, write: Listener, budget: Budget, due: float) -> None:
         super().__init__(write)
@@ -49,13 +57,13 @@ class LiveProgress(Progress):
 
     def offer(self, data: bytes, stream: Stream) -> int:
         """Write all of `data`, or the whole lines of it that fit a third of the budget. Returns the count."""
-        budget = self._budget
+        budget, filtered = self._budget, self._budget.channel.filtered
         text = to_text(data[: budget.bytes].partition(b"\0")[0])
-        taken = to_bytes(budget.prefix(text, budget.tokens / 3 - budget.cost(to_text(self._written))))
-        if len(taken) < len(data):
-            taken = taken[: taken.rfind(b"\n") + 1]
-        self._write(taken, stream)
-        return len(taken)
+        taken = budget.prefix(text, budget.tokens / 3 - budget.cost(to_text(self._written)), filtered)
+        if len(to_bytes(taken)) < len(data) or budget.channel.line_filter:  # A filter must see whole lines.
+            taken = taken[: taken.rfind("\n") + 1]
+        self._write(to_bytes(filtered(taken)), stream)
+        return len(to_bytes(taken))
 
     def pass_on(self, data: bytes, stream: Stream) -> None:
         """Write `data` outside the budget."""

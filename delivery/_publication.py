@@ -1,30 +1,53 @@
-"""The one path from a command's output to the reader: plan, reserve, prepare, check, store, deliver."""
+"""The one path from a command's output to the reader: filter, plan, reserve, prepare, check, store, deliver."""
 
 from __future__ import annotations
 
 import contextlib
+import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import attrs
 
 from ..scopes import Cancellation, Retained
 from ._budget import Budget
-from ._checks import check_final, check_omitted, check_prepared, check_types, checked_count
-from ._excerpt.style import Style
-from ._notice import failure_line, with_last_line
 from ._output import Output, PendingDelivery, PreparedDelivery, RecoveryFailure, Reference, Result
-from ._plans import omission_remark
+from ._pages.checks import check_final, check_omitted, check_prepared, check_types, checked_count
+from ._pages.notice import failure_line
+from ._pages.plan import EffectPlan, PagePlan, filtered_output
 from ._references import new_record_name, slot_reference
-from ._store.capture import Capture
 from ._store.manifest import Origin
-from ._store.sealing import adopted_capture, captures_of, seal
 from ._store.shelf import StoreError
-from ._store.store import Store, roots_of
-from ._text import STREAMS, mend_surrogates
+from ._stores import Store
+from ._text import STREAMS, mend_surrogates, with_last_line
+from ._views.style import Style
+
+_CUT_MARK = "[... cut]\n"
 
 
-class Publisher(NamedTuple):
-    """Publishes the output of one request."""
+def publish(
+    output: Output,
+    store: Store,
+    scope: Retained,
+    budget: Budget,
+    *,
+    command: str = "",
+    cwd: str | os.PathLike[str] = "",
+    module: str = "",
+    style: Style | None = None,
+    cancellation: Cancellation | None = None,
+) -> Result:
+    """For hosts: fit a command's output to the budget, and store what is left out under references.
+
+    `command`, `cwd` and `module` describe the record. Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A
+    failing store raises nothing: the result then says what happened.
+    """
+    origin = Origin(command, os.fspath(cwd))
+    return _Publication(store, scope, origin, module, budget, cancellation or Cancellation(), style).publish(output)
+
+
+class _Publication(NamedTuple):
+    """Captures and sealing are imported where they are needed, so that reading loads no writer."""
 
     store: Store
     scope: Retained
@@ -32,21 +55,25 @@ class Publisher(NamedTuple):
     module: str
     budget: Budget
     cancellation: Cancellation
-    style: Style
+    style: Style | None
 
     def publish(self, output: Output) -> Result:
-        """Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A failing store raises nothing."""
         check_types(output)
         if output.delivery is None:  # A plan is prepared even so, since only that shows which captures to release.
             self.cancellation.raise_if_cancelled()
-            if self.budget.framing.escape is not str:  # The reader is promised valid text, not exact bytes.
+            if self.budget.channel.escape is not str:  # The reader is promised valid text, not exact bytes.
                 output = attrs.evolve(output, **{name: mend_surrogates(getattr(output, name)) for name in STREAMS})
-            if output.omitted_output is None and self.budget.passes(output.stdout, output.stderr, output.exit_code):
-                return _result(output)
+            if output.omitted_output is None:
+                shown = filtered_output(output, self.budget)
+                if self.budget.passes(shown.stdout, shown.stderr, shown.exit_code):
+                    return _result(shown)
             output = self._plan(output)
-        return self._carry_out(output.delivery) if output.delivery else _result(output)
+        return self._carry_out(output.delivery) if output.delivery else _result(filtered_output(output, self.budget))
 
     def _plan(self, output: Output) -> Output:
+        from ._capture.capture import Capture
+        from ._pages.planner import omission_remark
+
         remarks = []
         if omitted := output.omitted_output:
             check_omitted(omitted)
@@ -54,54 +81,78 @@ class Publisher(NamedTuple):
                 whole = {name: getattr(output, name) + getattr(omitted, name) for name in STREAMS}
                 return Output(**whole, exit_code=output.exit_code, failure_class=output.failure_class)
             remarks = [omission_remark(omitted)]
-        capture = Capture(roots_of(self.store), self.scope, self.origin, self.budget, style=self.style, visible=False)
+        capture = Capture(self.store.roots, self.scope, self.origin, self.budget, style=self.style, visible=False)
         capture.write(output.stdout, "stdout")
         capture.write(output.stderr, "stderr")
         return capture.output(output.exit_code, output.failure_class, remarks=remarks)
 
     def _carry_out(self, plan: PendingDelivery) -> Result:
         count = checked_count(plan)
-
-        def prepare(record: str) -> tuple[tuple[str, ...], PreparedDelivery]:
-            references = tuple(slot_reference(record, slot) for slot in range(count))
-            return references, plan.prepare(references)
-
         name = new_record_name()
-        references, prepared = prepare(name)
+        prepared = plan.prepare(_references(name, count))
+        stored: tuple[Reference, ...] = ()
+        if not count and not prepared.recovery:
+            check_prepared(prepared, (), self.budget)
+        else:
+            try:
+                prepared, stored = self._store(plan, prepared, name, count)
+            except StoreError as error:
+                self.cancellation.raise_if_cancelled()
+                return _result(self._without_references(plan, prepared.unreferenced, error), complete=False)
+        self.cancellation.raise_if_cancelled()
+        if _is_filtered(plan) or not self.budget.channel.line_filter:
+            return _result(prepared.referenced, stored, complete=not stored)
+        # The filter may make it too long, so it goes the way of any plain output.
+        result = self.publish(prepared.referenced)
+        return result._replace(references=(*stored, *result.references), complete=result.complete and not stored)
+
+    def _store(
+        self, plan: PendingDelivery, prepared: PreparedDelivery, name: str, count: int
+    ) -> tuple[PreparedDelivery, tuple[Reference, ...]]:
+        from ._sealing import adopted_capture, captures_of, seal
+
         # Only a prepared plan shows whether slot 0 is a capture, whose name may be known to a live reader.
         if adopted := adopted_capture(prepared.recovery):
             name = adopted.name
-            references, prepared = prepare(name)
+            prepared = plan.prepare(_references(name, count))
         with contextlib.ExitStack() as held:
             for capture in captures_of(prepared.recovery):
                 held.callback(capture.close)
-            check_prepared(prepared, references, self.budget)
+            check_prepared(prepared, _references(name, count), self.budget)
             self.cancellation.raise_if_cancelled()
-            try:
-                stored = seal(roots_of(self.store), name, self.scope, self.origin, self.module, prepared.recovery)
-            except StoreError as error:
-                self.cancellation.raise_if_cancelled()
-                return self._without_references(plan, prepared.unreferenced, error)
-        self.cancellation.raise_if_cancelled()
-        return _result(prepared.referenced, stored, complete=not stored)
+            return prepared, seal(self.store.roots, name, self.scope, self.origin, self.module, prepared.recovery)
 
-    def _without_references(self, plan: PendingDelivery, unreferenced: Output, error: StoreError) -> Result:
+    def _without_references(self, plan: PendingDelivery, unreferenced: Output, error: StoreError) -> Output:
         if isinstance(plan, RecoveryFailure):
-            answer = check_final(plan.recovery_failed(error), "what recovery_failed returned")
-            return _result(answer, complete=False)
-        line = failure_line(error, self.budget)
-        stdout, stderr = unreferenced.stdout, unreferenced.stderr
+            return self._filtered(plan, check_final(plan.recovery_failed(error), "what recovery_failed returned"))
+        shown, line = self._filtered(plan, unreferenced), failure_line(error, self.budget)
+        stdout, stderr = shown.stdout, shown.stderr
         if not self.budget.fits(stdout, with_last_line(stdout, stderr, line)):
-            stdout, stderr = self._make_room(stdout, stderr, line)
-        failed = Output(stdout, with_last_line(stdout, stderr, line), unreferenced.exit_code or 1)
-        return _result(attrs.evolve(failed, failure_class=unreferenced.failure_class or "store"), complete=False)
+            stdout, stderr = self._cut(stdout, stderr, line)
+        stderr = with_last_line(stdout, stderr, line)
+        return Output(stdout, stderr, shown.exit_code or 1, shown.failure_class or "store")
 
-    def _make_room(self, stdout: str, stderr: str, line: str) -> tuple[str, str]:
-        mark = "[... cut]\n"
-        room = self.budget.room(f"\n{line}{mark}{mark}")
+    def _filtered(self, plan: PendingDelivery, output: Output) -> Output:
+        return output if _is_filtered(plan) else filtered_output(output, self.budget)
+
+    def _cut(self, stdout: str, stderr: str, last_line: str) -> tuple[str, str]:
+        room = self.budget.room(f"\n{last_line}{_CUT_MARK}{_CUT_MARK}")
         kept_errors = self.budget.prefix(stderr, room / 2 if stdout else room)
         kept = self.budget.prefix(stdout, room - self.budget.cost(kept_errors))
-        return kept + mark * (kept != stdout), kept_errors + mark * (kept_errors != stderr)
+        return _marked(kept, stdout), _marked(kept_errors, stderr)
+
+
+def _is_filtered(plan: PendingDelivery) -> bool:
+    """A page has had the line filter before it was cut. A plan of a module's own making has not."""
+    return isinstance(plan, PagePlan | EffectPlan)
+
+
+def _marked(kept: str, whole: str) -> str:
+    return kept if kept == whole else kept + _CUT_MARK
+
+
+def _references(record: str, count: int) -> Sequence[str]:
+    return tuple(slot_reference(record, slot) for slot in range(count))
 
 
 def _result(output: Output, references: tuple[Reference, ...] = (), complete: bool = True) -> Result:

@@ -12,11 +12,12 @@ _UNPRINTABLE = _UNSENDABLE | {code: f"\\x{code:02x}" for code in (*range(9), *ra
 
 
 def to_text(data: bytes | str) -> str:
-    """Bytes that are not UTF-8 become surrogate escapes."""
+    """Decode UTF-8 without loss: other bytes become surrogate escapes."""
     return data if isinstance(data, str) else data.decode(errors="surrogateescape")
 
 
 def to_bytes(text: bytes | str) -> bytes:
+    """Encode as UTF-8. Surrogate escapes become the bytes that they stand for."""
     return text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
@@ -47,5 +48,17 @@ def count_newlines(data: bytes | bytearray) -> int:
     return len(data) - len(data.replace(b"\n", b""))
 
 
+def count_lines(newlines: int, last_byte: bytes | bytearray) -> int:
+    """A last line counts even if it has no newline."""
+    return newlines if last_byte in (b"", b"\n") else newlines + 1
+
+
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun, such as `1 line` or `2 lines`."""
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def with_last_line(stdout: str, stderr: str, line: str) -> str:
+    """`stderr` with `line` at its end, on a line of its own even where both streams share a file."""
+    is_at_line_start = (stderr or stdout)[-1:] in ("", "\n")
+    return stderr + line if is_at_line_start else f"{stderr}\n{line}"

@@ -4,13 +4,12 @@ from typing import Any
 
 import orjson
 
-from ._budget import Framing
 from ._output import OmittedOutput, Output, Reference, Result
 from ._text import escape_unsendable
 
 
 def to_json(value: Output | Result) -> bytes:
-    r"""One line of JSON. NUL and bytes that are not UTF-8 appear as `\xNN`; a plan is left out."""
+    r"""Write a value as one line of JSON. NUL and bytes that are not UTF-8 appear as `\xNN`; a plan is left out."""
     document = _streams(value) | {"exitCode": value.exit_code} | _if_set(failureClass=value.failure_class)
     if isinstance(value, Result):
         document["references"] = [_reference(reference) for reference in value.references]
@@ -37,12 +36,3 @@ def _reference(reference: Reference) -> dict[str, Any]:
         "stderrShown": reference.stderr_shown,
         "lostBytes": reference.lost_bytes,
     }
-
-
-def _as_json_string(text: str) -> str:
-    return orjson.dumps(escape_unsendable(text))[1:-1].decode()
-
-
-JSON_FRAMING = Framing(_as_json_string, envelope_tokens=28, reference_tokens=48, range_tokens=7)
-TEXT_FRAMING = Framing(escape_unsendable, envelope_tokens=12)
-"""For a tool result: one text, with a line for the status."""

@@ -6,9 +6,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack, final
 
-from ..delivery import Budget, Result
-from ..delivery._budget import Framing
-from ..delivery._wire import TEXT_FRAMING
+from ..delivery import Budget, Channel, Result
 from ..scopes import Processes, Retained, UsageError
 from ._embedded import CallOptions, EmbeddedHost
 from ._loop import LazyLoop
@@ -37,7 +35,7 @@ class BlockingHost(EmbeddedHost):
 
     def run(self, argv: Sequence[str], **options: Unpack[CallOptions]) -> Result:
         """Run the command that `argv[0]` names. Its failure is a result, not an exception."""
-        work, _ = self._job(argv, Framing(), **options)
+        work, _ = self._job(argv, Channel(), **options)
         return work()
 
     def call_tool(self, name: str, arguments: Mapping[str, Any], **options: Unpack[CallOptions]) -> ToolReply:
@@ -46,7 +44,7 @@ class BlockingHost(EmbeddedHost):
             args, options["stdin"] = parse_arguments(arguments)
         except UsageError as error:
             return reply_to(error)
-        work, _ = self._job([name, *args], TEXT_FRAMING, **options)
+        work, _ = self._job([name, *args], Channel.for_tool(), **options)
         return reply_to(work())
 
     def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:

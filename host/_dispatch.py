@@ -26,11 +26,19 @@ from ..catalog import (
 from ..catalog._catalog import Entry
 from ..catalog._keys import HOST_KEYS
 from ..catalog._module import Command
-from ..delivery import Excerpter, FileStore, Limits, MemoryStore, OmittedOutput, Output, Result, Store, Style
-from ..delivery._publication import Publisher
-from ..delivery._store.manifest import Origin
-from ..delivery._store.store import roots_of
-from ..delivery._text import mend_surrogates
+from ..delivery import (
+    Excerpter,
+    FileStore,
+    Limits,
+    MemoryStore,
+    OmittedOutput,
+    Output,
+    Result,
+    Store,
+    Style,
+    mend_surrogates,
+    publish,
+)
 from ..scopes import Cancelled, OffcutError, Processes, RuntimeAdapter, Unsupported, UsageError
 from ._invoke import invoke
 from ._services import ModuleFault, Services
@@ -66,12 +74,10 @@ def unknown_command(name: str, known: Iterable[str]) -> UsageError:
 
 def store_for(runtime: RuntimeAdapter) -> Store:
     memory: int = getattr(runtime, "memory_budget", 0)
+    buffer_bytes = memory // _BUFFERS_IN_MEMORY_BUDGET
     if runtime.has_filesystem_access:
-        store = FileStore(runtime.storage_path)
-    else:
-        store = MemoryStore(limits=Limits(memory // 4, memory // 2) if memory else None)
-    roots_of(store).buffer = memory // _BUFFERS_IN_MEMORY_BUDGET
-    return store
+        return FileStore(runtime.storage_path, buffer_bytes=buffer_bytes)
+    return MemoryStore(limits=Limits(memory // 4, memory // 2) if memory else None, buffer_bytes=buffer_bytes)
 
 
 class Dispatcher:
@@ -139,14 +145,21 @@ class Dispatcher:
 
     def publish(self, output: Output, request: Request, name: str, module: Module | None = None) -> Result:
         owner = module.name if module else ""
-        origin = Origin(shlex.join([name, *request.args]), os.fspath(request.cwd))
         style = Style(excerpter=(module and module.excerpter) or self._excerpter)
-        publisher = Publisher(self.store, request.scope, origin, owner, request.budget, request.cancellation, style)
+        deliver = functools.partial(
+            publish,
+            store=self.store,
+            scope=request.scope,
+            budget=request.budget,
+            command=shlex.join([name, *request.args]),
+            cwd=request.cwd,
+            module=owner,
+            cancellation=request.cancellation,
+        )
         try:
-            return publisher.publish(output)
+            return deliver(output, style=style)
         except (Exception, SystemExit) as error:
-            fault = error_output(ModuleFault(owner, f"the output of {name!r} cannot be delivered", error))
-            return publisher._replace(style=Style()).publish(fault)
+            return deliver(error_output(ModuleFault(owner, f"the output of {name!r} cannot be delivered", error)))
 
     def _answer(self, entry: Entry, request: Request) -> Output:
         module, command = entry

@@ -13,10 +13,18 @@ from ..catalog import Key, Module, Request
 from ..catalog._discovery import Discovery
 from ..commands import builtin_modules
 from ..delivery import Budget, Excerpter, Output, Progress, Result, Store, to_bytes
-from ..delivery._budget import DEFAULT_TOKENS, Framing
-from ..delivery._progress import Listener
+from ..delivery._budget import DEFAULT_TOKENS, Channel
 from ..delivery._text import escape_stray_bytes, mend_surrogates
-from ..scopes import Cancellation, NativeRuntime, OffcutError, ProcessScope, Retained, RuntimeAdapter, UsageError
+from ..scopes import (
+    Cancellation,
+    Listener,
+    NativeRuntime,
+    OffcutError,
+    ProcessScope,
+    Retained,
+    RuntimeAdapter,
+    UsageError,
+)
 from ._dispatch import Dispatcher, Observer, error_output, usage_text
 from ._options import HostOptions, take_options
 from ._tools import MAX_TOOL_TOKENS, Tool, tool_for
@@ -91,7 +99,7 @@ class EmbeddedHost:
         raise NotImplementedError
 
     def _job(
-        self, argv: Sequence[str], framing: Framing, **options: Unpack[CallOptions]
+        self, argv: Sequence[str], framing: Channel, **options: Unpack[CallOptions]
     ) -> tuple[Callable[[], Result], Cancellation]:
         """The blocking work of one call, and the way to stop it."""
         if isinstance(argv, str) or not argv:
@@ -126,7 +134,7 @@ class EmbeddedHost:
         return work, cancellation
 
     def _fit(self, text: str | bytes, budget: Budget | None, scope: Retained | None) -> str:
-        budget = _budget(budget or Budget(), None, None, Framing(escape_stray_bytes))
+        budget = _budget(budget or Budget(), None, None, Channel.for_text())
         with self._request([], budget, Cancellation(), {"scope": scope}) as request:
             result = self._dispatcher.publish(Output(text), request, "fit")
         if result.failure_class == "module":
@@ -155,13 +163,13 @@ class EmbeddedHost:
             )
 
 
-def _budget(callers: Budget | None, asked: int | None, default: int | None, framing: Framing) -> Budget:
+def _budget(callers: Budget | None, asked: int | None, default: int | None, framing: Channel) -> Budget:
     """Arguments, which a model may have written, can tighten the caller's budget but not loosen it."""
     if callers is None:
         tokens = (default or DEFAULT_TOKENS) if asked is None else asked
-        tokens = tokens if framing == Framing() else min(tokens, MAX_TOOL_TOKENS)
+        tokens = tokens if framing == Channel() else min(tokens, MAX_TOOL_TOKENS)
         return Budget(tokens, framing=framing._replace(assumed=asked is None))
-    if framing != Framing():
+    if framing != Channel():
         callers = Budget(callers.tokens, callers.bytes, meter=callers.meter, framing=framing)
     return callers if asked is None else callers.at_most(asked)
 

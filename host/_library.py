@@ -13,9 +13,7 @@ from anyio.abc import TaskStatus
 from anyio.from_thread import BlockingPortal
 from anyio.to_thread import run_sync
 
-from ..delivery import Budget, Result
-from ..delivery._budget import Framing
-from ..delivery._wire import TEXT_FRAMING
+from ..delivery import Budget, Channel, Result
 from ..scopes import Cancellation, Cancelled, Processes, Retained, UsageError
 from ._embedded import CallOptions, EmbeddedHost
 from ._invoke import wind_up_seconds
@@ -57,7 +55,7 @@ class Host(EmbeddedHost):
 
         Cancelling the call ends the command's processes before the cancellation goes on.
         """
-        return await self._in_thread(*self._job(argv, Framing(), **options))
+        return await self._in_thread(*self._job(argv, Channel(), **options))
 
     async def call_tool(self, name: str, arguments: Mapping[str, Any], **options: Unpack[CallOptions]) -> ToolReply:
         """Run one of `tools()` with the arguments that a model gave. Bad ones get a reply that says why."""
@@ -65,7 +63,7 @@ class Host(EmbeddedHost):
             args, options["stdin"] = parse_arguments(arguments)
         except UsageError as error:
             return reply_to(error)
-        return reply_to(await self._in_thread(*self._job([name, *args], TEXT_FRAMING, **options)))
+        return reply_to(await self._in_thread(*self._job([name, *args], Channel.for_tool(), **options)))
 
     async def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
         """`text` if it fits; otherwise an excerpt that ends with the `read` command for the rest.

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, cast, final
 
 from ..catalog._module import Command
 from ..delivery import Result
-from ..delivery._notice import with_last_line
-from ..delivery._text import escape_unsendable
+from ..delivery._text import escape_unsendable, with_last_line
 from ..scopes import UsageError
 
 MAX_TOOL_TOKENS = 7500

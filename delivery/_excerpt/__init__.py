@@ -1,1 +1,1 @@
-"""Choosing what to show, with no I/O: scan to a `Sample`, clean to a `Transcript`, choose onto a `Sheet`."""
+"""What views work with, and no I/O: output is scanned to a `Sample`, cleaned to a `Transcript`, shown on a `Sheet`."""

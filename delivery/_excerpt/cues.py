@@ -17,11 +17,15 @@ def lower_in_place(text: str) -> str:
 
 
 class Cue(NamedTuple):
-    """Separate literals, and patterns that begin with one, are found many times faster than an alternation."""
+    """Words and patterns that mark a line, in lower case.
+
+    Separate literals, and patterns that begin with one, are found many times faster than an alternation.
+    """
 
     words: str = ""
     """Literal text, split by `|`. A leading newline means the start of a line."""
     patterns: tuple[str, ...] = ()
+    """Regular expressions, none of which matches across lines."""
 
     def positions(self, lowered: str) -> Iterator[int]:
         """Where each pattern first matches."""
@@ -46,20 +50,22 @@ def _mark(found: bytearray, parts: list[str], takes_newline: bool) -> None:
         found[line] = 1
 
 
-ERROR = Cue(
-    patterns=(
-        r"error(?<![-_/.]error)(?<!-werror)(?<!no error)(?<!\b0 error)(?![\w/-]|\.\w|\"?[=:] ?(?:0|false|null|none)\b)",
-        r"fail(?<![-_/.\w]fail)(?<!\b0 fail)(?:ed|ure|ing)?(?![\w/-]|\.\w|[=: ] ?0\b)",
-        r"fatal(?<![-_/.\w]fatal)\b",
-        r"panic(?::|ked)",
-        r"exception(?::| in )",
-        r"traceback \(",
-        r"undefined(?::| reference| symbol)",
-        r"segmentation fault",
-        r"not ok [0-9]",
-        r"err!",
-    )
-)
+ERROR_WORDS = {
+    "error": r"(?<![-_/.]error)(?<!-werror)(?<!no error)(?<!\b0 error)(?![\w/-]|\.\w|\"?[=:] ?(?:0|false|null|none)\b)",
+    "fail": r"(?<![-_/.\w]fail)(?<!\b0 fail)(?:ed|ure|ing)?(?![\w/-]|\.\w|[=: ] ?0\b)",
+    "fatal": r"(?<![-_/.\w]fatal)\b",
+    "panic": r"(?::|ked)",
+    "exception": r"(?::| in )",
+    "traceback": r" \(",
+    "undefined": r"(?::| reference| symbol)",
+    "segmentation fault": "",
+    "not ok": r" [0-9]",
+    "err!": "",
+}
+"""The one table of what reads like an error: each word, with the pattern that must match right after it."""
+
+ERROR = Cue(patterns=tuple(word + condition for word, condition in ERROR_WORDS.items()))
+VERDICT = Cue("expected|assertion|but was|but got|mismatch")
 WARNING = Cue("warning|warn |warn]|warn:|deprecat")
 BENIGN = Cue("warn|debug|passed|pass:|\nok |... ok|\n# subtest|\n=== run")
 TRACEBACK = Cue("traceback (most recent call last)")
@@ -100,6 +106,12 @@ FEATURE_CUES = {
     "routine": Cue("info|debug|note:|skip"),
     "command": Cue("\n$ |\n+ |[group]run |[command]|\n> task"),
     "test": Cue("test|spec"),
-    "verdict": Cue("expected|assertion|but was|but got|mismatch"),
+    "verdict": VERDICT,
     "rule": Cue("=====|_____|-----|*****"),
 }
+
+
+def alarming_lines(text: str) -> list[bool]:
+    """For each line of `text`, whether it reads like an error or a failed assertion."""
+    lowered = lower_in_place(text)
+    return list(map(any, zip(ERROR.flags(lowered), VERDICT.flags(lowered), SHOUTED.flags(text), strict=True)))

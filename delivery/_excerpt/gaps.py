@@ -43,7 +43,8 @@ class Gap(NamedTuple):
         elif self.repeats:
             detail = f": {plural(len(self.indexes), 'repeat')}"
         elif errors := len(self.errors):
-            detail = f": {errors}{'' if self.sampled else '+'} likely error{'s' * (errors > 1)}"
+            count = plural(errors, "likely error")
+            detail = f": {count}" if self.sampled else f": {count.replace(' ', '+ ', 1)}"
         else:
             detail = ""
         return f"[... {span} omitted{detail}]\n"
@@ -65,9 +66,8 @@ def best_read(gaps: Sequence[Gap], shown: set[str], ratings: Mapping[Transcript,
     """The flags of a `read` that begins just before the most promising line not yet seen, an error if any is."""
     if not ratings and not any(gap.errors or gap.repeats for gap in gaps):  # A document is read on from the top.
         gap = gaps[0]
-        if (
-            len(gaps) == 1 and not gap.indexes.start and gap.last < gap.transcript.last_number
-        ):  # Only the tail is shown.
+        shows_only_the_tail = len(gaps) == 1 and not gap.indexes.start and gap.last < gap.transcript.last_number
+        if shows_only_the_tail:
             return line_flags(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES), gap.last)
         return line_flags(gap.transcript, gap.first, gap.transcript.last_number)
 

@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-Kind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", "binary"]
+TextKind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", "binary"]
+"""What a stream looks like. A log is whatever is none of the others."""
 
 _SAMPLED_LINES = 300
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
@@ -34,7 +35,7 @@ def is_binary(data: bytes) -> bool:
     return controls > len(data) / 20 or data.decode(errors="replace").count("\ufffd") > len(data) * 0.3
 
 
-def classify(text: str, failed: bool | None) -> Kind:
+def classify(text: str, failed: bool | None) -> TextKind:
     """After a failure only what is beyond doubt counts as a document: compilers and tests quote code too."""
     start = text[:20_000].removeprefix("\ufeff")
     if (_DIFF_START.match(start) and _HUNK.search(start)) or _PLAIN_DIFF.match(start):

@@ -1,4 +1,16 @@
-"""Keeping a bounded sample of a stream as it passes, so that an excerpt needs no second pass and no disk."""
+"""Keeping a bounded sample of a stream as it passes, so that an excerpt needs no second pass and no disk.
+
+The rules:
+
+1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both.
+2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
+3. A line gets a window if it matches `--focus`, or has one of `ERROR_WORDS` and a shape that is new. A line's shape
+   is its text without numbers, so a flood of like errors cannot crowd out the rest.
+4. There are at most `MAX_WINDOWS` of each of those two sorts. After that, only the tail is still looked at.
+5. The stream is searched in blocks at fixed offsets. So the sample depends on the bytes alone, and not on how they
+   were split into chunks.
+6. The buffer holds the bytes from `_offset` on: a little before `_scanned`, the block that comes next, and the tail.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +20,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...scopes import UsageError
 from .._budget import Budget
-from .._text import count_newlines
+from .._text import count_lines, count_newlines
+from .cues import ERROR_WORDS
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
@@ -23,22 +36,13 @@ _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
 _SHAPE_LENGTH = 120
 
-# Searched for in lower case with every digit as 0. The word is a fast test; the pattern must match there too.
-_CUES = {
-    b"error": rb"error(?:[:\[\]!]| ?[a-z]{0,3}00| in | at | ---|\x1b| +\w+[:/]| \w+ \w+|$)",
-    b"fail": rb"fail(?:ed|ure|ing)?(?![\w/-]|\.\w|[=:] ?0\b)",
-    b"fatal": rb"fatal\b",
-    b"panic": rb"panic(?::|ked)",
-    b"exception": rb"exception(?::| in |$)",
-    b"traceback": rb"traceback \(",
-    b"undefined": rb"undefined(?::| reference| symbol)",
-    b"ation fault": rb"ation fault",
-    b"not ok": rb"not ok 0",
-}
-_MASK = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789\r", b"abcdefghijklmnopqrstuvwxyz000000000\n")
+# Every digit becomes 1, so that like lines are searched once, and no count of failures is taken for a zero.
+_MASK = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ023456789\r", b"abcdefghijklmnopqrstuvwxyz111111111\n")
+_ERROR_PATTERNS = {word.encode(): (word + condition).encode() for word, condition in ERROR_WORDS.items()}
+_COLOUR_END = rb"(\[[1;]{0,20})m"
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     offset: int
     line: int
     """The number of the line in which it begins."""
@@ -49,15 +53,15 @@ class Span(NamedTuple):
     def end(self) -> int:
         return self.offset + len(self.data)
 
-    def since(self, offset: int) -> Span:
+    def since(self, offset: int) -> Stretch:
         skip = offset - self.offset
-        return self if skip <= 0 else Span(offset, self.line + self.data.count(b"\n", 0, skip), self.data[skip:])
+        return self if skip <= 0 else Stretch(offset, self.line + self.data.count(b"\n", 0, skip), self.data[skip:])
 
 
 class Sample(NamedTuple):
     """All of a short stream; of a long one the head, the tail and windows around likely errors."""
 
-    spans: tuple[Span, ...]
+    stretches: tuple[Stretch, ...]
     size: int
     lines: int
     start: int = 0
@@ -65,20 +69,18 @@ class Sample(NamedTuple):
     warning: str = ""
 
     def after(self, offset: int) -> Sample:
-        return self._replace(spans=tuple(s.since(offset) for s in self.spans if s.end > offset), start=offset)
+        return self._replace(stretches=tuple(s.since(offset) for s in self.stretches if s.end > offset), start=offset)
 
     def whole(self, budget: Budget) -> bytes | None:
         """All that is left to deliver, unless it plainly cannot fit."""
-        if self.size - self.start > max(budget.bytes, budget.framing.success_bytes) or len(self.spans) > 1:
+        if self.size - self.start > max(budget.bytes, budget.channel.success_bytes) or len(self.stretches) > 1:
             return None
-        return self.spans[0].data if self.spans else b""
+        return self.stretches[0].data if self.stretches else b""
 
 
 class Scanner:
-    """The sample depends on the bytes alone, not on how they were split into chunks."""
-
     def __init__(self, budget: Budget, focus: Pattern | None = None, memory: int = 0) -> None:
-        self._passing = max(budget.bytes, budget.framing.success_bytes)
+        self._passing = max(budget.bytes, budget.channel.success_bytes)
         self._whole_bytes = max(min(WHOLE_BYTES, memory or WHOLE_BYTES), 2 * self._passing, _MIN_WHOLE_BYTES)
         most_lines = min(budget.tokens, budget.bytes // 2)
         self._whole_lines = max(WHOLE_LINES, 2 * most_lines)
@@ -92,7 +94,7 @@ class Scanner:
         self._offset = 0
         self._newlines = 0
         self._scanned = 0
-        self._spans: list[Span] = []
+        self._stretches: list[Stretch] = []
         self._shapes: set[bytes] = set()
         self._focus_windows = 0
 
@@ -105,13 +107,13 @@ class Scanner:
         return self._focus is not None and self._focus_windows < MAX_WINDOWS
 
     @property
-    def _is_sated(self) -> bool:
+    def _has_all_windows(self) -> bool:
         return len(self._shapes) >= MAX_WINDOWS and not self._wants_focus
 
     def feed(self, data: bytes, newlines: int | None = None) -> None:
         """`newlines` spares counting them again, which is a large part of what a long stream costs."""
         self._newlines += count_newlines(data) if newlines is None else newlines
-        if self._is_sated and len(data) > self._tail_bytes:  # Only the tail is still wanted.
+        if self._has_all_windows and len(data) > self._tail_bytes:  # Only the tail is still wanted.
             self._scanned = self._offset = self.size + len(data) - self._tail_bytes - 1
             self._buffer = bytearray(memoryview(data)[-self._tail_bytes - 1 :])
             return
@@ -127,25 +129,25 @@ class Scanner:
 
     def finish(self) -> Sample:
         buffer, size = self._buffer, self.size
-        lines = self._newlines + (size > 0 and not buffer.endswith(b"\n"))
+        lines = count_lines(self._newlines, buffer[-1:])
         if size <= self._passing or (size <= self._whole_bytes and lines <= self._whole_lines):
-            return Sample((Span(0, 1, bytes(buffer)),) if size else (), size, lines)
+            return Sample((Stretch(0, 1, bytes(buffer)),) if size else (), size, lines)
         while self._scanned < size:
             self._scan_block()
         tail = self._back(len(buffer), self._tail_bytes, self._end_lines)
         self._keep(tail, len(buffer), self._line_at(tail))
-        return Sample(tuple(_merged(self._spans)), size, lines, warning=self._warning)
+        return Sample(tuple(_merged(self._stretches)), size, lines, warning=self._warning)
 
     def _scan_block(self) -> None:
         start = self._scanned - self._offset
         if not self._scanned:
             self._keep(0, self._forward(0, self._head_bytes, self._end_lines), 1)
         self._scanned += self._block
-        if self._is_sated:
+        if self._has_all_windows:
             return
-        # Reaching into the next block finds a cue that lies across the boundary.
+        # Reaching into the next block finds a word that lies across the boundary.
         block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
-        found = {*self._cue_positions(block), *(self._focus_positions(block) if self._wants_focus else ())}
+        found = {*self._error_positions(block), *(self._focus_positions(block) if self._wants_focus else ())}
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
             first = self._back(start + position, _BYTES_BEFORE, _LINES_BEFORE)
@@ -153,21 +155,23 @@ class Scanner:
             last = self._forward(start + position, _BYTES_AFTER, _LINES_AFTER)
             self._keep(first, last, line)
 
-    def _cue_positions(self, block: bytes) -> Iterator[int]:
-        """One for each shape of line that is new, so that a flood of like errors cannot crowd out the rest."""
+    def _error_positions(self, block: bytes) -> Iterator[int]:
+        """One for each shape of error that is new."""
         masked = block.translate(_MASK)
-        patterns = [pattern for word, pattern in _CUES.items() if word in masked]
+        patterns = [pattern for word, pattern in _ERROR_PATTERNS.items() if word in masked]
         if not patterns:
             return
         distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
+        # The `m` that ends a colour code must not look like the start of the word after it.
+        searched = re.sub(_COLOUR_END, rb"\1 ", distinct) if b"\x1b" in distinct or b"^[" in distinct else distinct
         for pattern in patterns:
-            for match in re.finditer(pattern, distinct, re.MULTILINE):
+            for match in re.finditer(pattern, searched):
                 if len(self._shapes) >= MAX_WINDOWS:
                     return
                 before = distinct[max(0, match.start() - _SHAPE_LENGTH) : match.start()].rpartition(b"\n")[2]
                 after = distinct[match.start() : match.start() + _SHAPE_LENGTH].partition(b"\n")[0]
-                shape = (before + after).translate(None, b"0abcdef ")
-                if shape not in self._shapes and not before.endswith((b" 0 ", b"-w")):
+                shape = (before + after).translate(None, b"1abcdef ")
+                if shape not in self._shapes:
                     self._shapes.add(shape)
                     yield masked.find(before + after) + len(before)
 
@@ -194,24 +198,24 @@ class Scanner:
         return least + len(parts[0]) + 1 if partial else least
 
     def _forward(self, position: int, size: int, lines: int) -> int:
-        stretch = self._buffer[position : position + size]
-        parts = stretch.split(b"\n", lines)
+        ahead = self._buffer[position : position + size]
+        parts = ahead.split(b"\n", lines)
         partial = len(parts) > lines or (len(parts) > 1 and len(parts[-1]) < size // 2)
-        return position + len(stretch) - (len(parts[-1]) if partial else 0)
+        return position + len(ahead) - (len(parts[-1]) if partial else 0)
 
     def _keep(self, start: int, end: int, line: int) -> None:
         offset = self._offset + start
         begins_line = not offset or self._buffer.endswith(b"\n", 0, start)
         if start < end:
-            self._spans.append(Span(offset, line, bytes(self._buffer[start:end]), begins_line))
+            self._stretches.append(Stretch(offset, line, bytes(self._buffer[start:end]), begins_line))
 
 
-def _merged(spans: list[Span]) -> Iterator[Span]:
-    current, *others = sorted(spans)
-    for span in others:
-        if span.offset > current.end:
+def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:
+    current, *others = sorted(stretches)
+    for stretch in others:
+        if stretch.offset > current.end:
             yield current
-            current = span
-        elif span.end > current.end:
-            current = current._replace(data=current.data + span.data[current.end - span.offset :])
+            current = stretch
+        elif stretch.end > current.end:
+            current = current._replace(data=current.data + stretch.data[current.end - stretch.offset :])
     yield current

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, final
 
 from .._budget import Budget
-from .._output import Ranges
 from .._text import STREAMS
 from .cues import ERROR, lower_in_place
+from .excerpt import Excerpt
 from .gaps import Gap, best_read, gaps_around, line_flags
 from .shorten import shorten
 from .transcript import Transcript
@@ -17,13 +17,6 @@ from .transcript import Transcript
 LINE_WIDTH = 340
 _MAX_BRIDGED_LINES = 4
 _MIN_WIDTH = 8
-
-
-class Excerpt(NamedTuple):
-    stdout: str
-    stderr: str
-    shown: Sequence[Ranges]
-    read_flags: str
 
 
 class _Taken(NamedTuple):
@@ -34,15 +27,21 @@ class _Taken(NamedTuple):
 
 @final
 class Sheet:
-    """What an `Excerpter` chooses onto. All amounts are in the units of `Budget.cost`."""
+    """What a `View` or an `Excerpter` chooses lines onto. All amounts are in the units of `Budget.cost`."""
 
-    def __init__(self, transcripts: Sequence[Transcript], budget: Budget, room: float, failed: bool | None) -> None:
+    def __init__(
+        self, transcripts: Sequence[Transcript], budget: Budget, room: float, failed: bool | None, command: str = ""
+    ) -> None:
         self.transcripts = [t for t in transcripts if t.first_number <= t.last_number]
-        """Of stdout and stderr, leaving out one that is empty."""
+        """Those of stdout and stderr, leaving out one that is empty."""
         self.failed = failed
-        """`None` if there is no status to go by."""
+        """Whether the command failed; `None` if there is no status to go by."""
+        self.command = command
+        """What made the output, as shell text."""
         self.room = room
+        """What the whole excerpt may cost."""
         self.warnings: list[str] = []
+        """Clauses for the notice."""
         self.ratings: dict[Transcript, Sequence[float]] = {}
         """An excerpter may say here how promising each line is. That aims the notice's `read` command."""
         self.anchors: dict[tuple[Transcript, int], list[int]] = {}
@@ -52,16 +51,21 @@ class Sheet:
         self._order: dict[Transcript, list[int]] = {t: [] for t in self.transcripts}
         self._costs: dict[str, float] = {}
         widest = max((t.last_number for t in self.transcripts), default=0)
-        self.gap_cost = budget.cost(f"[... lines {widest}-{widest} omitted]\n") + budget.framing.range_tokens
+        self.gap_cost = budget.cost(f"[... lines {widest}-{widest} omitted]\n") + budget.channel.range_tokens
+        """What the marker of a gap costs."""
         self.left = room - self.gap_cost * len(self.transcripts)
+        """What is still free."""
 
     def has(self, transcript: Transcript, index: int) -> bool:
+        """Whether a line is shown."""
         return (transcript, index) in self._taken
 
     def shown(self, transcript: Transcript) -> list[int]:
+        """The indexes of the lines that are shown, in order."""
         return list(self._order[transcript])
 
     def cost(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
+        """What a line costs when it is cut to about `width` characters, without any new gap."""
         return self._prepare(transcript, index, width).cost
 
     def take(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> bool:
@@ -139,6 +143,7 @@ class Sheet:
         return True
 
     def render(self) -> Excerpt:
+        """Lay out what has been taken, with a marker for each gap."""
         texts = dict.fromkeys(STREAMS, "")
         shown: dict[str, list[tuple[int, int]]] = {stream: [] for stream in STREAMS}
         gaps: list[Gap] = []
@@ -179,7 +184,8 @@ class Sheet:
     def _neighbour(self, transcript: Transcript, index: int, direction: int) -> tuple[int, int]:
         """The index and number of the nearest line shown on that side, or of one just past the stream."""
         order = self._order[transcript]
-        position = bisect.bisect_left(order, index) - (direction < 0)
+        following = bisect.bisect_left(order, index)
+        position = following - 1 if direction < 0 else following
         if 0 <= position < len(order):
             return order[position], transcript.numbers[order[position]]
         return (-1, transcript.first_number - 1) if direction < 0 else (len(transcript), transcript.last_number + 1)

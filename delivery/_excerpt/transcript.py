@@ -7,9 +7,11 @@ import itertools
 import re
 from typing import final
 
-from .._text import Stream, to_text
+from ...scopes import Stream
+from .._channel import Channel
+from .._text import to_text
 from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
-from .kinds import Kind, classify, is_binary
+from .kinds import TextKind, classify, is_binary
 from .scanner import Sample
 from .terminal import clean_terminal, red_lines
 
@@ -22,42 +24,49 @@ _FOLDED_RUN = 5
 class Transcript:
     """The lines of one stream that may be shown. In a very long stream their numbers have gaps."""
 
-    def __init__(self, stream: Stream, sample: Sample, failed: bool | None) -> None:
+    def __init__(self, stream: Stream, sample: Sample, failed: bool | None, channel: Channel | None = None) -> None:
         self.stream: Stream = stream
         self.size = sample.size
-        self.first_number = sample.spans[0].line if sample.spans else sample.lines + 1
+        self.first_number = sample.stretches[0].line if sample.stretches else sample.lines + 1
         self.last_number = sample.lines
         self.numbers: list[int] = []
+        """For a line's index, its number in the stream."""
         self.holes: dict[int, list[int]] = {}
         """For a line's index, the size of each `HOLE` in it."""
         self._flags: dict[Cue, bytearray] = {}
         self._raw = self._join(sample)
-        self.kind: Kind = "log"
-        if sample.spans:
-            self.kind = "binary" if is_binary(sample.spans[0].data) else classify(self._raw, failed)
+        self.kind: TextKind = "log"
+        if sample.stretches:
+            self.kind = "binary" if is_binary(sample.stretches[0].data) else classify(self._raw, failed)
         if self.kind == "diff" and self._raw.startswith("\x1b["):  # Colours around a diff are no part of it.
             self._raw = re.sub(r"\x1b\[[0-9;]*m", "", self._raw)
         self.text = self._raw if self.kind in ("diff", "source", "binary") else clean_terminal(self._raw)
+        if channel:
+            self.text = channel.filtered(self.text)
         self.lines: list[str] = self.text.split("\n") if self.numbers else []
-        """Cleaned of terminal noise, unless this is source code or a diff."""
+        """After the line filter, and cleaned of terminal noise unless this is source code or a diff."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @functools.cached_property
     def red(self) -> list[bool]:
+        """For each line, whether it had red text."""
         return red_lines(self._raw)
 
     @functools.cached_property
     def lowered(self) -> str:
+        """The text in lower case, with every character in its place."""
         return lower_in_place(self.text)
 
     def flags(self, cue: Cue) -> bytearray:
+        """One byte for each line, which is 1 if the line has the cue."""
         if cue not in self._flags:
             self._flags[cue] = cue.flags(self.lowered)
         return self._flags[cue]
 
     def matching(self, cue: Cue) -> list[int]:
+        """The indexes of the lines that have the cue."""
         return list(itertools.compress(range(len(self)), self.flags(cue)))
 
     @functools.cached_property
@@ -85,19 +94,19 @@ class Transcript:
     def _join(self, sample: Sample) -> str:
         parts: list[str] = []
         end, open_line = sample.start, False
-        for span in sample.spans:
-            if open_line and span.line == self.numbers[-1]:
+        for stretch in sample.stretches:
+            if open_line and stretch.line == self.numbers[-1]:
                 self.numbers.pop()
-                self._add_hole(parts, len(self.numbers), span.offset - end)
+                self._add_hole(parts, len(self.numbers), stretch.offset - end)
             else:
                 if open_line:
                     self._add_hole(parts, len(self.numbers) - 1, 0)
                     parts.append("\n")
-                if not span.begins_line:
+                if not stretch.begins_line:
                     self._add_hole(parts, len(self.numbers), 0)
-            parts.append(to_text(span.data))
-            end, open_line = span.end, not span.data.endswith(b"\n")
-            self.numbers += range(span.line, span.line + span.data.count(b"\n") + open_line)
+            parts.append(to_text(stretch.data))
+            end, open_line = stretch.end, not stretch.data.endswith(b"\n")
+            self.numbers += range(stretch.line, stretch.line + stretch.data.count(b"\n") + open_line)
         return "".join(parts).removesuffix("\n")
 
     def _add_hole(self, parts: list[str], index: int, size: int) -> None:

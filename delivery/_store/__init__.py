@@ -1,1 +1,1 @@
-"""Where omitted output is kept. `Store` holds the rules; a `Shelf` holds the bytes, in files or in memory."""
+"""Bytes, manifests and scopes. `Records` holds the rules; a `Shelf` holds the bytes, in files or in memory."""

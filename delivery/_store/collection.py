@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from typing import NamedTuple, final
+from typing import NamedTuple
 
 from .._references import BadReference
-from .limits import DAY, Limits
+from .limits import DAY, Collected, Limits
 from .manifest import MANIFEST, checked_fields
-from .shelf import Folder, Shelf
+from .shelf import RecordFolder, Shelf
 
 # Going below the limit buys the runs that follow from scanning the root again.
 _REFILL_SHARE = 0.9
 
 
-@final
-class Collected(NamedTuple):
-    records: int = 0
-    freed_bytes: int = 0
-    kept_bytes: int = 0
-
-
-class _Entry(NamedTuple):
+class _Candidate(NamedTuple):
     created: float
     name: str
     size: int
@@ -40,7 +33,7 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
     charged = shelf.charge(0)
     kept = shelf.sweep(now)
     removed: list[int] = []
-    scopes: dict[str, list[_Entry]] = {}
+    scopes: dict[str, list[_Candidate]] = {}
     totals: dict[str, int] = {}
     for folder in shelf.folders():
         with contextlib.suppress(OSError):
@@ -53,7 +46,7 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
             kept += size
             totals[scope] = totals.get(scope, 0) + size
             if not held:
-                scopes.setdefault(scope, []).append(_Entry(created, folder.name, size))
+                scopes.setdefault(scope, []).append(_Candidate(created, folder.name, size))
     for entries in scopes.values():
         entries.sort(reverse=True)
     while scopes and kept > limits.root_bytes * _REFILL_SHARE:
@@ -69,7 +62,7 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
     return Collected(len(removed), sum(removed), kept)
 
 
-def _owner_and_age(folder: Folder) -> tuple[str, float]:
+def _owner_and_age(folder: RecordFolder) -> tuple[str, float]:
     try:
         fields = checked_fields(folder.name, folder.read(MANIFEST))
         return fields["scope"], fields["created"]

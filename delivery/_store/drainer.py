@@ -13,14 +13,15 @@ from .._references import new_record_name
 from .files import FileDraft, FileShelf
 from .limits import Limits
 from .manifest import Origin, Slot
-from .roots import OpenRecord, Roots
+from .open_record import OpenRecord, open_record
+from .roots import Roots
 from .shelf import StoreError
 
 
 def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int, Stream]) -> str:
     name = new_record_name()
     try:
-        record = roots.open(name, scope, origin)
+        record = open_record(roots, name, scope, origin)
         record.draft.expose()
     except (OSError, StoreError) as error:
         BackgroundPipes(pipes).discard()

@@ -159,7 +159,7 @@ class FileShelf:
         with contextlib.suppress(FileNotFoundError):
             _withdraw(self.root, f"{self.root}/records/{name}")
 
-    def fate(self, name: str) -> str | None:
+    def removal_reason(self, name: str) -> str | None:
         with contextlib.suppress(OSError):
             return os.readlink(f"{self.root}/gone/{name}")
         return None

@@ -14,19 +14,32 @@ _MIN_BYTES = 4096
 
 @final
 class Limits(NamedTuple):
+    """How much a store keeps, and for how long."""
+
     capture_bytes: int = 1 << 30
     """Past this, a capture keeps its start and its end."""
     root_bytes: int = 4 << 30
+    """Past this, the oldest records of the largest scope are evicted."""
     max_age_days: float = 14
 
     @staticmethod
     def from_environment(env: Mapping[str, str]) -> Limits:
+        """Read the `OFFCUT_MAX_*` variables. Raises `StoreError` for one that is no number, or too small."""
         default = Limits()
         return Limits(
             int(_setting(env, "OFFCUT_MAX_CAPTURE_BYTES", default.capture_bytes, _MIN_BYTES)),
             int(_setting(env, "OFFCUT_MAX_STORE_BYTES", default.root_bytes, _MIN_BYTES)),
             _setting(env, "OFFCUT_MAX_AGE_DAYS", default.max_age_days, 0),
         )
+
+
+@final
+class Collected(NamedTuple):
+    """What a collection removed, and what it kept."""
+
+    records: int = 0
+    freed_bytes: int = 0
+    kept_bytes: int = 0
 
 
 def _setting(env: Mapping[str, str], name: str, default: float, least: int) -> float:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from .._output import Kind
+from ...scopes import Stream
+from .._output import PayloadKind
 from .._references import BadReference
-from .._text import Stream, escape_unsendable
+from .._text import escape_unsendable
 
 if TYPE_CHECKING:
     from cattrs import Converter
@@ -51,7 +52,7 @@ class Piece(NamedTuple):
 
 
 class StreamEntry(NamedTuple):
-    kind: Kind
+    kind: PayloadKind
     size: int
     lines: int
     pieces: list[Piece]

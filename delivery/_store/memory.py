@@ -89,7 +89,7 @@ class MemoryShelf:
         if folder := self._records.get(name):
             folder.discard()
 
-    def fate(self, name: str) -> str | None:
+    def removal_reason(self, name: str) -> str | None:
         return self._notes.get(name)
 
     def charge(self, size: int) -> int:

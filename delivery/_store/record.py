@@ -8,13 +8,12 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Literal, final
 
+from ...scopes import Stream
 from .._references import BadReference, slot_reference
-from .._text import Stream, count_newlines
+from .._text import count_lines, count_newlines
 from .manifest import BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged
-from .shelf import Folder, StoreError
+from .shelf import RecordFolder, StoreError
 from .stream import Block, StoredStream
-
-State = Literal["sealed", "live", "interrupted"]
 
 _NO_STREAM = StreamEntry("", 0, 0, [])
 _UNSEALED = Slot(_NO_STREAM, _NO_STREAM, None, "", 0, 0, "")
@@ -22,14 +21,18 @@ _UNSEALED = Slot(_NO_STREAM, _NO_STREAM, None, "", 0, 0, "")
 
 @final
 class Record:
-    """A live or interrupted record shows what had been written when its stream was first asked for."""
+    """A slot of stored output. Get one from `Store.open`.
+
+    A live or interrupted record shows what had been written when its stream was first asked for.
+    """
 
     def __init__(
-        self, folder: Folder, manifest: Manifest, slot: int, held: bool, gone: Callable[[], BadReference | None]
+        self, folder: RecordFolder, manifest: Manifest, slot: int, held: bool, gone: Callable[[], BadReference | None]
     ) -> None:
         entry = manifest.slots[slot] if manifest.slots else _UNSEALED
+        unsealed = "live" if held else "interrupted"
         self.reference = slot_reference(folder.name, slot)
-        self.state: State = "sealed" if manifest.slots else "live" if held else "interrupted"
+        self.state: Literal["sealed", "live", "interrupted"] = "sealed" if manifest.slots else unsealed
         self.slots = len(manifest.slots) or 1
         self.scope = manifest.scope
         self.command = manifest.command
@@ -47,7 +50,7 @@ class Record:
 
     @property
     def size(self) -> int:
-        """Bytes written to both streams, without reading them."""
+        """How many bytes were written to both streams. Asking reads none of them."""
         if self.state == "sealed":
             return self._entry.stdout.size + self._entry.stderr.size
         ends = [[piece.offset + piece.size for piece in self._found_pieces(name)] for name in ("stdout", "stderr")]
@@ -55,10 +58,12 @@ class Record:
 
     @functools.cached_property
     def stdout(self) -> StoredStream:
+        """What the command wrote to stdout."""
         return self._open("stdout", self._entry.stdout, self._entry.source_row or 1)
 
     @functools.cached_property
     def stderr(self) -> StoredStream:
+        """What the command wrote to stderr."""
         return self._open("stderr", self._entry.stderr, 1)
 
     def _open(self, stream: Stream, entry: StreamEntry, first_line: int) -> StoredStream:
@@ -116,5 +121,5 @@ class Record:
         if not pieces:
             return _NO_STREAM
         last = pieces[-1]
-        lines = last.newlines_before + sum(last.newlines) + (not data.endswith(b"\n"))
+        lines = count_lines(last.newlines_before + sum(last.newlines), data[-1:])
         return StreamEntry("", last.offset + last.size, lines, pieces)

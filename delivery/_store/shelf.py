@@ -22,7 +22,7 @@ class StoreError(OffcutError):
         return StoreError(f"the rest was not stored: {cause.strerror or cause}; {way_out}")
 
 
-class Folder(Protocol):
+class RecordFolder(Protocol):
     """The files of one record."""
 
     @property
@@ -68,13 +68,13 @@ class Shelf(Protocol):
 
     def draft(self, name: str) -> Draft: ...
 
-    def find(self, name: str) -> Folder | None: ...
+    def find(self, name: str) -> RecordFolder | None: ...
 
-    def folders(self) -> Iterable[Folder]: ...
+    def folders(self) -> Iterable[RecordFolder]: ...
 
     def remove(self, name: str, reason: str) -> None: ...
 
-    def fate(self, name: str) -> str | None:
+    def removal_reason(self, name: str) -> str | None:
         """The reason that `remove` was given."""
         ...
 

@@ -7,8 +7,8 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, final
 
-from .._output import Kind
-from .._text import count_newlines
+from .._output import PayloadKind
+from .._text import count_lines, count_newlines
 from .manifest import BLOCK_BYTES
 
 
@@ -22,6 +22,8 @@ class Block(NamedTuple):
 
 @final
 class Chunk(NamedTuple):
+    """A stretch of a stored stream."""
+
     offset: int
     line: int
     """The number of the line in which it begins."""
@@ -30,11 +32,16 @@ class Chunk(NamedTuple):
 
 @final
 class StoredStream:
-    """Offsets and line numbers are those of the original, also where bytes were lost to a limit."""
+    """The stdout or stderr of a `Record`, to be read by byte or by line.
 
-    def __init__(self, blocks: Sequence[Block], size: int, lines: int, kind: Kind = "", first_line: int = 1) -> None:
+    Offsets and line numbers are those of the original, also where bytes were lost to a limit.
+    """
+
+    def __init__(
+        self, blocks: Sequence[Block], size: int, lines: int, kind: PayloadKind = "", first_line: int = 1
+    ) -> None:
         self.size = size
-        self.kind: Kind = kind
+        self.kind: PayloadKind = kind
         self.first_line = first_line
         self.last_line = first_line + lines - 1
         self.lost = size - sum(block.size for block in blocks)
@@ -42,14 +49,15 @@ class StoredStream:
         self._cached: tuple[Block, bytes, list[int]] | None = None
 
     @staticmethod
-    def of(data: bytes, kind: Kind = "", first_line: int = 1) -> StoredStream:
+    def of(data: bytes, kind: PayloadKind = "", first_line: int = 1) -> StoredStream:
+        """Make a stream of bytes that are in memory."""
         blocks: list[Block] = []
         newlines = 0
         for start in range(0, len(data), BLOCK_BYTES):
             part = data[start : start + BLOCK_BYTES]
             blocks.append(Block(start, len(part), newlines, count_newlines(part), lambda part=part: part))
             newlines += blocks[-1].newlines
-        return StoredStream(blocks, len(data), newlines + (data[-1:] not in (b"", b"\n")), kind, first_line)
+        return StoredStream(blocks, len(data), count_lines(newlines, data[-1:]), kind, first_line)
 
     def chunks(self, start: int = 0, end: int | None = None) -> Iterator[Chunk]:
         """The bytes that are kept of this range. Raises `BadReference` rather than give a wrong one."""
@@ -62,6 +70,7 @@ class StoredStream:
             yield Chunk(block.offset + skip, line, data[skip : end - block.offset])
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
+        """The bytes that are kept of this range, joined."""
         return b"".join(chunk.data for chunk in self.chunks(start, end))
 
     def kept_from(self, offset: int) -> tuple[int, int]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable
 
-from .._output import Kind
-from .._text import STREAMS, Stream, count_newlines
+from ...scopes import Stream
+from .._output import PayloadKind
+from .._text import STREAMS, count_lines, count_newlines
 from .manifest import BLOCK_BYTES, Piece, StreamEntry
 from .shelf import Draft
 
@@ -20,7 +21,7 @@ class StreamWriter:
         self.pieces: list[Piece] = []
         self.size = 0
         self._newlines = 0
-        self._ends_line = True
+        self._last_byte = b""
 
     def start_piece(self) -> None:
         self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
@@ -40,10 +41,10 @@ class StreamWriter:
             piece.checksums[-1] = zlib.crc32(part, piece.checksums[-1])
         self.pieces[-1] = piece._replace(size=piece.size + len(data))
         self.size += len(data)
-        self._ends_line = data.endswith(b"\n")
+        self._last_byte = data[-1:]
 
-    def entry(self, kind: Kind) -> StreamEntry:
-        return StreamEntry(kind, self.size, self._newlines + (not self._ends_line), self.pieces)
+    def entry(self, kind: PayloadKind) -> StreamEntry:
+        return StreamEntry(kind, self.size, count_lines(self._newlines, self._last_byte), self.pieces)
 
 
 class SlotWriter:

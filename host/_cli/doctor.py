@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 
 from ...delivery import Budget, FileStore, Output
-from ...delivery._store.files import FileDraft
-from ...delivery._store.store import roots_of
 from ...scopes import OffcutError, Retained
 from .._clients.checks import Finding, check_clients
 from .installed import installed
@@ -30,10 +29,10 @@ def _store() -> Iterator[Finding]:
     capture = store.capture(scope, Budget(), command="offcut doctor")
     try:
         capture.write(b"probe\n")
-        draft = capture.stored()[0].draft
+        capture.stored()
         intact = store.open(scope, capture.name).stdout.read() == b"probe\n"
-        limits = roots_of(store).limits
-        root = draft.root if isinstance(draft, FileDraft) else ""
+        limits = store.limits
+        root = os.path.dirname(store.folder(scope, "records"))
         yield (intact, f"store: {root} can be written and read" if intact else f"store: {root} gives wrong bytes")
         sizes = f"{limits.capture_bytes} bytes a capture, {limits.root_bytes} in all"
         yield True, f"limits: {sizes}, {limits.max_age_days:g} days"

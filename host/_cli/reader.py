@@ -7,7 +7,7 @@ import shlex
 import sys
 
 from ...delivery import Budget, Progress
-from ...delivery._budget import DEFAULT_TOKENS, MAX_TOKENS, Framing
+from ...delivery._budget import DEFAULT_TOKENS, MAX_TOKENS, Channel
 from ...delivery._progress import SLOW_SECONDS, LiveProgress
 from ...scopes import Caller, UsageError
 from .._options import HostOptions
@@ -19,9 +19,9 @@ _SLOW_AT_A_TERMINAL_SECONDS = 0.1
 def budget_for(options: HostOptions, default_tokens: int | None, caller: Caller) -> Budget:
     if options.raw and options.json:
         raise UsageError("--raw and --json exclude each other; choose one")
-    framing = Framing()
+    framing = Channel()
     if options.json:
-        from ...delivery._wire import JSON_FRAMING as framing
+        framing = Channel.for_json()
     tokens = (default_tokens or DEFAULT_TOKENS) if options.max_tokens is None else options.max_tokens
     budget = Budget(tokens, framing=framing._replace(program=own_name(), assumed=options.max_tokens is None))
     pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...delivery._store.files import claude_codes_temporary_folder
+from ...delivery import FileStore
 from ...scopes import OffcutError
 from .client import Additions, Script, Traces, Verdict, Wish, named_scripts, scripts_name, scripts_root
 from .edits import read_file, real_path
@@ -134,7 +134,7 @@ def _writable_in_sandbox() -> list[Path]:
         with contextlib.suppress(OffcutError):
             allowed += settings.strings(("sandbox", "filesystem", "allowWrite"))
     opened = [real_path(Path(path)) for path in map(os.path.expanduser, filter(str.isprintable, allowed))]
-    temporary = Path(claude_codes_temporary_folder(os.environ))
+    temporary = Path(FileStore.claude_code_folder(os.environ))
     return [real_path(temporary), Path.cwd(), *filter(os.path.exists, opened)]
 
 

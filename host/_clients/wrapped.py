@@ -41,11 +41,11 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
             import site
 
             site.main()
-        from ...delivery._budget import Budget, Framing
+        from ...delivery._budget import Budget, Channel
         from .._cli.main import run_command_line
         from .._cli.reader import own_name
 
-        framing = Framing(
+        framing = Channel(
             program=own_name(), success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude"
         )
         return run_command_line(["run", "--", *argv], caller, early, budget=Budget(tokens, excerpt, framing=framing))

@@ -179,9 +179,11 @@ def test_a_long_streams_sample_is_true_bounded_and_the_same_for_any_chunks(seed,
         for start in range(0, len(data), size):
             scanner.feed(data[start : start + size])
         samples.append(scanner.finish())
-    assert samples[0] == samples[1] and sum(len(span.data) for span in samples[0].spans) < 80_000
-    for span in samples[0].spans:
-        assert data.startswith(span.data, span.offset) and span.line == data.count(b"\n", 0, span.offset) + 1
+    assert samples[0] == samples[1] and sum(len(stretch.data) for stretch in samples[0].stretches) < 80_000
+    for stretch in samples[0].stretches:
+        assert (
+            data.startswith(stretch.data, stretch.offset) and stretch.line == data.count(b"\n", 0, stretch.offset) + 1
+        )
 
 
 def test_after_a_flood_of_errors_the_tail_is_still_the_same_for_any_chunks():
@@ -193,7 +195,7 @@ def test_after_a_flood_of_errors_the_tail_is_still_the_same_for_any_chunks():
         for start in range(0, len(data), size):
             scanner.feed(data[start : start + size])
         samples.append(scanner.finish())
-    assert samples[0] == samples[1] and samples[0].spans[-1].line == 400_000 - 2999
+    assert samples[0] == samples[1] and samples[0].stretches[-1].line == 400_000 - 2999
 
 
 def test_a_gap_counts_its_errors_and_the_notice_points_at_them():

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offcut.catalog import STORE, Definition, Module, Spec
-from offcut.delivery import Budget, MemoryStore, Output, Style, escape_controls, to_bytes, to_json, to_text
-from offcut.delivery._wire import JSON_FRAMING
+from offcut.delivery import Budget, Channel, MemoryStore, Output, Style, escape_controls, to_bytes, to_json, to_text
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
 from support import GAP, REFERENCE, module_of, pages
@@ -62,7 +61,7 @@ def test_bounded_and_lossless(stdout, stderr, code, budget, chunk, view):
 @given(streams, streams, st.integers(300, 3000))
 def test_bounded_as_a_whole_json_document(stdout, stderr, tokens):
     with writing(stdout, stderr, 1) as host:
-        document = to_json(host.run(["it"], budget=Budget(tokens, framing=JSON_FRAMING))).decode()
+        document = to_json(host.run(["it"], budget=Budget(tokens).on(Channel.for_json()))).decode()
     assert Budget(tokens).fits(document) and json.loads(document)["exitCode"] == 1
 
 

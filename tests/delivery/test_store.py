@@ -11,7 +11,6 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from offcut.delivery import BadReference, Budget, FileStore, Limits, MemoryStore, StoredStream
 from offcut.delivery._store.files import FileShelf
-from offcut.delivery._store.store import roots_of
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
 from support import REFERENCE, STRESS, numbers
@@ -85,10 +84,10 @@ class StoresAgree(RuleBasedStateMachine):
         # When a collection starts by itself depends on each shelf's rounding, so one is forced with room to spare.
         self.now += 1
         for store in self.stores:
-            roots_of(store).limits = self.limits._replace(root_bytes=70_000)
+            store.roots.limits = self.limits._replace(root_bytes=70_000)
         assert self.stores[0].collect(USER) == self.stores[1].collect(USER)
         for store in self.stores:
-            roots_of(store).limits = self.limits
+            store.roots.limits = self.limits
 
     @invariant()
     def listings_agree(self):
@@ -201,7 +200,7 @@ def test_files_are_private():
 
 def two_roots():
     store = FileStore()
-    roots_of(store).shelves = [FileShelf("home/state"), FileShelf("shared", shared_parent=True)]
+    store.roots.shelves = [FileShelf("home/state"), FileShelf("shared", shared_parent=True)]
     return store
 
 

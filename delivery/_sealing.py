@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...scopes import Retained
-from .._output import OmittedOutput, RecoveryOutput, Reference
-from .._references import slot_reference
-from .._text import escape_unsendable, to_bytes
-from .capture import Capture
-from .manifest import Origin, Slot
-from .roots import OpenRecord, Roots
-from .shelf import StoreError
-from .writer import SlotWriter
+from ..scopes import Retained
+from ._capture.capture import Capture
+from ._output import OmittedOutput, RecoveryOutput, Reference
+from ._references import slot_reference
+from ._store.manifest import Origin, Slot
+from ._store.open_record import OpenRecord, open_record
+from ._store.roots import Roots
+from ._store.shelf import StoreError
+from ._store.writer import SlotWriter
+from ._text import escape_unsendable, to_bytes
 
 
 def captures_of(recovery: Sequence[RecoveryOutput]) -> list[Capture]:
@@ -28,13 +29,11 @@ def seal(
     roots: Roots, name: str, scope: Retained, origin: Origin, module: str, recovery: Sequence[RecoveryOutput]
 ) -> tuple[Reference, ...]:
     """Raises `StoreError`, and then leaves no slot behind."""
-    if not recovery:
-        return ()
     adopted = adopted_capture(recovery)
     record: OpenRecord | None = None
     sealed = False
     try:
-        record = adopted.stored()[0] if adopted else roots.open(name, scope, origin)
+        record = adopted.spool.record()[0] if adopted else open_record(roots, name, scope, origin)
         ordered = sorted(recovery, key=lambda slot: slot.reference_index)
         writers = [_fill(record, slot) for slot in ordered]
         record.seal(module, list(map(_entry, ordered, writers)))
@@ -62,12 +61,12 @@ def seal(
 
 def _fill(record: OpenRecord, slot: RecoveryOutput) -> SlotWriter:
     if isinstance(slot.payload, Capture):
-        own_record, writer = slot.payload.stored()
+        own_record, writer = slot.payload.spool.record()
         if own_record is not record:
             writer.move_to(record.draft, slot.reference_index)
         return writer
     writer = record.writer(slot.reference_index)
-    if slot.payload:
+    if isinstance(slot.payload, OmittedOutput):
         writer.write(to_bytes(slot.payload.stdout), "stdout")
         writer.write(to_bytes(slot.payload.stderr), "stderr")
     return writer

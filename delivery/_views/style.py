@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
 
 if TYPE_CHECKING:
+    from .._excerpt.sheet import Sheet
     from .._pattern import Pattern
-    from .sheet import Sheet
 
 
 class Excerpter(Protocol):
@@ -19,8 +19,11 @@ class Excerpter(Protocol):
 
 @final
 class Style(NamedTuple):
+    """How an excerpt is to be chosen."""
+
     view: Literal["", "head", "tail"] = ""
     """Show only the beginning or only the end, in place of the excerpter's choice."""
     focus: Pattern | None = None
     """Matching lines and their context have the first claim on the budget."""
     excerpter: Excerpter | None = None
+    """Chooses the lines in place of the built-in one."""

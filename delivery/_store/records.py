@@ -1,70 +1,40 @@
-"""The store as modules see it. Each method takes the scope whose records it may touch."""
+"""Finding, listing and deleting records. Each method takes the scope whose records it may touch."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import final
+from collections.abc import Iterator
 
 from ...scopes import Retained
-from .._budget import Budget
-from .._excerpt.style import Style
-from .._output import OmittedOutput
-from .._progress import Progress
 from .._references import BadReference, parse_reference
-from .._text import Stream
-from .capture import Capture
-from .collection import Collected, collect
-from .files import FileShelf, default_roots
-from .limits import DAY, Limits
-from .manifest import MANIFEST, Origin, damaged, load_manifest
+from .files import FileShelf
+from .limits import DAY, Collected, Limits
+from .manifest import MANIFEST, damaged, load_manifest
 from .record import Record
 from .roots import Roots
-from .shelf import Folder, Shelf, StoreError
+from .shelf import RecordFolder, Shelf, StoreError
 
-Clock = Callable[[], float]
-
-_FATES = {
+_REMOVAL_REASONS = {
     "expired": "has expired: it was older than the store keeps output (OFFCUT_MAX_AGE_DAYS)",
     "evicted": "was evicted to keep the store within its size limit (OFFCUT_MAX_STORE_BYTES)",
     "forgotten": "was deleted with `offcut forget`",
 }
 
 
-class Store:
-    """The base of `FileStore` and `MemoryStore`, which differ only in where the bytes are."""
+class Records:
+    """The part of a `Store` that knows only bytes, manifests and scopes."""
 
     def __init__(self, roots: Roots) -> None:
-        self._roots = roots
+        self.roots = roots
 
-    def capture(
-        self,
-        scope: Retained,
-        budget: Budget,
-        *,
-        command: str = "",
-        cwd: str | os.PathLike[str] = "",
-        progress: Progress | None = None,
-        style: Style | None = None,
-        description: OmittedOutput | None = None,
-    ) -> Capture:
-        """Begin a capture. `description` gives it the kinds, `source_row` and `max_tokens` of a payload."""
-        origin = Origin(command, os.fspath(cwd))
-        return Capture(self._roots, scope, origin, budget, progress=progress, style=style, description=description)
-
-    def follow(self, scope: Retained, pipes: Mapping[int, Stream], *, command: str, cwd: str | os.PathLike[str]) -> str:
-        """Keep storing what comes out of these pipes, for as long as it comes, and return the reference.
-
-        Takes the descriptors over. They are drained even when this raises `StoreError`.
-        """
-        from .drainer import start_drainer
-
-        return start_drainer(self._roots, scope, Origin(command, os.fspath(cwd)), dict(pipes))
+    @property
+    def limits(self) -> Limits:
+        """How much it keeps. Raises `StoreError` if a limit in the environment is no number."""
+        return self.roots.limits
 
     def open(self, scope: Retained, reference: str) -> Record:
-        """Raises `BadReference`."""
+        """Find the slot that a reference names. Raises `BadReference`."""
         name, slot = parse_reference(reference)
         shelf, folder = self._find(name)
         record = self._load(shelf, folder, slot, scope)
@@ -73,7 +43,7 @@ class Store:
         return record
 
     def records(self, scope: Retained) -> list[Record]:
-        """Slot 0 of every record that can be opened, the newest first."""
+        """Give slot 0 of every record that can be opened, the newest first."""
         found: list[Record] = []
         for shelf, folder in self._folders():
             with contextlib.suppress(BadReference, StoreError):
@@ -102,11 +72,13 @@ class Store:
 
     def collect(self, scope: Retained) -> Collected:
         """Apply the limits now. They are the root's, so the outcome is the same for every scope."""
+        from .collection import collect  # Not at the top: reading has no need of it.
+
         results: list[Collected] = []
         refusal: OSError | None = None
-        for shelf in self._roots.shelves:
+        for shelf in self.roots.shelves:
             try:
-                results.append(collect(shelf, self._roots.limits, self._roots.clock()))
+                results.append(collect(shelf, self.roots.limits, self.roots.clock()))
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -122,7 +94,7 @@ class Store:
         """
         error = OSError("this store has no files")
         found: list[str] = []
-        for shelf in self._roots.shelves:
+        for shelf in self.roots.shelves:
             try:
                 if isinstance(shelf, FileShelf) and not any(os.access(path, os.W_OK) for path in found):
                     found.append(shelf.make_folder(name))
@@ -132,23 +104,23 @@ class Store:
             raise StoreError(f"cannot use the store: {error.strerror or error}; set OFFCUT_HOME to a writable folder")
         return found[-1]
 
-    def _folders(self) -> Iterator[tuple[Shelf, Folder]]:
-        return ((shelf, folder) for shelf in self._roots.shelves for folder in shelf.folders())
+    def _folders(self) -> Iterator[tuple[Shelf, RecordFolder]]:
+        return ((shelf, folder) for shelf in self.roots.shelves for folder in shelf.folders())
 
-    def _find(self, name: str) -> tuple[Shelf, Folder]:
-        for shelf in self._roots.shelves:
+    def _find(self, name: str) -> tuple[Shelf, RecordFolder]:
+        for shelf in self.roots.shelves:
             try:
                 if folder := shelf.find(name):
                     return shelf, folder
             except OSError as error:
                 raise StoreError(f"cannot read {name}: {error.strerror}; check OFFCUT_HOME") from None
-        raise _gone(name, next(filter(None, (shelf.fate(name) for shelf in self._roots.shelves)), None))
+        raise _gone(name, next(filter(None, (shelf.removal_reason(name) for shelf in self.roots.shelves)), None))
 
-    def _load(self, shelf: Shelf, folder: Folder, slot: int, scope: Retained) -> Record:
+    def _load(self, shelf: Shelf, folder: RecordFolder, slot: int, scope: Retained) -> Record:
         name = folder.name
 
         def gone() -> BadReference | None:
-            return None if shelf.find(name) else _gone(name, shelf.fate(name))
+            return None if shelf.find(name) else _gone(name, shelf.removal_reason(name))
 
         try:
             held = folder.is_held()  # First: a writer that seals in between must not look dead.
@@ -164,36 +136,11 @@ class Store:
         return Record(folder, manifest, slot, held, gone)
 
     def _has_expired(self, record: Record) -> bool:
-        age = self._roots.clock() - record.created
-        return record.state != "live" and age > self._roots.limits.max_age_days * DAY
+        age = self.roots.clock() - record.created
+        return record.state != "live" and age > self.roots.limits.max_age_days * DAY
 
 
-def _gone(name: str, fate: str | None) -> BadReference:
-    if fate is None or fate not in _FATES:
+def _gone(name: str, reason: str | None) -> BadReference:
+    if reason is None or reason not in _REMOVAL_REASONS:
         return BadReference("unknown", f"unknown reference {name}: check its spelling against `offcut list --all`")
-    return BadReference(fate, f"{name} {_FATES[fate]}; run the command again if that is safe")
-
-
-def roots_of(store: Store) -> Roots:
-    return store._roots  # pyright: ignore[reportPrivateUsage]
-
-
-@final
-class FileStore(Store):
-    """Plain files under `root`, or under the usual roots. Limits default to those in the environment."""
-
-    def __init__(
-        self, root: str | os.PathLike[str] | None = None, *, limits: Limits | None = None, clock: Clock = time.time
-    ) -> None:
-        shelves = default_roots(os.environ) if root is None else [FileShelf(os.fspath(root))]
-        super().__init__(Roots(shelves, lambda: limits or Limits.from_environment(os.environ), clock))
-
-
-@final
-class MemoryStore(Store):
-    """Records that last as long as this object. It keeps 256 MiB unless `limits` say otherwise."""
-
-    def __init__(self, *, limits: Limits | None = None, clock: Clock = time.time) -> None:
-        from .memory import MemoryShelf
-
-        super().__init__(Roots([MemoryShelf(clock)], lambda: limits or Limits(64 << 20, 256 << 20), clock))
+    return BadReference(reason, f"{name} {_REMOVAL_REASONS[reason]}; run the command again if that is safe")

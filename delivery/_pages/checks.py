@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..scopes import OffcutError
-from ._budget import MAX_TOKENS, MIN_TOKENS, Budget
-from ._output import OmittedOutput, Output, PendingDelivery, PreparedDelivery, RecoveryFailure, RecoveryOutput
-from ._references import MAX_SLOTS, slot_reference
-from ._store.capture import Capture
-from ._text import escape_unsendable
+from ...scopes import OffcutError
+from .._budget import MAX_TOKENS, MIN_TOKENS, Budget
+from .._output import (
+    OmittedOutput,
+    Output,
+    PendingDelivery,
+    PreparedDelivery,
+    RecoveryFailure,
+    RecoveryOutput,
+    StreamedOutput,
+)
+from .._references import MAX_SLOTS, slot_reference
+from .._text import escape_unsendable
 
 
 class BrokenPlan(OffcutError):
@@ -87,8 +94,8 @@ def _check_slot(slot: RecoveryOutput) -> None:
         require(alone, f"{name} has other output beside its selection")
         require(escape_unsendable(selection) == selection, f"{name} has a selection that is not plain text")
         return
-    require(isinstance(slot.payload, OmittedOutput | Capture), f"{name} has neither a payload nor a selection")
-    omitted = slot.payload.description if isinstance(slot.payload, Capture) else slot.payload
+    require(isinstance(slot.payload, OmittedOutput | StreamedOutput), f"{name} has neither a payload nor a selection")
+    omitted = slot.payload.description if isinstance(slot.payload, StreamedOutput) else slot.payload
     check_omitted(omitted or OmittedOutput())
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .sheet import LINE_WIDTH, Sheet
-from .transcript import Transcript
+from .._excerpt.sheet import LINE_WIDTH, Sheet
+from .._excerpt.transcript import Transcript
 
 _MAP_SHARE = 0.3
 _TAIL_SHARE = 0.06
@@ -27,37 +27,35 @@ _LANDMARKS = {
 }
 
 
-def show_document(sheet: Sheet, transcript: Transcript, share: float) -> None:
+class DocumentView:
     """An unbroken beginning, a map of the rest made of its own lines, and its last lines."""
-    floor = sheet.left - share
-    lines = range(len(transcript))
-    sheet.take_run(transcript, lines, share * (1 - _MAP_SHARE - _TAIL_SHARE), _UNCUT)
-    sheet.take_run(
-        transcript,
-        lines[: -_TAIL_LINES - 1 : -1],
-        max(share * _TAIL_SHARE, min(share / 4, 25)),
-        partly=len(transcript.lines[-1]) > LINE_WIDTH,
-    )
-    # What the beginning will reach anyway is no use on the map.
-    reached = next((index for index in lines if not sheet.has(transcript, index)), len(lines))
-    map_floor = max(floor, sheet.left - share * _MAP_SHARE)
-    for level in _landmarks(transcript, reached):
+
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return True
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        floor = sheet.left - share
+        lines = range(len(transcript))
+        sheet.take_run(transcript, lines, share * (1 - _MAP_SHARE - _TAIL_SHARE), _UNCUT)
+        sheet.take_run(
+            transcript,
+            lines[: -_TAIL_LINES - 1 : -1],
+            max(share * _TAIL_SHARE, min(share / 4, 25)),
+            partly=len(transcript.lines[-1]) > LINE_WIDTH,
+        )
+        # What the beginning will reach anyway is no use on the map.
+        reached = next((index for index in lines if not sheet.has(transcript, index)), len(lines))
+        _take_map(sheet, transcript, reached, max(floor, sheet.left - share * _MAP_SHARE))
+        sheet.take_run(transcript, lines[reached:], sheet.left - floor, _UNCUT, partly=sheet.left - floor > share / 5)
+
+
+def _take_map(sheet: Sheet, transcript: Transcript, start: int, floor: float) -> None:
+    """Take landmarks from line `start` on, the coarsest first, until only `floor` is left."""
+    for level in _landmarks(transcript, start):
         for index in _evenly_first(level):
-            if sheet.left - sheet.cost(transcript, index, _MAP_WIDTH) - sheet.gap_cost < map_floor:
-                break
+            if sheet.left - sheet.cost(transcript, index, _MAP_WIDTH) - sheet.gap_cost < floor:
+                return
             sheet.take(transcript, index, _MAP_WIDTH)
-        else:
-            continue
-        break
-    sheet.take_run(transcript, lines[reached:], sheet.left - floor, _UNCUT, partly=sheet.left - floor > share / 5)
-
-
-def show_binary(sheet: Sheet, transcript: Transcript, share: float) -> None:
-    """Only its size, and any plain text at its end, which is where an error would be."""
-    start = len(transcript)
-    while start and len(line := transcript.lines[start - 1]) > 5 and line.isprintable():
-        start -= 1
-    sheet.take_run(transcript, reversed(range(start, len(transcript))), share)
 
 
 def _landmarks(transcript: Transcript, start: int) -> list[list[int]]:

@@ -1,19 +1,18 @@
-"""Filling a sheet with the lines most likely to explain a failure."""
+"""Filling a sheet with the lines that its views have rated best."""
 
 from __future__ import annotations
 
 import heapq
-import math
 from collections import Counter
 from collections.abc import Sequence
 
-from .cues import NO_DIGITS, TRACEBACK
-from .features import columns
-from .model import Model
-from .sheet import LINE_WIDTH, Sheet
-from .transcript import Transcript
+from .._excerpt.cues import NO_DIGITS
+from .._excerpt.sheet import LINE_WIDTH, Sheet
+from .._excerpt.transcript import Transcript
 
-_SMOOTHING = (0.12, 0.18, 0.4, 0.18, 0.12)
+_TAIL_SHARE = 0.02
+_TAIL_LINES = 3
+_LAST_LINE_SHARE = 0.1
 _COST_EXPONENT = 0.8
 _BYTES_A_TOKEN = 3
 _GAP_TOKENS = 11
@@ -21,27 +20,28 @@ _REPEAT_WORTH = 0.02
 _LIKE_LINES_AT_HALF_WORTH = 12
 _MAX_REFUSALS = 40
 _REACH = 8
-_LONGEST_TRACEBACK = 300
-_EXCEPTION_WORTH = 6
 
 
-def rate(transcript: Transcript, model: Model) -> list[float]:
-    """How much of the explanation each line is expected to hold. Neighbours share, since causes come in runs."""
-    own = [1 / (1 + math.exp(-odds)) for odds in model.log_odds(columns(transcript))]
-    a, b, c, d, e = _SMOOTHING
-    padded = [own[0], own[0], *own, own[-1], own[-1]]
-    windows = zip(*(padded[shift:] for shift in range(5)), strict=False)
-    ratings = [a * v + b * w + c * x + d * y + e * z for v, w, x, y, z in windows]
-    # Labels cover a traceback as a whole, so the model cannot know that its last line matters most.
-    for start in transcript.matching(TRACEBACK):
-        below = range(start + 1, min(len(transcript), start + _LONGEST_TRACEBACK))
-        if end := next((index for index in below if not transcript.lines[index].startswith(" ")), 0):
-            ratings[end] = _EXCEPTION_WORTH * max(own[start : end + 1])
-    return ratings
+def fill_by_rating(sheet: Sheet) -> None:
+    """Show both ends of each stream that has ratings, and then their best lines."""
+    rated = [transcript for transcript in sheet.transcripts if transcript.lines and transcript in sheet.ratings]
+    for transcript in rated:
+        _take_ends(sheet, transcript)
+    if rated:
+        _take_best(sheet, rated)
+        sheet.widen()
 
 
-def fill(sheet: Sheet, transcripts: Sequence[Transcript], floor: float = 0) -> None:
-    """Take lines by rating for their price, a new gap marker included, until only `floor` is left."""
+def _take_ends(sheet: Sheet, transcript: Transcript) -> None:
+    lines = range(len(transcript))
+    last = next((index for index in reversed(lines) if transcript.lines[index].strip()), 0)
+    sheet.take_run(transcript, [last], max(sheet.room * _LAST_LINE_SHARE, 25))
+    sheet.take_run(transcript, lines[last::-1][:_TAIL_LINES], sheet.room * _TAIL_SHARE, partly=False)
+    sheet.take_run(transcript, lines[:1], sheet.room * _TAIL_SHARE, partly=False)
+
+
+def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
+    """Take lines by rating for their price, a new gap marker included, until nothing more fits."""
     seen: set[str] = set()
     shapes: Counter[str] = Counter()
 
@@ -59,7 +59,8 @@ def fill(sheet: Sheet, transcripts: Sequence[Transcript], floor: float = 0) -> N
         transcript = transcripts[which]
         line = transcript.lines[index].strip()
         seen.add(line)
-        shapes[line.translate(NO_DIGITS)] += len(line) > 3
+        if len(line) > 3:
+            shapes[line.translate(NO_DIGITS)] += 1
         for step in (-1, 1):
             other = index + step
             while (
@@ -80,7 +81,7 @@ def fill(sheet: Sheet, transcripts: Sequence[Transcript], floor: float = 0) -> N
         for index in sorted(distinct.values(), key=sheet.ratings[transcript].__getitem__)[-int(sheet.room / 4) - 1 :]:
             heapq.heappush(queue, (priority(which, index), which, index))
     refusals = 0
-    while queue and refusals < _MAX_REFUSALS and sheet.left > floor:
+    while queue and refusals < _MAX_REFUSALS and sheet.left > 0:
         _, which, index = heapq.heappop(queue)
         transcript = transcripts[which]
         if sheet.has(transcript, index) or transcript.is_folded(index):

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ._progress import LiveProgress
-from ._text import Stream, to_text
+from ...scopes import Stream
+from .._output import Output
+from .._progress import LiveProgress
 
 HELD_BYTES = 32 << 20
 
 
 class Passthrough:
-    """Holds a copy of the output, since neither the status nor the store's fate is known before the end.
+    """Holds a copy of the output, since it is not known before the end whether the command and the store succeed.
 
     When the copy is full, it is dropped if the store still works. Otherwise all output goes to the reader as it comes.
     """
@@ -35,9 +36,10 @@ class Passthrough:
                     self._progress.pass_on(unseen, name)
             self._held = None
 
-    def rest(self, passed: Mapping[Stream, int]) -> tuple[str, ...]:
-        """What the reader has not seen of stdout and of stderr; nothing if the copy was dropped."""
-        return tuple(to_text(unseen) for _, unseen in self._unseen(passed))
+    def rest(self, passed: Mapping[Stream, int]) -> Output | None:
+        """What the reader has not seen, unless the copy was dropped."""
+        unseen = dict(self._unseen(passed))
+        return Output(unseen["stdout"], unseen["stderr"]) if unseen else None
 
     def _unseen(self, passed: Mapping[Stream, int]) -> Iterator[tuple[Stream, bytes]]:
         for stream, held in (self._held or {}).items():

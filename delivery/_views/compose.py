@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ...scopes import UsageError
+from ...scopes import Stream, UsageError
 from .._budget import Budget
-from .._text import Stream
-from .default import DefaultExcerpter, shares
-from .scanner import Sample
-from .sheet import Sheet
+from .._excerpt.scanner import Sample
+from .._excerpt.sheet import Sheet
+from .._excerpt.transcript import Transcript
+from .default import DefaultExcerpter
 from .style import Style
-from .transcript import Transcript
+from .view import shares
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
@@ -22,8 +22,11 @@ _FOCUS_CONTEXT = (1, -1, 2, -2, 3)
 _MAX_FOCUS_LINES = 2000
 
 
-def compose(samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, failed: bool | None) -> Sheet:
-    sheet = Sheet([Transcript(*item, failed) for item in samples.items()], budget, room, failed)
+def compose(
+    samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, failed: bool | None, command: str
+) -> Sheet:
+    transcripts = [Transcript(stream, sample, failed, budget.channel) for stream, sample in samples.items()]
+    sheet = Sheet(transcripts, budget, room, failed, command)
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")
     if style.focus and not warning:
         try:

@@ -2,11 +2,12 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
 
-from ._budget import Budget
-from ._progress import LiveProgress
-from ._text import Stream, escape_controls, to_text
+from ...scopes import Stream
+from .._budget import Budget
+from .._progress import LiveProgress
+from .._store.spool import Spool
+from .._text import escape_controls, to_text
 
 _LATEST_BYTES = 512
 _QUOTED_TOKENS = 25
@@ -17,7 +18,6 @@ class Relay:
     def __init__(self, progress: LiveProgress, budget: Budget) -> None:
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
         """Bytes of each stream that the reader has seen."""
-        self.announced = False
         self._progress = progress
         self._budget = budget
         self._queue: deque[tuple[Stream, bytes]] = deque()
@@ -35,8 +35,8 @@ class Relay:
             self._queue.append((stream, data))
             self._queued += len(data)
 
-    def pulse(self, reference: Callable[[], str | None]) -> None:
-        """Pass on what is due. `reference` makes the capture readable, and names it if that worked."""
+    def pulse(self, spool: Spool) -> None:
+        """Pass on what is due. Once no more fits, the reader is told of `spool`, which has the rest."""
         if not self._progress.is_due:
             return
         while self._queue and not self._blocked:
@@ -45,24 +45,28 @@ class Relay:
             self.passed[stream] += taken
             self._blocked = taken < len(data)
         if self._blocked and (self._quoted is None or self._looks_like_a_prompt()):
-            self._announce(reference)
+            self._announce(spool)
 
     def _looks_like_a_prompt(self) -> bool:
         quiet = time.monotonic() - self._latest_at > _PROMPT_QUIET_SECONDS
         last_line = self._latest[1].rpartition(b"\n")[2]
         return quiet and last_line.rstrip().endswith((b"?", b":", b"]", b">", b")")) and b"\r" not in last_line
 
-    def _announce(self, reference: Callable[[], str | None]) -> None:
-        from ._excerpt.terminal import clean_terminal
+    def _announce(self, spool: Spool) -> None:
+        from .._excerpt.terminal import clean_terminal
 
         stream, latest = self._latest
-        line = escape_controls(clean_terminal(to_text(latest)).rstrip().rpartition("\n")[2])
+        earlier, _, line = clean_terminal(to_text(latest)).rstrip().rpartition("\n")
+        if self._budget.channel.line_filter and not earlier and len(latest) == _LATEST_BYTES:
+            line = "..."  # Its beginning is gone, and a filter cannot judge the rest alone.
+        line = escape_controls(self._budget.channel.filtered(line))
         quoted = self._budget.prefix(line[::-1], min(_QUOTED_TOKENS, self._budget.tokens / 20))[::-1]
         if quoted == self._quoted:
             return
         self._quoted = quoted
         notice = f'[offcut] still running; latest line: "{"" if quoted == line else "..."}{quoted}"'
-        if name := reference():
+        if is_readable := spool.spill():
             flags = " --stderr" if stream == "stderr" else ""
-            notice += f"; follow: {self._budget.program} read {name}{flags} --tail 40"
-        self.announced |= self._progress.announce(notice) and name is not None
+            notice += f"; follow: {self._budget.program} read {spool.name}{flags} --tail 40"
+        if self._progress.announce(notice) and is_readable:
+            spool.is_promised = True

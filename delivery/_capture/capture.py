@@ -1,0 +1,60 @@
+"""Where a command with much to say writes it: a recording whose finished value goes to the planner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import final
+
+from .._output import Output, PendingDelivery
+from .._pages.notice import Remark
+from .._pages.plan import EffectPlan, PagePlan
+from .._pages.planner import Captured, plan_output
+from .recording import Recording
+
+
+@final
+class Capture(Recording):
+    """Takes any amount of output in constant memory. Get one from `Store.capture`.
+
+    It stays in memory until it overflows the budget or turns slow. A failing store never raises here: it
+    shows at publication. As a context manager, it leaves what it has listed as interrupted on an error.
+    """
+
+    def output(
+        self,
+        exit_code: int | None = 0,
+        failure_class: str = "",
+        *,
+        remarks: Sequence[Remark] = (),
+        effect_done: bool = False,
+    ) -> Output:
+        """End the capture, and give what was written if that fits, or else a plan to publish an excerpt.
+
+        An `exit_code` of `None` is unknown, and delivered as 0. With `effect_done`, the status stands even if
+        storing fails.
+        """
+        captured = self._finish(exit_code, failure_class, remarks)
+        if captured is None:
+            return Output(exit_code=exit_code or 0, failure_class=failure_class)
+        planned = self._plan(captured)
+        if isinstance(planned, Output):
+            return planned
+        delivery: PendingDelivery = planned
+        if self._passthrough and exit_code == 0:
+            delivery = EffectPlan(planned, self._unseen)
+        elif effect_done:
+            delivery = EffectPlan(planned)
+        return Output(exit_code=exit_code or 0, failure_class=failure_class, delivery=delivery)
+
+    def _plan(self, captured: Captured) -> Output | PagePlan:
+        budget = self._progress.remaining(self._budget)
+        planned = plan_output(captured, budget, self._style)
+        if isinstance(planned, Output) or not any(remark.payload is self for remark in planned.remarks):
+            self.discard()
+        elif self.spool.spill() and self.spool.lost != captured.lost:  # The notice must declare that loss too.
+            return plan_output(captured._replace(lost=self.spool.lost), budget, self._style)
+        return planned
+
+    def _unseen(self, error: Exception) -> Output | None:
+        """A client that keeps whole output itself is better served by all of it than by an excerpt alone."""
+        return self._passthrough.rest(self._passed) if self._passthrough else None

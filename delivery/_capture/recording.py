@@ -1,0 +1,143 @@
+"""Taking any amount of output in constant memory.
+
+Each chunk goes three ways: to a scanner, which keeps a bounded sample for the excerpt; to a spool, which keeps every
+byte for the store; and to whoever is reading live. The rules:
+
+1. Nothing touches the disk until the output overflows the budget or the command turns slow.
+2. A failing store never raises here, since the command must run to its end. It shows at publication.
+3. What a live reader has seen is left out of the sample, and is paid for from the same budget.
+4. Once a live reader has been given the reference, the record stays, even if the output turns out to fit.
+5. Raw output only passes through. It is neither scanned nor stored.
+6. If the command raises, what it wrote stays listed as interrupted.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Self
+
+from ...scopes import Retained, Stream
+from .._budget import Budget
+from .._excerpt.scanner import Scanner
+from .._output import OmittedOutput, StreamedOutput
+from .._pages.notice import Remark
+from .._pages.planner import Captured
+from .._progress import SLOW_SECONDS, LiveProgress, Progress
+from .._store.manifest import BLOCK_BYTES, Origin
+from .._store.roots import Roots
+from .._store.spool import Spool
+from .._text import STREAMS, count_newlines, to_bytes
+from .._views.style import Style
+from .passthrough import Passthrough
+from .relay import Relay
+
+
+class Recording(StreamedOutput):
+    """The part of a `Capture` that takes output. It knows nothing of what will be shown."""
+
+    def __init__(
+        self,
+        roots: Roots,
+        scope: Retained,
+        origin: Origin,
+        budget: Budget,
+        *,
+        progress: Progress | None = None,
+        style: Style | None = None,
+        description: OmittedOutput | None = None,
+        visible: bool = True,
+    ) -> None:
+        self.spool = Spool(roots, scope, origin, visible)
+        super().__init__(self.spool.name, description)
+        self.size = 0
+        """How many bytes have been written."""
+        self._command = origin.command
+        self._budget = budget
+        self._progress = progress or Progress()
+        self._style = style or Style()
+        self._scanners = {stream: Scanner(budget, self._style.focus, roots.buffer) for stream in STREAMS}
+        self._slow_at = time.monotonic() + SLOW_SECONDS
+        self._relay: Relay | None = None
+        self._passthrough: Passthrough | None = None
+        if isinstance(progress, LiveProgress):
+            if self._style.view != "tail":
+                self._relay = Relay(progress, budget)
+            if budget.channel.keeps_successes and not budget.channel.line_filter:
+                self._passthrough = Passthrough(progress)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            if self.size:
+                self.spool.spill()
+            self.close()
+
+    def write(self, data: bytes | str, stream: Stream = "stdout") -> None:
+        """Take a chunk of any size, cut anywhere."""
+        data = to_bytes(data)
+        self._pass_on(data, stream)
+        if self._budget.raw or self._is_streaming:
+            return
+        scanner = self._scanners[stream]
+        for start in range(-(scanner.size % BLOCK_BYTES), len(data), BLOCK_BYTES):  # Cut where the store will.
+            if part := data[max(0, start) : start + BLOCK_BYTES]:
+                newlines = count_newlines(part)
+                self.spool.hold(part, stream, newlines)
+                scanner.feed(part, newlines)
+        self.size += len(data)
+        if self.spool.has_spilled or self.size > self._budget.bytes:
+            self.spool.spill()
+        self.tick()
+
+    def tick(self) -> None:
+        """Call this now and then while waiting for output, so that a slow command is not silent."""
+        if self.size and not self.spool.has_spilled and time.monotonic() > self._slow_at:
+            self.spool.spill()
+        if self._relay:
+            self._relay.pulse(self.spool)
+
+    def stored(self) -> None:
+        """Make what has been written readable under `name` now. Raises the `StoreError` that writing met."""
+        self.spool.record()
+
+    def close(self) -> None:
+        """Stop being the record's writer. Publication does this."""
+        self.spool.release()
+
+    def discard(self) -> None:
+        """Drop what was written, unless the reader has been given its name."""
+        self.spool.discard()
+
+    def _finish(self, exit_code: int | None, failure_class: str, remarks: Sequence[Remark]) -> Captured | None:
+        """All that planning needs, or `None` if the reader has had everything and there is nothing to add."""
+        self.failure_class, self.status_known = failure_class, exit_code is not None
+        timed_out = failure_class == "timeout"
+        if self._is_streaming or (self._budget.raw and not remarks and not timed_out):
+            return None
+        stdout, stderr = (self._scanners[stream].finish().after(self._passed[stream]) for stream in STREAMS)
+        needs_reference = self.spool.is_promised or (timed_out and self.size > 0)
+        return Captured(
+            self, self._command, (stdout, stderr), exit_code, failure_class, remarks, self.spool.lost, needs_reference
+        )
+
+    def _pass_on(self, data: bytes, stream: Stream) -> None:
+        if self._passthrough:
+            self._passthrough.feed(data, stream, self.spool.error is None, self._passed)
+        if self._is_streaming:
+            self._relay = None
+        elif self._relay:
+            self._relay.feed(data, stream)
+        elif not isinstance(self._progress, LiveProgress):
+            self._progress(data, stream)
+
+    @property
+    def _is_streaming(self) -> bool:
+        return self._passthrough is not None and self._passthrough.is_streaming
+
+    @property
+    def _passed(self) -> dict[Stream, int]:
+        """Bytes of each stream that the reader has seen live."""
+        return self._relay.passed if self._relay else dict.fromkeys(STREAMS, 0)

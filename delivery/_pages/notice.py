@@ -1,0 +1,96 @@
+"""Our own words in a result: the notice on its last line, and the markers that point at stored output."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, final
+
+from .._budget import Budget
+from .._output import OmittedOutput, Ranges, StreamedOutput
+from .._text import escape_controls
+
+_USUAL_PROGRAM = "offcut"
+_LEAST_BODY_SHARE = 0.4
+_LEAST_BODY_SHARE_WHEN_TERSE = 0.2
+
+
+@final
+class Remark(NamedTuple):
+    """A clause of the notice. With `command`, it ends in something that the reader can run.
+
+    With a `payload` or a `selection`, the first `{}` in the command stands for a new reference that holds it.
+    """
+
+    text: str
+    command: str = ""
+    """What follows the program's name, quoted for a shell."""
+    payload: OmittedOutput | StreamedOutput | None = None
+    selection: str = ""
+    """Stored in place of a payload, and rendered by the module's `resolve_selection` on each read."""
+    label: str = ""
+    """A word or two to stand for `text` in the smallest budgets. With neither this nor a command, it is left out."""
+    shown: tuple[Ranges, Ranges] = ((), ())
+    """The runs of lines that the reader gets of the payload's stdout and stderr."""
+
+    @property
+    def has_slot(self) -> bool:
+        """Whether it needs a reference."""
+        return "{}" in self.command and (self.payload is not None or bool(self.selection))
+
+
+class Wording(NamedTuple):
+    """How much of the budget our own words may take."""
+
+    program: str
+    is_terse: bool = False
+
+    def kept(self, remarks: Sequence[Remark]) -> tuple[Remark, ...]:
+        if not self.is_terse:
+            return tuple(remarks)
+        return tuple(remark._replace(text=remark.label) for remark in remarks if remark.command or remark.label)
+
+    def clause(self, remark: Remark, reference: str) -> str:
+        command = _with_reference(remark.command, reference) if remark.has_slot else remark.command
+        return ": ".join(filter(None, (remark.text, command and f"{self.program} {command}")))
+
+    def shorter(self) -> Wording | None:
+        """The program's path goes last, since without it a reader may be unable to run what is printed."""
+        if not self.is_terse:
+            return self._replace(is_terse=True)
+        return None if self.program == _USUAL_PROGRAM else self._replace(program=_USUAL_PROGRAM)
+
+
+def affordable_wording(budget: Budget, room_beside: Callable[[Wording], float]) -> Wording:
+    """The fullest wording that leaves the body a fair share, or else the shortest."""
+    wording = Wording(budget.program)
+    while shorter := wording.shorter():
+        share = _LEAST_BODY_SHARE_WHEN_TERSE if wording.is_terse else _LEAST_BODY_SHARE
+        if room_beside(wording) >= budget.room() * share:
+            break
+        wording = shorter
+    return wording
+
+
+def notice_line(clauses: Sequence[str]) -> str:
+    said = "; ".join(filter(None, clauses))
+    return f"[offcut] {said}\n" if said else ""
+
+
+def describe_ending(exit_code: int | None, failure_class: str) -> str:
+    if exit_code is None:
+        return ""
+    cause = {"timeout": "timed out, ", "signal": f"killed by signal {exit_code - 128}, "}.get(failure_class, "")
+    return f"{cause}exit {exit_code}"
+
+
+def failure_line(error: Exception, budget: Budget, ending: str = "") -> str:
+    """The notice for when storing has failed. Every plan with a reference leaves room for it."""
+    line = escape_controls(notice_line([ending, str(error).replace("\n", " ")]).rstrip("\n"))
+    return budget.prefix(line, budget.failure_room - 3) + "\n"
+
+
+def _with_reference(command: str, reference: str) -> str:
+    try:
+        return command.format(reference)  # A module may have doubled its other braces for this.
+    except (ValueError, LookupError, AttributeError):
+        return command.replace("{}", reference, 1)

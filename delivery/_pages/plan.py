@@ -1,0 +1,106 @@
+"""The plan of a page: all that the reader will get, lacking only its references."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from .._budget import Budget
+from .._output import Output, PreparedDelivery, RecoveryOutput
+from .._references import LONGEST_REFERENCE
+from .._text import with_last_line
+from .notice import Remark, Wording, failure_line, notice_line
+
+
+class PagePlan(NamedTuple):
+    """Its `stdout` and `stderr` have been through the line filter."""
+
+    budget: Budget
+    wording: Wording
+    stdout: tuple[str | Remark, ...] = ()
+    """Text, and a remark for each marker in it."""
+    stderr: str = ""
+    remarks: tuple[Remark, ...] = ()
+    ending: str = ""
+    """The first clause of the notice."""
+    exit_code: int = 0
+    failure_class: str = ""
+    is_silent: bool = False
+    """The body is whole, and the reader has had its reference live, so there is no notice."""
+
+    def reference_count(self) -> int:
+        return sum(remark.has_slot for remark in self._all_remarks())
+
+    def prepare(self, references: Sequence[str]) -> PreparedDelivery:
+        slotted = [remark for remark in self._all_remarks() if remark.has_slot]
+        # Payloads come before selections, so that a capture keeps the name under which it may be known already.
+        order = sorted(range(len(slotted)), key=lambda position: slotted[position].payload is None)
+        recovery = [self._slot(index, slotted[position]) for index, position in enumerate(order)]
+        stdout, notice = self._render([references[order.index(position)] for position in range(len(slotted))])
+        return PreparedDelivery(self._output(stdout, notice), self.without_references(), recovery)
+
+    def without_references(self, last_line: str = "") -> Output:
+        parts = (part if isinstance(part, str) else f"[... {part.text}]\n" for part in self.stdout)
+        return self._output("".join(parts), last_line)
+
+    def at_its_longest(self) -> tuple[str, str]:
+        """Its stdout and its notice, with the costliest references."""
+        stdout, notice = self._render([LONGEST_REFERENCE] * self.reference_count())
+        return stdout, f"\n{notice}" if notice else ""
+
+    def spare_room(self) -> float:
+        """How much more the body may cost. It is negative if the page is over its budget."""
+        budget, (stdout, notice) = self.budget, self.at_its_longest()
+        ranges = sum(len(runs) for remark in self._all_remarks() for runs in remark.shown)
+        used = budget.cost(stdout) + budget.cost(self.stderr) + ranges * budget.channel.range_tokens
+        return budget.room(notice, self.reference_count()) - used
+
+    def _all_remarks(self) -> list[Remark]:
+        return [*(part for part in self.stdout if isinstance(part, Remark)), *self.remarks]
+
+    def _render(self, references: Sequence[str]) -> tuple[str, str]:
+        """`references` fill the remarks that have a slot, in the order in which they are printed."""
+        unused = iter(references)
+
+        def clause(remark: Remark) -> str:
+            said = remark._replace(text=self.budget.channel.filtered(remark.text))
+            return self.wording.clause(said, next(unused) if remark.has_slot else "")
+
+        stdout = "".join(part if isinstance(part, str) else f"[... {clause(part)}]\n" for part in self.stdout)
+        notice = notice_line([self.ending, *map(clause, self.wording.kept(self.remarks))])
+        return stdout, "" if self.is_silent else notice
+
+    def _output(self, stdout: str, last_line: str) -> Output:
+        says_more = last_line and not self.is_silent
+        stderr = with_last_line(stdout, self.stderr, last_line) if says_more else self.stderr
+        return Output(stdout, stderr, self.exit_code, self.failure_class)
+
+    def _slot(self, index: int, remark: Remark) -> RecoveryOutput:
+        exit_code = 0 if remark.payload is None else self.exit_code
+        return RecoveryOutput(index, remark.payload, exit_code, remark.selection, *remark.shown)
+
+
+class EffectPlan(NamedTuple):
+    """The page of a command that has had its effect, whose status stands whether or not storing works."""
+
+    page: PagePlan
+    if_unstored: Callable[[Exception], Output | None] | None = None
+    """Gives a better answer than the page for when storing has failed, if there is one."""
+
+    def reference_count(self) -> int:
+        return self.page.reference_count()
+
+    def prepare(self, references: Sequence[str]) -> PreparedDelivery:
+        return self.page.prepare(references)
+
+    def recovery_failed(self, error: Exception) -> Output:
+        budget = self.page.budget
+        if self.if_unstored and (whole := self.if_unstored(error)):
+            return filtered_output(whole, budget)
+        return self.page.without_references(failure_line(error, budget, self.page.ending))
+
+
+def filtered_output(output: Output, budget: Budget) -> Output:
+    """The texts and status of `output`, after the line filter."""
+    filtered = budget.channel.filtered
+    return Output(filtered(output.stdout), filtered(output.stderr), output.exit_code, output.failure_class)

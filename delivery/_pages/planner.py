@@ -1,0 +1,128 @@
+"""From a finished capture and a budget to what the reader gets.
+
+The rules:
+
+1. Output that fits, and of which there is nothing to say, is returned as it is. It needs no plan and no store.
+2. Output that fits beside its notice is shown whole. It has a reference only if the reader has been promised one.
+3. Anything else becomes an excerpt, whose notice counts what is shown and gives the command for more.
+4. Room for the notice is set aside first, at its longest. If that leaves the body little, the notice turns terse.
+5. Costs add up only roughly. So the finished page is measured again, and the view's last choices are undone until it
+   fits. If undoing all of them is not enough, the notice gets shorter, and in the end it stands alone.
+6. It does no I/O. The same sample and budget give the same plan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._budget import Budget
+from .._excerpt.excerpt import Excerpt
+from .._excerpt.scanner import Sample
+from .._output import OmittedOutput, Output, Ranges, StreamedOutput
+from .._text import STREAMS, plural, to_text
+from .._views.style import Style
+from .notice import Remark, Wording, affordable_wording, describe_ending
+from .plan import PagePlan, filtered_output
+
+
+class Captured(NamedTuple):
+    """All that planning knows of a command's output."""
+
+    payload: StreamedOutput
+    """What a slot must hold if the output is to be read again."""
+    command: str
+    samples: tuple[Sample, Sample]
+    """Of stdout and stderr, without what was passed on live."""
+    exit_code: int | None
+    failure_class: str = ""
+    remarks: Sequence[Remark] = ()
+    lost: int = 0
+    """Bytes that the store's size limit has dropped."""
+    needs_reference: bool = False
+    """Whether it needs one even if it fits."""
+
+
+def plan_output(captured: Captured, budget: Budget, style: Style) -> Output | PagePlan:
+    """The output itself if it can pass untouched; otherwise a plan."""
+    stdout, stderr = (sample.whole(budget) for sample in captured.samples)
+    if stdout is None or stderr is None:
+        return _plan_excerpt(captured, budget, style)
+    whole = Output(to_text(stdout), to_text(stderr), captured.exit_code or 0, captured.failure_class)
+    shown = filtered_output(whole, budget)
+    has_news = bool(captured.remarks) or captured.failure_class == "timeout"
+    if not has_news and not captured.needs_reference:
+        passes = budget.passes(shown.stdout, shown.stderr, shown.exit_code)
+        return whole if passes else _plan_excerpt(captured, budget, style)
+
+    remarks = list(captured.remarks)
+    if captured.needs_reference:
+        everything = _all_lines(captured.samples[0]), _all_lines(captured.samples[1])
+        remarks.append(Remark("all output is shown", "read {}", captured.payload, shown=everything))
+    plan = _page(captured, budget, Wording(budget.program), shown.stdout, shown.stderr, remarks)
+    plan = plan._replace(is_silent=not has_news)
+    _, notice = plan.at_its_longest()
+    # A wrapped client passes more than the budget, so there the failure line always has room.
+    has_room_to_fail = plan.is_silent or budget.channel.success_bytes or plan.spare_room() >= 0
+    if has_room_to_fail and budget.passes(shown.stdout, shown.stderr + notice, shown.exit_code):
+        return plan
+    return _plan_excerpt(captured, budget, style)
+
+
+def omission_remark(omitted: OmittedOutput) -> Remark:
+    flags = f" --max-tokens {omitted.max_tokens}" if omitted.max_tokens else ""
+    size = len(omitted.stdout.encode(errors="replace")) + len(omitted.stderr.encode(errors="replace"))
+    return Remark(f"{plural(size, 'byte')} left out", f"read {{}}{flags}", payload=omitted, label="left out")
+
+
+def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
+    from .._views.compose import compose  # Not at the top: output that fits would pay for every view.
+
+    def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
+        remarks = [*captured.remarks, _remark_on(excerpt, captured, wording)]
+        return _page(captured, budget, wording, excerpt.stdout, excerpt.stderr, remarks)
+
+    lines = sum(sample.lines for sample in captured.samples)
+    stream_flag = " --stderr" if captured.samples[1].size else ""
+    notice_alone = Excerpt("", "", ((), ()), f"{stream_flag} --lines {lines}-{lines}")
+    wording = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
+    room = planned(notice_alone, wording).spare_room()
+    failed = None if captured.exit_code is None else captured.exit_code != 0
+    sheet = compose(dict(zip(STREAMS, captured.samples, strict=True)), budget, room, style, failed, captured.command)
+    captured = captured._replace(remarks=[*captured.remarks, *map(Remark, sheet.warnings)])
+    while (spare := (plan := planned(sheet.render(), wording)).spare_room()) < 0:
+        if sheet.give_back(-spare):
+            continue
+        if not (shorter := wording.shorter()):
+            return planned(notice_alone, wording)
+        wording = shorter
+    return plan
+
+
+def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark:
+    """The last clause of the notice, which gives the capture its reference."""
+    remark = Remark("", "read {}", captured.payload, shown=(excerpt.shown[0], excerpt.shown[1]))
+    if wording.is_terse:
+        if captured.lost:
+            return remark._replace(label=f"{captured.lost} bytes lost")
+        return remark._replace(label="more") if wording.kept(captured.remarks) else remark
+    lines, size = sum(sample.lines for sample in captured.samples), sum(sample.size for sample in captured.samples)
+    count = sum(last - first + 1 for ranges in excerpt.shown for first, last in ranges)
+    in_part = " in part" if count == lines and "omitted ...]" in excerpt.stdout + excerpt.stderr else ""
+    stored = f"{size} bytes stored"
+    if captured.lost:
+        stored = f"{size - captured.lost} of {stored}, {captured.lost} lost to the size limit"
+    text = f"{count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
+    return remark._replace(text=text, command=remark.command + excerpt.read_flags)
+
+
+def _all_lines(sample: Sample) -> Ranges:
+    return ((1, sample.lines),) if sample.lines else ()
+
+
+def _page(
+    captured: Captured, budget: Budget, wording: Wording, stdout: str, stderr: str, remarks: Sequence[Remark]
+) -> PagePlan:
+    ending = describe_ending(captured.exit_code, captured.failure_class)
+    exit_code = captured.exit_code or 0
+    return PagePlan(budget, wording, (stdout,), stderr, tuple(remarks), ending, exit_code, captured.failure_class)

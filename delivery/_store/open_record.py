@@ -1,0 +1,57 @@
+"""A record that is being written."""
+
+from __future__ import annotations
+
+from ...scopes import Retained
+from .collection import make_room
+from .manifest import MANIFEST, Manifest, Origin, Slot, dump_manifest
+from .roots import Roots
+from .shelf import Draft, Shelf
+from .writer import SlotWriter
+
+
+def open_record(roots: Roots, name: str, scope: Retained, origin: Origin) -> OpenRecord:
+    """Begin a record on the first shelf that lets us. Raises the last one's `OSError`."""
+    for shelf in roots.shelves[:-1]:
+        try:
+            return OpenRecord(roots, shelf, name, scope.name, origin)
+        except OSError:
+            continue
+    return OpenRecord(roots, roots.shelves[-1], name, scope.name, origin)
+
+
+class OpenRecord:
+    """Its methods raise `OSError`."""
+
+    def __init__(
+        self, roots: Roots, shelf: Shelf, name: str, owner: str, origin: Origin, draft: Draft | None = None
+    ) -> None:
+        """`owner` is a scope's name. `draft` continues a record that another process opened."""
+        self._roots = roots
+        self._limits = roots.limits
+        self._shelf = shelf
+        self._header = Manifest(owner, *origin.storable(), float(roots.clock()), "", [])
+        self.draft = draft or shelf.draft(name)
+        if not draft:
+            try:
+                self._write_manifest(self._header)
+            except BaseException:
+                self.draft.discard()
+                raise
+
+    def writer(self, slot: int) -> SlotWriter:
+        limit = min(self._limits.capture_bytes, self._limits.root_bytes * 3 // 4)
+        return SlotWriter(self.draft, slot, limit, self._grow)
+
+    def seal(self, module: str, slots: list[Slot]) -> None:
+        """Make every slot readable in one step."""
+        self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
+        self.draft.expose()
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        data = dump_manifest(manifest)
+        self._grow(len(data))
+        self.draft.replace(MANIFEST, data)
+
+    def _grow(self, size: int) -> bool:
+        return make_room(self._shelf, self._limits, size, self._roots.clock())

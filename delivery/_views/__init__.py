@@ -1,0 +1,1 @@
+"""What to show of each kind of text, with a file for each. No I/O."""

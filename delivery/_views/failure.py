@@ -1,0 +1,57 @@
+"""Showing the log of something that failed, by rating how likely each line is to explain that."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from .._data import load_table
+from .._excerpt.cues import EXITED, TRACEBACK
+from .._excerpt.features import columns
+from .._excerpt.model import Model
+from .._excerpt.sheet import Sheet
+from .._excerpt.transcript import Transcript
+
+_SMALL_STREAM_SHARE = 0.25
+_RECENT_LINES = 60
+_SMOOTHING = (0.12, 0.18, 0.4, 0.18, 0.12)
+_LONGEST_TRACEBACK = 300
+_EXCEPTION_WORTH = 6
+
+
+class FailureView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        if transcript.kind != "log":
+            return False
+        # A pipeline or `cat` hides the status of a failed build, so its own words count too.
+        if sheet.failed or any(transcript.flags(TRACEBACK)):
+            return True
+        alarms = transcript.alarms
+        if sheet.failed is None:
+            return bool(alarms) or any(transcript.flags(EXITED))
+        return bool(alarms) and (alarms[-1] >= len(transcript) - _RECENT_LINES or any(transcript.flags(EXITED)))
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        sheet.ratings[transcript] = _rate(transcript, shipped_model())
+        if len(sheet.transcripts) > 1 and transcript.size < sheet.room:  # A short stderr is nearly always wanted.
+            sheet.take_run(transcript, reversed(range(len(transcript))), sheet.room * _SMALL_STREAM_SHARE)
+
+
+@functools.cache
+def shipped_model() -> Model:
+    return Model(load_table("model.json"))
+
+
+def _rate(transcript: Transcript, model: Model) -> list[float]:
+    """How much of the explanation each line is expected to hold. Neighbours share, since causes come in runs."""
+    own = [1 / (1 + math.exp(-odds)) for odds in model.log_odds(columns(transcript))]
+    a, b, c, d, e = _SMOOTHING
+    padded = [own[0], own[0], *own, own[-1], own[-1]]
+    windows = zip(*(padded[shift:] for shift in range(5)), strict=False)
+    ratings = [a * v + b * w + c * x + d * y + e * z for v, w, x, y, z in windows]
+    # Labels cover a traceback as a whole, so the model cannot know that its last line matters most.
+    for start in transcript.matching(TRACEBACK):
+        below = range(start + 1, min(len(transcript), start + _LONGEST_TRACEBACK))
+        if end := next((index for index in below if not transcript.lines[index].startswith(" ")), 0):
+            ratings[end] = _EXCEPTION_WORTH * max(own[start : end + 1])
+    return ratings
