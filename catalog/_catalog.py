@@ -10,17 +10,23 @@ from ._module import Contribution, Definition, Key, Module
 from ._spec import CatalogError
 
 RESERVED_NAMES = ("commands", "doctor", "launch", "mcp", "setup")
+"""The words that the `offcut` program answers itself, and that no command may have as its name."""
 
 
 @final
 class Entry(NamedTuple):
+    """A command, and the module that provides it."""
+
     module: Module
     command: Definition[Any] | Contribution
 
 
 @final
 class Catalog:
-    """Builds no service. Raises one `CatalogError` with every fault that it finds."""
+    """A set of modules that has been checked as a whole.
+
+    Making one builds no service, and raises one `CatalogError` with every fault that it finds.
+    """
 
     def __init__(self, modules: Iterable[Module], *, keys: Collection[Key[Any]] = HOST_KEYS) -> None:
         """`keys` are those that the host will bind."""
@@ -32,6 +38,7 @@ class Catalog:
             raise CatalogError(faults)
         entries = {c.spec.name: Entry(module, c) for module in self.modules for c in module.commands}
         self.commands: Mapping[str, Entry] = dict(sorted(entries.items()))
+        """Every command, by its name."""
 
 
 def _name_faults(modules: Iterable[Module]) -> Iterator[str]:

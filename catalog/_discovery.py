@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, final
 
 from ._catalog import Catalog
+from ._faults import ModuleFault
 from ._module import Module
 from ._spec import CatalogError
 
@@ -14,6 +15,8 @@ ENTRY_POINT_GROUP = "offcut.modules"
 
 @final
 class Discovery(NamedTuple):
+    """What `discover` found."""
+
     modules: list[Module]
     """They make a valid catalog."""
     faults: list[str]
@@ -21,7 +24,7 @@ class Discovery(NamedTuple):
 
 
 def discover(base: Iterable[Module] = ()) -> Discovery:
-    """`base`, then each module of the `offcut.modules` entry points that loads and agrees with those before."""
+    """Give `base`, then each module of the `offcut.modules` entry points that loads and agrees with the others."""
     from importlib.metadata import entry_points
 
     found = Discovery(list(base), [])
@@ -34,7 +37,7 @@ def discover(base: Iterable[Module] = ()) -> Discovery:
                 raise TypeError(f"it is a {type(module).__name__}, not a Module")
             loaded[origin] = module
         except (Exception, SystemExit) as error:
-            found.faults.append(f"{origin} does not load: {type(error).__name__}: {error}")
+            found.faults.append(str(ModuleFault.logged("", f"{origin} does not load", error)))
     try:
         return found._replace(modules=list(Catalog(_with_requirements([*found.modules, *loaded.values()])).modules))
     except Exception:  # Somebody is at fault: admit them one by one to find who.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Generic, TypeVar, final
 
@@ -11,9 +12,9 @@ import attrs
 from ..delivery import Excerpter, OmittedOutput, Output
 from ._request import Request
 from ._spec import Needs, Spec
+from ._typed.arguments import Arguments
 
 S = TypeVar("S")
-Answer = Output | Awaitable[Output]
 
 
 @final
@@ -32,24 +33,41 @@ class Command:
     """What every frontend needs to know of a command, so that none keeps a list of names."""
 
     spec: Spec
+    """Its name and description."""
     usage: str = attrs.field(default="", kw_only=True)
     """The arguments on its first line, without the name; any further help below."""
     read_only: bool = attrs.field(default=False, kw_only=True)
+    """A hint for clients, that it changes nothing."""
     observe_read: bool = attrs.field(default=False, kw_only=True)
     """Tell the host's observer how each call ended."""
     needs: Needs = attrs.field(default=Needs.NOTHING, kw_only=True)
+    """A host whose runtime lacks any of this leaves the command out."""
     host_options: bool = attrs.field(default=False, kw_only=True)
     """Let the host take its options, `--help` among them, from the arguments before any `--`."""
     default_tokens: int | None = attrs.field(default=None, kw_only=True)
     """The budget when the caller names none."""
+    arguments: Arguments | None = attrs.field(default=None, kw_only=True)
+    """What it takes, if it has declared that. Otherwise frontends know only that it takes words."""
+    details: str = attrs.field(default="", kw_only=True)
+    """What a typed tool's description says beyond the spec's."""
+    reads_stdin: bool = attrs.field(default=False, kw_only=True)
+    """Offer `stdin` in its typed tool schema."""
+
+    def line(self, verb: str = "", /, **values: Any) -> str:
+        """The shell text that calls this command with these values, for a `Remark`. `max_tokens` sets the budget."""
+        if self.arguments is None:
+            raise TypeError(f"{self.spec.name} has not declared its arguments; make it with `command`")
+        tokens = None if self.arguments.words_taken_by("--max-tokens") else values.pop("max_tokens", None)
+        host_options = [] if tokens is None else ["--max-tokens", str(tokens)]
+        return shlex.join([self.spec.name, *self.arguments.argv(verb, values, host_options)])
 
 
 @final
 @attrs.frozen
 class Contribution(Command):
-    """A command that is ready to call."""
+    """A command that is ready to call. It takes a `Request`, and gives an `Output` of any size."""
 
-    run: Callable[[Request], Answer]
+    run: Callable[[Request], Output | Awaitable[Output]]
 
 
 @final
@@ -57,9 +75,10 @@ class Contribution(Command):
 class Definition(Command, Generic[S]):
     """A command that takes its module's service first."""
 
-    run: Callable[[S, Request], Answer]
+    run: Callable[[S, Request], Output | Awaitable[Output]]
 
     def bind(self, service: S) -> Contribution:
+        """The same command, with this service."""
         traits = {field.name: getattr(self, field.name) for field in attrs.fields(Command)}
         return Contribution(run=functools.partial(self.run, service), **traits)
 
@@ -73,6 +92,7 @@ class Module:
     service: Callable[..., Any] | None = attrs.field(default=None, kw_only=True)
     """Called once, on first use, with the services of `requires`. It may be async, or a context manager."""
     requires: Sequence[Module | Key[Any]] = attrs.field(default=(), kw_only=True)
+    """The modules and keys whose services its own is made of."""
     commands: Sequence[Definition[Any] | Contribution] = attrs.field(default=(), kw_only=True)
     resolve_selection: Callable[..., OmittedOutput | Output | str | Awaitable[Any]] | None = attrs.field(
         default=None, kw_only=True

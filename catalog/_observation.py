@@ -5,7 +5,7 @@ from typing import NamedTuple, final
 
 @final
 class ReadObservation(NamedTuple):
-    """Holds no content: neither arguments nor output."""
+    """How a call of an `observe_read` command ended. It holds no content: neither arguments nor output."""
 
     command: str
     duration: float

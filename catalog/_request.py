@@ -9,7 +9,7 @@ from typing import BinaryIO, final
 
 import attrs
 
-from ..delivery import Budget, Progress
+from ..delivery import Budget, Channel, Progress
 from ..scopes import Cancellation, ProcessScope, Retained
 
 
@@ -23,17 +23,28 @@ class Request:
     stdin: BinaryIO
     """A real file that a child can inherit; empty when the caller gave none."""
     cwd: Path = attrs.field(factory=Path.cwd)
+    """The caller's folder, which need not be this process's."""
     env: Mapping[str, str] = attrs.field(default=os.environ, repr=False)
+    """The caller's whole environment."""
     scope: Retained = attrs.field(factory=Retained.user)
+    """Whose records the command may touch."""
     process_scope: ProcessScope = ProcessScope.STANDALONE_PROCESS
+    """Which processes a timeout or cancellation may end."""
     _budget: Budget = attrs.field(factory=Budget, alias="budget")
     cancellation: Cancellation = attrs.field(factory=Cancellation)
+    """Says when to stop. Long work should poll it."""
     progress: Progress = attrs.field(factory=Progress)
+    """Takes live output."""
 
     @property
     def budget(self) -> Budget:
         """What the result may take: the caller's budget, less any progress that was shown on it."""
         return self.progress.remaining(self._budget)
+
+    @property
+    def channel(self) -> Channel:
+        """The way by which the result will reach its reader."""
+        return self._budget.channel
 
     @property
     def deadline(self) -> float | None:

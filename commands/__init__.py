@@ -1,34 +1,15 @@
 """The built-in modules. They use only what any other module may use."""
 
-from __future__ import annotations
+from ..scopes import lazy_exports
 
-import importlib
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._builtin import BUILTIN_COMMANDS, builtin_modules
+    from ._changes.tracker import Tracker
+    from ._project import project_of
 
-from ..catalog import Module
-from ..scopes import UsageError
+__all__ = ["BUILTIN_COMMANDS", "Tracker", "builtin_modules", "project_of"]
 
-__all__ = ["BUILTIN_COMMANDS", "builtin_modules"]
-
-# Listed here so that running one command imports no other.
-_SUBMODULES = {
-    "run": "_run",
-    "fit": "_fit",
-    "read": "_read.command",
-    "list": "_records",
-    "forget": "_records",
-    "gc": "_records",
-    "diff": "_diff.command",
-    "cat": "_cat.command",
-    "changes": "_changes.command",
-    "session": "_session.command",
-}
-
-BUILTIN_COMMANDS = tuple(_SUBMODULES)
-
-
-def builtin_modules(*commands: str) -> list[Module]:
-    """The modules that provide these built-in commands; with no names, all of them."""
-    if unknown := [name for name in commands if name not in _SUBMODULES]:
-        raise UsageError(f"{unknown[0]!r} is not built in; these are: {', '.join(BUILTIN_COMMANDS)}")
-    submodules = dict.fromkeys(_SUBMODULES[name] for name in commands or BUILTIN_COMMANDS)
-    return [importlib.import_module(f"{__name__}.{submodule}").MODULE for submodule in submodules]
+__getattr__, __dir__ = lazy_exports(
+    __name__, {"_builtin": "BUILTIN_COMMANDS builtin_modules", "_changes.tracker": "Tracker", "_project": "project_of"}
+)

@@ -1,24 +1,18 @@
 """`fit`: the treatment that `run` gives, for output that already exists."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import select
 import shlex
+from typing import Annotated
 
-from ..catalog import EXCERPTER, RUNTIME, STORE, Definition, Module, Needs, Request, Spec
+from ..catalog import EXCERPTER, RUNTIME, STORE, Module, Needs, Positional, Request, command
 from ..delivery import Excerpter, Output, Store
 from ..scopes import OffcutError, RuntimeAdapter, Unsupported
-from ._arguments import Parser
-from ._view import VIEW_HELP, add_view_options, style_of
+from ._style import Focus, Head, Tail, style_of
 
 _READ_SIZE = 1 << 20
 _TICK_MILLISECONDS = 50
-
-_PARSER = Parser("fit")
-_PARSER.add_argument("file", nargs="?", default="-")
-add_view_options(_PARSER)
 
 
 class Fit:
@@ -27,12 +21,20 @@ class Fit:
         self._runtime = runtime
         self._excerpter = excerpter
 
-    def fit(self, request: Request) -> Output:
-        options = _PARSER.parse(request.args)
-        style = style_of(options, self._excerpter)
-        label = shlex.join(["fit", options.file])
+    @command(reads_stdin=True)
+    def fit(
+        self,
+        request: Request,
+        file: Annotated[str, Positional("The file to read; - is stdin")] = "-",
+        head: Head = False,
+        tail: Tail = False,
+        focus: Focus = None,
+    ) -> Output:
+        """Fit stdin or a file to the budget, as run does for a program's output."""
+        style = style_of(head, tail, focus, self._excerpter)
+        label = shlex.join(["fit", file])
         with contextlib.ExitStack() as held:
-            source = request.stdin.fileno() if options.file == "-" else self._open(options.file, request, held)
+            source = request.stdin.fileno() if file == "-" else self._open(file, request, held)
             capture = held.enter_context(
                 self._store.capture(
                     request.scope,
@@ -64,16 +66,4 @@ class Fit:
             raise OffcutError(f"fit: cannot read {name}: {error.strerror}; name a file, or use stdin") from None
 
 
-MODULE = Module(
-    "fit",
-    service=Fit,
-    requires=[STORE, RUNTIME, EXCERPTER],
-    commands=[
-        Definition(
-            Spec("fit", "Fit stdin or a file to the budget, as run does for a program's output"),
-            Fit.fit,
-            usage=f"[--head | --tail] [--focus REGEX] [FILE]\n{VIEW_HELP}",
-            host_options=True,
-        )
-    ],
-)
+MODULE = Module("fit", service=Fit, requires=[STORE, RUNTIME, EXCERPTER], commands=[Fit.fit])

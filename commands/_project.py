@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def project_of(folder: Path) -> Path:
-    """The git repository that holds `folder`, or else the folder itself."""
+    """Give the git repository that holds `folder`, or else the folder itself."""
     folder = folder.resolve()
     return next((each for each in (folder, *folder.parents) if is_repository(each)), folder)
 

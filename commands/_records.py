@@ -1,72 +1,77 @@
 """`list`, `forget` and `gc`: looking after the store."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
 import shutil
 import time
 from pathlib import Path
+from typing import Annotated
 
-from ..catalog import STORE, Definition, Module, Request, Spec
-from ..delivery import BadReference, Output, Record, Store, StoreError, escape_controls, to_bytes
-from ..scopes import Retained
-from ._arguments import Parser
+from ..catalog import STORE, Module, Option, Positional, Request, command
+from ..delivery import BadReference, Output, Page, Record, Remark, Store, StoreError, escape_controls, plural, to_bytes
+from ..scopes import Retained, UsageError
 from ._project import project_of
 
 _COMMAND_WIDTH = 70
 
-_LIST = Parser("list")
-_LIST.add_argument("--all", action="store_true")
-_FORGET = Parser("forget")
-_FORGET.add_argument("references", nargs="*")
-_FORGET.add_argument("--all", action="store_true")
-_GC = Parser("gc")
 
-
-class Records:
+class Housekeeping:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def list(self, request: Request) -> Output:
-        everywhere: bool = _LIST.parse(request.args).all
+    @command(read_only=True)
+    def list(self, request: Request, all_: Annotated[bool, Option("List every project's")] = False) -> Output:
+        """List this project's stored output, the newest first."""
         records = self._store.records(request.scope)
         project = functools.cache(_project)
         here = _project(os.fspath(request.cwd))
-        chosen = [record for record in records if everywhere or project(record.cwd or os.sep) == here]
+        chosen = [record for record in records if all_ or project(record.cwd or os.sep) == here]
+        page = Page(request.budget)
         if not chosen:
             elsewhere = f" for this project; `offcut list --all` shows {len(records)} more" if records else ""
-            return Output(stderr=f"[offcut] nothing is stored{elsewhere}\n")
-        rows = [_row(record, everywhere) for record in chosen[: request.budget.tokens]]
-        if len(rows) == len(chosen) and request.budget.passes("".join(rows), "", 0):
-            return Output("".join(rows))
-        # Storing the rest of a listing would make every listing longer.
-        notice = "[offcut] {} older records not shown; raise --max-tokens\n"
-        shown = request.budget.prefix("".join(rows), request.budget.room(notice.format(len(chosen))))
-        shown = shown[: shown.rfind("\n") + 1]
-        return Output(shown, notice.format(len(chosen) - shown.count("\n")))
+            page.remark(Remark(f"nothing is stored{elsewhere}"))
+            return page.output()
+        rows = "".join(_row(record, page, with_folder=all_) for record in chosen[: request.budget.tokens])
+        shown = page.passage(rows)
+        if len(chosen) > request.budget.tokens or not request.budget.passes(shown.text, "", 0):
+            # Storing the rest of a listing would make every listing longer.
+            shown = page.beginning(rows, page.reserve(_older(len(chosen))))
+            page.remark(_older(len(chosen) - shown.text.count("\n")))
+        page.write(shown)
+        return page.output()
 
-    def forget(self, request: Request) -> Output:
-        options = _FORGET.parse(request.args)
-        if bool(options.references) == options.all or "" in options.references:
-            _FORGET.error("give references, or --all")
+    @command
+    def forget(
+        self,
+        request: Request,
+        references: Annotated[tuple[str, ...], Positional("The records to delete", metavar="REF")] = (),
+        all_: Annotated[bool, Option("Delete every record, and the snapshots of --track")] = False,
+    ) -> Output:
+        """Delete stored output, which may hold secrets."""
+        if (references and all_) or not (references or all_) or "" in references:
+            raise UsageError("forget: give references, or --all; see `offcut forget --help`")
         count, errors = 0, ""
-        for reference in options.references or [None]:
+        for reference in references or [None]:
             try:
                 count += self._store.forget(request.scope, reference)
             except BadReference as error:  # The others may hold secrets too, so they still go.
                 errors += f"offcut: {error}\n"
-        if options.all and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
+        if all_ and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
             with contextlib.suppress(StoreError):
                 shutil.rmtree(self._store.folder(request.scope, "snapshots"), ignore_errors=True)
-        report = f"deleted {count} record{'s' * (count != 1)}\n" if count or not errors else ""
-        return Output(report, errors, int(bool(errors)), "reference" * bool(errors))
+        report = f"deleted {plural(count, 'record')}\n"
+        return Output(report if count else "", errors, 1, "reference") if errors else Output(report)
 
-    def gc(self, request: Request) -> Output:
-        _GC.parse(request.args)
+    @command
+    def gc(self, request: Request) -> str:
+        """Remove what has expired or is over the store's limit; this also happens by itself."""
         records, freed, kept = self._store.collect(request.scope)
-        return Output(f"removed {records} record{'s' * (records != 1)} ({_size(freed)}); {_size(kept)} kept\n")
+        return f"removed {plural(records, 'record')} ({_size(freed)}); {_size(kept)} kept\n"
+
+
+def _older(count: int) -> Remark:
+    return Remark(f"{count} older records not shown; raise --max-tokens", label=f"{count} older")
 
 
 def _project(folder: str) -> str:
@@ -74,50 +79,31 @@ def _project(folder: str) -> str:
     return to_bytes(str(project_of(Path(folder)))).decode(errors="backslashreplace")
 
 
-def _row(record: Record, with_folder: bool) -> str:
+def _row(record: Record, page: Page, with_folder: bool) -> str:
     state = record.state
     if state == "sealed":
         state = "done" if record.exit_code is None else f"exit {record.exit_code}"
         state = "change" if record.change_selection else state
-    command = escape_controls(" ".join(record.command.split()))
-    if len(command) > _COMMAND_WIDTH:
-        command = command[: _COMMAND_WIDTH - 3] + "..."
+    made_by = escape_controls(" ".join(page.passage(record.command).text.split()))  # Filtered before it is cut.
+    if len(made_by) > _COMMAND_WIDTH:
+        made_by = made_by[: _COMMAND_WIDTH - 3] + "..."
     when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
     folder = f"  (in {escape_controls(record.cwd)})" if with_folder else ""
-    return f"{record.reference}  {when}  {state:<11} {_size(record.size):>8}  {command}{folder}\n"
+    return f"{record.reference}  {when}  {state:<11} {_size(record.size):>8}  {made_by}{folder}\n"
 
 
 def _size(count: float) -> str:
-    for unit in ("B", "kB", "MB"):
-        if count < 1000:
-            return f"{count:.{unit != 'B':d}f} {unit}"
-        count /= 1000
-    return f"{count:.1f} GB"
+    if count < 1000:
+        return f"{count:.0f} B"
+    for unit in ("kB", "MB"):
+        if (count := count / 1000) < 1000:
+            return f"{count:.1f} {unit}"
+    return f"{count / 1000:.1f} GB"
 
 
 MODULE = Module(
     "records",
-    service=Records,
+    service=Housekeeping,
     requires=[STORE],
-    commands=[
-        Definition(
-            Spec("list", "List this project's stored output, the newest first"),
-            Records.list,
-            usage="[--all]\n  --all   every project's",
-            read_only=True,
-            host_options=True,
-        ),
-        Definition(
-            Spec("forget", "Delete stored output, which may hold secrets"),
-            Records.forget,
-            usage="(REF... | --all)",
-            host_options=True,
-        ),
-        Definition(
-            Spec("gc", "Remove what has expired or is over the store's limit; this also happens by itself"),
-            Records.gc,
-            usage=" ",
-            host_options=True,
-        ),
-    ],
+    commands=[Housekeeping.list, Housekeeping.forget, Housekeeping.gc],
 )

@@ -1,32 +1,13 @@
 """`run`: any program, with its output fitted to the budget."""
 
-from __future__ import annotations
-
 import shlex
-from collections.abc import Callable
+from typing import Annotated
 
-from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Definition, Module, Needs, Request, Spec
+from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command
 from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreError
-from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, Unsupported
-from ._arguments import Parser, split_at_dashes
-from ._view import VIEW_HELP, add_view_options, style_of
-
-_USAGE = f"""\
-[--merge] [--head | --tail] [--focus REGEX] [--pty] [--track] (-- ARGV... | -c 'SHELL TEXT')
-Output that fits passes unchanged. The status is the command's own.
-Do not pipe it to head, tail or grep: put pipelines inside -c, or use the options below.
-
-  --merge          give the command one pipe for stdout and stderr, which keeps their order
-  --pty            give the command a terminal; all its output then comes on stdout
-  --track          record what changes in the working tree, for `offcut changes`
-{VIEW_HELP}"""
-
-_PARSER = Parser("run")
-_PARSER.add_argument("-c", dest="text")
-_PARSER.add_argument("--merge", action="store_true")
-_PARSER.add_argument("--pty", action="store_true")
-_PARSER.add_argument("--track", action="store_true")
-add_view_options(_PARSER)
+from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
+from ._changes.tracker import Track, Tracker
+from ._style import Focus, Head, Tail, style_of
 
 
 class Run:
@@ -35,25 +16,38 @@ class Run:
     ) -> None:
         self._store = store
         self._processes = processes
-        self._runtime = runtime
+        self._tracker = Tracker(store, runtime)
         self._excerpter = excerpter
 
-    def run(self, request: Request) -> Output:
-        words, argv = split_at_dashes(request.args)
-        if words and not words[0].startswith("-"):
-            _PARSER.error(f"put -- before the program, as in `offcut run -- {words[0][:40]}`")
-        options = _PARSER.parse(words)
-        if (options.text is None) == (not argv):
-            _PARSER.error("give either -- ARGV... or -c 'SHELL TEXT'")
-        label: str = shlex.join(argv) if argv else options.text
-        style = style_of(options, self._excerpter)
-        tracked = self._track(request) if options.track else None
+    @command(needs=Needs.SHELL, reads_stdin=True)
+    def run(
+        self,
+        request: Request,
+        argv: Annotated[tuple[str, ...], Positional("The program and its exact arguments", after_dashes=True)] = (),
+        shell: Annotated[str | None, Option("Shell text to run in place of argv", "-c", metavar="'SHELL TEXT'")] = None,
+        merge: Annotated[bool, Option("Give it one pipe for stdout and stderr, which keeps their order")] = False,
+        pty: Annotated[bool, Option("Give it a terminal; all its output then comes on stdout")] = False,
+        track: Track = False,
+        head: Head = False,
+        tail: Tail = False,
+        focus: Focus = None,
+    ) -> Output:
+        """Run a program; show what matters of long output and keep the rest under a reference.
+
+        Output that fits passes unchanged. The status is the command's own.
+        Do not pipe it to head, tail or grep: put pipelines inside -c, or use the options.
+        """
+        if (argv and shell is not None) or (not argv and shell is None):
+            raise UsageError("run: give either -- ARGV... or -c 'SHELL TEXT'; see `offcut run --help`")
+        label = shlex.join(argv) if shell is None else shell
+        style = style_of(head, tail, focus, self._excerpter)
+        finish_tracking = self._tracker.start(request.cwd) if track else None
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, progress=request.progress, style=style
         ) as capture:
             try:
                 ending = self._processes.run(
-                    argv or label, request, capture.write, tick=capture.tick, merge=options.merge, pty=options.pty
+                    argv or label, request, capture.write, tick=capture.tick, merge=merge, pty=pty
                 )
             except RuntimeFailure as error:
                 if not capture.size:
@@ -62,21 +56,11 @@ class Run:
                     error.exit_code, error.failure_class, remarks=[Remark(str(error))], effect_done=True
                 )
             remarks = [self._follow(ending, request, label)] if ending.open_pipes else []
-            remarks += [tracked()] if tracked else []
-            cause = "timeout" if ending.timed_out else "signal" if ending.status.signal else ""
-            return capture.output(ending.exit_code, cause, remarks=remarks, effect_done=True)
+            remarks += [finish_tracking()] if finish_tracking else []
+            return capture.output(ending.exit_code, _failure_class(ending), remarks=remarks, effect_done=True)
 
     def resolve(self, selection: str) -> OmittedOutput:
-        from ._changes.change import render_selection
-
-        return render_selection(self._store, selection)
-
-    def _track(self, request: Request) -> Callable[[], Remark]:
-        from ._changes.tracking import start_tracking  # Not at the top: every other run would pay for it.
-
-        if self._runtime.name.startswith("ssh:"):
-            raise Unsupported("run", "track changes", "the command's files are on another machine")
-        return start_tracking(self._store, request.cwd)
+        return self._tracker.render(selection)
 
     def _follow(self, ending: Ending, request: Request, label: str) -> Remark:
         still = "a background process is still running"
@@ -87,18 +71,16 @@ class Run:
         return Remark(f"{still}; its later output", f"read {later}", label="background")
 
 
+def _failure_class(ending: Ending) -> str:
+    if ending.timed_out:
+        return "timeout"
+    return "signal" if ending.status.signal else ""
+
+
 MODULE = Module(
     "run",
     service=Run,
     requires=[STORE, PROCESSES, RUNTIME, EXCERPTER],
     resolve_selection=Run.resolve,
-    commands=[
-        Definition(
-            Spec("run", "Run a program; show what matters of long output and keep the rest under a reference"),
-            Run.run,
-            usage=_USAGE,
-            needs=Needs.SHELL,
-            host_options=True,
-        )
-    ],
+    commands=[Run.run],
 )

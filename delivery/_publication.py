@@ -91,7 +91,11 @@ class _Publication(NamedTuple):
         name = new_record_name()
         prepared = plan.prepare(_references(name, count))
         stored: tuple[Reference, ...] = ()
-        if not count and not prepared.recovery:
+        if not count and _is_a_page(plan):
+            whole = check_final(prepared.referenced, "its page")
+            if not self.budget.passes(whole.stdout, whole.stderr, whole.exit_code):
+                return self.publish(whole)
+        elif not count and not prepared.recovery:
             check_prepared(prepared, (), self.budget)
         else:
             try:
@@ -100,7 +104,7 @@ class _Publication(NamedTuple):
                 self.cancellation.raise_if_cancelled()
                 return _result(self._without_references(plan, prepared.unreferenced, error), complete=False)
         self.cancellation.raise_if_cancelled()
-        if _is_filtered(plan) or not self.budget.channel.line_filter:
+        if _is_a_page(plan) or not self.budget.channel.line_filter:
             return _result(prepared.referenced, stored, complete=not stored)
         # The filter may make it too long, so it goes the way of any plain output.
         result = self.publish(prepared.referenced)
@@ -133,7 +137,7 @@ class _Publication(NamedTuple):
         return Output(stdout, stderr, shown.exit_code or 1, shown.failure_class or "store")
 
     def _filtered(self, plan: PendingDelivery, output: Output) -> Output:
-        return output if _is_filtered(plan) else filtered_output(output, self.budget)
+        return output if _is_a_page(plan) else filtered_output(output, self.budget)
 
     def _cut(self, stdout: str, stderr: str, last_line: str) -> tuple[str, str]:
         room = self.budget.room(f"\n{last_line}{_CUT_MARK}{_CUT_MARK}")
@@ -142,7 +146,7 @@ class _Publication(NamedTuple):
         return _marked(kept, stdout), _marked(kept_errors, stderr)
 
 
-def _is_filtered(plan: PendingDelivery) -> bool:
+def _is_a_page(plan: PendingDelivery) -> bool:
     """A page has had the line filter before it was cut. A plan of a module's own making has not."""
     return isinstance(plan, PagePlan | EffectPlan)
 

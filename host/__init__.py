@@ -4,12 +4,21 @@ from ..scopes import lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._blocking import BlockingHost
-    from ._library import Host
-    from ._tools import Tool, ToolReply
+    from ._core.events import CallCompleted
+    from ._core.tools import Tool, ToolReply
+    from ._embedding.asynchronous import Host
+    from ._embedding.base import CallOptions
+    from ._embedding.blocking import BlockingHost
 
-__all__ = ["BlockingHost", "Host", "Tool", "ToolReply"]
+__all__ = ["BlockingHost", "CallCompleted", "CallOptions", "Host", "Tool", "ToolReply"]
 
 __getattr__, __dir__ = lazy_exports(
-    __name__, {"_blocking": "BlockingHost", "_library": "Host", "_tools": "Tool ToolReply"}
+    __name__,
+    {
+        "_core.events": "CallCompleted",
+        "_core.tools": "Tool ToolReply",
+        "_embedding.asynchronous": "Host",
+        "_embedding.base": "CallOptions",
+        "_embedding.blocking": "BlockingHost",
+    },
 )

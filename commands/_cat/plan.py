@@ -1,4 +1,4 @@
-"""Sharing a budget among files, and the plan that comes of it. No I/O."""
+"""Sharing a budget among files. No I/O."""
 
 from __future__ import annotations
 
@@ -8,26 +8,10 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...delivery import (
-    LONGEST_REFERENCE,
-    Budget,
-    Capture,
-    OmittedOutput,
-    Output,
-    PreparedDelivery,
-    RecoveryOutput,
-    escape_controls,
-)
+from ...delivery import OmittedOutput, Page, Passage, Remark, StreamedOutput, escape_controls
 
 _CUT_MARK = " [...]\n"
 _LEAST_SHARE = 12
-
-
-def rows(text: str, first: int, numbered: bool) -> str:
-    """As a clean file would read: no BOM, no CR before a newline, and a newline at the end."""
-    lines = escape_controls(text.removeprefix("\ufeff").replace("\r\n", "\n")).split("\n")
-    lines = lines if lines[-1] else lines[:-1]
-    return "".join(f"{number}\t{line}\n" if numbered else f"{line}\n" for number, line in enumerate(lines, first))
 
 
 class Item(NamedTuple):
@@ -39,36 +23,27 @@ class Item(NamedTuple):
 
 
 class Section(NamedTuple):
-    shown: str
-    taken: int
-    """Characters of the item's text that are shown as whole rows."""
+    shown: Passage
+    """With its heading. Its length counts the characters of the item that are shown as whole rows."""
     omitted: str = ""
-    """What the pointer says is missing; empty if nothing is."""
-    payload: OmittedOutput | Capture | None = None
+    """What the marker says is missing; empty if nothing is."""
 
 
-def pointer(omitted: str, command: str) -> str:
-    return f"[... {omitted} omitted{': ' if command else ''}{command}]\n"
+def marker(omitted: str, payload: OmittedOutput | StreamedOutput, numbered: bool) -> Remark:
+    return Remark(f"{omitted} omitted", "read {} -n" if numbered else "read {}", payload)
 
 
-def read_command(budget: Budget, reference: str, numbered: bool) -> str:
-    return f"{budget.program} read {reference}{' -n' * numbered}"
+def whole_item(page: Page, item: Item, numbered: bool) -> Passage:
+    body = page.passage(item.text, functools.partial(_rows, first=item.first, numbered=numbered))
+    return body._replace(text=page.passage(item.heading).text + body.text)
 
 
-def overhead(item: Item, budget: Budget, numbered: bool) -> float:
-    """What a cut item costs before any row of it is shown."""
-    longest = pointer(
-        f"lines from {item.first + item.text.count(chr(10))}", read_command(budget, LONGEST_REFERENCE, numbered)
-    )
-    return budget.cost(item.heading) + budget.cost(longest) + budget.framing.reference_tokens + 3
-
-
-def share_out(items: Sequence[Item], budget: Budget, room: float, numbered: bool) -> list[Section]:
+def share_out(page: Page, items: Sequence[Item], room: float, numbered: bool) -> list[Section]:
     """Each gets an equal share of what is left, the shortest first, so that what it spares goes to the longer.
 
-    If there is no room for a slot each, the last items get no section, and room is left for one pointer to them all.
+    If there is no room for a slot each, the last items get no section, and room is left for one marker for them all.
     """
-    overheads = [overhead(item, budget, numbered) for item in items]
+    overheads = [_overhead(page, item, numbered) for item in items]
     needs = list(itertools.accumulate(cost + _LEAST_SHARE for cost in overheads))
     if needs[-1] > room:
         room -= max(overheads)
@@ -78,41 +53,40 @@ def share_out(items: Sequence[Item], budget: Budget, room: float, numbered: bool
     room -= sum(overheads[: len(items)])
     for position, index in enumerate(order):
         item, share = items[index], room / (len(items) - position)
-        shown_as = functools.partial(rows, first=item.first, numbered=numbered)
-        whole = item.heading + shown_as(item.text)
-        if item.is_whole and (extra := budget.cost(whole) - overheads[index]) <= share:
-            sections[index], room = Section(whole, len(item.text)), room - extra
+        whole = whole_item(page, item, numbered) if item.is_whole else None
+        if whole and (extra := page.budget.cost(whole.text) - overheads[index]) <= share:
+            sections[index], room = Section(whole), room - extra
             continue
-        part = budget.prefix(item.text[:-1], share - budget.cost(_CUT_MARK), shown_as)
-        taken = part.rfind("\n") + 1
-        body = shown_as(part[:taken]) if taken or not part else shown_as(part).rstrip("\n") + _CUT_MARK
-        sections[index] = Section(item.heading + body, taken, f"lines from {item.first + part.count(chr(10))}")
-        room -= budget.cost(body)
+        body = _beginning(page, item, share, numbered)
+        next_line = item.first + item.text.count("\n", 0, body.length)
+        shown = body._replace(text=page.passage(item.heading).text + body.text)
+        sections[index] = Section(shown, f"lines from {next_line}")
+        room -= page.budget.cost(body.text)
     return [sections[index] for index in range(len(items))]
 
 
-class CatPlan(NamedTuple):
-    sections: Sequence[Section]
-    errors: str
-    budget: Budget
-    numbered: bool
+def _beginning(page: Page, item: Item, share: float, numbered: bool) -> Passage:
+    """Its first rows or, if not even one fits, a part of that which does not count as shown."""
+    layout = functools.partial(_rows, first=item.first, numbered=numbered)
+    room = share - page.budget.cost(_CUT_MARK)
+    # One character is held back, so that there is always a rest to point at.
+    text, around = item.text[:-1], ("", item.text[-1:])
+    rows = page.beginning(text[: text.rfind("\n") + 1], room, layout)
+    if rows.length:
+        return rows
+    part = page.beginning(text, room, layout, cut=len, around=around)
+    return Passage(part.text.rstrip("\n") + _CUT_MARK) if part.length else Passage("")
 
-    def reference_count(self) -> int:
-        return sum(bool(section.omitted) for section in self.sections)
 
-    def prepare(self, references: Sequence[str]) -> PreparedDelivery:
-        referenced = unreferenced = ""
-        recovery: list[RecoveryOutput] = []
-        for section in self.sections:
-            referenced += section.shown
-            unreferenced += section.shown
-            if section.omitted:
-                referenced += pointer(
-                    section.omitted, read_command(self.budget, references[len(recovery)], self.numbered)
-                )
-                unreferenced += pointer(section.omitted, "")
-                recovery.append(RecoveryOutput(len(recovery), section.payload))
-        code, cause = (1, "error") if self.errors else (0, "")
-        return PreparedDelivery(
-            Output(referenced, self.errors, code, cause), Output(unreferenced, self.errors, code, cause), recovery
-        )
+def _overhead(page: Page, item: Item, numbered: bool) -> float:
+    """What a cut item costs before any row of it is shown."""
+    last_line = item.first + item.text.count("\n")
+    longest = marker(f"lines from {last_line}", OmittedOutput(), numbered)
+    return page.budget.cost(page.passage(item.heading).text) + page.cost_of_marker(longest)
+
+
+def _rows(text: str, first: int, numbered: bool) -> str:
+    """As a clean file would read: no BOM, no CR before a newline, and a newline at the end."""
+    lines = escape_controls(text.removeprefix("\ufeff").replace("\r\n", "\n")).split("\n")
+    lines = lines if lines[-1] else lines[:-1]
+    return "".join(f"{number}\t{line}\n" if numbered else f"{line}\n" for number, line in enumerate(lines, first))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import os
 import stat
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ...scopes import OffcutError
-from .._arguments import Span, line_span
+from .._span import Span, parse_lines
 
 _CHUNK = 1 << 16
 _SNIFFED = 8192
@@ -55,8 +54,8 @@ def _split(item: str, cwd: Path) -> tuple[str, Span]:
     if not colon or not suffix[:1].isdigit() or os.path.lexists(cwd / item):
         return item, Span(1, None)
     try:
-        return name, line_span(suffix)
-    except argparse.ArgumentTypeError as error:
+        return name, parse_lines(suffix)
+    except ValueError as error:
         raise OffcutError(str(error)) from None
 
 

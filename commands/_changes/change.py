@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 from ...delivery import OmittedOutput, Store, escape_controls, to_bytes, to_text
 from ...scopes import OffcutError
-from .entries import Entry, Findings, Version, folders_above, parents
+from .entries import ChangedPath, Findings, Version, folders_above, parents
 from .git import own_git
 from .snapshots import Snapshots
 
 _FORMAT = 2
+_SELECTION = r'\[[0-9]+, ".*", "[0-9a-f]{40}", "[0-9a-f]{40}", '
 _SUBMODULE = 0o160000
 _COUNTED_BY_SIZE = "core.bigFileThreshold=4m"
 """Counting the lines of a file takes git many times its size in memory."""
@@ -48,6 +49,11 @@ class Change(NamedTuple):
         return Change(str(snapshots.tree), before, after, findings_blob=blob)
 
     @staticmethod
+    def is_selection(selection: str) -> bool:
+        """Whether it names a change. Other modules have selections of their own."""
+        return bool(re.match(_SELECTION, selection))
+
+    @staticmethod
     def from_selection(selection: str) -> Change:
         version, tree, before, after, paths, *rest = json.loads(selection)
         if version > _FORMAT:
@@ -65,7 +71,9 @@ class Change(NamedTuple):
         if not self.findings_blob:
             return Findings(self._entries_of_format_1(store), {})
         entries, unseen = json.loads(self._git(store, "cat-file", "blob", self.findings_blob))
-        return Findings([Entry(path, _version(old), _version(new), *rest) for path, old, new, *rest in entries], unseen)
+        return Findings(
+            [ChangedPath(path, _version(old), _version(new), *rest) for path, old, new, *rest in entries], unseen
+        )
 
     def render(self, store: Store) -> str:
         """A patch or a table, after a line for each thing that git cannot show."""
@@ -77,15 +85,15 @@ class Change(NamedTuple):
         notes = _notes(self.findings(store)) if self.findings_blob else ()
         return "".join(one_line(f"[{path}: {note}]") for path, note in notes if self.covers(path)) + text
 
-    def _entries_of_format_1(self, store: Store) -> list[Entry]:
+    def _entries_of_format_1(self, store: Store) -> list[ChangedPath]:
         fields = self._compare(store, ["-z", "--no-renames"]).split("\0")
-        entries: list[Entry] = []
+        entries: list[ChangedPath] = []
         for details, path in zip(fields[::2], fields[1::2], strict=False):
             old_mode, new_mode, old, new, _ = details.lstrip(":").split()
             sides = Version(int(old_mode, 8), old), Version(int(new_mode, 8), new)
             before, after = (side if side.mode not in (0, _SUBMODULE) else None for side in sides)
             if before or after:
-                entries.append(Entry(path, before, after))
+                entries.append(ChangedPath(path, before, after))
         vacated = {entry.before.blob: entry.path for entry in entries if entry.before}
         for index, entry in enumerate(entries):
             if entry.after and entry.after.blob in vacated:

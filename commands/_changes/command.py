@@ -1,88 +1,97 @@
 """The verbs of `changes`."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-from ...catalog import STORE, Definition, Module, Needs, Request, Spec
-from ...delivery import BadReference, OmittedOutput, Output, Record, Store, escape_controls
+from ...catalog import STORE, Module, Needs, Option, Positional, Request, command_group
+from ...delivery import BadReference, OmittedOutput, Output, Page, Record, Remark, Store, escape_controls
 from ...scopes import OffcutError, UsageError
-from .._arguments import Parser, split_at_dashes
 from .._project import project_of
 from .change import Change, one_line, render_selection
 from .contents import Contents
-from .entries import Entry
+from .entries import ChangedPath
 from .journal import interruptions, run_with_note
 from .plans import plan_diff, plan_report
 from .replay import Replay
 from .snapshots import Snapshots
 from .transaction import Transaction
 
-_USAGE = """\
-[list | show ID [PATH...] [--stat] | revert ID [PATH...] [--dry-run] | apply ID [PATH...] [--dry-run]]
-ID is the reference in the notice of an `offcut run --track`.
-revert undoes that run and apply does it again. Both keep later edits, and change nothing if any conflicts.
-revert leaves and names a file that may hold what no snapshot has. What it does remove, apply brings back."""
+_DESCRIPTION = """
+Review, undo or redo what a `run --track` changed in the working tree.
 
-_PARSER = Parser("changes")
-_PARSER.add_argument("verb", nargs="?", default="list", choices=["list", "show", "revert", "apply"])
-_PARSER.add_argument("words", nargs="*")
-_PARSER.add_argument("--stat", action="store_true")
-_PARSER.add_argument("--dry-run", action="store_true")
+revert and apply keep later edits, and change nothing if any conflicts.
+revert leaves and names a file that may hold what no snapshot has. What it does remove, apply brings back.
+"""
+
+_Id = Annotated[str, Positional("The reference in the notice of a tracked run", metavar="ID")]
+_Paths = Annotated[tuple[str, ...], Positional("Only these files and folders", metavar="PATH")]
+_DryRun = Annotated[bool, Option("Say what would be done, and do nothing")]
 
 
 class Changes:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def run(self, request: Request) -> Output:
-        words, literal = split_at_dashes(request.args)
-        options = _PARSER.parse_intermixed(words)
-        verb: str = options.verb
-        if (options.stat and verb != "show") or (options.dry_run and verb in ("list", "show")):
-            _PARSER.error("--stat goes with show, and --dry-run with revert and apply")
-        if (verb == "list") == bool(options.words):
-            _PARSER.error("list takes nothing; show, revert and apply take an ID")
-        if verb == "list":
-            return self._list(request)
-        record = self._tracked(self._store.open(request.scope, options.words[0]), request)
-        if record is None:
-            raise OffcutError(f"changes: {options.words[0]} is not a tracked change; `offcut changes list` shows those")
-        change = self._narrowed(
-            Change.from_selection(record.change_selection), [*options.words[1:], *(literal or ())], request
-        )
-        if verb != "show":
-            return self._replay(change, record.reference, verb, options.dry_run, request)
-        diff = (change := change._replace(stat=options.stat)).render(self._store)
+    def list(self, request: Request) -> Output:
+        """List the tracked runs of this tree."""
+        page, rows, here = Page(request.budget), "", str(project_of(request.cwd))
+        for record in self._store.records(request.scope):
+            with contextlib.suppress(BadReference):
+                slot = self._tracked(record, request)
+                if slot and Change.from_selection(slot.change_selection).tree == here:
+                    when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
+                    made_by = " ".join(page.passage(record.command).text.split())  # Filtered before it is cut.
+                    rows += f"{slot.reference}  {when}  {escape_controls(made_by)[:100]}\n"
+        if rows:
+            return Output(rows, self._interruptions(here, request))
+        page.remark(Remark("no changes are recorded for this tree; see `offcut run --track`"))
+        return page.output()
+
+    def show(
+        self,
+        request: Request,
+        reference: _Id,
+        paths: _Paths = (),
+        stat: Annotated[bool, Option("Give a table of the files in place of the patch")] = False,
+    ) -> Output:
+        """Show what a run changed, as a patch."""
+        _, change = self._find(reference, paths, request)
+        change = change._replace(stat=stat)
+        diff = change.render(self._store)
         return plan_diff(diff, change.selection(diff), self._interruptions(change.tree, request), request.budget)
+
+    def revert(self, request: Request, reference: _Id, paths: _Paths = (), dry_run: _DryRun = False) -> Output:
+        """Undo what a run changed."""
+        return self._replay(*self._find(reference, paths, request), "revert", dry_run, request)
+
+    def apply(self, request: Request, reference: _Id, paths: _Paths = (), dry_run: _DryRun = False) -> Output:
+        """Make a run's changes again."""
+        return self._replay(*self._find(reference, paths, request), "apply", dry_run, request)
 
     def resolve(self, selection: str) -> OmittedOutput:
         return render_selection(self._store, selection)
 
+    def _find(self, reference: str, paths: Sequence[str], request: Request) -> tuple[str, Change]:
+        """The reference of a change's own slot, and the change as far as these paths go."""
+        slot = self._tracked(self._store.open(request.scope, reference), request)
+        if slot is None:
+            raise OffcutError(f"changes: {reference} is not a tracked change; `offcut changes list` shows those")
+        return slot.reference, self._narrowed(Change.from_selection(slot.change_selection), paths, request)
+
     def _tracked(self, record: Record, request: Request) -> Record | None:
         """The slot that holds a run's change. It is the last, after the run's own output if that was stored."""
-        if record.module != "run":
+        if record.slots > 1:
+            record = self._store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
+        if not Change.is_selection(record.change_selection):
             return None
-        last = self._store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
-        return last if last.change_selection else None
-
-    def _list(self, request: Request) -> Output:
-        rows, here = "", str(project_of(request.cwd))
-        for record in self._store.records(request.scope):
-            with contextlib.suppress(BadReference):
-                if (slot := self._tracked(record, request)) and Change.from_selection(
-                    slot.change_selection
-                ).tree == here:
-                    when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
-                    rows += f"{slot.reference}  {when}  {escape_controls(' '.join(record.command.split()))[:100]}\n"
-        if not rows:
-            return Output(stderr="[offcut] no changes are recorded for this tree; see `offcut run --track`\n")
-        return Output(rows, self._interruptions(here, request))
+        # A long `show` stores a selection too, with the digest of what it has shown.
+        is_shown = Change.from_selection(record.change_selection).digest and record.command.startswith("changes ")
+        return None if is_shown else record
 
     def _interruptions(self, tree: str, request: Request) -> str:
         return interruptions(Snapshots(self._store, Path(tree)), request.budget.program)
@@ -100,12 +109,12 @@ class Changes:
                 )
         return change._replace(paths=tuple(paths))
 
-    def _replay(self, change: Change, reference: str, verb: str, dry_run: bool, request: Request) -> Output:
+    def _replay(self, reference: str, change: Change, verb: str, dry_run: bool, request: Request) -> Output:
         entries, unseen = change.findings(self._store)
         if verb == "revert":
             entries = [entry._replace(before=entry.after, after=entry.before) for entry in entries]
         else:  # What apply discards, the run discarded too, so where the new content came from does not matter.
-            entries = [Entry(entry.path, entry.before, entry.after) for entry in entries]
+            entries = [ChangedPath(entry.path, entry.before, entry.after) for entry in entries]
         snapshots = Snapshots(self._store, Path(change.tree))
         if not snapshots.tree.is_dir() or snapshots.tree.resolve() != snapshots.tree:
             raise OffcutError(f"changes: {change.tree} is no longer there; nothing was changed")
@@ -128,7 +137,9 @@ class Changes:
         return plan_report("".join(map(one_line, lines)), int(bool(replay.conflicts)), warning, request.budget)
 
 
-def _account(done: str, change: Change, entries: Sequence[Entry], replay: Replay, left: dict[str, str]) -> list[str]:
+def _account(
+    done: str, change: Change, entries: Sequence[ChangedPath], replay: Replay, left: dict[str, str]
+) -> list[str]:
     """What was left comes first, since a long report is cut."""
     files = {entry.path for entry in entries if not entry.is_folder and change.covers(entry.path)}
     changed = files & replay.steps.keys()
@@ -144,18 +155,12 @@ def _account(done: str, change: Change, entries: Sequence[Entry], replay: Replay
     ]
 
 
+_VERBS = {"list": Changes.list, "show": Changes.show, "revert": Changes.revert, "apply": Changes.apply}
+
 MODULE = Module(
     "changes",
     service=Changes,
     requires=[STORE],
     resolve_selection=Changes.resolve,
-    commands=[
-        Definition(
-            Spec("changes", "Review, undo or redo what a `run --track` changed in the working tree"),
-            Changes.run,
-            usage=_USAGE,
-            needs=Needs.SHELL | Needs.FILES,
-            host_options=True,
-        )
-    ],
+    commands=[command_group("changes", _DESCRIPTION, _VERBS, default="list", needs=Needs.SHELL | Needs.FILES)],
 )

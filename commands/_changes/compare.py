@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 
 from .disk import BUSY, signature
-from .entries import Entry, Findings, Version
+from .entries import ChangedPath, Findings, Version
 from .snapshots import Snapshot
 from .survey import GITS_OWN, Survey
 
@@ -18,7 +18,7 @@ def compare(before: Snapshot, after: Snapshot) -> Findings:
     for path in (before.blobs.keys() | after.blobs.keys()) - after.untouched:
         old, new = _version(before, path), _version(after, path)
         if old != new and not before.survey.hides(path) and not after.survey.hides(path):
-            entries.append(Entry(path, old, new))
+            entries.append(ChangedPath(path, old, new))
     for path, reason in (before.survey.reasons | after.survey.reasons).items():
         is_newly_visible = path in after.survey.reasons and path not in before.survey.reasons
         if reason == BUSY or is_newly_visible or not _is_surely_unchanged(path, before.survey, after.survey):
@@ -33,11 +33,11 @@ def _version(snapshot: Snapshot, path: str) -> Version | None:
     return Version.of(found, snapshot.blobs[path]) if found else None
 
 
-def _folder_entries(before: Survey, after: Survey) -> Iterator[Entry]:
+def _folder_entries(before: Survey, after: Survey) -> Iterator[ChangedPath]:
     for path in before.folders.keys() | after.folders.keys():
         old, new = _folder_version(before, path), _folder_version(after, path)
         if old != new and not before.is_in_unopened_folder(path) and not after.is_in_unopened_folder(path):
-            yield Entry(f"{path}/", old, new)
+            yield ChangedPath(f"{path}/", old, new)
 
 
 def _folder_version(survey: Survey, path: str) -> Version | None:

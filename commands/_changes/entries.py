@@ -31,7 +31,7 @@ class Version(NamedTuple):
         return other is not None and (self.blob, self.is_link) == (other.blob, other.is_link)
 
 
-class Entry(NamedTuple):
+class ChangedPath(NamedTuple):
     """One path that differs between the snapshots. A rename is a deletion and a creation."""
 
     path: str
@@ -49,7 +49,7 @@ class Entry(NamedTuple):
 
 
 class Findings(NamedTuple):
-    entries: list[Entry]
+    entries: list[ChangedPath]
     unseen: dict[str, str]
     """The paths that may have changed although no entry says how, each with the reason."""
 
@@ -60,6 +60,6 @@ def parents(path: str) -> list[str]:
     return ["/".join(names[:count]) for count in range(1, len(names))]
 
 
-def folders_above(entries: Iterable[Entry]) -> set[str]:
+def folders_above(entries: Iterable[ChangedPath]) -> set[str]:
     """Every folder that holds one of these, spelled as a folder's own entry is, with a slash at its end."""
     return {f"{folder}/" for entry in entries for folder in parents(entry.path)}

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .disk import identity, look_at, read_part
-from .entries import Entry
+from .entries import ChangedPath
 from .objects import Objects
 from .snapshots import Snapshot
 
@@ -44,7 +44,7 @@ class Losses:
         in_folders = {path for path in samples if path.rpartition("/")[0] in before.survey.left_out}
         self._removed_unchecked = [path for path in self._removed if path not in in_folders]
 
-    def doubt(self, entry: Entry) -> str:
+    def doubt(self, entry: ChangedPath) -> str:
         """Why the file of this entry may hold what is lost, if it may."""
         if not self._lost:
             return ""
@@ -58,7 +58,7 @@ class Losses:
         candidates += self._removed if b"\0" in content else self._removed_unchecked
         return f"it may hold what was in {candidates[0]}, which no snapshot has" if candidates else ""
 
-    def _resembled_by(self, entry: Entry, content: bytes) -> str | None:
+    def _resembled_by(self, entry: ChangedPath, content: bytes) -> str | None:
         """The lost file of whose words this file has gained at least half."""
         if not self._lost_words:
             return None

@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 
 from .disk import SECOND, birth_time
-from .entries import Entry
+from .entries import ChangedPath
 from .losses import Losses
 from .snapshots import Snapshot
 
@@ -32,7 +32,7 @@ class Provenance:
         self._vacated = {blob: path for path, blob in before.blobs.items() if after.blobs.get(path) != blob}
         self._losses = losses
 
-    def examine(self, entry: Entry) -> Entry:
+    def examine(self, entry: ChangedPath) -> ChangedPath:
         """The entry with its `doubt` or its `source`."""
         if entry.is_folder:
             return self._examine_folder(entry)
@@ -52,7 +52,7 @@ class Provenance:
             return entry._replace(source=entry.source or self._vacated.get(blob, ""))
         return entry._replace(doubt=self._losses.doubt(entry))
 
-    def _examine_folder(self, entry: Entry) -> Entry:
+    def _examine_folder(self, entry: ChangedPath) -> ChangedPath:
         """Even an empty one can matter: git knows a repository by them."""
         path = entry.path.removesuffix("/")
         found = self._after.survey.folders.get(path)

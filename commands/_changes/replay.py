@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from .contents import Conflict, Contents
 from .disk import BUSY, NotCaptured, Spellings, content_of, look_at, still_changing
-from .entries import UNKNOWN_OWNER, Entry, Version, folders_above, parents
+from .entries import UNKNOWN_OWNER, ChangedPath, Version, folders_above, parents
 from .objects import object_id
 
 _BUSY_SECONDS = 1.0
@@ -40,7 +40,9 @@ class Step(NamedTuple):
 class Replay:
     """`entries` lead from `before` to `after`; for a revert the caller has swapped the two."""
 
-    def __init__(self, tree: Path, entries: Sequence[Entry], is_chosen: Callable[[str], bool], contents: Contents):
+    def __init__(
+        self, tree: Path, entries: Sequence[ChangedPath], is_chosen: Callable[[str], bool], contents: Contents
+    ):
         self.steps: dict[str, Step] = {}
         self.conflicts: dict[str, str] = {}
         self.left: dict[str, str] = {}
@@ -64,7 +66,7 @@ class Replay:
             if step.current is None:
                 self._make_way(step)
 
-    def _plan_file(self, entry: Entry) -> None:
+    def _plan_file(self, entry: ChangedPath) -> None:
         try:
             current, found = self._file_at(entry.path)
             if current and not current.has_content_of(entry.after):
@@ -79,7 +81,7 @@ class Replay:
         except (Conflict, OSError) as error:
             self.conflicts[entry.path] = getattr(error, "strerror", None) or str(error)
 
-    def _plan_folder(self, entry: Entry) -> None:
+    def _plan_folder(self, entry: ChangedPath) -> None:
         try:
             found = self._look_at(entry.path.removesuffix("/"))
             current = Version.of(found) if found and stat.S_ISDIR(found.st_mode) else None
@@ -173,7 +175,7 @@ class Replay:
             raise Conflict("it is no longer a file")
         return Version.of(found, object_id(found.st_size, content_of(self._tree / path, found))), found
 
-    def _merged(self, entry: Entry, current: Version | None, found: os.stat_result | None) -> Version | None:
+    def _merged(self, entry: ChangedPath, current: Version | None, found: os.stat_result | None) -> Version | None:
         base, target = entry.before, entry.after
         if current is None or found is None:
             if base and target and not entry.doubt:  # A doubted file may have been moved back by hand.

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ...delivery import Remark, Store, escape_controls
+from ...delivery import Remark, Store, plural
 from ...scopes import OffcutError
 from .._project import project_of
-from .change import Change
+from .change import Change, one_line
 from .compare import compare
 from .disk import BUSY, SECOND, still_changing
 from .entries import Findings, folders_above
@@ -74,18 +74,14 @@ def _summary(findings: Findings) -> str:
     count = sum(entry.after is not None or entry.path not in renamed for entry in files)
     clauses: list[str] = []
     if findings.entries:
-        counted = _plural(count, "file") if files else _plural(len(findings.entries), "folder")
+        counted = plural(count, "file") if files else plural(len(findings.entries), "folder")
         clauses.append(f"{counted} changed during this run (ignored files left out)")
     if findings.unseen:
         first, *others = findings.unseen
-        name = escape_controls(first[:60]).replace("\n", "\\n")
+        name = one_line(first[:60]).rstrip("\n")
         names = f"{name} and {len(others)} more" if others else name
         clauses.append(f"{names} may have changed but could not be tracked")
     return ", and ".join(clauses)
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _untracked(error: Exception) -> Remark:

@@ -1,34 +1,19 @@
 """From two references to their comparison."""
 
-from __future__ import annotations
-
 import itertools
 import shlex
 from collections.abc import Iterator
+from typing import Annotated
 
-from ...catalog import STORE, Definition, Module, Request, Spec
-from ...delivery import OmittedOutput, Output, Record, Store, StoredStream
+from ...catalog import STORE, Module, Option, Positional, Request, command
+from ...delivery import OmittedOutput, Output, Page, Passage, Record, Store, StoredStream
 from ...scopes import OffcutError
-from .._arguments import Parser
-from .comparison import ALIKE, UNPAIRED, Block, Checkpoint, blocks_of, compare, count_marked
+from .comparison import ALIKE, UNPAIRED, LineBlock, blocks_of, compare, count_marked
 from .report import Shortlist, plan_comparison, rows_of
 
 MAX_BYTES = 64 << 20
 
-_USAGE = """\
-REF [OLD] [--exact]
-OLD is by default the previous run of the same command in the same folder.
-`+12:` is new at line 12 of REF; `-7:` was at line 7 of OLD.
-Lines that differ only in order, spacing, colours, times, addresses or temporary paths are counted, not shown.
-
-  --exact   show those too"""
-
-_PARSER = Parser("diff")
-_PARSER.add_argument("reference", metavar="REF")
-_PARSER.add_argument("old", metavar="OLD", nargs="?")
-_PARSER.add_argument("--exact", action="store_true")
-
-Streams = dict[str, list[Block]]
+Streams = dict[str, list[LineBlock]]
 """The lines of a run, by what goes before their numbers."""
 
 
@@ -36,22 +21,38 @@ class Diff:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def diff(self, request: Request) -> Output:
+    @command(read_only=True, observe_read=True)
+    def diff(
+        self,
+        request: Request,
+        reference: Annotated[str, Positional("The later run", metavar="REF")],
+        old: Annotated[str, Positional("The earlier run; by default the last of the same command in its folder")] = "",
+        exact: Annotated[bool, Option("Show the lines that differ only in ignored ways too")] = False,
+    ) -> Output:
+        """Show the lines that are new and gone since an earlier stored run.
+
+        `+12:` is new at line 12 of REF; `-7:` was at line 7 of OLD.
+        Lines that differ only in order, spacing, colours, times, addresses or temporary paths are counted, not shown.
+        """
+
         def checkpoint() -> None:
             request.cancellation.raise_if_stopped(
                 "diff: timed out; raise the timeout, or search with `offcut read --grep`"
             )
 
-        options = _PARSER.parse_intermixed(request.args)
-        exact: bool = options.exact
-        new = self._store.open(request.scope, options.reference)
-        old = self._store.open(request.scope, options.old) if options.old else self._previous(new, request)
-        new_streams, old_streams = _streams(new), _streams(old)
+        def rows(streams: Streams, sign: str) -> Iterator[list[str]]:
+            for name, blocks in streams.items():
+                for block in blocks:
+                    checkpoint()
+                    yield rows_of(block, sign + name, exact, request.channel)
+
+        later = self._store.open(request.scope, reference)
+        earlier = self._store.open(request.scope, old) if old else self._previous(later, request)
+        new_streams, old_streams = _streams(later), _streams(earlier)
         for name in new_streams:
             compare(new_streams[name], old_streams[name], exact, checkpoint)
-        heading = _heading(new, old, new_streams, old_streams, request.budget.program)
-        added, gone = _rows(new_streams, "+", exact, checkpoint), _rows(old_streams, "-", exact, checkpoint)
-        return self._fitted(heading, added, gone, request)
+        heading = _heading(later, earlier, new_streams, old_streams, request.budget.program)
+        return self._fitted(heading, rows(new_streams, "+"), rows(old_streams, "-"), request)
 
     def _previous(self, new: Record, request: Request) -> Record:
         for record in self._store.records(request.scope):
@@ -82,7 +83,9 @@ class Diff:
                         beginning += text
             if len(beginning) <= budget.bytes and budget.passes(beginning, "", 0):
                 everything.discard()
-                return Output(beginning)
+                page = Page(budget)
+                page.write(Passage(beginning))
+                return page.output()
             return plan_comparison(heading, *shortlists, everything, budget)
 
 
@@ -94,7 +97,7 @@ def _streams(record: Record) -> Streams:
     return {"": list(_blocks(record.stdout)), "stderr:": list(_blocks(record.stderr))}
 
 
-def _blocks(stream: StoredStream) -> Iterator[Block]:
+def _blocks(stream: StoredStream) -> Iterator[LineBlock]:
     end = 0
     while end < stream.size:
         start, end = stream.kept_from(end)
@@ -108,7 +111,8 @@ def _heading(new: Record, old: Record, new_streams: Streams, old_streams: Stream
     counts = f"{count(new_streams, UNPAIRED)} new, {count(old_streams, UNPAIRED)} gone"
     if alike := max(count(new_streams, ALIKE), count(old_streams, ALIKE)):
         lines = "1 line differs" if alike == 1 else f"{alike} lines differ"
-        counts += f"; {lines} only in ignored ways: {program} diff {new.reference} {old.reference} --exact"
+        exactly = Diff.diff.line(reference=new.reference, old=old.reference, exact=True)
+        counts += f"; {lines} only in ignored ways: {program} {exactly}"
     return f"{_name(new)} against {_name(old)}: {counts}\n"
 
 
@@ -118,25 +122,4 @@ def _name(record: Record) -> str:
     return f"{record.reference} ({status}{lost})"
 
 
-def _rows(streams: Streams, sign: str, exact: bool, checkpoint: Checkpoint) -> Iterator[list[str]]:
-    for name, blocks in streams.items():
-        for block in blocks:
-            checkpoint()
-            yield rows_of(block, sign + name, exact)
-
-
-MODULE = Module(
-    "diff",
-    service=Diff,
-    requires=[STORE],
-    commands=[
-        Definition(
-            Spec("diff", "Show the lines that are new and gone since an earlier stored run"),
-            Diff.diff,
-            usage=_USAGE,
-            read_only=True,
-            observe_read=True,
-            host_options=True,
-        )
-    ],
-)
+MODULE = Module("diff", service=Diff, requires=[STORE], commands=[Diff.diff])

@@ -24,7 +24,7 @@ _LEAST_MEMORY = 4 << 20
 Checkpoint = Callable[[], None]
 
 
-class Block(NamedTuple):
+class LineBlock(NamedTuple):
     data: bytes
     first_line: int
     marks: bytearray
@@ -34,20 +34,20 @@ class Block(NamedTuple):
         return io.BytesIO(self.data).readlines()
 
 
-def blocks_of(data: bytes, first_line: int) -> Iterator[Block]:
+def blocks_of(data: bytes, first_line: int) -> Iterator[LineBlock]:
     start = 0
     while start < len(data):
         end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
         count = data.count(b"\n", start, end - 1) + 1
-        yield Block(data[start:end], first_line, bytearray([UNPAIRED]) * count)
+        yield LineBlock(data[start:end], first_line, bytearray([UNPAIRED]) * count)
         start, first_line = end, first_line + count
 
 
-def count_marked(blocks: list[Block], mark: int) -> int:
+def count_marked(blocks: list[LineBlock], mark: int) -> int:
     return sum(block.marks.count(mark) for block in blocks)
 
 
-def compare(new: list[Block], old: list[Block], exact: bool, checkpoint: Checkpoint) -> None:
+def compare(new: list[LineBlock], old: list[LineBlock], exact: bool, checkpoint: Checkpoint) -> None:
     """Mark every line. Order is ignored, since parallel builds shuffle their lines; how often a line comes is not.
 
     `checkpoint` is called for each block, and may raise.
@@ -61,7 +61,7 @@ def compare(new: list[Block], old: list[Block], exact: bool, checkpoint: Checkpo
             block.marks[:] = block.marks.replace(bytes([ALIKE]), bytes([UNPAIRED]))
 
 
-def _mark_alike(new: list[Block], old: list[Block], checkpoint: Checkpoint) -> None:
+def _mark_alike(new: list[LineBlock], old: list[LineBlock], checkpoint: Checkpoint) -> None:
     new_keys, old_keys = ([_keys_of_unpaired(block, checkpoint) for block in side] for side in (new, old))
     _pair(new_keys, old_keys, checkpoint)
     for block, keys in zip([*new, *old], [*new_keys, *old_keys], strict=True):
@@ -72,7 +72,7 @@ def _mark_alike(new: list[Block], old: list[Block], checkpoint: Checkpoint) -> N
                 block.marks[index] = ALIKE
 
 
-def _pair(new: list[Block], old: list[Block], checkpoint: Checkpoint) -> None:
+def _pair(new: list[LineBlock], old: list[LineBlock], checkpoint: Checkpoint) -> None:
     """Mark as SAME the first occurrences of each line, as many as the other side has."""
     size = sum(len(block.data) for block in (*new, *old))
     different = sum(len(set(lines)) for _, lines in _split(old, checkpoint))
@@ -85,7 +85,7 @@ def _pair(new: list[Block], old: list[Block], checkpoint: Checkpoint) -> None:
         _claim(old, _claim(new, in_old, checkpoint), checkpoint)
 
 
-def _claim(blocks: list[Block], partners: dict[bytes, int], checkpoint: Checkpoint) -> dict[bytes, int]:
+def _claim(blocks: list[LineBlock], partners: dict[bytes, int], checkpoint: Checkpoint) -> dict[bytes, int]:
     """Mark as SAME each line for which a partner is left, using it up. Returns how many of each were used."""
     used: dict[bytes, int] = {}
     for marks, lines in _split(blocks, checkpoint):
@@ -99,22 +99,22 @@ def _claim(blocks: list[Block], partners: dict[bytes, int], checkpoint: Checkpoi
     return used
 
 
-def _split(blocks: list[Block], checkpoint: Checkpoint) -> Iterator[tuple[bytearray, list[bytes]]]:
+def _split(blocks: list[LineBlock], checkpoint: Checkpoint) -> Iterator[tuple[bytearray, list[bytes]]]:
     for block in blocks:
         checkpoint()
         yield block.marks, block.lines()
 
 
-def _keys_of_unpaired(block: Block, checkpoint: Checkpoint) -> Block:
+def _keys_of_unpaired(block: LineBlock, checkpoint: Checkpoint) -> LineBlock:
     checkpoint()
     keys = loose_keys([line for line, mark in zip(block.lines(), block.marks, strict=True) if mark == UNPAIRED])
-    return Block(b"\n".join([*keys, b""]), 0, bytearray([UNPAIRED]) * len(keys))
+    return LineBlock(b"\n".join([*keys, b""]), 0, bytearray([UNPAIRED]) * len(keys))
 
 
-def _mark_moved(new: list[Block], old: list[Block], checkpoint: Checkpoint, with_blank_lines: bool) -> None:
+def _mark_moved(new: list[LineBlock], old: list[LineBlock], checkpoint: Checkpoint, with_blank_lines: bool) -> None:
     """No line is new or gone, so the two can be laid side by side, and each place where they disagree is marked."""
 
-    def each_line(blocks: list[Block]) -> Iterator[tuple[bytearray, int, bytes]]:
+    def each_line(blocks: list[LineBlock]) -> Iterator[tuple[bytearray, int, bytes]]:
         for marks, lines in _split(blocks, checkpoint):
             yield from ((marks, index, line) for index, line in enumerate(lines) if with_blank_lines or line.strip())
 

@@ -3,38 +3,37 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import deque
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ...delivery import (
-    LONGEST_REFERENCE,
     Budget,
     Capture,
+    Channel,
     Output,
-    PreparedDelivery,
-    RecoveryOutput,
+    Page,
+    Passage,
+    Remark,
+    alarming_lines,
     clean_terminal,
     escape_controls,
     to_text,
 )
-from .comparison import UNPAIRED, Block
+from .comparison import UNPAIRED, LineBlock
 from .likeness import LONGEST_LINE
 
 _WIDTH = 400
-_ALARMING = re.compile(r"(?i)error|fail|fatal|panic|exception|expect|assert")
 _ROWS_AFTER_AN_ALARM = 6
 _REST_TOKENS = 10
 
 
-def rows_of(block: Block, label: str, exact: bool) -> list[str]:
-    """One for each line that has no partner. `label` goes before its number."""
+def rows_of(block: LineBlock, label: str, exact: bool, channel: Channel) -> list[str]:
+    """One for each line that has no partner, after the line filter. `label` goes before its number."""
     if UNPAIRED not in block.marks:
         return []
     lines = block.lines()
     text = to_text(b"\n".join(line[:LONGEST_LINE].removesuffix(b"\n") for line in lines))
-    shown = (text if exact else clean_terminal(text)).split("\n")
+    shown = channel.filtered(text if exact else clean_terminal(text)).split("\n")
     width = LONGEST_LINE if exact else _WIDTH
     rows: list[str] = []
     for number, line, text, mark in zip(itertools.count(block.first_line), lines, shown, block.marks):
@@ -57,10 +56,10 @@ class Shortlist:
         self._count = 0
         self._last_alarm: int | None = None
 
-    def extend(self, rows: Iterable[str]) -> None:
-        for index, row in enumerate(rows, self._count):
-            self._count += 1
-            if _ALARMING.search(row):
+    def extend(self, rows: Sequence[str]) -> None:
+        for row, is_alarming in zip(rows, alarming_lines("".join(rows)), strict=False):
+            index, self._count = self._count, self._count + 1
+            if is_alarming:
                 if self._others and self._others[-1][0] == index - 1:
                     self._neighbours.append(self._others.pop())
                 self._alarms.append((index, row))
@@ -80,30 +79,16 @@ class Shortlist:
         return "".join(row for _, row in sorted(chosen)) + rest
 
 
-class ComparisonPlan(NamedTuple):
-    body: str
-    everything: Capture
-    budget: Budget
-
-    def reference_count(self) -> int:
-        return 1
-
-    def prepare(self, references: Sequence[str]) -> PreparedDelivery:
-        notice = _notice(self.budget, references[0])
-        return PreparedDelivery(Output(self.body, notice), Output(self.body), [RecoveryOutput(0, self.everything)])
-
-
 def plan_comparison(heading: str, added: Shortlist, gone: Shortlist, everything: Capture, budget: Budget) -> Output:
     """The lines that look most like trouble, new ones first, and the whole comparison under a reference."""
-    room = budget.room(_notice(budget, LONGEST_REFERENCE), references=1)
+    page, pointer = Page(budget), Remark("the whole comparison", "read {}", everything, label="more")
+    room = page.reserve(pointer)
+    page.remark(pointer)
     if budget.cost(heading) > room - 2 * _REST_TOKENS:
-        counts = budget.prefix(heading.split(": ")[1].rstrip(), room - 1) + "\n"
-        return Output(delivery=ComparisonPlan(counts, everything, budget))
+        counts = heading.split(": ")[1].split(";")[0].rstrip()
+        page.write(Passage(budget.prefix(counts, room - 1) + "\n"))
+        return page.output()
     room -= budget.cost(heading) + 2 * _REST_TOKENS
     gone_rows = gone.within(room / 4)
-    body = heading + added.within(room - budget.cost(gone_rows)) + gone_rows
-    return Output(delivery=ComparisonPlan(body, everything, budget))
-
-
-def _notice(budget: Budget, reference: str) -> str:
-    return f"[offcut] the whole comparison: {budget.program} read {reference}\n"
+    page.write(Passage(heading + added.within(room - budget.cost(gone_rows)) + gone_rows))
+    return page.output()

@@ -6,40 +6,64 @@ import codecs
 import re
 from typing import NamedTuple
 
-from ...delivery import Budget, StoredStream, escape_controls, to_bytes
+from ...delivery import Page, StoredStream, escape_controls, to_bytes, to_text
 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
+_DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
+_FILTER_REACH = 1 << 16
 
 
-class Page(NamedTuple):
-    text: str
+class Extent(NamedTuple):
+    """What a page holds."""
+
     first: int
+    """The number of its first line, or 0 if it has none."""
     last: int
     end: int
     """The offset at which the next page begins."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.first
 
-def plain_page(stream: StoredStream, start: int, end: int, budget: Budget, room: float, numbered: bool) -> Page:
+
+def write_plain(page: Page, stream: StoredStream, start: int, end: int, room: float, numbered: bool) -> Extent:
+    """Write as much from offset `start` on as fits in `room`, and always at least one character."""
     start, kept_end = stream.kept_from(start)
     if start >= end:
-        return Page("", 0, 0, end)
-    stop = min(end, kept_end, start + budget.bytes)
+        return Extent(0, 0, end)
+    stop = min(end, kept_end, start + page.budget.bytes)
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     text = decoder.decode(stream.read(start, stop), final=stop in (end, kept_end))
     first = stream.line_at(start)
 
-    def shown(part: str) -> str:
-        lines = escape_controls(part).split("\n")
-        if numbered:
-            last = lines.pop()
-            lines = [f"{number}\t{line}" for number, line in enumerate([*lines, last] if last else lines, first)]
-            lines += [] if last else [""]
-        return "\n".join(lines)
+    def layout(part: str) -> str:
+        return _numbered(escape_controls(part), first) if numbered else escape_controls(part)
 
-    part = budget.prefix(text, room, shown) or text[:1]
-    if part != text or stop < min(end, kept_end):
-        part = part[: (_json_cut(part) if stream.kind == "json" else part.rfind("\n") + 1) or len(part)]
-    return Page(shown(part), first, first + part.count("\n", 0, -1), start + len(to_bytes(part)))
+    def cut(fitting: str) -> int:
+        boundary = _json_cut(fitting) if stream.kind == "json" else fitting.rfind("\n") + 1
+        return boundary or len(fitting) or 1
+
+    around = rest_of_lines(page, stream, start, start + len(to_bytes(text)))
+    passage = page.beginning(text, room, layout, cut=cut, around=around)
+    page.write(passage)
+    part = text[: passage.length]
+    return Extent(first, first + part.count("\n", 0, -1), start + len(to_bytes(part)))
+
+
+def rest_of_lines(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:
+    """What the line filter must see of the lines in which these offsets lie, if there is a filter."""
+    if not page.budget.channel.line_filter:
+        return "", ""
+    before = stream.read(max(0, start - _FILTER_REACH), start).rpartition(b"\n")[2]
+    after = stream.read(end, end + _FILTER_REACH).partition(b"\n")[0]
+    return to_text(before), to_text(after)
+
+
+def _numbered(text: str, first: int) -> str:
+    *lines, unfinished = text.split("\n")
+    whole = "".join(f"{number}\t{line}\n" for number, line in enumerate(lines, first))
+    return f"{whole}{first + len(lines)}\t{unfinished}" if unfinished else whole
 
 
 def _json_cut(text: str) -> int:
@@ -47,7 +71,7 @@ def _json_cut(text: str) -> int:
     depth, best_depth, best = 0, len(text), 0
     for token in re.finditer(_JSON_TOKEN, text):
         mark = token[0][0]
-        depth += (mark in "[{") - (mark in "]}")
+        depth += _DEPTH_CHANGE.get(mark, 0)
         between = mark == "," or (mark == "\n" and text[max(0, token.start() - 1)] in "]}")
         if between and depth <= best_depth:
             best_depth, best = depth, token.end()

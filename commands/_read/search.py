@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...delivery import Budget, Pattern, StoredStream, escape_controls, to_text
+from ...delivery import Page, Passage, Pattern, StoredStream, escape_controls, to_text
 from ...scopes import Cancellation
-from .pages import Page
+from .pages import Extent, rest_of_lines
 
 _LONGEST_CARRY = 1 << 20
 _OVERLAP = 4096
@@ -26,40 +26,44 @@ class Search:
         self._pattern = Pattern(source)
         self._context = context
 
-    def page(self, start: int, end: int, budget: Budget, room: float, cancellation: Cancellation) -> Page:
-        parts: list[str] = []
+    def write(self, page: Page, start: int, end: int, room: float, cancellation: Cancellation) -> Extent:
+        """Write the rows from offset `start` on that fit in `room`, and always at least one."""
         first = last = 0
         left = room
         for row in self._rows(start, end, cancellation):
-            text = self._shown(row, budget, room)
-            if (left := left - budget.cost(text)) < 0 and parts:
-                return Page("".join(parts), first, last, self._stream.line_start(row.number))
-            parts.append(text)
+            passage = self._shown(row, page, room)
+            if (left := left - page.budget.cost(passage.text)) < 0 and first:
+                return Extent(first, last, self._stream.line_start(row.number))
+            page.write(passage)
             first, last = first or row.number, row.number
-        return Page("".join(parts), first, last, end)
+        return Extent(first, last, end)
 
     def raw_rows(self, start: int, end: int, cancellation: Cancellation) -> Iterator[bytes]:
         for row in self._rows(start, end, cancellation):
             data = b""
             yield _label(row).encode()
-            for chunk in self._stream.chunks(*self._extent(row.number)):
+            for chunk in self._stream.chunks(*self._offsets(row.number)):
                 yield (data := chunk.data)
             yield b"" if data.endswith(b"\n") else b"\n"
 
-    def _extent(self, number: int) -> tuple[int, int]:
+    def _offsets(self, number: int) -> tuple[int, int]:
         return self._stream.line_start(number), self._stream.line_start(number + 1)
 
-    def _shown(self, row: _Row, budget: Budget, room: float) -> str:
+    def _shown(self, row: _Row, page: Page, room: float) -> Passage:
         """The line or, if it is larger than a page, the part around its match."""
-        start, end = self._extent(row.number)
-        if end - start <= budget.bytes:
-            line = escape_controls(to_text(self._stream.read(start, end).removesuffix(b"\n")))
-            if budget.cost(whole := f"{_label(row)}{line}\n") <= room:
+        start, end = self._offsets(row.number)
+        if end - start <= page.budget.bytes:
+            line = to_text(self._stream.read(start, end).removesuffix(b"\n"))
+            whole = page.passage(line, lambda text: f"{_label(row)}{escape_controls(text)}\n")
+            if page.budget.cost(whole.text) <= room:
                 return whole
         part_start = max(start, (row.match or start) - int(min(room, 800) / 4))
-        part = self._stream.read(part_start, min(end, part_start + 1000)).decode(errors="ignore").removesuffix("\n")
+        data = self._stream.read(part_start, min(end, part_start + 1000)).removesuffix(b"\n")
         label = f"{_label(row)}[... --bytes {part_start}-] "
-        return f"{label}{escape_controls(budget.prefix(part, room - budget.cost(label) - 4, escape_controls))} [...]\n"
+        around = rest_of_lines(page, self._stream, part_start, part_start + len(data))
+        room -= page.budget.cost(label) + 4
+        part = page.beginning(data.decode(errors="ignore"), room, escape_controls, cut=len, around=around)
+        return Passage(f"{label}{part.text} [...]\n")
 
     def _rows(self, start: int, end: int, cancellation: Cancellation) -> Iterator[_Row]:
         if start >= end:

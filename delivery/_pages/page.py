@@ -43,17 +43,19 @@ class Page:
         self._stderr = ""
         self._remarks: list[Remark] = []
 
-    def reserve(self, *remarks: Remark) -> float:
+    def reserve(self, *remarks: Remark, will_point: bool = False) -> float:
         """Give the room that is left beside what has been written and a notice as long as these remarks.
 
         If that would be little, the notice is given in labels and commands alone. So call it before `remark`.
+        Say `will_point` if markers will have references, since room is then needed to say that storing has failed.
         """
 
         def room_beside(wording: Wording) -> float:
             return self._plan()._replace(wording=wording, remarks=remarks).spare_room()
 
         self._wording = affordable_wording(self.budget, room_beside)
-        return room_beside(self._wording)
+        room = room_beside(self._wording)
+        return room - self.budget.failure_room if will_point else room
 
     def passage(self, text: str, layout: Callable[[str], str] = str) -> Passage:
         """Whole lines after the line filter, and then after `layout`, which may number or escape them."""
@@ -102,7 +104,7 @@ class Page:
     def output(
         self, exit_code: int = 0, failure_class: str = "", *, if_unstored: Callable[[Exception], Output] | None = None
     ) -> Output:
-        """The command's answer. The host refuses it in the module's name if it is over the budget.
+        """The command's answer. If it has references and is over the budget, the host refuses it in the module's name.
 
         A command whose effect is done gives `if_unstored`. What that returns is delivered whole if storing fails.
         """

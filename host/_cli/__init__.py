@@ -1,1 +1,1 @@
-"""The `offcut` command."""
+"""The `offcut` program, which starts the frontend that its arguments ask for."""

@@ -9,8 +9,8 @@ from importlib.metadata import version
 
 from ...delivery import Budget, FileStore, Output
 from ...scopes import OffcutError, Retained
-from .._clients.checks import Finding, check_clients
-from .installed import installed
+from .._core.installation import installed
+from .._setup.checks import Finding, check_clients
 
 
 def examine() -> Output:

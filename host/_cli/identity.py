@@ -3,7 +3,7 @@
 import os
 
 from ...scopes import BadToken, Retained
-from .launcher import LAUNCH_VARIABLE, TOKEN_VARIABLE
+from .._core.variables import LAUNCH_VARIABLE, TOKEN_VARIABLE
 
 KEY_FILE = "key"
 

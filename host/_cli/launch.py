@@ -12,19 +12,18 @@ from pathlib import Path
 
 from ...catalog import Catalog
 from ...scopes import Caller, OffcutError, Processes, Retained, SpawnError, UsageError
+from .._core.installation import installed
+from .._core.variables import LAUNCH_VARIABLE, TOKEN_VARIABLE
 from .identity import KEY_FILE
-from .installed import installed
-from .launcher import LAUNCH_VARIABLE, TOKEN_VARIABLE
 
 _TOKEN_SECONDS = 90 * 86400
 # Isolated, and with the launch's own module path, whatever the agent does to PYTHONPATH or PYTHONHOME.
 _START = "import sys; sys.path[:] = {path!r}; from offcut.host._cli.launcher import main; main({folder!r})"
 
 
-def launch(args: Sequence[str], caller: Caller) -> int:
-    if len(args) < 2 or args[0] != "--" or not args[1]:
+def launch(argv: Sequence[str], caller: Caller) -> int:
+    if not argv[0]:
         raise UsageError("launch: give the agent after --, as in `offcut launch -- claude`")
-    argv = args[1:]
     try:
         temporary = tempfile.TemporaryDirectory(prefix="offcut-launch-", ignore_cleanup_errors=True)
     except OSError as error:

@@ -11,6 +11,7 @@ import os
 import sys
 
 from ...scopes import Caller, Cancelled
+from .._core.variables import DEBUG_VARIABLE, LAUNCH_VARIABLE, TOKEN_VARIABLE, WRAPPER_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,10 +19,6 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ...scopes import EarlyChild
-
-WRAPPER_VARIABLE = "OFFCUT_WRAPPER"
-TOKEN_VARIABLE = "OFFCUT_TOKEN"
-LAUNCH_VARIABLE = "OFFCUT_LAUNCH"
 
 _DEFAULT_TOKENS = 2000
 _SOON_SECONDS = 1.8
@@ -57,8 +54,9 @@ def main(shim_of: str = "") -> NoReturn:
 
         return run_command_line(args, caller, early, shim_of=shim_of)
 
-    is_nested = shim_of or any(name in os.environ for name in (WRAPPER_VARIABLE, TOKEN_VARIABLE, LAUNCH_VARIABLE))
-    run_and_exit(caller, None if is_nested else _plain_run(args), ordinary)
+    variables = (WRAPPER_VARIABLE, TOKEN_VARIABLE, LAUNCH_VARIABLE, DEBUG_VARIABLE)
+    has_more_to_do = shim_of or any(name in os.environ for name in variables)
+    run_and_exit(caller, None if has_more_to_do else _plain_run(args), ordinary)
 
 
 def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[EarlyChild | None], int]) -> NoReturn:
@@ -73,6 +71,8 @@ def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[
         else:
             gc.set_threshold(100_000)  # The imports that follow make many objects and no garbage.
             code = ordinary(early)
+            if early and not early.is_adopted:  # The call was refused, but its program is running.
+                code = early.pass_everything(caller.write_if_read)
     except Cancelled:
         code = 128 + caller.received_signal
     except Exception as error:

@@ -1,36 +1,18 @@
-"""The words of the command line that are no catalog commands."""
+"""The words of the command line that are no catalog commands. Each imports its own frontend when it is called."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import io
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from typing import Annotated, Any, Literal
 
-from ...catalog import Catalog
+from ...catalog import Catalog, Contribution, Definition, Option, Positional, Request, command
 from ...commands import builtin_modules
-from ...delivery import Output
-from ...scopes import Caller, Retained, UsageError, runtime_named
-from .._dispatch import unknown_command, usage_text
-from .._options import HostOptions, take_options
-from .installed import installed
-from .main import show
-
-_VERBS = {
-    "commands": ("[NAME]", "List every command, those of installed modules too, or explain one"),
-    "doctor": ("", "Check the store, the modules and each agent client's set-up"),
-    "setup": (
-        "claude|codex|gemini [--project] [--max-tokens N] [--wrap] [--dry-run] [--remove]",
-        "Make an agent client use Offcut\n\n"
-        "  --project        for this folder only, not for the user\n"
-        "  --max-tokens N   a tighter budget than the client's own limit\n"
-        "  --wrap           Codex only: cover every shell call, not just those that the model starts with offcut",
-    ),
-    "mcp": (
-        "[--allow NAME]... [--max-tokens N] [--timeout S] [--runtime R]",
-        "Serve the commands that read stored output over MCP, on stdio\n\n"
-        "  --allow NAME   serve this command too; it runs outside the client's sandbox and its rules",
-    ),
-    "launch": ("-- PROGRAM...", "Run an agent with a scope of its own, and oc-NAME on its PATH for each command"),
-}
+from ...delivery import Budget, Output
+from ...scopes import runtime_named
+from .._core.installation import installed
+from .._core.messages import unknown_command, usage_text
+from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name
+from .._shell.call import Shell
 
 _HELP = """\
 usage: offcut [HOST OPTIONS] NAME [ARGS...]
@@ -41,67 +23,134 @@ Run a command, show an excerpt that fits a token budget, and keep the rest under
   offcut run -c 'make 2>&1 | grep -v DEBUG'    pipes and redirections go inside -c
   offcut read oc_1a2b3c4d --grep 'error' -C 3
 
+commands:
 {commands}
 host options, before NAME or, for the commands above, after it:
-  --max-tokens N   the budget, in estimated tokens (default 2000, for read 4000, at least 100)
-  --json           answer with one JSON object
-  --raw            exact bytes with no budget: use it whenever output goes to a pipe or a file
-  --timeout S      end the command after S seconds, with status 124
-  --runtime R      native, restricted, sandbox, container:IMAGE or ssh://[USER@]HOST[:PORT][/DIR]
-  --help, --version
+{options}
 
-`offcut NAME --help` explains one command.
+`offcut NAME --help` explains one command, and `offcut --version` gives the version.
 """
 
 
-def run_verb(words: Sequence[str], options: HostOptions, scope: Retained, caller: Caller) -> int:
-    if not words:
-        return show(Output(_help()) if options.help else Output(stderr=_help(), exit_code=2), options, caller)
-    verb, *args = words
-    if verb == "--version":
-        return show(Output(f"offcut {version('offcut')}\n"), options, caller)
-    options, args = take_options(args, options)
-    synopsis, description = _VERBS[verb]
-    if options.help:
-        return show(Output(f"usage: offcut {verb} {synopsis}\n\n{description}\n"), options, caller)
-    if verb == "setup":
-        from .._clients.setup import set_up
+class Verbs:
+    def __init__(self, shell: Shell, options: HostOptions) -> None:
+        self._shell = shell
+        self._options = options
 
-        return show(set_up(args, options.max_tokens), options, caller)
-    if verb == "mcp":
-        from .._mcp.command import serve
+    @command
+    def commands(self, name: Annotated[str, Positional("The command to explain")] = "") -> Output:
+        """List every command, those of installed modules too, or explain one."""
+        found, runtime = installed(), runtime_named(self._options.runtime)
+        commands = {name: entry.command for name, entry in Catalog(found.modules).commands.items()}
+        if name:
+            if name not in commands:
+                raise unknown_command(name, commands)
+            return Output(usage_text(commands[name]))
+        reasons = {name: each.needs.unmet_in(runtime) for name, each in commands.items()}
+        rows = [(name, each.spec.description) for name, each in commands.items() if not reasons[name]]
+        notes = [*(f"{name} is not available: {reason}" for name, reason in reasons.items() if reason), *found.faults]
+        return Output(_table(rows), "".join(f"offcut: {' '.join(note.splitlines())}\n" for note in notes))
 
-        return serve(args, options, scope, caller)
-    if verb == "launch":
+    @command
+    def doctor(self) -> Output:
+        """Check the store, the modules and each agent client's set-up."""
+        from .doctor import examine
+
+        return examine()
+
+    @command
+    def setup(
+        self,
+        client: Annotated[Literal["claude", "codex", "gemini"], Positional()],
+        project: Annotated[bool, Option("For this folder only, not for the user")] = False,
+        wrap: Annotated[
+            bool, Option("Codex only: cover every shell call, not just those that start with offcut")
+        ] = False,
+        dry_run: Annotated[bool, Option("Say what would change, and change nothing")] = False,
+        remove: Annotated[bool, Option("Take out what set-up has added")] = False,
+    ) -> Output:
+        """Make an agent client use Offcut.
+
+        --max-tokens N sets a tighter budget than the client's own limit.
+        """
+        from .._setup.client import SetupOptions
+        from .._setup.setup import set_up
+
+        asked = self._options.max_tokens
+        return set_up(
+            client, SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens), dry_run
+        )
+
+    @command
+    def mcp(
+        self,
+        allow: Annotated[
+            tuple[str, ...],
+            Option("Serve this command too; it runs outside the client's sandbox and rules", metavar="NAME"),
+        ] = (),
+    ) -> None:
+        """Serve the commands that read stored output over MCP, on stdio.
+
+        --max-tokens N, --timeout S and --runtime R apply to every call.
+        """
+        from .._embedding.asynchronous import Host
+        from .._mcp.offer import serve
+
+        shell, options = self._shell, self._options
+        runtime = runtime_named(options.runtime)
+        host = Host(installed().modules, scope=shell.scope, runtime=runtime, on_completed=shell.on_completed)
+        # A thread blocked on stdin would hold up an orderly exit. If we just die, the guardian ends our children.
+        shell.caller.stop_relaying()
+        serve(host, allow, options.max_tokens, options.timeout)
+
+    @command
+    def launch(
+        self, program: Annotated[list[str], Positional("The agent and its arguments", after_dashes=True)]
+    ) -> Output:
+        """Run an agent with a scope of its own, and oc-NAME on its PATH for each command."""
         from .launch import launch
 
-        return launch(args, caller)
-    from .doctor import examine
+        return Output(exit_code=launch(program, self._shell.caller))
 
-    if len(args) > (verb == "commands") or any(word.startswith("-") for word in args):
-        raise UsageError(f"{verb} does not take {args[-1][:40]!r}; see `offcut {verb} --help`")
-    return show(_commands(args, options) if verb == "commands" else examine(), options, caller)
+    @command
+    def completion(self, shell: Annotated[Literal["bash", "zsh", "fish"], Positional()]) -> str:
+        """Print a script with which a shell completes Offcut's commands and flags."""
+        from .completion import completion_script
+
+        commands = [entry.command for entry in Catalog(installed().modules).commands.values()]
+        return completion_script(shell, [*commands, *VERBS.values()])
+
+
+VERBS: Mapping[str, Definition[Any] | Contribution] = {
+    verb.spec.name: verb
+    for verb in (Verbs.commands, Verbs.doctor, Verbs.setup, Verbs.mcp, Verbs.launch, Verbs.completion)
+}
+
+
+def run_verb(words: Sequence[str], host_words: Sequence[str], shell: Shell) -> int:
+    """Raises `OffcutError`."""
+    verb = VERBS.get(words[0]) if words else None
+    trailing, args = split_after_name(words[1:], verb)
+    options = parse_options([*host_words, *trailing])
+    if verb is None:
+        output = Output(f"offcut {version('offcut')}\n") if words else _help(is_asked_for=options.help)
+    elif options.help:
+        output = Output(usage_text(verb))
+    else:
+        call: Any = verb.run
+        output = call(Verbs(shell, options), Request(args=tuple(args), stdin=io.BytesIO()))
+    if not output.stdout and not output.stderr:  # An agent or a server has had our stdout, which takes no JSON now.
+        return output.exit_code
+    return shell.show(output, options.json)
+
+
+def _help(is_asked_for: bool) -> Output:
+    commands = [*(each for module in builtin_modules() for each in module.commands), *VERBS.values()]
+    rows = [(each.spec.name, each.spec.description) for each in commands]
+    text = _HELP.format(commands=_table(rows, "  "), options=HOST_ARGUMENTS.help())
+    return Output(text) if is_asked_for else Output(stderr=text, exit_code=2)
 
 
 def _table(rows: Sequence[tuple[str, str]], indent: str = "") -> str:
     width = max(len(name) for name, _ in rows)
     return "".join(f"{indent}{name:<{width}}  {text.strip().splitlines()[0]}\n" for name, text in rows)
-
-
-def _help() -> str:
-    rows = [(c.spec.name, c.spec.description) for module in builtin_modules() for c in module.commands]
-    rows += [(verb, description) for verb, (_, description) in _VERBS.items()]
-    return _HELP.format(commands="commands:\n" + _table(rows, "  "))
-
-
-def _commands(args: Sequence[str], options: HostOptions) -> Output:
-    found, runtime = installed(), runtime_named(options.runtime)
-    commands = {name: entry.command for name, entry in Catalog(found.modules).commands.items()}
-    if args:
-        if args[0] not in commands:
-            raise unknown_command(args[0], commands)
-        return Output(usage_text(commands[args[0]]))
-    reasons = {name: command.needs.unmet_in(runtime) for name, command in commands.items()}
-    rows = [(name, command.spec.description) for name, command in commands.items() if not reasons[name]]
-    notes = [*(f"{name} is not available: {reason}" for name, reason in reasons.items() if reason), *found.faults]
-    return Output(_table(rows), "".join(f"offcut: {' '.join(note.splitlines())}\n" for note in notes))

@@ -1,1 +1,1 @@
-"""Agent clients: their wrappers, and setting them up."""
+"""Where the wrappers that set-up installs enter Python. Installed scripts name this package, so it cannot move."""

@@ -9,8 +9,9 @@ import os
 import sys
 
 from ...scopes import Caller
-from .._cli.launcher import WRAPPER_VARIABLE, Shortcut, run_and_exit
-from .limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
+from .._cli.launcher import Shortcut, run_and_exit
+from .._core.variables import WRAPPER_VARIABLE
+from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,14 +42,14 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
             import site
 
             site.main()
-        from ...delivery._budget import Budget, Channel
+        from ...delivery import Budget, Channel
         from .._cli.main import run_command_line
-        from .._cli.reader import own_name
+        from .._core.installation import own_name
 
-        framing = Channel(
+        channel = Channel(
             program=own_name(), success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude"
         )
-        return run_command_line(["run", "--", *argv], caller, early, budget=Budget(tokens, excerpt, framing=framing))
+        return run_command_line(["run", "--", *argv], caller, early, budget=Budget(tokens, excerpt).on(channel))
 
     return lambda: run_and_exit(caller, shortcut, ordinary)
 

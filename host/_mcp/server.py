@@ -13,11 +13,12 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from ...delivery import Budget, clean_terminal, escape_controls, to_text
-from .._library import Host
+from .host import ToolHost
 
 _INSTRUCTIONS = (
     "Offcut keeps long command output under references such as oc_1a2b3c4d. When output ends with"
-    " `offcut read REF ...`, call the read tool with the words after `read` as args; do not run the command again."
+    " `offcut read REF --lines A-B`, call the read tool with that reference, and each flag as the field of its name;"
+    " do not run the command again."
 )
 _UNCONFINED = " These tools run outside the client's sandbox: {}."
 _LONGEST_ERROR = 10_000
@@ -26,8 +27,8 @@ _PROGRESS_SECONDS = 0.5
 _PROGRESS_BYTES = 400
 
 
-def run_server(host: Host, served: Collection[str], budget: Budget | None, timeout: float | None) -> None:
-    tools = [tool for tool in host.tools() if tool.name in served]
+def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, timeout: float | None) -> None:
+    tools = [tool for tool in host.tools(typed=True) if tool.name in served]
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         described = [
@@ -46,7 +47,7 @@ def run_server(host: Host, served: Collection[str], budget: Budget | None, timeo
     ) -> types.CallToolResult:
         if params.name not in served:
             return _result(f"offcut: {params.name[:60]!r} is not served; `offcut mcp --allow NAME` adds a command\n", 2)
-        progress = _Progress(context)
+        progress = _ProgressReporter(context)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(progress.report)
             arguments = params.arguments or {}
@@ -77,7 +78,7 @@ def _result(text: str, exit_code: int) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text or "(no output)")], is_error=failed)
 
 
-class _Progress:
+class _ProgressReporter:
     """Reports the latest line at a steady pace, which also keeps a client's timeout from firing."""
 
     def __init__(self, context: ServerRequestContext[Any]) -> None:

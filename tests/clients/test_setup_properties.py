@@ -10,7 +10,8 @@ import pytest
 from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
-from offcut.host._clients.setup import set_up
+from offcut.host._setup.client import SetupOptions
+from offcut.host._setup.setup import set_up
 from offcut.scopes import OffcutError
 from support import STRESS, state
 
@@ -112,22 +113,21 @@ def set_up_and_remove(client, project, data, contents):
     if notes := data.draw(st.sampled_from([None, "Be kind", "Be kind\r\n", "Be\rkind\r", "\n"])):
         for file in ("AGENTS.md", "GEMINI.md"):
             ((Path.cwd() if project else folder) / file).write_bytes(notes.encode())
-    args = [client, *["--project"] * project]
 
     def everything():
         return state(Path.home()), state(Path.cwd())
 
     before = everything()
     try:
-        set_up([*args, *["--wrap"] * (client == "codex" and data.draw(st.booleans()))], None)
+        set_up(client, SetupOptions(project, wrap=client == "codex" and data.draw(st.booleans())))
     except OffcutError as error:
         event("refused")
         assert everything() == before and "was left alone" in str(error)
         return False
     assert b"offcut" in (folder / name).read_bytes()
     if data.draw(st.booleans()):
-        set_up(args, 500)
-    set_up([*args, "--remove"], None)
+        set_up(client, SetupOptions(project, max_tokens=500))
+    set_up(client, SetupOptions(project, remove=True))
     assert everything() == before
     return True
 

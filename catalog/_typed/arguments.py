@@ -1,0 +1,181 @@
+"""A command's declared arguments, in every form that a frontend needs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, final
+
+from ...scopes import UsageError
+from .._spec import CatalogError
+from . import usage
+from .declaration import faults_of, parameters_of
+from .parameter import Parameter
+from .words import BadArguments, read_flags, values_of, words_of
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+_VERB_KEY = "verb"
+
+
+@final
+class Form(NamedTuple):
+    """One way to call a command. A command with verbs has one for each."""
+
+    declared: Callable[..., Any]
+    """A function or an attrs class, whose parameters are the arguments."""
+    summary: str = ""
+    skipped: Collection[str] = ()
+    """The names of parameters that are no arguments."""
+
+
+@final
+class Arguments:
+    """What a command takes. It parses words, writes them, explains them, and does the same for a tool's JSON.
+
+    `command` makes one, so you need it only to write a frontend, or to parse words that are no command's.
+    """
+
+    def __init__(self, name: str, forms: Mapping[str, Form], default_verb: str = "") -> None:
+        """`forms` are by verb; a command without verbs has one, under `""`. Raises `CatalogError`."""
+        self.name = name
+        self.verbs = {verb: form.summary for verb, form in forms.items()}
+        """Each verb with its summary."""
+        self._default_verb = default_verb
+        self._parameters: dict[str, list[Parameter]] = {}
+        faults: list[str] = []
+        for verb, form in forms.items():
+            try:
+                self._parameters[verb] = parameters_of(form.declared, form.skipped)
+            except (NameError, TypeError) as error:
+                faults.append(f"command {self._title(verb)!r}: {error}")
+            else:
+                faults += [f"command {self._title(verb)!r}: {fault}" for fault in faults_of(self._parameters[verb])]
+        self._of_all_verbs = [parameter for parameters in self._parameters.values() for parameter in parameters]
+        if faults := [*faults, *self._faults_among_verbs()]:
+            raise CatalogError(faults)
+
+    def parse(self, words: Sequence[str]) -> tuple[str, dict[str, Any]]:
+        """The verb, and the values that are given, by their names in Python. Raises `UsageError`."""
+        verb, words = "", list(words)
+        if "" not in self.verbs:
+            position = self._position_of_verb(words)
+            verb = self._known_verb(None if position is None else words.pop(position))
+        with self._explaining(verb):
+            return verb, values_of(words, self._parameters[verb])
+
+    def structure(self, data: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        """The same from a tool call's JSON, in which nothing is coerced. The `UsageError` names the field."""
+        from .tool_data import structure
+
+        verb, data = "", dict(data)
+        if "" not in self.verbs:
+            verb = self._known_verb(data.pop(_VERB_KEY, None))
+        try:
+            return verb, structure(data, self._parameters[verb])
+        except BadArguments as error:
+            raise UsageError(f"{self._title(verb)}: {error}") from None
+
+    def argv(self, verb: str, values: Mapping[str, Any], host_options: Sequence[str] = ()) -> list[str]:
+        """The words from which `parse` gives this verb and these values again, with any words for the host."""
+        parameters = self._parameters[verb]
+        if unknown := values.keys() - {parameter.name for parameter in parameters}:
+            raise TypeError(f"{self._title(verb)} has no argument {min(unknown)!r}")
+        with self._explaining(verb):
+            words = words_of(values, parameters, host_options)
+        return [verb, *words] if verb else words
+
+    def words_taken_by(self, word: str) -> int:
+        """0 if `word` is none of the flags; 2 if it is one whose value is the next word; otherwise 1."""
+        if not (options := read_flags(word, self._of_all_verbs)):
+            return 0
+        last, attached = options[-1]
+        return 2 if attached is None and not last.is_switch else 1
+
+    def schema(self) -> dict[str, Any]:
+        """A JSON Schema for `structure`. Verbs share one flat object, since model APIs refuse a `oneOf` at the top."""
+        from .tool_data import schema_of
+
+        if "" in self.verbs:
+            properties = {parameter.key: schema_of(parameter) for parameter in self._of_all_verbs}
+            required = [parameter.key for parameter in self._of_all_verbs if parameter.required]
+        else:
+            properties = {_VERB_KEY: self._schema_of_verb()}
+            required = [] if self._default_verb else [_VERB_KEY]
+            for key in dict.fromkeys(parameter.key for parameter in self._of_all_verbs):
+                schemas = [schema_of(parameter) for parameter in self._of_all_verbs if parameter.key == key]
+                distinct = [schema for position, schema in enumerate(schemas) if schema not in schemas[:position]]
+                properties[key] = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+        schema = {"type": "object", "properties": properties, "additionalProperties": False}
+        return schema | {"required": required} if required else schema
+
+    def synopsis(self, verb: str = "") -> str:
+        """One line, such as `REF [--lines A-B | --tail N] [-n]`."""
+        if verb in self.verbs:
+            return f"{verb} {usage.synopsis(self._parameters[verb])}".strip()
+        return f"[{'|'.join(self.verbs)} ...]" if self._default_verb else f"{'|'.join(self.verbs)} ..."
+
+    def explanations(self, verb: str = "") -> list[tuple[str, str]]:
+        """The spelling of each argument, and what it means."""
+        return usage.explanations(self._parameters[verb])
+
+    def help(self) -> str:
+        """An indented table of the arguments, or of each verb and its arguments."""
+        if "" in self.verbs:
+            return "\n".join(usage.table(self.explanations(), "  "))
+        sections = (
+            [f"  {self.synopsis(verb)}", f"    {summary}", *usage.table(self.explanations(verb), "      ")]
+            for verb, summary in self.verbs.items()
+        )
+        return "\n\n".join("\n".join(filter(str.strip, section)) for section in sections)
+
+    def add_to(self, parser: ArgumentParser, verb: str = "") -> None:
+        """Describe the arguments to an argparse parser, for tools that read one. A flag that it has already stays."""
+        from .argparse_bridge import add_parameters
+
+        add_parameters(parser, self._parameters[verb])
+
+    def _title(self, verb: str) -> str:
+        return f"{self.name} {verb}".strip()
+
+    @contextlib.contextmanager
+    def _explaining(self, verb: str) -> Generator[None]:
+        try:
+            yield
+        except BadArguments as error:
+            title, way_out = self._title(verb), " ".join(filter(None, ("offcut", self.name, "--help")))
+            raise UsageError(f"{title}: {error}; see `{way_out}`" if title else f"{error}; see `{way_out}`") from None
+
+    def _position_of_verb(self, words: Sequence[str]) -> int | None:
+        position = 0
+        while position < len(words) and (taken := self.words_taken_by(words[position])):
+            position += taken
+        return position if position < len(words) else None
+
+    def _known_verb(self, given: object) -> str:
+        verb = self._default_verb if given is None else given
+        if not isinstance(verb, str) or verb not in self.verbs:
+            fault = "a verb is required" if given is None else f"{given!r:.40} is no verb"
+            raise UsageError(f"{self.name}: {fault}; use one of {', '.join(self.verbs)}")
+        return verb
+
+    def _schema_of_verb(self) -> dict[str, Any]:
+        lines: list[str] = []
+        for verb, parameters in self._parameters.items():
+            keys = ", ".join(parameter.key if parameter.required else f"{parameter.key}?" for parameter in parameters)
+            lines.append(f"{verb}({keys}): {self.verbs[verb]}")
+        return {"type": "string", "enum": list(self.verbs), "description": "\n".join(lines)}
+
+    def _faults_among_verbs(self) -> list[str]:
+        if "" in self.verbs:
+            return []
+        faults: list[str] = []
+        if self._default_verb and self._default_verb not in self.verbs:
+            faults.append(f"its default verb {self._default_verb!r} is none of its verbs")
+        if any(parameter.key == _VERB_KEY for parameter in self._of_all_verbs):
+            faults.append(f"an argument is named {_VERB_KEY}, as a tool call names the verb itself; rename it")
+        switches = {flag for parameter in self._of_all_verbs if parameter.is_switch for flag in parameter.flags}
+        valued = {flag for parameter in self._of_all_verbs if not parameter.is_switch for flag in parameter.flags}
+        faults += [f"{flag} takes a value after one verb and none after another" for flag in sorted(switches & valued)]
+        return [f"command {self.name!r}: {fault}" for fault in faults]

@@ -1,0 +1,148 @@
+"""Making a command of an ordinary function."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+import typing
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any, TypedDict, Unpack, cast, overload
+
+import attrs
+
+from ...delivery import Output
+from ...scopes import UsageError
+from .._module import Contribution, Definition
+from .._request import Request
+from .._spec import CatalogError, Needs, Spec
+from .arguments import Arguments, Form
+
+
+class Traits(TypedDict, total=False):
+    """The keywords of `command` and `command_group`. Each means what the field of `Command` does."""
+
+    read_only: bool
+    observe_read: bool
+    needs: Needs
+    default_tokens: int | None
+    reads_stdin: bool
+
+
+@overload
+def command(
+    function: Callable[..., Any], /, *, name: str = "", **traits: Unpack[Traits]
+) -> Definition[Any] | Contribution: ...
+@overload
+def command(
+    *, name: str = "", **traits: Unpack[Traits]
+) -> Callable[[Callable[..., Any]], Definition[Any] | Contribution]: ...
+def command(function: Callable[..., Any] | None = None, /, *, name: str = "", **traits: Unpack[Traits]) -> Any:
+    """Make a command of a function, which may be async. Use it as a decorator, with or without keywords.
+
+    The function's name and docstring are the command's. Its parameters are the arguments: one without a default is
+    given by its place, and one with a default by a flag. Or it has one parameter whose type is an attrs class, and
+    that class's fields are the arguments. A parameter of type `Request` gets the request, and a first parameter named
+    `self` gets the module's service. It returns an `Output`, text, or `None`.
+
+    Raises `CatalogError` with all that is wrong in the declaration.
+    """
+    if function is None:
+        return functools.partial(command, name=name, **traits)
+    name = name or function.__name__.strip("_").replace("_", "-")
+    return _command(name, _documentation(function, name), {"": _Handler(function, name)}, "", traits)
+
+
+def command_group(
+    name: str, description: str, verbs: Mapping[str, Callable[..., Any]], *, default: str = "", **traits: Unpack[Traits]
+) -> Definition[Any] | Contribution:
+    """Make one command, such as `session start|stop`, of a function for each verb. Each is written as for `command`.
+
+    `description` is laid out like a docstring. `default` is the verb to use when none is given.
+    """
+    handlers = {verb: _Handler(function, f"{name} {verb}") for verb, function in verbs.items()}
+    return _command(name, inspect.cleandoc(description), handlers, default, traits)
+
+
+class _Handler:
+    """A function, and how to call it with parsed values."""
+
+    def __init__(self, function: Callable[..., Any], title: str) -> None:
+        self._function = function
+        self._title = title
+        try:
+            hints = typing.get_type_hints(function, include_extras=True)
+        except NameError as error:
+            raise CatalogError([f"command {title!r}: {error}"]) from None
+        names = list(inspect.signature(function).parameters)
+        self.takes_service = names[:1] == ["self"]
+        self._request_names = [name for name in names if hints.get(name) is Request]
+        skipped = ["self", *self._request_names] if self.takes_service else self._request_names
+        others = [name for name in names if name not in skipped]
+        self._class: tuple[str, type] | None = None
+        if len(others) == 1 and isinstance(only := hints.get(others[0]), type) and attrs.has(only):
+            self._class = others[0], only
+        summary, _ = _paragraphs(_documentation(function, ""))
+        self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped)
+
+    def __call__(self, service: object, request: Request, values: Mapping[str, Any]) -> Output | Awaitable[Output]:
+        keywords = {name: _from_folder(value, request.cwd) for name, value in values.items()}
+        if self._class:
+            name, declared = self._class
+            try:
+                keywords = {name: declared(**keywords)}
+            except ValueError as error:  # From a validator, whose first argument is a message that names the field.
+                raise UsageError(f"{self._title}: {error.args[0] if error.args else 'a bad argument'}") from None
+        keywords |= dict.fromkeys(self._request_names, request)
+        answer = self._function(service, **keywords) if self.takes_service else self._function(**keywords)
+        return _awaited_output(answer) if inspect.isawaitable(answer) else _as_output(answer)
+
+
+def _command(
+    name: str, documentation: str, handlers: Mapping[str, _Handler], default_verb: str, traits: Traits
+) -> Definition[Any] | Contribution:
+    arguments = Arguments(name, {verb: handler.form for verb, handler in handlers.items()}, default_verb)
+    description, details = _paragraphs(documentation)
+    # An empty first line would mean that nothing is known of the arguments.
+    usage = (arguments.synopsis() or " ") + "\n" + "\n\n".join(filter(None, (details, arguments.help())))
+
+    def run(service: object, request: Request) -> Output | Awaitable[Output]:
+        verb, values = arguments.parse(request.args)
+        return handlers[verb](service, request, values)
+
+    settings: dict[str, Any] = {"usage": usage, "details": details, "arguments": arguments, "host_options": True}
+    if any(handler.takes_service for handler in handlers.values()):
+        return Definition(Spec(name, description), run, **settings, **traits)
+    return Contribution(Spec(name, description), functools.partial(run, None), **settings, **traits)
+
+
+def _documentation(function: Callable[..., Any], stand_in: str) -> str:
+    """`python -OO` strips docstrings, which must not make every command invalid."""
+    return inspect.getdoc(function) or (stand_in if sys.flags.optimize >= 2 else "")
+
+
+def _paragraphs(documentation: str) -> tuple[str, str]:
+    """The first paragraph as one line without its full stop, and the rest."""
+    first, _, rest = documentation.partition("\n\n")
+    return " ".join(first.split()).removesuffix("."), rest
+
+
+def _from_folder(value: object, cwd: Path) -> object:
+    """A relative path is the caller's, whose folder need not be this process's."""
+    if isinstance(value, Path):
+        return cwd / value
+    if type(value) in (list, tuple):
+        return type(value)(_from_folder(item, cwd) for item in cast("list[object]", value))  # pyright: ignore[reportCallIssue]
+    return value
+
+
+def _as_output(answer: Any) -> Output:
+    """Anything else is passed on, for the host to refuse in the module's name."""
+    if answer is None:
+        return Output()
+    return Output(answer) if isinstance(answer, str | bytes) else answer
+
+
+async def _awaited_output(answer: Awaitable[Any]) -> Output:
+    return _as_output(await answer)

@@ -1,0 +1,40 @@
+"""What `changes` offers to other commands. It imports the rest late, since most runs track nothing."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, final
+
+from ...catalog import Option
+from ...delivery import OmittedOutput, Remark, Store
+from ...scopes import RuntimeAdapter, Unsupported
+
+Track = Annotated[bool, Option("Record what changes in the working tree, for `offcut changes`")]
+
+
+@final
+class Tracker:
+    """Records what a command does to the working tree, so that `offcut changes` can show and undo it.
+
+    A module that uses it must give `render` as its `resolve_selection`.
+    """
+
+    def __init__(self, store: Store, runtime: RuntimeAdapter) -> None:
+        self._store = store
+        self._runtime = runtime
+
+    def start(self, cwd: Path) -> Callable[[], Remark]:
+        """Take a snapshot of the project. The function returned takes another, and gives the remark for the notice.
+
+        A snapshot that fails is only remarked on. Raises `Unsupported` if programs do not see this machine's files.
+        """
+        from .tracking import start_tracking
+
+        if not getattr(self._runtime, "shares_workspace", True):
+            raise Unsupported("this runtime", "track changes", "the command's files are on another machine")
+        return start_tracking(self._store, cwd)
+
+    def render(self, selection: str) -> OmittedOutput:
+        """The patch of the change that a remark's selection names."""
+        from .change import render_selection
+
+        return render_selection(self._store, selection)

@@ -1,0 +1,21 @@
+"""The options with which the caller of `run` or `fit` steers the excerpt."""
+
+from typing import Annotated
+
+from ..catalog import Option
+from ..delivery import Excerpter, Style
+
+Head = Annotated[bool, Option("Show only the beginning; all of it is still stored", group="end")]
+Tail = Annotated[bool, Option("Show only the end", group="end")]
+Focus = Annotated[str | None, Option("Give matching lines the first claim on the budget", metavar="REGEX")]
+
+
+def style_of(head: bool, tail: bool, focus: str | None, excerpter: Excerpter | None) -> Style:
+    style = Style(excerpter=excerpter)
+    if head or tail:
+        style = style._replace(view="head" if head else "tail")
+    if focus is not None:
+        from ..delivery import Pattern
+
+        style = style._replace(focus=Pattern(focus))
+    return style

@@ -1,0 +1,107 @@
+"""Calling a command so that neither its slowness nor its faults reach the host."""
+
+from __future__ import annotations
+
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from ...scopes import Cancellation, TimedOut
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+_POLL_SECONDS = 0.02
+_WIND_UP_SECONDS = 20.0
+_ABANDON_SECONDS = 0.1
+_NOTICE_SECONDS = 0.5
+_TOO_LATE = "timed out before the command answered; raise the timeout"
+
+
+class _Outcome:
+    """What work on another thread returned or raised."""
+
+    def __init__(self) -> None:
+        self.done = threading.Event()
+        self._value: Any = None
+        self._error: BaseException | None = None
+
+    def of_call(self, function: Callable[[], Any]) -> None:
+        try:
+            self._value = function()
+        except BaseException as error:
+            self._error = error
+        self.done.set()
+
+    async def of_await(self, awaitable: Awaitable[Any]) -> None:
+        try:
+            self._value = await awaitable
+        except BaseException as error:  # SystemExit too, which would stop the event loop.
+            self._error = error
+        self.done.set()
+
+    def wait(self, cancellation: Cancellation) -> bool:
+        """False if the work was told to stop first."""
+        while not self.done.wait(_POLL_SECONDS):
+            if cancellation.cancelled or cancellation.remaining == 0:
+                return False
+        return True
+
+    def result(self) -> Any:
+        if self._error:
+            raise self._error
+        return self._value
+
+
+def wind_up_seconds(cancellation: Cancellation) -> float:
+    """How long stopped work gets to wind up. A thread cannot be killed, so one that never asks is left."""
+    return _WIND_UP_SECONDS if cancellation.heeded else _ABANDON_SECONDS
+
+
+def invoke(function: Callable[[], Any], cancellation: Cancellation, portal: Callable[[], BlockingPortal]) -> Any:
+    """What `function` returns, awaited if need be. Raises `TimedOut`, `Cancelled`, or what it raises."""
+    answer = function() if cancellation.deadline is None else _call_in_time(function, cancellation)
+    return _await_in_time(answer, cancellation, portal()) if inspect.isawaitable(answer) else answer
+
+
+def _call_in_time(function: Callable[[], Any], cancellation: Cancellation) -> Any:
+    outcome = _Outcome()
+    in_callers_context = contextvars.copy_context().run
+    arguments = (outcome.of_call, function)
+    threading.Thread(target=in_callers_context, args=arguments, name="offcut-command", daemon=True).start()
+    try:
+        outcome.wait(cancellation)
+    except BaseException:
+        cancellation.cancel()
+        raise
+    finally:
+        finished = outcome.done.wait(wind_up_seconds(cancellation))
+    if not finished:
+        cancellation.raise_if_cancelled()
+        raise TimedOut(_TOO_LATE)
+    return outcome.result()
+
+
+def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal: BlockingPortal) -> Any:
+    outcome = _Outcome()
+    task = portal.start_task_soon(outcome.of_await, awaitable)
+    try:
+        if outcome.wait(cancellation) or (not cancellation.cancelled and _winds_up(outcome, cancellation)):
+            return outcome.result()
+    finally:
+        if not outcome.done.is_set():
+            cancellation.heeded = True  # A task can be cancelled, so its clean-up is worth waiting for.
+            task.cancel()
+            outcome.done.wait(_WIND_UP_SECONDS)
+    cancellation.raise_if_cancelled()
+    raise TimedOut(_TOO_LATE)
+
+
+def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:
+    """Whether a task that is out of time ends by itself. It can be cancelled, so having asked once earns it little."""
+    until_it_asks_again = min(cancellation.longest_pause + _NOTICE_SECONDS, _WIND_UP_SECONDS)
+    if outcome.done.wait(until_it_asks_again if cancellation.heeded else _ABANDON_SECONDS):
+        return True
+    return cancellation.obeyed and outcome.done.wait(_WIND_UP_SECONDS)

@@ -1,0 +1,82 @@
+"""The options that belong to the host, whichever command they come with."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+from ...catalog import Arguments, Command, Form, Option
+from ...scopes import UsageError
+
+_MAX_TIMEOUT = 30 * 86400
+_RUNTIMES = "native, restricted, sandbox, container:IMAGE or ssh://[USER@]HOST[:PORT][/DIR]"
+
+
+def _seconds(word: str) -> float:
+    try:
+        if 0 < float(word) <= _MAX_TIMEOUT:
+            return float(word)
+    except ValueError:
+        pass
+    raise ValueError(f"it takes seconds, above 0 and up to {_MAX_TIMEOUT}, not {word[:40]!r}")
+
+
+class HostOptions(NamedTuple):
+    max_tokens: Annotated[
+        int | None, Option("The budget, in estimated tokens: 100 to 1,000,000, by default 2,000, for read 4,000")
+    ] = None
+    json: Annotated[bool, Option("Answer with one JSON object")] = False
+    raw: Annotated[bool, Option("Exact bytes with no budget: use it whenever output goes to a pipe or a file")] = False
+    timeout: Annotated[
+        float | None, Option("End the command after this many seconds, with status 124", metavar="S", parse=_seconds)
+    ] = None
+    runtime: Annotated[str | None, Option(f"Where programs run: {_RUNTIMES}", metavar="R")] = None
+    help: Annotated[bool, Option("Explain the command", "--help", "-h")] = False
+
+
+HOST_ARGUMENTS = Arguments("", {"": Form(HostOptions)})
+
+
+def parse_options(words: Sequence[str]) -> HostOptions:
+    """`words` are the host's alone. Raises `UsageError`."""
+    _, values = HOST_ARGUMENTS.parse(words)
+    options = HostOptions(**values)
+    if options.runtime == "":
+        raise UsageError("--runtime takes a name, such as sandbox")
+    return options
+
+
+def split_before_name(args: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The host's words at the start of a command line, and all from the first other word on."""
+    position = 0
+    while position < len(args) and (taken := _words_taken_by_host(args[position])):
+        position += taken
+    return list(args[:position]), list(args[position:])
+
+
+def split_after_name(args: Sequence[str], command: Command | None) -> tuple[list[str], list[str]]:
+    """The host's words and the command's, of those that follow its name.
+
+    A declared flag is the command's, and so is its value, whatever that looks like. So is all that follows `--`.
+    """
+    if command and not command.host_options:
+        return [], list(args)
+    declared = command.arguments if command else None
+    hosts: list[str] = []
+    commands: list[str] = []
+    words = iter(args)
+    for word in words:
+        may_be_its_own = word == "-h" and bool(commands) and not declared
+        if word == "--":
+            commands += [word, *words]
+        elif declared and (taken := declared.words_taken_by(word)):
+            commands += [word, *itertools.islice(words, taken - 1)]
+        elif not may_be_its_own and (taken := _words_taken_by_host(word)):
+            hosts += [word, *itertools.islice(words, taken - 1)]
+        else:
+            commands.append(word)
+    return hosts, commands
+
+
+def _words_taken_by_host(word: str) -> int:
+    # A cluster such as `-hh` is some command's own.
+    return HOST_ARGUMENTS.words_taken_by(word) if word.startswith("--") or word == "-h" else 0

@@ -1,0 +1,119 @@
+"""Where every call enters: from words or a tool's JSON, and a frontend's terms, to a request."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from ...catalog import Entry, Request
+from ...delivery import Budget, Channel, Output, Progress, mend_surrogates
+from ...scopes import Cancellation, OffcutError, ProcessScope, Retained, UsageError
+from .messages import error_output, usage_text
+from .options import HostOptions, parse_options, split_after_name
+
+MAX_ARGUMENT_BYTES = 2 << 20
+
+
+class Terms(NamedTuple):
+    """What a frontend decides about a call."""
+
+    scope: Retained
+    cwd: Path
+    channel: Channel
+    progress: Callable[[Budget], Progress]
+    budget: Budget | None = None
+    """The caller's own. Arguments, which a model may have written, can tighten it but not loosen it."""
+    timeout: float | None = None
+    """The same for time."""
+    env: Mapping[str, str] = os.environ
+    process_scope: ProcessScope = ProcessScope.STANDALONE_PROCESS
+
+
+class Call(NamedTuple):
+    """A call that is ready for the dispatcher."""
+
+    name: str
+    work: Entry | Output
+    """The command to run, or the answer if the host has one already."""
+    terms: Terms
+    options: HostOptions
+    budget: Budget
+    cancellation: Cancellation
+    args: tuple[str, ...] = ()
+    stdin: str | None = None
+    """What a tool call gave as its standard input."""
+
+    def refused(self, error: OffcutError) -> Call:
+        return self._replace(work=error_output(error))
+
+    def request(self, stdin: BinaryIO) -> Request:
+        terms = self.terms
+        return Request(
+            args=self.args,
+            stdin=stdin,
+            cwd=terms.cwd,
+            env=terms.env,
+            scope=terms.scope,
+            process_scope=terms.process_scope,
+            budget=self.budget,
+            cancellation=self.cancellation,
+            progress=terms.progress(self.budget),
+        )
+
+
+def prepare_call(
+    name: str,
+    arguments: Sequence[str] | Mapping[str, Any],
+    find: Callable[[str], Entry],
+    terms_for: Callable[[HostOptions], Terms],
+    host_words: Sequence[str] = (),
+) -> Call:
+    """`host_words` are the host's options from before the name. What is wrong with a call becomes its answer."""
+    words, stdin = (() if isinstance(arguments, Mapping) else arguments), None
+    command = None
+    try:
+        entry = find(name)
+        command = entry.command
+        if isinstance(arguments, Mapping):
+            from .tools import words_for_tool_call
+
+            words, stdin = words_for_tool_call(command, arguments)
+        _check_words(words)
+        trailing, args = split_after_name(words, command)
+        options = parse_options([*host_words, *trailing])
+        work = Output(usage_text(command)) if options.help else entry
+        call = _call(name, work, terms_for(options), options, command.default_tokens)
+        return call._replace(args=tuple(args), stdin=stdin)
+    except OffcutError as error:
+        # The options may be what is wrong, but a caller who asked for JSON can read nothing else.
+        options = HostOptions(json="--json" in (*host_words, *split_after_name(words, command)[0]))
+        return _call(name, error_output(error), terms_for(options), options, None)
+
+
+def prepare_answer(name: str, answer: Output, terms: Terms) -> Call:
+    """A call that runs nothing, and only takes `answer` to the reader."""
+    return _call(name, answer, terms, HostOptions(), None)
+
+
+def _call(name: str, work: Entry | Output, terms: Terms, options: HostOptions, default_tokens: int | None) -> Call:
+    timeouts = [timeout for timeout in (terms.timeout, options.timeout) if timeout is not None]
+    budget = _budget(terms, options.max_tokens, default_tokens)
+    return Call(name, work, terms, options, budget, Cancellation(min(timeouts, default=None)))
+
+
+def _budget(terms: Terms, asked: int | None, default: int | None) -> Budget:
+    channel = terms.channel
+    if terms.budget:
+        return (terms.budget if asked is None else terms.budget.at_most(asked)).on(channel)
+    if asked is None:
+        return (Budget(default) if default else Budget()).on(channel._replace(assumed=True))
+    return Budget(min(asked, channel.max_tokens or asked)).on(channel)
+
+
+def _check_words(words: Sequence[str]) -> None:
+    if sum(map(len, words)) > MAX_ARGUMENT_BYTES:
+        raise UsageError(f"arguments are limited to {MAX_ARGUMENT_BYTES} bytes; pass large input on stdin")
+    if broken := [word for word in words if mend_surrogates(word) != word]:
+        raise UsageError(f"the argument {broken[0][:40]!r} has half of a surrogate pair, which is no text")

@@ -1,0 +1,81 @@
+"""The services of a host: built once, on first use, in dependency order, and closed in reverse."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ...catalog import Key, Module, ModuleFault
+from ...scopes import OffcutError
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+
+async def awaited(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
+class Services:
+    def __init__(
+        self,
+        bound: Mapping[Key[Any], object],
+        deferred: Mapping[Key[Any], Callable[[], object]],
+        portal: Callable[[], BlockingPortal],
+    ) -> None:
+        """`deferred` gives a key's service unless `bound` has one. `portal` is called only if something is async."""
+        self._bound = bound
+        self._deferred = deferred
+        self._built: dict[Module, object] = {}
+        self._portal = portal
+        self._lock = threading.Lock()
+        self._building: dict[Module, threading.Lock] = {}
+        self._open: list[tuple[Module, contextlib.ExitStack]] = []
+
+    def get(self, wanted: Module | Key[Any]) -> Any:
+        if isinstance(wanted, Key):
+            return self._bound[wanted] if wanted in self._bound else self._deferred[wanted]()
+        if wanted in self._built:
+            return self._built[wanted]
+        requirements = [self.get(required) for required in wanted.requires]
+        with self._lock:
+            building = self._building.setdefault(wanted, threading.Lock())
+        with building:
+            if wanted not in self._built:
+                self._built[wanted] = self._build(wanted, requirements)
+        return self._built[wanted]
+
+    def resolve(self, value: Any) -> Any:
+        """`value`, awaited if it is awaitable."""
+        return self._portal().call(awaited, value) if inspect.isawaitable(value) else value
+
+    def close(self) -> None:
+        """Close every service, whichever fail, and then raise one `OffcutError` that names those."""
+        faults: list[ModuleFault] = []
+        while self._open:
+            module, held = self._open.pop()
+            try:
+                held.close()
+            except (Exception, SystemExit) as error:
+                faults.append(ModuleFault.logged(module.name, "closing its service failed", error))
+        self._built = {}  # A host that is entered again starts them afresh.
+        if faults:
+            raise OffcutError("; ".join(map(str, faults))) from faults[0]
+
+    def _build(self, module: Module, requirements: list[Any]) -> object:
+        if module.service is None:
+            return None
+        held = contextlib.ExitStack()
+        try:
+            service: Any = self.resolve(module.service(*requirements))
+            if hasattr(service, "__aenter__"):
+                service = self._portal().wrap_async_context_manager(service)
+            if hasattr(service, "__enter__"):
+                service = held.enter_context(service)
+        except (Exception, SystemExit) as error:
+            raise ModuleFault.logged(module.name, "its service failed to start", error) from error
+        self._open.append((module, held))
+        return service

@@ -1,0 +1,111 @@
+"""The host for async programs."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, BinaryIO, Self, Unpack, final
+
+import anyio
+from anyio.abc import TaskStatus
+from anyio.from_thread import BlockingPortal
+from anyio.to_thread import run_sync
+
+from ...delivery import Budget, Result
+from ...scopes import Cancellation, Cancelled, Processes, Retained
+from .._core.invoke import wind_up_seconds
+from .._core.prepare import Call
+from .._core.tools import ToolReply, reply_to
+from .base import CallOptions, EmbeddedHost, fitted_text
+
+
+@final
+class Host(EmbeddedHost):
+    """Runs catalog commands. Plain functions get a thread each; async ones run on the caller's event loop."""
+
+    async def __aenter__(self) -> Self:
+        self._threads = anyio.CapacityLimiter(math.inf)
+        self._running: dict[Cancellation, threading.Event] = {}
+        self._tasks = anyio.create_task_group()
+        await self._tasks.__aenter__()
+        with anyio.CancelScope(shield=True):
+            self._loop: BlockingPortal = await self._tasks.start(_serve_portal)
+        self._held = contextlib.ExitStack()
+        self._held.enter_context(Processes.lease())
+        self._is_open = True
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._is_open = False
+        try:
+            for cancellation, done in list(self._running.items()):
+                await self._stop(cancellation, done)
+            with anyio.CancelScope(shield=True):
+                await run_sync(self._dispatcher.close, limiter=self._threads)
+        finally:
+            self._held.close()
+            await self._loop.stop(cancel_remaining=True)
+            await self._tasks.__aexit__(None, None, None)
+
+    async def run(self, argv: Sequence[str], **options: Unpack[CallOptions]) -> Result:
+        """Run the command that `argv[0]` names. Its failure is a result, not an exception.
+
+        Cancelling the call ends the command's processes before the cancellation goes on.
+        """
+        return await self._in_thread(self._prepare_run(argv, options), options.get("stdin", b""))
+
+    async def call_tool(self, name: str, arguments: Mapping[str, Any], **options: Unpack[CallOptions]) -> ToolReply:
+        """Run one of `tools()`, typed or not, with a model's arguments. Bad ones get a reply with the cause."""
+        return reply_to(await self._in_thread(self._prepare_tool(name, arguments, options)))
+
+    async def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
+        """Give `text` if it fits, or else an excerpt that ends with the `read` command for the rest.
+
+        Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
+        """
+        return fitted_text(await self._in_thread(self._prepare_fit(text, budget, scope)))
+
+    async def _in_thread(self, call: Call, stdin: bytes | str | BinaryIO = b"") -> Result:
+        if not self._is_open:
+            raise RuntimeError("use the host inside its `async with` block")
+        cancellation = call.cancellation
+        done = self._running[cancellation] = threading.Event()
+
+        def run() -> list[Result]:
+            try:
+                return [self._complete(call, stdin)]
+            except Cancelled:
+                return []
+            finally:
+                done.set()
+
+        try:
+            results = await run_sync(run, abandon_on_cancel=True, limiter=self._threads)
+        except BaseException:
+            await self._stop(cancellation, done)
+            raise
+        finally:
+            del self._running[cancellation]
+        if not results:
+            raise RuntimeError("the call was cancelled because its host was closed")
+        return results[0]
+
+    async def _stop(self, cancellation: Cancellation, done: threading.Event) -> None:
+        cancellation.cancel()
+        with anyio.CancelScope(shield=True):
+            started = anyio.current_time()
+            while not done.is_set() and anyio.current_time() - started < wind_up_seconds(cancellation):
+                await anyio.sleep(0.01)
+
+    def _portal(self) -> BlockingPortal:
+        return self._loop
+
+
+async def _serve_portal(*, task_status: TaskStatus[BlockingPortal]) -> None:
+    # Shielded, so that async services close in order even when the host's own task is being cancelled.
+    with anyio.CancelScope(shield=True):
+        async with BlockingPortal() as portal:
+            task_status.started(portal)
+            await portal.sleep_until_stopped()

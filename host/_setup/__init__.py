@@ -1,0 +1,1 @@
+"""`offcut setup`: making agent clients use Offcut, and checking that they do."""

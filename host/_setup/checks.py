@@ -1,0 +1,31 @@
+"""What `offcut doctor` finds out about each client's set-up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...scopes import OffcutError
+from .client import SetupOptions, Verdict
+from .settings import Settings
+from .setup import CLIENTS
+
+Finding = tuple[bool, str]
+
+
+def check_clients() -> Iterator[Finding]:
+    for name, client in CLIENTS.items():
+        levels = (
+            {name: SetupOptions()}
+            if Path.cwd() == Path.home()
+            else {name: SetupOptions(), f"{name} --project": SetupOptions(project=True)}
+        )
+        findings: list[Finding] = []
+        for label, options in levels.items():
+            try:
+                verdict = client.examine(options, Settings(client.settings_path(options)), f"offcut setup {label}")
+            except OffcutError as error:
+                verdict = Verdict(str(error))
+            if verdict:
+                findings.append((not verdict.fault, f"{label}: {verdict.fault or f'set up, {verdict.remark}'}"))
+        yield from findings or [(True, f"{name}: not set up; `offcut setup {name}` does that")]

@@ -1,0 +1,149 @@
+"""Claude Code: a shell prefix, which leaves its permission rules looking at the model's own command."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...delivery import FileStore
+from ...scopes import OffcutError
+from .client import Additions, Script, SetupOptions, Traces, Verdict, named_scripts, scripts_name, scripts_root
+from .edits import read_file, real_path
+from .limits import claude_settings_files
+from .scripts import is_outdated, template, wrapper
+from .settings import LeftAlone, Settings
+from .trials import try_wrapper
+
+_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
+_PREFIX = ("env", _VARIABLE)
+_NO_ARGUMENTS = " --"
+
+
+def settings_path(options: SetupOptions) -> Path:
+    if options.project:  # The prefix is a path of this machine, so it goes in the file that is not committed.
+        return Path.cwd() / ".claude/settings.local.json"
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute() / "settings.json"
+
+
+def additions(options: SetupOptions, settings: Settings) -> Additions:
+    _refuse_another_prefix(options, settings)
+    shell = _own_wrapper(options)
+    scripts = {shell: Script(wrapper("claude", options.max_tokens, template("choose_claude.sh")), "the shell wrapper")}
+    prefix = str(shell)
+    if " -" in prefix:
+        # Claude Code splits the prefix at its last " -" for a tool call or a hook, but not for an MCP server.
+        prefix += _NO_ARGUMENTS
+        scripts[Path(prefix)] = Script(scripts[shell].text, "the same, under the name that MCP servers get")
+    notes = [
+        "Start Claude Code again to use it. Your permission rules are unchanged;",
+        "to spare yourself a prompt for each page, allow `Bash(offcut read:*)`, but never `offcut run`.",
+    ]
+    if options.project:
+        notes.append("Keep .claude/settings.local.json out of version control.")
+    return Additions(scripts, {_PREFIX: prefix}, notes=notes)
+
+
+def traces(options: SetupOptions, settings: Settings) -> Traces:
+    name = named_scripts(settings.get(_PREFIX))
+    if not name:
+        return Traces()
+    shell = scripts_root() / name / "shell"
+    return Traces([shell, Path(f"{shell}{_NO_ARGUMENTS}")], [_PREFIX])
+
+
+def obstacles(options: SetupOptions) -> Iterator[str]:
+    """What would keep a sound set-up from working in this folder."""
+    in_force = next((each for each in _settings_in_force() if each.has(_PREFIX)), None)
+    if in_force and not named_scripts(in_force.get(_PREFIX)):
+        yield f"{in_force.path} sets another {_VARIABLE}, which prevails here; remove that one"
+    store, writable = _environment().get("OFFCUT_HOME"), _writable_in_sandbox()
+    if store and writable and not any(map(real_path(Path(os.path.expanduser(store))).is_relative_to, writable)):
+        yield (
+            f"its sandbox cannot write OFFCUT_HOME, so nothing is stored; create {store} and add it to"
+            " sandbox.filesystem.allowWrite, or unset the variable"
+        )
+
+
+def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | None:
+    """`again` is the command that repeats this set-up."""
+    prefix = settings.get(_PREFIX)
+    if not (name := named_scripts(prefix)):
+        return None
+    shell = scripts_root() / name / "shell"
+    if prefix not in (str(shell), f"{shell}{_NO_ARGUMENTS}"):
+        return Verdict(f"its prefix is not in this home folder; run `{again}`")
+    if obstacle := next(obstacles(options), ""):
+        return Verdict(obstacle)
+    program, dash, arguments = prefix.rpartition(" -")
+    line = f'{shlex.quote(program)} -{arguments} "$0"' if dash else f'{shlex.quote(prefix)} "$0"'
+    if fault := try_wrapper([*_sandbox(), "bash", "-c", line], _environment() | {"AI_AGENT": "doctor_agent"}):
+        return Verdict(f"{fault}; then run `{again}`")
+    return Verdict(remark=f"and working; `{again}` updates it") if is_outdated(read_file(shell) or "") else Verdict()
+
+
+def _own_wrapper(options: SetupOptions) -> Path:
+    return scripts_root() / scripts_name("claude", options, settings_path(options).parent) / "shell"
+
+
+def _refuse_another_prefix(options: SetupOptions, settings: Settings) -> None:
+    """Ours would replace one that is set here, or at a level that this one overrides."""
+    overridden = [settings.path.with_name("settings.json"), settings_path(SetupOptions())] if options.project else []
+    for each in (settings, *map(Settings, overridden)):
+        prefix = each.string(_PREFIX)
+        if not named_scripts(prefix) and (prefix or (each is settings and each.has(_PREFIX))):
+            raise LeftAlone(each.path, f"{_VARIABLE} is already {prefix!r}, and there can be only one")
+    if (prefix := os.environ.get(_VARIABLE)) and not named_scripts(prefix) and not settings.has(_PREFIX):
+        raise LeftAlone(
+            settings.path, f"{_VARIABLE} is already {prefix!r} in the environment, and there can be only one"
+        )
+
+
+def _settings_in_force() -> list[Settings]:
+    found: list[Settings] = []
+    for path in claude_settings_files(os.environ):
+        with contextlib.suppress(OffcutError):  # Claude Code passes over a broken file too.
+            settings = Settings(Path(path))
+            for key in (("env",), ("sandbox", "filesystem")):
+                settings.table(key)
+            found.append(settings)
+    return found
+
+
+def _environment() -> dict[str, str]:
+    """Ours, with the variables of the settings that bear on the wrapper. Others could make it run anything."""
+    env = dict(os.environ)
+    for settings in reversed(_settings_in_force()):
+        for name, value in settings.table(("env",)).items():
+            if name.startswith(("OFFCUT_", "BASH_MAX_")) and isinstance(value, str) and value.isprintable():
+                env[name] = value
+    return env
+
+
+def _writable_in_sandbox() -> list[Path]:
+    """Its temporary folder first. Empty if the sandbox is off."""
+    in_force = _settings_in_force()
+    switches = [each.get(("sandbox", "enabled")) for each in in_force if each.has(("sandbox", "enabled"))]
+    if not switches or switches[0] is not True:
+        return []
+    allowed: list[str] = []
+    for settings in in_force:
+        with contextlib.suppress(OffcutError):
+            allowed += settings.strings(("sandbox", "filesystem", "allowWrite"))
+    opened = [real_path(Path(path)) for path in map(os.path.expanduser, filter(str.isprintable, allowed))]
+    temporary = Path(FileStore.claude_code_folder(os.environ))
+    return [real_path(temporary), Path.cwd(), *filter(os.path.exists, opened)]
+
+
+def _sandbox() -> list[str]:
+    """What confines a command to writing where Claude Code's sandbox would, if that is on and this is Linux."""
+    writable = _writable_in_sandbox()
+    if not writable or not shutil.which("bwrap"):
+        return []
+    with contextlib.suppress(OSError):
+        writable[0].mkdir(0o700, exist_ok=True)
+    binds = [word for path in map(str, writable) if os.path.isdir(path) for word in ("--bind", path, path)]
+    return ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", *binds, "--"]

@@ -1,0 +1,122 @@
+"""What the three clients' set-ups have in common."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .edits import real_path
+from .scripts import offcut_program
+from .settings import KeyPath, LeftAlone, Settings
+
+SCRIPTS = ".local/share/offcut"
+"""Below the home folder."""
+
+
+class SetupOptions(NamedTuple):
+    """What the user has asked `offcut setup` for."""
+
+    project: bool = False
+    remove: bool = False
+    wrap: bool = False
+    max_tokens: int | None = None
+
+    @property
+    def program(self) -> str:
+        return "offcut" if self.project else offcut_program()
+
+
+class Script(NamedTuple):
+    text: str
+    what: str
+
+
+class Additions(NamedTuple):
+    """What a set-up consists of."""
+
+    scripts: Mapping[Path, Script] = {}
+    keys: Mapping[KeyPath, Any] = {}
+    """One that the user has set stays theirs. A table is our MCP server."""
+    guidance: Mapping[Path, str] = {}
+    notes: Sequence[str] = ()
+
+
+class Traces(NamedTuple):
+    """What can be told to be ours without a ledger, which an older version or a colleague's commit does not bring."""
+
+    scripts: Sequence[Path] = ()
+    keys: Sequence[KeyPath] = ()
+    """Those whose values name our scripts."""
+    likely_keys: Sequence[KeyPath] = ()
+    """Those that come with the rest, but that a user could have written too."""
+    instructions: Sequence[Path] = ()
+    restored: Mapping[KeyPath, str] = {}
+    """The user's own values, where an older version has added to them."""
+
+
+class Verdict(NamedTuple):
+    """What `doctor` says of a set-up."""
+
+    fault: str = ""
+    """What is wrong, and how to mend it."""
+    remark: str = "and working"
+
+
+def scripts_root() -> Path:
+    return Path.home() / SCRIPTS
+
+
+def scripts_name(client: str, options: SetupOptions, settings_folder: Path) -> str:
+    """The name of this set-up's own folder of scripts. A project's may be committed, so it reveals no path."""
+    if options.project:
+        name = re.sub(r"[^\w.]", "_", Path.cwd().name, flags=re.ASCII)[:60]
+        return f"{client}-{name}-{zlib.crc32(bytes(Path.cwd())):08x}"
+    if real_path(settings_folder) == real_path(Path.home() / f".{client}"):
+        return client
+    return f"{client}-{zlib.crc32(bytes(real_path(settings_folder))):08x}"
+
+
+def named_scripts(value: object) -> str:
+    """The name of the folder of our scripts that a setting's value leads to, if it does."""
+    found = re.search(rf"/{re.escape(SCRIPTS)}/(\w[\w.-]*)/", value, re.ASCII) if isinstance(value, str) else None
+    return found[1] if found else ""
+
+
+def store_in_force() -> str:
+    home = os.environ.get("OFFCUT_HOME", "")
+    return home and os.path.abspath(os.path.expanduser(home))
+
+
+def is_our_server(server: Any) -> bool:
+    command: object = server.get("command") if isinstance(server, dict) else None  # pyright: ignore
+    return isinstance(command, str) and os.path.basename(command) == "offcut"
+
+
+def is_customised(server: dict[str, Any]) -> bool:
+    """Whether the user has put more into our server's entry than the `required` that the manual suggests."""
+    own = {"command", "args", "required", "env", "env_vars"}
+    has_own_env = not isinstance(env := server.get("env", {}), dict) or bool(env.keys() - {"OFFCUT_HOME"})  # pyright: ignore
+    has_own_variables = server.get("env_vars", ["OFFCUT_HOME"]) != ["OFFCUT_HOME"]
+    return bool(server.keys() - own) or server.get("args") != ["mcp"] or has_own_env or has_own_variables
+
+
+def server_obstacle(settings: Settings, key: KeyPath) -> str:
+    """Why the client would not get our MCP server from this entry, if it would not."""
+    if not is_our_server(settings.get(key)):
+        return ""
+    if settings.get((*key, "enabled")) is False:
+        return f"the MCP server is turned off in {settings.path}; remove `enabled = false`"
+    if "mcp" not in settings.strings((*key, "args")):
+        return f'the MCP server\'s args in {settings.path} lack "mcp"; add it'
+    return ""
+
+
+def server_entry(settings: Settings, key: KeyPath, options: SetupOptions) -> dict[str, Any]:
+    """Our MCP server, with whatever the user has added to it."""
+    if settings.has(key) and not is_our_server(settings.get(key)):
+        raise LeftAlone(settings.path, 'it has an MCP server named "offcut" that is not ours')
+    return {"command": "", "args": ["mcp"]} | settings.table(key) | {"command": options.program}

@@ -1,0 +1,136 @@
+"""The edits that lead from what a set-up has added so far to what it is to consist of now. For `--remove`, nothing.
+
+Only what the ledger or the traces show to be ours is ever changed or taken out.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .client import SCRIPTS, Additions, Traces, is_customised, is_our_server, scripts_root
+from .edits import Edit, read_file, real_path
+from .guidance import with_guidance
+from .ledger import Ledger, ledger_path, other_ledgers, read_ledger
+from .settings import KeyPath, LeftAlone, Settings
+
+
+class Reconciliation:
+    """Writes nothing until `apply`. Raises `OffcutError`."""
+
+    def __init__(self, client: str, settings: Settings, wanted: Additions, traces: Traces) -> None:
+        self.notes: list[str] = []
+        self._settings = settings
+        self._wanted = wanted
+        path = ledger_path(client, settings.path)
+        self._others = other_ledgers(path)
+        self._old = _with_traces(read_ledger(path), traces, settings)
+        for key, value in traces.restored.items():
+            settings.set(key, value)
+        self._new = Ledger(list(map(str, wanted.scripts)), instructions=list(map(str, wanted.guidance)))
+        self._created = {each for ledger in (self._old, *self._others) for each in ledger.created}
+        scripts = [Edit(each, read_file(each), *script, is_script=True) for each, script in wanted.scripts.items()]
+        users_files = [self._edit_settings(), *self._edit_instructions()]
+        self._note_creations([*(edit.path for edit in (*scripts, *users_files) if edit.after is not None), path])
+        has_additions = bool(wanted.keys)
+        ledger = Edit(path, read_file(path), self._new.text() if has_additions else None, "the list for --remove")
+        # Settings must never name a script that is not there, nor hold what no ledger knows of.
+        order = [*scripts, ledger, *users_files] if has_additions else [*users_files, ledger]
+        self.edits = [edit for edit in (*order, *self._delete_scripts()) if edit.after != edit.before]
+
+    def apply(self) -> None:
+        for edit in self.edits:
+            edit.apply()
+        deleted = [real_path(edit.path) for edit in self.edits if edit.after is None]
+        for folder in sorted({folder for path in deleted for folder in path.parents}, reverse=True):
+            if str(folder) in self._created or folder.is_relative_to(real_path(scripts_root())):
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
+
+    def _edit_settings(self) -> Edit:
+        settings, wanted = self._settings, self._wanted.keys
+        ours = list(dict.fromkeys(key for key, value in self._old.keys if _is_unchanged(settings, key, value)))
+        for key in reversed(ours):
+            if key in wanted:
+                continue
+            if is_our_server(settings.get(key)) and is_customised(settings.get(key)):
+                self.notes.append(f"{'.'.join(key)} in {settings.path} has settings of your own, and stays.")
+            else:
+                settings.remove(key)
+        tables = list(self._old.tables)
+        for key, value in wanted.items():
+            if key in ours or not settings.has(key):
+                tables += [key[:depth] for depth in range(len(key)) if not settings.has(key[:depth])]
+                settings.set(key, value)
+                self._new.keys.append((key, {"command": value["command"]} if is_our_server(value) else value))
+            elif settings.get(key) != value:
+                self.notes.append(f"{'.'.join(key)} in {settings.path} is your own, and stays as it is.")
+        for table in sorted(set(tables), key=len, reverse=True):
+            if settings.get(table) == {}:
+                settings.remove(table)
+        self._new.tables = sorted({table for table in tables if settings.has(table)})
+        changed = dict.fromkeys(".".join(key[:2]) for key in (*wanted, *ours))
+        return self._edit_users_file(settings.path, settings.original, settings.text, ", ".join(changed))
+
+    def _edit_instructions(self) -> Iterator[Edit]:
+        shared = {real_path(Path(path)) for ledger in self._others for path in ledger.instructions}
+        stale = {real_path(Path(path)): Path(path) for path in self._old.instructions}
+        taken = shared | set(map(real_path, self._wanted.guidance))
+        bodies = {path: "" for real, path in stale.items() if real not in taken} | dict(self._wanted.guidance)
+        for path, body in bodies.items():
+            if real_path(path) == real_path(self._settings.path):
+                raise LeftAlone(path, "it names itself as the file of instructions")
+            before = read_file(path)
+            try:
+                yield self._edit_users_file(path, before, with_guidance(before or "", body), "guidance for the model")
+            except ValueError as error:
+                raise LeftAlone(path, error) from None
+
+    def _edit_users_file(self, path: Path, before: str | None, after: str, what: str) -> Edit:
+        is_ours = before is None or (after != before and str(real_path(path)) in self._created)
+        return Edit(path, before, None if is_ours and not after.strip() else after, what)
+
+    def _note_creations(self, paths: list[Path]) -> None:
+        places = {place for path in map(real_path, paths) for place in (path, *path.parents)}
+        theirs = [place for place in places if not place.is_relative_to(real_path(scripts_root()))]
+        self._new.created = sorted(str(place) for place in theirs if str(place) in self._created or not place.exists())
+
+    def _delete_scripts(self) -> Iterator[Edit]:
+        kept = {*self._new.scripts, *(script for ledger in self._others for script in ledger.scripts)}
+        for path in map(Path, sorted(set(self._old.scripts) - kept)):
+            if path.is_relative_to(scripts_root()) and not self._is_named_by_another_profile(path):
+                yield Edit(path, read_file(path), None, "a script of ours", is_script=True)
+
+    def _is_named_by_another_profile(self, script: Path) -> bool:
+        """Version 0.1.0 gave all the profiles of a client the same scripts, and kept no ledger."""
+        name, own = f"{SCRIPTS}/{script.relative_to(scripts_root()).parts[0]}/", self._settings.path
+        for path in (*Path.home().glob(f".*/{own.name}"), *Path.home().glob(f".config/*/{own.name}")):
+            with contextlib.suppress(OSError):
+                if real_path(path) != real_path(own) and path.is_file() and name.encode() in path.read_bytes():
+                    return True
+        return False
+
+
+def _with_traces(ledger: Ledger | None, traces: Traces, settings: Settings) -> Ledger:
+    """With no ledger but traces of a set-up, what usually comes with them is taken to be ours as well.
+
+    That guess can cost only a server entry exactly like ours, and tables or files that are empty without our part.
+    """
+    keys = list(traces.keys)
+    if ledger is None:
+        ledger = Ledger()
+        if traces.keys or traces.instructions:
+            keys = [*traces.likely_keys, *keys]
+            ledger.tables = [key[:depth] for key in keys for depth in range(len(key))]
+            files = (settings.path, *traces.instructions)
+            ledger.created = [str(real_path(path)) for path in files if not path.is_symlink()]
+    ledger.keys += [(key, settings.get(key)) for key in keys]
+    ledger.scripts += map(str, traces.scripts)
+    ledger.instructions += map(str, traces.instructions)
+    return ledger
+
+
+def _is_unchanged(settings: Settings, key: KeyPath, written: Any) -> bool:
+    return is_our_server(settings.get(key)) if is_our_server(written) else settings.get(key) == written

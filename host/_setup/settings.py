@@ -1,0 +1,115 @@
+"""A client's settings file, in JSON or TOML. Each edit is checked to change one key and nothing else."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, cast
+
+from ...scopes import OffcutError
+from . import json_text, toml_text
+from .edits import BOM, read_file
+
+KeyPath = tuple[str, ...]
+
+
+class LeftAlone(OffcutError):
+    def __init__(self, path: Path, problem: object) -> None:
+        super().__init__(f"{path} was left alone: {problem}; mend that and run setup again")
+
+
+class Settings:
+    """Edits stay in `text`. Every method may raise `LeftAlone`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.original = read_file(path)
+        """`None` if there is no file."""
+        self._syntax = toml_text if path.suffix == ".toml" else json_text
+        self._body = (self.original or "").removeprefix(BOM)
+        self._document = self._parse(self._body)
+
+    @property
+    def text(self) -> str:
+        return BOM + self._body if (self.original or "").startswith(BOM) else self._body
+
+    def has(self, key: KeyPath) -> bool:
+        """The empty key stands for the document itself."""
+        return key[-1] in self._table(key[:-1]) if key else not self._syntax.is_blank(self._body)
+
+    def get(self, key: KeyPath) -> Any:
+        return self._table(key[:-1]).get(key[-1]) if key else self._document
+
+    def string(self, key: KeyPath) -> str:
+        """Empty if it is not set."""
+        if self.has(key) and not isinstance(self.get(key), str):
+            raise LeftAlone(self.path, f"{'.'.join(key)} is not a string")
+        return self.get(key) or ""
+
+    def strings(self, key: KeyPath) -> list[str]:
+        """A list of strings, or one alone."""
+        value: object = self.get(key) if self.has(key) else []
+        items = cast("list[object]", value) if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise LeftAlone(self.path, f"{'.'.join(key)} is not a list of strings")
+        return cast("list[str]", items)
+
+    def table(self, key: KeyPath) -> dict[str, Any]:
+        """Empty if it is not set."""
+        return dict(self._table(key))
+
+    def set(self, key: KeyPath, value: object) -> None:
+        if self.has(key) and self.get(key) == value:
+            return
+        is_table = hasattr(value, "items")
+        if self.has(key) and not is_table:
+            self._change(key, self._syntax.replace(self._body, key, value))
+        else:  # A table is written anew, which is the way that keeps the comments inside it.
+            self.remove(key)
+            self._change(key, self._syntax.add(self._body, key, value))
+        if _canonical(self.get(key)) != _canonical(value):
+            raise LeftAlone(self.path, f"it cannot hold {value!r:.80}")
+
+    def remove(self, key: KeyPath) -> None:
+        if self.has(key):
+            self._change(key, self._syntax.remove(self._body, key))
+
+    def _change(self, key: KeyPath, body: str) -> None:
+        try:
+            document = self._syntax.parse(body)
+        except ValueError:
+            document = None
+        if document is None or _canonical(_apart_from(key, document)) != _canonical(_apart_from(key, self._document)):
+            raise LeftAlone(self.path, f"it is written in a way that leaves no safe edit of {'.'.join(key)}")
+        self._body, self._document = body, document
+
+    def _parse(self, text: str) -> dict[str, Any]:
+        try:
+            document = self._syntax.parse(text)
+            _canonical(document)
+        except (ValueError, RecursionError) as error:
+            raise LeftAlone(self.path, error) from None
+        return document
+
+    def _table(self, key: KeyPath) -> dict[str, Any]:
+        table = self._document
+        for depth, name in enumerate(key, 1):
+            if not isinstance(table.get(name, {}), dict):
+                kind = "a table" if self._syntax is toml_text else "an object"
+                raise LeftAlone(self.path, f"{'.'.join(key[:depth])} is not {kind}")
+            table = table.get(name, {})
+        return table
+
+
+def _apart_from(key: KeyPath, table: dict[str, Any]) -> dict[str, Any]:
+    """Without that key, and without the tables above it that hold nothing else."""
+    if not key:
+        return table
+    rest = {name: value for name, value in table.items() if name != key[0]}
+    inner = _apart_from(key[1:], table.get(key[0], {})) if key[1:] else None
+    return rest | {key[0]: inner} if inner else rest
+
+
+def _canonical(value: object) -> str:
+    """Equal for equal values, also where one is NaN."""
+    return json.dumps(value, sort_keys=True, default=str)
