@@ -3,13 +3,13 @@
 from ._catalog import RESERVED_NAMES, Catalog, Entry
 from ._discovery import Discovery, discover
 from ._faults import ModuleFault
+from ._functions import Traits, command, command_group
 from ._keys import EXCERPTER, HOST_KEYS, PROCESSES, RUNTIME, SELECTIONS, STORE
 from ._module import Command, Contribution, Definition, Key, Module
 from ._observation import ReadObservation
 from ._request import Request
 from ._spec import CatalogError, Needs, Spec
 from ._typed.arguments import Arguments, Form
-from ._typed.command import Traits, command, command_group
 from ._typed.marks import Option, Positional
 
 __all__ = [

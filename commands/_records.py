@@ -1,16 +1,15 @@
 """`list`, `forget` and `gc`: looking after the store."""
 
-import contextlib
 import functools
 import os
-import shutil
 import time
 from pathlib import Path
 from typing import Annotated
 
 from ..catalog import STORE, Module, Option, Positional, Request, command
-from ..delivery import BadReference, Output, Page, Record, Remark, Store, StoreError, escape_controls, plural, to_bytes
+from ..delivery import BadReference, Output, Page, Record, Remark, Store, escape_controls, plural, to_bytes
 from ..scopes import Retained, UsageError
+from ._changes.tracker import Tracker
 from ._project import project_of
 
 _COMMAND_WIDTH = 70
@@ -58,8 +57,7 @@ class Housekeeping:
             except BadReference as error:  # The others may hold secrets too, so they still go.
                 errors += f"offcut: {error}\n"
         if all_ and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
-            with contextlib.suppress(StoreError):
-                shutil.rmtree(self._store.folder(request.scope, "snapshots"), ignore_errors=True)
+            Tracker.forget_all(self._store)
         report = f"deleted {plural(count, 'record')}\n"
         return Output(report if count else "", errors, 1, "reference") if errors else Output(report)
 

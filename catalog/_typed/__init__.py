@@ -1,1 +1,1 @@
-"""Commands that declare their arguments once, as a function signature or an attrs class."""
+"""Arguments that are declared once, as a function signature or an attrs class, and all that follows from that."""

@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterable, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from ...delivery import Store
+from ...delivery import Store, StoreError
 from ...scopes import OffcutError, Retained
 from .._project import is_repository
 from .disk import SECOND, NotCaptured, content_of, signature
@@ -23,6 +23,7 @@ from .objects import Objects
 from .survey import Listings, Survey
 
 LIMIT_VARIABLE = "OFFCUT_MAX_SNAPSHOT_BYTES"
+_FOLDER = "snapshots"
 _DEFAULT_LIMIT = 1 << 30
 _UNUSED_SECONDS = 14 * 86400
 _COARSEST_TICK = 2 * SECOND
@@ -46,12 +47,17 @@ class Snapshot(NamedTuple):
     """Files that are surely as they were before the run."""
 
 
+def delete_all(store: Store) -> None:
+    with contextlib.suppress(StoreError):
+        shutil.rmtree(store.folder(Retained.user(), _FOLDER), ignore_errors=True)
+
+
 class Snapshots:
     """Those of one tree."""
 
     def __init__(self, store: Store, tree: Path) -> None:
         self.tree = tree
-        self._all = Path(store.folder(Retained.user(), "snapshots"))
+        self._all = Path(store.folder(Retained.user(), _FOLDER))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
         self.objects = Objects(self.folder)
         self._memo = Memo(self.folder)

@@ -38,3 +38,10 @@ class Tracker:
         from .change import render_selection
 
         return render_selection(self._store, selection)
+
+    @staticmethod
+    def forget_all(store: Store) -> None:
+        """Delete the snapshots of every tree. No change that was recorded can be shown or undone after that."""
+        from .snapshots import delete_all
+
+        delete_all(store)

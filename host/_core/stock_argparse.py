@@ -51,7 +51,7 @@ def with_messages(output: Output, messages: list[str]) -> Output:
 @functools.cache
 def _wrap_printing() -> None:
     parser_class: Any = argparse.ArgumentParser
-    original = parser_class._print_message
+    original = parser_class._print_message  # noqa: SLF001
 
     def print_message(parser: argparse.ArgumentParser, message: str, file: object = None) -> None:
         messages, streams = _listening.get() or ([], ())
@@ -60,4 +60,4 @@ def _wrap_printing() -> None:
         else:
             original(parser, message, file)
 
-    parser_class._print_message = print_message
+    parser_class._print_message = print_message  # noqa: SLF001

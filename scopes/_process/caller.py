@@ -165,7 +165,7 @@ def _run_exit_handlers() -> None:
     """We end with `os._exit`, so as not to wait for an abandoned thread. That alone would skip a module's handlers."""
     if atexit := sys.modules.get("atexit"):
         sys.stdout = sys.stderr  # The result is complete, and may be JSON.
-        atexit._run_exitfuncs()
+        atexit._run_exitfuncs()  # noqa: SLF001
         try:
             sys.stderr.flush()
         except (OSError, ValueError, AttributeError):
@@ -200,7 +200,8 @@ def _undo_locale_coercion() -> None:
 
 def _has_coerced_locale() -> bool:
     if sys.version_info < (3, 14):  # The C locale also turns on UTF-8 mode, which is otherwise asked for.
-        is_asked_for = "utf8" in sys._xoptions or (os.environ.get("PYTHONUTF8") and not sys.flags.ignore_environment)  # pyright: ignore[reportPrivateUsage]
+        by_option = "utf8" in sys._xoptions  # pyright: ignore[reportPrivateUsage]  # noqa: SLF001
+        is_asked_for = by_option or (os.environ.get("PYTHONUTF8") and not sys.flags.ignore_environment)
         return bool(sys.flags.utf8_mode) and not is_asked_for
     import ctypes
 

@@ -12,12 +12,12 @@ from typing import Any, TypedDict, Unpack, cast, overload
 
 import attrs
 
-from ...delivery import Output
-from ...scopes import UsageError
-from .._module import Contribution, Definition
-from .._request import Request
-from .._spec import CatalogError, Needs, Spec
-from .arguments import Arguments, Form
+from ..delivery import Output
+from ..scopes import UsageError
+from ._module import Contribution, Definition
+from ._request import Request
+from ._spec import CatalogError, Needs, Spec
+from ._typed.arguments import Arguments, Form
 
 
 class Traits(TypedDict, total=False):
