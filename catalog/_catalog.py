@@ -1,7 +1,5 @@
 """A set of modules that has been checked as a whole."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, final
 

@@ -1,7 +1,5 @@
 """Modules from installed packages."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple, final
 

@@ -7,12 +7,13 @@ import functools
 import math
 import re
 import sys
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ._data import load_table
 
 _NUMBER = re.compile(rb"[0-9]{1,3}")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_NOT_ASCII = r"[^\x00-\x7f]"
 PRICE_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 PRICE_UNIT = 1 / 32
 ALPHABET = "\t\n" + "".join(map(chr, range(32, 127))) + "\x7f"
@@ -23,14 +24,15 @@ _SYMBOL_OF_BYTE = bytes(byte if chr(byte) in ALPHABET else 0x7F for byte in rang
 class _Prices(NamedTuple):
     pairs: bytes
     """Indexed by two symbols read as one native 16-bit number."""
-    characters: dict[str, float]
+    characters: Mapping[str, list[str]]
+    """For each price, rows of the characters outside ASCII that have it."""
     blocks: str
     """The price of any other character, one digit for each 64 code points."""
 
 
 def symbols(text: str) -> bytes:
     """The text as the pair table sees it. Up to three digits are one token, so they become one symbol."""
-    plain = text if text.isascii() else _NOT_ASCII.sub("\x7f", text)
+    plain = text if text.isascii() else re.sub(_NOT_ASCII, "\x7f", text)
     return b"\n" + _NUMBER.sub(b"0", plain.encode()).translate(_SYMBOL_OF_BYTE)
 
 
@@ -44,9 +46,10 @@ def estimate_tokens(text: str) -> int:
     tokens = units * PRICE_UNIT
     if text.isascii():
         return min(math.ceil(tokens), len(text))
-    for character in _NOT_ASCII.findall(text):
+    characters = _character_prices()
+    for character in re.findall(_NOT_ASCII, text):
         block = ord(character) >> 6
-        tokens += prices.characters.get(character) or int(prices.blocks[block : block + 1] or 4)
+        tokens += characters.get(character) or int(prices.blocks[block : block + 1] or 4)
     return min(math.ceil(tokens), len(text.encode(errors="replace")))
 
 
@@ -57,9 +60,15 @@ def _prices() -> _Prices:
     pairs = bytearray(1 << 16)
     first_step, second_step = (1, 256) if sys.byteorder == "little" else (256, 1)
     for first, row in data["pairs"].items():
-        for second, price in zip(ALPHABET.encode(), row.encode().translate(digit_values), strict=True):
-            pairs[ord(first) * first_step + second * second_step] = price
+        by_second = bytes.maketrans(ALPHABET.encode(), row.encode().translate(digit_values))
+        start = ord(first) * first_step
+        pairs[start : start + 256 * second_step : second_step] = by_second  # Only the alphabet's are ever looked up.
+    return _Prices(bytes(pairs), data["characters"], "".join(data["blocks"]))
+
+
+@functools.cache
+def _character_prices() -> dict[str, float]:
     characters: dict[str, float] = {}
-    for price, rows in data["characters"].items():
+    for price, rows in _prices().characters.items():
         characters |= dict.fromkeys("".join(rows), float(price))
-    return _Prices(bytes(pairs), characters, "".join(data["blocks"]))
+    return characters

@@ -1,7 +1,5 @@
 """The one path from a command's output to the reader: filter, plan, reserve, prepare, check, store, deliver."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Sequence

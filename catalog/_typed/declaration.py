@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections.abc
 import inspect
 import itertools
-import re
 import types
 import typing
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -100,5 +99,11 @@ def _own_faults(parameter: Parameter) -> Iterator[str]:
     if parameter.key in _TOOL_KEYS:
         yield "has a name that every tool call may use for itself; rename it"
     for flag in parameter.flags:
-        if not re.fullmatch(r"-\w|--\w[\w-]*", flag):
+        if not _is_a_flag(flag):
             yield f"has the flag {flag!r}, which is neither like -x nor like --name"
+
+
+def _is_a_flag(flag: str) -> bool:
+    name = flag.lstrip("-")
+    spellings = (f"-{name}", f"--{name}") if len(name) == 1 else (f"--{name}",)
+    return flag in spellings and name.replace("-", "").replace("_", "").isalnum()

@@ -10,7 +10,7 @@ from .._span import Span, parse_lines, parse_span
 _MAX_CONTEXT = 1000
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class ReadArguments:
     reference: Annotated[str, Positional("The reference, such as oc_1a2b3c4d", metavar="REF")]
     stderr: Annotated[bool, Option("Read stderr, not stdout")] = False

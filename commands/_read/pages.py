@@ -1,7 +1,5 @@
 """Cutting a page from a stream."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from typing import NamedTuple

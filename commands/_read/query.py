@@ -1,7 +1,5 @@
 """From arguments to a range of one stream, and from a page of it to the notice."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Pages of matching lines, in the manner of `grep -n`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

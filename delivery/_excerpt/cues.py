@@ -1,7 +1,5 @@
 """Words and shapes that say what a line is. They are matched in lower case, and name no one project."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

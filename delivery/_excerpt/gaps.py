@@ -1,7 +1,5 @@
 """The lines that were not shown: how each run of them is marked, and which is the best to read."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple

@@ -25,13 +25,18 @@ class Model:
         count = len(next(iter(columns.values())))
         # The high byte of each line's lane stays 255, which is no leaf and so translates to 0.
         high_bytes = int.from_bytes(b"\x00\xff" * count, "little")
-        lanes = bytearray(2 * count)
+
+        @functools.cache
+        def in_lanes(feature: str) -> bytearray:
+            lanes = bytearray(2 * count)
+            lanes[::2] = columns[feature]
+            return lanes
 
         @functools.cache
         def answers(question: str) -> int:
             feature, _, threshold = question.partition(" > ")
-            lanes[::2] = columns[feature].translate(bytes(int(threshold) + 1).ljust(256, b"\x01"))
-            return int.from_bytes(lanes, "little")
+            is_above = bytes(int(threshold) + 1).ljust(256, b"\x01")
+            return int.from_bytes(in_lanes(feature).translate(is_above), "little")
 
         total = 0
         for questions, leaves in self._trees:

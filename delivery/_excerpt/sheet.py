@@ -1,7 +1,5 @@
 """The excerpt in the making. It keeps the budget and the order, and marks all that is left out."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, final

@@ -1,7 +1,5 @@
 """The builder with which a command lays out an answer of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple, final
 

@@ -1,7 +1,5 @@
 """The plan of a page: all that the reader will get, lacking only its references."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

@@ -11,8 +11,6 @@ The rules:
 6. It does no I/O. The same sample and budget give the same plan.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Keeping a root within its limits."""
 
-from __future__ import annotations
-
 import contextlib
 from typing import NamedTuple
 

@@ -1,10 +1,8 @@
 """The stored format. Changing it means a new `FORMAT` and a reader for the old one."""
 
-from __future__ import annotations
-
-import functools
 import zlib
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import UnionType
+from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 
 import orjson
 
@@ -12,9 +10,6 @@ from ...scopes import Stream
 from .._output import PayloadKind
 from .._references import BadReference
 from .._text import escape_unsendable
-
-if TYPE_CHECKING:
-    from cattrs import Converter
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -29,7 +24,7 @@ class Origin(NamedTuple):
     command: str
     cwd: str
 
-    def storable(self) -> Origin:
+    def storable(self) -> "Origin":
         command = escape_unsendable(self.command)
         if len(command) > _MAX_COMMAND_LENGTH:  # The checksum keeps long commands apart, for `diff`.
             command = f"{command[:_MAX_COMMAND_LENGTH]}... #{zlib.crc32(command.encode(errors='replace')):08x}"
@@ -105,8 +100,8 @@ def checked_fields(name: str, data: bytes) -> dict[str, Any]:
 def load_manifest(name: str, data: bytes) -> Manifest:
     fields = checked_fields(name, data)
     try:
-        manifest = _converter().structure(fields, Manifest)
-    except Exception:  # cattrs passes on whatever a hook raises, and has types of its own.
+        manifest: Manifest = _structured(fields | {"created": float(fields["created"])}, Manifest)
+    except (TypeError, KeyError):
         raise damaged(name, "its manifest is malformed") from None
     if not all(_is_consistent(stream) for slot in manifest.slots for stream in (slot.stdout, slot.stderr)):
         raise damaged(name, "its manifest contradicts itself")
@@ -127,17 +122,17 @@ def damaged(name: str, cause: str) -> BadReference:
     return BadReference("damaged", f"{name} is damaged: {cause}; run the command again if that is safe")
 
 
-@functools.cache
-def _converter() -> Converter:
-    from cattrs import Converter, cols
+def _structured(value: Any, wanted: Any) -> Any:
+    """`value` as the type that the classes above give it, with nothing coerced. Raises `TypeError` or `KeyError`.
 
-    def exactly(value: object, wanted: type) -> object:
-        if type(value) is not wanted:
-            raise TypeError(f"{value!r} is no {wanted.__name__}")
-        return value
-
-    converter = Converter(detailed_validation=False)
-    converter.register_structure_hook_factory(cols.is_namedtuple, cols.namedtuple_dict_structure_factory)  # pyright: ignore
-    for strict in (int, str):
-        converter.register_structure_hook(strict, exactly)
-    return converter
+    cattrs could do this, but importing it would add a fifth to the time of every `read`.
+    """
+    if hasattr(wanted, "_fields"):
+        return wanted(*(_structured(value[name], each) for name, each in wanted.__annotations__.items()))
+    origin, parts = get_origin(wanted), get_args(wanted)
+    if origin is list and type(value) is list:
+        return [_structured(item, parts[0]) for item in cast("list[Any]", value)]
+    is_right = value in parts if origin is Literal else type(value) in (parts if origin is UnionType else (wanted,))
+    if not is_right:
+        raise TypeError(f"{value!r} is no {wanted}")
+    return value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
 from collections import Counter
 from collections.abc import Sequence
@@ -45,13 +46,17 @@ def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
     seen: set[str] = set()
     shapes: Counter[str] = Counter()
 
+    @functools.cache
+    def shape_of(line: str) -> str:
+        return line.translate(NO_DIGITS)
+
     def priority(which: int, index: int) -> float:
         transcript = transcripts[which]
         line = transcript.lines[index].strip()
         joined = sheet.has(transcript, index - 1) or sheet.has(transcript, index + 1)
         price = min(len(line), LINE_WIDTH) / _BYTES_A_TOKEN + 2 + (0 if joined else _GAP_TOKENS)
         worth = sheet.ratings[transcript][index] * (_REPEAT_WORTH if line in seen and len(line) > 3 else 1)
-        worth /= 1 + shapes[line.translate(NO_DIGITS)] / _LIKE_LINES_AT_HALF_WORTH
+        worth /= 1 + shapes[shape_of(line)] / _LIKE_LINES_AT_HALF_WORTH
         return -worth / price**_COST_EXPONENT
 
     def note(which: int, index: int) -> None:
@@ -60,7 +65,7 @@ def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
         line = transcript.lines[index].strip()
         seen.add(line)
         if len(line) > 3:
-            shapes[line.translate(NO_DIGITS)] += 1
+            shapes[shape_of(line)] += 1
         for step in (-1, 1):
             other = index + step
             while (

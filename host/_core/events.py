@@ -1,7 +1,5 @@
 """What a host tells its owner of each call."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, final
 
 from ...catalog import ReadObservation

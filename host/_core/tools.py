@@ -1,7 +1,5 @@
 """Commands as a model's tools: for MCP and for agent frameworks alike."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, cast, final
 

@@ -1,7 +1,5 @@
 """One call of a catalog command from a command line."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

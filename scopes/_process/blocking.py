@@ -1,7 +1,5 @@
 """The blocking driver: run a child to its end, passing its output to a sink."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Callable

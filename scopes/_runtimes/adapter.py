@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Protocol, final
 
 from .._errors import Unsupported
 from .._process.child import shell_argv
-from .._process.invocation import Invocation
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    from .._process.invocation import Invocation
 
 _ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"')
 
@@ -133,6 +134,8 @@ class NativeRuntime(FullRuntime):
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        from .._process.invocation import Invocation  # Not at the top: `read` needs a runtime, but starts nothing.
+
         return Invocation(tuple(argv), os.fspath(workspace_dir))
 
 
