@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 PROCESS_TESTS = tests/scopes tests/commands/test_run.py tests/host/test_launch.py tests/host/test_library.py \
 	tests/clients/test_wrapper.py
 
-.PHONY: test test-like-macos lint demo bench stress
+.PHONY: test test-like-macos lint docs demo bench stress
 
 test: .venv/test.installed
 	.venv/bin/pytest -n 2 $(PYTEST_ARGS)
@@ -19,6 +19,9 @@ lint: .venv/lint.installed
 	.venv/bin/ruff format --check .
 	.venv/bin/pyright
 	.venv/bin/lint-imports
+
+docs: .venv/test.installed
+	.venv/bin/python docs/generate.py
 
 demo: .venv/core.installed
 	@sh examples/demo.sh

@@ -85,9 +85,11 @@ class _Handler:
             self._class = others[0], only
         summary, _ = _paragraphs(_documentation(function, ""))
         self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped)
+        defaults = {name: each.default for name, each in inspect.signature(self.form.declared).parameters.items()}
+        self._default_paths = {name: default for name, default in defaults.items() if isinstance(default, Path)}
 
     def __call__(self, service: object, request: Request, values: Mapping[str, Any]) -> Output | Awaitable[Output]:
-        keywords = {name: _from_folder(value, request.cwd) for name, value in values.items()}
+        keywords = {name: _from_folder(value, request.cwd) for name, value in {**self._default_paths, **values}.items()}
         if self._class:
             name, declared = self._class
             try:

@@ -30,7 +30,7 @@ async def ask(model: Model | str, question: str) -> str:
             """Give the project's changelog."""
             return await host.fit(Path("CHANGELOG.md").read_bytes(), Budget(500))
 
-        tools = [command_tool(host, tool.name, tool.description, tool.input_schema) for tool in host.tools()]
+        tools = [command_tool(host, tool.name, tool.description, tool.input_schema) for tool in host.tools(typed=True)]
         return (await Agent(model, tools=[*tools, changelog]).run(question)).output
 
 

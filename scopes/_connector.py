@@ -22,7 +22,7 @@ _LONGEST_LINE = 1 << 20
 
 @final
 class ExecResult(NamedTuple):
-    """Bytes that are not UTF-8 ride as surrogate escapes."""
+    """All that shell text wrote, and how it ended. Bytes that are not UTF-8 ride as surrogate escapes."""
 
     stdout: str
     stderr: str
@@ -33,6 +33,8 @@ class ExecResult(NamedTuple):
 
 @final
 class ExecLine(NamedTuple):
+    """One line of a command's output."""
+
     stream: Stream
     text: str
     """With its line end, if it has one. A line of over a MiB comes in parts."""
@@ -40,12 +42,18 @@ class ExecLine(NamedTuple):
 
 @final
 class ExecExit(NamedTuple):
+    """The last event of a stream: how the command ended."""
+
     exit_code: int
     timed_out: bool = False
 
 
 class Connector(Protocol):
-    async def run(self, command: str) -> ExecResult: ...
+    """Runs shell text from async code."""
+
+    async def run(self, command: str) -> ExecResult:
+        """Run the command to its end, and give all of its output."""
+        ...
 
     def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
         """Lines as they come, and last the exit. Closing the generator early ends the process."""
@@ -54,7 +62,7 @@ class Connector(Protocol):
 
 @final
 class ShellConnector:
-    """A timeout kills the command and keeps what it had written."""
+    """A `Connector` for a runtime's shell. A timeout kills the command and keeps what it had written."""
 
     def __init__(
         self,
@@ -67,6 +75,7 @@ class ShellConnector:
         self._runtime = runtime or NativeRuntime()
 
     async def run(self, command: str) -> ExecResult:
+        """Run the command to its end, and give all of its output."""
         lines: dict[str, list[str]] = {"stdout": [], "stderr": []}
         ending = ExecExit(0)
         async with contextlib.aclosing(self.run_stream(command)) as events:
@@ -78,6 +87,7 @@ class ShellConnector:
         return ExecResult("".join(lines["stdout"]), "".join(lines["stderr"]), *ending)
 
     async def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
+        """Give lines as they come, and last the exit. Closing the generator early ends the process."""
         process = await aio.start(self._runtime.build_shell_command(command, self._working_dir), None, None)
         child, timed_out = process.child, False
         pending: dict[Stream, bytearray] = {"stdout": bytearray(), "stderr": bytearray()}

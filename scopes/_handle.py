@@ -17,33 +17,44 @@ from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 
 
 class ProcessHandle(Protocol):
-    """Each stream can be taken once, and is `None` after that. A child blocks while its output is not read.
+    """A running process, from `open_process`.
 
-    Leaving `async with` kills the process if it still runs, and closes the streams.
+    Each stream can be taken once, and is `None` after that. A child blocks while its output is not read. Leaving
+    `async with` kills the process if it still runs, and closes the streams.
     """
 
     @property
     def is_pty(self) -> bool:
-        """If so, all output comes on stdout."""
+        """Whether it has a terminal. If so, all output comes on stdout."""
         ...
 
-    def take_stdout(self) -> ByteReceiveStream | None: ...
+    def take_stdout(self) -> ByteReceiveStream | None:
+        """Take the stream of its stdout."""
+        ...
 
-    def take_stderr(self) -> ByteReceiveStream | None: ...
+    def take_stderr(self) -> ByteReceiveStream | None:
+        """Take the stream of its stderr."""
+        ...
 
-    def take_stdin(self) -> ByteSendStream | None: ...
+    def take_stdin(self) -> ByteSendStream | None:
+        """Take the stream to its stdin. Closing that gives it an end of file."""
+        ...
 
-    def resize_pty(self, cols: int, rows: int) -> None: ...
+    def resize_pty(self, cols: int, rows: int) -> None:
+        """Change the size of its terminal. Raises `Unsupported` if it has none."""
+        ...
 
     async def kill(self, grace: float = GRACE_SECONDS) -> None:
         """TERM, then KILL after `grace` seconds. Returns when the process has ended."""
         ...
 
     async def wait(self) -> ExitStatus:
-        """Repeatable, and safe to cancel. A stdin that nobody took is closed first."""
+        """Wait for its end. That is repeatable, and safe to cancel. A stdin that nobody took is closed first."""
         ...
 
-    async def aclose(self) -> None: ...
+    async def aclose(self) -> None:
+        """Close the streams, and kill the process if it still runs."""
+        ...
 
     async def __aenter__(self) -> Self: ...
 

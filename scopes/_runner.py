@@ -16,6 +16,8 @@ from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 
 @final
 class CommandOutput(NamedTuple):
+    """All that a program wrote, and how it ended."""
+
     status: int
     """-N for death by signal N."""
     stdout: bytes
@@ -23,6 +25,8 @@ class CommandOutput(NamedTuple):
 
 
 class Runner(Protocol):
+    """Runs a program to its end, and blocks meanwhile."""
+
     def run(
         self,
         program: str,
@@ -30,13 +34,13 @@ class Runner(Protocol):
         cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
     ) -> CommandOutput:
-        """`env` is laid over the inherited one, and stdin is empty. Raises `SpawnError`."""
+        """Run a program with an empty stdin, and with `env` laid over ours. Raises `SpawnError`."""
         ...
 
 
 @final
 class ProcessRunner:
-    """Holds all the output in memory: it is for programs that say little."""
+    """A `Runner` that holds all the output in memory, and so is for programs that say little."""
 
     def __init__(self, runtime: RuntimeAdapter | None = None) -> None:
         self._runtime = runtime or NativeRuntime()
@@ -48,6 +52,7 @@ class ProcessRunner:
         cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
     ) -> CommandOutput:
+        """Run a program in this runner's runtime, as `Runner.run` describes."""
         invocation, whole_env = invocation_for(self._runtime, [program, *args], cwd or os.curdir, env, pty=False)
         if invocation.far_side:
             invocation.far_side.check()

@@ -2,7 +2,7 @@
 
     python scripted_client.py CLIENT STEPS_JSON PORT ARGV...
 
-A step is {"shell": TEXT}, {"script": JAVASCRIPT} (Codex) or {"read": ARGS} (the MCP tool). In a step, @REF@ is the
+A step is {"shell": TEXT}, {"script": JAVASCRIPT} (Codex) or {"read": FIELDS} (the MCP tool). In a step, @REF@ is the
 latest reference and @READ@ the latest printed `offcut read` command. Prints the last request and each tool result.
 """
 
@@ -64,7 +64,7 @@ class Codex:
         if "shell" in step:
             item |= {"name": "exec_command", "arguments": json.dumps({"cmd": step["shell"], "yield_time_ms": 30000})}
         elif "read" in step:
-            item |= {"namespace": "mcp__offcut", "name": "read", "arguments": json.dumps({"args": step["read"]})}
+            item |= {"namespace": "mcp__offcut", "name": "read", "arguments": json.dumps(step["read"])}
         elif "script" in step:
             item |= {"type": "custom_tool_call", "name": "exec", "input": step["script"]}
         else:
@@ -87,7 +87,7 @@ class Gemini:
         if "shell" in step:
             part = {"functionCall": {"name": "run_shell_command", "args": {"command": step["shell"]}}}
         elif "read" in step:
-            part = {"functionCall": {"name": "mcp_offcut_read", "args": {"args": step["read"]}}}
+            part = {"functionCall": {"name": "mcp_offcut_read", "args": step["read"]}}
         yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
 

@@ -12,9 +12,10 @@ import time
 from pathlib import Path
 
 import pytest
+from rs_bpe.bpe import openai
 
 from offcut.catalog import Contribution, Module, Spec
-from offcut.delivery import Budget, to_text
+from offcut.delivery import to_text
 
 PROJECT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -119,8 +120,15 @@ def peak_megabytes(*args):
     return int(done.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+def real_tokens(text):
+    return openai.o200k_base().count(text)
+
+
 def assert_bounded(done, tokens=2000):
-    assert Budget(tokens).fits(to_text(done.stdout), to_text(done.stderr or ""))
+    """By a real tokenizer, and by five bytes for each token."""
+    streams = done.stdout, done.stderr or b""
+    assert sum(map(len, streams)) <= 5 * tokens
+    assert sum(real_tokens(stream.decode(errors="replace")) for stream in streams) <= tokens
 
 
 def assert_one_line_error(done, code, *words):
@@ -136,6 +144,15 @@ def numbers(count, first=1):
 
 def module_of(run, name="it", **traits):
     return Module(f"{name}-module", commands=[Contribution(Spec(name, "A command under test"), run, **traits)])
+
+
+def install_plug_in(source):
+    """Make this folder a site with one module in it, and give the variables that put it on Python's path."""
+    Path("p-1.dist-info").mkdir()
+    Path("p-1.dist-info/METADATA").write_text("Name: p\nVersion: 1\n")
+    Path("p-1.dist-info/entry_points.txt").write_text("[offcut.modules]\np = plug_in:module\n")
+    Path("plug_in.py").write_text(source)
+    return {"PYTHONPATH": os.getcwd()}
 
 
 def eventually(condition, seconds=20):

@@ -36,7 +36,7 @@ Keep a server, watcher or REPL running; send it text and wait for its output.
 wait gives up after {DEFAULT_SECONDS} s, unless --timeout S says otherwise.
 """
 
-_Session = Annotated[str, Positional("Its name, or the reference that holds all of its output")]
+_SessionName = Annotated[str, Positional("Its name, or the reference that holds all of its output")]
 
 
 class Sessions:
@@ -90,7 +90,7 @@ class Sessions:
     def send(
         self,
         request: Request,
-        session: _Session,
+        session: _SessionName,
         text: Annotated[str | None, Positional("What to type; without it, stdin as it is", joins_words=True)] = None,
         no_newline: Annotated[bool, Option("Do not type a newline after the text", "-n")] = False,
     ) -> None:
@@ -105,7 +105,7 @@ class Sessions:
     def wait(
         self,
         request: Request,
-        session: _Session,
+        session: _SessionName,
         pattern: Annotated[
             str | None, Option("Return when new output matches", "--pattern", "--for", "--until", metavar="REGEX")
         ] = None,
@@ -126,7 +126,7 @@ class Sessions:
         ]
         return Output(escape_controls("".join(rows))) if rows else _answer("", request, Remark("there are no sessions"))
 
-    def attach(self, request: Request, session: _Session) -> Output:
+    def attach(self, request: Request, session: _SessionName) -> Output:
         """At a terminal, watch and type; otherwise, give all its output so far."""
         with self._found(session, request) as found:
             backend, state = found.backend, describe(found.probe())
@@ -139,7 +139,7 @@ class Sessions:
             return self._output_since(0, found, request, state, None)[0]
 
     def rename(
-        self, request: Request, session: _Session, name: Annotated[str, Positional("A name to call it by")]
+        self, request: Request, session: _SessionName, name: Annotated[str, Positional("A name to call it by")]
     ) -> None:
         """Give a session of the tmux backend another name."""
         with self._found(session, request) as found:
@@ -148,7 +148,7 @@ class Sessions:
             found._replace(name=name).save()
 
     def stop(
-        self, request: Request, session: _Session, force: Annotated[bool, Option("Kill it at once")] = False
+        self, request: Request, session: _SessionName, force: Annotated[bool, Option("Kill it at once")] = False
     ) -> str:
         """End a session and all of its processes."""
         found = find(self._store, request.scope, session)

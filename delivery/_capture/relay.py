@@ -52,14 +52,20 @@ class Relay:
         last_line = self._latest[1].rpartition(b"\n")[2]
         return quiet and last_line.rstrip().endswith((b"?", b":", b"]", b">", b")")) and b"\r" not in last_line
 
+    def _quotable(self, latest: str) -> str:
+        """The last line. A filter cannot judge a part of one, so then it is the last whole line, or a prompt."""
+        channel = self._budget.channel
+        if channel.line_filter and len(self._latest[1]) == _LATEST_BYTES:
+            latest = latest.partition("\n")[2]
+        if channel.line_filter and not self._looks_like_a_prompt():
+            latest = latest.rpartition("\n")[0]
+        return channel.filtered(latest.rstrip().rpartition("\n")[2])
+
     def _announce(self, spool: Spool) -> None:
         from .._excerpt.terminal import clean_terminal
 
         stream, latest = self._latest
-        earlier, _, line = clean_terminal(to_text(latest)).rstrip().rpartition("\n")
-        if self._budget.channel.line_filter and not earlier and len(latest) == _LATEST_BYTES:
-            line = "..."  # Its beginning is gone, and a filter cannot judge the rest alone.
-        line = escape_controls(self._budget.channel.filtered(line))
+        line = escape_controls(self._quotable(clean_terminal(to_text(latest))))
         quoted = self._budget.prefix(line[::-1], min(_QUOTED_TOKENS, self._budget.tokens / 20))[::-1]
         if quoted == self._quoted:
             return

@@ -27,7 +27,9 @@ class Transcript:
     def __init__(self, stream: Stream, sample: Sample, failed: bool | None, channel: Channel | None = None) -> None:
         self.stream: Stream = stream
         self.size = sample.size
+        """The length of the whole stream, in bytes."""
         self.first_number = sample.stretches[0].line if sample.stretches else sample.lines + 1
+        """The number of the first line that the reader has not seen live."""
         self.last_number = sample.lines
         self.numbers: list[int] = []
         """For a line's index, its number in the stream."""

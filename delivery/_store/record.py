@@ -32,17 +32,26 @@ class Record:
         entry = manifest.slots[slot] if manifest.slots else _UNSEALED
         unsealed = "live" if held else "interrupted"
         self.reference = slot_reference(folder.name, slot)
+        """Its reference, such as `oc_1a2b3c4d.1`."""
         self.state: Literal["sealed", "live", "interrupted"] = "sealed" if manifest.slots else unsealed
         self.slots = len(manifest.slots) or 1
+        """How many slots its record has."""
         self.scope = manifest.scope
+        """The name of the scope that owns it."""
         self.command = manifest.command
+        """What made it, as shell text."""
         self.cwd = manifest.cwd
         self.created = manifest.created
+        """When it was sealed, or else begun, in seconds since the epoch."""
         self.module = manifest.module
+        """The name of the module that made it."""
         self.exit_code = entry.exit_code
+        """`None` if the status is unknown."""
         self.failure_class = entry.failure_class
         self.max_tokens = entry.max_tokens
+        """The size of its pages, or 0 for the usual."""
         self.change_selection = entry.change_selection
+        """What its module renders in place of stored bytes, if anything."""
         self._folder = folder
         self._slot = slot
         self._entry = entry

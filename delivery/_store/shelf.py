@@ -16,6 +16,7 @@ class StoreError(OffcutError):
 
     @staticmethod
     def writing(cause: OSError) -> StoreError:
+        """The error for a failed write, with the way out that suits its cause."""
         way_out = "set OFFCUT_HOME to a writable folder"
         if cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             way_out = "free space or move OFFCUT_HOME"

@@ -41,10 +41,12 @@ class StoredStream:
         self, blocks: Sequence[Block], size: int, lines: int, kind: PayloadKind = "", first_line: int = 1
     ) -> None:
         self.size = size
+        """Its length in bytes, those that were lost included."""
         self.kind: PayloadKind = kind
         self.first_line = first_line
         self.last_line = first_line + lines - 1
         self.lost = size - sum(block.size for block in blocks)
+        """How many bytes the size limit has dropped from its middle."""
         self._blocks = blocks
         self._cached: tuple[Block, bytes, list[int]] | None = None
 

@@ -38,7 +38,9 @@ def completion_script(shell: str, commands: Iterable[Command]) -> str:
         if command.spec.name not in names.choices:
             summary = _summary(command.spec.description)
             _describe(names.add_parser(command.spec.name, help=summary, description=summary, add_help=False), command)
-    return shtab.complete(root, shell).rstrip("\n") + "\n"
+    # shtab's zsh script registers itself under `eval`, but not under `source`, which people write just as often.
+    script = shtab.complete(root, shell).replace("[-1] == eval ]]", "[-1] == (eval|file) ]]")
+    return script.rstrip("\n") + "\n"
 
 
 def _describe(parser: argparse.ArgumentParser, command: Command) -> None:

@@ -45,6 +45,7 @@ class Caller:
         _fill_standard_descriptors()
         _undo_locale_coercion()
         self.started = time.monotonic()
+        """When we began, on the `time.monotonic` clock."""
         self.merged = os.path.sameopenfile(1, 2)
         """Whether stdout and stderr are the same file."""
         self.before_exec: Callable[[], object] | None = None

@@ -4,6 +4,8 @@ import enum
 
 
 class ProcessScope(enum.Enum):
+    """Which processes a timeout or cancellation may end."""
+
     STANDALONE_PROCESS = "standalone"
     """The child leads a group of its own, and a timeout or cancellation ends that whole group."""
     HOST_PROCESS_GROUP = "host-group"

@@ -28,14 +28,18 @@ class RuntimeAdapter(Protocol):
     """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """What messages call it."""
+        ...
 
     @property
-    def has_shell_access(self) -> bool: ...
+    def has_shell_access(self) -> bool:
+        """Whether it can run programs."""
+        ...
 
     @property
     def has_filesystem_access(self) -> bool:
-        """Without it the host keeps records in memory."""
+        """Whether commands can use files. Without them the host keeps records in memory."""
         ...
 
     @property
@@ -44,7 +48,9 @@ class RuntimeAdapter(Protocol):
         ...
 
     @property
-    def supports_long_running(self) -> bool: ...
+    def supports_long_running(self) -> bool:
+        """Whether a program may outlive the call that started it."""
+        ...
 
     @property
     def memory_budget(self) -> int:
@@ -58,12 +64,14 @@ class RuntimeAdapter(Protocol):
 
     def build_shell_command(
         self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
-    ) -> Invocation: ...
+    ) -> Invocation:
+        """Work out the local program that runs this shell text in that folder."""
+        ...
 
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
-        """By default, the argv as quoted shell text."""
+        """The same for an exact argv. By default it is quoted as shell text."""
         return _build(self, f"exec {shlex.join(argv)}", workspace_dir, pty)
 
 
@@ -112,6 +120,7 @@ class FullRuntime:
     def build_shell_command(
         self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Run the text with bash, or with `sh` where there is none."""
         return self.build_argv_command([*_ANY_SHELL, command], workspace_dir, pty=pty)
 
     def build_argv_command(
@@ -129,11 +138,13 @@ class NativeRuntime(FullRuntime):
     def build_shell_command(
         self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Run the text with bash, or with `sh` where there is none."""
         return self.build_argv_command(shell_argv(command), workspace_dir)
 
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Run the program as it is."""
         from .._process.invocation import Invocation  # Not at the top: `read` needs a runtime, but starts nothing.
 
         return Invocation(tuple(argv), os.fspath(workspace_dir))
@@ -156,9 +167,11 @@ class RestrictedRuntime:
     def build_shell_command(
         self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Raises `Unsupported`."""
         raise Unsupported("the restricted runtime", "run shell text", "it has no shell")
 
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Raises `Unsupported`."""
         raise Unsupported("the restricted runtime", "run a program", "it starts no processes")

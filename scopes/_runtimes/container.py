@@ -17,7 +17,10 @@ from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 @final
 class ContainerRuntime(FullRuntime):
-    """The workspace is mounted at its own path. The image must be present already, and have `/bin/sh`."""
+    """A fresh container for each program, with the workspace mounted at its own path.
+
+    The image must be present already, and have `/bin/sh`.
+    """
 
     def __init__(self, image: str, *, network: bool = False) -> None:
         if not image or image.startswith("-"):
@@ -38,6 +41,7 @@ class ContainerRuntime(FullRuntime):
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Run the program by way of podman, or else docker."""
         engine, workspace, job = self._engine, os.path.realpath(workspace_dir), job_name()
         quoted = workspace.replace('"', '""')
         run = [

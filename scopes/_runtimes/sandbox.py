@@ -22,6 +22,7 @@ class SandboxRuntime(FullRuntime):
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Run the program under bubblewrap."""
         workspace, job = os.path.realpath(workspace_dir), job_name()
         confine = [
             *("bwrap", "--unshare-all", "--cap-drop", "ALL", "--die-with-parent"),

@@ -59,6 +59,7 @@ class SshRuntime(FullRuntime):
     def build_argv_command(
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
+        """Run the program by way of `ssh`, on a shared connection."""
         job, enter = job_name(), f"cd -- {shlex.quote(self._folder)}"
 
         def remote_shell(script: str, *args: str) -> str:

@@ -24,7 +24,7 @@ _CLOSE_SECONDS = 30
 
 
 class SupervisorBackend:
-    """Keeps each session's files in a folder of its own under `root`."""
+    """A `SessionBackend` that keeps each session's files in a folder of its own under `root`."""
 
     name = "supervisor"
     capabilities = frozenset({"deliver", "nudge"})
@@ -36,6 +36,7 @@ class SupervisorBackend:
         self._unreported: list[SessionRef] = []
 
     def available(self) -> Availability:
+        """It needs Unix sockets, which some sandboxes refuse."""
         try:
             with socket.socket(socket.AF_UNIX) as probe:
                 probe.connect(os.devnull)
@@ -46,6 +47,7 @@ class SupervisorBackend:
         return Availability()
 
     def spawn(self, spec: SpawnSpec) -> SessionRef:
+        """Start a keeper process, and return once that has started the program."""
         if not (availability := self.available()):
             raise Unsupported(self.name, "start a session", availability.reason)
         job = job_for(spec)
@@ -66,12 +68,15 @@ class SupervisorBackend:
         return ref
 
     def attach(self, ref: SessionRef) -> Iterator[SessionRecord]:
+        """Give the journal from its oldest record on, blocking for more until the session has ended."""
         return SessionFolder(ref.folder).records(ref)
 
     def probe(self, ref: SessionRef) -> ResourceProbe:
+        """Say what state a session is in, without blocking."""
         return SessionFolder(ref.folder).probe()
 
     def close(self, ref: SessionRef, reason: CloseReason | str = "", force: bool = False) -> None:
+        """End all the session's processes, at once with `force`, and return when they are gone."""
         self._ask(ref, {"type": "close", "reason": reason, "force": force})
         until = time.monotonic() + _CLOSE_SECONDS
         while self.probe(ref).state == "running":
@@ -80,22 +85,28 @@ class SupervisorBackend:
             time.sleep(POLL_SECONDS)
 
     def rename(self, ref: SessionRef, name: str) -> None:
+        """Raises `Unsupported`, since its sessions have no window."""
         raise Unsupported(self.name, "rename a session", "it has no window; use the tmux backend")
 
     def focus(self, ref: SessionRef) -> None:
+        """Raises `Unsupported`, since its sessions have no window."""
         raise Unsupported(self.name, "focus a session", "it has no window; use the tmux backend")
 
     def deliver(self, ref: SessionRef, task_id: str, text: str) -> None:
+        """Pass `text` on verbatim and journal it. Raises `OffcutError` if the process has ended."""
         self._pass_on(ref, task_id, text)
         SessionFolder(ref.folder).journal("task", os.fsencode(text), task_id)
 
     def nudge(self, ref: SessionRef, text: str) -> None:
+        """Pass `text` on as `deliver` does, but keep no copy."""
         self._pass_on(ref, "", text)
 
     def set_content_sink(self, sink: Callable[[SessionRecord], None] | None) -> None:
+        """From now on, tell `sink`, on another thread, of each record of the sessions that this object spawns."""
         self._sink = sink
 
     def outcomes(self) -> Iterator[tuple[SessionRef, ResourceProbe]]:
+        """Give each ending of a session that this object spawned, once. Blocks until none is left running."""
         while self._unreported:
             for ref in list(self._unreported):
                 if (found := self.probe(ref)).state != "running":

@@ -17,13 +17,14 @@ from .types import Availability, SessionRef, SpawnSpec
 
 @final
 class TmuxBackend(SupervisorBackend):
-    """Each pane runs a keeper, so journals, probes and endings work as they do without tmux."""
+    """A `SessionBackend` in tmux. Each pane runs a keeper, so journals, probes and endings work as they do without."""
 
     name = "tmux"
     capabilities = frozenset({"deliver", "nudge", "rename", "focus"})
     self_driven = True
 
     def available(self) -> Availability:
+        """It needs tmux, and Unix sockets."""
         return super().available() if shutil.which("tmux") else Availability("tmux is not installed")
 
     def watch_argv(self, ref: SessionRef) -> list[str]:
@@ -31,11 +32,13 @@ class TmuxBackend(SupervisorBackend):
         return [*self._client(), "attach-session", "-t", ref.id]
 
     def rename(self, ref: SessionRef, name: str) -> None:
+        """Give the session's window a name."""
         # tmux expands formats in a name, and takes a last semicolon for the end of its command.
         literal = name.replace("#", "##")
         self._tmux("rename-window", "-t", f"{ref.id}:", "--", f"{literal[:-1]}\\;" if name.endswith(";") else literal)
 
     def focus(self, ref: SessionRef) -> None:
+        """Switch every client of our tmux server to this session."""
         self._tmux("select-window", "-t", f"{ref.id}:")
         for client in self._tmux("list-clients", "-F", "#{client_name}").split():
             self._tmux("switch-client", "-c", client, "-t", ref.id)
@@ -49,6 +52,7 @@ class TmuxBackend(SupervisorBackend):
             self._tmux(*create)
 
     def spawn(self, spec: SpawnSpec) -> SessionRef:
+        """Start the session in a window of its own, on a tmux server that is ours alone."""
         ref = super().spawn(spec)
         try:
             self.rename(ref, spec.name or ref.id)

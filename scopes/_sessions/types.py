@@ -15,6 +15,8 @@ from .._runtimes.adapter import RuntimeAdapter
 
 @final
 class SpawnSpec(NamedTuple):
+    """What a session is to run, and how."""
+
     command: Sequence[str] | str
     """An exact argv, or shell text."""
     cwd: str = "."
@@ -49,15 +51,19 @@ class SessionRef(NamedTuple):
     folder: str
 
     def to_json(self) -> str:
+        """Write it as text that can be stored or sent."""
         return orjson.dumps(self._asdict()).decode()
 
     @staticmethod
     def from_json(text: str) -> SessionRef:
+        """Read what `to_json` wrote."""
         return SessionRef(**orjson.loads(text))
 
 
 @final
 class ResourceProbe(NamedTuple):
+    """What state a session is in, and how it ended if it has."""
+
     state: Literal["running", "ended", "lost"]
     """A session is lost if its keeper was killed, which ends its processes but leaves no status."""
     status: ExitStatus | None = None
@@ -67,6 +73,8 @@ class ResourceProbe(NamedTuple):
 
 @final
 class SessionRecord(NamedTuple):
+    """An entry of a session's journal: a chunk of its output, or a text that was delivered to it."""
+
     session: SessionRef
     kind: Literal["output", "task"]
     data: bytes
@@ -84,10 +92,14 @@ class Availability(NamedTuple):
 
 
 class SessionBackend(Protocol):
-    """An operation that is not among `capabilities`, or that a subclass leaves out, raises `Unsupported`."""
+    """Keeps programs running across calls.
+
+    An operation that is not among `capabilities`, or that a subclass leaves out, raises `Unsupported`.
+    """
 
     @property
     def name(self) -> str:
+        """What messages and references call it."""
         return type(self).__name__
 
     @property
@@ -101,9 +113,11 @@ class SessionBackend(Protocol):
         return False
 
     def available(self) -> Availability:
+        """Say whether it can work on this machine."""
         return Availability()
 
     def spawn(self, spec: SpawnSpec) -> SessionRef:
+        """Start a session, and return once its program runs."""
         raise _missing(self, "spawn")
 
     def attach(self, ref: SessionRef) -> Iterator[SessionRecord]:
@@ -111,6 +125,7 @@ class SessionBackend(Protocol):
         raise _missing(self, "attach")
 
     def probe(self, ref: SessionRef) -> ResourceProbe:
+        """Say what state a session is in, without blocking."""
         raise _missing(self, "probe")
 
     def close(self, ref: SessionRef, reason: CloseReason | str = "", force: bool = False) -> None:
@@ -118,9 +133,11 @@ class SessionBackend(Protocol):
         raise _missing(self, "close")
 
     def rename(self, ref: SessionRef, name: str) -> None:
+        """Give the session's window a name."""
         raise _missing(self, "rename")
 
     def focus(self, ref: SessionRef) -> None:
+        """Show the session's window to whoever is watching."""
         raise _missing(self, "focus")
 
     def deliver(self, ref: SessionRef, task_id: str, text: str) -> None:

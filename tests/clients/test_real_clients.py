@@ -23,6 +23,7 @@ seq -f 'unit %.0f built' 150000
 exit 3
 """
 DIRECT = ("-s", "workspace-write", "-m", "gpt-5.5")
+READ_BY_MCP = {"read": {"reference": "@REF@", "lines": "77"}}
 ELSEWHERE = "offcut read @REF@ --lines 200001"
 
 
@@ -123,7 +124,7 @@ def test_codex_with_guidance(client, level):
     codex = client("codex")
     codex.offcut("setup", "codex", *level)
     # Codex does not wait for a server that is slow to start, unless it is required.
-    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, {"read": ["@REF@", "--lines", "77"]}]
+    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, READ_BY_MCP]
     *reads, by_mcp = codex.run(steps, *DIRECT, "-c", "mcp_servers.offcut.required=true")
     assert_recovers(*reads)
     assert "exited with code 3" in reads[0] and "compiling unit 77" in by_mcp
@@ -214,7 +215,7 @@ def test_gemini_cli(client, moved):
         gemini.env["GEMINI_CLI_HOME"] = str(gemini.home.parent)
         (gemini.home / ".gemini").rename(gemini.home.parent / ".gemini")
     gemini.offcut("setup", "gemini")
-    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, {"read": ["@REF@", "--lines", "77"]}, "echo ok", "touch no"]
+    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, READ_BY_MCP, "echo ok", "touch no"]
     *reads, by_mcp, allowed, denied = gemini.run(steps)
     assert_recovers(*reads)
     assert "Exit Code: 3" in reads[0] and "compiling unit 77" in by_mcp and "Run builds, tests" in gemini.last_request

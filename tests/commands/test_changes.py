@@ -4,7 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from offcut.catalog import RUNTIME, STORE, Module, Request, command
+from offcut.commands import Tracker, builtin_modules
+from offcut.delivery import Budget, Output
+from offcut.host import BlockingHost
+from offcut.scopes import NativeRuntime
 from support import (
+    REFERENCE,
     assert_bounded,
     assert_one_line_error,
     bash,
@@ -158,3 +164,43 @@ def test_an_empty_git_folder_above_is_no_repository():
 def test_a_nested_repository_does_not_get_in_the_way():
     subprocess.run(["git", "init", "-q", "nested"], check=True)
     assert b"1 file changed" in sh("echo > file; echo > nested/file", "--track").stderr
+
+
+def test_any_module_can_have_its_changes_tracked():
+    class Maker:
+        def __init__(self, store, runtime):
+            self.store, self.tracker = store, Tracker(store, runtime)
+
+        @command
+        def make(self, request: Request) -> Output:
+            """Make a file."""
+            finish = self.tracker.start(request.cwd)
+            Path("made").write_text("x\n")
+            return self.store.capture(request.scope, request.budget).output(remarks=[finish()])
+
+        def render(self, selection):
+            return self.tracker.render(selection)
+
+    maker = Module(
+        "maker", service=Maker, requires=[STORE, RUNTIME], commands=[Maker.make], resolve_selection=Maker.render
+    )
+    with BlockingHost([maker, *builtin_modules("changes")]) as host:
+        name = host.run(["make"]).references[0].id
+        assert "+x\n" in host.run(["read", name]).stdout
+        assert host.run(["changes", "show", name], budget=Budget(100)).exit_code == 0
+        assert REFERENCE.findall(host.run(["changes"]).stdout) == [name]
+        assert host.run(["changes", "revert", name]).exit_code == 0 and not Path("made").exists()
+
+
+def test_a_long_show_is_not_listed_as_a_run():
+    name = track("seq 9000 > made")
+    assert reference(offcut("changes", "show", name)) != name
+    assert REFERENCE.findall(offcut("changes").stdout.decode()) == [name]
+
+
+@pytest.mark.parametrize(("name", "shares_workspace", "code"), [("ssh:like", True, 0), ("elsewhere", False, 1)])
+def test_tracking_asks_what_a_runtime_can_do_and_not_its_name(name, shares_workspace, code):
+    runtime = NativeRuntime()
+    runtime.name, runtime.shares_workspace = name, shares_workspace
+    with BlockingHost(runtime=runtime) as host:
+        assert host.run(["run", "--track", "--", "true"]).exit_code == code

@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offcut.catalog import Module
-from offcut.delivery import Budget, MemoryStore, Output, clean_terminal
+from offcut.delivery import Budget, MemoryStore, Output, alarming_lines, clean_terminal
+from offcut.delivery._excerpt.cues import ERROR_WORDS
 from offcut.delivery._excerpt.model import Model
 from offcut.delivery._excerpt.scanner import Scanner
 from offcut.host import BlockingHost
@@ -246,3 +247,33 @@ def test_all_lines_at_once_get_what_each_would_alone(rows):
     model = Model({"base": -1, "unit": 0.5, "trees": trees})
     expected = [-1 + 0.5 * ([0, 255, 7, 254][2 * (a > 3) + (b > 200)] + [9, 255][b > 0]) for a, b in rows]
     assert model.log_odds({"a": bytes(a for a, _ in rows), "b": bytes(b for _, b in rows)}) == expected
+
+
+ERROR_LINES = [
+    "npm ERR! code ELIFECYCLE",
+    "npm \x1b[31mERR!\x1b[0m missing script",
+    "\x1b[1;31mFAILED\x1b[0m the build",
+    "Tests: 3 failed, 9 passed",
+    "failure=2 in the suite",
+    "an error occurred",
+    "fatal: no repository",
+    "thread 'main' panicked",
+    "Exception in thread main",
+    "Traceback (most recent call last):",
+    "ld: undefined symbol x",
+    "Segmentation fault",
+    "not ok 12 - adds",
+]
+
+
+def test_the_error_lines_cover_the_table():
+    assert all(any(word in line.lower() for line in ERROR_LINES) for word in ERROR_WORDS)
+
+
+@pytest.mark.parametrize("count", [20_000, 60_000])
+@pytest.mark.parametrize("line", ERROR_LINES)
+def test_an_error_is_found_however_long_the_log_is(line, count):
+    half = "".join(f"step {number} is running\n" for number in range(count // 2))
+    with BlockingHost([module_of(lambda request: Output(f"{half}{line}\n{half}", exit_code=1))]) as host:
+        assert clean_terminal(line) in host.run(["it"]).stdout
+    assert alarming_lines(f"fine\n{clean_terminal(line)}") == [False, True]

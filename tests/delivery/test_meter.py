@@ -8,13 +8,10 @@ import uuid
 from pathlib import Path
 
 import pytest
-from rs_bpe.bpe import openai
 
 from offcut.delivery import Budget, MemoryStore, Output
 from offcut.host import BlockingHost
-from support import module_of
-
-O200K = openai.o200k_base()
+from support import module_of, real_tokens
 
 
 def characters(first, last):
@@ -58,7 +55,7 @@ def excerpt(text, budget):
 def test_dense_text_stays_within_the_budget(kind, separator, tokens):
     chance = random.Random(tokens)
     text = separator.join(LINES[kind](chance) for _ in range(2000))
-    assert O200K.count(excerpt(text, Budget(tokens))) <= tokens
+    assert real_tokens(excerpt(text, Budget(tokens))) <= tokens
 
 
 def test_a_long_failure_uses_most_of_its_budget():
@@ -66,9 +63,9 @@ def test_a_long_failure_uses_most_of_its_budget():
         f"step {n}: {line.strip()[:50]} ./x{n}.o\n"
         for n, line in enumerate(Path(argparse.__file__).read_text().split("\n"))
     )
-    assert 0.8 * 2000 <= O200K.count(excerpt(text, Budget())) <= 2000
+    assert 0.8 * 2000 <= real_tokens(excerpt(text, Budget())) <= 2000
 
 
 def test_an_exact_tokenizer_can_be_plugged_in():
     text = "".join(f"{LINES['russian'](random.Random(n))}\n" for n in range(2000))
-    assert 900 <= O200K.count(excerpt(text, Budget(1000, 20_000, meter=O200K.count))) <= 1000
+    assert 900 <= real_tokens(excerpt(text, Budget(1000, 20_000, meter=real_tokens))) <= 1000

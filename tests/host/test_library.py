@@ -14,7 +14,7 @@ from offcut.catalog import STORE, Definition, Key, Module, Needs, Spec, discover
 from offcut.delivery import Budget, MemoryStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput, Remark
 from offcut.host import BlockingHost, Host
 from offcut.scopes import OffcutError, RestrictedRuntime, Retained, UsageError
-from support import assert_ends, module_of, numbers, offcut, pid_in
+from support import assert_ends, install_plug_in, module_of, numbers, offcut, pid_in
 
 pytestmark = pytest.mark.anyio
 
@@ -347,13 +347,6 @@ async def test_a_host_that_is_entered_again_starts_its_services_afresh():
         with blocking:
             blocking.run(["it"])
     assert events == LIFETIME * 4
-
-
-def install_plug_in(source):
-    Path("p-1.dist-info").mkdir()
-    Path("p-1.dist-info/METADATA").write_text("Name: p\nVersion: 1\n")
-    Path("p-1.dist-info/entry_points.txt").write_text("[offcut.modules]\np = plug_in:module\n")
-    Path("plug_in.py").write_text(source)
 
 
 def test_a_plug_ins_exit_handlers_run_and_stay_out_of_the_result():

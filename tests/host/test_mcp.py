@@ -31,6 +31,10 @@ async def test_by_default_it_only_reads_stored_output(example_site):
             ["diff", "list", "read"], True
         )
         assert (await text(client, "read", name, "--lines", "77")).startswith("77\n")
+        [schema] = [tool.input_schema for tool in tools if tool.name == "read"]
+        assert schema["required"] == ["reference"] and {"lines", "grep", "from"} <= schema["properties"].keys()
+        typed = await client.call_tool("read", {"reference": name, "lines": "70-80", "grep": "77", "max_tokens": 200})
+        assert typed.content[0].text.startswith("77:77\n")
         assert len(await text(client, "read", name, "--max-tokens", "900000")) < 40_000
         assert "only on the command line" in await text(client, "read", name, "--raw")
         assert "not served" in await text(client, "run", "--", "touch", "ran") and not os.path.exists("ran")

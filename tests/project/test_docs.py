@@ -1,8 +1,14 @@
-"""The examples in the docs run, and print what they show."""
+"""The examples in the docs run, end with the status that they show, and print exactly what they show.
 
+In a `console` block, `…` marks an omission: on a line of its own any number of lines, and otherwise any part of one. A
+command must succeed unless `echo $?` follows it. A block with a `title` is a file, which later blocks can use.
+"""
+
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,30 +16,59 @@ from support import PROJECT, bash
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 PLACEHOLDER = "oc_1a2b3c4d"
+BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+# `pip install` then writes to a folder of the test's own, and needs no network.
+PIP = {"PIP_TARGET": "site", "PIP_UPGRADE": "1", "PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+PIP |= {"PIP_ROOT_USER_ACTION": "ignore", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+def is_shown_by(printed, shown):
+    def pattern(line):
+        parts = (re.escape(part).replace(PLACEHOLDER, r"oc_\w{8}") for part in line.split("…"))
+        return r"(?:.*\n)+" if line == "…" else ".+".join(parts) + r"\n"
+
+    return bool(re.fullmatch("".join(map(pattern, shown)), printed))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_examples(page):
-    done = subprocess.run([sys.executable, "-c", "\n".join(blocks(page, "python"))], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
-@pytest.mark.parametrize("block", [block for page in PAGES for block in blocks(page, "console")], ids=lambda b: b[2:30])
-def test_console_examples(block):
-    latest = PLACEHOLDER
+def check_console(block):
+    latest, status = PLACEHOLDER, 0
     for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, *shown = example.splitlines()
-        printed = bash(f"exec 2>&1; {command.replace(PLACEHOLDER, latest)}").stdout.decode()
-        lines = iter(printed.splitlines())
-        assert all(line in lines for line in shown) and not printed.startswith("offcut: "), printed
-        latest = [latest, *re.findall(r"oc_\w{8}", printed)][-1]
+        assert status == 0 or command == "echo $?", f"status {status} before `{command}`"
+        script = f"exec 2>&1; (exit {status}); {command.replace(PLACEHOLDER, latest)}"
+        done = bash(script, env=os.environ | PIP | {"PYTHONPATH": os.path.abspath("site")}, text=True)
+        assert is_shown_by(done.stdout, shown), f"$ {command}\n{done.stdout[-3000:]}"
+        latest, status = [latest, *re.findall(r"oc_\w{8}", done.stdout)][-1], done.returncode
+    assert status == 0, f"status {status} at the end"
+
+
+@pytest.mark.parametrize(
+    "block", ["$ false\n", "$ false\n$ true\n", "$ seq 3\n1\n3\n", "$ seq 2\n1\n…\n2\n", "$ echo ab\na\n"]
+)
+def test_an_example_that_misleads_is_caught(block):
+    with pytest.raises(AssertionError):
+        check_console(block)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_examples(page):
+    program = ""
+    for language, title, block in BLOCK.findall(page.read_text()):
+        if title:
+            Path(title).write_text(block)
+        elif language == "console":
+            check_console(block)
+        elif language == "python":
+            program += block
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
-        assert (page.parent / target).exists()
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text()))
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", prose):
+        path = page.parent / target if target else page
+        assert path.exists()
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]

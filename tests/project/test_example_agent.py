@@ -18,9 +18,9 @@ async def test_a_framework_agent_runs_a_command_and_recovers_its_own_tools_resul
         results.extend(part.content for part in messages[-1].parts if part.part_kind == "tool-return")
         assert {tool.name for tool in info.function_tools} == {"run", "read", "changelog"}
         steps = [
-            lambda: ToolCallPart("run", {"args": ["-c", "seq 9000; echo 'error: boom'; seq 9000; exit 1"]}),
+            lambda: ToolCallPart("run", {"shell": "seq 9000; echo 'error: boom'; seq 9000; exit 1"}),
             lambda: ToolCallPart("changelog", {}),
-            lambda: ToolCallPart("read", {"args": [REFERENCE.findall(results[-1])[-1], "--lines", "4567"]}),
+            lambda: ToolCallPart("read", {"reference": REFERENCE.findall(results[-1])[-1], "lines": "4567"}),
             lambda: TextPart("done"),
         ]
         return ModelResponse([steps[len(results)]()])

@@ -252,3 +252,19 @@ def test_a_broken_installation_still_passes_on_a_command_that_it_started(tmp_pat
     done = sh("echo ran >> count; seq 90000; exit 3", env={"PYTHONPATH": str(tmp_path)})
     assert (done.returncode, done.stdout.decode(), Path("count").read_text()) == (3, numbers(90000), "ran\n")
     assert b"half upgraded" in done.stderr
+
+
+def test_a_child_that_was_started_early_is_never_lost_or_taken_for_another():
+    program = """
+from offcut.catalog import Request
+from offcut.scopes import Caller, NativeRuntime, Processes
+caller = Caller()
+early = caller.start_early("echo early; exit 3")
+processes, request = Processes(NativeRuntime(), caller, early), Request(args=(), stdin=open("/dev/null", "rb"))
+try:
+    processes.run("echo other", request, caller.write)
+except ValueError:
+    caller.exit(processes.run("echo early; exit 3", request, caller.write).exit_code)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (done.returncode, done.stdout) == (3, b"early\n")

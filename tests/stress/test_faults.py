@@ -118,9 +118,11 @@ def test_any_manifest_gives_true_bytes_or_a_message(data, value):
         holder[last] = value
         document["crc32"] = zlib.crc32(orjson.dumps(document["record"]))  # Get past the checksum, to the parser.
         path.write_bytes(orjson.dumps(document))
-        for argv in (["read", name], ["read", name, "--tail", "2"], ["list", "--all"], ["gc"], ["forget", "--all"]):
+        for flags, true_lines in (([], numbers(900)), (["--tail", "2"], "899\n900\n")):
+            result = host.run(["read", name, *flags])
+            assert "failed" not in result.stderr and result.stdout == ("" if result.exit_code else true_lines), result
+        for argv in (["list", "--all"], ["gc"], ["forget", "--all"]):
             assert "failed" not in (result := host.run(argv)).stderr, result.stderr
-            assert argv[0] != "read" or result.stdout in numbers(900)
     with pytest.raises(BadReference):
         store.open(user, name)
 
