@@ -97,6 +97,9 @@ def fit_pairs(texts: list[str]) -> np.ndarray:
     bounds = optimize.Bounds(PRICE_UNIT, 1.7)
     prices = optimize.minimize(loss, np.full(size * size, 0.5), jac=True, bounds=bounds, options={"maxiter": 600}).x
     prices = prices.reshape(size, size) * MARGIN
+    # A backslash after a word always begins a token. The fit shares that among the neighbours that logs happen to have.
+    in_a_word = [ALPHABET.index(character) for character in string.ascii_letters + "0"]
+    prices[in_a_word, ALPHABET.index("\\")] = np.maximum(prices[in_a_word, ALPHABET.index("\\")], MARGIN)
     # Other characters are priced one by one; what is left here is the token that they keep from merging.
     prices[:, -1] = 0
     prices[-1, :] = 1

@@ -36,6 +36,7 @@ LINES = {
     "hex dump": lambda chance: chance.randbytes(16).hex(" "),
     "uuids": lambda chance: str(uuid.UUID(bytes=chance.randbytes(16))),
     "digits": lambda chance: str(chance.getrandbits(chance.randint(1, 200))),
+    "escapes": lambda chance: json.dumps(f'  {chance.randint(1, 9999)}\t"a\\b"\n')[1:-1],
     "json": lambda chance: json.dumps(
         {"id": chance.getrandbits(20), "k": [chance.random(), None], "v": chance.randbytes(3).hex()},
         separators=(",", ":"),
