@@ -60,7 +60,7 @@ ERROR_WORDS = {
     "not ok": r" [0-9]",
     "err!": "",
 }
-"""The one table of what reads like an error: each word, with the pattern that must match right after it."""
+"""What reads like an error, for the scanner, the views and `diff` alike: each word, and what must follow."""
 
 ERROR = Cue(patterns=tuple(word + condition for word, condition in ERROR_WORDS.items()))
 VERDICT = Cue("expected|assertion|but was|but got|mismatch")

@@ -4,9 +4,11 @@ The rules:
 
 1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both.
 2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
-3. A line gets a window if it matches `--focus`, or has one of `ERROR_WORDS` and a shape that is new. A line's shape
+3. A line gets a window if it matches `--focus`, or if its shape is new and it has an error or a hint of one. Both
+   come from `cues`, so what a view would find alarming in a short stream is also found in a long one. A line's shape
    is its text without numbers, so a flood of like errors cannot crowd out the rest.
-4. There are at most `MAX_WINDOWS` of each of those two sorts. After that, only the tail is still looked at.
+4. Matches, errors and hints each have their own allowance of windows. Once the first two are used up, only the tail is
+   still looked at.
 5. The stream is searched in blocks at fixed offsets. So the sample depends on the bytes alone, and not on how they
    were split into chunks.
 6. The buffer holds the bytes from `_offset` on: a little before `_scanned`, the block that comes next, and the tail.
@@ -21,7 +23,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...scopes import UsageError
 from .._budget import Budget
 from .._text import count_lines, count_newlines
-from .cues import ERROR_WORDS
+from .cues import ERROR_WORDS, SHOUTED, VERDICT
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
 MAX_WINDOWS = 200
+MAX_HINT_WINDOWS = 100
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
@@ -37,9 +40,24 @@ _BYTES_AFTER, _LINES_AFTER = 3072, 24
 _SHAPE_LENGTH = 120
 
 # Every digit becomes 1, so that like lines are searched once, and no count of failures is taken for a zero.
-_MASK = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ023456789\r", b"abcdefghijklmnopqrstuvwxyz111111111\n")
-_ERROR_PATTERNS = {word.encode(): (word + condition).encode() for word, condition in ERROR_WORDS.items()}
+_MASK = bytes.maketrans(b"023456789\r", b"111111111\n")
+_LOWERING_MASK = _MASK.lower()
 _COLOUR_END = rb"(\[[1;]{0,20})m"
+
+
+class _Needle(NamedTuple):
+    word: str
+    """What every match holds, in lower case. Looking for it is many times faster than the pattern."""
+    pattern: str
+    keeps_case: bool = False
+
+
+_ERRORS = [_Needle(word, word + condition) for word, condition in ERROR_WORDS.items()]
+_HINTS = [
+    *(_Needle(word.lower(), word, keeps_case=True) for word in SHOUTED.words.split("|")),
+    *(_Needle(word, word) for word in VERDICT.words.split("|")),
+    *(_Needle(word, word + r"(?:ed|ures?)?(?![\w/-]|\.\w)") for word in ERROR_WORDS),  # The end of a longer name.
+]
 
 
 class Stretch(NamedTuple):
@@ -96,6 +114,7 @@ class Scanner:
         self._scanned = 0
         self._stretches: list[Stretch] = []
         self._shapes: set[bytes] = set()
+        self._hint_shapes: set[bytes] = set()
         self._focus_windows = 0
 
     @property
@@ -156,23 +175,27 @@ class Scanner:
             self._keep(first, last, line)
 
     def _error_positions(self, block: bytes) -> Iterator[int]:
-        """One for each shape of error that is new."""
-        masked = block.translate(_MASK)
-        patterns = [pattern for word, pattern in _ERROR_PATTERNS.items() if word in masked]
-        if not patterns:
+        """One for each new shape of line that has an error, or a hint of one."""
+        lowered = block.translate(_LOWERING_MASK)
+        needles = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < MAX_HINT_WINDOWS else _ERRORS
+        present = {word for word in {needle.word for needle in needles} if word.encode() in lowered}
+        if not present:
             return
+        masked = block.translate(_MASK)
         distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
         # The `m` that ends a colour code must not look like the start of the word after it.
-        searched = re.sub(_COLOUR_END, rb"\1 ", distinct) if b"\x1b" in distinct or b"^[" in distinct else distinct
-        for pattern in patterns:
-            for match in re.finditer(pattern, searched):
-                if len(self._shapes) >= MAX_WINDOWS:
-                    return
+        plain = re.sub(_COLOUR_END, rb"\1 ", distinct) if b"\x1b" in distinct or b"^[" in distinct else distinct
+        plain_lowered = plain.lower()
+        for needle in (needle for needle in needles if needle.word in present):
+            shapes, most = (self._shapes, MAX_WINDOWS) if needle in _ERRORS else (self._hint_shapes, MAX_HINT_WINDOWS)
+            for match in re.finditer(needle.pattern.encode(), plain if needle.keeps_case else plain_lowered):
+                if len(shapes) >= most:
+                    break
                 before = distinct[max(0, match.start() - _SHAPE_LENGTH) : match.start()].rpartition(b"\n")[2]
                 after = distinct[match.start() : match.start() + _SHAPE_LENGTH].partition(b"\n")[0]
-                shape = (before + after).translate(None, b"1abcdef ")
-                if shape not in self._shapes:
-                    self._shapes.add(shape)
+                shape = (before + after).lower().translate(None, b"1abcdef ")
+                if shape not in self._shapes and shape not in self._hint_shapes:
+                    shapes.add(shape)
                     yield masked.find(before + after) + len(before)
 
     def _focus_positions(self, block: bytes) -> list[int]:

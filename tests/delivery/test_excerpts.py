@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import itertools
 import json
 import lzma
 import random
@@ -263,6 +264,10 @@ ERROR_LINES = [
     "ld: undefined symbol x",
     "Segmentation fault",
     "not ok 12 - adds",
+    "state: CREATE_FAILED",
+    "ERROR_FILE_NOT_FOUND",
+    "\u2717 it works",
+    "expected 3 but got 4",
 ]
 
 
@@ -277,3 +282,20 @@ def test_an_error_is_found_however_long_the_log_is(line, count):
     with BlockingHost([module_of(lambda request: Output(f"{half}{line}\n{half}", exit_code=1))]) as host:
         assert clean_terminal(line) in host.run(["it"]).stdout
     assert alarming_lines(f"fine\n{clean_terminal(line)}") == [False, True]
+
+
+def sampled(data):
+    scanner = Scanner(Budget())
+    scanner.feed(data)
+    return b"".join(stretch.data for stretch in scanner.finish().stretches)
+
+
+@pytest.mark.parametrize("line", [b"java.lang.IllegalStateException", b"check_failed: disk"])
+def test_a_name_that_ends_in_an_error_word_is_sampled(line):
+    assert line in sampled(b"step\n" * 30_000 + line + b"\n" + b"step\n" * 30_000)
+
+
+def test_hints_cannot_crowd_out_an_error():
+    words = ("".join(letters) for letters in itertools.product("ghijklmnop", repeat=3))
+    hints = "".join(f"it {word} works as expected\n" + "step\n" * 500 for word in words).encode()
+    assert b"error: boom" in sampled(hints + b"error: boom\n" + hints)
