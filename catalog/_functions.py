@@ -5,10 +5,8 @@ from __future__ import annotations
 import functools
 import inspect
 import sys
-import typing
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
-from typing import Any, TypedDict, Unpack, cast, overload
+from typing import Any, TypedDict, Unpack, overload
 
 import attrs
 
@@ -18,6 +16,7 @@ from ._module import Contribution, Definition
 from ._request import Request
 from ._spec import CatalogError, Needs, Spec
 from ._typed.arguments import Arguments, Form
+from ._typed.declaration import hints_of
 
 
 class Traits(TypedDict, total=False):
@@ -50,8 +49,11 @@ def command(function: Callable[..., Any] | None = None, /, *, name: str = "", **
     """
     if function is None:
         return functools.partial(command, name=name, **traits)
-    name = name or function.__name__.strip("_").replace("_", "-")
-    return _command(name, _documentation(function, name), {"": _Handler(function, name)}, "", traits)
+    name = name or getattr(function, "__name__", "").strip("_").replace("_", "-")
+    handler = _Handler(function, name)
+    if not (documentation := _documentation(function, name)):
+        raise CatalogError([f"command {name!r} has no docstring, which would be its description"])
+    return _command(name, documentation, {"": handler}, "", traits)
 
 
 def command_group(
@@ -69,10 +71,12 @@ class _Handler:
     """A function, and how to call it with parsed values."""
 
     def __init__(self, function: Callable[..., Any], title: str) -> None:
+        if not inspect.isfunction(inspect.unwrap(getattr(function, "__func__", function))):
+            raise CatalogError([f"a command is made of a function, not of {function!r:.60}; to name it, pass name="])
         self._function = function
         self._title = title
         try:
-            hints = typing.get_type_hints(function, include_extras=True)
+            hints = hints_of(function)
         except NameError as error:
             raise CatalogError([f"command {title!r}: {error}"]) from None
         names = list(inspect.signature(function).parameters)
@@ -85,11 +89,9 @@ class _Handler:
             self._class = others[0], only
         summary, _ = _paragraphs(_documentation(function, ""))
         self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped)
-        defaults = {name: each.default for name, each in inspect.signature(self.form.declared).parameters.items()}
-        self._default_paths = {name: default for name, default in defaults.items() if isinstance(default, Path)}
 
     def __call__(self, service: object, request: Request, values: Mapping[str, Any]) -> Output | Awaitable[Output]:
-        keywords = {name: _from_folder(value, request.cwd) for name, value in {**self._default_paths, **values}.items()}
+        keywords = dict(values)
         if self._class:
             name, declared = self._class
             try:
@@ -110,7 +112,7 @@ def _command(
     usage = (arguments.synopsis() or " ") + "\n" + "\n\n".join(filter(None, (details, arguments.help())))
 
     def run(service: object, request: Request) -> Output | Awaitable[Output]:
-        verb, values = arguments.parse(request.args)
+        verb, values = arguments.parse(request.args, request.cwd)
         return handlers[verb](service, request, values)
 
     settings: dict[str, Any] = {"usage": usage, "details": details, "arguments": arguments, "host_options": True}
@@ -130,20 +132,12 @@ def _paragraphs(documentation: str) -> tuple[str, str]:
     return " ".join(first.split()).removesuffix("."), rest
 
 
-def _from_folder(value: object, cwd: Path) -> object:
-    """A relative path is the caller's, whose folder need not be this process's."""
-    if isinstance(value, Path):
-        return cwd / value
-    if type(value) in (list, tuple):
-        return type(value)(_from_folder(item, cwd) for item in cast("list[object]", value))  # pyright: ignore[reportCallIssue]
-    return value
-
-
-def _as_output(answer: Any) -> Output:
-    """Anything else is passed on, for the host to refuse in the module's name."""
-    if answer is None:
-        return Output()
-    return Output(answer) if isinstance(answer, str | bytes) else answer
+def _as_output(answer: object) -> Output:
+    if isinstance(answer, Output):
+        return answer
+    if answer is None or isinstance(answer, str | bytes):
+        return Output(answer or "")
+    raise TypeError(f"it returned a value of type {type(answer).__name__}, not text, None or an Output")
 
 
 async def _awaited_output(answer: Awaitable[Any]) -> Output:

@@ -9,7 +9,7 @@ from typing import Annotated
 from ..catalog import STORE, Module, Option, Positional, Request, command
 from ..delivery import BadReference, Output, Page, Record, Remark, Store, escape_controls, plural, to_bytes
 from ..scopes import Retained, UsageError
-from ._changes.tracker import Tracker
+from . import Tracker
 from ._project import project_of
 
 _COMMAND_WIDTH = 70

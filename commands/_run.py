@@ -6,7 +6,7 @@ from typing import Annotated
 from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command
 from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreError
 from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
-from ._changes.tracker import Track, Tracker
+from . import Tracker
 from ._style import Focus, Head, Tail, style_of
 
 
@@ -27,18 +27,18 @@ class Run:
         shell: Annotated[str | None, Option("Shell text to run in place of argv", "-c", metavar="'SHELL TEXT'")] = None,
         merge: Annotated[bool, Option("Give it one pipe for stdout and stderr, which keeps their order")] = False,
         pty: Annotated[bool, Option("Give it a terminal; all its output then comes on stdout")] = False,
-        track: Track = False,
+        track: Annotated[bool, Option("Record what changes in the working tree, for `offcut changes`")] = False,
         head: Head = False,
         tail: Tail = False,
         focus: Focus = None,
     ) -> Output:
         """Run a program; show what matters of long output and keep the rest under a reference.
 
-        Output that fits passes unchanged. The status is the command's own.
+        Give either -- ARGV or -c. Output that fits passes unchanged. The status is the command's own.
         Do not pipe it to head, tail or grep: put pipelines inside -c, or use the options.
         """
         if (argv and shell is not None) or (not argv and shell is None):
-            raise UsageError("run: give either -- ARGV... or -c 'SHELL TEXT'; see `offcut run --help`")
+            raise UsageError("run: give either argv, after --, or shell text, with -c; see `offcut run --help`")
         label = shlex.join(argv) if shell is None else shell
         style = style_of(head, tail, focus, self._excerpter)
         finish_tracking = self._tracker.start(request.cwd) if track else None

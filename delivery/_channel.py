@@ -60,6 +60,11 @@ class Channel(NamedTuple):
         """The result is a string that must encode as UTF-8."""
         return Channel(escape_stray_bytes)
 
+    @property
+    def filter_reach(self) -> int:
+        """How many bytes of a line the line filter should see beyond a cut; 0 if there is no filter."""
+        return 1 << 16 if self.line_filter else 0
+
     def filtered(self, text: str) -> str:
         """These whole lines after the line filter."""
         if self.raw or not self.line_filter:

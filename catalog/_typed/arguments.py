@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
 from ...scopes import UsageError
@@ -56,17 +57,21 @@ class Arguments:
         if faults := [*faults, *self._faults_among_verbs()]:
             raise CatalogError(faults)
 
-    def parse(self, words: Sequence[str]) -> tuple[str, dict[str, Any]]:
-        """The verb, and the values that are given, by their names in Python. Raises `UsageError`."""
+    def parse(self, words: Sequence[str], cwd: Path | None = None) -> tuple[str, dict[str, Any]]:
+        """Give the verb, and the values that are given, by their names in Python. Raises `UsageError`.
+
+        With `cwd`, each path is joined to that folder, and the default paths are among the values too.
+        """
         verb, words = "", list(words)
         if "" not in self.verbs:
             position = self._position_of_verb(words)
             verb = self._known_verb(None if position is None else words.pop(position))
         with self._explaining(verb):
-            return verb, values_of(words, self._parameters[verb])
+            values = values_of(words, self._parameters[verb], self._title(verb))
+        return verb, values if cwd is None else values | _paths_from(cwd, values, self._parameters[verb])
 
     def structure(self, data: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-        """The same from a tool call's JSON, in which nothing is coerced. The `UsageError` names the field."""
+        """Do the same from a tool call's JSON, in which nothing is coerced. The `UsageError` names the field."""
         from .tool_data import structure
 
         verb, data = "", dict(data)
@@ -78,7 +83,9 @@ class Arguments:
             raise UsageError(f"{self._title(verb)}: {error}") from None
 
     def argv(self, verb: str, values: Mapping[str, Any], host_options: Sequence[str] = ()) -> list[str]:
-        """The words from which `parse` gives this verb and these values again, with any words for the host."""
+        """Give the words from which `parse` gives this verb and these values again, with any words for the host."""
+        if verb not in self.verbs:
+            raise TypeError(f"{self.name} has no verb {verb!r}; it has {', '.join(filter(None, self.verbs)) or 'none'}")
         parameters = self._parameters[verb]
         if unknown := values.keys() - {parameter.name for parameter in parameters}:
             raise TypeError(f"{self._title(verb)} has no argument {min(unknown)!r}")
@@ -88,10 +95,9 @@ class Arguments:
 
     def words_taken_by(self, word: str) -> int:
         """0 if `word` is none of the flags; 2 if it is one whose value is the next word; otherwise 1."""
-        if not (options := read_flags(word, self._of_all_verbs)):
+        if not (flags := read_flags(word, self._of_all_verbs)):
             return 0
-        last, attached = options[-1]
-        return 2 if attached is None and not last.is_switch else 1
+        return 2 if flags[-1].attached is None and not flags[-1].parameter.is_switch else 1
 
     def schema(self) -> dict[str, Any]:
         """A JSON Schema for `structure`. Verbs share one flat object, since model APIs refuse a `oneOf` at the top."""
@@ -121,14 +127,16 @@ class Arguments:
         return usage.explanations(self._parameters[verb])
 
     def help(self) -> str:
-        """An indented table of the arguments, or of each verb and its arguments."""
+        """An indented table of the arguments, or of each verb and those of its arguments that are new."""
         if "" in self.verbs:
             return "\n".join(usage.table(self.explanations(), "  "))
-        sections = (
-            [f"  {self.synopsis(verb)}", f"    {summary}", *usage.table(self.explanations(verb), "      ")]
-            for verb, summary in self.verbs.items()
-        )
-        return "\n\n".join("\n".join(filter(str.strip, section)) for section in sections)
+        lines: list[str] = []
+        explained: set[tuple[str, str]] = set()
+        for verb, summary in self.verbs.items():
+            new = [row for row in self.explanations(verb) if row not in explained]
+            explained.update(new)
+            lines += [f"  {self.synopsis(verb)}", f"    {summary}", *usage.table(new, "      ")]
+        return "\n".join(filter(str.strip, lines))
 
     def add_to(self, parser: ArgumentParser, verb: str = "") -> None:
         """Describe the arguments to an argparse parser, for tools that read one. A flag that it has already stays."""
@@ -179,3 +187,15 @@ class Arguments:
         valued = {flag for parameter in self._of_all_verbs if not parameter.is_switch for flag in parameter.flags}
         faults += [f"{flag} takes a value after one verb and none after another" for flag in sorted(switches & valued)]
         return [f"command {self.name!r}: {fault}" for fault in faults]
+
+
+def _paths_from(cwd: Path, values: Mapping[str, Any], parameters: Sequence[Parameter]) -> dict[str, Any]:
+    """A relative path is the caller's, whose folder need not be this process's."""
+    paths: dict[str, Any] = {}
+    for parameter in parameters:
+        value = values.get(parameter.name, parameter.default)
+        if parameter.item_type is Path and value is not None:
+            paths[parameter.name] = (
+                parameter.container(cwd / each for each in value) if parameter.container else cwd / value
+            )
+    return paths

@@ -49,7 +49,7 @@ class Positional(Mark):
     """Marks an argument that is given by its place. The last one may be a list.
 
     With `after_dashes`, a list takes all that follows `--` and nothing else, as suits another program's argv. With
-    `joins_words`, a string takes all the remaining words, with spaces between. The rest is as for `Option`.
+    `joins_words`, a string may also be given as several words after `--`. The rest is as for `Option`.
     """
 
     def __init__(

@@ -35,9 +35,15 @@ class Parameter:
         self.group = mark.group if isinstance(mark, Option) else ""
         self.flags: tuple[str, ...] = ()
         """Empty for a positional argument."""
+        self.negation = ""
+        """The flag that says no, of a switch that has three states since its default is `None`."""
         if isinstance(mark, Option):
-            negation = "no-" if self.is_switch and default else ""
-            self.flags = mark.flags or (f"--{negation}{self.key.replace('_', '-')}",)
+            flag = f"--{self.key.replace('_', '-')}"
+            opposite = flag.replace("--no-", "--") if flag.startswith("--no-") else flag.replace("--", "--no-", 1)
+            self.flags = mark.flags or (opposite if self.is_switch and default else flag,)
+            if self.is_switch and default is None and not required:
+                self.negation = opposite
+                self.flags += (opposite,)
 
     @property
     def metavar(self) -> str:
@@ -52,7 +58,10 @@ class Parameter:
     def value_of(self, word: str) -> Any:
         """One item. Raises `ValueError` with the cause."""
         if self.mark.parse:
-            return self.mark.parse(word)
+            try:
+                return self.mark.parse(word)
+            except ArithmeticError:  # That is how `Decimal` refuses a word.
+                raise ValueError(f"{word[:40]!r} is not a number") from None
         if self.choices:
             if word not in self.choices:
                 raise ValueError(f"{word[:40]!r} is not one of {', '.join(self.choices)}")
@@ -62,7 +71,7 @@ class Parameter:
         return self.item_type(word)
 
     def word_of(self, item: Any) -> str:
-        return str(item.value if isinstance(item, enum.Enum) else item)
+        return _word_of_member(item) if isinstance(item, enum.Enum) else str(item)
 
     def words_of(self, value: Any) -> list[str]:
         return [self.word_of(item) for item in (value if self.container else [value])]
@@ -89,5 +98,10 @@ def _choices(item_type: Any) -> Mapping[str, Any]:
         return {str(value): value for value in typing.get_args(item_type)}
     if isinstance(item_type, enum.EnumType):
         members = typing.cast("Iterable[enum.Enum]", item_type)
-        return {str(member.value): member for member in members}
+        return {_word_of_member(member): member for member in members}
     return {}
+
+
+def _word_of_member(member: enum.Enum) -> str:
+    """A number would tell the caller nothing."""
+    return member.value if isinstance(member.value, str) else member.name.lower()

@@ -24,7 +24,7 @@ def schema_of(parameter: Parameter) -> dict[str, Any]:
     schema |= {name: bound for name, bound in bounds.items() if math.isfinite(bound)}
     if parameter.container:
         schema = {"type": "array", "items": schema}
-    elif parameter.default not in (None, "", False):
+    elif parameter.default not in (None, "", False, math.inf, -math.inf):
         schema["default"] = _as_json(parameter, parameter.default)
     # Printed commands use flags, so a model must be able to tell which field each of them is.
     has_plain_flag = not parameter.flags or parameter.flags[0] == f"--{parameter.key.replace('_', '-')}"
@@ -63,8 +63,7 @@ def _value(parameter: Parameter, data: object) -> Any:
 
 def _json_type(parameter: Parameter) -> type:
     if parameter.choices:
-        values = [getattr(choice, "value", choice) for choice in parameter.choices.values()]
-        return int if all(type(value) is int for value in values) else str
+        return int if all(type(choice) is int for choice in parameter.choices.values()) else str
     return parameter.item_type if parameter.item_type in _JSON_TYPES and not parameter.mark.parse else str
 
 

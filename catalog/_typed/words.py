@@ -8,62 +8,71 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .parameter import Parameter
+
+
+class Flag(NamedTuple):
+    """An option as the caller has written it."""
+
+    parameter: Parameter
+    spelling: str
+    attached: str | None = None
+    """Its value, if that is in the same word."""
 
 
 class BadArguments(Exception):
     """The caller's arguments are wrong. The message lacks only the command's name."""
 
 
-def read_flags(word: str, parameters: Sequence[Parameter]) -> list[tuple[Parameter, str | None]]:
-    """The options that `word` names, each with any value that is attached. One word may be `-n`, `-nC3` or `--a=b`."""
+def read_flags(word: str, parameters: Sequence[Parameter]) -> list[Flag]:
+    """The options that `word` names. One word may be `-n`, `-nC3` or `--a=b`."""
     by_flag = {flag: parameter for parameter in parameters for flag in parameter.flags}
     name, equals, value = word.partition("=")
     if name in by_flag:
-        return [(by_flag[name], value if equals else None)]
-    found: list[tuple[Parameter, str | None]] = []
+        return [Flag(by_flag[name], name, value if equals else None)]
+    found: list[Flag] = []
     for position, letter in enumerate(word[1:] if word.startswith("-") else "", 2):
         if not (parameter := by_flag.get(f"-{letter}")):
             return []
         if not parameter.is_switch:
-            return [*found, (parameter, word[position:] or None)]
-        found.append((parameter, None))
+            return [*found, Flag(parameter, f"-{letter}", word[position:] or None)]
+        found.append(Flag(parameter, f"-{letter}"))
     return found
 
 
-def values_of(words: Sequence[str], parameters: Sequence[Parameter]) -> dict[str, Any]:
-    """The values that are given, by their names in Python. Raises `BadArguments`."""
+def values_of(words: Sequence[str], parameters: Sequence[Parameter], title: str) -> dict[str, Any]:
+    """The values that are given, by their names in Python. `title` is the command's. Raises `BadArguments`."""
     given: dict[Parameter, list[str]] = {}
     placed = [parameter for parameter in parameters if not parameter.flags and not parameter.after_dashes]
     after_dashes = next((parameter for parameter in parameters if parameter.after_dashes), None)
 
-    def place(word: str) -> None:
+    def place(word: str, is_after_dashes: bool) -> None:
         if not placed and after_dashes:
-            raise BadArguments(f"put -- before {after_dashes.label}, as in `-- {word[:40]}`")
+            raise BadArguments(f"put -- before {after_dashes.label}, as in `offcut {title} -- {word[:40]}`")
         if not placed:
             raise BadArguments(f"it does not take {word[:40]!r}")
         given.setdefault(placed[0], []).append(word)
-        if not (placed[0].container or placed[0].joins_words):
+        if not (placed[0].container or (placed[0].joins_words and is_after_dashes)):
             del placed[0]
 
     remaining = iter(words)
     for word in remaining:
         if word == "--":
             break
-        if options := read_flags(word, parameters):
-            for parameter, attached in options:
-                given.setdefault(parameter, []).append(_flags_value(parameter, attached, remaining))
+        if flags := read_flags(word, parameters):
+            for flag in flags:
+                given.setdefault(flag.parameter, []).append(_word_after(flag, remaining))
         elif _looks_like_a_flag(word):
             raise BadArguments(f"there is no option {word[:40]!r}")
         else:
-            place(word)
+            place(word, is_after_dashes=False)
     for word in remaining:
         if after_dashes:
             given.setdefault(after_dashes, []).append(word)
         else:
-            place(word)
+            place(word, is_after_dashes=True)
     check_presence(list(given), parameters, by_key=False)
     return {parameter.name: _value(parameter, its_words) for parameter, its_words in given.items()}
 
@@ -90,7 +99,7 @@ def words_of(values: Mapping[str, Any], parameters: Sequence[Parameter], extra: 
     options: list[str] = []
     for parameter in given:
         if parameter.is_switch:
-            options.append(parameter.flags[0])
+            options.append(parameter.flags[0] if values[parameter.name] else parameter.negation or parameter.flags[0])
         elif parameter.flags:
             options += [
                 word for value in parameter.words_of(values[parameter.name]) for word in (parameter.flags[0], value)
@@ -108,11 +117,13 @@ def words_of(values: Mapping[str, Any], parameters: Sequence[Parameter], extra: 
 
 
 def is_given(parameter: Parameter, value: Any) -> bool:
-    """Whether `value` needs any word."""
-    if value is None or (parameter.container and not value):
+    """Whether `value` needs any word. Raises `BadArguments` if no words can say it."""
+    if value is None:
         return False
-    if parameter.is_switch:
-        return bool(value) != bool(parameter.default)
+    if parameter.container and not value:
+        if parameter.default:
+            raise BadArguments(f"{parameter.key}: it cannot be empty; leave it out for its default")
+        return False
     return parameter.required or value != parameter.default
 
 
@@ -133,19 +144,20 @@ def _looks_like_a_flag(word: str) -> bool:
     return word.startswith("-") and " " not in word and not re.fullmatch(r"-[0-9]*\.?[0-9]*", word)
 
 
-def _flags_value(parameter: Parameter, attached: str | None, remaining: Iterator[str]) -> str:
-    if parameter.is_switch:
-        if attached is not None:
-            raise BadArguments(f"{parameter.label} takes no value")
-        return ""
-    if (value := next(remaining, None) if attached is None else attached) is None:
-        raise BadArguments(f"{parameter.label} needs a value: {parameter.metavar}")
+def _word_after(flag: Flag, remaining: Iterator[str]) -> str:
+    """Its value or, for a switch, its own spelling."""
+    if flag.parameter.is_switch:
+        if flag.attached is not None:
+            raise BadArguments(f"{flag.spelling} takes no value")
+        return flag.spelling
+    if (value := next(remaining, None) if flag.attached is None else flag.attached) is None:
+        raise BadArguments(f"{flag.spelling} needs a value: {flag.parameter.metavar}")
     return value
 
 
 def _value(parameter: Parameter, words: Sequence[str]) -> Any:
     if parameter.is_switch:
-        return not parameter.default
+        return words[-1] != parameter.negation if parameter.negation else not parameter.default
     try:
         if parameter.container:
             return parameter.container(map(parameter.value_of, words))

@@ -12,7 +12,6 @@ from .plan import Item, marker, share_out, whole_item
 from .sources import Source, open_source
 
 MAX_ITEMS = 100
-_FILTER_REACH = 1 << 16
 
 
 class Cat:
@@ -33,9 +32,7 @@ class Cat:
         if len(paths) > MAX_ITEMS:
             raise UsageError(f"cat: name 1 to {MAX_ITEMS} files, not {len(paths)}")
         budget, errors = request.budget, ""
-        head_size = max(budget.bytes, budget.channel.success_bytes)
-        if budget.channel.line_filter:  # It must see the rest of the last line that is shown.
-            head_size += _FILTER_REACH
+        head_size = max(budget.bytes, budget.channel.success_bytes) + budget.channel.filter_reach
         sources: list[Source] = []
         with contextlib.ExitStack() as held:
             for name in paths:

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, final
+from typing import final
 
-from ...catalog import Option
 from ...delivery import OmittedOutput, Remark, Store
 from ...scopes import RuntimeAdapter, Unsupported
-
-Track = Annotated[bool, Option("Record what changes in the working tree, for `offcut changes`")]
 
 
 @final

@@ -33,7 +33,7 @@ class ReadArguments:
 
     def __attrs_post_init__(self) -> None:
         if self.context is not None and self.grep is None:
-            raise ValueError("-C goes with --grep")
+            raise ValueError("context (-C) goes with --grep")
 
     @property
     def has_range(self) -> bool:

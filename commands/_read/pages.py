@@ -8,7 +8,6 @@ from ...delivery import Page, StoredStream, escape_controls, to_bytes, to_text
 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
-_FILTER_REACH = 1 << 16
 
 
 class Extent(NamedTuple):
@@ -51,10 +50,10 @@ def write_plain(page: Page, stream: StoredStream, start: int, end: int, room: fl
 
 def rest_of_lines(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:
     """What the line filter must see of the lines in which these offsets lie, if there is a filter."""
-    if not page.budget.channel.line_filter:
+    if not (reach := page.budget.channel.filter_reach):
         return "", ""
-    before = stream.read(max(0, start - _FILTER_REACH), start).rpartition(b"\n")[2]
-    after = stream.read(end, end + _FILTER_REACH).partition(b"\n")[0]
+    before = stream.read(max(0, start - reach), start).rpartition(b"\n")[2]
+    after = stream.read(end, end + reach).partition(b"\n")[0]
     return to_text(before), to_text(after)
 
 

@@ -90,7 +90,7 @@ class Query:
         where = f"lines {extent.first}-{extent.last} of {self._stream.last_line}"
         if extent.is_empty:
             where = "no line matches" if self._search else "no lines"
-        return Remark(f"{where} in stderr" if self._arguments.stderr else where)
+        return Remark(f"{where} in stderr", label="stderr") if self._arguments.stderr else Remark(where)
 
     def _warnings(self) -> list[Remark]:
         warnings: list[Remark] = []

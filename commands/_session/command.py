@@ -33,7 +33,7 @@ _STDIN_BYTES = (1 << 20) + 1
 _DESCRIPTION = f"""
 Keep a server, watcher or REPL running; send it text and wait for its output.
 
-wait gives up after {DEFAULT_SECONDS} s, unless --timeout S says otherwise.
+wait gives up after {DEFAULT_SECONDS} s, unless the call has a timeout of its own.
 """
 
 _SessionName = Annotated[str, Positional("Its name, or the reference that holds all of its output")]
@@ -56,7 +56,7 @@ class Sessions:
     ) -> Output:
         """Start a program that outlives this call."""
         if (argv and shell is not None) or (not argv and shell is None):
-            raise UsageError("session start: give either -- ARGV... or -c 'SHELL TEXT'")
+            raise UsageError("session start: give either argv, after --, or shell text, with -c")
         if not (availability := BACKENDS[backend](os.curdir).available()):
             raise Unsupported(backend, "start a session", availability.reason)
         self._check_name(name, request)

@@ -44,7 +44,7 @@ class Page:
     def reserve(self, *remarks: Remark, will_point: bool = False) -> float:
         """Give the room that is left beside what has been written and a notice as long as these remarks.
 
-        If that would be little, the notice is given in labels and commands alone. So call it before `remark`.
+        If that would be little, the notice may be given in labels and commands alone. Call it before `remark`.
         Say `will_point` if markers will have references, since room is then needed to say that storing has failed.
         """
 
@@ -107,6 +107,8 @@ class Page:
         A command whose effect is done gives `if_unstored`. What that returns is delivered whole if storing fails.
         """
         plan = self._plan()._replace(exit_code=exit_code, failure_class=failure_class)
+        if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.program))).spare_room() >= 0:
+            plan = full  # The body has turned out short.
         delivery = EffectPlan(plan, if_unstored) if if_unstored else plan
         return Output(exit_code=exit_code, failure_class=failure_class, delivery=delivery)
 

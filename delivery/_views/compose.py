@@ -11,6 +11,7 @@ from .._excerpt.scanner import Sample
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 from .default import DefaultExcerpter
+from .ends import EndView
 from .style import Style
 from .view import shares
 
@@ -36,9 +37,9 @@ def compose(
     if warning:
         sheet.warnings.append(f"--focus ignored: {warning}")
     if style.view:
+        view = EndView(style.view)
         for transcript, share in shares(sheet):
-            indexes = range(len(transcript))
-            sheet.take_run(transcript, indexes if style.view == "head" else reversed(indexes), share)
+            view.show(sheet, transcript, share)
         sheet.widen()
     else:
         (style.excerpter or DefaultExcerpter()).choose(sheet)

@@ -21,7 +21,7 @@ def run_command_line(
     args: Sequence[str], caller: Caller, early: EarlyChild | None, *, budget: Budget | None = None, shim_of: str = ""
 ) -> int:
     """`budget` is a client wrapper's. `shim_of` is the folder of the launch whose shim ran us."""
-    on_completed = _start_logging() if os.environ.get(DEBUG_VARIABLE) else None
+    on_completed = _start_logging() if os.environ.get(DEBUG_VARIABLE, "") not in ("", "0") else None
     shell = Shell(caller, Retained.user(), early, budget, bool(shim_of), on_completed)
     host_words, words = split_before_name(args)
     try:

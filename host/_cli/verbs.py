@@ -107,7 +107,10 @@ class Verbs:
     def launch(
         self, program: Annotated[list[str], Positional("The agent and its arguments", after_dashes=True)]
     ) -> Output:
-        """Run an agent with a scope of its own, and oc-NAME on its PATH for each command."""
+        """Run an agent with a scope of its own, and oc-NAME on its PATH for each command.
+
+        For example: offcut launch -- claude
+        """
         from .launch import launch
 
         return Output(exit_code=launch(program, self._shell.caller))

@@ -7,17 +7,17 @@ from typing import Annotated, NamedTuple
 from ...catalog import Arguments, Command, Form, Option
 from ...scopes import UsageError
 
-_MAX_TIMEOUT = 30 * 86400
+MAX_TIMEOUT = 30 * 86400
 _RUNTIMES = "native, restricted, sandbox, container:IMAGE or ssh://[USER@]HOST[:PORT][/DIR]"
 
 
 def _seconds(word: str) -> float:
     try:
-        if 0 < float(word) <= _MAX_TIMEOUT:
+        if 0 < float(word) <= MAX_TIMEOUT:
             return float(word)
     except ValueError:
         pass
-    raise ValueError(f"it takes seconds, above 0 and up to {_MAX_TIMEOUT}, not {word[:40]!r}")
+    raise ValueError(f"it takes seconds, above 0 and up to {MAX_TIMEOUT}, not {word[:40]!r}")
 
 
 class HostOptions(NamedTuple):

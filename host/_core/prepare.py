@@ -83,7 +83,9 @@ def prepare_call(
         _check_words(words)
         trailing, args = split_after_name(words, command)
         options = parse_options([*host_words, *trailing])
-        work = Output(usage_text(command)) if options.help else entry
+        work = entry
+        if options.help:  # A budget that was meant for the command's output should not cut its help.
+            work, options = Output(usage_text(command)), options._replace(max_tokens=None)
         call = _call(name, work, terms_for(options), options, command.default_tokens)
         return call._replace(args=tuple(args), stdin=stdin)
     except OffcutError as error:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, cast, final
 from ...catalog import Arguments, Command, Form, Option
 from ...delivery import Channel, Result
 from ...scopes import UsageError
+from .options import MAX_TIMEOUT
 
 MAX_TOOL_TOKENS = 7500
 """Clients cut a tool result again at 40,000 characters, so a model cannot ask for more than this."""
@@ -39,7 +40,9 @@ class _ToolOptions(NamedTuple):
     """The host's options that a typed tool call may have."""
 
     max_tokens: Annotated[int | None, Option("The most tokens that the answer may have", minimum=100)] = None
-    timeout: Annotated[float | None, Option("Give up after this many seconds")] = None
+    timeout: Annotated[float | None, Option("Give up after this many seconds", minimum=0.001, maximum=MAX_TIMEOUT)] = (
+        None
+    )
 
 
 def tool_for(command: Command, typed: bool) -> Tool:

@@ -1,9 +1,13 @@
 """Commands that declare their arguments."""
 
 import enum
+import functools
+import json
+import math
 import shlex
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NewType
 
 import attrs
 import jsonschema
@@ -230,7 +234,7 @@ def test_all_faults_of_a_declaration_are_reported_at_once():
     expected = ["last cannot follow", "flag is a bool", "table has the type", "stdin has a name", "neither like -x"]
     assert len(raised.value.faults) == len(expected) and all(words in str(raised.value) for words in expected)
     with pytest.raises(CatalogError, match="declare a list"):
-        command(lambda *words: None, name="it")
+        command_group("it", "It.", {"verb": lambda *words: None})
 
 
 @pytest.mark.parametrize("declared", BUILT_IN, ids=lambda each: each.spec.name)
@@ -254,3 +258,70 @@ def test_the_hosts_options_do_not_steal_a_flags_value(value):
 def test_commands_work_without_their_docstrings():
     done = offcut("cat", "-n", __file__ + ":1", env={"PYTHONOPTIMIZE": "2", "PYTHONDONTWRITEBYTECODE": "1"})
     assert done.stdout.startswith(b"1\t") and done.returncode == 0
+
+
+class Speed(enum.Enum):
+    SLOW = enum.auto()
+    FAST = enum.auto()
+
+
+def as_people_write_it(
+    done: bool | None = None,
+    no_colour: bool = True,
+    tags: list = ["a"],  # noqa: B006
+    roots: tuple[Path, ...] = (Path("src"),),
+    out: Path = "made",
+    log=Path("log"),
+    speed: Speed = Speed.SLOW,
+    limit: float = math.inf,
+    ids: list[Annotated[NewType("Id", int), Option("Which", "-i", minimum=1)]] | None = None,
+    price: Annotated[Decimal | None, Option(parse=Decimal)] = None,
+) -> "OnlyForTypeCheckers":  # noqa: F821
+    """Say what was given."""
+    return json.dumps(locals(), default=str)
+
+
+def test_signatures_as_people_write_them():
+    def given_to(**fields):
+        return json.loads(host.call_tool("it", fields, cwd="/here").text)
+
+    with host_of(command(as_people_write_it, name="it")) as host:
+        assert [given_to(done=done)["done"] for done in (None, True, False)] == [None, True, False]
+        assert [given_to()[name] for name in ("roots", "out", "log")] == [["/here/src"], "/here/made", "/here/log"]
+        assert (
+            given_to(speed="fast", ids=[7], price="1.50").items()
+            >= {"speed": "Speed.FAST", "ids": [7], "price": "1.50"}.items()
+        )
+        assert '"done": false, "no_colour": false' in host.run(["it", "--no-done", "--colour"]).stdout
+        assert "tags: it cannot be empty" in host.call_tool("it", {"tags": []}).text
+        assert [host.run(["it", *words]).exit_code for words in (["--price", "abc"], ["-i", "0"])] == [2, 2]
+        assert "Infinity" not in json.dumps(host.tools(typed=True)[0].input_schema)
+
+
+def with_a_mark_as_default(rows: int = Option("How many")):
+    """Count."""
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        (with_a_mark_as_default, "rows has a default of type Option"),
+        ("name", "pass name="),
+        (functools.partial(everything, "a"), "made of a function"),
+        (lambda: None, "has no docstring"),
+    ],
+)
+def test_other_libraries_habits_are_refused_with_the_way_out(declared, message):
+    with pytest.raises(CatalogError, match=message):
+        command(declared)
+
+
+def test_words_are_joined_only_after_dashes_so_that_none_is_taken_for_a_flag():
+    @command
+    def send(text: Annotated[str, Positional(joins_words=True)], n: Annotated[bool, Option("", "-n")] = False) -> str:
+        """Send."""
+        return text
+
+    with host_of(send) as host:
+        assert host.run(["send", "--", "head", "-n", "5"]).stdout == "head -n 5"
+        assert host.run(["send", "head", "-n", "5"]).exit_code == 2

@@ -152,3 +152,9 @@ def test_a_long_listing_makes_no_record(host):
         stored(host, numbers(900))
     result = host.run(["list"], budget=Budget(100))
     assert "older records not shown" in result.stderr and not result.references
+
+
+def test_the_smallest_budget_still_says_which_stream_matched_or_that_none_did():
+    name = reference(sh("seq 3000; seq 5000 6000 >&2"))
+    assert b"lines 1000-1000 of 1001 in stderr" in offcut("read", name, "--max-tokens", 100, "--grep", "5999").stderr
+    assert b"no line matches" in offcut("read", name, "--max-tokens", 100, "--grep", "nothing", "--json").stdout

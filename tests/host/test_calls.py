@@ -125,3 +125,8 @@ def test_reading_loads_no_writer_no_view_and_no_process_layer():
     imported = {line.rpartition("|")[2].strip() for line in os.fsdecode(done.stderr).splitlines()}
     heavy = ("_store.writer", "_store.collection", "._capture", "._excerpt", "_process.spawn", "subprocess", "cattrs")
     assert "offcut.delivery._store.records" in imported and [name for name in imported if name.endswith(heavy)] == []
+
+
+def test_help_is_whole_whatever_budget_is_asked_for():
+    assert offcut("--max-tokens", 100, "changes", "--help").stdout == offcut("commands", "changes").stdout
+    assert not os.path.exists(os.environ["OFFCUT_HOME"])
