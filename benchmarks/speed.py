@@ -86,7 +86,11 @@ def start_up(logs: list[bytes]) -> None:
     report("echo hi through the client wrapper", 1.5, *medians(80, wrapped, python))
     report("offcut run -- echo hi", 2.5, *medians(80, command(OFFCUT, "run", "--", "echo", "hi"), python))
     log = write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)
-    report("a failing 90 kB log", 12, *medians(30, command(*failing(log)), python))
+    report("a failing 90 kB log", 8, *medians(30, command(*failing(log)), python))
+    name = re.findall(r"oc_\w+", command(*failing(log))().stderr.decode())[-1]
+    report(
+        "read of twenty of its lines", 5.5, *medians(30, command(OFFCUT, "read", name, "--lines", "100-119"), python)
+    )
 
 
 def library(logs: list[bytes]) -> None:

@@ -27,7 +27,7 @@ class Cue(NamedTuple):
 
     def positions(self, lowered: str) -> Iterator[int]:
         """Where each pattern first matches."""
-        return (match.start() for pattern in self.patterns if (match := re.search(pattern, lowered)))
+        return (match.start() for pattern in _possible(self, lowered) if (match := re.search(pattern, lowered)))
 
     def flags(self, lowered: str) -> bytearray:
         """One byte for each line: 1 if it has the cue."""
@@ -36,10 +36,15 @@ class Cue(NamedTuple):
         for word in filter(None, self.words.split("|")):
             if len(parts := text.split(word)) > 1:
                 _mark(found, parts, word.startswith("\n"))
-        for pattern in self.patterns:
+        for pattern in _possible(self, lowered):
             # Taking the rest of the line makes one match of a line, however often it holds the cue.
             _mark(found, re.split(pattern + ".*", text), pattern.startswith(r"\n"))
         return found[1:-1]
+
+
+def _possible(cue: Cue, lowered: str) -> list[str]:
+    """Its patterns, without those for an error word that the text lacks. Compiling one costs more than looking."""
+    return [pattern for pattern in cue.patterns if _WORD_OF_PATTERN.get(pattern, "") in lowered]
 
 
 def _mark(found: bytearray, parts: list[str], takes_newline: bool) -> None:
@@ -62,7 +67,9 @@ ERROR_WORDS = {
 }
 """What reads like an error, for the scanner, the views and `diff` alike: each word, and what must follow."""
 
-ERROR = Cue(patterns=tuple(word + condition for word, condition in ERROR_WORDS.items()))
+_WORD_OF_PATTERN = {word + condition: word for word, condition in ERROR_WORDS.items()}
+
+ERROR = Cue(patterns=tuple(_WORD_OF_PATTERN))
 VERDICT = Cue("expected|assertion|but was|but got|mismatch")
 WARNING = Cue("warning|warn |warn]|warn:|deprecat")
 BENIGN = Cue("warn|debug|passed|pass:|\nok |... ok|\n# subtest|\n=== run")

@@ -8,13 +8,13 @@ TextKind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", 
 
 _SAMPLED_LINES = 300
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
-_HUNK = re.compile(r"^(?:\x1b\[[0-9;]*m)*@@+ -[0-9]", re.MULTILINE)
+_HUNK = r"(?m)^(?:\x1b\[[0-9;]*m)*@@+ -[0-9]"
 _DIFF_START = re.compile(
     r"(?:\x1b\[[0-9;]*m)*(?:diff |--- \S|commit [0-9a-f]{7}|From [0-9a-f]{40}|Index: |Only in |@@ -)"
 )
 _PLAIN_DIFF = re.compile(r"(?:diff .*\n)?[0-9,]+[acd][0-9,]+\n[<>] ")
 _JSON_START = re.compile(r'\s*(?:\[\s*)*(?:\{\s*["}]|\[\s*(?:"|-?[0-9.]+\s*,))')
-_LOG_FIELD = re.compile(r'"(?:level|severity|levelname|Action|reason)": ?"')
+_LOG_FIELD = r'"(?:level|severity|levelname|Action|reason)": ?"'
 _HIT = r"(?:[^\s:]{1,300}(?:\.\w{1,8}:|[:-][0-9]+[:-])|[0-9]+[:-](?![0-9]{2}[:-])|--$)"
 _DIAGNOSTIC = r"[^\s:]{1,300}:[0-9]+(?::[0-9]+: |: (?:fatal )?(?:error|warning|note))"
 _LISTED = (
@@ -38,10 +38,10 @@ def is_binary(data: bytes) -> bool:
 def classify(text: str, failed: bool | None) -> TextKind:
     """After a failure only what is beyond doubt counts as a document: compilers and tests quote code too."""
     start = text[:20_000].removeprefix("\ufeff")
-    if (_DIFF_START.match(start) and _HUNK.search(start)) or _PLAIN_DIFF.match(start):
+    if (_DIFF_START.match(start) and re.search(_HUNK, start)) or _PLAIN_DIFF.match(start):
         return "diff"
     if _JSON_START.match(start) and text.rstrip().endswith(("}", "]")):
-        events = len(_LOG_FIELD.findall(start)) > 1 and "}\n{" in start
+        events = len(re.findall(_LOG_FIELD, start)) > 1 and "}\n{" in start
         return "log" if failed and (events or "}\n{" in start) else "json"
     lines = [line[:400].rstrip() for line in text.split("\n")]
     lines = [line for line in lines[:: max(1, len(lines) // _SAMPLED_LINES)] if line]

@@ -1,7 +1,7 @@
 """Boosted trees that rate how likely a line is to explain a failure.
 
 Each tree asks the same few questions of every line, so all lines go through it at once: a column of answers is
-one big integer with 16 bits a line, and `bytes.translate` looks up the leaves.
+one big integer with a byte for each line, and `bytes.translate` looks up the leaves.
 """
 
 from __future__ import annotations
@@ -23,26 +23,18 @@ class Model:
 
     def log_odds(self, columns: Mapping[str, bytes]) -> list[float]:
         count = len(next(iter(columns.values())))
-        # The high byte of each line's lane stays 255, which is no leaf and so translates to 0.
-        high_bytes = int.from_bytes(b"\x00\xff" * count, "little")
-
-        @functools.cache
-        def in_lanes(feature: str) -> bytearray:
-            lanes = bytearray(2 * count)
-            lanes[::2] = columns[feature]
-            return lanes
 
         @functools.cache
         def answers(question: str) -> int:
             feature, _, threshold = question.partition(" > ")
-            is_above = bytes(int(threshold) + 1).ljust(256, b"\x01")
-            return int.from_bytes(in_lanes(feature).translate(is_above), "little")
+            return int.from_bytes(columns[feature].translate(bytes(int(threshold) + 1).ljust(256, b"\x01")), "little")
 
-        total = 0
+        total, widened = 0, bytearray(2 * count)
         for questions, leaves in self._trees:
             index = 0
             for question in questions:
                 index = index << 1 | answers(question)
-            total += int.from_bytes((index | high_bytes).to_bytes(2 * count, "little").translate(leaves), "little")
+            widened[::2] = index.to_bytes(count, "little").translate(leaves)  # A sum needs 16 bits a line.
+            total += int.from_bytes(widened, "little")
         sums = memoryview(total.to_bytes(2 * count, sys.byteorder)).cast("H")[:: 1 if sys.byteorder == "little" else -1]
         return [self._base + self._unit * value for value in sums]

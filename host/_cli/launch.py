@@ -13,7 +13,7 @@ from pathlib import Path
 from ...catalog import Catalog
 from ...scopes import Caller, OffcutError, Processes, Retained, SpawnError, UsageError
 from .._core.installation import installed
-from .._core.variables import LAUNCH_VARIABLE, TOKEN_VARIABLE
+from .._variables import LAUNCH_VARIABLE, TOKEN_VARIABLE
 from .identity import KEY_FILE
 
 _TOKEN_SECONDS = 90 * 86400

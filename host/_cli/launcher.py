@@ -11,7 +11,7 @@ import os
 import sys
 
 from ...scopes import Caller, Cancelled
-from .._core.variables import DEBUG_VARIABLE, LAUNCH_VARIABLE, TOKEN_VARIABLE, WRAPPER_VARIABLE
+from .._variables import DEBUG_VARIABLE, LAUNCH_VARIABLE, TOKEN_VARIABLE, WRAPPER_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

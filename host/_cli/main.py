@@ -12,8 +12,8 @@ from .._core.events import CallCompleted
 from .._core.installation import installed
 from .._core.messages import error_output
 from .._core.options import split_after_name, split_before_name
-from .._core.variables import DEBUG_VARIABLE
 from .._shell.call import Shell
+from .._variables import DEBUG_VARIABLE
 from .identity import scope_from_environment
 
 

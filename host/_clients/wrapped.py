@@ -10,8 +10,8 @@ import sys
 
 from ...scopes import Caller
 from .._cli.launcher import Shortcut, run_and_exit
-from .._core.variables import WRAPPER_VARIABLE
 from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
+from .._variables import WRAPPER_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

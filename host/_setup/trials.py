@@ -14,7 +14,7 @@ from ...catalog import Request
 from ...delivery import to_text
 from ...scopes import BackgroundPipes, Cancellation, NativeRuntime, OffcutError, Processes
 from .._core.installation import MISSING_SDK, has_sdk
-from .._core.variables import WRAPPER_VARIABLE
+from .._variables import WRAPPER_VARIABLE
 from .scripts import offcut_program
 
 _SECONDS = 30

@@ -8,7 +8,7 @@ from ...delivery import Budget, Channel, Progress
 from ...scopes import Caller
 from .._core.installation import own_name
 from .._core.options import HostOptions
-from .._core.variables import WRAPPER_VARIABLE
+from .._variables import WRAPPER_VARIABLE
 
 
 def channel_for(options: HostOptions, caller: Caller) -> Channel:

@@ -7,7 +7,6 @@ import errno
 import os
 import shlex
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -21,6 +20,8 @@ from .invocation import FarSide, Invocation
 from .scope import ProcessScope
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     from .._streams import Stream
 
 GRACE_SECONDS = 2.0
@@ -126,6 +127,8 @@ class Process:
         own_group: bool,
         before_exec: Callable[[], object] | None,
     ) -> Child:
+        import subprocess  # Not at the top: a child that the launcher has started is only adopted.
+
         pipes: dict[int, Stream]
         if pty:
             master, stdout = os.openpty()
@@ -139,7 +142,7 @@ class Process:
             pipes, stdout, stderr = open_pipes(merge)
         new_session = pty is not None or (own_group and not inherit)
 
-        def popen(argv: Sequence[str], *kept: int) -> subprocess.Popen[bytes]:
+        def popen(argv: Sequence[str], *kept: int) -> Popen[bytes]:
             return subprocess.Popen(
                 terminal.claiming(stdout, argv, env or {}) if pty else argv,
                 stdin=stdin if stdin is not None else stdout if pty else subprocess.DEVNULL,
@@ -242,6 +245,8 @@ class Process:
         far_side = self._far_side
         if not far_side:
             return False
+        import subprocess
+
         self._told_far_side = True
         quiet = subprocess.DEVNULL
         with contextlib.suppress(subprocess.TimeoutExpired):
