@@ -95,7 +95,7 @@ def faults_of(parameters: Sequence[Parameter]) -> Iterator[str]:
     yield from (f"the flag {flag} is declared twice" for flag in dict.fromkeys(flags) if flags.count(flag) > 1)
     if sum(parameter.after_dashes for parameter in parameters) > 1:
         yield "only one argument can take what follows --"
-    placed = [parameter for parameter in parameters if not parameter.flags and not parameter.after_dashes]
+    placed = [parameter for parameter in parameters if parameter.is_placed]
     for earlier, later in itertools.pairwise(placed):
         if earlier.container or earlier.joins_words:
             yield f"{earlier.name} takes all the remaining words, so {later.name} cannot follow it"

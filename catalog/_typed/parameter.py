@@ -46,6 +46,11 @@ class Parameter:
                 self.flags += (opposite,)
 
     @property
+    def is_placed(self) -> bool:
+        """Whether it is known by its place among the words that are no flags."""
+        return not self.flags and not self.after_dashes
+
+    @property
     def metavar(self) -> str:
         by_type = _METAVARS.get(self.item_type) if self.flags else None
         return self.mark.metavar or "|".join(self.choices) or by_type or self.key.upper()

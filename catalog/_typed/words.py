@@ -45,7 +45,7 @@ def read_flags(word: str, parameters: Sequence[Parameter]) -> list[Flag]:
 def values_of(words: Sequence[str], parameters: Sequence[Parameter], title: str) -> dict[str, Any]:
     """The values that are given, by their names in Python. `title` is the command's. Raises `BadArguments`."""
     given: dict[Parameter, list[str]] = {}
-    placed = [parameter for parameter in parameters if not parameter.flags and not parameter.after_dashes]
+    placed = [parameter for parameter in parameters if parameter.is_placed]
     after_dashes = next((parameter for parameter in parameters if parameter.after_dashes), None)
 
     def place(word: str, is_after_dashes: bool) -> None:
@@ -101,9 +101,8 @@ def words_of(values: Mapping[str, Any], parameters: Sequence[Parameter], extra: 
         if parameter.is_switch:
             options.append(parameter.flags[0] if values[parameter.name] else parameter.negation or parameter.flags[0])
         elif parameter.flags:
-            options += [
-                word for value in parameter.words_of(values[parameter.name]) for word in (parameter.flags[0], value)
-            ]
+            for word in parameter.words_of(values[parameter.name]):
+                options += [parameter.flags[0], word]
     options += extra
     placed = _placed_words(values, parameters, given)
     dashed = [word for word in placed if word.startswith("-") and word != "-"]
@@ -128,7 +127,7 @@ def is_given(parameter: Parameter, value: Any) -> bool:
 
 
 def _placed_words(values: Mapping[str, Any], parameters: Sequence[Parameter], given: Sequence[Parameter]) -> list[str]:
-    placed = [parameter for parameter in parameters if not parameter.flags and not parameter.after_dashes]
+    placed = [parameter for parameter in parameters if parameter.is_placed]
     while placed and placed[-1] not in given:
         placed.pop()
     words: list[str] = []

@@ -4,11 +4,8 @@ The rules:
 
 1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both.
 2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
-3. A line gets a window if it matches `--focus`, or if its shape is new and it has an error or a hint of one. Both
-   come from `cues`, so what a view would find alarming in a short stream is also found in a long one. A line's shape
-   is its text without numbers, so a flood of like errors cannot crowd out the rest.
-4. Matches, errors and hints each have their own allowance of windows. Once the first two are used up, only the tail is
-   still looked at.
+3. A line gets a window if it matches `--focus`, or if `ErrorSearch` picks it.
+4. Each of the two has an allowance of windows. Once both are used up, only the tail is still looked at.
 5. The stream is searched in blocks at fixed offsets. So the sample depends on the bytes alone, and not on how they
    were split into chunks.
 6. The buffer holds the bytes from `_offset` on: a little before `_scanned`, the block that comes next, and the tail.
@@ -16,48 +13,25 @@ The rules:
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...scopes import UsageError
 from .._budget import Budget
 from .._text import count_lines, count_newlines
-from .cues import ERROR_WORDS, SHOUTED, VERDICT
+from .error_search import SHAPE_LENGTH, ErrorSearch
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
 
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
-MAX_WINDOWS = 200
-MAX_HINT_WINDOWS = 100
+MAX_FOCUS_WINDOWS = 200
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
-_SHAPE_LENGTH = 120
-
-# Every digit becomes 1, so that like lines are searched once, and no count of failures is taken for a zero.
-_MASK = bytes.maketrans(b"023456789\r", b"111111111\n")
-_LOWERING_MASK = _MASK.lower()
-_COLOUR_END = rb"(\[[1;]{0,20})m"
-
-
-class _Needle(NamedTuple):
-    word: str
-    """What every match holds, in lower case. Looking for it is many times faster than the pattern."""
-    pattern: str
-    keeps_case: bool = False
-
-
-_ERRORS = [_Needle(word, word + condition) for word, condition in ERROR_WORDS.items()]
-_HINTS = [
-    *(_Needle(word.lower(), word, keeps_case=True) for word in SHOUTED.words.split("|")),
-    *(_Needle(word, word) for word in VERDICT.words.split("|")),
-    *(_Needle(word, word + r"(?:ed|ures?)?(?![\w/-]|\.\w)") for word in ERROR_WORDS),  # The end of a longer name.
-]
 
 
 class Stretch(NamedTuple):
@@ -113,8 +87,7 @@ class Scanner:
         self._newlines = 0
         self._scanned = 0
         self._stretches: list[Stretch] = []
-        self._shapes: set[bytes] = set()
-        self._hint_shapes: set[bytes] = set()
+        self._errors = ErrorSearch()
         self._focus_windows = 0
 
     @property
@@ -123,11 +96,11 @@ class Scanner:
 
     @property
     def _wants_focus(self) -> bool:
-        return self._focus is not None and self._focus_windows < MAX_WINDOWS
+        return self._focus is not None and self._focus_windows < MAX_FOCUS_WINDOWS
 
     @property
     def _has_all_windows(self) -> bool:
-        return len(self._shapes) >= MAX_WINDOWS and not self._wants_focus
+        return self._errors.has_all_errors and not self._wants_focus
 
     def feed(self, data: bytes, newlines: int | None = None) -> None:
         """`newlines` spares counting them again, which is a large part of what a long stream costs."""
@@ -165,38 +138,14 @@ class Scanner:
         if self._has_all_windows:
             return
         # Reaching into the next block finds a word that lies across the boundary.
-        block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
-        found = {*self._error_positions(block), *(self._focus_positions(block) if self._wants_focus else ())}
+        block = bytes(self._buffer[start : start + self._block + SHAPE_LENGTH])
+        found = {*self._errors.positions(block), *(self._focus_positions(block) if self._wants_focus else ())}
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
             first = self._back(start + position, _BYTES_BEFORE, _LINES_BEFORE)
             line, counted = line + self._buffer.count(b"\n", counted, first), max(first, counted)
             last = self._forward(start + position, _BYTES_AFTER, _LINES_AFTER)
             self._keep(first, last, line)
-
-    def _error_positions(self, block: bytes) -> Iterator[int]:
-        """One for each new shape of line that has an error, or a hint of one."""
-        lowered = block.translate(_LOWERING_MASK)
-        needles = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < MAX_HINT_WINDOWS else _ERRORS
-        present = {word for word in {needle.word for needle in needles} if word.encode() in lowered}
-        if not present:
-            return
-        masked = block.translate(_MASK)
-        distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
-        # The `m` that ends a colour code must not look like the start of the word after it.
-        plain = re.sub(_COLOUR_END, rb"\1 ", distinct) if b"\x1b" in distinct or b"^[" in distinct else distinct
-        plain_lowered = plain.lower()
-        for needle in (needle for needle in needles if needle.word in present):
-            shapes, most = (self._shapes, MAX_WINDOWS) if needle in _ERRORS else (self._hint_shapes, MAX_HINT_WINDOWS)
-            for match in re.finditer(needle.pattern.encode(), plain if needle.keeps_case else plain_lowered):
-                if len(shapes) >= most:
-                    break
-                before = distinct[max(0, match.start() - _SHAPE_LENGTH) : match.start()].rpartition(b"\n")[2]
-                after = distinct[match.start() : match.start() + _SHAPE_LENGTH].partition(b"\n")[0]
-                shape = (before + after).lower().translate(None, b"1abcdef ")
-                if shape not in self._shapes and shape not in self._hint_shapes:
-                    shapes.add(shape)
-                    yield masked.find(before + after) + len(before)
 
     def _focus_positions(self, block: bytes) -> list[int]:
         positions: list[int] = []
@@ -207,7 +156,7 @@ class Scanner:
                 line = index
                 positions.append(min(start + column, len(block)))
                 self._focus_windows += 1
-                if self._focus_windows >= MAX_WINDOWS:
+                if self._focus_windows >= MAX_FOCUS_WINDOWS:
                     break
         except UsageError as error:
             self._focus, self._warning = None, str(error)

@@ -102,13 +102,16 @@ class Page:
     def output(
         self, exit_code: int = 0, failure_class: str = "", *, if_unstored: Callable[[Exception], Output] | None = None
     ) -> Output:
-        """The command's answer. If it has references and is over the budget, the host refuses it in the module's name.
+        """Give the command's answer, which holds a plan if it has references.
 
-        A command whose effect is done gives `if_unstored`. What that returns is delivered whole if storing fails.
+        The host refuses such a plan if it is over the budget. A command whose effect is done gives `if_unstored`, and
+        what that returns is delivered whole if storing fails.
         """
         plan = self._plan()._replace(exit_code=exit_code, failure_class=failure_class)
         if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.program))).spare_room() >= 0:
             plan = full  # The body has turned out short.
+        if not plan.reference_count() and not self.budget.channel.line_filter:
+            return plan.prepare(()).referenced  # Nothing is left to fill in, or to keep from being filtered again.
         delivery = EffectPlan(plan, if_unstored) if if_unstored else plan
         return Output(exit_code=exit_code, failure_class=failure_class, delivery=delivery)
 

@@ -61,13 +61,14 @@ def test_a_page_keeps_the_laws(tokens, channel):
     assert prepared.referenced.exit_code == 3 and prepared.unreferenced.stdout.endswith("[... more rows]\n")
 
 
-def test_a_page_without_references_that_is_too_long_is_excerpted():
+@pytest.mark.parametrize("line_filter", [None, hide])
+def test_a_page_without_references_that_is_too_long_is_excerpted(line_filter):
     def run(request):
         page = Page(request.budget)
         page.write(numbers(9000))
         return page.output()
 
-    with BlockingHost([module_of(run)]) as host:
+    with BlockingHost([module_of(run)], line_filter=line_filter) as host:
         assert host.run(["read", host.run(["it"]).references[0].id, "--lines", "77"]).stdout == "77\n"
 
 
