@@ -40,9 +40,7 @@ class _ToolOptions(NamedTuple):
     """The host's options that a typed tool call may have."""
 
     max_tokens: Annotated[int | None, Option("The most tokens that the answer may have", minimum=100)] = None
-    timeout: Annotated[float | None, Option("Give up after this many seconds", minimum=0.001, maximum=MAX_TIMEOUT)] = (
-        None
-    )
+    timeout: Annotated[float | None, Option("The most seconds to wait", minimum=0.001, maximum=MAX_TIMEOUT)] = None
 
 
 def tool_for(command: Command, typed: bool) -> Tool:
