@@ -1,12 +1,12 @@
 """`run`: any program, with its output fitted to the budget."""
 
-import shlex
 from typing import Annotated
 
-from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command
+from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Request, command
 from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreError
 from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
 from . import Tracker
+from ._program import GIVE_EITHER, Argv, ShellText, command_line
 from ._style import Focus, Head, Tail, style_of
 
 
@@ -23,8 +23,8 @@ class Run:
     def run(
         self,
         request: Request,
-        argv: Annotated[tuple[str, ...], Positional("The program and its exact arguments", after_dashes=True)] = (),
-        shell: Annotated[str | None, Option("Shell text to run in place of argv", "-c", metavar="'SHELL TEXT'")] = None,
+        argv: Argv = (),
+        shell: ShellText = None,
         merge: Annotated[bool, Option("Give it one pipe for stdout and stderr, which keeps their order")] = False,
         pty: Annotated[bool, Option("Give it a terminal; all its output then comes on stdout")] = False,
         track: Annotated[bool, Option("Record what changes in the working tree, for `offcut changes`")] = False,
@@ -37,9 +37,8 @@ class Run:
         Give either -- ARGV or -c. Output that fits passes unchanged. The status is the command's own.
         Do not pipe it to head, tail or grep: put pipelines inside -c, or use the options.
         """
-        if (argv and shell is not None) or (not argv and shell is None):
-            raise UsageError("run: give either argv, after --, or shell text, with -c; see `offcut run --help`")
-        label = shlex.join(argv) if shell is None else shell
+        if (label := command_line(argv, shell)) is None:
+            raise UsageError(f"run: {GIVE_EITHER}; see `offcut run --help`")
         style = style_of(head, tail, focus, self._excerpter)
         finish_tracking = self._tracker.start(request.cwd) if track else None
         with self._store.capture(

@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from ...catalog import STORE, Module, Needs, Option, Positional, Request, command_group
 from ...delivery import BadReference, OmittedOutput, Output, Page, Record, Remark, Store, escape_controls
@@ -33,6 +33,11 @@ _Paths = Annotated[tuple[str, ...], Positional("Only these files and folders", m
 _DryRun = Annotated[bool, Option("Say what would be done, and do nothing")]
 
 
+class _Tracked(NamedTuple):
+    reference: str
+    change: Change
+
+
 class Changes:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -42,11 +47,11 @@ class Changes:
         page, rows, here = Page(request.budget), "", str(project_of(request.cwd))
         for record in self._store.records(request.scope):
             with contextlib.suppress(BadReference):
-                slot = self._tracked(record, request)
-                if slot and Change.from_selection(slot.change_selection).tree == here:
+                tracked = self._tracked(record, request)
+                if tracked and tracked.change.tree == here:
                     when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
                     made_by = " ".join(page.passage(record.command).text.split())  # Filtered before it is cut.
-                    rows += f"{slot.reference}  {when}  {escape_controls(made_by)[:100]}\n"
+                    rows += f"{tracked.reference}  {when}  {escape_controls(made_by)[:100]}\n"
         if rows:
             return Output(rows, self._interruptions(here, request))
         page.remark(Remark("no changes are recorded for this tree; see `offcut run --track`"))
@@ -78,20 +83,21 @@ class Changes:
 
     def _find(self, reference: str, paths: Sequence[str], request: Request) -> tuple[str, Change]:
         """The reference of a change's own slot, and the change as far as these paths go."""
-        slot = self._tracked(self._store.open(request.scope, reference), request)
-        if slot is None:
+        tracked = self._tracked(self._store.open(request.scope, reference), request)
+        if tracked is None:
             raise OffcutError(f"changes: {reference} is not a tracked change; `offcut changes list` shows those")
-        return slot.reference, self._narrowed(Change.from_selection(slot.change_selection), paths, request)
+        return tracked.reference, self._narrowed(tracked.change, paths, request)
 
-    def _tracked(self, record: Record, request: Request) -> Record | None:
-        """The slot that holds a run's change. It is the last, after the run's own output if that was stored."""
+    def _tracked(self, record: Record, request: Request) -> _Tracked | None:
+        """A run's change is in its last slot, after the run's own output if that was stored."""
         if record.slots > 1:
             record = self._store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
         if not Change.is_selection(record.change_selection):
             return None
+        change = Change.from_selection(record.change_selection)
         # A long `show` stores a selection too, with the digest of what it has shown.
-        is_shown = Change.from_selection(record.change_selection).digest and record.command.startswith("changes ")
-        return None if is_shown else record
+        is_shown = change.digest and record.command.startswith("changes ")
+        return None if is_shown else _Tracked(record.reference, change)
 
     def _interruptions(self, tree: str, request: Request) -> str:
         return interruptions(Snapshots(self._store, Path(tree)), request.budget.program)

@@ -24,6 +24,7 @@ from ...delivery import (
     to_text,
 )
 from ...scopes import CloseReason, OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
+from .._program import GIVE_EITHER, Argv, ShellText, command_line
 from .registry import BACKENDS, Session, describe, find, sessions
 from .waiting import DEFAULT_SECONDS, await_event
 
@@ -48,20 +49,19 @@ class Sessions:
     def start(
         self,
         request: Request,
-        argv: Annotated[tuple[str, ...], Positional("The program and its exact arguments", after_dashes=True)] = (),
-        shell: Annotated[str | None, Option("Shell text to run in place of argv", "-c", metavar="'SHELL TEXT'")] = None,
+        argv: Argv = (),
+        shell: ShellText = None,
         name: Annotated[str, Option("A name to call it by")] = "",
         backend: Annotated[Literal["supervisor", "tmux"], Option("What keeps it running")] = "supervisor",
         no_pty: Annotated[bool, Option("Give it pipes in place of a terminal")] = False,
     ) -> Output:
         """Start a program that outlives this call."""
-        if (argv and shell is not None) or (not argv and shell is None):
-            raise UsageError("session start: give either argv, after --, or shell text, with -c")
+        if (label := command_line(argv, shell)) is None:
+            raise UsageError(f"session start: {GIVE_EITHER}")
         if not (availability := BACKENDS[backend](os.curdir).available()):
             raise Unsupported(backend, "start a session", availability.reason)
         self._check_name(name, request)
         root = self._store.folder(request.scope, "sessions")
-        label = shlex.join(argv) if shell is None else shell
         with contextlib.ExitStack() as held:
             fifo = os.path.join(held.enter_context(tempfile.TemporaryDirectory(dir=root)), "output")
             os.mkfifo(fifo, 0o600)

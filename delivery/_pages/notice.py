@@ -60,15 +60,19 @@ class Wording(NamedTuple):
         return None if self.program == _USUAL_PROGRAM else self._replace(program=_USUAL_PROGRAM)
 
 
-def affordable_wording(budget: Budget, room_beside: Callable[[Wording], float]) -> Wording:
-    """The fullest wording that leaves the body a fair share, or else the shortest."""
+def affordable_wording(budget: Budget, room_beside: Callable[[Wording], float]) -> tuple[Wording, float]:
+    """The fullest wording that leaves the body a fair share, or else the shortest; and the room that it leaves."""
     wording = Wording(budget.program)
-    while shorter := wording.shorter():
+    while True:
+        room, shorter = room_beside(wording), wording.shorter()
         share = _LEAST_BODY_SHARE_WHEN_TERSE if wording.is_terse else _LEAST_BODY_SHARE
-        if room_beside(wording) >= budget.room() * share:
-            break
+        if shorter is None or room >= budget.room() * share:
+            return wording, room
         wording = shorter
-    return wording
+
+
+def marker_line(clause: str) -> str:
+    return f"[... {clause}]\n"
 
 
 def notice_line(clauses: Sequence[str]) -> str:

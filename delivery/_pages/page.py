@@ -8,7 +8,7 @@ from .._budget import Budget
 from .._filter import FilteredText
 from .._output import Output
 from .._references import LONGEST_REFERENCE
-from .notice import Remark, Wording, affordable_wording
+from .notice import Remark, Wording, affordable_wording, marker_line
 from .plan import EffectPlan, PagePlan
 
 
@@ -51,8 +51,7 @@ class Page:
         def room_beside(wording: Wording) -> float:
             return self._plan()._replace(wording=wording, remarks=remarks).spare_room()
 
-        self._wording = affordable_wording(self.budget, room_beside)
-        room = room_beside(self._wording)
+        self._wording, room = affordable_wording(self.budget, room_beside)
         return room - self.budget.failure_room if will_point else room
 
     def passage(self, text: str, layout: Callable[[str], str] = str) -> Passage:
@@ -92,7 +91,7 @@ class Page:
 
     def cost_of_marker(self, remark: Remark) -> float:
         """The most that `point` takes for this remark, with its reference."""
-        marker = f"[... {self._wording.clause(remark, LONGEST_REFERENCE)}]\n"
+        marker = marker_line(self._wording.clause(remark, LONGEST_REFERENCE))
         return self.budget.cost(marker) + self.budget.channel.reference_tokens + 3
 
     def remark(self, *remarks: Remark) -> None:

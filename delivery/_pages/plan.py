@@ -7,7 +7,7 @@ from .._budget import Budget
 from .._output import Output, PreparedDelivery, RecoveryOutput
 from .._references import LONGEST_REFERENCE
 from .._text import with_last_line
-from .notice import Remark, Wording, failure_line, notice_line
+from .notice import Remark, Wording, failure_line, marker_line, notice_line
 
 
 class PagePlan(NamedTuple):
@@ -38,7 +38,7 @@ class PagePlan(NamedTuple):
         return PreparedDelivery(self._output(stdout, notice), self.without_references(), recovery)
 
     def without_references(self, last_line: str = "") -> Output:
-        parts = (part if isinstance(part, str) else f"[... {part.text}]\n" for part in self.stdout)
+        parts = (part if isinstance(part, str) else marker_line(part.text) for part in self.stdout)
         return self._output("".join(parts), last_line)
 
     def at_its_longest(self) -> tuple[str, str]:
@@ -64,7 +64,7 @@ class PagePlan(NamedTuple):
             said = remark._replace(text=self.budget.channel.filtered(remark.text))
             return self.wording.clause(said, next(unused) if remark.has_slot else "")
 
-        stdout = "".join(part if isinstance(part, str) else f"[... {clause(part)}]\n" for part in self.stdout)
+        stdout = "".join(part if isinstance(part, str) else marker_line(clause(part)) for part in self.stdout)
         notice = notice_line([self.ending, *map(clause, self.wording.kept(self.remarks))])
         return stdout, "" if self.is_silent else notice
 

@@ -83,8 +83,7 @@ def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     lines = sum(sample.lines for sample in captured.samples)
     stream_flag = " --stderr" if captured.samples[1].size else ""
     notice_alone = Excerpt("", "", ((), ()), f"{stream_flag} --lines {lines}-{lines}")
-    wording = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
-    room = planned(notice_alone, wording).spare_room()
+    wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
     failed = None if captured.exit_code is None else captured.exit_code != 0
     sheet = compose(dict(zip(STREAMS, captured.samples, strict=True)), budget, room, style, failed, captured.command)
     captured = captured._replace(remarks=[*captured.remarks, *map(Remark, sheet.warnings)])

@@ -35,7 +35,7 @@ class DefaultExcerpter:
     def _candidates(self) -> Iterator[View]:
         yield from self._views
         yield FailureView()
-        # Not at the top: a failed build, which is the most common, would pay for compiling their patterns.
+        # Not at the top: a failed build, which is the most common, would pay for importing them.
         from .binary import BinaryView
         from .document import DocumentView
         from .success import SuccessView

@@ -89,9 +89,11 @@ def reply_to(result: Result) -> ToolReply:
 def _typed_words(declared: Arguments, fields: dict[str, Any], takes_host_options: bool) -> list[str]:
     if any(isinstance(value, list) and len(cast("list[object]", value)) > MAX_ARGUMENTS for value in fields.values()):
         raise UsageError(f"{declared.name}: a list has up to {MAX_ARGUMENTS} items")
-    own, options = declared.schema()["properties"], _tool_options(declared.name)
-    hosts = [key for key in _ToolOptions._fields if takes_host_options and key in fields and key not in own]
-    host_words = options.argv(*options.structure({key: fields.pop(key) for key in hosts}))
+    given = [key for key in _ToolOptions._fields if takes_host_options and key in fields]
+    host_words: list[str] = []
+    if given:
+        own, options = declared.schema()["properties"], _tool_options(declared.name)
+        host_words = options.argv(*options.structure({key: fields.pop(key) for key in given if key not in own}))
     return declared.argv(*declared.structure(fields), host_words)
 
 
