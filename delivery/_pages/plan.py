@@ -38,7 +38,8 @@ class PagePlan(NamedTuple):
         return PreparedDelivery(self._output(stdout, notice), self.without_references(), recovery)
 
     def without_references(self, last_line: str = "") -> Output:
-        parts = (part if isinstance(part, str) else marker_line(part.text) for part in self.stdout)
+        filtered = self.budget.channel.filtered
+        parts = (part if isinstance(part, str) else marker_line(filtered(part.text)) for part in self.stdout)
         return self._output("".join(parts), last_line)
 
     def at_its_longest(self) -> tuple[str, str]:

@@ -176,6 +176,21 @@ def test_a_plan_of_a_modules_own_making_is_filtered_and_stays_within_budget(root
     assert len(result.references) == (2 if root == "store" else 0)
 
 
+@pytest.mark.parametrize("root", ["store", "/dev/null/store"])
+def test_a_markers_text_is_filtered_whether_or_not_storing_works(root):
+    def run(request):
+        page = Page(request.budget)
+        page.write("first row\n")
+        page.point(Remark(f"rows of {SECRET} omitted", "read {}", OmittedOutput("rest")))
+        return page.output()
+
+    with BlockingHost([module_of(run)], store=FileStore(root), line_filter=hide) as host:
+        result = host.run(["it"], budget=Budget(300))
+    assert_hidden(result.stdout + result.stderr)
+    assert f"[... rows of {MARK} omitted" in result.stdout
+    assert len(result.references) == (1 if root == "store" else 0)
+
+
 def test_a_filter_that_fails_lets_nothing_through():
     def broken(line):
         raise ValueError(line)
