@@ -6,10 +6,10 @@ import select
 import shlex
 from typing import Annotated
 
-from ..catalog import EXCERPTER, RUNTIME, STORE, Module, Needs, Positional, Request, command
+from ..catalog import EXCERPTER, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command
 from ..delivery import Excerpter, Output, Store
 from ..scopes import OffcutError, RuntimeAdapter, Unsupported
-from ._style import Focus, Head, Tail, style_of
+from ._style import Focus, Head, Intent, Tail, style_of
 
 _READ_SIZE = 1 << 20
 _TICK_MILLISECONDS = 50
@@ -29,10 +29,17 @@ class Fit:
         head: Head = False,
         tail: Tail = False,
         focus: Focus = None,
+        intent: Intent = "",
+        command: Annotated[
+            str, Option("The command that printed it, which guides the choice of a view", metavar="TEXT")
+        ] = "",
+        status: Annotated[
+            int | None, Option("That command's exit status; fit exits with it too", minimum=0, maximum=255)
+        ] = None,
     ) -> Output:
         """Fit stdin or a file to the budget, as run does for a program's output."""
-        style = style_of(head, tail, focus, self._excerpter)
-        label = shlex.join(["fit", file])
+        style = style_of(head, tail, focus, intent, self._excerpter)
+        label = command or shlex.join(["fit", file])
         with contextlib.ExitStack() as held:
             source = request.stdin.fileno() if file == "-" else self._open(file, request, held)
             capture = held.enter_context(
@@ -53,7 +60,7 @@ class Fit:
                 elif data := os.read(source, _READ_SIZE):
                     capture.write(data)
                 else:
-                    return capture.output(None)
+                    return capture.output(status)
             request.cancellation.raise_if_cancelled()
             return capture.output(124, "timeout")
 

@@ -7,7 +7,7 @@ from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreErr
 from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
 from . import Tracker
 from ._program import GIVE_EITHER, Argv, ShellText, command_line
-from ._style import Focus, Head, Tail, style_of
+from ._style import Focus, Head, Intent, Tail, style_of
 
 
 class Run:
@@ -31,6 +31,7 @@ class Run:
         head: Head = False,
         tail: Tail = False,
         focus: Focus = None,
+        intent: Intent = "",
     ) -> Output:
         """Run a program; show what matters of long output and keep the rest under a reference.
 
@@ -39,7 +40,7 @@ class Run:
         """
         if (label := command_line(argv, shell)) is None:
             raise UsageError(f"run: {GIVE_EITHER}; see `offcut run --help`")
-        style = style_of(head, tail, focus, self._excerpter)
+        style = style_of(head, tail, focus, intent, self._excerpter)
         finish_tracking = self._tracker.start(request.cwd) if track else None
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, progress=request.progress, style=style

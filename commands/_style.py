@@ -1,4 +1,4 @@
-"""The options with which the caller of `run` or `fit` steers the excerpt."""
+"""The options with which the caller of `run`, `fit` or `cat` steers the excerpt."""
 
 from typing import Annotated
 
@@ -8,10 +8,11 @@ from ..delivery import Excerpter, Style
 Head = Annotated[bool, Option("Show only the beginning; all of it is still stored", group="end")]
 Tail = Annotated[bool, Option("Show only the end", group="end")]
 Focus = Annotated[str | None, Option("Give matching lines the first claim on the budget", metavar="REGEX")]
+Intent = Annotated[str, Option("What you are looking for, in words; what matches is ranked first", metavar="TEXT")]
 
 
-def style_of(head: bool, tail: bool, focus: str | None, excerpter: Excerpter | None) -> Style:
-    style = Style(excerpter=excerpter)
+def style_of(head: bool, tail: bool, focus: str | None, intent: str, excerpter: Excerpter | None) -> Style:
+    style = Style(excerpter=excerpter, intent=intent)
     if head or tail:
         style = style._replace(view="head" if head else "tail")
     if focus is not None:

@@ -7,14 +7,20 @@ if TYPE_CHECKING:
     from ._budget import Budget
     from ._capture.capture import Capture
     from ._channel import Channel
+    from ._excerpt.arrangement import Draft, Pointer
     from ._excerpt.cues import Cue, alarming_lines
     from ._excerpt.excerpt import Excerpt
-    from ._excerpt.kinds import TextKind
+    from ._excerpt.kinds import TextKind, kind_of
     from ._excerpt.sheet import Sheet
+    from ._excerpt.tables import table_header
     from ._excerpt.terminal import clean_terminal
     from ._excerpt.transcript import Transcript
+    from ._failures.found import FoundFailure, find_failures
     from ._filter import LineFilter
+    from ._json.query import JsonQuery
     from ._meter import estimate_tokens
+    from ._outline.entry import OutlineEntry
+    from ._outline.outline import outline
     from ._output import (
         OmittedOutput,
         Output,
@@ -57,19 +63,24 @@ __all__ = [
     "Collected",
     "Cue",
     "DefaultExcerpter",
+    "Draft",
     "Excerpt",
     "Excerpter",
     "FileStore",
+    "FoundFailure",
+    "JsonQuery",
     "Limits",
     "LineFilter",
     "MemoryStore",
     "OmittedOutput",
+    "OutlineEntry",
     "Output",
     "Page",
     "Passage",
     "Pattern",
     "PayloadKind",
     "PendingDelivery",
+    "Pointer",
     "PreparedDelivery",
     "Progress",
     "Ranges",
@@ -93,9 +104,13 @@ __all__ = [
     "clean_terminal",
     "escape_controls",
     "estimate_tokens",
+    "find_failures",
+    "kind_of",
     "mend_surrogates",
+    "outline",
     "plural",
     "publish",
+    "table_header",
     "to_bytes",
     "to_json",
     "to_text",
@@ -107,14 +122,20 @@ __getattr__, __dir__ = lazy_exports(
         "_budget": "Budget",
         "_capture.capture": "Capture",
         "_channel": "Channel",
+        "_excerpt.arrangement": "Draft Pointer",
         "_excerpt.cues": "Cue alarming_lines",
         "_excerpt.excerpt": "Excerpt",
-        "_excerpt.kinds": "TextKind",
+        "_excerpt.kinds": "TextKind kind_of",
         "_excerpt.sheet": "Sheet",
+        "_excerpt.tables": "table_header",
         "_excerpt.terminal": "clean_terminal",
         "_excerpt.transcript": "Transcript",
+        "_failures.found": "FoundFailure find_failures",
         "_filter": "LineFilter",
+        "_json.query": "JsonQuery",
         "_meter": "estimate_tokens",
+        "_outline.entry": "OutlineEntry",
+        "_outline.outline": "outline",
         "_output": "OmittedOutput Output PayloadKind PendingDelivery PreparedDelivery Ranges RecoveryFailure RecoveryOutput Reference Result StreamedOutput",
         "_pages.checks": "BrokenPlan check_plan",
         "_pages.notice": "Remark",

@@ -12,7 +12,7 @@ from ._text import to_bytes, to_text
 
 MAX_PATTERN_LENGTH = 1000
 _MAX_REPETITIONS = 100_000
-_SECONDS = 1.0
+SECONDS_A_SEARCH = 1.0
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 
@@ -49,7 +49,7 @@ class Pattern:
     def search(self, text: str, start: int = 0, end: int | None = None) -> int | None:
         """Where the first match begins. Raises `UsageError` if that takes too long to find."""
         try:
-            match = self._compiled.search(text, start, end, concurrent=True, timeout=_SECONDS)
+            match = self._compiled.search(text, start, end, concurrent=True, timeout=SECONDS_A_SEARCH)
         except (TimeoutError, MemoryError):
             raise UsageError(
                 f"regex {self._brief} takes too long: it backtracks; avoid nested repeats such as (a+)+"

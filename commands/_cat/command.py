@@ -2,30 +2,52 @@
 
 import contextlib
 import itertools
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
-from ...catalog import STORE, Module, Needs, Option, Positional, Request, command
-from ...delivery import Budget, Capture, OmittedOutput, Output, Page, Store, escape_controls, plural, to_bytes, to_text
+from ...catalog import EXCERPTER, STORE, Module, Needs, Option, Positional, Request, command
+from ...delivery import (
+    Budget,
+    Capture,
+    Excerpter,
+    OmittedOutput,
+    Output,
+    Page,
+    Store,
+    Style,
+    escape_controls,
+    plural,
+    to_bytes,
+    to_text,
+)
 from ...scopes import OffcutError, UsageError
+from .._style import Intent
 from .plan import Item, marker, share_out, whole_item
-from .sources import Source, open_source
+from .sources import Opener, Source
 
 MAX_ITEMS = 100
 
+Paths = Annotated[
+    list[str], Positional("Files; PATH:A-B is lines A to B, and PATH::Class.method a definition", metavar="PATH[:A-B]")
+]
+
 
 class Cat:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, excerpter: Excerpter | None) -> None:
         self._store = store
+        self._excerpter = excerpter
 
     @command(read_only=True, observe_read=True, needs=Needs.FILES)
     def cat(
         self,
         request: Request,
-        paths: Annotated[list[str], Positional("Files; PATH:A-B is lines A to B of one", metavar="PATH[:A-B]")],
+        paths: Paths,
         numbered: Annotated[bool, Option("Number the lines", "-n")] = False,
+        outline: Annotated[bool, Option("List definitions or headings, with their lines")] = False,
+        intent: Intent = "",
     ) -> Output:
-        """Read files, or ranges of their lines, under one budget that is shared fairly.
+        """Read files, ranges of their lines or definitions, under one budget that is shared fairly.
 
         Each file that is cut gets a reference of its own.
         """
@@ -35,19 +57,21 @@ class Cat:
         head_size = max(budget.bytes, budget.channel.success_bytes) + budget.channel.filter_reach
         sources: list[Source] = []
         with contextlib.ExitStack() as held:
+            opener = Opener(request.cwd, head_size, held, wants_outline=outline, is_raw=budget.raw)
             for name in paths:
                 try:
-                    sources.append(open_source(name, request.cwd, head_size, held))
+                    sources += opener.open(name)
                 except OffcutError as error:
                     errors += escape_controls(f"cat: {name[:200]}: {error}") + "\n"
             if not budget.raw:
-                return self._fitted(sources, errors, len(paths) > 1, numbered, request)
+                style = Style(excerpter=self._excerpter, intent=intent, numbered=numbered and not outline)
+                return self._fitted(sources, errors, max(len(paths), len(sources)) > 1, style, request)
             for data in (data for source in sources for data in _from(source, 0)):
                 request.progress(data, "stdout")
             return Output("", errors, 1 if errors else 0)
 
-    def _fitted(self, sources: Sequence[Source], errors: str, headed: bool, numbered: bool, request: Request) -> Output:
-        budget, page = request.budget, Page(request.budget)
+    def _fitted(self, sources: Sequence[Source], errors: str, headed: bool, style: Style, request: Request) -> Output:
+        budget, page, numbered = request.budget, Page(request.budget), style.numbered
         code, failure_class = (1, "error") if errors else (0, "")
         items = [_item(source, headed) for source in sources]
         if all(item.is_whole for item in items):
@@ -58,10 +82,13 @@ class Cat:
                 page.write(errors, "stderr")
                 return page.output(code, failure_class)
         page.write(_abridged(errors, budget), "stderr")
-        sections = share_out(page, items, page.reserve(will_point=True), numbered)
+        sections = share_out(page, items, page.reserve(will_point=True), style)
         for section, item, source in zip(sections, items, sources, strict=False):
             page.write(section.shown)
-            if section.omitted:
+            if section.room_for_a_view:
+                everything = self._keep(_from(source, 0), item.first, request, style._replace(command=item.command))
+                everything.show_on(page, section.room_for_a_view)
+            elif section.omitted:
                 shown = item.text[: section.shown.length]
                 rest = self._keep(_from(source, len(to_bytes(shown))), item.first + shown.count("\n"), request)
                 page.point(marker(section.omitted, rest, numbered))
@@ -70,11 +97,11 @@ class Cat:
             page.point(marker(plural(len(others), "file"), rest, numbered))
         return page.output(code, failure_class)
 
-    def _keep(self, chunks: Iterable[bytes], source_row: int, request: Request) -> Capture:
+    def _keep(self, chunks: Iterable[bytes], source_row: int, request: Request, style: Style | None = None) -> Capture:
         description = OmittedOutput(stdout_kind="rows", source_row=source_row)
         label = " ".join(["cat", *request.args])
         with self._store.capture(
-            request.scope, request.budget, command=label, cwd=request.cwd, description=description
+            request.scope, request.budget, command=label, cwd=request.cwd, style=style, description=description
         ) as capture:
             for chunk in chunks:
                 request.cancellation.raise_if_cancelled()
@@ -84,7 +111,8 @@ class Cat:
 
 def _item(source: Source, headed: bool) -> Item:
     heading = f"==> {escape_controls(source.label)} <==\n" if headed else ""
-    return Item(heading, to_text(source.head), source.first, source.is_whole)
+    command = source.name and shlex.join(["cat", f"./{source.name}"])
+    return Item(heading, to_text(source.head), source.first, source.is_whole, command)
 
 
 def _abridged(errors: str, budget: Budget) -> str:
@@ -105,4 +133,4 @@ def _from(source: Source, offset: int) -> Iterator[bytes]:
     return itertools.chain([source.head[offset:]], source.rest)
 
 
-MODULE = Module("cat", service=Cat, requires=[STORE], commands=[Cat.cat])
+MODULE = Module("cat", service=Cat, requires=[STORE, EXCERPTER], commands=[Cat.cat])

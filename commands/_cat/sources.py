@@ -1,23 +1,29 @@
-"""Opening a file, or a range of its lines, without reading more than is asked for."""
+"""Opening a file, a range of its lines or a definition in it, without reading more than is asked for."""
 
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
+from ...delivery import to_bytes, to_text
 from ...scopes import OffcutError
 from .._span import Span, parse_lines
+from .text import as_utf_8, encoding_of, exactly
 
-_CHUNK = 1 << 16
-_SNIFFED = 8192
+LARGEST_OUTLINED_BYTES = 8 << 20
+
+_ALL_LINES = Span(1, None)
 
 
 class Source(NamedTuple):
     label: str
+    name: str
+    """That of its file. It is empty for an outline."""
     first: int
     """The number of its first line."""
     head: bytes
@@ -26,42 +32,81 @@ class Source(NamedTuple):
     is_whole: bool
 
 
-def open_source(item: str, cwd: Path, head_size: int, held: contextlib.ExitStack) -> Source:
-    """Raises `OffcutError` with the cause."""
-    name, lines = _split(item, cwd)
-    try:
+class Opener(NamedTuple):
+    cwd: Path
+    head_size: int
+    held: contextlib.ExitStack
+    """Closes the files."""
+    wants_outline: bool
+    is_raw: bool
+
+    def open(self, item: str) -> list[Source]:
+        """One source, unless several definitions have the name. Raises `OffcutError` with the cause."""
+        try:
+            name, lines, definition = _split(item, self.cwd)
+            file = self._regular_file(name)
+            encoding = encoding_of(file)
+            if definition or self.wants_outline:
+                return self._from_the_outline(item, name, lines, definition, _all_of(file, encoding))
+            is_exact = self.is_raw and (lines == _ALL_LINES or encoding != "utf_16")
+            chunks = (
+                exactly(file) if is_exact else self.held.enter_context(contextlib.closing(as_utf_8(file, encoding)))
+            )
+            return [self._source(item, name, lines, chunks)]
+        except (OSError, ValueError) as error:
+            raise OffcutError(getattr(error, "strerror", None) or str(error)) from None
+
+    def _regular_file(self, name: str) -> io.BufferedReader:
         # Without blocking, or a FIFO would wait for a writer before it could be refused.
-        fd = os.open(cwd / name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-        held.callback(os.close, fd)
+        fd = os.open(self.cwd / name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        self.held.callback(os.close, fd)
         if not stat.S_ISREG(mode := os.fstat(fd).st_mode):
             raise OffcutError(
                 "it is a folder; name files in it" if stat.S_ISDIR(mode) else "it is a device, pipe or socket"
             )
-        file = held.enter_context(open(fd, "rb", closefd=False))  # noqa: SIM115
-        if b"\0" in file.peek(_SNIFFED)[:_SNIFFED]:
-            raise OffcutError(f"it is binary, or UTF-16 ({os.fstat(fd).st_size} bytes); try `file` or `iconv`")
-        chunks, head = _chunks(file, lines), b""
-        while len(head) <= head_size and (chunk := next(chunks, None)) is not None:
+        return self.held.enter_context(open(fd, "rb", closefd=False))
+
+    def _from_the_outline(self, item: str, name: str, lines: Span, definition: str, data: bytes) -> list[Source]:
+        from ...delivery import outline  # Not at the top: plain reads would pay for it.
+        from .definitions import named
+
+        entries = outline(name, to_text(data))
+        spans = [Span(entry.first, entry.last) for entry in named(entries, definition)] if definition else [lines]
+        if not self.wants_outline:
+            return [self._source(f"{name}:{span}" if spans[1:] else item, name, span, [data]) for span in spans]
+        inside = [e for e in entries if any(span.first <= e.line <= (span.last or e.line) for span in spans)]
+        rows = "".join(f"{entry}\n" for entry in inside) or "[... no definitions or headings]\n"
+        return [Source(item, "", 1, to_bytes(rows), iter(()), is_whole=True)]
+
+    def _source(self, label: str, name: str, lines: Span, chunks: Iterable[bytes]) -> Source:
+        rest, head = _within(chunks, lines), b""
+        while len(head) <= self.head_size and (chunk := next(rest, None)) is not None:
             head += chunk
-    except (OSError, ValueError) as error:
-        raise OffcutError(getattr(error, "strerror", None) or str(error)) from None
-    return Source(item, lines.first, head, chunks, len(head) <= head_size)
+        return Source(label, name, lines.first, head, rest, len(head) <= self.head_size)
 
 
-def _split(item: str, cwd: Path) -> tuple[str, Span]:
-    """A file that has the whole item as its name wins over reading a range into it."""
+def _split(item: str, cwd: Path) -> tuple[str, Span, str]:
+    """A file that has the whole item as its name wins over reading a range or a definition into it."""
+    if os.path.lexists(cwd / item):
+        return item, _ALL_LINES, ""
+    name, _, definition = item.partition("::")
+    if definition:
+        return name, _ALL_LINES, definition
     name, colon, suffix = item.rpartition(":")
-    if not colon or not suffix[:1].isdigit() or os.path.lexists(cwd / item):
-        return item, Span(1, None)
-    try:
-        return name, parse_lines(suffix)
-    except ValueError as error:
-        raise OffcutError(str(error)) from None
+    return (name, parse_lines(suffix), "") if colon and suffix[:1].isdigit() else (item, _ALL_LINES, "")
 
 
-def _chunks(file: BinaryIO, lines: Span) -> Iterator[bytes]:
+def _all_of(file: io.BufferedReader, encoding: str) -> bytes:
+    if os.fstat(file.fileno()).st_size > LARGEST_OUTLINED_BYTES:
+        raise OffcutError(
+            f"it is too large to outline, at over {LARGEST_OUTLINED_BYTES} bytes; name lines, as PATH:A-B"
+        )
+    return b"".join(as_utf_8(file, encoding))
+
+
+def _within(chunks: Iterable[bytes], lines: Span) -> Iterator[bytes]:
     line, found, open_line = 1, False, False
-    while chunk := file.read(_CHUNK):
+    for chunk in chunks:
         after, open_line = line + chunk.count(b"\n"), not chunk.endswith(b"\n")
         if lines.last is not None and after > lines.last:
             chunk = chunk[: len(chunk) - len(chunk.split(b"\n", lines.last - line + 1)[-1])]

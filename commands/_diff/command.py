@@ -6,12 +6,26 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from ...catalog import STORE, Module, Option, Positional, Request, command
-from ...delivery import OmittedOutput, Output, Page, Passage, Record, Store, StoredStream
+from ...delivery import (
+    FoundFailure,
+    OmittedOutput,
+    Output,
+    Page,
+    Passage,
+    Record,
+    Store,
+    StoredStream,
+    find_failures,
+    to_bytes,
+    to_text,
+)
 from ...scopes import OffcutError
 from .comparison import ALIKE, UNPAIRED, LineBlock, blocks_of, compare, count_marked
+from .failures import failure_rows
 from .report import Shortlist, plan_comparison, rows_of
 
 MAX_BYTES = 64 << 20
+MAX_BYTES_FOR_FAILURES = 4 << 20
 
 Streams = dict[str, list[LineBlock]]
 """The lines of a run, by what goes before their numbers."""
@@ -29,7 +43,7 @@ class Diff:
         old: Annotated[str, Positional("The earlier run; by default the last of the same command in its folder")] = "",
         exact: Annotated[bool, Option("Show the lines that differ only in ignored ways too")] = False,
     ) -> Output:
-        """Show the lines that are new and gone since an earlier stored run.
+        """Show the failures and the lines that are new and gone since an earlier stored run.
 
         `+12:` is new at line 12 of REF; `-7:` was at line 7 of OLD.
         Lines that differ only in order, spacing, colours, times, addresses or temporary paths are counted, not shown.
@@ -52,7 +66,10 @@ class Diff:
         for name in new_streams:
             compare(new_streams[name], old_streams[name], exact, checkpoint)
         heading = _heading(later, earlier, new_streams, old_streams, request.budget.program)
-        return self._fitted(heading, rows(new_streams, "+"), rows(old_streams, "-"), request)
+        failures: list[str] = []
+        if max(later.size, earlier.size) <= MAX_BYTES_FOR_FAILURES:
+            failures = failure_rows(_failures(later, request), _failures(earlier, request))
+        return self._fitted([heading, *failures], rows(new_streams, "+"), rows(old_streams, "-"), request)
 
     def _previous(self, new: Record, request: Request) -> Record:
         for record in self._store.records(request.scope):
@@ -63,18 +80,21 @@ class Diff:
             f" name one, as in `offcut diff {new.reference} OLD`"
         )
 
-    def _fitted(self, heading: str, added: Iterator[list[str]], gone: Iterator[list[str]], request: Request) -> Output:
+    def _fitted(
+        self, lead: list[str], added: Iterator[list[str]], gone: Iterator[list[str]], request: Request
+    ) -> Output:
+        """`lead` is the heading, and then the rows about failures."""
         budget = request.budget
         if budget.raw:
-            for rows in itertools.chain([[heading]], added, gone):
+            for rows in itertools.chain([lead], added, gone):
                 request.progress("".join(rows), "stdout")
             return Output()
         label, description = shlex.join(["diff", *request.args]), OmittedOutput(stdout_kind="rows")
-        shortlists, beginning = (Shortlist(budget), Shortlist(budget)), heading
+        shortlists, beginning = (Shortlist(budget), Shortlist(budget)), "".join(lead)
         with self._store.capture(
             request.scope, budget, command=label, cwd=request.cwd, description=description
         ) as everything:
-            everything.write(heading)
+            everything.write(beginning)
             for side, shortlist in zip((added, gone), shortlists, strict=True):
                 for rows in side:
                     shortlist.extend(rows)
@@ -86,7 +106,7 @@ class Diff:
                 page = Page(budget)
                 page.write(Passage(beginning))
                 return page.output()
-            return plan_comparison(heading, *shortlists, everything, budget)
+            return plan_comparison(lead, *shortlists, everything, budget)
 
 
 def _streams(record: Record) -> Streams:
@@ -95,6 +115,13 @@ def _streams(record: Record) -> Streams:
     if record.size > MAX_BYTES:
         raise OffcutError(f"diff: {record.reference} is over {MAX_BYTES} bytes; search it with `offcut read --grep`")
     return {"": list(_blocks(record.stdout)), "stderr:": list(_blocks(record.stderr))}
+
+
+def _failures(record: Record, request: Request) -> list[FoundFailure]:
+    """A run that passed may have logged errors. But a pipeline hides the status, so a failed test always counts."""
+    texts = (request.channel.filtered(to_text(stream.read())) for stream in (record.stdout, record.stderr))
+    found = (failure for text in texts for failure in find_failures(to_bytes(text)))
+    return [failure for failure in found if failure.is_test or record.exit_code != 0]
 
 
 def _blocks(stream: StoredStream) -> Iterator[LineBlock]:

@@ -25,6 +25,7 @@ from .likeness import LONGEST_LINE
 _WIDTH = 400
 _ROWS_AFTER_AN_ALARM = 6
 _REST_TOKENS = 10
+_FAILURES_SHARE = 0.5
 
 
 def rows_of(block: LineBlock, label: str, exact: bool, channel: Channel) -> list[str]:
@@ -79,8 +80,11 @@ class Shortlist:
         return "".join(row for _, row in sorted(chosen)) + rest
 
 
-def plan_comparison(heading: str, added: Shortlist, gone: Shortlist, everything: Capture, budget: Budget) -> Output:
-    """The lines that look most like trouble, new ones first, and the whole comparison under a reference."""
+def plan_comparison(
+    lead: Sequence[str], added: Shortlist, gone: Shortlist, everything: Capture, budget: Budget
+) -> Output:
+    """The `lead`, the lines that look most like trouble, and the whole comparison under a reference."""
+    heading, *failures = lead
     page, pointer = Page(budget), Remark("the whole comparison", "read {}", everything, label="more")
     room = page.reserve(pointer)
     page.remark(pointer)
@@ -89,6 +93,13 @@ def plan_comparison(heading: str, added: Shortlist, gone: Shortlist, everything:
         page.write(Passage(budget.prefix(counts, room - 1) + "\n"))
         return page.output()
     room -= budget.cost(heading) + 2 * _REST_TOKENS
+    failure_rows = _first_within(failures, room * _FAILURES_SHARE, budget)
+    room -= budget.cost(failure_rows)
     gone_rows = gone.within(room / 4)
-    page.write(Passage(heading + added.within(room - budget.cost(gone_rows)) + gone_rows))
+    page.write(Passage(heading + failure_rows + added.within(room - budget.cost(gone_rows)) + gone_rows))
     return page.output()
+
+
+def _first_within(rows: Sequence[str], room: float, budget: Budget) -> str:
+    count = sum(cost <= room - _REST_TOKENS for cost in itertools.accumulate(map(budget.cost, rows)))
+    return "".join(rows[:count]) + (f"  [... {len(rows) - count} more]\n" if 0 < count < len(rows) else "")

@@ -30,6 +30,9 @@ class ReadArguments:
     context: Annotated[
         int | None, Option("Lines to show around each match", "-C", "--context", minimum=0, maximum=_MAX_CONTEXT)
     ] = None
+    query: Annotated[
+        str | None, Option("Read the result of this JMESPath expression on stored JSON", metavar="EXPR")
+    ] = None
 
     def __attrs_post_init__(self) -> None:
         if self.context is not None and self.grep is None:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import attrs
 
 from ...catalog import SELECTIONS, STORE, Module, Request, command
-from ...delivery import OmittedOutput, Output, Record, Store, StoredStream, to_bytes
+from ...delivery import Channel, OmittedOutput, Output, Record, Store, StoredStream, to_bytes, to_text
+from ...scopes import UsageError
 from .arguments import ReadArguments
-from .query import Query
+from .reading import Reading
 
 DEFAULT_TOKENS = 4000
 
@@ -19,7 +20,7 @@ class Read:
 
     @command(read_only=True, observe_read=True, default_tokens=DEFAULT_TOKENS)
     def read(self, arguments: ReadArguments, request: Request) -> Output:
-        """Read stored output by reference: a range of lines, its end, or the lines that match.
+        """Read stored output by reference: a range of lines, its end, the lines that match, or a part of JSON.
 
         A page fits the budget and ends with the command for the next one.
         On the command line, --raw gives the exact bytes all at once.
@@ -27,23 +28,26 @@ class Read:
         record = self._store.open(request.scope, arguments.reference)
         stdout, stderr = self._streams(record)
 
-        def query(of_stderr: bool) -> Query:
+        def reading(of_stderr: bool) -> Reading:
             asked = attrs.evolve(arguments, reference=record.reference, stderr=of_stderr)
-            return Query(record, stderr if of_stderr else stdout, asked, Read.read)
+            stream = stderr if of_stderr else stdout
+            if arguments.query is not None:
+                stream = _queried(stream, arguments.query, request.channel)
+            return Reading(record, stream, asked, Read.read)
 
         budget = request.budget
         if budget.raw:
-            return query(arguments.stderr).stream_to(request)
+            return reading(arguments.stderr).stream_to(request)
         if budget.channel.assumed and record.max_tokens:
             budget = budget.at_most(record.max_tokens)
         if arguments.stderr or (stderr.size and not stdout.size):
-            return query(of_stderr=True).page(budget, request.cancellation).output
+            return reading(of_stderr=True).page(budget, request.cancellation).output
         is_search = arguments.grep is not None
         unread = "not searched: --stderr" if is_search else f"--stderr has {stderr.last_line} lines"
-        page = query(of_stderr=False).page(budget, request.cancellation, unread if stderr.size else "")
-        if page.is_empty and is_search and stderr.size and not arguments.has_range:
+        page = reading(of_stderr=False).page(budget, request.cancellation, unread if stderr.size else "")
+        if page.is_empty and is_search and stderr.size and not arguments.has_range and arguments.query is None:
             # Nothing in stdout matches, and the reader may not know which stream has it.
-            return query(of_stderr=True).page(budget, request.cancellation).output
+            return reading(of_stderr=True).page(budget, request.cancellation).output
         return page.output
 
     def _streams(self, record: Record) -> tuple[StoredStream, StoredStream]:
@@ -54,6 +58,18 @@ class Read:
             StoredStream.of(to_bytes(rendered.stdout), rendered.stdout_kind, rendered.source_row or 1),
             StoredStream.of(to_bytes(rendered.stderr), rendered.stderr_kind),
         )
+
+
+def _queried(stream: StoredStream, expression: str, channel: Channel) -> StoredStream:
+    from ...delivery import JsonQuery  # Not at the top: other reads would pay for it.
+
+    query = JsonQuery(expression)
+    if stream.size > query.LARGEST_BYTES or stream.lost:
+        cause = "its middle is lost" if stream.lost else f"it is over {query.LARGEST_BYTES} bytes"
+        raise UsageError(f"cannot query this output: {cause}; search it with --grep")
+    # The filter comes first, since it may know a secret by its key, which a query can leave out.
+    answer = query.answer(channel.filtered(to_text(stream.read())))
+    return StoredStream.of(to_bytes(answer), "json" if answer.startswith(("[\n", "{\n")) else "")
 
 
 MODULE = Module("read", service=Read, requires=[STORE, SELECTIONS], commands=[Read.read])

@@ -4,9 +4,11 @@ import codecs
 import re
 from typing import NamedTuple
 
-from ...delivery import Page, StoredStream, escape_controls, to_bytes, to_text
+from ...delivery import Page, Passage, StoredStream, escape_controls, to_bytes, to_text
 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
+_TABLE_SAMPLE_BYTES = 20_000
+_HEADER_SHARE = 0.2
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
@@ -46,6 +48,20 @@ def write_plain(page: Page, stream: StoredStream, start: int, end: int, room: fl
     page.write(passage)
     part = text[: passage.length]
     return Extent(first, first + part.count("\n", 0, -1), start + len(to_bytes(part)))
+
+
+def repeated_header(page: Page, stream: StoredStream, start: int, numbered: bool) -> Passage | None:
+    """The line that names a table's columns, for a page that begins with a row further down."""
+    if not start or stream.first_line > 1 or stream.read(start - 1, start) != b"\n":
+        return None
+    from ...delivery import table_header  # Not at the top: a first page would pay for it.
+
+    found = table_header(to_text(stream.read(0, _TABLE_SAMPLE_BYTES)))
+    if not found or stream.line_at(start) <= found[0] + 1:
+        return None
+    label = f"{found[0] + 1}\t" if numbered else ""
+    header = page.passage(found[1], lambda text: f"{label}{escape_controls(text)}\n")
+    return header if page.budget.cost(header.text) <= page.budget.room() * _HEADER_SHARE else None
 
 
 def rest_of_lines(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:

@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...delivery import Page, Passage, Pattern, StoredStream, escape_controls, to_text
+from ...delivery import Page, Passage, Pattern, StoredStream, escape_controls, to_bytes, to_text
 from ...scopes import Cancellation
 from .pages import Extent, rest_of_lines
 
 _LONGEST_CARRY = 1 << 20
 _OVERLAP = 4096
+_SEARCHED_AT_ONCE = 1 << 16
+_PART_BYTES = 400
+_BYTES_BEFORE = 150
+_BYTES_AFTER = 60
+"""A match that has fewer after it in one part gets a part of its own."""
 
 
 class _Row(NamedTuple):
@@ -29,11 +34,11 @@ class Search:
         first = last = 0
         left = room
         for row in self._rows(start, end, cancellation):
-            passage = self._shown(row, page, room)
-            if (left := left - page.budget.cost(passage.text)) < 0 and first:
-                return Extent(first, last, self._stream.line_start(row.number))
-            page.write(passage)
-            first, last = first or row.number, row.number
+            for offset, passage in self._passages(row, (start, end), page, room):
+                if (left := left - page.budget.cost(passage.text)) < 0 and first:
+                    return Extent(first, last, offset)
+                page.write(passage)
+                first, last = first or row.number, row.number
         return Extent(first, last, end)
 
     def raw_rows(self, start: int, end: int, cancellation: Cancellation) -> Iterator[bytes]:
@@ -47,21 +52,44 @@ class Search:
     def _offsets(self, number: int) -> tuple[int, int]:
         return self._stream.line_start(number), self._stream.line_start(number + 1)
 
-    def _shown(self, row: _Row, page: Page, room: float) -> Passage:
-        """The line or, if it is larger than a page, the part around its match."""
+    def _passages(self, row: _Row, within: tuple[int, int], page: Page, room: float) -> Iterator[tuple[int, Passage]]:
+        """The line or, if it is larger than a page, the part around each match. Each comes with its offset."""
         start, end = self._offsets(row.number)
         if end - start <= page.budget.bytes:
             line = to_text(self._stream.read(start, end).removesuffix(b"\n"))
             whole = page.passage(line, lambda text: f"{_label(row)}{escape_controls(text)}\n")
             if page.budget.cost(whole.text) <= room:
-                return whole
-        part_start = max(start, (row.match or start) - int(min(room, 800) / 4))
-        data = self._stream.read(part_start, min(end, part_start + 1000)).removesuffix(b"\n")
-        label = f"{_label(row)}[... --bytes {part_start}-] "
-        around = rest_of_lines(page, self._stream, part_start, part_start + len(data))
-        room -= page.budget.cost(label) + 4
-        part = page.beginning(data.decode(errors="ignore"), room, escape_controls, cut=len, around=around)
-        return Passage(f"{label}{part.text} [...]\n")
+                yield start, whole
+                return
+        seen, match = max(start, within[0]), row.match or start
+        while match is not None:
+            part_start = max(seen, match - int(min(room / 4, _BYTES_BEFORE)))
+            passage = self._part(row, part_start, min(end, part_start + _PART_BYTES), page, room)
+            yield part_start if seen > start else start, passage
+            seen = max(match + 1, part_start + passage.length - _BYTES_AFTER)
+            match = None if row.match is None else self._next_match(seen, min(end, within[1]))
+
+    def _part(self, row: _Row, start: int, end: int, page: Page, room: float) -> Passage:
+        """Its length is in bytes."""
+        data = self._stream.read(start, end).removesuffix(b"\n")
+        label, text = f"{_label(row)}[... --bytes {start}-] ", data.decode(errors="ignore")
+        around = rest_of_lines(page, self._stream, start, start + len(data))
+        part = page.beginning(text, room - page.budget.cost(label) - 4, escape_controls, cut=len, around=around)
+        return Passage(f"{label}{part.text} [...]\n", len(text[: part.length].encode()))
+
+    def _next_match(self, start: int, end: int) -> int | None:
+        """The offset of the first match that begins in this range of one line."""
+        while start < end:
+            start, kept_end = self._stream.kept_from(start)
+            before = to_text(self._stream.read(max(0, start - _BYTES_BEFORE), start))  # For `\b` and lookbehinds.
+            stop = min(end, kept_end, start + _SEARCHED_AT_ONCE + _OVERLAP)
+            text = before + to_text(self._stream.read(start, stop)).removesuffix("\n")
+            if (column := self._pattern.search(text, len(before))) is not None:
+                offset = start + len(to_bytes(text[len(before) : column]))
+                if offset < min(stop, start + _SEARCHED_AT_ONCE):
+                    return offset
+            start = min(stop, start + _SEARCHED_AT_ONCE)
+        return None
 
     def _rows(self, start: int, end: int, cancellation: Cancellation) -> Iterator[_Row]:
         if start >= end:

@@ -186,7 +186,7 @@ class Sessions:
             request.scope, request.budget, command=label, cwd=request.cwd, style=style, progress=progress
         ) as capture:
             if stream.size - start <= _CLEANED_BYTES and not request.budget.raw:
-                capture.write(clean_terminal(to_text(stream.read(start))))
+                capture.write(clean_terminal(to_text(stream.read(start)), keep_stamps=True))
             else:
                 for chunk in stream.chunks(start):
                     capture.write(chunk.data)

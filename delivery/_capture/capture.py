@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import final
+from typing import TYPE_CHECKING, final
 
 from .._output import Output, PendingDelivery
 from .._pages.notice import Remark
 from .._pages.plan import EffectPlan, PagePlan
 from .._pages.planner import Captured, plan_output
 from .recording import Recording
+
+if TYPE_CHECKING:
+    from .._pages.page import Page
 
 
 @final
@@ -45,6 +48,18 @@ class Capture(Recording):
         elif effect_done:
             delivery = EffectPlan(planned)
         return Output(exit_code=exit_code or 0, failure_class=failure_class, delivery=delivery)
+
+    def show_on(self, page: Page, room: float) -> None:
+        """End the capture, and write an excerpt of its stdout onto a page that has other parts too.
+
+        It costs at most `room`, with a closing marker that holds the reference. Lines are numbered from the
+        description's `source_row`.
+        """
+        from .._pages.section import write_section  # Not at the top: output that fits would pay for the views.
+
+        first_line = (self.description and self.description.source_row) or 1
+        sample = self._scanners["stdout"].finish().numbered_from(first_line)
+        write_section(page, sample, self, room, self._style)
 
     def _plan(self, captured: Captured) -> Output | PagePlan:
         budget = self._progress.remaining(self._budget)

@@ -9,6 +9,12 @@ NO_DIGITS = str.maketrans("", "", "0123456789")
 """Lines that differ only in their numbers say the same thing."""
 
 
+def shape_of(line: str) -> str:
+    """Its plain words. Lines that differ only in names, places and numbers have the same."""
+    plain_words = (word for word in line[:160].split() if word.strip("[]():,.").isalpha())
+    return " ".join(plain_words) or line[:80].translate(NO_DIGITS)
+
+
 def lower_in_place(text: str) -> str:
     """Lower case with every character at its old position, which `str.lower` does not promise."""
     return text.encode("ascii", "replace").lower().decode()

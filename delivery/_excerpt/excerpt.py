@@ -1,9 +1,11 @@
 """A sheet, once it is filled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, final
 
 from .._output import Ranges
+from .arrangement import Pointer
 
 
 @final
@@ -16,3 +18,7 @@ class Excerpt(NamedTuple):
     """The runs of lines that it shows of stdout, and those of stderr."""
     read_flags: str
     """The flags of the most promising `read`, after a space."""
+    clauses: Sequence[str] = ()
+    """What the notice must say of it."""
+    pointers: Mapping[str, Pointer] = MappingProxyType({})
+    """The lines of stdout that are to get the capture's reference."""

@@ -2,7 +2,8 @@
 
 The rules:
 
-1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both.
+1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both, and so does
+   a beginning that looks like data, whose view counts its parts and spends little on each.
 2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
 3. A line gets a window if it matches `--focus`, or if `ErrorSearch` picks it.
 4. Each of the two has an allowance of windows. Once both are used up, only the tail is still looked at.
@@ -18,7 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...scopes import UsageError
 from .._budget import Budget
-from .._text import count_lines, count_newlines
+from .._text import count_lines, count_newlines, to_text
 from .error_search import SHAPE_LENGTH, ErrorSearch
 
 if TYPE_CHECKING:
@@ -27,9 +28,11 @@ if TYPE_CHECKING:
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
 MAX_FOCUS_WINDOWS = 200
+DATA_FACTOR = 4
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
+_DATA_KINDS = ("hits", "listing", "table", "diff")
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
 
@@ -63,6 +66,10 @@ class Sample(NamedTuple):
     def after(self, offset: int) -> Sample:
         return self._replace(stretches=tuple(s.since(offset) for s in self.stretches if s.end > offset), start=offset)
 
+    def numbered_from(self, first: int) -> Sample:
+        stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)
+        return self._replace(stretches=stretches, lines=self.lines + first - 1)
+
     def whole(self, budget: Budget) -> bytes | None:
         """All that is left to deliver, unless it plainly cannot fit."""
         if self.size - self.start > max(budget.bytes, budget.channel.success_bytes) or len(self.stretches) > 1:
@@ -82,6 +89,7 @@ class Scanner:
         self._block = min(_BLOCK, self._whole_bytes)
         self._focus = focus
         self._warning = ""
+        self._may_grow = not memory
         self._buffer = bytearray()
         self._offset = 0
         self._newlines = 0
@@ -110,11 +118,24 @@ class Scanner:
             self._buffer = bytearray(memoryview(data)[-self._tail_bytes - 1 :])
             return
         self._buffer += data
+        if self.size > self._whole_bytes:
+            self._grow_for_data()
         while self.size > self._whole_bytes and self.size - self._scanned >= self._block + self._tail_bytes:
             self._scan_block()
             spare = self._scanned - _BYTES_BEFORE - 1 - self._offset
             del self._buffer[:spare]
             self._offset += spare
+
+    def _grow_for_data(self) -> None:
+        if not self._may_grow:
+            return
+        from .kinds import begins_like_json, classify  # Not at the top: output that fits would pay for it.
+
+        self._may_grow = False
+        beginning = to_text(bytes(self._buffer[:_MIN_WHOLE_BYTES]))
+        if begins_like_json(beginning) or classify(beginning, False) in _DATA_KINDS:
+            self._whole_bytes = max(self._whole_bytes, DATA_FACTOR * WHOLE_BYTES)
+            self._whole_lines = max(self._whole_lines, 2 * DATA_FACTOR * WHOLE_LINES)
 
     def _line_at(self, position: int) -> int:
         return 1 + self._newlines - self._buffer.count(b"\n", position)
@@ -122,6 +143,8 @@ class Scanner:
     def finish(self) -> Sample:
         buffer, size = self._buffer, self.size
         lines = count_lines(self._newlines, buffer[-1:])
+        if lines > self._whole_lines:
+            self._grow_for_data()
         if size <= self._passing or (size <= self._whole_bytes and lines <= self._whole_lines):
             return Sample((Stretch(0, 1, bytes(buffer)),) if size else (), size, lines)
         while self._scanned < size:
@@ -180,6 +203,12 @@ class Scanner:
         begins_line = not offset or self._buffer.endswith(b"\n", 0, start)
         if start < end:
             self._stretches.append(Stretch(offset, line, bytes(self._buffer[start:end]), begins_line))
+
+
+def sample_of(data: bytes, budget: Budget) -> Sample:
+    scanner = Scanner(budget)
+    scanner.feed(data)
+    return scanner.finish()
 
 
 def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:

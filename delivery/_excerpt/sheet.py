@@ -1,20 +1,27 @@
 """The excerpt in the making. It keeps the budget and the order, and marks all that is left out."""
 
+from __future__ import annotations
+
 import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, final
 
 from .._budget import Budget
-from .._text import STREAMS
+from .._output import Ranges
+from .._text import STREAMS, escape_controls, plural, to_bytes
+from .arrangement import Arrangement, Draft, Pointer
 from .cues import ERROR, lower_in_place
 from .excerpt import Excerpt
 from .gaps import Gap, best_read, gaps_around, line_flags
+from .scanner import sample_of
 from .shorten import shorten
 from .transcript import Transcript
 
 LINE_WIDTH = 340
 _MAX_BRIDGED_LINES = 4
 _MIN_WIDTH = 8
+_LEAD_UP_LINES = 60
+_HEADING_WIDTH = 160
 
 
 class _Taken(NamedTuple):
@@ -28,7 +35,13 @@ class Sheet:
     """What a `View` or an `Excerpter` chooses lines onto. All amounts are in the units of `Budget.cost`."""
 
     def __init__(
-        self, transcripts: Sequence[Transcript], budget: Budget, room: float, failed: bool | None, command: str = ""
+        self,
+        transcripts: Sequence[Transcript],
+        budget: Budget,
+        room: float,
+        failed: bool | None,
+        command: str = "",
+        intent: str = "",
     ) -> None:
         self.transcripts = [t for t in transcripts if t.first_number <= t.last_number]
         """Those of stdout and stderr, leaving out one that is empty."""
@@ -36,6 +49,10 @@ class Sheet:
         """Whether the command failed; `None` if there is no status to go by."""
         self.command = command
         """What made the output, as shell text."""
+        self.intent = intent
+        """What the reader is looking for, in words. It is often empty."""
+        self.numbered = False
+        """Whether each line that is taken gets its number before it."""
         self.room = room
         """What the whole excerpt may cost."""
         self.warnings: list[str] = []
@@ -44,7 +61,14 @@ class Sheet:
         """An excerpter may say here how promising each line is. That aims the notice's `read` command."""
         self.anchors: dict[tuple[Transcript, int], list[int]] = {}
         """Columns that a cut inside the line must keep."""
+        self.landmarks: dict[Transcript, tuple[str, Sequence[int]]] = {}
+        """A noun such as `commit`, and the lines that each begin one. The notice counts those that are not shown."""
+        self.leads: list[tuple[Transcript, int]] = []
+        """Lines at which reading on would pay, the best first. The notice's command begins at one that is not shown."""
         self._budget = budget
+        self._headings: dict[Transcript, Mapping[int, int]] = {}
+        self._notes: dict[tuple[Transcript, int], list[str]] = {}
+        self._arrangements: dict[Transcript, Arrangement] = {}
         self._taken: dict[tuple[Transcript, int], _Taken] = {}
         self._order: dict[Transcript, list[int]] = {t: [] for t in self.transcripts}
         self._costs: dict[str, float] = {}
@@ -56,38 +80,53 @@ class Sheet:
 
     def has(self, transcript: Transcript, index: int) -> bool:
         """Whether a line is shown."""
+        if self._arrangements and transcript in self._arrangements:
+            return index in self._arrangements[transcript].draft.shown
         return (transcript, index) in self._taken
 
     def shown(self, transcript: Transcript) -> list[int]:
         """The indexes of the lines that are shown, in order."""
-        return list(self._order[transcript])
+        arrangement = self._arrangements.get(transcript)
+        return sorted(arrangement.draft.shown if arrangement else self._order[transcript])
 
     def cost(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
         """What a line costs when it is cut to about `width` characters, without any new gap."""
         return self._prepare(transcript, index, width).cost
 
+    def set_headings(self, transcript: Transcript, headings: Mapping[int, int]) -> None:
+        """Say under which earlier line each line stands. From now on, taking a line takes its headings too."""
+        self._headings[transcript] = headings
+        for index in self.shown(transcript):
+            for heading in self._missing_headings(transcript, index):
+                self.take(transcript, heading)
+
+    def price(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
+        """About what taking a line would cost now, with its headings and the new gaps."""
+        if self.has(transcript, index):
+            return 0
+        new = [*self._missing_headings(transcript, index), index]
+        gaps = sum(self._new_gaps(transcript, each) - (each - 1 in new) for each in new)
+        return sum(self.cost(transcript, each, width) for each in new) + self.gap_cost * gaps
+
     def take(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> bool:
         """Show a line, cut inside if it is much longer than `width`. False if that does not fit."""
-        if not 0 <= index < len(transcript):
-            return False
         if self.has(transcript, index):
             return True
-        taken = self._prepare(transcript, index, width)
-        price = taken.cost + self.gap_cost * self._new_gaps(transcript, index)
-        bridges = [*self._bridge(transcript, index, -1), *self._bridge(transcript, index, 1)]
-        if price - sum(saving for saving, _ in bridges) > self.left:
-            bridges = [bridge for bridge in bridges if bridge[0] >= 0]
-        if price - sum(saving for saving, _ in bridges) > self.left:
+        if not 0 <= index < len(transcript) or transcript in self._arrangements:
             return False
-        self._add(transcript, index, taken)
-        for _, between in bridges:
-            for other in between:
-                self._add(transcript, other, self._prepare(transcript, other, LINE_WIDTH))
-        return True
+        before = len(self._taken)
+        if self._take_headings(transcript, index) and self._take_alone(transcript, index, width):
+            return True
+        self._undo_to(before)
+        return False
 
     def take_within(self, transcript: Transcript, index: int, limit: float) -> bool:
         """Show as much of a line as costs no more than `limit`, in place of any part already shown."""
-        if not 0 <= index < len(transcript):
+        count = len(self._taken)
+        if not 0 <= index < len(transcript) or transcript in self._arrangements:
+            return False
+        if not self._take_headings(transcript, index):
+            self._undo_to(count)
             return False
         before = self._taken.get((transcript, index))
         spare = self.left + (before.cost if before else -self.gap_cost * self._new_gaps(transcript, index))
@@ -99,10 +138,13 @@ class Sheet:
             middle = (low + high) // 2
             low, high = (middle, high) if self.cost(transcript, index, middle) <= limit else (low, middle)
         if low < _MIN_WIDTH or (before and low <= before.width):
+            self._undo_to(count)
             return before is not None
-        if before:
-            self._remove(transcript, index)
-        self._add(transcript, index, self._prepare(transcript, index, low))
+        if before:  # It keeps its place in the order of undoing, since it may be a heading.
+            self._taken[transcript, index] = wider = self._prepare(transcript, index, low)
+            self.left -= wider.cost - before.cost
+        else:
+            self._add(transcript, index, self._prepare(transcript, index, low))
         return True
 
     def take_run(
@@ -122,6 +164,41 @@ class Sheet:
             count += 1
         return count
 
+    def cost_of_note(self, text: str) -> float:
+        """What `note` would take."""
+        return self._budget.cost(_note_line(text))
+
+    def note(self, transcript: Transcript, index: int, text: str) -> bool:
+        """Put a marker with this text below a line that is shown. False if it does not fit.
+
+        An `index` of -1 is the top of the stream, and one past its last line is the bottom.
+        """
+        has_a_place = index in (-1, len(transcript)) or (transcript, index) in self._taken
+        if not has_a_place or self.cost_of_note(text) > self.left:
+            return False
+        self._notes.setdefault((transcript, index), []).append(_note_line(text))
+        self.left -= self.cost_of_note(text)
+        return True
+
+    def arrange(self, transcript: Transcript, draft: Callable[[int], Draft], steps: int, limit: float) -> bool:
+        """Show a stream regrouped, by the fullest of `draft(0)` to `draft(steps)` that costs no more than `limit`.
+
+        False if none does, or if lines of it have been taken. Afterwards none can be.
+        """
+        arrangement = Arrangement(transcript, draft, steps, self._budget)
+        if transcript in self._arrangements or self._order[transcript]:
+            return False
+        if not arrangement.shrink_to(min(limit, self.left) + self.gap_cost):
+            return False
+        self._arrangements[transcript] = arrangement
+        self.left -= arrangement.cost - self.gap_cost
+        return True
+
+    def nested(self, text: str, room: float) -> Sheet:
+        """A sheet of its own for a text that lies inside the output, such as a log in a JSON string."""
+        transcript = Transcript("stdout", sample_of(to_bytes(text), self._budget), None, self._budget.channel)
+        return Sheet([transcript], self._budget, room, None, intent=self.intent)
+
     def widen(self) -> None:
         """Share what is left among the lines that were cut."""
         cut = [key for key, taken in self._taken.items() if len(key[0].lines[key[1]]) > taken.width]
@@ -130,36 +207,60 @@ class Sheet:
 
     def give_back(self, amount: float) -> bool:
         """Undo the latest choices until `amount` is free. False if there were none."""
-        if not self._taken:
+        if not (self._taken or self._arrangements or self._notes):
             return False
         wanted = self.left + amount
+        if self._arrangements:
+            self._shrink_an_arrangement(amount)
+        self._narrow_the_widest(wanted - self.left)
         while self._taken and self.left < wanted:
-            key, taken = next(reversed(self._taken.items()))
-            self._remove(*key)
-            if taken.width > LINE_WIDTH and taken.cost > 4 * amount and self.left > wanted:
-                self.take_within(*key, min(self.left - wanted, taken.cost - 1))
+            self._remove(*next(reversed(self._taken)))
+        while self._notes and self.left < wanted:
+            key, lines = next(reversed(self._notes.items()))
+            self.left += self._budget.cost(lines.pop())
+            if not lines:
+                del self._notes[key]
         return True
 
     def render(self) -> Excerpt:
         """Lay out what has been taken, with a marker for each gap."""
         texts = dict.fromkeys(STREAMS, "")
-        shown: dict[str, list[tuple[int, int]]] = {stream: [] for stream in STREAMS}
+        shown: dict[str, Ranges] = dict.fromkeys(STREAMS, ())
         gaps: list[Gap] = []
+        pointers: dict[str, Pointer] = {}
         for transcript in self.transcripts:
-            parts: list[str] = []
-            ranges = shown[transcript.stream]
+            shown[transcript.stream] = transcript.runs(self.shown(transcript))
+            if arrangement := self._arrangements.get(transcript):
+                texts[transcript.stream] = arrangement.text()
+                pointers |= arrangement.pointers()
+                continue
+            parts = list(self._notes.get((transcript, -1), ()))
             for part in gaps_around(transcript, self._order[transcript]):
                 if isinstance(part, Gap):
                     gaps.append(part)
                     parts.append(part.marker())
-                    continue
-                parts.append(self._taken[transcript, part].text)
-                number = transcript.numbers[part]
-                ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == number - 1 else number, number))
-            texts[transcript.stream] = "".join(parts)
-        return Excerpt(texts["stdout"], texts["stderr"], [tuple(shown[s]) for s in STREAMS], self._read_flags(gaps))
+                else:
+                    parts += [self._taken[transcript, part].text, *self._notes.get((transcript, part), ())]
+            texts[transcript.stream] = "".join([*parts, *self._notes.get((transcript, len(transcript)), ())])
+        runs, flags = [shown[stream] for stream in STREAMS], self._read_flags(gaps)
+        return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers)
+
+    def _clauses(self) -> list[str]:
+        clauses = [*self.warnings, *(each.draft.clause for each in self._arrangements.values())]
+        for transcript, (noun, indexes) in self.landmarks.items():
+            if unseen := sum(not self.has(transcript, index) for index in indexes):
+                clauses.append(f"{'' if transcript.is_complete else 'at least '}{plural(unseen, f'more {noun}')}")
+        clauses += (clause for transcript in self.transcripts for clause in transcript.removed)
+        return list(filter(None, dict.fromkeys(clauses)))
 
     def _read_flags(self, gaps: Sequence[Gap]) -> str:
+        if lead := next((lead for lead in self.leads if not self.has(*lead)), None):
+            transcript, index = lead
+            heading = self._headings.get(transcript, {}).get(index, index)
+            start = heading if index - heading <= _LEAD_UP_LINES and not self.has(transcript, heading) else index
+            return line_flags(transcript, transcript.numbers[start], transcript.last_number)
+        if self._arrangements and not any(gap.errors for gap in gaps):
+            return next(reversed(self._arrangements.values())).read_flags()
         if gaps:
             return best_read(gaps, {transcript.lines[index] for transcript, index in self._taken}, self.ratings)
         if not self._taken:
@@ -167,13 +268,66 @@ class Sheet:
         transcript, index = max(self._taken, key=lambda key: len(key[0].lines[key[1]]))
         return line_flags(transcript, transcript.numbers[index], transcript.last_number)
 
+    def _shrink_an_arrangement(self, amount: float) -> None:
+        transcript, arrangement = next(reversed(self._arrangements.items()))
+        self.left += arrangement.cost
+        if arrangement.shrink_to(arrangement.cost - amount):
+            self.left -= arrangement.cost
+        else:
+            del self._arrangements[transcript]
+            self.left -= self.gap_cost
+
+    def _narrow_the_widest(self, amount: float) -> None:
+        """A little off a line that has been widened is missed less than a whole line."""
+        if amount <= 0 or not self._taken:
+            return
+        key, taken = max(self._taken.items(), key=lambda item: item[1].cost)
+        if taken.width > LINE_WIDTH and taken.cost > 4 * amount:
+            self._taken[key] = narrow = self._prepare(*key, _MIN_WIDTH)
+            self.left += taken.cost - narrow.cost
+            self.take_within(*key, taken.cost - amount - 1)
+
+    def _missing_headings(self, transcript: Transcript, index: int) -> list[int]:
+        """From the outermost in."""
+        headings, missing = self._headings.get(transcript, {}), list[int]()
+        while (heading := headings.get(index, index)) < index and not self.has(transcript, heading):
+            missing.append(index := heading)
+        return missing[::-1]
+
+    def _take_headings(self, transcript: Transcript, index: int) -> bool:
+        return all(
+            self._take_alone(transcript, each, _HEADING_WIDTH) for each in self._missing_headings(transcript, index)
+        )
+
+    def _take_alone(self, transcript: Transcript, index: int, width: int) -> bool:
+        if self.has(transcript, index):
+            return True
+        taken = self._prepare(transcript, index, width)
+        price = taken.cost + self.gap_cost * self._new_gaps(transcript, index)
+        bridges = [*self._bridge(transcript, index, -1), *self._bridge(transcript, index, 1)]
+        if price - sum(saving for saving, _ in bridges) > self.left:
+            bridges = [bridge for bridge in bridges if bridge[0] >= 0]
+        if price - sum(saving for saving, _ in bridges) > self.left:
+            return False
+        self._add(transcript, index, taken)
+        for _, between in bridges:
+            for other in between:
+                self._add(transcript, other, self._prepare(transcript, other, LINE_WIDTH))
+        return True
+
+    def _undo_to(self, count: int) -> None:
+        while len(self._taken) > count:
+            self._remove(*next(reversed(self._taken)))
+
     def _prepare(self, transcript: Transcript, index: int, width: int) -> _Taken:
         line = transcript.lines[index]
         width = min(width, self._budget.bytes)
         if len(line) > width and (transcript, index) not in self.anchors:
             self.anchors[transcript, index] = _error_columns(line) if transcript.kind == "log" else []
         anchors = self.anchors.get((transcript, index), ())
-        text = shorten(line, width, anchors, transcript.holes.get(index, ())) + "\n"
+        has_records = "\r" in line and transcript.kind not in ("source", "diff", "binary")
+        text = shorten(line, width, anchors, transcript.holes.get(index, ()), has_records) + "\n"
+        text = f"{transcript.numbers[index]}\t{text}" if self.numbered else text
         if text not in self._costs:
             # A meter rounds up, which on average adds half a token that the joined lines will not have.
             self._costs[text] = self._budget.cost(text) - 0.4
@@ -211,6 +365,11 @@ class Sheet:
         order = self._order[transcript]
         del order[bisect.bisect_left(order, index)]
         self.left += self._taken.pop((transcript, index)).cost + self.gap_cost * self._new_gaps(transcript, index)
+        self.left += sum(map(self._budget.cost, self._notes.pop((transcript, index), ())))
+
+
+def _note_line(text: str) -> str:
+    return f"[... {escape_controls(text)}]\n"
 
 
 def _error_columns(line: str) -> list[int]:

@@ -8,10 +8,15 @@ from .transcript import HOLE
 _NOT_WORTH_A_MARK = 40
 
 
-def shorten(line: str, width: int, anchors: Sequence[int], holes: Sequence[int]) -> str:
-    """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked."""
+def shorten(
+    line: str, width: int, anchors: Sequence[int] = (), holes: Sequence[int] = (), has_records: bool = False
+) -> str:
+    """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked.
+
+    With `has_records`, a carriage return ends a row.
+    """
     if len(line) <= width + _NOT_WORTH_A_MARK and not holes:
-        return _printable(line)
+        return _printable(line, has_records)
     head = width * 3 // 4
     wanted = [(0, head), (len(line) - (width - head), len(line))]
     wanted += [(anchor - width // 8, anchor + width // 2) for anchor in anchors if anchor > head // 2]
@@ -24,8 +29,8 @@ def shorten(line: str, width: int, anchors: Sequence[int], holes: Sequence[int])
             parts.append(_mark(line[position:start], sizes))
             position = start
         first, *after_holes = line[position : max(position, end)].split(HOLE)
-        parts.append(_printable(first))
-        parts += [_mark(HOLE, sizes) + _printable(stretch) for stretch in after_holes]
+        parts.append(_printable(first, has_records))
+        parts += [_mark(HOLE, sizes) + _printable(stretch, has_records) for stretch in after_holes]
         position = max(position, end)
     return "".join(parts)
 
@@ -36,6 +41,8 @@ def _mark(omitted: str, hole_sizes: list[int]) -> str:
     return f"[... {size} bytes omitted ...]" if all(holes) else "[... more bytes omitted ...]"
 
 
-def _printable(text: str) -> str:
-    # Cleaning leaves no CR in a log. One that ends a line of source code or of a diff belongs to it.
+def _printable(text: str, has_records: bool) -> str:
+    if has_records:
+        return escape_controls(text.replace("\r", "\n"))
+    # A CR that ends a line of source code or of a diff belongs to it.
     return escape_controls(text[:-1]) + "\r" if text.endswith("\r") else escape_controls(text)

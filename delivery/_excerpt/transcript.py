@@ -4,27 +4,37 @@ from __future__ import annotations
 
 import functools
 import itertools
-import re
+from collections.abc import Sequence
 from typing import final
 
 from ...scopes import Stream
 from .._channel import Channel
+from .._output import Ranges
 from .._text import to_text
 from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
+from .invocation import Program
 from .kinds import TextKind, classify, is_binary
 from .scanner import Sample
-from .terminal import clean_terminal, red_lines
+from .terminal import as_displayed, has_actions_stamps, has_runner_marks, red_lines, without_colours, without_stamps
 
 HOLE = "\ud800"
 """Stands for bytes of a line that the sample lacks. No decoded text holds a high surrogate."""
 _FOLDED_RUN = 5
+_FEW_FRAMES = 10
 
 
 @final
 class Transcript:
     """The lines of one stream that may be shown. In a very long stream their numbers have gaps."""
 
-    def __init__(self, stream: Stream, sample: Sample, failed: bool | None, channel: Channel | None = None) -> None:
+    def __init__(
+        self,
+        stream: Stream,
+        sample: Sample,
+        failed: bool | None,
+        channel: Channel | None = None,
+        programs: Sequence[Program] = (),
+    ) -> None:
         self.stream: Stream = stream
         self.size = sample.size
         """The length of the whole stream, in bytes."""
@@ -37,12 +47,16 @@ class Transcript:
         """For a line's index, the size of each `HOLE` in it."""
         self._flags: dict[Cue, bytearray] = {}
         self._raw = self._join(sample)
+        self.is_complete = len(sample.stretches) <= 1
+        """Whether it has all of the stream that the reader has not seen live."""
+        self.removed: list[str] = []
+        """What cleaning has taken out that the reader must be told of, as clauses for the notice."""
         self.kind: TextKind = "log"
-        if sample.stretches:
-            self.kind = "binary" if is_binary(sample.stretches[0].data) else classify(self._raw, failed)
-        if self.kind == "diff" and self._raw.startswith("\x1b["):  # Colours around a diff are no part of it.
-            self._raw = re.sub(r"\x1b\[[0-9;]*m", "", self._raw)
-        self.text = self._raw if self.kind in ("diff", "source", "binary") else clean_terminal(self._raw)
+        if sample.stretches and is_binary(sample.stretches[0].data):
+            self.kind = "binary"
+        elif sample.stretches:
+            self.kind = classify(without_colours(self._raw), failed, programs)
+        self.text = self._cleaned(failed)
         if channel:
             self.text = channel.filtered(self.text)
         self.lines: list[str] = self.text.split("\n") if self.numbers else []
@@ -85,6 +99,13 @@ class Transcript:
         benign = self.flags(BENIGN)
         return sorted({*self.alarms, *(index for index in self.matching(ERROR) if not benign[index])})
 
+    def runs(self, indexes: Sequence[int]) -> Ranges:
+        """The first and last numbers of each run of lines among these indexes, which are in order."""
+        runs: list[tuple[int, int]] = []
+        for number in map(self.numbers.__getitem__, indexes):
+            runs.append((runs.pop()[0] if runs and runs[-1][1] == number - 1 else number, number))
+        return tuple(runs)
+
     def is_folded(self, index: int) -> bool:
         """Whether a line of a log only repeats the one before, in a run long enough to be worth a marker."""
         lines = self.lines
@@ -92,6 +113,19 @@ class Transcript:
             return False
         around = lines[max(0, index - _FOLDED_RUN) : index + _FOLDED_RUN]
         return around.count(lines[index]) >= _FOLDED_RUN
+
+    def _cleaned(self, failed: bool | None) -> str:
+        text = self._raw
+        if self.kind in ("diff", "source", "binary"):  # Colours around a diff are no part of it, but those in it are.
+            return without_colours(text) if self.kind != "binary" and text.startswith("\x1b[") else text
+        if self.kind == "log" and (has_runner_marks(text) or (failed and has_actions_stamps(text))):
+            text = without_stamps(text)
+            if len(text) < len(self._raw):
+                self.removed.append("timestamps removed")
+        displayed = as_displayed(text)
+        if text.count("\r") > 2 * (text.count("\n") + displayed.count("\r")) + _FEW_FRAMES and "\x1b" not in text:
+            self.removed.append("text before a CR removed as redrawn")
+        return displayed
 
     def _join(self, sample: Sample) -> str:
         parts: list[str] = []

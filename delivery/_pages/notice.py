@@ -93,6 +93,11 @@ def failure_line(error: Exception, budget: Budget, ending: str = "") -> str:
     return budget.prefix(line, budget.failure_room - 3) + "\n"
 
 
+def literal(flags: str) -> str:
+    """For a remark's command, in which braces would stand for the reference."""
+    return flags.replace("{", "{{").replace("}", "}}")
+
+
 def _with_reference(command: str, reference: str) -> str:
     try:
         return command.format(reference)  # A module may have doubled its other braces for this.

@@ -1,13 +1,18 @@
 """The plan of a page: all that the reader will get, lacking only its references."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._budget import Budget
-from .._output import Output, PreparedDelivery, RecoveryOutput
+from .._output import Output, PreparedDelivery, RecoveryOutput, StreamedOutput
 from .._references import LONGEST_REFERENCE
 from .._text import with_last_line
-from .notice import Remark, Wording, failure_line, marker_line, notice_line
+from .notice import Remark, Wording, failure_line, literal, marker_line, notice_line
+
+if TYPE_CHECKING:
+    from .._excerpt.excerpt import Excerpt
 
 
 class PagePlan(NamedTuple):
@@ -27,15 +32,11 @@ class PagePlan(NamedTuple):
     """The body is whole, and the reader has had its reference live, so there is no notice."""
 
     def reference_count(self) -> int:
-        return sum(remark.has_slot for remark in self._all_remarks())
+        return len(self._slotted())
 
     def prepare(self, references: Sequence[str]) -> PreparedDelivery:
-        slotted = [remark for remark in self._all_remarks() if remark.has_slot]
-        # Payloads come before selections, so that a capture keeps the name under which it may be known already.
-        order = sorted(range(len(slotted)), key=lambda position: slotted[position].payload is None)
-        recovery = [self._slot(index, slotted[position]) for index, position in enumerate(order)]
-        stdout, notice = self._render([references[order.index(position)] for position in range(len(slotted))])
-        return PreparedDelivery(self._output(stdout, notice), self.without_references(), recovery)
+        recovery = [self._slot(index, remark) for index, remark in enumerate(self._slotted().values())]
+        return PreparedDelivery(self._output(*self._render(references)), self.without_references(), recovery)
 
     def without_references(self, last_line: str = "") -> Output:
         filtered = self.budget.channel.filtered
@@ -57,9 +58,18 @@ class PagePlan(NamedTuple):
     def _all_remarks(self) -> list[Remark]:
         return [*(part for part in self.stdout if isinstance(part, Remark)), *self.remarks]
 
+    def _slotted(self) -> dict[int, Remark]:
+        """One remark for each slot, in the order of the slots, by `_slot_key`."""
+        remarks = self._all_remarks()
+        slotted = {_slot_key(remark, place): remark for place, remark in enumerate(remarks) if remark.has_slot}
+        # Payloads come before selections, so that a capture keeps the name under which it may be known already.
+        return dict(sorted(slotted.items(), key=lambda item: item[1].payload is None))
+
     def _render(self, references: Sequence[str]) -> tuple[str, str]:
-        """`references` fill the remarks that have a slot, in the order in which they are printed."""
-        unused = iter(references)
+        """`references` are in the order of the slots."""
+        reference_of = dict(zip(self._slotted(), references, strict=True))
+        remarks = enumerate(self._all_remarks())
+        unused = iter([reference_of[_slot_key(remark, place)] for place, remark in remarks if remark.has_slot])
 
         def clause(remark: Remark) -> str:
             said = remark._replace(text=self.budget.channel.filtered(remark.text))
@@ -97,6 +107,22 @@ class EffectPlan(NamedTuple):
         if self.if_unstored and (whole := self.if_unstored(error)):
             return filtered_output(whole, budget)
         return self.page.without_references(failure_line(error, budget, self.page.ending))
+
+
+def _slot_key(remark: Remark, place: int) -> int:
+    """Remarks that hold the same capture share its slot."""
+    return -id(remark.payload) if isinstance(remark.payload, StreamedOutput) else place
+
+
+def with_pointers(excerpt: Excerpt, payload: StreamedOutput) -> tuple[str | Remark, ...]:
+    """Its stdout, with a remark for each marker that points into `payload`."""
+    if not excerpt.pointers:
+        return (excerpt.stdout,)
+    parts: list[str | Remark] = []
+    for line in excerpt.stdout.removesuffix("\n").split("\n"):
+        pointer = excerpt.pointers.get(f"{line}\n")
+        parts.append(Remark(pointer.text, f"read {{}} {literal(pointer.flags)}", payload) if pointer else f"{line}\n")
+    return tuple(parts)
 
 
 def filtered_output(output: Output, budget: Budget) -> Output:

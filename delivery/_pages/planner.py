@@ -11,17 +11,21 @@ The rules:
 6. It does no I/O. The same sample and budget give the same plan.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._budget import Budget
-from .._excerpt.excerpt import Excerpt
 from .._excerpt.scanner import Sample
 from .._output import OmittedOutput, Output, Ranges, StreamedOutput
 from .._text import STREAMS, plural, to_text
 from .._views.style import Style
-from .notice import Remark, Wording, affordable_wording, describe_ending
-from .plan import PagePlan, filtered_output
+from .notice import Remark, Wording, affordable_wording, describe_ending, literal
+from .plan import PagePlan, filtered_output, with_pointers
+
+if TYPE_CHECKING:
+    from .._excerpt.excerpt import Excerpt
 
 
 class Captured(NamedTuple):
@@ -74,11 +78,14 @@ def omission_remark(omitted: OmittedOutput) -> Remark:
 
 
 def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
-    from .._views.compose import compose  # Not at the top: output that fits would pay for every view.
+    # Not at the top: output that fits would pay for the views.
+    from .._excerpt.excerpt import Excerpt
+    from .._views.compose import compose
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
-        remarks = [*captured.remarks, _remark_on(excerpt, captured, wording)]
-        return _page(captured, budget, wording, excerpt.stdout, excerpt.stderr, remarks)
+        remarks = [*captured.remarks, *map(Remark, excerpt.clauses), _remark_on(excerpt, captured, wording)]
+        plan = _page(captured, budget, wording, excerpt.stdout, excerpt.stderr, remarks)
+        return plan._replace(stdout=with_pointers(excerpt, captured.payload))
 
     lines = sum(sample.lines for sample in captured.samples)
     stream_flag = " --stderr" if captured.samples[1].size else ""
@@ -86,7 +93,6 @@ def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
     failed = None if captured.exit_code is None else captured.exit_code != 0
     sheet = compose(dict(zip(STREAMS, captured.samples, strict=True)), budget, room, style, failed, captured.command)
-    captured = captured._replace(remarks=[*captured.remarks, *map(Remark, sheet.warnings)])
     while (spare := (plan := planned(sheet.render(), wording)).spare_room()) < 0:
         if sheet.give_back(-spare):
             continue
@@ -109,8 +115,9 @@ def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark
     stored = f"{size} bytes stored"
     if captured.lost:
         stored = f"{size - captured.lost} of {stored}, {captured.lost} lost to the size limit"
-    text = f"{count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
-    return remark._replace(text=text, command=remark.command + excerpt.read_flags)
+    is_reformatted = not count and excerpt.clauses and not (excerpt.stdout + excerpt.stderr).startswith("[... ")
+    text = f"{'parts' if is_reformatted else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
+    return remark._replace(text=text, command=remark.command + literal(excerpt.read_flags))
 
 
 def _all_lines(sample: Sample) -> Ranges:

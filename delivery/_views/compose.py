@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...scopes import Stream, UsageError
 from .._budget import Budget
+from .._excerpt.invocation import programs_in
 from .._excerpt.scanner import Sample
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
@@ -26,8 +27,11 @@ _MAX_FOCUS_LINES = 2000
 def compose(
     samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, failed: bool | None, command: str
 ) -> Sheet:
-    transcripts = [Transcript(stream, sample, failed, budget.channel) for stream, sample in samples.items()]
-    sheet = Sheet(transcripts, budget, room, failed, command)
+    command = style.command or command
+    programs = programs_in(command)
+    transcripts = [Transcript(stream, sample, failed, budget.channel, programs) for stream, sample in samples.items()]
+    sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
+    sheet.numbered = style.numbered
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")
     if style.focus and not warning:
         try:

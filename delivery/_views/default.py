@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterator, Sequence
 from typing import final
 
+from .._excerpt.kinds import TextKind
 from .._excerpt.sheet import Sheet
-from .failure import FailureView
+from .._excerpt.transcript import Transcript
 from .rated import fill_by_rating
 from .view import View, shares
+
+# By name, so that a call imports only the view that it uses.
+_BUILT_IN: dict[TextKind, tuple[tuple[str, str], ...]] = {
+    "log": (("failure", "FailureView"), ("success", "SuccessView")),
+    "hits": (("hits.view", "HitsView"),),
+    "source": (("source", "SourceView"),),
+    "json": (("json.view", "JsonView"),),
+    "listing": (("listing.view", "ListingView"),),
+    "table": (("table", "TableView"),),
+    "diff": (("diff", "DiffView"),),
+    "history": (("history", "HistoryView"),),
+    "binary": (("binary", "BinaryView"),),
+}
 
 
 @final
@@ -22,22 +37,18 @@ class DefaultExcerpter:
     def choose(self, sheet: Sheet) -> None:
         """Let each view take its share of the sheet, and fill the rest with the lines that they have rated best."""
         chosen = {
-            transcript: next(view for view in self._candidates() if view.suits(sheet, transcript))
+            transcript: next(view for view in self._candidates(transcript) if view.suits(sheet, transcript))
             for transcript in sheet.transcripts
             if transcript.lines
         }
-        has_failure = any(isinstance(view, FailureView) for view in chosen.values())
+        has_failure = bool(sheet.failed) and any(transcript.kind == "log" for transcript in chosen)
         for transcript, share in shares(sheet):
             if transcript in chosen:
-                chosen[transcript].show(sheet, transcript, min(share, sheet.room / 2) if has_failure else share)
+                is_beside_a_failure = has_failure and transcript.kind != "log"
+                chosen[transcript].show(sheet, transcript, min(share, sheet.room / 2) if is_beside_a_failure else share)
         fill_by_rating(sheet)
 
-    def _candidates(self) -> Iterator[View]:
+    def _candidates(self, transcript: Transcript) -> Iterator[View]:
         yield from self._views
-        yield FailureView()
-        # Not at the top: a failed build, which is the most common, would pay for importing them.
-        from .binary import BinaryView
-        from .document import DocumentView
-        from .success import SuccessView
-
-        yield from (BinaryView(), SuccessView(), DocumentView())
+        for module, name in (*_BUILT_IN.get(transcript.kind, ()), ("document", "DocumentView")):
+            yield getattr(importlib.import_module(f"{__package__}.{module}"), name)()

@@ -89,7 +89,7 @@ def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
     while queue and refusals < _MAX_REFUSALS and sheet.left > 0:
         _, which, index = heapq.heappop(queue)
         transcript = transcripts[which]
-        if sheet.has(transcript, index) or transcript.is_folded(index):
+        if sheet.has(transcript, index) or transcript.is_folded(index) or not sheet.ratings[transcript][index]:
             continue
         if queue and (current := priority(which, index)) > queue[0][0]:
             heapq.heappush(queue, (current, which, index))

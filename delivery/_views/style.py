@@ -27,3 +27,9 @@ class Style(NamedTuple):
     """Matching lines and their context have the first claim on the budget."""
     excerpter: Excerpter | None = None
     """Chooses the lines in place of the built-in one."""
+    intent: str = ""
+    """What the reader is looking for, in words. Views rank by it."""
+    command: str = ""
+    """The shell text that printed the output, if that is not the command under which it is stored."""
+    numbered: bool = False
+    """Whether each line that is shown has its number before it."""

@@ -1,46 +1,57 @@
-"""Showing a build or test run that went well: its summary and its warnings."""
+"""Showing a log that did not fail: its summary, and then its errors, warnings and rare lines."""
 
-from __future__ import annotations
+from collections import defaultdict
+from collections.abc import Sequence
 
-import re
-
-from .._excerpt.cues import NO_DIGITS, WARNING
+from .._excerpt.cues import WARNING, shape_of
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
+from .._failures.headings import find_headings
+from .._failures.reports import end_of_indented
+from .document import read_from_the_top
+from .summary import summaries
+from .taking import take_asked_for, take_each
+from .unusual import rare_lines
 
-_SUMMARY = (
-    r"[0-9] (?:passed|passing|tests?\b|examples|specs|assertions|packages|modules|warnings?|source files)"
-    r"|build (?:succe|finish|complet)|success|finished|\bbuilt\b|test result|\bok\b|\bpass(?:ed)?\b|\bdone\b"
-    r"|tests? run|leaving directory|linking|compiled"
-)
-_SUMMARY_LINES = 12
-_VERDICT_LINES = 3
+_SUMMARY_LINES = 4
+_LAST_LINES = 8
 _LINES_AFTER_A_WARNING = 3
+_RARE_WIDTH = 200
 
 
 class SuccessView:
+    """A log with a summary gets no more than that and what stands out. Any other is also read from the top."""
+
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        """Whether it ends the way that builds and test runs do."""
-        end = "\n".join(transcript.lines[-_SUMMARY_LINES:])[-4000:]
-        return transcript.kind == "log" and bool(re.search(_SUMMARY, end.lower()))
+        return transcript.kind == "log"
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor = sheet.left - share
-        lines = range(len(transcript))
-        tail = lines[: -_SUMMARY_LINES - 1 : -1]
-        sheet.take_run(transcript, tail[:_VERDICT_LINES], share / 3)
-        marked = [*transcript.alarms, *transcript.matching(WARNING)]
-        distinct = {transcript.lines[index].translate(NO_DIGITS): index for index in reversed(marked)}
-        kept = set(distinct.values())
-        taken: list[int] = []
-        for index in [index for index in marked if index in kept][: int(share)]:
-            if sheet.left - sheet.cost(transcript, index) - sheet.gap_cost >= floor and sheet.take(transcript, index):
-                taken.append(index)
-        for index in taken:
-            # A warning's place and source text are on the indented lines below it.
-            for below in lines[index + 1 : index + 1 + _LINES_AFTER_A_WARNING]:
-                if not transcript.lines[below].startswith(" ") or sheet.left - sheet.cost(transcript, below) < floor:
-                    break
-                sheet.take(transcript, below)
-        sheet.take_run(transcript, tail, min(share / 4, sheet.left - floor), partly=False)
-        sheet.take_run(transcript, lines[:2], min(share / 10, sheet.left - floor), partly=False)
+        floor, lines = sheet.left - share, range(len(transcript))
+        rare = rare_lines(transcript.lines)
+        sheet.set_headings(transcript, find_headings(transcript.lines, ()))
+        summary = take_each(sheet, transcript, summaries(transcript, rare)[:_SUMMARY_LINES], share / 3)
+        if summary:
+            sheet.take_run(transcript, lines[-1:], share / 8, partly=False)
+        take_asked_for(sheet, transcript, share / 2)
+        _take_one_of_each(sheet, transcript, transcript.errors, (sheet.left - floor) * 0.4)
+        _take_one_of_each(sheet, transcript, transcript.matching(WARNING), (sheet.left - floor) * 0.4)
+        take_each(sheet, transcript, rare, (sheet.left - floor) * (0.8 if summary else 0.4), _RARE_WIDTH)
+        if summary:
+            sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], min(share / 4, sheet.left - floor), partly=False)
+            sheet.take_run(transcript, lines[:2], min(share / 10, sheet.left - floor), partly=False)
+        else:
+            read_from_the_top(sheet, transcript, sheet.left - floor)
+
+
+def _take_one_of_each(sheet: Sheet, transcript: Transcript, indexes: Sequence[int], limit: float) -> None:
+    """One line of each shape, the rarest first, with how many there are and the indented lines below it."""
+    floor, lines = sheet.left - limit, transcript.lines
+    shapes: dict[str, list[int]] = defaultdict(list)
+    for index in indexes:
+        shapes[shape_of(lines[index])].append(index)
+    counts = {group[0]: len(group) for group in sorted(shapes.values(), key=len) if not sheet.has(transcript, group[0])}
+    for index in take_each(sheet, transcript, counts, limit * 0.8):
+        end = end_of_indented(lines, index, min(len(lines), index + 1 + _LINES_AFTER_A_WARNING))
+        last = index + sheet.take_run(transcript, range(index + 1, end), sheet.left - floor, partly=False)
+        if counts[index] > 1:
+            sheet.note(transcript, last, f"{counts[index]} like this")

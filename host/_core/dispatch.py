@@ -26,19 +26,7 @@ from ...catalog import (
     ReadObservation,
     Request,
 )
-from ...delivery import (
-    Budget,
-    Excerpter,
-    FileStore,
-    Limits,
-    MemoryStore,
-    OmittedOutput,
-    Output,
-    Result,
-    Store,
-    Style,
-    publish,
-)
+from ...delivery import Budget, Excerpter, FileStore, Limits, MemoryStore, OmittedOutput, Output, Result, Store, publish
 from ...scopes import Caller, Cancelled, EarlyChild, OffcutError, RuntimeAdapter, Unsupported
 from .events import CallCompleted, observation_of
 from .invoke import invoke
@@ -109,9 +97,9 @@ class Dispatcher:
         try:
             request = call.request(stdin)
             if isinstance(call.work, Output):
-                result = self._publish(call.work, request, call.name, None)
+                result = self._publish(call.work, request, call, None)
             else:
-                result = self._publish(self._answer(call.work, request), request, call.name, call.work.module)
+                result = self._publish(self._answer(call.work, request), request, call, call.work.module)
             return result
         finally:
             duration = time.monotonic() - started
@@ -150,8 +138,8 @@ class Dispatcher:
             return error_output(ModuleFault.logged(module.name, f"command {name!r} failed{_where(error)}", error))
         return answer
 
-    def _publish(self, output: Output, request: Request, name: str, module: Module | None) -> Result:
-        owner = module.name if module else ""
+    def _publish(self, output: Output, request: Request, call: Call, module: Module | None) -> Result:
+        name, owner = call.name, module.name if module else ""
 
         def deliver(output: Output, budget: Budget, excerpter: Excerpter | None) -> Result:
             return publish(
@@ -162,7 +150,7 @@ class Dispatcher:
                 command=shlex.join([name, *request.args]),
                 cwd=request.cwd,
                 module=owner,
-                style=Style(excerpter=excerpter),
+                style=call.style._replace(excerpter=excerpter),
                 cancellation=request.cancellation,
             )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ...catalog import Entry, Request
-from ...delivery import Budget, Channel, Output, Progress, mend_surrogates
+from ...delivery import Budget, Channel, Output, Progress, Style, mend_surrogates
 from ...scopes import Cancellation, OffcutError, ProcessScope, Retained, UsageError
 from .messages import error_output, usage_text
 from .options import HostOptions, parse_options, split_after_name
@@ -44,6 +44,8 @@ class Call(NamedTuple):
     args: tuple[str, ...] = ()
     stdin: str | None = None
     """What a tool call gave as its standard input."""
+    style: Style = Style()
+    """How the host's own answer is to be excerpted."""
 
     def refused(self, error: OffcutError) -> Call:
         return self._replace(work=error_output(error))
@@ -94,9 +96,9 @@ def prepare_call(
         return _call(name, error_output(error), terms_for(options), options, None)
 
 
-def prepare_answer(name: str, answer: Output, terms: Terms) -> Call:
+def prepare_answer(name: str, answer: Output, terms: Terms, style: Style | None = None) -> Call:
     """A call that runs nothing, and only takes `answer` to the reader."""
-    return _call(name, answer, terms, HostOptions(), None)
+    return _call(name, answer, terms, HostOptions(), None)._replace(style=style or Style())
 
 
 def _call(name: str, work: Entry | Output, terms: Terms, options: HostOptions, default_tokens: int | None) -> Call:

@@ -13,7 +13,7 @@ from anyio.abc import TaskStatus
 from anyio.from_thread import BlockingPortal
 from anyio.to_thread import run_sync
 
-from ...delivery import Budget, Result
+from ...delivery import Budget, Result, Style
 from ...scopes import Cancellation, Cancelled, Processes, Retained
 from .._core.invoke import wind_up_seconds
 from .._core.prepare import Call
@@ -60,12 +60,24 @@ class Host(EmbeddedHost):
         """Run one of `tools()`, typed or not, with a model's arguments. Bad ones get a reply with the cause."""
         return reply_to(await self._in_thread(self._prepare_tool(name, arguments, options)))
 
-    async def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
+    async def fit(
+        self,
+        text: str | bytes,
+        budget: Budget | None = None,
+        *,
+        scope: Retained | None = None,
+        command: str = "",
+        status: int | None = None,
+        intent: str = "",
+    ) -> str:
         """Give `text` if it fits, or else an excerpt that ends with the `read` command for the rest.
 
+        `command` and `status` say what printed the text, and `intent` what the reader is looking for.
         Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
         """
-        return fitted_text(await self._in_thread(self._prepare_fit(text, budget, scope)))
+        return fitted_text(
+            await self._in_thread(self._prepare_fit(text, budget, scope, status, Style(intent=intent, command=command)))
+        )
 
     async def _in_thread(self, call: Call, stdin: bytes | str | BinaryIO = b"") -> Result:
         if not self._is_open:

@@ -20,6 +20,7 @@ from ...delivery import (
     Progress,
     Result,
     Store,
+    Style,
     mend_surrogates,
     to_bytes,
 )
@@ -122,9 +123,11 @@ class EmbeddedHost:
         ceiling = None if options.get("budget") else MAX_TOOL_TOKENS
         return self._prepare(name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options)
 
-    def _prepare_fit(self, text: str | bytes, budget: Budget | None, scope: Retained | None) -> Call:
+    def _prepare_fit(
+        self, text: str | bytes, budget: Budget | None, scope: Retained | None, status: int | None, style: Style
+    ) -> Call:
         terms = self._terms(Channel.for_text(), {"budget": budget or Budget(), "scope": scope})
-        return prepare_answer("fit", Output(text), terms)
+        return prepare_answer("fit", Output(text, exit_code=status or 0), terms, style)
 
     def _prepare(
         self, name: str, arguments: Sequence[str] | Mapping[str, Any], channel: Channel, options: CallOptions

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack, final
 
-from ...delivery import Budget, Result
+from ...delivery import Budget, Result, Style
 from ...scopes import Processes, Retained
 from .._core.loop import LazyLoop
 from .._core.tools import ToolReply, reply_to
@@ -41,12 +41,24 @@ class BlockingHost(EmbeddedHost):
         """Run one of `tools()`, typed or not, with a model's arguments. Bad ones get a reply with the cause."""
         return reply_to(self._complete(self._prepare_tool(name, arguments, options)))
 
-    def fit(self, text: str | bytes, budget: Budget | None = None, *, scope: Retained | None = None) -> str:
+    def fit(
+        self,
+        text: str | bytes,
+        budget: Budget | None = None,
+        *,
+        scope: Retained | None = None,
+        command: str = "",
+        status: int | None = None,
+        intent: str = "",
+    ) -> str:
         """Give `text` if it fits, or else an excerpt that ends with the `read` command for the rest.
 
+        `command` and `status` say what printed the text, and `intent` what the reader is looking for.
         Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
         """
-        return fitted_text(self._complete(self._prepare_fit(text, budget, scope)))
+        return fitted_text(
+            self._complete(self._prepare_fit(text, budget, scope, status, Style(intent=intent, command=command)))
+        )
 
     def _portal(self) -> BlockingPortal:
         return self._loop.portal()

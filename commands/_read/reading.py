@@ -10,7 +10,7 @@ from ...delivery import Budget, Output, Page, Record, Remark, StoredStream
 from ...scopes import Cancellation, UsageError
 from .._span import Span
 from .arguments import ReadArguments
-from .pages import Extent, write_plain
+from .pages import Extent, repeated_header, write_plain
 
 _LEAST_ROOM = 15
 
@@ -20,7 +20,7 @@ class Answer(NamedTuple):
     is_empty: bool
 
 
-class Query:
+class Reading:
     def __init__(self, record: Record, stream: StoredStream, arguments: ReadArguments, command: Command) -> None:
         """`command` is `read` itself, which spells the command for the next page."""
         self._record = record
@@ -60,14 +60,20 @@ class Query:
         """`unread` says what the other stream has, for when this one is at its end."""
         stream, page = self._stream, Page(budget)
         widest = Extent(stream.last_line, stream.last_line, stream.size)
-        room = page.reserve(self._where(widest), *self._warnings(), self._next(widest.end, budget, longest=True)) - 2
+        is_by_lines = not self._search and not self._arguments.bytes and self._start < self._end
+        header = repeated_header(page, stream, self._start, self._arguments.numbered) if is_by_lines else None
+        remarks = self._warnings()
+        if header:
+            page.write(header)
+            remarks.append(Remark("the header is repeated", label="header repeated"))
+        room = page.reserve(self._where(widest), *remarks, self._next(widest.end, budget, longest=True)) - 2
         if room < _LEAST_ROOM:
-            raise UsageError("this query leaves no room for a page; raise --max-tokens")
+            raise UsageError("this command leaves no room for a page; raise --max-tokens")
         if self._search:
             extent = self._search.write(page, self._start, self._end, room, cancellation)
         else:
             extent = write_plain(page, stream, self._start, self._end, room, self._arguments.numbered)
-        page.remark(self._where(extent), *self._warnings())
+        page.remark(self._where(extent), *remarks)
         is_following = self._record.state == "live" and self._lines.last is None and not self._arguments.bytes
         if extent.end < self._end or is_following:
             page.remark(self._next(extent.end, budget))
@@ -80,6 +86,7 @@ class Query:
         if self._record.state == "live":
             return
         name = f"{'stderr' if self._arguments.stderr else 'stdout'} of {self._record.reference}"
+        name = name if self._arguments.query is None else "the result of the query"
         if lines and (lines.first > stream.last_line or (lines.last or stream.last_line) < stream.first_line):
             has = f"lines {stream.first_line}-{stream.last_line}" if stream.size else "no lines"
             raise UsageError(f"--lines {lines} is out of range: {name} has {has}")

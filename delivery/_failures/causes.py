@@ -1,0 +1,23 @@
+"""Grouping a log's failures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from .anatomy import Failure
+from .reports import Report
+
+
+def failures_of(reports: Sequence[Report], lines: Sequence[str]) -> list[Failure]:
+    """A runner mentions a failed test several times, so mentions count only where nothing fuller is reported."""
+    wanted = [report for report in reports if report.shape != "mention"]
+    if not any(report.shape == "section" for report in wanted):
+        mentions = {report.name.partition(" - ")[0]: report for report in reports if report.shape == "mention"}
+        wanted = sorted([*wanted, *mentions.values()], key=lambda report: report.lines.start)
+    return [Failure(report, lines) for report in wanted]
+
+
+def grouped(failures: Iterable[Failure], key: Callable[[Failure], str]) -> list[list[Failure]]:
+    groups: dict[str, list[Failure]] = defaultdict(list)
+    for failure in failures:
+        groups[key(failure)].append(failure)
+    return list(groups.values())

@@ -1,0 +1,52 @@
+"""The lines of a failed run that say least: library frames, equal items, progress dots and repeated warnings."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from .._excerpt.cues import FEATURE_CUES, WARNING, shape_of
+from .._excerpt.transcript import Transcript
+from .anatomy import LIBRARY
+from .reports import end_of_indented
+
+_DOTS = r"(?:^| )[.FEsx]{20,}(?: |$)"
+_ITEM = r"E? +(?:[\[{(]*(?:['\"].*|-?[0-9.]+)|[\]})]*),?$"
+_DIFFERING_ITEM = r"E? *[-+?] |.* != "
+_LEAST_ITEMS = 20
+_LONGEST_WARNING = 12
+
+
+def library_frames(transcript: Transcript) -> Iterator[int]:
+    """With the line of code that Python prints below each."""
+    lines, is_library = transcript.lines, re.compile(LIBRARY).search
+    for index in transcript.matching(FEATURE_CUES["frame"]):
+        if is_library(lines[index]):
+            is_python = lines[index].lstrip().startswith("File ")
+            yield from range(
+                index, end_of_indented(lines, index, min(len(lines), index + 4)) if is_python else index + 1
+            )
+
+
+def progress_dots(transcript: Transcript) -> Iterator[int]:
+    has_dots = re.compile(_DOTS).search
+    return (index for index, line in enumerate(transcript.lines) if ".." in line and has_dots(line, 0, 200))
+
+
+def equal_items(transcript: Transcript) -> Iterator[int]:
+    """Long runs of the items of a list or a map, as a comparison prints those that do not differ."""
+    lines, start = transcript.lines, 0
+    for is_item, run in itertools.groupby(map(bool, map(re.compile(_ITEM).match, lines))):
+        end = start + len(list(run))
+        if is_item and end - start >= _LEAST_ITEMS:
+            yield from (index for index in range(start, end) if not re.match(_DIFFERING_ITEM, lines[index][:300]))
+        start = end
+
+
+def repeated_warnings(transcript: Transcript) -> Iterator[int]:
+    """Each warning after the first of its shape, with the lines that it quotes."""
+    lines, errors, seen = transcript.lines, set(transcript.errors), set[str]()
+    for index in transcript.matching(WARNING):
+        if (shape := shape_of(lines[index])) in seen and index not in errors:
+            quoted = range(index, end_of_indented(lines, index, min(len(lines), index + _LONGEST_WARNING)))
+            yield from itertools.takewhile(lambda each: each not in errors, quoted)
+        seen.add(shape)

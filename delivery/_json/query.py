@@ -1,0 +1,128 @@
+"""Users' JMESPath expressions, which must not be able to hang us or fill the memory."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any, final
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+from jmespath.visitor import Options, TreeInterpreter
+
+from ...scopes import UsageError
+from .._pattern import MAX_PATTERN_LENGTH, SECONDS_A_SEARCH
+from .._text import mend_surrogates
+from .parsing import LARGEST_QUERIED_BYTES, Json, documents
+
+_LARGEST_RESULT = 2 * LARGEST_QUERIED_BYTES
+_MOST_ITEMS = LARGEST_QUERIED_BYTES // 2
+
+
+@final
+class JsonQuery:
+    """A JMESPath expression that is evaluated for a limited time."""
+
+    LARGEST_BYTES = LARGEST_QUERIED_BYTES
+    """The most that should be queried, since a parsed document takes about ten times its size in memory."""
+
+    def __init__(self, source: str) -> None:
+        if len(source) > MAX_PATTERN_LENGTH:
+            raise UsageError(f"a query has at most {MAX_PATTERN_LENGTH} characters, not {len(source)}")
+        self._brief = repr(source[:40])
+        try:
+            self._tree = jmespath.compile(source).parsed
+        except (ValueError, RecursionError) as error:
+            cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
+            raise UsageError(f"bad query {self._brief}: {cause}; write JMESPath, such as items[0].name") from None
+
+    def answer(self, text: str) -> str:
+        """The result as JSON with a line for each member or, if it is a string, as it is.
+
+        Several documents, such as JSON Lines, are queried as one array. Raises `UsageError` with the cause.
+        """
+        try:
+            values = documents(text, json.JSONDecoder(strict=False))
+        except ValueError as error:
+            raise UsageError(f"it is not JSON ({error}); search it with --grep") from None
+        limits = _Limits(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
+        try:
+            result = _Interpreter(limits).visit(self._tree, values[0] if len(values) == 1 else values)
+            limits.check_size(result)
+            return mend_surrogates("".join(_lines(result)))
+        except (JMESPathError, ValueError, TypeError, OverflowError, RecursionError) as error:
+            # The library's own message would quote the whole value.
+            cause = f"{name}() cannot take that" if (name := getattr(error, "function_name", "")) else str(error)[:200]
+            raise UsageError(f"query {self._brief} failed: {cause}") from None
+
+
+def _lines(result: Json) -> Iterator[str]:
+    if isinstance(result, str):
+        yield result.removesuffix("\n") + "\n"
+    elif isinstance(result, list) and result:
+        yield "[\n" + ",\n".join(map(_spelled, result)) + "\n]\n"
+    elif isinstance(result, dict) and result:
+        yield "{\n" + ",\n".join(f"{_spelled(key)}: {_spelled(value)}" for key, value in result.items()) + "\n}\n"
+    else:
+        yield _spelled(result) + "\n"
+
+
+def _spelled(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+class _Limits:
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise ValueError("it takes too long; narrow it")
+
+    def check_size(self, value: Json, copies: int = 1) -> None:
+        """An expression can put a value in a result any number of times at no cost, until that is spelled out."""
+        left, waiting = _LARGEST_RESULT // max(1, copies), [value]
+        while waiting:
+            value = waiting.pop()
+            left -= len(value) + 1 if isinstance(value, str) else 1
+            if isinstance(value, dict | list):
+                self.check_time()
+                waiting += [*value, *value.values()] if isinstance(value, dict) else value
+            if left < len(waiting):
+                raise ValueError(f"its result is over {_LARGEST_RESULT} bytes; narrow it")
+
+
+class _Functions(Functions):
+    def __init__(self, limits: _Limits) -> None:
+        self._limits = limits
+
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        if function_name in ("to_string", "join", "contains"):
+            self._limits.check_size(resolved_args)
+        if function_name == "join" and len(resolved_args) == 2 and isinstance(resolved_args[1], list):
+            self._limits.check_size(resolved_args[0], copies=len(resolved_args[1]))
+        return super().call_function(function_name, resolved_args)
+
+
+class _Interpreter(TreeInterpreter):
+    def __init__(self, limits: _Limits) -> None:
+        super().__init__(Options(custom_functions=_Functions(limits)))
+        self._limits = limits
+
+    def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
+        self._limits.check_time()
+        return super().visit(node, *args, **kwargs)
+
+    def visit_flatten(self, node: Any, value: Any) -> Any:
+        base: Json = self.visit(node["children"][0], value)
+        if isinstance(base, list) and sum(len(each) for each in base if isinstance(each, list)) > _MOST_ITEMS:
+            raise ValueError(f"it makes a list of over {_MOST_ITEMS} items; narrow it")
+        return super().visit_flatten({"children": [{"type": "identity"}]}, base)
+
+    def visit_comparator(self, node: Any, value: Any) -> Any:
+        sides: list[Json] = [self.visit(child, value) for child in node["children"]]
+        if all(isinstance(side, dict | list) for side in sides):  # Python would compare them without a pause.
+            self._limits.check_size(sides)
+        return super().visit_comparator(node | {"children": [{"type": "literal", "value": s} for s in sides]}, value)

@@ -1,0 +1,1 @@
+"""The definitions in a source file, and the headings in a document. No I/O."""

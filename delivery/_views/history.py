@@ -1,0 +1,43 @@
+"""Showing a history, such as `git log`: the newest entries, unbroken."""
+
+import bisect
+import re
+
+from .._excerpt.sheet import Sheet
+from .._excerpt.transcript import Transcript
+from .taking import best_answers, take_each
+
+_INTENT_SHARE = 0.6
+_ASKED_LINES = 12
+_ENTRY = r"[*|\\/ ]{0,40}(?:commit [0-9a-f]{7}|changeset: |r[0-9]+ \| )"
+_ONE_LINE_ENTRY = r"[*|\\/ ]{0,40}[0-9a-f]{7,40}\b"
+
+
+class HistoryView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return transcript.kind == "history"
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        floor, lines = sheet.left - share, transcript.lines
+        starts = _starts(lines, _ENTRY) or _starts(lines, _ONE_LINE_ENTRY)
+        sheet.landmarks[transcript] = "commit", starts
+        starts = sorted({0, *starts}) if starts else list(range(len(lines)))
+        entries = list(map(range, starts, [*starts[1:], len(lines)]))
+        sheet.set_headings(transcript, {index: entry.start for entry in entries for index in entry[1:]})
+        answers = best_answers(sheet.intent, lines)
+        around = (entries[bisect.bisect_right(starts, index) - 1][:_ASKED_LINES] for index in answers)
+        asked_for = (index for answer, entry in zip(answers, around, strict=True) for index in (answer, *entry))
+        take_each(sheet, transcript, asked_for, share * _INTENT_SHARE)
+        for entry in reversed(entries) if "--reverse" in sheet.command else entries:
+            is_whole = (
+                sum(sheet.cost(transcript, i) for i in entry[:1000] if not sheet.has(transcript, i))
+                <= sheet.left - floor
+            )
+            if is_whole or sheet.left - floor > share / 3:
+                sheet.take_run(transcript, entry, sheet.left - floor)
+            if not is_whole:
+                return
+
+
+def _starts(lines: list[str], pattern: str) -> list[int]:
+    return [index for index, match in enumerate(map(re.compile(pattern).match, lines)) if match]

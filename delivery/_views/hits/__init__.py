@@ -1,0 +1,1 @@
+"""Showing search hits, ranked and grouped by file."""

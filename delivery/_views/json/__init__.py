@@ -1,0 +1,1 @@
+"""The view of JSON and JSON Lines."""

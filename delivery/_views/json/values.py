@@ -1,0 +1,105 @@
+"""JSON values as the view spells them, and the paths that lead to them."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import TypeGuard
+
+from ..._excerpt.shorten import shorten
+from ..._json.parsing import Json
+from ..._text import plural
+
+Key = str | int
+Path = tuple[Key, ...]
+
+WIDTH = 200
+"""A value that is spelled in so many characters is shown whole, on one line."""
+
+_BASE64 = (
+    r"(data:[\w/+.-]+;base64,)?((?=.{0,200}[A-Z])(?=.{0,200}[a-z0-9])[A-Za-z0-9+/_-]{60}[A-Za-z0-9+/_\r\n-]*+)=*\s*"
+)
+_LONE_SURROGATE = "[\ud800-\udfff]"
+
+
+class Number(str):
+    """As it was written, so that none is rounded."""
+
+
+DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, strict=False)
+
+
+def members(value: Json) -> Iterable[tuple[Key, Json]]:
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list) else ()
+
+
+def member(value: Json, key: Key) -> Json:
+    if isinstance(value, dict):
+        return value[str(key)]
+    assert isinstance(value, list)
+    return value[int(key)]
+
+
+def leaves(value: Json, depth: int, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """What holds nothing further, and whatever lies `depth` levels down."""
+    if not depth or not value or not isinstance(value, dict | list):
+        yield path, value
+        return
+    for key, inner in members(value):
+        yield from leaves(inner, depth - 1, (*path, key))
+
+
+def on_one_line(value: Json, width: int = WIDTH) -> str | None:
+    """`None` if it would be wider than `width`."""
+    if isinstance(value, Number):
+        return shorten(value, WIDTH)
+    if width < 0 or (isinstance(value, dict | list | str) and len(value) > width):
+        return None
+    if not isinstance(value, dict | list):
+        return quoted(value)
+    parts: list[str] = []
+    for key, inner in members(value):
+        label = label_of(key)
+        if (text := on_one_line(inner, width - len(label) - 2)) is None:
+            return None
+        parts.append(label + text)
+        width -= len(parts[-1]) + 2
+    return ("{%s}" if isinstance(value, dict) else "[%s]") % ", ".join(parts)
+
+
+def in_brief(value: Json) -> str:
+    """What stands for a value that is too wide for a line."""
+    if isinstance(value, dict):
+        return f"{{... {plural(len(value), 'key')}}}"
+    if isinstance(value, list):
+        return f"[... {plural(len(value), 'item')}]"
+    if not isinstance(value, str):
+        return quoted(value)
+    if encoded := re.fullmatch(_BASE64, value):
+        return f'"{encoded[1] or ""}[... base64 of {len("".join(encoded[2].split())) * 3 // 4} bytes]"'
+    return shorten(quoted(value), WIDTH // 2)
+
+
+def is_long_text(value: Json) -> TypeGuard[str]:
+    return type(value) is str and len(value) > WIDTH and not re.fullmatch(_BASE64, value)
+
+
+def label_of(key: Key) -> str:
+    return "" if isinstance(key, int) else f"{shorten(quoted(key), WIDTH)}: "
+
+
+def quoted(value: Json) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isascii() else re.sub(_LONE_SURROGATE, lambda match: json.dumps(match[0])[1:-1], text)
+
+
+def query_of(path: Path) -> str:
+    """In JMESPath. It is empty for the whole document."""
+
+    def step(key: Key) -> str:
+        if isinstance(key, int):
+            return f"[{key}]"
+        return f".{key}" if key.isascii() and key.isidentifier() else f".{json.dumps(key)}"
+
+    return "".join(map(step, path)).removeprefix(".")

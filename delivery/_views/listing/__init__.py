@@ -1,0 +1,1 @@
+"""Showing a listing of files as folders with counts."""

@@ -1,0 +1,108 @@
+"""Showing source code: what answers the intent, the definitions, and code before comments."""
+
+import re
+from collections.abc import Sequence
+
+from .._excerpt.invocation import programs_in
+from .._excerpt.kinds import file_read_by
+from .._excerpt.sheet import Sheet
+from .._excerpt.transcript import Transcript
+from .._outline.commentary import commentary, opening_string
+from .._outline.entry import OutlineEntry
+from .._outline.indented import indented_outline
+from .._outline.nesting import enclosing_lines
+from .._outline.outline import outline
+from .outlines import take_map
+from .taking import best_answers, take_each
+
+_INTENT_SHARE = 0.9
+_HEAD_SHARE = 0.35
+_MAP_SHARE = 0.15
+_TAIL_SHARE = 0.45
+_LEAST_RELEVANCE = 0.25
+_STRETCH_LINES = 24
+_ASKED_COMMENT_LINES = 3
+_MAP_WIDTH = 100
+_LINE_NUMBER = r" *[0-9]+(?:\t|$)"
+
+
+class SourceView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return transcript.kind == "source"
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        floor, source = sheet.left - share, Source(transcript.lines, file_read_by(programs_in(sheet.command)))
+        source.describe_to(sheet, transcript)
+        source.take_asked_for(sheet, transcript, share * _INTENT_SHARE)
+        rest = sheet.left - floor
+        sheet.take_run(transcript, source.code, rest * _HEAD_SHARE)
+        sheet.take_run(transcript, reversed(source.code), rest * _TAIL_SHARE, partly=False)
+        take_map(sheet, transcript, source.entries, rest * _MAP_SHARE)
+        source.read_on(sheet, transcript, sheet.left - floor)
+
+
+class Source:
+    def __init__(self, lines: Sequence[str], name: str) -> None:
+        self._lines = _without_numbers(lines)
+        self._blocks = commentary(self._lines)
+        folded = {index for block in self._blocks for index in block}
+        self.code = [index for index, line in enumerate(self._lines) if index not in folded and line.strip()]
+        """Without blank lines, which the sheet fills in."""
+        skipped = len(opening_string(self._lines))
+        text = "\n" * skipped + "\n".join(self._lines[skipped:])
+        self.entries: list[OutlineEntry] = outline(name, text) or indented_outline(self._lines)
+
+    def describe_to(self, sheet: Sheet, transcript: Transcript) -> None:
+        sheet.set_headings(transcript, enclosing_lines(self.entries))
+        sheet.landmarks[transcript] = "definition", [entry.line - 1 for entry in self.entries]
+
+    def take_asked_for(self, sheet: Sheet, transcript: Transcript, limit: float) -> None:
+        if not sheet.intent:
+            return
+        floor, code, stretches = sheet.left - limit, set(self.code), self._stretches()
+        texts = [" ".join([*path, *self._lines[lines.start : lines.stop]]) for lines, path in stretches]
+        in_comments = [
+            index for index in best_answers(sheet.intent, self._lines)[:_ASKED_COMMENT_LINES] if index not in code
+        ]
+        for position in best_answers(sheet.intent, texts, _LEAST_RELEVANCE):
+            wanted = [index for index in stretches[position][0] if index in code or index in in_comments]
+            if len(take_each(sheet, transcript, wanted, sheet.left - floor)) < len(wanted):
+                return
+
+    def read_on(self, sheet: Sheet, transcript: Transcript, limit: float) -> None:
+        """Take code from the top and, if all of it fits, the comments, the shortest first."""
+        floor = sheet.left - limit
+        for width in (None, _MAP_WIDTH):  # A long line does not end the view.
+            take_each(sheet, transcript, self.code, sheet.left - floor, *filter(None, [width]))
+        sheet.leads += [(transcript, index) for index in self.code if not sheet.has(transcript, index)][:1]
+        for block in sorted(self._blocks, key=len) if all(sheet.has(transcript, each) for each in self.code) else ():
+            sheet.take_run(transcript, block, sheet.left - floor, partly=False)
+        if sheet.left - floor > limit / 2 and floor < sheet.gap_cost:
+            sheet.widen()
+
+    def _stretches(self) -> list[tuple[range, tuple[str, ...]]]:
+        """Each definition, and what lies between them, in even parts. With each go the names that enclose it."""
+        path_at: dict[int, tuple[str, ...]] = {0: ()}
+        for entry in self.entries:
+            path_at[entry.first - 1] = entry.path
+            path_at.setdefault(entry.last, entry.path[:-1])
+        starts, code = sorted(start for start in path_at if start < len(self._lines)), set(self.code)
+        found: list[tuple[range, tuple[str, ...]]] = []
+        for start, end in zip(starts, [*starts[1:], len(self._lines)], strict=True):
+            inside = [index for index in range(start, end) if index in code]
+            parts = -(-len(inside) // _STRETCH_LINES)
+            cuts = [start, *(inside[len(inside) * part // parts] for part in range(1, parts)), end]
+            found += [
+                (lines, path_at[start])
+                for lines in map(range, cuts, cuts[1:])
+                if any(self._lines[i].strip() for i in lines)
+            ]
+        return found
+
+
+def _without_numbers(lines: Sequence[str]) -> Sequence[str]:
+    """As `cat -n` and `nl` print them."""
+    matches = list(map(re.compile(_LINE_NUMBER).match, lines))
+    if sum(map(bool, matches)) < len(lines) * 0.7:
+        return lines
+    return [line[match.end() :] if match else line for line, match in zip(lines, matches, strict=True)]
