@@ -52,7 +52,7 @@ class Opener(NamedTuple):
             chunks = (
                 exactly(file) if is_exact else self.held.enter_context(contextlib.closing(as_utf_8(file, encoding)))
             )
-            return [self._source(item, name, lines, chunks)]
+            return [self._begun(item, name, lines, chunks)]
         except (OSError, ValueError) as error:
             raise OffcutError(getattr(error, "strerror", None) or str(error)) from None
 
@@ -73,12 +73,12 @@ class Opener(NamedTuple):
         entries = outline(name, to_text(data))
         spans = [Span(entry.first, entry.last) for entry in named(entries, definition)] if definition else [lines]
         if not self.wants_outline:
-            return [self._source(f"{name}:{span}" if spans[1:] else item, name, span, [data]) for span in spans]
+            return [self._begun(f"{name}:{span}" if spans[1:] else item, name, span, [data]) for span in spans]
         inside = [e for e in entries if any(span.first <= e.line <= (span.last or e.line) for span in spans)]
         rows = "".join(f"{entry}\n" for entry in inside) or "[... no definitions or headings]\n"
         return [Source(item, "", 1, to_bytes(rows), iter(()), is_whole=True)]
 
-    def _source(self, label: str, name: str, lines: Span, chunks: Iterable[bytes]) -> Source:
+    def _begun(self, label: str, name: str, lines: Span, chunks: Iterable[bytes]) -> Source:
         rest, head = _within(chunks, lines), b""
         while len(head) <= self.head_size and (chunk := next(rest, None)) is not None:
             head += chunk

@@ -26,6 +26,8 @@ from .report import Shortlist, plan_comparison, rows_of
 
 MAX_BYTES = 64 << 20
 MAX_BYTES_FOR_FAILURES = 4 << 20
+MAX_LINES_FOR_FAILURES = 100_000
+"""Finding failures takes an object for each line, which the comparison of lines avoids."""
 
 Streams = dict[str, list[LineBlock]]
 """The lines of a run, by what goes before their numbers."""
@@ -67,7 +69,7 @@ class Diff:
             compare(new_streams[name], old_streams[name], exact, checkpoint)
         heading = _heading(later, earlier, new_streams, old_streams, request.budget.program)
         failures: list[str] = []
-        if max(later.size, earlier.size) <= MAX_BYTES_FOR_FAILURES:
+        if _is_short(later) and _is_short(earlier):
             failures = failure_rows(_failures(later, request), _failures(earlier, request))
         return self._fitted([heading, *failures], rows(new_streams, "+"), rows(old_streams, "-"), request)
 
@@ -115,6 +117,11 @@ def _streams(record: Record) -> Streams:
     if record.size > MAX_BYTES:
         raise OffcutError(f"diff: {record.reference} is over {MAX_BYTES} bytes; search it with `offcut read --grep`")
     return {"": list(_blocks(record.stdout)), "stderr:": list(_blocks(record.stderr))}
+
+
+def _is_short(record: Record) -> bool:
+    lines = record.stdout.last_line + record.stderr.last_line
+    return record.size <= MAX_BYTES_FOR_FAILURES and lines <= MAX_LINES_FOR_FAILURES
 
 
 def _failures(record: Record, request: Request) -> list[FoundFailure]:

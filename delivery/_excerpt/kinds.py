@@ -41,11 +41,12 @@ _LISTED = (
 )
 _ASKED_LISTED = r"[^\s:]+(?: [^\s:]+){0,2}:?$|[| ]*[|`]-- |\./|" + _LISTED
 _SENTENCE = r"(?:[-*>] )?[^\W\d_]+,?(?: [^\W\d_]+[,.;]?){7}"
-_CODE = (
+_STATEMENT = (
     r"\s*(?:[0-9]+\t\s*)?(?:(?:def|class|import|from|return|raise|if|elif|else|for|while|try|except|with|fn|func|pub"
-    r"|let|const|var|function|export|package|use|public|private|static|struct|type|end|fi|done|async|await)\b"
-    r"|#include|#define|//|/\*|\* |\"\"\"|@\w|[})\]]|[\w.\[\]]+ [-+:|]?= |[\w.]+\(.*\)$|.*[;{,(]\s*$)"
+    r"|let|const|var|function|export|package|use|public|private|static|struct|type|end|fi|done|async|await|assert|self)\b"
+    r"|#include|#define|.*;\s*$)"
 )
+_CODE = _STATEMENT + r"|\s*(?:[0-9]+\t\s*)?(?://|/\*|\* |\"\"\"|@\w|[})\]]|[\w.\[\]]+ [-+:|]?= |[\w.]+\(.*\)$|.*[{,(]\s*$)"
 
 
 def is_binary(data: bytes) -> bool:
@@ -133,7 +134,9 @@ def _by_shape(shape: _Shape, start: str, failed: bool | None) -> TextKind:
         return "listing"
     if table_form(shape.text):
         return "table"
-    if shape.share(_CODE) > 0.35 or start.startswith(("#!", "<?xml", "<!DOCTYPE", "<!doctype")):
+    # Reports have brackets and equals signs too, but no statements.
+    is_code = shape.share(_CODE) > 0.35 and shape.share(_STATEMENT) > 0.05
+    if is_code or start.startswith(("#!", "<?xml", "<!DOCTYPE", "<!doctype")):
         return "source"
     headings = len(re.findall(r"(?:\A|\n\r?\n)#{1,4} \S", shape.text[:100_000]))
     # Without a status to go by, plain sentences may well be a log's.

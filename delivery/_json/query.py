@@ -119,10 +119,15 @@ class _Interpreter(TreeInterpreter):
         base: Json = self.visit(node["children"][0], value)
         if isinstance(base, list) and sum(len(each) for each in base if isinstance(each, list)) > _MOST_ITEMS:
             raise ValueError(f"it makes a list of over {_MOST_ITEMS} items; narrow it")
-        return super().visit_flatten({"children": [{"type": "identity"}]}, base)
+        return super().visit_flatten(_with_values(node, [base]), value)
 
     def visit_comparator(self, node: Any, value: Any) -> Any:
         sides: list[Json] = [self.visit(child, value) for child in node["children"]]
         if all(isinstance(side, dict | list) for side in sides):  # Python would compare them without a pause.
             self._limits.check_size(sides)
-        return super().visit_comparator(node | {"children": [{"type": "literal", "value": s} for s in sides]}, value)
+        return super().visit_comparator(_with_values(node, sides), value)
+
+
+def _with_values(node: Any, values: list[Json]) -> Any:
+    """The same operation, on operands that have been worked out already."""
+    return node | {"children": [{"type": "literal", "value": value} for value in values]}

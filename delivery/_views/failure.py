@@ -51,11 +51,11 @@ class FailureView:
         W["head"] and sheet.set_headings(transcript, find_headings(transcript.lines, reports))
         if len(sheet.transcripts) > 1 and transcript.size < sheet.room:  # A short stderr is nearly always wanted.
             sheet.take_run(transcript, reversed(range(len(transcript))), sheet.room * _SMALL_STREAM_SHARE)
-        take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * _SUMMARY_SHARE)
+        take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * W["sum"])
         take_asked_for(sheet, transcript, share * _INTENT_SHARE)
         failures = failures_of(reports, transcript.lines)
-        examples = choose_examples(failures, ratings) if len(failures) >= W["min"] else []
-        take_examples(sheet, transcript, examples, share * _EXAMPLES_SHARE)
+        examples = choose_examples(failures, ratings, W) if len(failures) >= W["min"] else []
+        take_examples(sheet, transcript, examples, share * W["share"])
         if any(example.alike > 1 for example in examples):
             sheet.warnings.append(f"{len(failures)} failures found")
             sheet.landmarks[transcript] = "distinct one", [example.failure.messages[0] for example in examples]
@@ -86,7 +86,7 @@ def _put_last(
             ratings[index] *= worth
 
 
-W = dict(lib=1, dots=1, eq=1, warn=1, code=1, second=1, min=1, head=1)
+W = dict(lib=1, dots=1, eq=1, warn=1, code=1, second=1, min=1, head=1, share=0.7, sum=0.05, least=0.15, titled=0)
 
 
 @functools.cache
