@@ -46,7 +46,9 @@ _STATEMENT = (
     r"|let|const|var|function|export|package|use|public|private|static|struct|type|end|fi|done|async|await|assert|self)\b"
     r"|#include|#define|.*;\s*$)"
 )
-_CODE = _STATEMENT + r"|\s*(?:[0-9]+\t\s*)?(?://|/\*|\* |\"\"\"|@\w|[})\]]|[\w.\[\]]+ [-+:|]?= |[\w.]+\(.*\)$|.*[{,(]\s*$)"
+_CODE = (
+    _STATEMENT + r"|\s*(?:[0-9]+\t\s*)?(?://|/\*|\* |\"\"\"|@\w|[})\]]|[\w.\[\]]+ [-+:|]?= |[\w.]+\(.*\)$|.*[{,(]\s*$)"
+)
 
 
 def is_binary(data: bytes) -> bool:

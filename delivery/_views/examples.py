@@ -10,7 +10,6 @@ from .._failures.anatomy import Failure
 from .._failures.causes import grouped
 
 _LEAST_RATING_SHARE = 0.15
-_TITLED_SHARE = 0
 _NOTE_TOKENS = 14
 _EXAMPLE_WIDTH = 240
 
@@ -23,7 +22,7 @@ class Example(NamedTuple):
     """How many are of its kind, if it is the first example of that; otherwise 0."""
 
 
-def choose_examples(failures: Sequence[Failure], ratings: Sequence[float], W) -> list[Example]:
+def choose_examples(failures: Sequence[Failure], ratings: Sequence[float]) -> list[Example]:
     """One for each cause that the ratings find likely: first one of each kind, the likeliest first, then the others.
 
     Tests that pass log errors too, so the shape of a failure is not enough. A title that says so is.
@@ -32,10 +31,10 @@ def choose_examples(failures: Sequence[Failure], ratings: Sequence[float], W) ->
     def rating(cause: Sequence[Failure]) -> float:
         return max(ratings[failure.messages[0]] for failure in cause)
 
-    least = max(ratings) * W["least"]
+    least = max(ratings) * _LEAST_RATING_SHARE
     kinds: list[list[Example]] = []
     for kind in sorted(grouped(failures, lambda failure: failure.kind), key=rating, reverse=True):
-        if rating(kind) >= least * (W["titled"] if kind[0].report.shape == "section" else 1):
+        if kind[0].report.shape == "section" or rating(kind) >= least:
             first, *others = grouped(kind, lambda failure: failure.cause)  # The first error may have led to the rest.
             causes = [first, *sorted(others, key=len, reverse=True)]
             kinds.append([Example(_fullest(each), len(each), len(kind) if each is first else 0) for each in causes])

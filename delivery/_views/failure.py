@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
 
 from .._data import load_table
 from .._excerpt.cues import EXITED, TRACEBACK
@@ -13,11 +12,10 @@ from .._excerpt.model import Model
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 from .._failures import clutter
-from .._failures.anatomy import Failure
 from .._failures.causes import failures_of
 from .._failures.headings import find_headings
 from .._failures.reports import find_reports
-from .examples import Example, choose_examples, take_examples
+from .examples import choose_examples, take_examples
 from .summary import tallies
 from .taking import take_asked_for, take_each
 
@@ -25,8 +23,7 @@ _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
 _EXAMPLES_SHARE = 0.7
-_LEAST_USEFUL_WORTH = 0.2
-_DOTS = r"(?:^| )[.FEsx]{20,}(?: |$)"
+_CLUTTER_WORTH = 0.2
 _RECENT_LINES = 60
 _SMOOTHING = (0.12, 0.18, 0.4, 0.18, 0.12)
 _LONGEST_TRACEBACK = 300
@@ -48,45 +45,27 @@ class FailureView:
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         ratings = _rate(transcript, shipped_model())
         reports = find_reports(transcript)
-        W["head"] and sheet.set_headings(transcript, find_headings(transcript.lines, reports))
+        sheet.set_headings(transcript, find_headings(transcript.lines, reports))
         if len(sheet.transcripts) > 1 and transcript.size < sheet.room:  # A short stderr is nearly always wanted.
             sheet.take_run(transcript, reversed(range(len(transcript))), sheet.room * _SMALL_STREAM_SHARE)
-        take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * W["sum"])
+        take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * _SUMMARY_SHARE)
         take_asked_for(sheet, transcript, share * _INTENT_SHARE)
         failures = failures_of(reports, transcript.lines)
-        examples = choose_examples(failures, ratings, W) if len(failures) >= W["min"] else []
-        take_examples(sheet, transcript, examples, share * W["share"])
+        examples = choose_examples(failures, ratings) if len(failures) > 1 else []
+        take_examples(sheet, transcript, examples, share * _EXAMPLES_SHARE)
         if any(example.alike > 1 for example in examples):
             sheet.warnings.append(f"{len(failures)} failures found")
             sheet.landmarks[transcript] = "distinct one", [example.failure.messages[0] for example in examples]
         sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
-        _put_last(ratings, transcript, failures, examples)
+        _put_clutter_last(ratings, transcript)
         sheet.ratings[transcript] = ratings
 
 
-def _put_last(
-    ratings: list[float], transcript: Transcript, failures: Sequence[Failure], examples: Sequence[Example]
-) -> None:
-    chosen = {example.failure for example in examples}
-    seconds = (
-        index
-        for each in failures
-        if each not in chosen and each.report.shape == "section"
-        for index in each.report.lines
-    )
-    for indexes, worth in (
-        (clutter.library_frames(transcript), W["lib"]),
-        (clutter.progress_dots(transcript), W["dots"]),
-        (clutter.equal_items(transcript), W["eq"]),
-        (clutter.repeated_warnings(transcript) if transcript.alarms else (), W["warn"]),
-        ((index for failure in failures for index in failure.listed_code()), W["code"]),
-        (seconds, W["second"]),
-    ):
-        for index in set(indexes):
-            ratings[index] *= worth
-
-
-W = dict(lib=1, dots=1, eq=1, warn=1, code=1, second=1, min=1, head=1, share=0.7, sum=0.05, least=0.15, titled=0)
+def _put_clutter_last(ratings: list[float], transcript: Transcript) -> None:
+    """Library frames are not among it: the model has a feature for them, and rating them lower still loses causes."""
+    repeats = clutter.repeated_warnings(transcript) if transcript.alarms else ()
+    for index in {*clutter.progress_dots(transcript), *clutter.equal_items(transcript), *repeats}:
+        ratings[index] *= _CLUTTER_WORTH
 
 
 @functools.cache

@@ -49,7 +49,9 @@ def _take_one_of_each(sheet: Sheet, transcript: Transcript, indexes: Sequence[in
     shapes: dict[str, list[int]] = defaultdict(list)
     for index in indexes:
         shapes[shape_of(lines[index])].append(index)
-    groups = [group for group in sorted(shapes.values(), key=len) if len(group) <= len(lines) / 2]  # Or none stands out.
+    groups = [
+        group for group in sorted(shapes.values(), key=len) if len(group) <= len(lines) / 2
+    ]  # Or none stands out.
     counts = {group[0]: len(group) for group in groups if not sheet.has(transcript, group[0])}
     for index in take_each(sheet, transcript, counts, limit * 0.8):
         end = end_of_indented(lines, index, min(len(lines), index + 1 + _LINES_AFTER_A_WARNING))
