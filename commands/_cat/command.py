@@ -28,7 +28,7 @@ from .sources import Opener, Source
 
 MAX_ITEMS = 100
 
-Paths = Annotated[
+FileItems = Annotated[
     list[str], Positional("Files; PATH:A-B is lines A to B, and PATH::Class.method a definition", metavar="PATH[:A-B]")
 ]
 
@@ -42,7 +42,7 @@ class Cat:
     def cat(
         self,
         request: Request,
-        paths: Paths,
+        paths: FileItems,
         numbered: Annotated[bool, Option("Number the lines", "-n")] = False,
         outline: Annotated[bool, Option("List definitions or headings, with their lines")] = False,
         intent: Intent = "",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, final
 
@@ -10,6 +9,7 @@ from .._budget import Budget
 from .._output import Ranges
 from .._text import STREAMS, escape_controls, plural, to_bytes
 from .arrangement import Arrangement, Draft, Pointer
+from .chosen import ChosenLines
 from .cues import ERROR, lower_in_place
 from .excerpt import Excerpt
 from .gaps import Gap, best_read, gaps_around, line_flags
@@ -66,11 +66,10 @@ class Sheet:
         self.leads: list[tuple[Transcript, int]] = []
         """Lines at which reading on would pay, the best first. The notice's command begins at one that is not shown."""
         self._budget = budget
-        self._headings: dict[Transcript, Mapping[int, int]] = {}
         self._notes: dict[tuple[Transcript, int], list[str]] = {}
         self._arrangements: dict[Transcript, Arrangement] = {}
         self._taken: dict[tuple[Transcript, int], _Taken] = {}
-        self._order: dict[Transcript, list[int]] = {t: [] for t in self.transcripts}
+        self._chosen = {t: ChosenLines(t) for t in self.transcripts}
         self._costs: dict[str, float] = {}
         widest = max((t.last_number for t in self.transcripts), default=0)
         self.gap_cost = budget.cost(f"[... lines {widest}-{widest} omitted]\n") + budget.channel.range_tokens
@@ -87,7 +86,7 @@ class Sheet:
     def shown(self, transcript: Transcript) -> list[int]:
         """The indexes of the lines that are shown, in order."""
         arrangement = self._arrangements.get(transcript)
-        return sorted(arrangement.draft.shown if arrangement else self._order[transcript])
+        return sorted(arrangement.draft.shown if arrangement else self._chosen[transcript].indexes)
 
     def cost(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
         """What a line costs when it is cut to about `width` characters, without any new gap."""
@@ -95,17 +94,17 @@ class Sheet:
 
     def set_headings(self, transcript: Transcript, headings: Mapping[int, int]) -> None:
         """Say under which earlier line each line stands. From now on, taking a line takes its headings too."""
-        self._headings[transcript] = headings
+        self._chosen[transcript].headings = headings
         for index in self.shown(transcript):
-            for heading in self._missing_headings(transcript, index):
+            for heading in self._chosen[transcript].missing_headings(index):
                 self.take(transcript, heading)
 
     def price(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
         """About what taking a line would cost now, with its headings and the new gaps."""
         if self.has(transcript, index):
             return 0
-        new = [*self._missing_headings(transcript, index), index]
-        gaps = sum(self._new_gaps(transcript, each) - (each - 1 in new) for each in new)
+        new = [*self._chosen[transcript].missing_headings(index), index]
+        gaps = sum(self._chosen[transcript].new_gaps(each) - (each - 1 in new) for each in new)
         return sum(self.cost(transcript, each, width) for each in new) + self.gap_cost * gaps
 
     def take(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> bool:
@@ -129,7 +128,7 @@ class Sheet:
             self._undo_to(count)
             return False
         before = self._taken.get((transcript, index))
-        spare = self.left + (before.cost if before else -self.gap_cost * self._new_gaps(transcript, index))
+        spare = self.left + (before.cost if before else -self.gap_cost * self._chosen[transcript].new_gaps(index))
         limit = min(limit, spare)
         low, high = _MIN_WIDTH - 1, min(len(transcript.lines[index]), self._budget.bytes) + _MIN_WIDTH
         if self.cost(transcript, index, high) <= limit:
@@ -186,7 +185,7 @@ class Sheet:
         False if none does, or if lines of it have been taken. Afterwards none can be.
         """
         arrangement = Arrangement(transcript, draft, steps, self._budget)
-        if transcript in self._arrangements or self._order[transcript]:
+        if transcript in self._arrangements or self._chosen[transcript].indexes:
             return False
         if not arrangement.shrink_to(min(limit, self.left) + self.gap_cost):
             return False
@@ -235,7 +234,7 @@ class Sheet:
                 pointers |= arrangement.pointers()
                 continue
             parts = list(self._notes.get((transcript, -1), ()))
-            for part in gaps_around(transcript, self._order[transcript]):
+            for part in gaps_around(transcript, self._chosen[transcript].indexes):
                 if isinstance(part, Gap):
                     gaps.append(part)
                     parts.append(part.marker())
@@ -256,7 +255,7 @@ class Sheet:
     def _read_flags(self, gaps: Sequence[Gap]) -> str:
         if lead := next((lead for lead in self.leads if not self.has(*lead)), None):
             transcript, index = lead
-            heading = self._headings.get(transcript, {}).get(index, index)
+            heading = self._chosen[transcript].headings.get(index, index)
             start = heading if index - heading <= _LEAD_UP_LINES and not self.has(transcript, heading) else index
             return line_flags(transcript, transcript.numbers[start], transcript.last_number)
         if self._arrangements and not any(gap.errors for gap in gaps):
@@ -287,23 +286,17 @@ class Sheet:
             self.left += taken.cost - narrow.cost
             self.take_within(*key, taken.cost - amount - 1)
 
-    def _missing_headings(self, transcript: Transcript, index: int) -> list[int]:
-        """From the outermost in."""
-        headings, missing = self._headings.get(transcript, {}), list[int]()
-        while (heading := headings.get(index, index)) < index and not self.has(transcript, heading):
-            missing.append(index := heading)
-        return missing[::-1]
-
     def _take_headings(self, transcript: Transcript, index: int) -> bool:
         return all(
-            self._take_alone(transcript, each, _HEADING_WIDTH) for each in self._missing_headings(transcript, index)
+            self._take_alone(transcript, each, _HEADING_WIDTH)
+            for each in self._chosen[transcript].missing_headings(index)
         )
 
     def _take_alone(self, transcript: Transcript, index: int, width: int) -> bool:
         if self.has(transcript, index):
             return True
         taken = self._prepare(transcript, index, width)
-        price = taken.cost + self.gap_cost * self._new_gaps(transcript, index)
+        price = taken.cost + self.gap_cost * self._chosen[transcript].new_gaps(index)
         bridges = [*self._bridge(transcript, index, -1), *self._bridge(transcript, index, 1)]
         if price - sum(saving for saving, _ in bridges) > self.left:
             bridges = [bridge for bridge in bridges if bridge[0] >= 0]
@@ -333,38 +326,24 @@ class Sheet:
             self._costs[text] = self._budget.cost(text) - 0.4
         return _Taken(text, self._costs[text], width)
 
-    def _neighbour(self, transcript: Transcript, index: int, direction: int) -> tuple[int, int]:
-        """The index and number of the nearest line shown on that side, or of one just past the stream."""
-        order = self._order[transcript]
-        following = bisect.bisect_left(order, index)
-        position = following - 1 if direction < 0 else following
-        if 0 <= position < len(order):
-            return order[position], transcript.numbers[order[position]]
-        return (-1, transcript.first_number - 1) if direction < 0 else (len(transcript), transcript.last_number + 1)
-
-    def _new_gaps(self, transcript: Transcript, index: int) -> int:
-        number = transcript.numbers[index]
-        return sum(abs(self._neighbour(transcript, index, side)[1] - number) > 1 for side in (-1, 1)) - 1
-
     def _bridge(self, transcript: Transcript, index: int, direction: int) -> list[tuple[float, range]]:
         """Lines that cost about as little as the marker in their place would, and the saving."""
-        other, number = self._neighbour(transcript, index, direction)
-        between = range(index + direction, other, direction)
-        whole = len(between) == abs(number - transcript.numbers[index]) - 1
-        if not whole or not 0 < len(between) <= _MAX_BRIDGED_LINES or transcript.kind == "binary":
+        between = self._chosen[transcript].between(index, direction)
+        if not 0 < len(between) <= _MAX_BRIDGED_LINES or transcript.kind == "binary":
             return []
         saving = self.gap_cost - sum(self.cost(transcript, line) for line in between)
         return [(saving, between)] if saving >= (-self.gap_cost if len(between) == 1 else 0) else []
 
     def _add(self, transcript: Transcript, index: int, taken: _Taken) -> None:
-        self.left -= taken.cost + self.gap_cost * self._new_gaps(transcript, index)
+        self.left -= taken.cost + self.gap_cost * self._chosen[transcript].new_gaps(index)
         self._taken[transcript, index] = taken
-        bisect.insort(self._order[transcript], index)
+        self._chosen[transcript].add(index)
 
     def _remove(self, transcript: Transcript, index: int) -> None:
-        order = self._order[transcript]
-        del order[bisect.bisect_left(order, index)]
-        self.left += self._taken.pop((transcript, index)).cost + self.gap_cost * self._new_gaps(transcript, index)
+        self._chosen[transcript].remove(index)
+        self.left += self._taken.pop((transcript, index)).cost + self.gap_cost * self._chosen[transcript].new_gaps(
+            index
+        )
         self.left += sum(map(self._budget.cost, self._notes.pop((transcript, index), ())))
 
 

@@ -21,7 +21,6 @@ _DIFFERENCE = (
     r"(?:E )?\s*(?:[-+] ?[^\s+-]|[-+]  +\S|(?i:expected|received|actual|left|right|got|want|but was)\b[\w ]{0,12}: )"
     r"|E .*[}\]'\"] != "
 )
-_CODE_LINES = 5
 _MOST_MESSAGES = 3
 _MOST_DIFFERENCES = 8
 _TRIED_WIDTH = 300
@@ -88,11 +87,6 @@ class Failure:
         if self.report.shape == "diagnostic" and self.own_frame in (None, body[0], body[0] + 1):
             found += [index for index in body[:5] if not re.search(LIBRARY, lines[index])]
         return list(dict.fromkeys([*found, *differing[:_MOST_DIFFERENCES]]))
-
-    def listed_code(self) -> range:
-        """The indexes of the test's own source, which some runners list above the line that failed."""
-        body = self.report.lines
-        return body[1 : max(1, self._in_gutter[0] - body.start - _CODE_LINES)] if self._in_gutter else range(0)
 
     @functools.cached_property
     def _in_gutter(self) -> list[int]:

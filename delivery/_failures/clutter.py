@@ -1,12 +1,11 @@
-"""The lines of a failed run that say least: library frames, equal items, progress dots and repeated warnings."""
+"""The lines of a failed run that say least: equal items, progress dots and repeated warnings."""
 
 import itertools
 import re
 from collections.abc import Iterator
 
-from .._excerpt.cues import FEATURE_CUES, WARNING, shape_of
+from .._excerpt.cues import WARNING, shape_of
 from .._excerpt.transcript import Transcript
-from .anatomy import LIBRARY
 from .reports import end_of_indented
 
 _DOTS = r"(?:^| )[.FEsx]{20,}(?: |$)"
@@ -14,17 +13,6 @@ _ITEM = r"E? +(?:[\[{(]*(?:['\"].*|-?[0-9.]+)|[\]})]*),?$"
 _DIFFERING_ITEM = r"E? *[-+?] |.* != "
 _LEAST_ITEMS = 20
 _LONGEST_WARNING = 12
-
-
-def library_frames(transcript: Transcript) -> Iterator[int]:
-    """With the line of code that Python prints below each."""
-    lines, is_library = transcript.lines, re.compile(LIBRARY).search
-    for index in transcript.matching(FEATURE_CUES["frame"]):
-        if is_library(lines[index]):
-            is_python = lines[index].lstrip().startswith("File ")
-            yield from range(
-                index, end_of_indented(lines, index, min(len(lines), index + 4)) if is_python else index + 1
-            )
 
 
 def progress_dots(transcript: Transcript) -> Iterator[int]:

@@ -47,10 +47,10 @@ class JsonQuery:
             values = documents(text, json.JSONDecoder(strict=False))
         except ValueError as error:
             raise UsageError(f"it is not JSON ({error}); search it with --grep") from None
-        limits = _Limits(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
+        allowance = _Allowance(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
         try:
-            result = _Interpreter(limits).visit(self._tree, values[0] if len(values) == 1 else values)
-            limits.check_size(result)
+            result = _Interpreter(allowance).visit(self._tree, values[0] if len(values) == 1 else values)
+            allowance.check_size(result)
             return mend_surrogates("".join(_lines(result)))
         except (JMESPathError, ValueError, TypeError, OverflowError, RecursionError) as error:
             # The library's own message would quote the whole value.
@@ -73,7 +73,7 @@ def _spelled(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-class _Limits:
+class _Allowance:
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
@@ -95,24 +95,24 @@ class _Limits:
 
 
 class _Functions(Functions):
-    def __init__(self, limits: _Limits) -> None:
-        self._limits = limits
+    def __init__(self, allowance: _Allowance) -> None:
+        self._allowance = allowance
 
     def call_function(self, function_name: str, resolved_args: Any) -> Any:
         if function_name in ("to_string", "join", "contains"):
-            self._limits.check_size(resolved_args)
+            self._allowance.check_size(resolved_args)
         if function_name == "join" and len(resolved_args) == 2 and isinstance(resolved_args[1], list):
-            self._limits.check_size(resolved_args[0], copies=len(resolved_args[1]))
+            self._allowance.check_size(resolved_args[0], copies=len(resolved_args[1]))
         return super().call_function(function_name, resolved_args)
 
 
 class _Interpreter(TreeInterpreter):
-    def __init__(self, limits: _Limits) -> None:
-        super().__init__(Options(custom_functions=_Functions(limits)))
-        self._limits = limits
+    def __init__(self, allowance: _Allowance) -> None:
+        super().__init__(Options(custom_functions=_Functions(allowance)))
+        self._allowance = allowance
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
-        self._limits.check_time()
+        self._allowance.check_time()
         return super().visit(node, *args, **kwargs)
 
     def visit_flatten(self, node: Any, value: Any) -> Any:
@@ -124,7 +124,7 @@ class _Interpreter(TreeInterpreter):
     def visit_comparator(self, node: Any, value: Any) -> Any:
         sides: list[Json] = [self.visit(child, value) for child in node["children"]]
         if all(isinstance(side, dict | list) for side in sides):  # Python would compare them without a pause.
-            self._limits.check_size(sides)
+            self._allowance.check_size(sides)
         return super().visit_comparator(_with_values(node, sides), value)
 
 

@@ -6,7 +6,7 @@ from ...scopes import Retained
 from .collection import make_room
 from .manifest import MANIFEST, Manifest, Origin, Slot, dump_manifest
 from .roots import Roots
-from .shelf import Draft, Shelf
+from .shelf import RecordDraft, Shelf
 from .writer import SlotWriter
 
 
@@ -24,7 +24,7 @@ class OpenRecord:
     """Its methods raise `OSError`."""
 
     def __init__(
-        self, roots: Roots, shelf: Shelf, name: str, owner: str, origin: Origin, draft: Draft | None = None
+        self, roots: Roots, shelf: Shelf, name: str, owner: str, origin: Origin, draft: RecordDraft | None = None
     ) -> None:
         """`owner` is a scope's name. `draft` continues a record that another process opened."""
         self._roots = roots

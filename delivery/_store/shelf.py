@@ -40,7 +40,7 @@ class RecordFolder(Protocol):
     def modified(self) -> float: ...
 
 
-class Draft(Protocol):
+class RecordDraft(Protocol):
     """A record's folder in the hands of its one writer. No reader sees it before `expose`."""
 
     def append(self, file: str, data: bytes | memoryview) -> None: ...
@@ -67,7 +67,7 @@ class Draft(Protocol):
 class Shelf(Protocol):
     """One root: its records, a note on each that is gone, and a running total of its size."""
 
-    def draft(self, name: str) -> Draft: ...
+    def draft(self, name: str) -> RecordDraft: ...
 
     def find(self, name: str) -> RecordFolder | None: ...
 

@@ -9,7 +9,7 @@ from ...scopes import Stream
 from .._output import PayloadKind
 from .._text import STREAMS, count_lines, count_newlines
 from .manifest import BLOCK_BYTES, Piece, StreamEntry
-from .shelf import Draft
+from .shelf import RecordDraft
 
 _PIECES_IN_LIMIT = 16
 _MIN_LIMIT = 4096
@@ -26,7 +26,7 @@ class StreamWriter:
     def start_piece(self) -> None:
         self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
 
-    def append(self, draft: Draft, slot: int, data: bytes, known: int | None) -> None:
+    def append(self, draft: RecordDraft, slot: int, data: bytes, known: int | None) -> None:
         piece = self.pieces[-1]
         draft.append(piece.file(slot, self.stream), data)
         filled = piece.size % BLOCK_BYTES
@@ -50,7 +50,7 @@ class StreamWriter:
 class SlotWriter:
     """Both streams of a slot, each in pieces, so that the middle can be dropped when the limit is reached."""
 
-    def __init__(self, draft: Draft, slot: int, limit: int, grow: Callable[[int], bool]) -> None:
+    def __init__(self, draft: RecordDraft, slot: int, limit: int, grow: Callable[[int], bool]) -> None:
         """`grow` claims space in the root, and says whether there was any."""
         self.draft = draft
         self.slot = slot
@@ -107,7 +107,7 @@ class SlotWriter:
         self.lost += dropped.size
         return True
 
-    def move_to(self, draft: Draft, slot: int) -> None:
+    def move_to(self, draft: RecordDraft, slot: int) -> None:
         for stream, writer in self.streams.items():
             for piece in writer.pieces:
                 draft.take(self.draft, piece.file(self.slot, stream), piece.file(slot, stream))

@@ -31,7 +31,7 @@ class SourceView:
         return transcript.kind == "source"
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor, source = sheet.left - share, Source(transcript.lines, file_read_by(programs_in(sheet.command)))
+        floor, source = sheet.left - share, _SourceText(transcript.lines, file_read_by(programs_in(sheet.command)))
         source.describe_to(sheet, transcript)
         source.take_asked_for(sheet, transcript, share * _INTENT_SHARE)
         rest = sheet.left - floor
@@ -41,7 +41,7 @@ class SourceView:
         source.read_on(sheet, transcript, sheet.left - floor)
 
 
-class Source:
+class _SourceText:
     def __init__(self, lines: Sequence[str], name: str) -> None:
         self._lines = _without_numbers(lines)
         self._blocks = commentary(self._lines)

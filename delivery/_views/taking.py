@@ -6,7 +6,7 @@ from typing import TypeVar
 from .._excerpt.sheet import LINE_WIDTH, Sheet
 from .._excerpt.transcript import Transcript
 
-_Item = TypeVar("_Item")
+_Each = TypeVar("_Each")
 
 _LEAST_RELEVANCE = 0.4
 _MOST_REFUSALS = 5
@@ -45,7 +45,7 @@ def best_answers(intent: str, pieces: Sequence[str], least: float = _LEAST_RELEV
     return sorted(best, key=scores.__getitem__, reverse=True)
 
 
-def evenly_first(items: Sequence[_Item]) -> list[_Item]:
+def evenly_first(items: Sequence[_Each]) -> list[_Each]:
     """An order whose every beginning is spread over the whole, by reversing the bits of each position."""
     return [items[position] for position in sorted(range(len(items)), key=lambda n: f"{n:020b}"[::-1])]
 

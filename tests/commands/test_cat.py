@@ -39,7 +39,7 @@ def test_stray_bytes_are_escaped_and_a_giant_line_is_cut():
     Path("latin").write_bytes(b"caf\xe9\n")
     Path("giant").write_text("é" * 900_000)
     done = offcut("cat", "latin", "giant")
-    assert "caf\\xe9\n==> giant <==\néé" in done.stdout.decode() and b" [...]\n[... lines from 1 " in done.stdout
+    assert "café\n==> giant <==\néé" in done.stdout.decode() and b" [...]\n[... lines from 1 " in done.stdout
     assert raw(REFERENCE.findall(done.stdout.decode())[0]) == Path("giant").read_bytes()
 
 

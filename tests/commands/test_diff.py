@@ -26,6 +26,10 @@ def test_the_previous_run_of_the_same_command_in_the_same_folder_is_the_default(
     second = run_printing("FAILED b\nFAILED a: expected 4\nFAILED b\n")
     assert offcut("diff", second).stdout.decode().splitlines() == [
         f"{second} (exit 1) against {first} (exit 1): 2 new, 1 gone",
+        "failures: 1 new, 1 gone, 1 unchanged",
+        "  new: FAILED a: expected 4",
+        "  gone: FAILED a: expected 3",
+        "  unchanged: FAILED b",
         "+3002: FAILED a: expected 4",
         "+3003: FAILED b",
         "-3001: FAILED a: expected 3",

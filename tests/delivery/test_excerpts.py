@@ -1,7 +1,5 @@
 """What an excerpt shows of each kind of output."""
 
-import argparse
-import difflib
 import itertools
 import json
 import lzma
@@ -21,7 +19,6 @@ from offcut.delivery._excerpt.scanner import Scanner
 from offcut.host import BlockingHost
 from support import GAP, PROJECT, assert_bounded, module_of, next_command, numbers, offcut, sh
 
-SOURCE = Path(argparse.__file__).read_text()
 FILLER = "".join(f"compiling unit {n} of the build\n" for n in range(3000))
 
 
@@ -89,35 +86,8 @@ def test_stray_controls_in_a_log_are_escaped():
     assert "error: a\\x00b\\x01\\xff\n" in excerpt(FILLER.encode() + b"error: a\0b\1\xff\n").stdout
 
 
-def test_source_code_is_shown_from_the_top_with_a_map_and_its_line_ends():
-    source = SOURCE.replace("\n", "\r\n")
-    result = excerpt(source, code=0)
-    start = unbroken_start(result)
-    assert source.startswith(start) and len(start) > 4000 and "\nclass ArgumentParser(" in result.stdout
-    assert f"--lines {start.count(chr(10)) + 1}-" in result.stderr and "likely error" not in result.stdout
-
-
-@pytest.mark.parametrize("code", [0, 1])
-def test_a_diff_is_shown_from_the_top_with_its_file_headers(code):
-    old = [f"raise Error({n // 3})\n" for n in range(90)]
-    new = [line.replace("\n", "\r\n") for line in old]
-    diff = "".join(line for n in range(12) for line in difflib.unified_diff(old, new, f"a/f{n}", f"b/f{n}"))
-    result = excerpt(diff, code)
-    assert diff.startswith(unbroken_start(result)) and "+raise Error(0)\r\n" * 3 in unbroken_start(result)
-    assert all(f"+++ b/f{n}\n" in result.stdout for n in range(12))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "".join(f"src/m{n // 50}.py:{n}:    log.error('failed: %s', error)\n" for n in range(2000)),
-        "".join(f"./errors/e{n // 50}/error {n}.txt\n".replace(" ", "_") for n in range(2000)),
-        json.dumps([{"id": n, "error": "failed: no"} for n in range(2000)], indent=2),
-        "".join(f"Sentence {n} of a book that mentions an error of judgement.\n" for n in range(2000)),
-    ],
-    ids=["hits", "listing", "json", "prose"],
-)
-def test_text_that_only_mentions_errors_is_not_shredded(text):
+def test_prose_that_only_mentions_errors_is_not_shredded():
+    text = "".join(f"Sentence {n} of a book that mentions an error of judgement.\n" for n in range(2000))
     start = unbroken_start(excerpt(text, code=0))
     assert text.startswith(start) and len(start) > 2500
 

@@ -90,6 +90,9 @@ def test_faithful(runs, code, budget, view):
             assert int(gap[1]) == number
             number = int(gap[2] or gap[1]) + 1
             continue
+        if count := re.fullmatch(r"\[\.\.\. (\d+) like this\]", line):
+            assert int(count[1]) in map(lines.count, lines[: number - 1])
+            continue
         parts = re.split(r"\[\.\.\. (\d+) bytes omitted \.\.\.\]", line)
         pattern = b"".join(b".{%d}" % int(p) if i % 2 else re.escape(p.encode()) for i, p in enumerate(parts))
         assert re.fullmatch(pattern, lines[number - 1].encode())

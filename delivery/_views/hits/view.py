@@ -26,12 +26,12 @@ class HitsView:
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         hits, others = read_hits(transcript.lines)
         alternatives = alternatives_in(sheet.command)
-        layout = _Layout(transcript, ranked(hits, alternatives, sheet.intent), others, alternatives, share)
+        layout = _HitsLayout(transcript, ranked(hits, alternatives, sheet.intent), others, alternatives, share)
         if len(hits) < len(others) or not sheet.arrange(transcript, layout.draft, len(hits), share):
             DocumentView().show(sheet, transcript, share)
 
 
-class _Layout:
+class _HitsLayout:
     def __init__(
         self,
         transcript: Transcript,

@@ -7,18 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from ..._excerpt.arrangement import Pointer
 from ..._json.parsing import Json
 from ..._text import plural
-from .order import Step
-from .values import Key, Path, in_brief, label_of, member, members, on_one_line, query_of
+from .order import JsonStep
+from .values import JsonKey, JsonPath, in_brief, label_of, member, members, on_one_line, query_of
 
 _MOST_POINTERS = 4
 _LONGEST_QUERY = 120
 
 
-class Layout:
-    def __init__(self, steps: Sequence[Step], excerpt_of: Callable[[str], list[str]], can_query: bool) -> None:
+class JsonLayout:
+    def __init__(self, steps: Sequence[JsonStep], excerpt_of: Callable[[str], list[str]], can_query: bool) -> None:
         self._excerpt_of = excerpt_of
         self._texts = {step.path for step in steps if step.opens_text}
-        self._keys: dict[Path, set[Key]] = defaultdict(set)
+        self._keys: dict[JsonPath, set[JsonKey]] = defaultdict(set)
         for path in (step.path for step in steps if step.path):
             self._keys[path[:-1]].add(path[-1])
         self._can_query = can_query
@@ -34,7 +34,7 @@ class Layout:
             for row in rows
         ]
 
-    def _value(self, path: Path, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+    def _value(self, path: JsonPath, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
         start = indent + (label_of(path[-1]) if path else "")
         if (text := on_one_line(value)) is not None:
             yield start + text + comma
@@ -51,7 +51,7 @@ class Layout:
             yield from self._inside(path, value, f"{indent} ", ",")
             yield indent + closer + comma
 
-    def _inside(self, path: Path, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+    def _inside(self, path: JsonPath, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
         assert isinstance(container, dict | list)
         wanted = self._keys.get(path, set())
         keys = (

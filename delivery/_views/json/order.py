@@ -11,7 +11,7 @@ from ..._excerpt.cues import ERROR
 from ..._json.parsing import Json
 from ..taking import best_answers
 from ..unusual import odd_rows
-from .values import Key, Path, is_long_text, leaves, member, members, on_one_line
+from .values import JsonKey, JsonPath, is_long_text, leaves, member, members, on_one_line
 
 _KEYS_A_LEVEL = 40
 """So many keys of a record are worth as much as going one level deeper. An object with more is a collection."""
@@ -24,21 +24,21 @@ _MOST_ANSWERS = 20
 _MOST_SEARCHED = 200_000
 
 
-class Step(NamedTuple):
-    path: Path
+class JsonStep(NamedTuple):
+    path: JsonPath
     opens_text: bool = False
     """Whether it shows an excerpt of the long string there. Otherwise it shows that the value exists."""
 
 
-def best_first(root: Json, intent: str, most: int) -> list[Step]:
+def best_first(root: Json, intent: str, most: int) -> list[JsonStep]:
     """Up to `most` steps. Each comes after those that show the way to it."""
     tickets = itertools.count()
     wanted = [
         *((position / _MOST_ANSWERS, step) for position, step in enumerate(_asked_for(root, intent))),
-        (-1, Step(())),
+        (-1, JsonStep(())),
     ]
     queue = sorted((level, next(tickets), step) for level, step in wanted)
-    steps: dict[Step, None] = {}
+    steps: dict[JsonStep, None] = {}
     while queue and len(steps) < most:
         level, _, goal = heapq.heappop(queue)
         for step, value in _way_to(root, goal):
@@ -53,35 +53,35 @@ def has_errors(text: str) -> bool:
     return text.count("\n") > 2 and any(ERROR.flags(text.lower()))
 
 
-def _way_to(root: Json, goal: Step) -> Iterator[tuple[Step, Json]]:
+def _way_to(root: Json, goal: JsonStep) -> Iterator[tuple[JsonStep, Json]]:
     value = root
     for depth in range(len(goal.path) + 1):
         value = member(value, goal.path[depth - 1]) if depth else value
-        yield Step(goal.path[:depth]), value
+        yield JsonStep(goal.path[:depth]), value
         if on_one_line(value) is not None:
             return
     yield goal, value
 
 
-def _beyond(path: Path, value: Json, most: int) -> Iterator[tuple[float, Step]]:
+def _beyond(path: JsonPath, value: Json, most: int) -> Iterator[tuple[float, JsonStep]]:
     """The steps that may follow once a value is shown, each with how many levels later it comes."""
     if is_long_text(value):
-        yield 0.5 if has_errors(value) else _QUIET_TEXT_LEVELS, Step(path, opens_text=True)
+        yield 0.5 if has_errors(value) else _QUIET_TEXT_LEVELS, JsonStep(path, opens_text=True)
     if not isinstance(value, dict | list) or len(path) >= _DEEPEST or on_one_line(value) is not None:
         return
     keys = [key for key, _ in members(value)]
     is_record = isinstance(value, dict) and len(keys) <= _KEYS_A_LEVEL
     for rank, key in enumerate(keys[:most]):
         is_field = is_record or (isinstance(value, dict) and not isinstance(member(value, key), dict))
-        yield 1 + rank / _KEYS_A_LEVEL if is_field else 0.2 + 2 * math.log2(1 + rank), Step((*path, key))
+        yield 1 + rank / _KEYS_A_LEVEL if is_field else 0.2 + 2 * math.log2(1 + rank), JsonStep((*path, key))
     if not is_record:
         for position, (turn, inner) in enumerate(itertools.islice(_unusual(value, keys), most)):
-            yield 1 + math.log2(1 + position) + turn, Step((*path, *inner))
+            yield 1 + math.log2(1 + position) + turn, JsonStep((*path, *inner))
 
 
-def _unusual(collection: Json, keys: Sequence[Key]) -> Iterator[tuple[int, Path]]:
+def _unusual(collection: Json, keys: Sequence[JsonKey]) -> Iterator[tuple[int, JsonPath]]:
     """For each item unlike the rest, how many earlier ones are odd in the same way, and the path to what is odd."""
-    cells: dict[Path, dict[int, str]] = defaultdict(dict)
+    cells: dict[JsonPath, dict[int, str]] = defaultdict(dict)
     for row, key in enumerate(keys):
         for column, text in itertools.islice(_cells(member(collection, key), ()), _MOST_CELLS):
             cells[column][row] = text
@@ -93,7 +93,7 @@ def _unusual(collection: Json, keys: Sequence[Key]) -> Iterator[tuple[int, Path]
         yield oddity.turn, (keys[oddity.row], *(oddity.column if oddity.row in cells[oddity.column] else ()))
 
 
-def _cells(item: Json, path: Path) -> Iterator[tuple[Path, str]]:
+def _cells(item: Json, path: JsonPath) -> Iterator[tuple[JsonPath, str]]:
     """An item as a table's row. An array counts by its length."""
     if not isinstance(item, dict):
         yield path, str(len(item)) if isinstance(item, list) else "null" if item is None else str(item)
@@ -105,9 +105,9 @@ def _cells(item: Json, path: Path) -> Iterator[tuple[Path, str]]:
                 yield from _cells(inner, (*path, key))
 
 
-def _asked_for(root: Json, intent: str) -> Iterator[Step]:
+def _asked_for(root: Json, intent: str) -> Iterator[JsonStep]:
     found = list(itertools.islice(leaves(root, _DEEPEST), _MOST_SEARCHED)) if intent else []
     pieces = [" ".join(map(str, [*path[-2:], value])) for path, value in found]
     for position in best_answers(intent, pieces)[:_MOST_ANSWERS]:
         path, value = found[position]
-        yield Step(path, is_long_text(value))
+        yield JsonStep(path, is_long_text(value))

@@ -9,8 +9,8 @@ from ..._excerpt.shorten import shorten
 from ..._json.parsing import Json
 from ..._text import plural
 
-Key = str | int
-Path = tuple[Key, ...]
+JsonKey = str | int
+JsonPath = tuple[JsonKey, ...]
 
 WIDTH = 200
 """A value that is spelled in so many characters is shown whole, on one line."""
@@ -28,20 +28,20 @@ class Number(str):
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, strict=False)
 
 
-def members(value: Json) -> Iterable[tuple[Key, Json]]:
+def members(value: Json) -> Iterable[tuple[JsonKey, Json]]:
     if isinstance(value, dict):
         return value.items()
     return enumerate(value) if isinstance(value, list) else ()
 
 
-def member(value: Json, key: Key) -> Json:
+def member(value: Json, key: JsonKey) -> Json:
     if isinstance(value, dict):
         return value[str(key)]
     assert isinstance(value, list)
     return value[int(key)]
 
 
-def leaves(value: Json, depth: int, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+def leaves(value: Json, depth: int, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Json]]:
     """What holds nothing further, and whatever lies `depth` levels down."""
     if not depth or not value or not isinstance(value, dict | list):
         yield path, value
@@ -85,7 +85,7 @@ def is_long_text(value: Json) -> TypeGuard[str]:
     return type(value) is str and len(value) > WIDTH and not re.fullmatch(_BASE64, value)
 
 
-def label_of(key: Key) -> str:
+def label_of(key: JsonKey) -> str:
     return "" if isinstance(key, int) else f"{shorten(quoted(key), WIDTH)}: "
 
 
@@ -94,10 +94,10 @@ def quoted(value: Json) -> str:
     return text if text.isascii() else re.sub(_LONE_SURROGATE, lambda match: json.dumps(match[0])[1:-1], text)
 
 
-def query_of(path: Path) -> str:
+def query_of(path: JsonPath) -> str:
     """In JMESPath. It is empty for the whole document."""
 
-    def step(key: Key) -> str:
+    def step(key: JsonKey) -> str:
         if isinstance(key, int):
             return f"[{key}]"
         return f".{key}" if key.isascii() and key.isidentifier() else f".{json.dumps(key)}"

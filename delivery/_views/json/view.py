@@ -12,7 +12,7 @@ from ..._json.parsing import LARGEST_QUERIED_BYTES, Json, closed, documents
 from ..._text import mend_surrogates
 from ..default import DefaultExcerpter
 from ..document import DocumentView
-from .layout import Layout
+from .layout import JsonLayout
 from .order import best_first, has_errors
 from .values import DECODER, on_one_line
 
@@ -51,7 +51,7 @@ def _arrange(sheet: Sheet, transcript: Transcript, parsed: _Parsed, share: float
 
     def draft(count: int) -> Draft:
         taken = steps[: count + 1]
-        rows = Layout(taken, excerpt_of, can_query).rows(root, is_a_sequence)
+        rows = JsonLayout(taken, excerpt_of, can_query).rows(root, is_a_sequence)
         shown: list[int] = []
         if is_a_sequence and len(parsed.values) == len(transcript):
             items = (step.path[0] for step in taken if len(step.path) == 1)

@@ -16,16 +16,8 @@ from ..taking import best_answers
 from .tree import Node, Tree
 
 _NOT_THE_PROJECTS_OWN = {
-    "node_modules",
-    ".git",
-    ".hg",
-    ".venv",
-    "venv",
-    "site-packages",
-    "__pycache__",
-    ".tox",
-    "vendor",
-}
+    "node_modules", ".git", ".hg", ".venv", "venv", "site-packages", "__pycache__", ".tox", "vendor",
+}  # fmt: skip
 _SIBLINGS_A_LEVEL = 20
 """So many entries of a folder are worth as much as going one level deeper."""
 _TOKENS_AN_ANSWER = 40
@@ -44,7 +36,7 @@ class ListingView:
         asked_for = (node for at in answers[: int(share / _TOKENS_AN_ANSWER)] for node in tree.listed[at].ancestry())
         order = list(dict.fromkeys([*asked_for, *itertools.islice(_shallowest_first(tree.root), int(share))]))
         if not sheet.arrange(
-            transcript, lambda steps: _Layout(transcript, tree, order[:steps]).draft(), len(order), share
+            transcript, lambda steps: _ListingLayout(transcript, tree, order[:steps]).draft(), len(order), share
         ):
             DocumentView().show(sheet, transcript, share)
 
@@ -80,7 +72,7 @@ def _ending(node: Node) -> str:
     return "folders" if node.children else f".{suffix}" if stem and len(suffix) < 10 else ""
 
 
-class _Layout:
+class _ListingLayout:
     def __init__(self, transcript: Transcript, tree: Tree, nodes: Sequence[Node]) -> None:
         self._transcript = transcript
         self._tree = tree
