@@ -1,15 +1,16 @@
 """Fit the token meter's prices to o200k_base, and write `delivery/meter.json`.
 
-    python benchmarks/train_meter.py LOGS...
+    python benchmarks/train_meter.py LOGS... --projects FOLDER...
 
-The text is the logs, Python's standard library, and random data in the encodings that programs print.
+The text is the logs, Python's standard library, the projects' source files as `cat`, `grep` and `find` print them,
+and random data in the encodings that programs print.
 """
 
+import argparse
 import base64
 import json
 import random
 import string
-import sys
 import sysconfig
 import unicodedata
 import uuid
@@ -25,8 +26,12 @@ from offcut.delivery import clean_terminal, escape_controls
 from offcut.delivery._meter import ALPHABET, PRICE_DIGITS, PRICE_UNIT, symbols
 
 O200K = openai.o200k_base()
-MARGIN = 1.085
+MARGIN = 1.035
 """Raises every price, so that an estimate is seldom too low."""
+SHORTFALL_WEIGHT = 40
+"""How much worse too low an estimate is than too high a one. It puts the caution where text is hard to predict."""
+FILES_A_PROJECT = 150
+SOURCE_SUFFIXES = {".py", ".js", ".ts", ".go", ".rs", ".java", ".c", ".h", ".cc", ".md", ".rst"}
 SPELLED_OUT = ("CYRILLIC", "GREEK", "ARABIC", "HEBREW", "DEVANAGARI", "THAI", "BENGALI", "TAMIL", "GEORGIAN")
 """Scripts in which a token is usually several letters."""
 
@@ -62,7 +67,23 @@ def generated(rng: random.Random) -> Iterator[str]:
         yield f"[... lines {rng.randrange(9999)}-{rng.randrange(99999)} omitted]\n"
 
 
-def training_text(folders: list[Path]) -> list[str]:
+def printed_from(project: Path, rng: random.Random) -> Iterator[str]:
+    """Paths repeat a project's own words, which a tokenizer often does not know."""
+    files = sorted(path for path in project.rglob("*") if path.suffix in SOURCE_SUFFIXES and path.is_file())
+    for file in rng.choices(files, k=FILES_A_PROJECT):
+        text, path = (
+            file.read_text(errors="replace"),
+            rng.choice(["", "./", "src/"]) + str(file.relative_to(project.parent)),
+        )
+        lines = [line[:200] for line in text.split("\n")]
+        hits = sorted(rng.choices(list(enumerate(lines, 1)), k=rng.randint(1, 4)))
+        yield from stretches(text, rng, 2)
+        yield "".join(f"{path}:{number}:{line}\n" for number, line in hits)
+        yield f"{path} ({len(hits)} of {rng.randint(5, 40)})\n" + "".join(f"{n}:{line.strip()}\n" for n, line in hits)
+        yield f"{path}\n" * 3
+
+
+def training_text(folders: list[Path], projects: list[Path]) -> list[str]:
     rng = random.Random(0)
     texts = list(generated(rng))
     for log in read_corpus(*folders):
@@ -72,6 +93,8 @@ def training_text(folders: list[Path]) -> list[str]:
         texts += [json.dumps(text)[1:-1] for text in stretches(clean_terminal(raw), rng, 8)]
     for source in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")):
         texts += stretches(source.read_text(errors="replace"), rng, 70)
+    for project in projects:
+        texts += printed_from(project, rng)
     return [text for text in texts if text.isascii() and text]
 
 
@@ -92,7 +115,8 @@ def fit_pairs(texts: list[str]) -> np.ndarray:
 
     def loss(prices: np.ndarray) -> tuple[float, np.ndarray]:
         error = counts @ prices - tokens * weights
-        return error @ error + 0.3 * (prices - 1) @ (prices - 1), 2 * (counts.T @ error) + 0.6 * (prices - 1)
+        weighted = np.where(error < 0, SHORTFALL_WEIGHT, 1) * error
+        return weighted @ error + 0.3 * (prices - 1) @ (prices - 1), 2 * (counts.T @ weighted) + 0.6 * (prices - 1)
 
     bounds = optimize.Bounds(PRICE_UNIT, 1.7)
     prices = optimize.minimize(loss, np.full(size * size, 0.5), jac=True, bounds=bounds, options={"maxiter": 600}).x
@@ -126,7 +150,11 @@ def price_characters() -> tuple[dict[str, list[str]], list[str]]:
 
 
 def main() -> None:
-    prices = fit_pairs(training_text([Path(folder) for folder in sys.argv[1:]]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", nargs="+", type=Path)
+    parser.add_argument("--projects", nargs="+", type=Path, required=True)
+    options = parser.parse_args()
+    prices = fit_pairs(training_text(options.logs, options.projects))
     digits = np.clip(np.rint(prices / PRICE_UNIT), 0, len(PRICE_DIGITS) - 1).astype(int)
     characters, blocks = price_characters()
     document = {

@@ -15,7 +15,8 @@ import pytest
 from rs_bpe.bpe import openai
 
 from offcut.catalog import Contribution, Module, Spec
-from offcut.delivery import to_text
+from offcut.delivery import Budget, MemoryStore, to_text
+from offcut.host import BlockingHost
 
 PROJECT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
@@ -46,6 +47,14 @@ def _word(value):
 
 def sh(text, *options, **keywords):
     return offcut("run", *options, "-c", text, **keywords)
+
+
+def fitted(text, command="", status=0, intent="", tokens=2000):
+    """The excerpt of a text that is too long, with its notice."""
+    with BlockingHost([], store=MemoryStore()) as host:
+        shown = host.fit(text, Budget(tokens), command=command, status=status, intent=intent)
+    assert REFERENCE.search(shown) and real_tokens(shown) <= tokens
+    return shown
 
 
 def bash(script, **options):

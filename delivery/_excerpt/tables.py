@@ -65,7 +65,8 @@ def _are_names(cells: list[str], separator: str, is_ruled: bool) -> bool:
     if len(names) < 2 or len(set(names)) < len(names) or max(map(len, names)) > _LONGEST_NAME:
         return False
     if separator.isspace() and separator != "\t" and not is_ruled:  # Any sentence has spaces.
-        return all(name.isupper() for name in names) or (separator == "  " and all(n[0].isupper() for n in names))
+        are_titles = all(name[0].isupper() for name in names) or (len(names) > 2 and all(map(str.isidentifier, names)))
+        return all(name.isupper() for name in names) or (separator == "  " and are_titles)
     words = [name for name in names if re.fullmatch(r"[#%]?[^\W\d][\w .%/()#$-]*|#", name)]
     return len(words) > len(names) * 0.6 or (len(names) > 3 and names[0] in words and names[-1].isdigit())
 

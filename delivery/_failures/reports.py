@@ -141,5 +141,15 @@ def _diagnostics(transcript: Transcript, covered: bytearray) -> Iterator[Report]
                 located and line.count(":", 0, located.end()) == 3 and not warnings[index] and " note: " not in line
             )
         if is_one and not frame.match(line):
-            end = end_of_indented(lines, index, min(len(lines), index + _LONGEST_BODY))
+            limit = min(len(lines), index + _LONGEST_BODY)
+            end = max(end_of_indented(lines, index, limit), _end_of_tagged(lines, index, limit) if located else 0)
             yield Report("diagnostic", range(index, end), located["file"] if located else "")
+
+
+def _end_of_tagged(lines: Sequence[str], top: int, limit: int) -> int:
+    """A logger that puts a tag such as `[ERROR]` before each line hides the indent, or takes it away."""
+    if not (tag := re.match(r"\[\w+\] ", lines[top])):
+        return top + 1
+    goes_on = re.compile(rf"{re.escape(tag[0])}(?: +\S|[a-z ]+: )").match
+    below = range(top + 1, limit)
+    return next((index for index in below if not goes_on(lines[index]) or re.match(PLACE, lines[index])), limit)

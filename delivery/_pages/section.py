@@ -2,6 +2,7 @@
 
 from .._excerpt.scanner import Sample
 from .._output import StreamedOutput
+from .._text import plural
 from .._views.compose import compose
 from .._views.style import Style
 from .notice import Remark, literal
@@ -15,7 +16,7 @@ def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: flo
     """Write an excerpt of `sample`, and a marker with the command for more, which together cost at most `room`."""
     budget, numbering = page.budget, " -n" if style.numbered else ""
     lines = sample.lines - sample.stretches[0].line + 1 if sample.stretches else 0
-    bare = Remark(f"{lines} lines omitted", f"read {{}}{numbering}", payload)
+    bare = Remark(f"{plural(lines, 'line')} omitted", f"read {{}}{numbering}", payload)
     sheet = compose(
         {"stdout": sample}, budget, room * (1 - _CLAUSES_SHARE) - page.cost_of_marker(bare), style, None, ""
     )
@@ -23,7 +24,7 @@ def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: flo
         excerpt = sheet.render()
         runs = excerpt.shown[0]
         count = sum(last - first + 1 for first, last in runs)
-        text = "; ".join([*excerpt.clauses, f"{count or 'parts'} of {lines} lines shown", "more"])
+        text = "; ".join([*excerpt.clauses, f"{count or 'parts'} of {plural(lines, 'line')} shown", "more"])
         flags = literal(excerpt.read_flags)
         parts = [
             *with_pointers(excerpt, payload),

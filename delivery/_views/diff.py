@@ -27,6 +27,10 @@ class _File:
         self.hunks: list[range] = []
         self.added = self.removed = 0
 
+    @property
+    def says_little(self) -> bool:
+        return ", deleted" in self.change or bool(re.search(_GENERATED, self.path))
+
     def totals(self) -> str:
         return f"{self.path}: +{self.added} -{self.removed}{self.change}"
 
@@ -58,12 +62,10 @@ class DiffView:
 
 
 def _in_turns(files: Sequence[_File]) -> list[range]:
-    """The first hunk of each file, then the second of each, and so on. Those of generated files come last."""
+    """The first hunk of each file, then the second of each, and so on. Those that say little come last."""
     hunks: list[range] = []
-    for is_generated in (False, True):
-        turns = itertools.zip_longest(
-            *(file.hunks for file in files if bool(re.search(_GENERATED, file.path)) == is_generated)
-        )
+    for says_little in (False, True):
+        turns = itertools.zip_longest(*(file.hunks for file in files if file.says_little == says_little))
         hunks += [hunk for turn in turns for hunk in turn if hunk]
     return hunks
 

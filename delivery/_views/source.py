@@ -12,13 +12,14 @@ from .._outline.entry import OutlineEntry
 from .._outline.indented import indented_outline
 from .._outline.nesting import enclosing_lines
 from .._outline.outline import outline
-from .outlines import take_map
+from .outlines import is_whole_file, take_map
 from .taking import best_answers, take_each
 
 _INTENT_SHARE = 0.9
-_HEAD_SHARE = 0.35
-_MAP_SHARE = 0.15
-_TAIL_SHARE = 0.45
+_WHOLE_FILE_SHARES = (0.4, 0.2, 0.4)
+"""For its beginning, its end and its outline, from which the reader can ask for any definition."""
+_PART_SHARES = (0.35, 0.45, 0.15)
+"""A reader who has asked for a range of lines uses its end as often as its beginning."""
 _LEAST_RELEVANCE = 0.25
 _STRETCH_LINES = 24
 _ASKED_COMMENT_LINES = 3
@@ -35,9 +36,10 @@ class SourceView:
         source.describe_to(sheet, transcript)
         source.take_asked_for(sheet, transcript, share * _INTENT_SHARE)
         rest = sheet.left - floor
-        sheet.take_run(transcript, source.code, rest * _HEAD_SHARE)
-        sheet.take_run(transcript, reversed(source.code), rest * _TAIL_SHARE, partly=False)
-        take_map(sheet, transcript, source.entries, rest * _MAP_SHARE)
+        head, tail, map_share = _WHOLE_FILE_SHARES if is_whole_file(sheet) else _PART_SHARES
+        sheet.take_run(transcript, source.code, rest * head)
+        sheet.take_run(transcript, reversed(source.code), rest * tail, partly=False)
+        take_map(sheet, transcript, source.entries, rest * map_share)
         source.read_on(sheet, transcript, sheet.left - floor)
 
 

@@ -30,6 +30,7 @@ HIT_WIDTH = 110
 
 _PLACE_LINES = 40
 _NEW_PLACE_WORTH = 3
+_FIRST_IN_FILE_WORTH = 1.25
 _CONTEXT_WORTH = 0.5
 _FARTHER_CONTEXT_WORTH = 0.95
 _NUMBER_CHARACTERS = 14
@@ -38,7 +39,7 @@ _PROSE_PATH = r"\.(?:rst|md|txt|pot?|html|lock|map|snap|svg|min\.js)$|CHANGE|(?:
 
 
 def ranked(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str) -> list[Hit]:
-    """By worth for their length. The first hit in each part of a file counts more, which spreads them."""
+    """By worth for their length. The first hit in each file, and in each part of one, counts more, which spreads them."""
     matches = [hit for hit in hits if not hit.is_context]
     columns = [
         [WEIGHTS[name] * value for value in column] for name, column in features(matches, alternatives, intent).items()
@@ -119,7 +120,8 @@ def _priorities(file: Sequence[Hit], worth: Mapping[Hit, float]) -> dict[Hit, fl
         if is_new_place:
             places.insert(nearest, hit.number)
         heading = 0 if priority else len(hit.path) / 2  # The file would be named anyway, if there were room.
-        priority[hit] = min(ceiling, worth[hit] * (_NEW_PLACE_WORTH if is_new_place else 1) / (price(hit) + heading))
+        spread = (_NEW_PLACE_WORTH if is_new_place else 1) * (1 if priority else _FIRST_IN_FILE_WORTH)
+        priority[hit] = min(ceiling, worth[hit] * spread / (price(hit) + heading))
         ceiling = priority[hit] if len(priority) == 1 else ceiling
     return priority | _context_priorities(file, priority)
 

@@ -9,6 +9,7 @@ from ..._excerpt.shorten import shorten
 from ..._excerpt.transcript import Transcript
 from ..._text import plural
 from ..document import DocumentView
+from ..view import SHARE_FOR_PATHS
 from .parsing import Hit, read_hits
 from .pattern import alternatives_in
 from .ranking import HIT_WIDTH, by_file, ranked
@@ -27,7 +28,8 @@ class HitsView:
         hits, others = read_hits(transcript.lines)
         alternatives = alternatives_in(sheet.command)
         layout = _HitsLayout(transcript, ranked(hits, alternatives, sheet.intent), others, alternatives, share)
-        if len(hits) < len(others) or not sheet.arrange(transcript, layout.draft, len(hits), share):
+        is_a_search = len(hits) >= len(others) and not all(hit.is_context for hit in hits)
+        if not is_a_search or not sheet.arrange(transcript, layout.draft, len(hits), share * SHARE_FOR_PATHS):
             DocumentView().show(sheet, transcript, share)
 
 

@@ -11,10 +11,11 @@ from ..._excerpt.cues import ERROR
 from ..._json.parsing import Json
 from ..taking import best_answers
 from ..unusual import odd_rows
-from .values import JsonKey, JsonPath, is_long_text, leaves, member, members, on_one_line
+from .values import JsonKey, JsonPath, is_long_text, leading_keys, leaves, member, members, on_one_line
 
 _KEYS_A_LEVEL = 40
 """So many keys of a record are worth as much as going one level deeper. An object with more is a collection."""
+_FIRST_ITEM_LEVELS = 0.3
 _QUIET_TEXT_LEVELS = 4
 _DEEPEST = 40
 _COLUMN_DEPTH = 3
@@ -71,12 +72,18 @@ def _beyond(path: JsonPath, value: Json, most: int) -> Iterator[tuple[float, Jso
         return
     keys = [key for key, _ in members(value)]
     is_record = isinstance(value, dict) and len(keys) <= _KEYS_A_LEVEL
+    # The first item of an array stands for them all, so its shape is worth more than any other's.
+    field_levels = _FIRST_ITEM_LEVELS if {key for key in path if isinstance(key, int)} == {0} else 1
     for rank, key in enumerate(keys[:most]):
         is_field = is_record or (isinstance(value, dict) and not isinstance(member(value, key), dict))
-        yield 1 + rank / _KEYS_A_LEVEL if is_field else 0.2 + 2 * math.log2(1 + rank), JsonStep((*path, key))
+        levels = field_levels + rank / _KEYS_A_LEVEL if is_field else 0.2 + 2 * math.log2(1 + rank)
+        yield levels, JsonStep((*path, key))
     if not is_record:
         for position, (turn, inner) in enumerate(itertools.islice(_unusual(value, keys), most)):
-            yield 1 + math.log2(1 + position) + turn, JsonStep((*path, *inner))
+            levels, item = 1 + math.log2(1 + position) + turn, inner[0]
+            for key in leading_keys(member(value, item)):
+                yield levels, JsonStep((*path, item, key))
+            yield levels, JsonStep((*path, *inner))
 
 
 def _unusual(collection: Json, keys: Sequence[JsonKey]) -> Iterator[tuple[int, JsonPath]]:

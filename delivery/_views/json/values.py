@@ -1,5 +1,6 @@
 """JSON values as the view spells them, and the paths that lead to them."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,9 @@ JsonPath = tuple[JsonKey, ...]
 WIDTH = 200
 """A value that is spelled in so many characters is shown whole, on one line."""
 
+_TRIED_FIELDS = 8
+_LEADING_FIELDS = 2
+_SHORT_FIELD = 60
 _BASE64 = (
     r"(data:[\w/+.-]+;base64,)?((?=.{0,200}[A-Z])(?=.{0,200}[a-z0-9])[A-Za-z0-9+/_-]{60}[A-Za-z0-9+/_\r\n-]*+)=*\s*"
 )
@@ -71,7 +75,10 @@ def on_one_line(value: Json, width: int = WIDTH) -> str | None:
 def in_brief(value: Json) -> str:
     """What stands for a value that is too wide for a line."""
     if isinstance(value, dict):
-        return f"{{... {plural(len(value), 'key')}}}"
+        fields = [label_of(key) + str(on_one_line(value[key])) for key in leading_keys(value)]
+        if rest := len(value) - len(fields):
+            fields.append(f"... {plural(rest, 'more key' if fields else 'key')}")
+        return "{" + ", ".join(fields) + "}"
     if isinstance(value, list):
         return f"[... {plural(len(value), 'item')}]"
     if not isinstance(value, str):
@@ -79,6 +86,13 @@ def in_brief(value: Json) -> str:
     if encoded := re.fullmatch(_BASE64, value):
         return f'"{encoded[1] or ""}[... base64 of {len("".join(encoded[2].split())) * 3 // 4} bytes]"'
     return shorten(quoted(value), WIDTH // 2)
+
+
+def leading_keys(value: Json) -> list[str]:
+    """Those of an object's first short fields, which mostly say which one it is."""
+    fields = itertools.islice(value.items(), _TRIED_FIELDS) if isinstance(value, dict) else ()
+    short = [key for key, inner in fields if isinstance(inner, str) and len(key + inner) <= _SHORT_FIELD]
+    return short[:_LEADING_FIELDS]
 
 
 def is_long_text(value: Json) -> TypeGuard[str]:

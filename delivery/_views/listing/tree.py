@@ -10,7 +10,9 @@ _DETAILS = (
     r"|[0-9][0-9.,]*[KMGT]?\t|[0-7]{6} [^\t]+\t"
 )
 _BRANCH = r"([\u2502|\s\xa0]*)[\u251c\u2514|`][\u2500-]{2} "
-_NOT_A_PATH = r"[\w./-]+: |total [0-9]|[0-9]+ director"
+_REMARK = r"[\w./-]+: |[0-9]+ director"
+_FILLER = r"total [0-9.]+[KMGT]?$|d[-rwxsStT]{9}.* \.\.?/?$"
+"""What `ls -la` prints for every folder."""
 _BRANCH_WIDTH = 4
 _DEEPEST = 100
 
@@ -42,11 +44,11 @@ class Tree:
     def __init__(self, lines: Sequence[str]) -> None:
         self.root = Node("", None)
         self.listed: list[Node] = []
-        self.others = [index for index, match in enumerate(map(re.compile(_NOT_A_PATH).match, lines)) if match]
+        self.remarks = [index for index, match in enumerate(map(re.compile(_REMARK).match, lines)) if match]
         """The indexes of lines that list nothing, such as complaints and totals."""
         self._folders = {"": self.root}
-        others = set(self.others)
-        entries = [(index, line) for index, line in enumerate(lines) if line and index not in others]
+        lists_nothing = re.compile(f"{_REMARK}|{_FILLER}|$").match
+        entries = [(index, line) for index, line in enumerate(lines) if not lists_nothing(line)]
         is_drawn = any(re.match(_BRANCH, line) for line in lines[:5])
         for index, path, row in _drawn(entries) if is_drawn else _plain(entries):
             node = self._node(path.rstrip("/") or path)
