@@ -107,6 +107,8 @@ class Failure:
             text += self._lines[chief + 1][:_TRIED_WIDTH]
         if self.report.shape == "section":
             text = text.replace(self.report.name, "")
+        if quoted := re.fullmatch(r"\s*\w+: (['\"])(.*)\1", text):  # All of it is quoted, so this is no name.
+            text = quoted[2]
         return re.sub(rf"[^\s'\"]*{_LOCATION}", "", text)
 
     def _said_in_words(self) -> list[int]:

@@ -17,9 +17,11 @@ def failures_of(reports: Sequence[Report], lines: Sequence[str]) -> list[Failure
 
 
 def _without_restated(reports: Sequence[Report], lines: Sequence[str]) -> list[Report]:
-    """A build may list its errors again at the end. Each counts once, by its last statement."""
+    """A build or a runner may list its errors again at the end. Each counts once, by its last statement."""
 
     def identity(report: Report) -> str | int:
+        if report.shape == "section":
+            return "".join(map(str.strip, lines[report.lines.start : report.lines.stop]))
         is_placed = report.shape == "diagnostic" and report.name
         return lines[report.lines.start].partition(report.name)[2] + report.name if is_placed else report.lines.start
 

@@ -11,7 +11,6 @@ from .._failures.causes import grouped
 
 _LEAST_RATING_SHARE = 0.15
 _NOTE_TOKENS = 14
-_EXAMPLE_WIDTH = 240
 
 
 class Example(NamedTuple):
@@ -46,15 +45,13 @@ def take_examples(sheet: Sheet, transcript: Transcript, examples: Sequence[Examp
     floor, misses = sheet.left - limit, 0
     for example in examples:
         lines = example.failure.essentials()
-        price = sum(
-            sheet.cost(transcript, index, _EXAMPLE_WIDTH) for index in lines if not sheet.has(transcript, index)
-        )
+        price = sum(sheet.cost(transcript, index) for index in lines if not sheet.has(transcript, index))
         price += sheet.gap_cost * sum(index - 1 not in lines for index in lines) + _NOTE_TOKENS
         if sheet.left - price < floor and example is not examples[0]:
             if (misses := misses + 1) > 3:
                 return
             continue
-        taken = [index for index in lines if sheet.left > floor and sheet.take(transcript, index, _EXAMPLE_WIDTH)]
+        taken = [index for index in lines if sheet.left > floor and sheet.take(transcript, index)]
         if taken and max(example.alike, example.same) > 1:
             sheet.note(transcript, max(taken), _count(example))
 

@@ -55,7 +55,7 @@ def test_base64_is_a_size():
 
 
 def test_numbers_stay_as_they_were_written():
-    text = '{"big": 123456789012345678901234567890, "price": 1.10, "tiny": 1E-400, "items": %s}' % json.dumps(PODS)
+    text = '{"big": 123456789012345678901234567890, "price": 1.10, "tiny": 1E-400, "items": ' + json.dumps(PODS) + "}"
     assert '"big": 123456789012345678901234567890,\n "price": 1.10,\n "tiny": 1E-400,' in fitted(text)
 
 

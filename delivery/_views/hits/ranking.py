@@ -39,7 +39,7 @@ _PROSE_PATH = r"\.(?:rst|md|txt|pot?|html|lock|map|snap|svg|min\.js)$|CHANGE|(?:
 
 
 def ranked(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str) -> list[Hit]:
-    """By worth for their length. The first hit in each file, and in each part of one, counts more, which spreads them."""
+    """By worth for their length. The first hit in a file, or in a part of one, counts more, which spreads them."""
     matches = [hit for hit in hits if not hit.is_context]
     columns = [
         [WEIGHTS[name] * value for value in column] for name, column in features(matches, alternatives, intent).items()
@@ -71,7 +71,8 @@ def features(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent:
         best = {hit.path: value for value, hit in sorted(zip(values, hits, strict=True))}
         return [best[hit.path] for hit in hits]
 
-    rarity, definitions = _rarity(texts, alternatives), list(map(bool, map(re.compile(DEFINITION).match, texts)))
+    rarity = _rarity([hit.text for hit in hits], alternatives)
+    definitions = list(map(bool, map(re.compile(DEFINITION).match, texts)))
     whole_files = ["\n".join(hit.text[:400] for hit in file) for file in files.values()] if intent else paths
     return {
         "definition": definitions,
