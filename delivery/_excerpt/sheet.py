@@ -21,7 +21,6 @@ LINE_WIDTH = 340
 _MAX_BRIDGED_LINES = 4
 _MIN_WIDTH = 8
 _LEAD_UP_LINES = 60
-_HEADING_WIDTH = 160
 
 
 class _Taken(NamedTuple):
@@ -288,8 +287,7 @@ class Sheet:
 
     def _take_headings(self, transcript: Transcript, index: int) -> bool:
         return all(
-            self._take_alone(transcript, each, _HEADING_WIDTH)
-            for each in self._chosen[transcript].missing_headings(index)
+            self._take_alone(transcript, each, LINE_WIDTH) for each in self._chosen[transcript].missing_headings(index)
         )
 
     def _take_alone(self, transcript: Transcript, index: int, width: int) -> bool:

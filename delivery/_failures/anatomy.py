@@ -88,6 +88,11 @@ class Failure:
             found += [index for index in body[:5] if not re.search(LIBRARY, lines[index])]
         return list(dict.fromkeys([*found, *differing[:_MOST_DIFFERENCES]]))
 
+    def library_frames(self) -> list[int]:
+        """The indexes of the lines that name a place outside the project."""
+        is_in_a_library, below = re.compile(LIBRARY).search, self.report.lines[1:]
+        return [i for i in below if is_in_a_library(self._lines[i], 0, _TRIED_WIDTH) and i not in self.messages]
+
     @functools.cached_property
     def _in_gutter(self) -> list[int]:
         """Some runners put a letter before each line of the message."""
@@ -112,13 +117,10 @@ class Failure:
         return re.sub(rf"[^\s'\"]*{_LOCATION}", "", text)
 
     def _said_in_words(self) -> list[int]:
-        lines, is_no_message = (
-            self._lines,
-            re.compile(f"{FRAME}|{_QUOTED_CODE}|\\s*(?:Traceback|failureType|[-=^~ ]*$)").match,
-        )
-        below = self.report.lines[1:]
+        lines, below = self._lines, self.report.lines[1:]
+        is_no_message = re.compile(f"{FRAME}|{_QUOTED_CODE}|\\s*(?:Traceback|failureType|[-=^~ ]*$)").match
         plain = [i for i in below if not is_no_message(lines[i]) and not lines[i - 1].startswith('  File "')]
-        said = [index for index in plain[:40] if re.search(_MESSAGE, lines[index][:_TRIED_WIDTH])] or plain[:1]
+        said = [index for index in plain[:40] if _sounds_like_a_message(lines[index])] or plain[:1]
         continued = [index + 1 for index in said[:1] if lines[index].endswith((":", "|-")) and index + 1 in below]
         return sorted({*said, *continued})
 
@@ -130,6 +132,11 @@ class Failure:
         if ('File "' in lines[frame] or ": in " in lines[frame]) and frame + 1 in self.report.lines:
             return [frame, frame + 1]
         return [frame, *[index for index in pointed if index < frame][-1:]]
+
+
+def _sounds_like_a_message(line: str) -> bool:
+    """Words in a path, such as `errors/`, say nothing."""
+    return any(re.search(_MESSAGE, part) for part in re.split(r"/\S+", line[:_TRIED_WIDTH]))
 
 
 def _exception_in(line: str) -> tuple[str, str] | None:

@@ -1,4 +1,4 @@
-"""Under which heading each line of a log stands: the title of its test, or the name of its file."""
+"""Under which heading each line of a log stands: the title of its test, its error, or the name of its file."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ def find_headings(lines: Sequence[str], reports: Sequence[Report]) -> dict[int, 
     """For the index of each line that has a heading, the index of that."""
     headings = _under_files(lines)
     for report in reports:
-        if report.shape == "section":
+        if report.shape == "section" or (report.shape == "diagnostic" and report.name):
             headings |= dict.fromkeys(report.lines[1:], report.lines.start)
     return headings
 

@@ -65,4 +65,4 @@ def _count(example: Example) -> str:
     if not example.alike:
         return f"{example.same} the same as this"
     count = f"{example.alike} failures like this"
-    return count if example.same == example.alike else f"{count}, {example.same} the same"
+    return count if example.same in (1, example.alike) else f"{count}, {example.same} the same"

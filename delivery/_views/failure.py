@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 
 from .._data import load_table
 from .._excerpt.cues import EXITED, TRACEBACK
@@ -12,6 +13,7 @@ from .._excerpt.model import Model
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 from .._failures import clutter
+from .._failures.anatomy import Failure
 from .._failures.causes import failures_of
 from .._failures.headings import find_headings
 from .._failures.reports import find_reports
@@ -22,7 +24,9 @@ from .taking import take_asked_for, take_each
 _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
-_EXAMPLES_SHARE = 0.7
+_TEST_EXAMPLES_SHARE = 0.7
+_EXAMPLES_SHARE = 0.35
+"""A compiler's errors are short, and some that a build prints are not why it failed."""
 _CLUTTER_WORTH = 0.2
 _RECENT_LINES = 60
 _SMOOTHING = (0.12, 0.18, 0.4, 0.18, 0.12)
@@ -52,19 +56,20 @@ class FailureView:
         take_asked_for(sheet, transcript, share * _INTENT_SHARE)
         failures = failures_of(reports, transcript.lines)
         examples = choose_examples(failures, ratings) if len(failures) > 1 else []
-        take_examples(sheet, transcript, examples, share * _EXAMPLES_SHARE)
+        are_tests = any(example.failure.report.shape == "section" for example in examples)
+        take_examples(sheet, transcript, examples, share * (_TEST_EXAMPLES_SHARE if are_tests else _EXAMPLES_SHARE))
         if any(example.alike > 1 for example in examples):
-            sheet.warnings.append(f"{len(failures)} failures found")
-            sheet.landmarks[transcript] = "distinct one", [example.failure.messages[0] for example in examples]
+            sheet.landmarks[transcript] = "cause", [example.failure.messages[0] for example in examples]
         sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
-        _put_clutter_last(ratings, transcript)
+        _put_clutter_last(ratings, transcript, failures)
         sheet.ratings[transcript] = ratings
 
 
-def _put_clutter_last(ratings: list[float], transcript: Transcript) -> None:
-    """Library frames are not among it: the model has a feature for them, and rating them lower still loses causes."""
+def _put_clutter_last(ratings: list[float], transcript: Transcript, failures: Sequence[Failure]) -> None:
+    """Library frames count only inside a failed test. Elsewhere they are often all that there is of a cause."""
     repeats = clutter.repeated_warnings(transcript) if transcript.alarms else ()
-    for index in {*clutter.progress_dots(transcript), *clutter.equal_items(transcript), *repeats}:
+    frames = (index for failure in failures if failure.report.shape == "section" for index in failure.library_frames())
+    for index in {*clutter.progress_dots(transcript), *clutter.equal_items(transcript), *repeats, *frames}:
         ratings[index] *= _CLUTTER_WORTH
 
 

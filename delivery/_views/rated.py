@@ -14,11 +14,10 @@ from .._excerpt.transcript import Transcript
 _TAIL_SHARE = 0.02
 _TAIL_LINES = 3
 _LAST_LINE_SHARE = 0.1
-_COST_EXPONENT = 0.8
 _BYTES_A_TOKEN = 3
-_GAP_TOKENS = 11
+_GAP_TOKENS = 18
 _REPEAT_WORTH = 0.02
-_LIKE_LINES_AT_HALF_WORTH = 12
+_LIKE_LINES_AT_HALF_WORTH = 30
 _MAX_REFUSALS = 40
 _REACH = 8
 
@@ -57,7 +56,7 @@ def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
         price = min(len(line), LINE_WIDTH) / _BYTES_A_TOKEN + 2 + (0 if joined else _GAP_TOKENS)
         worth = sheet.ratings[transcript][index] * (_REPEAT_WORTH if line in seen and len(line) > 3 else 1)
         worth /= 1 + shapes[shape_of(line)] / _LIKE_LINES_AT_HALF_WORTH
-        return -worth / price**_COST_EXPONENT
+        return -worth / price
 
     def note(which: int, index: int) -> None:
         """Count a line as shown, and offer the nearest lines that are not, which have just become cheaper."""

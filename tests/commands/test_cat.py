@@ -89,3 +89,19 @@ def test_ten_lines_of_a_large_file_take_little_memory_and_are_observed():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert result.stdout == numbers(2_000_000, 1_999_991) and peak < 2_000_000 and seen[0].complete
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("utf-16", "Größe ファイル"),
+        ("utf-8-sig", "Größe ファイル"),
+        ("latin-1", "Die Größe der Straße, s'il vous plaît"),
+        ("shift_jis", "設定ファイルが見つかりません。"),
+    ],
+)
+def test_a_file_in_another_encoding_reads_as_its_text(encoding, line, end):
+    Path("saved").write_text(f"{line}\n" * 9, encoding=encoding, newline=end)
+    assert offcut("cat", "-n", "saved:8-").stdout.decode() == f"8\t{line}\n9\t{line}\n"
+    assert offcut("cat", "--raw", "saved").stdout == Path("saved").read_bytes()

@@ -125,3 +125,17 @@ def test_a_long_comparison_shows_its_errors_and_keeps_the_rest():
     done = offcut("diff", run_printing(numbers(8000, 4000) + "error: boom\n" + numbers(12000, 8001)))
     assert b"+7002: error: boom\n" in done.stdout and raw(reference(done)).count(b"\n+") == 8002
     assert_bounded(done)
+
+
+def test_failures_lead_and_are_grouped_by_cause():
+    def failures(message, *numbers):
+        return "".join(f"____ test_{number} ____\n\nE   {message}\n\ntest_it.py:9: in call\n" for number in numbers)
+
+    run_printing(failures("KeyError: 'port'", 1, 2) + failures("OSError: disk", 3))
+    later = run_printing(failures("KeyError: 'port'", 1, 2) + failures("TypeError: no len", 3, 4, 5, 6))
+    assert offcut("diff", later).stdout.decode().splitlines()[1:5] == [
+        "failures: 4 new, 1 gone, 2 unchanged",
+        "  new (4): test_3, test_4, test_5, ...: TypeError: no len",
+        "  gone: test_3: OSError: disk",
+        "  unchanged (2): test_1, test_2: KeyError: 'port'",
+    ]

@@ -158,3 +158,19 @@ def test_the_smallest_budget_still_says_which_stream_matched_or_that_none_did():
     name = reference(sh("seq 3000; seq 5000 6000 >&2"))
     assert b"lines 1000-1000 of 1001 in stderr" in offcut("read", name, "--max-tokens", 100, "--grep", "5999").stderr
     assert b"no line matches" in offcut("read", name, "--max-tokens", 100, "--grep", "nothing", "--json").stdout
+
+
+def test_grep_pages_through_every_match_in_a_giant_line(host):
+    name = stored(host, "".join(f"{'x' * 9000} needle{number:02} " for number in range(12)))
+    found = pages(host, ["read", name, "--grep", "needle", "--max-tokens", "300"])
+    assert len(found) > 1 and found[-1].stderr.endswith("; end\n")
+    assert re.findall(r"needle(\d\d)", "".join(page.stdout for page in found)) == [f"{n:02}" for n in range(12)]
+
+
+def test_every_page_of_a_table_has_its_header(host):
+    rows = [f"{number},item{number},ok\n" for number in range(3000)]
+    name = stored(host, "id,name,state\n" + "".join(rows))
+    found = [page.stdout for page in pages(host, ["read", name])]
+    assert len(found) > 2 and all(page.startswith("id,name,state\n") for page in found)
+    assert [row for page in found for row in re.findall(r"(?m)^\d.*\n", page)] == rows
+    assert raw(name, "--lines", "3") == rows[1].encode()

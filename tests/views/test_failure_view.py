@@ -71,14 +71,15 @@ def test_the_next_command_leads_to_a_cause_that_is_not_shown():
 
 
 @needs("node")
-def test_another_runners_failures_are_grouped_by_their_shape():
+@pytest.mark.parametrize("reporter", ["tap", "spec"])
+def test_another_runners_failures_are_grouped_by_their_shape(reporter):
     Path("it.test.js").write_text(
         "const { test } = require('node:test');\n"
         "for (let n = 0; n < 60; n++) test(`row ${n}`, () => {\n"
         "  if (n === 31) throw new RangeError('quota is spent');\n"
         "  null.read;\n});\n"
     )
-    shown = failure_of("node --test")
+    shown = failure_of(f"node --test --test-reporter {reporter}")
     assert "quota is spent" in shown and "row 31" in shown and "[... 59 failures like this]" in shown
 
 
@@ -99,3 +100,10 @@ def test_a_rare_compiler_error_is_shown_before_a_second_common_one():
     rare = "src/db.ts(8,1): error TS2307: Cannot find module 'pg'.\n"
     shown = fitted(common + rare + common.replace("src/", "lib/"), "tsc", 2, tokens=300)
     assert rare in shown and "[... 800 failures like this" in shown
+
+
+@pytest.mark.parametrize("tokens", [300, 700, 2000])
+def test_a_compilers_quoted_code_stands_under_its_own_error(tokens):
+    log = "".join(f"f{n}.c:9:1: error: expected ';'\n    9 | return fatal_error_{n}\n      | ^\n" for n in range(400))
+    errors = re.findall(r"(?ms)^f(\d+)\.c:(.*?)(?=^f\d|\Z)", fitted(log, "make", 2, tokens=tokens))
+    assert len(errors) > 1 and all(set(re.findall(r"fatal_error_(\d+)", below)) <= {number} for number, below in errors)

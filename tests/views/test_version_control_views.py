@@ -62,4 +62,5 @@ def test_a_history_that_speaks_of_errors_shows_its_newest_entries_unbroken(form)
     shown = seen(sh(f"git log {form}", "--max-tokens", 600))
     start, _, rest = shown.partition("[... lines")
     assert git(f"git log {form}").startswith(start) and start.count("error: build") >= 3
-    assert f"; {80 - start.count('error: build')} more commits" in rest
+    shown_commits = len(re.findall(r"(?m)^(?:\* )?(?:commit )?[0-9a-f]{7}", start))
+    assert f"; {80 - shown_commits} more commits" in rest
