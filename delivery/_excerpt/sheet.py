@@ -95,14 +95,18 @@ class Sheet:
         """Say under which earlier line each line stands. From now on, taking a line takes its headings too."""
         self._chosen[transcript].headings = headings
         for index in self.shown(transcript):
-            for heading in self._chosen[transcript].missing_headings(index):
+            for heading in self.missing_headings(transcript, index):
                 self.take(transcript, heading)
+
+    def missing_headings(self, transcript: Transcript, index: int) -> list[int]:
+        """The indexes of the headings that taking this line would take too."""
+        return self._chosen[transcript].missing_headings(index)
 
     def price(self, transcript: Transcript, index: int, width: int = LINE_WIDTH) -> float:
         """About what taking a line would cost now, with its headings and the new gaps."""
         if self.has(transcript, index):
             return 0
-        new = [*self._chosen[transcript].missing_headings(index), index]
+        new = [*self.missing_headings(transcript, index), index]
         gaps = sum(self._chosen[transcript].new_gaps(each) - (each - 1 in new) for each in new)
         return sum(self.cost(transcript, each, width) for each in new) + self.gap_cost * gaps
 
@@ -286,9 +290,7 @@ class Sheet:
             self.take_within(*key, taken.cost - amount - 1)
 
     def _take_headings(self, transcript: Transcript, index: int) -> bool:
-        return all(
-            self._take_alone(transcript, each, LINE_WIDTH) for each in self._chosen[transcript].missing_headings(index)
-        )
+        return all(self._take_alone(transcript, each, LINE_WIDTH) for each in self.missing_headings(transcript, index))
 
     def _take_alone(self, transcript: Transcript, index: int, width: int) -> bool:
         if self.has(transcript, index):

@@ -88,11 +88,6 @@ class Failure:
             found += [index for index in body[:5] if not re.search(LIBRARY, lines[index])]
         return list(dict.fromkeys([*found, *differing[:_MOST_DIFFERENCES]]))
 
-    def library_frames(self) -> list[int]:
-        """The indexes of the lines that name a place outside the project."""
-        is_in_a_library, below = re.compile(LIBRARY).search, self.report.lines[1:]
-        return [i for i in below if is_in_a_library(self._lines[i], 0, _TRIED_WIDTH) and i not in self.messages]
-
     @functools.cached_property
     def _in_gutter(self) -> list[int]:
         """Some runners put a letter before each line of the message."""

@@ -1,12 +1,13 @@
-"""The lines of a failed run that say least: equal items, progress dots and repeated warnings."""
+"""The lines of a failed run that say least: library frames, equal items, progress dots and repeated warnings."""
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._excerpt.cues import WARNING, shape_of
 from .._excerpt.transcript import Transcript
-from .reports import end_of_indented
+from .anatomy import LIBRARY
+from .reports import Report, end_of_indented
 
 _DOTS = r"(?:^| )[.FEsx]{20,}(?: |$)"
 _ITEM = r"E? +(?:[\[{(]*(?:['\"].*|-?[0-9.]+)|[\]})]*),?$"
@@ -18,6 +19,13 @@ _LONGEST_WARNING = 12
 def progress_dots(transcript: Transcript) -> Iterator[int]:
     has_dots = re.compile(_DOTS).search
     return (index for index, line in enumerate(transcript.lines) if ".." in line and has_dots(line, 0, 200))
+
+
+def library_frames(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
+    """Only those inside a failed test. Elsewhere they are often all that there is of a cause."""
+    is_in_a_library, errors = re.compile(LIBRARY).search, set(transcript.alarms)
+    inside = (index for report in reports if report.shape == "section" for index in report.lines[1:])
+    return (index for index in inside if is_in_a_library(transcript.lines[index], 0, 300) and index not in errors)
 
 
 def equal_items(transcript: Transcript) -> Iterator[int]:

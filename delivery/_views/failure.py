@@ -13,10 +13,9 @@ from .._excerpt.model import Model
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 from .._failures import clutter
-from .._failures.anatomy import Failure
 from .._failures.causes import failures_of
 from .._failures.headings import find_headings
-from .._failures.reports import find_reports
+from .._failures.reports import Report, find_reports
 from .examples import choose_examples, take_examples
 from .summary import tallies
 from .taking import take_asked_for, take_each
@@ -25,9 +24,10 @@ _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
 _TEST_EXAMPLES_SHARE = 0.7
-_EXAMPLES_SHARE = 0.35
+_EXAMPLES_SHARE = 0.3
 """A compiler's errors are short, and some that a build prints are not why it failed."""
-_CLUTTER_WORTH = 0.2
+_CLUTTER_WORTH = 0.3
+_FRAMES_WORTH_IN_ALL = 2
 _RECENT_LINES = 60
 _SMOOTHING = (0.12, 0.18, 0.4, 0.18, 0.12)
 _LONGEST_TRACEBACK = 300
@@ -61,16 +61,16 @@ class FailureView:
         if any(example.alike > 1 for example in examples):
             sheet.landmarks[transcript] = "cause", [example.failure.messages[0] for example in examples]
         sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
-        _put_clutter_last(ratings, transcript, failures)
+        _put_clutter_last(ratings, transcript, reports)
         sheet.ratings[transcript] = ratings
 
 
-def _put_clutter_last(ratings: list[float], transcript: Transcript, failures: Sequence[Failure]) -> None:
-    """Library frames count only inside a failed test. Elsewhere they are often all that there is of a cause."""
+def _put_clutter_last(ratings: list[float], transcript: Transcript, reports: Sequence[Report]) -> None:
     repeats = clutter.repeated_warnings(transcript) if transcript.alarms else ()
-    frames = (index for failure in failures if failure.report.shape == "section" for index in failure.library_frames())
-    for index in {*clutter.progress_dots(transcript), *clutter.equal_items(transcript), *repeats, *frames}:
+    for index in {*clutter.progress_dots(transcript), *clutter.equal_items(transcript), *repeats}:
         ratings[index] *= _CLUTTER_WORTH
+    for index in clutter.library_frames(transcript, reports):  # The more failures there are, the less these add.
+        ratings[index] *= min(_CLUTTER_WORTH, _FRAMES_WORTH_IN_ALL / len(reports))
 
 
 @functools.cache

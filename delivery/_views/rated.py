@@ -20,6 +20,8 @@ _REPEAT_WORTH = 0.02
 _LIKE_LINES_AT_HALF_WORTH = 30
 _MAX_REFUSALS = 40
 _REACH = 8
+_HEADING_SHARE = 0.5
+"""Of its heading's price, a line bears only this much, since its neighbours will use the heading too."""
 
 
 def fill_by_rating(sheet: Sheet) -> None:
@@ -40,6 +42,10 @@ def _take_ends(sheet: Sheet, transcript: Transcript) -> None:
     sheet.take_run(transcript, lines[:1], sheet.room * _TAIL_SHARE, partly=False)
 
 
+def _tokens_in(line: str) -> float:
+    return min(len(line), LINE_WIDTH) / _BYTES_A_TOKEN
+
+
 def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
     """Take lines by rating for their price, a new gap marker included, until nothing more fits."""
     seen: set[str] = set()
@@ -53,7 +59,9 @@ def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
         transcript = transcripts[which]
         line = transcript.lines[index].strip()
         joined = sheet.has(transcript, index - 1) or sheet.has(transcript, index + 1)
-        price = min(len(line), LINE_WIDTH) / _BYTES_A_TOKEN + 2 + (0 if joined else _GAP_TOKENS)
+        price = _tokens_in(line) + 2 + (0 if joined else _GAP_TOKENS)
+        for heading in sheet.missing_headings(transcript, index):
+            price += _tokens_in(transcript.lines[heading]) * _HEADING_SHARE
         worth = sheet.ratings[transcript][index] * (_REPEAT_WORTH if line in seen and len(line) > 3 else 1)
         worth /= 1 + shapes[shape_of(line)] / _LIKE_LINES_AT_HALF_WORTH
         return -worth / price
