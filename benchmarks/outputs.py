@@ -24,13 +24,13 @@ import numpy as np
 from rs_bpe.bpe import openai
 from scipy import optimize, special
 
+from offcut.delivery import clean_terminal
 from offcut.delivery._views.hits.parsing import read_hits
 from offcut.delivery._views.hits.pattern import alternatives_in
 from offcut.delivery._views.hits.ranking import WEIGHTS, features
 
 O200K = openai.o200k_base()
 SET_BY_HAND = ("definition", "intent")
-SHRINKAGE = 1.0
 WITH_WEIGHTS = (
     "import json, sys; from offcut.delivery._views.hits.ranking import WEIGHTS; "
     "WEIGHTS.update(json.loads(sys.argv.pop(1))); from offcut.host._cli.launcher import main; main()"
@@ -54,13 +54,16 @@ def choices_in(row: dict) -> list[tuple[np.ndarray, np.ndarray]]:
 def fit_weights(choices: list[tuple[np.ndarray, np.ndarray]]) -> dict[str, float]:
     """A conditional logit: the weights under which each search's used hits are likeliest among all of its hits."""
 
-    def loss(weights: np.ndarray) -> float:
-        misses = (special.logsumexp(values @ weights) - (values[used] @ weights).mean() for values, used in choices)
-        return sum(misses) + SHRINKAGE * weights @ weights
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        total, slope = weights @ weights, 2 * weights  # Draws each weight towards 0.
+        for values, used in choices:
+            scores = values @ weights
+            total += special.logsumexp(scores) - scores[used].mean()
+            slope += special.softmax(scores) @ values - values[used].mean(axis=0)
+        return total, slope
 
-    bounds = [(weight, weight) if name in SET_BY_HAND else (None, None) for name, weight in WEIGHTS.items()]
-    fitted = optimize.minimize(loss, np.zeros(len(WEIGHTS)), bounds=bounds).x
-    return dict(zip(WEIGHTS, fitted.round(1).tolist(), strict=True))
+    fitted = optimize.minimize(loss, np.zeros(len(WEIGHTS)), jac=True).x.round(1).tolist()
+    return dict(zip(WEIGHTS, fitted, strict=True)) | {name: WEIGHTS[name] for name in SET_BY_HAND}
 
 
 def offcut(weights: dict[str, dict[str, float]], has_intent: bool, budget: int, row: dict) -> str:
@@ -71,13 +74,13 @@ def offcut(weights: dict[str, dict[str, float]], has_intent: bool, budget: int, 
 
 
 def bare(text: str) -> str:
-    return re.sub(r"\W", "", text)
+    return re.sub(r"\W", "", clean_terminal(text))
 
 
 def is_shown(line: str, excerpt: str) -> bool:
     """By its first 160 letters and digits or, for a hit below its path, by its number and its first 60."""
     rows = excerpt.split("\n")
-    if any(bare(line)[:160] in bare(row) for row in rows):
+    if bare(line)[:160] in "\n".join(map(bare, rows)):
         return True
     if not (hit := re.match(r"(?:([^:]*[^:0-9]):)?([0-9]+[:-])(.*)", line)):
         return False

@@ -7,6 +7,7 @@ real `*.log` files; without it, the recorded runs in `tests/fixtures/modern` sta
 """
 
 import argparse
+import difflib
 import itertools
 import json
 import lzma
@@ -151,6 +152,44 @@ def growth(logs: list[bytes]) -> None:
         print(f"{'  their peak memory':44} {peak_megabytes(sizes[0]):8.1f} MB {peak_megabytes(sizes[1]):8.1f} MB")
 
 
+def sample_outputs() -> dict[str, tuple[str, bytes]]:
+    """For each kind of output, a command and about a megabyte of what it prints, made from Python's library."""
+    library = Path(sysconfig.get_path("stdlib"))
+    paths = sorted(path.relative_to(library) for path in library.rglob("*.py*") if "site-packages" not in path.parts)
+    sources = {path.name: path.read_text(errors="replace") for path in sorted(library.glob("[a-f]*.py"))}
+    lines = [(name, n, line) for name, text in sources.items() for n, line in enumerate(text.splitlines(), 1)]
+    records = [{"file": name, "line": n, "width": len(line), "code": line.strip()} for name, n, line in lines[:12_000]]
+    changes = (
+        difflib.unified_diff(text.splitlines(True), text.replace("None", "()").splitlines(True), name, name)
+        for name, text in sources.items()
+    )
+    texts = {
+        "hits": ("grep -rn self .", [f"{name}:{n}:{line}\n" for name, n, line in lines if "self" in line]),
+        "source": ("cat all.py", sources.values()),
+        "JSON": ("curl URL", [json.dumps({"items": records[:950]}), "\n"]),
+        "JSON Lines": ("cat all.jsonl", [f"{json.dumps(record)}\n" for record in records]),
+        "table": ("cat all.csv", ["file,line,width\n", *(f"{name},{n},{len(line)}\n" for name, n, line in lines)]),
+        "listing": ("find .", [f"./{path}\n" for path in paths]),
+        "diff": ("git diff", itertools.chain.from_iterable(changes)),
+        "history": ("git log --oneline", [f"{n * 7919:07x} {line.strip()}\n" for _, n, line in lines]),
+        "passing log": ("make", [f"compiling {path}\n" for path in paths]),
+    }
+    return {kind: (printer, "".join(parts).encode()) for kind, (printer, parts) in texts.items()}
+
+
+def kinds(logs: list[bytes]) -> None:
+    def fit(printer: str, status: int, path: str) -> list[str]:
+        return [OFFCUT, "fit", "--command", printer, "--status", str(status), path]
+
+    log = command(*fit("make", 1, write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)))
+    for kind, (printer, text) in sample_outputs().items():
+        Path("small").write_bytes(text[:90_000].rpartition(b"\n")[0] + b"\n")
+        report(f"90 kB of {kind}, against a failing log", 1, *medians(15, command(*fit(printer, 0, "small")), log))
+        peaks = [peak_megabytes(fit(printer, 0, write_file(f"{size}M", [text], size * MB))) for size in (400, 40)]
+        print(f"{'  peak memory at 400 MB, and at 40 MB':44} {peaks[0]:8.1f} MB {peaks[1]:8.1f} MB")
+        empty_store()
+
+
 def crowded(logs: list[bytes]) -> None:
     with BlockingHost([], store=FileStore("full")) as host:
         for _ in range(20_000):
@@ -209,7 +248,7 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(HOME=scratch, OFFCUT_HOME=f"{scratch}/store", PATH="/usr/bin:/bin", LANG="C.UTF-8")
         print(f"{'':44} {'Offcut':>11} {'baseline':>11} {'ratio':>7}  target")
-        for part in (start_up, library, large, growth, crowded, files):
+        for part in (start_up, library, large, growth, kinds, crowded, files):
             if not options.only or part.__name__ in options.only:
                 part(logs)
 

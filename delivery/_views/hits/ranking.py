@@ -17,14 +17,14 @@ WEIGHTS = {
     "intent": 2.5,
     "rare_alternative": 1.0,
     "import": -0.5,
-    "file_has_rare_alternative": 1.8,
-    "file_has_definition": 0.5,
+    "file_has_rare_alternative": 1.9,
+    "file_has_definition": 0.4,
     "file_size": -0.2,
     "file_is_test": -0.3,
-    "file_is_prose": -1.3,
-    "file_intent": 1.0,
-    "path_has_pattern": 0.6,
-    "path_intent": 0.7,
+    "file_is_prose": -1.4,
+    "file_intent": 0.8,
+    "path_has_pattern": 0.7,
+    "path_intent": 0.6,
 }
 HIT_WIDTH = 110
 
