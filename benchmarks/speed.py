@@ -166,7 +166,7 @@ def sample_outputs() -> dict[str, tuple[str, bytes]]:
     texts = {
         "hits": ("grep -rn self .", [f"{name}:{n}:{line}\n" for name, n, line in lines if "self" in line]),
         "source": ("cat all.py", sources.values()),
-        "JSON": ("curl URL", [json.dumps({"items": records[:950]}), "\n"]),
+        "JSON": ("curl URL", [json.dumps({"items": records[:1030]}), "\n"]),
         "JSON Lines": ("cat all.jsonl", [f"{json.dumps(record)}\n" for record in records]),
         "table": ("cat all.csv", ["file,line,width\n", *(f"{name},{n},{len(line)}\n" for name, n, line in lines)]),
         "listing": ("find .", [f"./{path}\n" for path in paths]),

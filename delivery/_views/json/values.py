@@ -1,5 +1,6 @@
 """JSON values as the view spells them, and the paths that lead to them."""
 
+import functools
 import itertools
 import json
 import re
@@ -30,6 +31,7 @@ class Number(str):
 
 
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, strict=False)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def members(value: Json) -> Iterable[tuple[JsonKey, Json]]:
@@ -99,12 +101,13 @@ def is_long_text(value: Json) -> TypeGuard[str]:
     return type(value) is str and len(value) > WIDTH and not re.fullmatch(_BASE64, value)
 
 
+@functools.lru_cache(1024)
 def label_of(key: JsonKey) -> str:
     return "" if isinstance(key, int) else f"{shorten(quoted(key), WIDTH)}: "
 
 
 def quoted(value: Json) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = _ENCODER.encode(value)
     return text if text.isascii() else re.sub(_LONE_SURROGATE, lambda match: json.dumps(match[0])[1:-1], text)
 
 
