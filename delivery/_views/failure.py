@@ -55,10 +55,11 @@ class FailureView:
         take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * _SUMMARY_SHARE)
         take_asked_for(sheet, transcript, share * _INTENT_SHARE)
         failures = failures_of(reports, transcript.lines)
-        examples = choose_examples(failures, ratings) if len(failures) > 1 else []
-        are_tests = any(example.failure.report.shape == "section" for example in examples)
+        are_tests = any(failure.report.shape == "section" for failure in failures)
+        examples = choose_examples(failures, ratings) if are_tests or len(failures) > 1 else []
         take_examples(sheet, transcript, examples, share * (_TEST_EXAMPLES_SHARE if are_tests else _EXAMPLES_SHARE))
         if any(example.alike > 1 for example in examples):
+            sheet.warnings.append(f"{len(failures)}{'' if transcript.is_complete else '+'} failures")
             sheet.landmarks[transcript] = "cause", [example.failure.messages[0] for example in examples]
         sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
         _put_clutter_last(ratings, transcript, reports)

@@ -99,7 +99,7 @@ def test_a_rare_compiler_error_is_shown_before_a_second_common_one():
     )
     rare = "src/db.ts(8,1): error TS2307: Cannot find module 'pg'.\n"
     shown = fitted(common + rare + common.replace("src/", "lib/"), "tsc", 2, tokens=300)
-    assert rare in shown and "[... 800 failures like this" in shown
+    assert rare in shown and "[... 800 failures like this" in shown and "; 801 failures; " in shown
 
 
 @pytest.mark.parametrize("tokens", [300, 700, 2000])
@@ -107,3 +107,11 @@ def test_a_compilers_quoted_code_stands_under_its_own_error(tokens):
     log = "".join(f"f{n}.c:9:1: error: expected ';'\n    9 | return fatal_error_{n}\n      | ^\n" for n in range(400))
     errors = re.findall(r"(?ms)^f(\d+)\.c:(.*?)(?=^f\d|\Z)", fitted(log, "make", 2, tokens=tokens))
     assert len(errors) > 1 and all(set(re.findall(r"fatal_error_(\d+)", below)) <= {number} for number, below in errors)
+
+
+def test_a_lone_failure_shows_the_lines_that_differ_before_the_equal_ones():
+    source = (
+        "def test_prices():\n    got = {f'k{n}': {'price': n} for n in range(400)}\n"
+        "    assert got == got | {'k77': {'price': -1}}\n"
+    )
+    assert "{'k77': {'price': 77}} != {'k77': {'price': -1}}" in run_pytest(source, "-vv")
