@@ -37,6 +37,8 @@ def choose_examples(failures: Sequence[Failure], ratings: Sequence[float]) -> li
             first, *others = grouped(kind, lambda failure: failure.cause)  # The first error may have led to the rest.
             causes = [first, *sorted(others, key=len, reverse=True)]
             kinds.append([Example(_fullest(each), len(each), len(kind) if each is first else 0) for each in causes])
+    if len(kinds) > 2:  # Its count says much about the run, so the commonest kind must not wait for room.
+        kinds.insert(1, kinds.pop(max(range(1, len(kinds)), key=lambda position: kinds[position][0].alike)))
     return [example for turn in itertools.zip_longest(*kinds) for example in turn if example]
 
 

@@ -23,7 +23,7 @@ from .taking import take_asked_for, take_each
 _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
-_TEST_EXAMPLES_SHARE = 0.7
+_TEST_EXAMPLES_SHARE = 0.85
 _EXAMPLES_SHARE = 0.3
 """A compiler's errors are short, and some that a build prints are not why it failed."""
 _CLUTTER_WORTH = 0.3
