@@ -122,7 +122,7 @@ def test_an_output_cannot_hold_both_an_omission_and_a_plan():
         Output(numbers(9000)),
         Output("body\n", omitted_output=OmittedOutput("rest")),
         Output(delivery=Plan(TWO_SLOTS)),
-        Output(delivery=Plan(TWO_SLOTS, body="x " * 140)),
+        Output(delivery=Plan(TWO_SLOTS, body=Budget(200).prefix("x " * 200, 165))),
     ],
 )
 def test_when_storing_fails_the_body_arrives_with_the_cause_and_no_reference(output, unwritable):
