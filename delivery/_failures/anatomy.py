@@ -19,7 +19,7 @@ _EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception)
 _QUOTED_CODE = r"\s*>? *[0-9]* ?\|"
 _DIFFERENCE = (
     r"(?:E )?\s*(?:[-+] ?[^\s+-]|[-+]  +\S|(?i:expected|received|actual|left|right|got|want|but was)\b[\w ]{0,12}: )"
-    r"|E .*[}\]'\"] != "
+    r"|E .*[}\]'\"] != |\s*\{.*\} != \{"
 )
 _MOST_MESSAGES = 3
 _MOST_DIFFERENCES = 8
