@@ -1,16 +1,13 @@
 """`list`, `forget` and `gc`: looking after the store."""
 
-import functools
-import os
 import time
-from pathlib import Path
 from typing import Annotated
 
 from ..catalog import STORE, Module, Option, Positional, Request, command
-from ..delivery import BadReference, Output, Page, Record, Remark, Store, escape_controls, plural, to_bytes
+from ..delivery import BadReference, Output, Page, Record, Remark, Store, escape_controls, plural
 from ..scopes import Retained, UsageError
 from . import Tracker
-from ._project import project_of
+from ._references import of_this_project, resolve_reference
 
 _COMMAND_WIDTH = 70
 
@@ -23,9 +20,7 @@ class Housekeeping:
     def list(self, request: Request, all_: Annotated[bool, Option("List every project's")] = False) -> Output:
         """List this project's stored output, the newest first."""
         records = self._store.records(request.scope)
-        project = functools.cache(_project)
-        here = _project(os.fspath(request.cwd))
-        chosen = [record for record in records if all_ or project(record.cwd or os.sep) == here]
+        chosen = records if all_ else of_this_project(records, request)
         page = Page(request.budget)
         if not chosen:
             elsewhere = f" for this project; `offcut list --all` shows {len(records)} more" if records else ""
@@ -51,9 +46,9 @@ class Housekeeping:
         if (references and all_) or not (references or all_) or "" in references:
             raise UsageError("forget: give references, or --all; see `offcut forget --help`")
         count, errors = 0, ""
-        for reference in references or [None]:
+        for word in references or [None]:
             try:
-                count += self._store.forget(request.scope, reference)
+                count += self._store.forget(request.scope, word and resolve_reference(word, self._store, request))
             except BadReference as error:  # The others may hold secrets too, so they still go.
                 errors += f"offcut: {error}\n"
         if all_ and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
@@ -70,11 +65,6 @@ class Housekeeping:
 
 def _older(count: int) -> Remark:
     return Remark(f"{count} older records not shown; raise --max-tokens", label=f"{count} older")
-
-
-def _project(folder: str) -> str:
-    """Stray bytes are spelled as records store them, so that the two compare."""
-    return to_bytes(str(project_of(Path(folder)))).decode(errors="backslashreplace")
 
 
 def _row(record: Record, page: Page, with_folder: bool) -> str:

@@ -7,13 +7,14 @@ if TYPE_CHECKING:
     from ._budget import Budget
     from ._capture.capture import Capture
     from ._channel import Channel
+    from ._cleaned import cleaned
     from ._excerpt.arrangement import Draft, Pointer
     from ._excerpt.cues import Cue, alarming_lines
     from ._excerpt.excerpt import Excerpt
     from ._excerpt.kinds import TextKind, kind_of
+    from ._excerpt.rendering import Rendering
     from ._excerpt.sheet import Sheet
     from ._excerpt.tables import table_header
-    from ._excerpt.terminal import clean_terminal
     from ._excerpt.transcript import Transcript
     from ._failures.found import FoundFailure, find_failures
     from ._filter import LineFilter
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from ._store.shelf import StoreError
     from ._store.stream import Chunk, StoredStream
     from ._stores import FileStore, MemoryStore, Store
+    from ._terminal import clean_terminal
     from ._text import escape_controls, mend_surrogates, plural, to_bytes, to_text
     from ._views.default import DefaultExcerpter
     from ._views.style import Excerpter, Style
@@ -89,6 +91,7 @@ __all__ = [
     "RecoveryOutput",
     "Reference",
     "Remark",
+    "Rendering",
     "Result",
     "Sheet",
     "Store",
@@ -102,6 +105,7 @@ __all__ = [
     "alarming_lines",
     "check_plan",
     "clean_terminal",
+    "cleaned",
     "escape_controls",
     "estimate_tokens",
     "find_failures",
@@ -122,13 +126,14 @@ __getattr__, __dir__ = lazy_exports(
         "_budget": "Budget",
         "_capture.capture": "Capture",
         "_channel": "Channel",
+        "_cleaned": "cleaned",
         "_excerpt.arrangement": "Draft Pointer",
         "_excerpt.cues": "Cue alarming_lines",
         "_excerpt.excerpt": "Excerpt",
         "_excerpt.kinds": "TextKind kind_of",
+        "_excerpt.rendering": "Rendering",
         "_excerpt.sheet": "Sheet",
         "_excerpt.tables": "table_header",
-        "_excerpt.terminal": "clean_terminal",
         "_excerpt.transcript": "Transcript",
         "_failures.found": "FoundFailure find_failures",
         "_filter": "LineFilter",
@@ -149,6 +154,7 @@ __getattr__, __dir__ = lazy_exports(
         "_store.shelf": "StoreError",
         "_store.stream": "Chunk StoredStream",
         "_stores": "FileStore MemoryStore Store",
+        "_terminal": "clean_terminal",
         "_text": "escape_controls mend_surrogates plural to_bytes to_text",
         "_views.default": "DefaultExcerpter",
         "_views.style": "Excerpter Style",

@@ -51,10 +51,19 @@ class Pattern:
         try:
             match = self._compiled.search(text, start, end, concurrent=True, timeout=SECONDS_A_SEARCH)
         except (TimeoutError, MemoryError):
-            raise UsageError(
-                f"regex {self._brief} takes too long: it backtracks; avoid nested repeats such as (a+)+"
-            ) from None
+            raise self._too_slow() from None
         return match.start() if match else None
+
+    def matches_past(self, line: str, column: int) -> bool:
+        """Whether a match reaches beyond the first `column` characters. Raises `UsageError` as `search` does."""
+        try:
+            matches = self._compiled.finditer(line, concurrent=True, timeout=SECONDS_A_SEARCH)
+            return any(match.end() > column or not column for match in matches)
+        except (TimeoutError, MemoryError):
+            raise self._too_slow() from None
+
+    def _too_slow(self) -> UsageError:
+        return UsageError(f"regex {self._brief} takes too long: it backtracks; avoid nested repeats such as (a+)+")
 
     def matching_lines(self, text: str) -> Iterator[tuple[int, int]]:
         """The index of each line that matches, and the column of its first match."""

@@ -8,10 +8,11 @@ import attrs
 
 from ..scopes import Listener, Stream
 from ._budget import Budget
-from ._text import to_bytes, to_text
+from ._text import escape_controls, to_bytes, to_text
 
 SLOW_SECONDS = 2.0
 _SLOW_AT_A_TERMINAL_SECONDS = 0.1
+_LIVE_SHARE = 0.1
 
 
 class Progress:
@@ -24,9 +25,10 @@ class Progress:
     def live(write: Listener, budget: Budget, started: float, *, at_a_terminal: bool = False) -> Progress:
         """For hosts: a sink whose reader is the result's reader, so that it writes late, little, and on the budget.
 
-        `started` is when the call began, on the `time.monotonic` clock.
+        `started` is when the call began, on the `time.monotonic` clock. With `at_a_terminal`, a person is watching,
+        who gets all output as it comes, outside the budget.
         """
-        return LiveProgress(write, budget, started + (_SLOW_AT_A_TERMINAL_SECONDS if at_a_terminal else SLOW_SECONDS))
+        return WatchedProgress(write, budget, started) if at_a_terminal else LiveProgress(write, budget, started)
 
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
         """Pass on a chunk of live output."""
@@ -38,50 +40,80 @@ class Progress:
         return budget
 
 
-class LiveProgress(Progress):
-    """Writes nothing before it is `due`, and no more than a third of the budget."""
+class WatchedProgress(Progress):
+    """Writes everything, once the call has taken long enough for a person to notice."""
 
-    def __init__(self, write: Listener, budget: Budget, due: float) -> None:
+    def __init__(self, write: Listener, budget: Budget, started: float) -> None:
         super().__init__(write)
-        self._budget = budget
-        self._due = due
-        self._written = b""
+        self._channel = budget.channel
+        self._due = started + _SLOW_AT_A_TERMINAL_SECONDS
 
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
         if self.is_due:
-            self.offer(to_bytes(data), stream)
+            super().__call__(self._channel.filtered(to_text(data)) if self._channel.line_filter else data, stream)
 
     @property
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def offer(self, data: bytes, stream: Stream) -> int:
-        """Write all of `data`, or the whole lines of it that fit a third of the budget. Returns the count."""
-        budget, filtered = self._budget, self._budget.channel.filtered
-        text = to_text(data[: budget.bytes].partition(b"\0")[0])
-        taken = budget.prefix(text, budget.tokens / 3 - budget.cost(to_text(self._written)), filtered)
-        if len(to_bytes(taken)) < len(data) or budget.channel.line_filter:  # A filter must see whole lines.
-            taken = taken[: taken.rfind("\n") + 1]
-        self._write(to_bytes(filtered(taken)), stream)
-        return len(to_bytes(taken))
+
+class LiveProgress(Progress):
+    """Writes nothing before the call has turned slow, and no more than a tenth of the budget."""
+
+    def __init__(self, write: Listener, budget: Budget, started: float) -> None:
+        super().__init__(write)
+        self.allowance = budget.tokens * _LIVE_SHARE
+        """What may be written in all, in the units of `Budget.cost`."""
+        self._budget = budget
+        self._started = started
+        self._written = ""
+        self._is_waived = False
+
+    def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
+        """Write the whole lines of a module's own progress that fit, without terminal codes."""
+        if not self.is_due or self.left < 1:
+            return
+        from ._terminal import clean_terminal  # Not at the top: a fast call would pay for it.
+
+        text = to_text(data[: self._budget.bytes])
+        if len(text) < len(to_text(data)) or self._budget.channel.line_filter:  # A filter must see whole lines.
+            text = text[: text.rfind("\n") + 1]
+        text = escape_controls(self._budget.channel.filtered(clean_terminal(text, keep_stamps=True)))
+        fitting = self._budget.prefix(text, self.left)
+        self.write(text if fitting == text else fitting[: fitting.rfind("\n") + 1], stream)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def is_due(self) -> bool:
+        return self.elapsed >= SLOW_SECONDS
+
+    @property
+    def left(self) -> float:
+        """What is left of the allowance."""
+        return self.allowance - self._budget.cost(self._written)
+
+    def write(self, text: str, stream: Stream) -> None:
+        """Write `text`, which the caller has filtered and found to fit."""
+        self._written += text
+        if text:
+            super().__call__(text, stream)
+
+    def announce(self, line: str) -> None:
+        """Write a line of our own."""
+        self.write(line if self._written[-1:] in ("", "\n") else f"\n{line}", "stderr")
 
     def pass_on(self, data: bytes, stream: Stream) -> None:
         """Write `data` outside the budget."""
         super().__call__(data, stream)
 
-    def announce(self, line: str) -> bool:
-        """Write a line of our own, if that leaves room for the final notice."""
-        line = f"{line}\n" if self._written[-1:] in (b"", b"\n") else f"\n{line}\n"
-        budget = self.remaining(self._budget)
-        affordable = budget.room(line) >= max(budget.tokens / 3, 1.5 * budget.failure_room)
-        if affordable:
-            self._write(to_bytes(line), "stderr")
-        return affordable
+    def waive(self) -> None:
+        """Stop charging the result for what has been written."""
+        self._is_waived = True
 
     def remaining(self, budget: Budget) -> Budget:
-        return attrs.evolve(budget, spent=to_text(self._written)) if self._written else budget
-
-    def _write(self, data: bytes, stream: Stream) -> None:
-        self._written += data
-        if data:
-            super().__call__(data, stream)
+        if self._is_waived:
+            return attrs.evolve(budget, spent="")
+        return attrs.evolve(budget, spent=self._written) if self._written else budget

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ._runtimes.named import runtime_named
     from ._runtimes.sandbox import SandboxRuntime
     from ._runtimes.ssh import SshRuntime
+    from ._screen.screen import Screen, ScreenText
     from ._sessions.supervisor import SupervisorBackend
     from ._sessions.tmux import TmuxBackend
     from ._sessions.types import (
@@ -70,6 +71,8 @@ __all__ = [
     "RuntimeAdapter",
     "RuntimeFailure",
     "SandboxRuntime",
+    "Screen",
+    "ScreenText",
     "SessionBackend",
     "SessionRecord",
     "SessionRef",
@@ -112,6 +115,7 @@ __getattr__, __dir__ = lazy_exports(
         "_runtimes.named": "runtime_named",
         "_runtimes.sandbox": "SandboxRuntime",
         "_runtimes.ssh": "SshRuntime",
+        "_screen.screen": "Screen ScreenText",
         "_sessions.supervisor": "SupervisorBackend",
         "_sessions.tmux": "TmuxBackend",
         "_sessions.types": "Availability CloseReason ResourceProbe SessionBackend SessionRecord SessionRef SpawnSpec",

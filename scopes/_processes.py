@@ -11,15 +11,16 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import BinaryIO, Protocol, final
 
 from ._cancellation import Cancellation
-from ._process.blocking import Ending, drive
+from ._process.blocking import Ending, answering, drive
 from ._process.caller import Caller
 from ._process.child import shell_argv
 from ._process.early import EarlyChild
 from ._process.guardian import guardian
 from ._process.scope import ProcessScope
-from ._process.spawn import DEFAULT_SIZE, Process
+from ._process.spawn import Process
 from ._process.terminal import TerminalLoan, type_in
 from ._runtimes.adapter import RuntimeAdapter, invocation_for
+from ._screen.size import DEFAULT_SIZE
 from ._streams import Listener
 
 
@@ -93,7 +94,7 @@ class Processes:
         process = Process(request.process_scope, is_embedded=caller is None)
         if caller is None:
             self._start(process, command, request, merge, pty)
-            return drive(process, sink, request.cancellation, tick)
+            return drive(process, answering(process, sink), request.cancellation, tick)
 
         if self._early and not self._early.is_adopted:
             _adopt(process, self._early, command, sink)
@@ -117,7 +118,7 @@ class Processes:
 
         with contextlib.ExitStack() as after:
             after.callback(loan.take_back)
-            return drive(process, sink, request.cancellation, attend, reader=1)
+            return drive(process, answering(process, sink), request.cancellation, attend, reader=1)
 
     def _start(
         self, process: Process, command: Sequence[str] | str, request: ProcessRequest, merge: bool, pty: bool

@@ -12,6 +12,7 @@ from ...catalog import STORE, Module, Needs, Option, Positional, Request, comman
 from ...delivery import BadReference, OmittedOutput, Output, Page, Record, Remark, Store, escape_controls
 from ...scopes import OffcutError, UsageError
 from .._project import project_of
+from .._references import resolve_reference
 from .change import Change, one_line, render_selection
 from .contents import Contents
 from .entries import ChangedPath
@@ -83,7 +84,8 @@ class Changes:
 
     def _find(self, reference: str, paths: Sequence[str], request: Request) -> tuple[str, Change]:
         """The reference of a change's own slot, and the change as far as these paths go."""
-        tracked = self._tracked(self._store.open(request.scope, reference), request)
+        record = self._store.open(request.scope, resolve_reference(reference, self._store, request))
+        tracked = self._tracked(record, request)
         if tracked is None:
             raise OffcutError(f"changes: {reference} is not a tracked change; `offcut changes list` shows those")
         return tracked.reference, self._narrowed(tracked.change, paths, request)

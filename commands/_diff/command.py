@@ -20,6 +20,7 @@ from ...delivery import (
     to_text,
 )
 from ...scopes import OffcutError
+from .._references import resolve_reference
 from .comparison import ALIKE, UNPAIRED, LineBlock, blocks_of, compare, count_marked
 from .failures import failure_rows
 from .report import Shortlist, plan_comparison, rows_of
@@ -62,8 +63,8 @@ class Diff:
                     checkpoint()
                     yield rows_of(block, sign + name, exact, request.channel)
 
-        later = self._store.open(request.scope, reference)
-        earlier = self._store.open(request.scope, old) if old else self._previous(later, request)
+        later = self._open(reference, request)
+        earlier = self._open(old, request) if old else self._previous(later, request)
         new_streams, old_streams = _streams(later), _streams(earlier)
         for name in new_streams:
             compare(new_streams[name], old_streams[name], exact, checkpoint)
@@ -72,6 +73,9 @@ class Diff:
         if _is_short(later) and _is_short(earlier):
             failures = failure_rows(_failures(later, request), _failures(earlier, request))
         return self._fitted([heading, *failures], rows(new_streams, "+"), rows(old_streams, "-"), request)
+
+    def _open(self, word: str, request: Request) -> Record:
+        return self._store.open(request.scope, resolve_reference(word, self._store, request))
 
     def _previous(self, new: Record, request: Request) -> Record:
         for record in self._store.records(request.scope):

@@ -12,7 +12,7 @@ _MAX_CONTEXT = 1000
 
 @attrs.frozen(eq=False)
 class ReadArguments:
-    reference: Annotated[str, Positional("The reference, such as oc_1a2b3c4d", metavar="REF")]
+    reference: Annotated[str, Positional("A reference such as oc_1a2b3c4d, a session's name, or last", metavar="REF")]
     stderr: Annotated[bool, Option("Read stderr, not stdout")] = False
     numbered: Annotated[bool, Option("Number the lines", "-n")] = False
     lines: Annotated[
@@ -33,6 +33,7 @@ class ReadArguments:
     query: Annotated[
         str | None, Option("Read the result of this JMESPath expression on stored JSON", metavar="EXPR")
     ] = None
+    clean: Annotated[bool, Option("Read what a terminal would show, without colours and redrawn frames")] = False
 
     def __attrs_post_init__(self) -> None:
         if self.context is not None and self.grep is None:

@@ -7,6 +7,7 @@ import attrs
 from ...catalog import SELECTIONS, STORE, Module, Request, command
 from ...delivery import Channel, OmittedOutput, Output, Record, Store, StoredStream, to_bytes, to_text
 from ...scopes import UsageError
+from .._references import resolve_reference
 from .arguments import ReadArguments
 from .reading import Reading
 
@@ -25,9 +26,18 @@ class Read:
         A page fits the budget and ends with the command for the next one.
         On the command line, --raw gives the exact bytes all at once.
         """
-        record = self._store.open(request.scope, arguments.reference)
+        record = self._store.open(request.scope, resolve_reference(arguments.reference, self._store, request))
         stdout, stderr = self._streams(record)
+        if not arguments.clean:
+            return self._page(record, stdout, stderr, arguments, request)
+        from ...delivery import cleaned  # Not at the top: other reads would pay for it.
 
+        with cleaned(stdout, request.cancellation) as stdout, cleaned(stderr, request.cancellation) as stderr:
+            return self._page(record, stdout, stderr, arguments, request)
+
+    def _page(
+        self, record: Record, stdout: StoredStream, stderr: StoredStream, arguments: ReadArguments, request: Request
+    ) -> Output:
         def reading(of_stderr: bool) -> Reading:
             asked = attrs.evolve(arguments, reference=record.reference, stderr=of_stderr)
             stream = stderr if of_stderr else stdout

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import re
-import select
 import shlex
-import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Literal
 
 from ...catalog import EXCERPTER, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command_group
@@ -16,20 +15,26 @@ from ...delivery import (
     Output,
     Page,
     Pattern,
+    Record,
     Remark,
     Store,
     Style,
-    clean_terminal,
     escape_controls,
     to_text,
 )
 from ...scopes import CloseReason, OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
 from .._program import GIVE_EITHER, Argv, ShellText, command_line
-from .registry import BACKENDS, Session, describe, find, sessions
+from .._references import LAST, of_this_project
+from .._session_registry import BACKENDS, Session, describe, locked, named, sessions
+from .attaching import converse
+from .display import current_screen, text_since
+from .echoes import forget_typed
+from .keyboard import strokes_for, type_into
+from .starting import start_session
 from .waiting import DEFAULT_SECONDS, await_event
 
-_CLEANED_BYTES = 2 << 20
 _STDIN_BYTES = (1 << 20) + 1
+_RAW_BYTES = 1 << 20
 
 _DESCRIPTION = f"""
 Keep a server, watcher or REPL running; send it text and wait for its output.
@@ -60,31 +65,17 @@ class Sessions:
             raise UsageError(f"session start: {GIVE_EITHER}")
         if not (availability := BACKENDS[backend](os.curdir).available()):
             raise Unsupported(backend, "start a session", availability.reason)
-        self._check_name(name, request)
-        root = self._store.folder(request.scope, "sessions")
-        with contextlib.ExitStack() as held:
-            fifo = os.path.join(held.enter_context(tempfile.TemporaryDirectory(dir=root)), "output")
-            os.mkfifo(fifo, 0o600)
-            reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-            # Without a writer, the reader would see its end before the keeper comes.
-            held.callback(os.close, os.open(fifo, os.O_WRONLY))
-            os.set_blocking(reader, True)
-            reference = self._store.follow(
-                request.scope, {reader: "stdout"}, command=f"(session) {label}", cwd=request.cwd
-            )
-            # The call's environment is the whole one. A far side gets only what sets it apart from ours.
-            names = {*os.environ, *request.env}
-            env = {each: request.env.get(each) for each in names if request.env.get(each) != os.environ.get(each)}
-            spec = SpawnSpec(list(argv) or label, str(request.cwd), env, name, not no_pty, self._runtime, fifo)
-            try:
-                ref = BACKENDS[backend](root).spawn(spec)
-            except Exception:
-                self._store.forget(request.scope, reference)
-                raise
-        session = Session(reference, name, request.scope.name, ref)
-        session.save()
+        # The call's environment is the whole one. A far side gets only what sets it apart from ours.
+        names = {*os.environ, *request.env}
+        env = {each: request.env.get(each) for each in names if request.env.get(each) != os.environ.get(each)}
+        spec = SpawnSpec(list(argv) or label, str(request.cwd), env, name, not no_pty, self._runtime)
+        with self._claiming(name, request):
+            session = start_session(self._store, request.scope, backend, spec, label)
         return _answer(
-            f"{reference}\n", request, Remark("started"), Remark("next", _COMMAND.line("wait", session=session.label))
+            f"{session.reference}\n",
+            request,
+            Remark("started"),
+            Remark("next", _COMMAND.line("wait", session=session.label)),
         )
 
     def send(
@@ -92,15 +83,23 @@ class Sessions:
         request: Request,
         session: _SessionName,
         text: Annotated[str | None, Positional("What to type; without it, stdin as it is", joins_words=True)] = None,
-        no_newline: Annotated[bool, Option("Do not type a newline after the text", "-n")] = False,
-    ) -> None:
+        no_newline: Annotated[bool, Option("Do not press Enter after the text", "-n")] = False,
+        key: Annotated[
+            tuple[str, ...], Option("Press a key in place of Enter, such as ctrl-c, up, tab or escape", metavar="KEY")
+        ] = (),
+        wait: Annotated[str | None, Option("Then wait until its answer matches", metavar="REGEX")] = None,
+    ) -> Output | None:
         """Type into a session."""
+        pattern = None if wait is None else Pattern(wait)
         with self._found(session, request) as found:
-            if text is None:
-                typed = to_text(request.stdin.read(_STDIN_BYTES * 4))
+            record = self._record_of(found, request) if pattern else self._record_if_kept(found, request)
+            if text is None and not key:
+                strokes = [to_text(request.stdin.read(_STDIN_BYTES * 4))]
             else:
-                typed = text if no_newline else f"{text}\n"
-            found.backend.nudge(found.ref, typed)  # It may be a password, so no copy is kept.
+                strokes = strokes_for((text or "") + ("" if no_newline or key else "\n"), key, found, record)
+            offset = record.size if record else 0
+            type_into(found, strokes, offset)
+            return self._wait(found, request, pattern, None, offset) if pattern else None
 
     def wait(
         self,
@@ -113,10 +112,14 @@ class Sessions:
     ) -> Output:
         """Wait for a match, silence or the exit, and give the output that has not been seen yet."""
         with self._found(session, request) as found:
-            event, code = await_event(self._store, found, request, None if pattern is None else Pattern(pattern), quiet)
-            output, seen = self._output_since(found.seen, found, request, event, code)
-            found._replace(seen=seen).save()
-            return output
+            return self._wait(found, request, None if pattern is None else Pattern(pattern), quiet, found.seen)
+
+    def screen(self, request: Request, session: _SessionName) -> Output:
+        """Show what a person would see on its terminal now."""
+        with self._found(session, request) as found:
+            remark = Remark(f"session {found.label}: {describe(found.probe())}")
+            text = current_screen(self._record_of(found, request), found)
+            return self._fitted([text], f"session screen {found.label}", request, [remark], None)
 
     def list(self, request: Request) -> Output:
         """List the sessions, the newest first."""
@@ -134,7 +137,7 @@ class Sessions:
                 backend.focus(found.ref)
                 state += f"; watch it with `{shlex.join(backend.watch_argv(found.ref))}`"
             elif state == "running" and request.stdin.isatty():
-                self._converse(found, request)
+                converse(self._store, found, request)
                 return _answer("", request, Remark(f"detached; session {found.label}: {describe(found.probe())}"))
             return self._output_since(0, found, request, state, None)[0]
 
@@ -142,8 +145,7 @@ class Sessions:
         self, request: Request, session: _SessionName, name: Annotated[str, Positional("A name to call it by")]
     ) -> None:
         """Give a session of the tmux backend another name."""
-        with self._found(session, request) as found:
-            self._check_name(name, request)
+        with self._found(session, request) as found, self._claiming(name, request):
             found.backend.rename(found.ref, name)
             found._replace(name=name).save()
 
@@ -151,62 +153,89 @@ class Sessions:
         self, request: Request, session: _SessionName, force: Annotated[bool, Option("Kill it at once")] = False
     ) -> str:
         """End a session and all of its processes."""
-        found = find(self._store, request.scope, session)
+        found = self._find(session, request)
         found.backend.close(found.ref, CloseReason.STOPPED, force)
+        forget_typed(found)
         state = f"session {found.label}: {describe(found.probe())}"
-        try:
-            self._store.open(request.scope, found.reference)
-        except BadReference:
+        if not self._record_if_kept(found, request):
             return f"{state}\n"
         return f"{state}; its output: {request.budget.program} read {found.reference}\n"
+
+    def _find(self, wanted: str, request: Request) -> Session:
+        if not wanted:
+            raise UsageError("session: the name is empty; `offcut session list` shows the sessions")
+        found = named(self._store, request.scope, wanted)
+        if not found and wanted == LAST:  # Of this project's records, the newest that is a session's.
+            known = {session.reference: session for session in sessions(self._store, request.scope)}
+            records = of_this_project(self._store.records(request.scope), request)
+            found = next((known[record.reference] for record in records if record.reference in known), None)
+        if not found:
+            raise OffcutError(f"session: there is none called {wanted[:40]!r}; `offcut session list` shows them")
+        return found
 
     @contextlib.contextmanager
     def _found(self, wanted: str, request: Request) -> Generator[Session]:
         """A session can outlive its stored output, and the error then says what became of both."""
-        session = find(self._store, request.scope, wanted)
+        session = self._find(wanted, request)
         try:
             yield session
         except BadReference as error:
             state = describe(session.probe())
             raise OffcutError(f"session {session.label}: {state}, but its output is {error.reason}") from None
 
-    def _check_name(self, name: str, request: Request) -> None:
-        if name and not re.fullmatch(r"\w[\w.-]{0,63}", name):
+    def _record_of(self, session: Session, request: Request) -> Record:
+        return self._store.open(request.scope, session.reference)
+
+    def _record_if_kept(self, session: Session, request: Request) -> Record | None:
+        with contextlib.suppress(BadReference):
+            return self._record_of(session, request)
+        return None
+
+    @contextlib.contextmanager
+    def _claiming(self, name: str, request: Request) -> Generator[None]:
+        """No other call can take a name before the block has saved its session."""
+        if not name:
+            yield
+            return
+        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
             raise UsageError(f"session: bad name {name[:70]!r}; use up to 64 letters, digits and . _ -")
-        if name and any(s.name == name and s.probe().state == "running" for s in sessions(self._store, request.scope)):
-            raise OffcutError(f"session: {name} is running already; stop it, or choose another name")
+        with locked(Path(self._store.folder(request.scope, "sessions"), "names.lock")):
+            if (holder := named(self._store, request.scope, name)) and holder.probe().state == "running":
+                raise OffcutError(f"session: {name} is running already; stop it, or choose another name")
+            yield
+
+    def _wait(
+        self, session: Session, request: Request, pattern: Pattern | None, quiet: float | None, since: int
+    ) -> Output:
+        event, code = await_event(self._store, session, request, pattern, quiet, since)
+        output, seen = self._output_since(session.seen, session, request, event, code)
+        # It may have been renamed in the meantime.
+        (named(self._store, request.scope, session.reference) or session)._replace(seen=seen).save()
+        return output
 
     def _output_since(
         self, start: int, session: Session, request: Request, event: str, code: int | None
     ) -> tuple[Output, int]:
-        stream = self._store.open(request.scope, session.reference).stdout
-        label, style = f"session wait {session.label}", Style(excerpter=self._excerpter)
-        progress = request.progress if request.budget.raw else None
+        record = self._record_of(session, request)
+        size, remarks = record.size, [Remark(f"session {session.label}: {event}")]
+        if lost := record.lost_in(start, size):
+            remarks.append(Remark(f"{lost} bytes were lost to the size limit"))
+        if request.budget.raw:
+            parts = (record.read(at, min(at + _RAW_BYTES, size)) for at in range(start, size, _RAW_BYTES))
+        else:
+            parts = text_since(record, session, start, size)
+        return self._fitted(parts, f"session wait {session.label}", request, remarks, code), size
+
+    def _fitted(
+        self, parts: Iterable[str | bytes], label: str, request: Request, remarks: Sequence[Remark], code: int | None
+    ) -> Output:
+        progress, style = request.progress if request.budget.raw else None, Style(excerpter=self._excerpter)
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, style=style, progress=progress
         ) as capture:
-            if stream.size - start <= _CLEANED_BYTES and not request.budget.raw:
-                capture.write(clean_terminal(to_text(stream.read(start)), keep_stamps=True))
-            else:
-                for chunk in stream.chunks(start):
-                    capture.write(chunk.data)
-            remarks = [Remark(f"session {session.label}: {event}")]
-            if stream.kept_from(start) != (start, stream.size):
-                remarks.append(Remark(f"{stream.lost} bytes were lost to the size limit"))
-            return capture.output(code, remarks=remarks, effect_done=True), stream.size
-
-    def _converse(self, session: Session, request: Request) -> None:
-        """Show output on the terminal and pass on typed lines, until Ctrl-D or the session's end."""
-        terminal, shown = request.stdin.fileno(), 0
-        with open(os.ttyname(terminal), "wb", buffering=0) as screen:
-            while not request.cancellation.should_stop() and session.probe().state == "running":
-                if (record := self._store.open(request.scope, session.reference)).size > shown:
-                    screen.write(record.stdout.read(max(shown, record.stdout.size - 65536)))
-                    shown = record.stdout.size
-                if select.select([terminal], [], [], 0.05)[0]:
-                    if not (typed := os.read(terminal, 4096)):
-                        return
-                    session.backend.nudge(session.ref, to_text(typed))
+            for part in parts:
+                capture.write(part)
+            return capture.output(code, remarks=remarks, effect_done=True)
 
 
 def _answer(text: str, request: Request, *remarks: Remark) -> Output:
@@ -216,7 +245,16 @@ def _answer(text: str, request: Request, *remarks: Remark) -> Output:
     return page.output()
 
 
-_VERBS = (Sessions.start, Sessions.send, Sessions.wait, Sessions.list, Sessions.attach, Sessions.rename, Sessions.stop)
+_VERBS = (
+    Sessions.start,
+    Sessions.send,
+    Sessions.wait,
+    Sessions.screen,
+    Sessions.list,
+    Sessions.attach,
+    Sessions.rename,
+    Sessions.stop,
+)
 _COMMAND = command_group(
     "session",
     _DESCRIPTION,

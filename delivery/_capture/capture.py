@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, final
 
+import attrs
+
 from .._output import Output, PendingDelivery
 from .._pages.notice import Remark
 from .._pages.plan import EffectPlan, PagePlan
-from .._pages.planner import Captured, plan_output
+from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole
+from .._progress import LiveProgress
+from .mirror import Mirror
 from .recording import Recording
 
 if TYPE_CHECKING:
@@ -62,13 +66,33 @@ class Capture(Recording):
         write_section(page, sample, self, room, self._style)
 
     def _plan(self, captured: Captured) -> Output | PagePlan:
-        budget = self._progress.remaining(self._budget)
-        planned = plan_output(captured, budget, self._style)
+        planned = self._plan_whole(captured)
+        if planned is None:
+            self.spool.spill()  # First, since the notice must declare what the size limit drops.
+            return self._plan_long(captured._replace(lost=self.spool.lost))
         if isinstance(planned, Output) or not any(remark.payload is self for remark in planned.remarks):
             self.discard()
-        elif self.spool.spill() and self.spool.lost != captured.lost:  # The notice must declare that loss too.
-            return plan_output(captured._replace(lost=self.spool.lost), budget, self._style)
         return planned
+
+    def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
+        """Output that fits arrives whole in spite of our status lines, unless a client would cut the two together."""
+        progress, channel = self._progress, self._budget.channel
+        budget = progress.remaining(self._budget)
+        if budget.spent or any(self._passed.values()):
+            budget = budget if channel.success_bytes or channel.max_bytes else attrs.evolve(budget, spent="")
+            as_if_fast = tuple(sample._replace(passed=0) for sample in captured.samples)
+            if plan_whole(captured._replace(samples=as_if_fast), attrs.evolve(budget, spent="")) is None:
+                return None
+        planned = plan_whole(captured, budget)
+        if planned is not None and isinstance(progress, LiveProgress) and not budget.spent:
+            progress.waive()
+        return planned
+
+    def _plan_long(self, captured: Captured) -> PagePlan:
+        budget = self._progress.remaining(self._budget)
+        if isinstance(self._relay, Mirror) and any(self._passed.values()):
+            return plan_notice(captured, budget)
+        return plan_excerpt(captured._replace(samples=self._with_screens(captured.samples)), budget, self._style)
 
     def _unseen(self, error: Exception) -> Output | None:
         """A client that keeps whole output itself is better served by all of it than by an excerpt alone."""

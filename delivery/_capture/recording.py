@@ -5,30 +5,34 @@ byte for the store; and to whoever is reading live. The rules:
 
 1. Nothing touches the disk until the output overflows the budget or the command turns slow.
 2. A failing store never raises here, since the command must run to its end. It shows at publication.
-3. What a live reader has seen is left out of the sample, and is paid for from the same budget.
+3. The sample is the same whatever a live reader has seen. It only says how much that was.
 4. Once a live reader has been given the reference, the record stays, even if the output turns out to fit.
 5. Raw output only passes through. It is neither scanned nor stored.
-6. If the command raises, what it wrote stays listed as interrupted.
+6. Output that moves the cursor is only noticed here. It is drawn at the end, and only if it needs an excerpt.
+7. If the command raises, what it wrote stays listed as interrupted.
 """
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Sequence
 from typing import Self
 
 from ...scopes import Retained, Stream
 from .._budget import Budget
-from .._excerpt.scanner import Scanner
+from .._excerpt.moves import MoveWatch
+from .._excerpt.scanner import Sample, Scanner
 from .._output import OmittedOutput, StreamedOutput
 from .._pages.notice import Remark
 from .._pages.planner import Captured
-from .._progress import SLOW_SECONDS, LiveProgress, Progress
+from .._progress import SLOW_SECONDS, LiveProgress, Progress, WatchedProgress
 from .._store.manifest import BLOCK_BYTES, Origin
 from .._store.roots import Roots
 from .._store.spool import Spool
 from .._text import STREAMS, count_newlines, to_bytes
 from .._views.style import Style
+from .mirror import Mirror
 from .passthrough import Passthrough
 from .relay import Relay
 
@@ -56,10 +60,14 @@ class Recording(StreamedOutput):
         self._budget = budget
         self._progress = progress or Progress()
         self._style = style or Style()
-        self._scanners = {stream: Scanner(budget, self._style.focus, roots.buffer) for stream in STREAMS}
+        self._new_scanner = functools.partial(Scanner, budget, self._style.focus, roots.buffer)
+        self._scanners = {stream: self._new_scanner() for stream in STREAMS}
+        self._moves = {stream: MoveWatch() for stream in STREAMS}
         self._slow_at = time.monotonic() + SLOW_SECONDS
-        self._relay: Relay | None = None
+        self._relay: Relay | Mirror | None = None
         self._passthrough: Passthrough | None = None
+        if isinstance(progress, WatchedProgress) and not self._style.view:
+            self._relay = Mirror(progress, budget)
         if isinstance(progress, LiveProgress):
             if self._style.view != "tail":
                 self._relay = Relay(progress, budget)
@@ -82,6 +90,7 @@ class Recording(StreamedOutput):
         if self._budget.raw or self._is_streaming:
             return
         scanner = self._scanners[stream]
+        self._moves[stream].feed(data)
         for start in range(-(scanner.size % BLOCK_BYTES), len(data), BLOCK_BYTES):  # Cut where the store will.
             if part := data[max(0, start) : start + BLOCK_BYTES]:
                 newlines = count_newlines(part)
@@ -117,11 +126,23 @@ class Recording(StreamedOutput):
         timed_out = failure_class == "timeout"
         if self._is_streaming or (self._budget.raw and not remarks and not timed_out):
             return None
-        stdout, stderr = (self._scanners[stream].finish().after(self._passed[stream]) for stream in STREAMS)
+        if isinstance(self._relay, Mirror):
+            self._relay.finish()
+        stdout, stderr = (self._scanners[stream].finish()._replace(passed=self._passed[stream]) for stream in STREAMS)
         needs_reference = self.spool.is_promised or (timed_out and self.size > 0)
         return Captured(
             self, self._command, (stdout, stderr), exit_code, failure_class, remarks, self.spool.lost, needs_reference
         )
+
+    def _with_screens(self, samples: tuple[Sample, Sample]) -> tuple[Sample, Sample]:
+        def drawn(stream: Stream, sample: Sample) -> Sample:
+            if not self._moves[stream].has_seen_one:
+                return sample
+            from .redrawn import with_screen  # Not at the top: plain output would pay for the emulator.
+
+            return with_screen(sample, functools.partial(self.spool.read, stream), self._new_scanner)
+
+        return drawn("stdout", samples[0]), drawn("stderr", samples[1])
 
     def _pass_on(self, data: bytes, stream: Stream) -> None:
         if self._passthrough:
@@ -130,7 +151,7 @@ class Recording(StreamedOutput):
             self._relay = None
         elif self._relay:
             self._relay.feed(data, stream)
-        elif not isinstance(self._progress, LiveProgress):
+        elif not isinstance(self._progress, LiveProgress | WatchedProgress):
             self._progress(data, stream)
 
     @property

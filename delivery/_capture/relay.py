@@ -1,78 +1,72 @@
-"""Passing on the beginning of a slow command's output, and saying where the rest is."""
+"""What a reader who is no person gets of a slow command before its end.
+
+A few plain lines pass on as they are, so that a command with little to say gains nothing of ours. From the first line
+that does not, all is kept for the result and status lines take over. They can never land inside a traceback, since a
+line that reads like an error is among those that do not pass.
+"""
 
 import time
-from collections import deque
 
 from ...scopes import Stream
 from .._budget import Budget
 from .._progress import LiveProgress
 from .._store.spool import Spool
-from .._text import escape_controls, to_text
+from .._text import STREAMS, escape_controls, to_text
+from .recent import Recent, likely_errors
+from .status import StatusLines
 
-_LATEST_BYTES = 512
-_QUOTED_TOKENS = 25
-_PROMPT_QUIET_SECONDS = 1.0
+_BEGINNING_SHARE = 0.3
+_LOOK_SECONDS = 0.25
+_UNFINISHED_SECONDS = 0.5
+"""How long a line is given to end before it is taken for a prompt or a progress display."""
 
 
 class Relay:
     def __init__(self, progress: LiveProgress, budget: Budget) -> None:
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
-        """Bytes of each stream that the reader has seen."""
+        """Bytes of each stream that the reader has seen, which are whole lines."""
         self._progress = progress
         self._budget = budget
-        self._queue: deque[tuple[Stream, bytes]] = deque()
-        self._queued = 0
-        self._blocked = False
-        self._latest: tuple[Stream, bytes] = ("stdout", b"")
-        self._latest_at = 0.0
-        self._quoted: str | None = None
+        self._recent = Recent(budget.channel)
+        self._status = StatusLines(progress, budget, self._recent)
+        self._beginning: dict[Stream, bytes] | None = dict.fromkeys(STREAMS, b"")
+        """What may still pass on; `None` once anything could not."""
+        self._written_at = self._waiting_since = self._next_look = 0.0
 
     def feed(self, data: bytes, stream: Stream) -> None:
-        before = self._latest[1] if self._latest[0] == stream else b""
-        self._latest = stream, (before + data[-_LATEST_BYTES:])[-_LATEST_BYTES:]
-        self._latest_at = time.monotonic()
-        if not self._blocked and self._queued <= self._budget.bytes:
-            self._queue.append((stream, data))
-            self._queued += len(data)
+        self._recent.feed(data, stream)
+        self._written_at = time.monotonic()
+        if self._beginning is None:
+            return
+        if not any(self._beginning.values()):
+            self._waiting_since = self._written_at
+        self._beginning[stream] += data[: self._budget.bytes]
+        if len(self._beginning[stream]) > self._budget.bytes / 10:
+            self._beginning = None
 
     def pulse(self, spool: Spool) -> None:
-        """Pass on what is due. Once no more fits, the reader is told of `spool`, which has the rest."""
+        """Write what is due. The first status line tells the reader of `spool`, which has all the output."""
         if not self._progress.is_due:
             return
-        while self._queue and not self._blocked:
-            stream, data = self._queue.popleft()
-            taken = self._progress.offer(data, stream)
-            self.passed[stream] += taken
-            self._blocked = taken < len(data)
-        if self._blocked and (self._quoted is None or self._looks_like_a_prompt()):
-            self._announce(spool)
+        now = time.monotonic()
+        if self._beginning is not None and not self._pass_on(self._beginning, now):
+            self._beginning = None
+        if self._beginning is None and now >= self._next_look:
+            self._next_look = now + _LOOK_SECONDS
+            self._status.write_if_due(spool, now - self._written_at)
 
-    def _looks_like_a_prompt(self) -> bool:
-        quiet = time.monotonic() - self._latest_at > _PROMPT_QUIET_SECONDS
-        last_line = self._latest[1].rpartition(b"\n")[2]
-        return quiet and last_line.rstrip().endswith((b"?", b":", b"]", b">", b")")) and b"\r" not in last_line
-
-    def _quotable(self, latest: str) -> str:
-        """The last line. A filter cannot judge a part of one, so then it is the last whole line, or a prompt."""
-        channel = self._budget.channel
-        if channel.line_filter and len(self._latest[1]) == _LATEST_BYTES:
-            latest = latest.partition("\n")[2]
-        if channel.line_filter and not self._looks_like_a_prompt():
-            latest = latest.rpartition("\n")[0]
-        return channel.filtered(latest.rstrip().rpartition("\n")[2])
-
-    def _announce(self, spool: Spool) -> None:
-        from .._excerpt.terminal import clean_terminal
-
-        stream, latest = self._latest
-        line = escape_controls(self._quotable(clean_terminal(to_text(latest))))
-        quoted = self._budget.prefix(line[::-1], min(_QUOTED_TOKENS, self._budget.tokens / 20))[::-1]
-        if quoted == self._quoted:
-            return
-        self._quoted = quoted
-        notice = f'[offcut] still running; latest line: "{"" if quoted == line else "..."}{quoted}"'
-        if is_readable := spool.spill():
-            flags = " --stderr" if stream == "stderr" else ""
-            notice += f"; follow: {self._budget.program} read {spool.name}{flags} --tail 40"
-        if self._progress.announce(notice) and is_readable:
-            spool.is_promised = True
+    def _pass_on(self, beginning: dict[Stream, bytes], now: float) -> bool:
+        """Write its whole lines. False if any of it cannot pass."""
+        for stream, data in beginning.items():
+            lines, newline, unfinished = data.rpartition(b"\n")
+            if not newline:
+                continue
+            text = to_text(lines + newline)
+            shown = self._budget.channel.filtered(text)
+            room = self._progress.left - self._progress.allowance * (1 - _BEGINNING_SHARE)
+            if escape_controls(text) != text or self._budget.cost(shown) > room or likely_errors(text):
+                return False
+            self._progress.write(shown, stream)
+            self.passed[stream] += len(lines) + 1
+            beginning[stream], self._waiting_since = unfinished, self._written_at
+        return not any(beginning.values()) or now - self._waiting_since < _UNFINISHED_SECONDS

@@ -22,3 +22,5 @@ class Excerpt(NamedTuple):
     """What the notice must say of it."""
     pointers: Mapping[str, Pointer] = MappingProxyType({})
     """The lines of stdout that are to get the capture's reference."""
+    lines: int = 0
+    """How many lines there were to choose from."""

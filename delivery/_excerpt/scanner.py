@@ -48,10 +48,6 @@ class Stretch(NamedTuple):
     def end(self) -> int:
         return self.offset + len(self.data)
 
-    def since(self, offset: int) -> Stretch:
-        skip = offset - self.offset
-        return self if skip <= 0 else Stretch(offset, self.line + self.data.count(b"\n", 0, skip), self.data[skip:])
-
 
 class Sample(NamedTuple):
     """All of a short stream; of a long one the head, the tail and windows around likely errors."""
@@ -59,20 +55,21 @@ class Sample(NamedTuple):
     stretches: tuple[Stretch, ...]
     size: int
     lines: int
-    start: int = 0
-    """Bytes before this have been delivered already."""
     warning: str = ""
-
-    def after(self, offset: int) -> Sample:
-        return self._replace(stretches=tuple(s.since(offset) for s in self.stretches if s.end > offset), start=offset)
+    passed: int = 0
+    """How many of its first bytes the reader has seen live."""
+    screen: Sample | None = None
+    """If it has moved the cursor to other rows, the sample of what a terminal would show."""
+    skipped: int = 0
+    """For such a screen, the bytes of redraws that there was no time for."""
 
     def numbered_from(self, first: int) -> Sample:
         stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)
         return self._replace(stretches=stretches, lines=self.lines + first - 1)
 
     def whole(self, budget: Budget) -> bytes | None:
-        """All that is left to deliver, unless it plainly cannot fit."""
-        if self.size - self.start > max(budget.bytes, budget.channel.success_bytes) or len(self.stretches) > 1:
+        """All of the stream, unless it plainly cannot fit."""
+        if self.size > max(budget.bytes, budget.channel.success_bytes) or len(self.stretches) > 1:
             return None
         return self.stretches[0].data if self.stretches else b""
 

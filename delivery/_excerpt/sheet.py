@@ -231,21 +231,28 @@ class Sheet:
         gaps: list[Gap] = []
         pointers: dict[str, Pointer] = {}
         for transcript in self.transcripts:
-            shown[transcript.stream] = transcript.runs(self.shown(transcript))
+            indexes = sorted({*range(transcript.seen_live), *self.shown(transcript)})
+            shown[transcript.stream] = transcript.runs(indexes)
             if arrangement := self._arrangements.get(transcript):
                 texts[transcript.stream] = arrangement.text()
                 pointers |= arrangement.pointers()
                 continue
             parts = list(self._notes.get((transcript, -1), ()))
-            for part in gaps_around(transcript, self._chosen[transcript].indexes):
+            for part in gaps_around(transcript, indexes):
                 if isinstance(part, Gap):
                     gaps.append(part)
                     parts.append(part.marker())
-                else:
-                    parts += [self._taken[transcript, part].text, *self._notes.get((transcript, part), ())]
+                elif taken := self._taken.get((transcript, part)):
+                    parts += [taken.text, *self._notes.get((transcript, part), ())]
             texts[transcript.stream] = "".join([*parts, *self._notes.get((transcript, len(transcript)), ())])
         runs, flags = [shown[stream] for stream in STREAMS], self._read_flags(gaps)
-        return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers)
+        screens = {transcript.stream for transcript in self.transcripts if transcript.is_screen}
+        if ("stderr" if flags.startswith(" --stderr") else "stdout") in screens:
+            flags = f" --clean{flags}"
+        if "stdout" in screens:
+            pointers = {line: each._replace(flags=f"--clean {each.flags}") for line, each in pointers.items()}
+        lines = sum(transcript.last_number - transcript.first_number + 1 for transcript in self.transcripts)
+        return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers, lines)
 
     def _clauses(self) -> list[str]:
         clauses = [*self.warnings, *(each.draft.clause for each in self._arrangements.values())]
@@ -314,6 +321,8 @@ class Sheet:
 
     def _prepare(self, transcript: Transcript, index: int, width: int) -> _Taken:
         line = transcript.lines[index]
+        if index < transcript.seen_live:
+            return _Taken("", 0, len(line))
         width = min(width, self._budget.bytes)
         if len(line) > width and (transcript, index) not in self.anchors:
             self.anchors[transcript, index] = _error_columns(line) if transcript.kind == "log" else []

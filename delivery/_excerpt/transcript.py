@@ -10,12 +10,12 @@ from typing import final
 from ...scopes import Stream
 from .._channel import Channel
 from .._output import Ranges
+from .._terminal import as_displayed, has_actions_stamps, has_runner_marks, red_lines, without_colours, without_stamps
 from .._text import to_text
 from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
 from .invocation import Program
 from .kinds import TextKind, classify, is_binary
 from .scanner import Sample
-from .terminal import as_displayed, has_actions_stamps, has_runner_marks, red_lines, without_colours, without_stamps
 
 HOLE = "\ud800"
 """Stands for bytes of a line that the sample lacks. No decoded text holds a high surrogate."""
@@ -39,8 +39,12 @@ class Transcript:
         self.size = sample.size
         """The length of the whole stream, in bytes."""
         self.first_number = sample.stretches[0].line if sample.stretches else sample.lines + 1
-        """The number of the first line that the reader has not seen live."""
+        """The number of its first line."""
         self.last_number = sample.lines
+        self.seen_live = sample.stretches[0].data.count(b"\n", 0, sample.passed) if sample.passed else 0
+        """How many of its first lines the reader has had already. They cost nothing, and are not shown again."""
+        self.is_screen = False
+        """Whether it is what a terminal would show of redrawn output, with its lines numbered anew."""
         self.numbers: list[int] = []
         """For a line's index, its number in the stream."""
         self.holes: dict[int, list[int]] = {}
@@ -48,7 +52,7 @@ class Transcript:
         self._flags: dict[Cue, bytearray] = {}
         self._raw = self._join(sample)
         self.is_complete = len(sample.stretches) <= 1
-        """Whether it has all of the stream that the reader has not seen live."""
+        """Whether it has all of the stream."""
         self.removed: list[str] = []
         """What cleaning has taken out that the reader must be told of, as clauses for the notice."""
         self.kind: TextKind = "log"
@@ -129,7 +133,7 @@ class Transcript:
 
     def _join(self, sample: Sample) -> str:
         parts: list[str] = []
-        end, open_line = sample.start, False
+        end, open_line = 0, False
         for stretch in sample.stretches:
             if open_line and stretch.line == self.numbers[-1]:
                 self.numbers.pop()

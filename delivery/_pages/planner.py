@@ -8,7 +8,8 @@ The rules:
 4. Room for the notice is set aside first, at its longest. If that leaves the body little, the notice turns terse.
 5. Costs add up only roughly. So the finished page is measured again, and the view's last choices are undone until it
    fits. If undoing all of them is not enough, the notice gets shorter, and in the end it stands alone.
-6. It does no I/O. The same sample and budget give the same plan.
+6. A slow command gets the excerpt of a fast one. Then the last choices are undone to pay for what was written live.
+7. It does no I/O. The same sample and budget give the same plan.
 """
 
 from __future__ import annotations
@@ -35,7 +36,7 @@ class Captured(NamedTuple):
     """What a slot must hold if the output is to be read again."""
     command: str
     samples: tuple[Sample, Sample]
-    """Of stdout and stderr, without what was passed on live."""
+    """Of stdout and stderr."""
     exit_code: int | None
     failure_class: str = ""
     remarks: Sequence[Remark] = ()
@@ -45,22 +46,21 @@ class Captured(NamedTuple):
     """Whether it needs one even if it fits."""
 
 
-def plan_output(captured: Captured, budget: Budget, style: Style) -> Output | PagePlan:
-    """The output itself if it can pass untouched; otherwise a plan."""
+def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
+    """What the reader has not seen yet, with a notice if it needs one; `None` if the output does not fit."""
     stdout, stderr = (sample.whole(budget) for sample in captured.samples)
     if stdout is None or stderr is None:
-        return _plan_excerpt(captured, budget, style)
+        return None
+    stdout, stderr = stdout[captured.samples[0].passed :], stderr[captured.samples[1].passed :]
     whole = Output(to_text(stdout), to_text(stderr), captured.exit_code or 0, captured.failure_class)
     shown = filtered_output(whole, budget)
     has_news = bool(captured.remarks) or captured.failure_class == "timeout"
     if not has_news and not captured.needs_reference:
-        passes = budget.passes(shown.stdout, shown.stderr, shown.exit_code)
-        return whole if passes else _plan_excerpt(captured, budget, style)
+        return whole if budget.passes(shown.stdout, shown.stderr, shown.exit_code) else None
 
     remarks = list(captured.remarks)
     if captured.needs_reference:
-        everything = _all_lines(captured.samples[0]), _all_lines(captured.samples[1])
-        remarks.append(Remark("all output is shown", "read {}", captured.payload, shown=everything))
+        remarks.append(_all_is_shown(captured))
     plan = _page(captured, budget, Wording(budget.program), shown.stdout, shown.stderr, remarks)
     plan = plan._replace(is_silent=not has_news)
     _, notice = plan.at_its_longest()
@@ -68,7 +68,17 @@ def plan_output(captured: Captured, budget: Budget, style: Style) -> Output | Pa
     has_room_to_fail = plan.is_silent or budget.channel.success_bytes or plan.spare_room() >= 0
     if has_room_to_fail and budget.passes(shown.stdout, shown.stderr + notice, shown.exit_code):
         return plan
-    return _plan_excerpt(captured, budget, style)
+    return None
+
+
+def plan_notice(captured: Captured, budget: Budget) -> PagePlan:
+    """For long output of which a person has seen all as it came."""
+    remarks = [*captured.remarks, _all_is_shown(captured)]
+
+    def planned(wording: Wording) -> PagePlan:
+        return _page(captured, budget, wording, "", "", remarks)
+
+    return planned(affordable_wording(budget, lambda wording: planned(wording).spare_room())[0])
 
 
 def omission_remark(omitted: OmittedOutput) -> Remark:
@@ -77,7 +87,8 @@ def omission_remark(omitted: OmittedOutput) -> Remark:
     return Remark(f"{plural(size, 'byte')} left out", f"read {{}}{flags}", payload=omitted, label="left out")
 
 
-def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
+def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
+    """The lines that matter most, and a notice that leads to the rest."""
     # Not at the top: output that fits would pay for the views.
     from .._excerpt.excerpt import Excerpt
     from .._views.compose import compose
@@ -91,8 +102,8 @@ def _plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     stream_flag = " --stderr" if captured.samples[1].size else ""
     notice_alone = Excerpt("", "", ((), ()), f"{stream_flag} --lines {lines}-{lines}")
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
-    failed = None if captured.exit_code is None else captured.exit_code != 0
-    sheet = compose(dict(zip(STREAMS, captured.samples, strict=True)), budget, room, style, failed, captured.command)
+    samples = dict(zip(STREAMS, captured.samples, strict=True))
+    sheet = compose(samples, budget, room + budget.cost(budget.spent), style, captured.exit_code, captured.command)
     while (spare := (plan := planned(sheet.render(), wording)).spare_room()) < 0:
         if sheet.give_back(-spare):
             continue
@@ -109,7 +120,8 @@ def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark
         if captured.lost:
             return remark._replace(label=f"{captured.lost} bytes lost")
         return remark._replace(label="more") if wording.kept(captured.remarks) else remark
-    lines, size = sum(sample.lines for sample in captured.samples), sum(sample.size for sample in captured.samples)
+    lines = excerpt.lines or sum(sample.lines for sample in captured.samples)
+    size = sum(sample.size for sample in captured.samples)
     count = sum(last - first + 1 for ranges in excerpt.shown for first, last in ranges)
     in_part = " in part" if count == lines and "omitted ...]" in excerpt.stdout + excerpt.stderr else ""
     stored = f"{size} bytes stored"
@@ -118,6 +130,11 @@ def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark
     is_reformatted = not count and excerpt.clauses and not (excerpt.stdout + excerpt.stderr).startswith("[... ")
     text = f"{'parts' if is_reformatted else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
     return remark._replace(text=text, command=remark.command + literal(excerpt.read_flags))
+
+
+def _all_is_shown(captured: Captured) -> Remark:
+    everything = _all_lines(captured.samples[0]), _all_lines(captured.samples[1])
+    return Remark("all output is shown", "read {}", captured.payload, shown=everything)
 
 
 def _all_lines(sample: Sample) -> Ranges:

@@ -60,9 +60,7 @@ class FileFolder:
         return sizes
 
     def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
-        with open(f"{self.path}/{file}", "rb") as opened:
-            opened.seek(offset)
-            return opened.read(size)
+        return _read(f"{self.path}/{file}", offset, size)
 
     def is_held(self) -> bool:
         fd = os.open(self.path, os.O_RDONLY)
@@ -95,6 +93,9 @@ class FileDraft:
                 unwritten = unwritten[os.write(fd, unwritten) :]
         finally:
             os.close(fd)
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
+        return _read(f"{self._path}/{file}", offset, size)
 
     def replace(self, file: str, data: bytes) -> None:
         with replacing(f"{self._path}/{file}") as new:
@@ -215,6 +216,12 @@ class FileShelf:
             raise PermissionError(errno.EPERM, "the store in /tmp is a symlink")
         if found.st_uid != os.geteuid():
             raise PermissionError(errno.EPERM, "the store belongs to another user")
+
+
+def _read(path: str, offset: int, size: int) -> bytes:
+    with open(path, "rb") as opened:
+        opened.seek(offset)
+        return opened.read(size)
 
 
 def _create_locked(path: str) -> int:

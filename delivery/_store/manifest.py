@@ -45,6 +45,11 @@ class Piece(NamedTuple):
         # The name alone places the piece, for when the writer dies before it writes the manifest.
         return f"{slot}.{stream}.{self.offset}.{self.newlines_before}"
 
+    def overlap(self, start: int, end: int) -> tuple[int, int] | None:
+        """The offset in its file and the size of what it has of this range of the stream, if anything."""
+        first, last = max(start, self.offset), min(end, self.offset + self.size)
+        return (first - self.offset, last - first) if first < last else None
+
 
 class StreamEntry(NamedTuple):
     kind: PayloadKind

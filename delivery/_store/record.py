@@ -75,6 +75,25 @@ class Record:
         """What the command wrote to stderr."""
         return self._open("stderr", self._entry.stderr, 1)
 
+    def read(self, start: int, end: int) -> bytes:
+        """The bytes that are kept of this range of stdout, those written since the record was opened too.
+
+        It reads no others, whereas `stdout` begins by reading all of a live record.
+        """
+        if self.state == "sealed":
+            return self.stdout.read(start, end)
+        parts: list[bytes] = []
+        for piece in self._found_pieces("stdout"):
+            if part := piece.overlap(start, end):
+                with contextlib.suppress(FileNotFoundError):  # The size limit has just dropped it.
+                    parts.append(self._folder.read(piece.file(0, "stdout"), *part))
+        return b"".join(parts)
+
+    def lost_in(self, start: int, end: int) -> int:
+        """How many bytes of this range of stdout the size limit has dropped."""
+        parts = (piece.overlap(start, end) for piece in self._found_pieces("stdout", self._slot))
+        return max(0, end - start) - sum(size for _, size in filter(None, parts))
+
     def _open(self, stream: Stream, entry: StreamEntry, first_line: int) -> StoredStream:
         if self.state != "sealed":
             entry = self._index(stream)
@@ -105,11 +124,11 @@ class Record:
             raise damaged(self.reference, "its bytes fail their checksum")
         return data
 
-    def _found_pieces(self, stream: str) -> list[Piece]:
+    def _found_pieces(self, stream: str, slot: int = 0) -> list[Piece]:
         pieces: list[Piece] = []
         with contextlib.suppress(FileNotFoundError):
             for file, size in self._folder.sizes().items():
-                if file.startswith(f"0.{stream}.") and size:
+                if file.startswith(f"{slot}.{stream}.") and size:
                     offset, newlines = map(int, file.split(".")[2:])
                     pieces.append(Piece(offset, newlines, size, [], []))
         return sorted(pieces)

@@ -60,6 +60,17 @@ class Spool:
             return False
         return True
 
+    def read(self, stream: Stream, start: int, end: int) -> bytes:
+        """What the record has of this range, which is nothing once storing has failed."""
+        if self.error or not self._opened:
+            return b""
+        record, writer = self._opened
+        parts = ((piece, piece.overlap(start, end)) for piece in writer.streams[stream].pieces)
+        try:
+            return b"".join(record.draft.read(piece.file(0, stream), *part) for piece, part in parts if part)
+        except OSError:
+            return b""
+
     def record(self) -> tuple[OpenRecord, SlotWriter]:
         """Spill, and give the record with the writer of its slot. Raises the `StoreError` that writing met."""
         if not self.spill() or not self._opened:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from ...scopes import Stream, UsageError
 from .._budget import Budget
 from .._excerpt.invocation import programs_in
 from .._excerpt.scanner import Sample
+from .._excerpt.screens import transcript_to_show
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 from .default import DefaultExcerpter
@@ -19,17 +21,23 @@ from .view import shares
 if TYPE_CHECKING:
     from .._pattern import Pattern
 
+_STOPPED_STATUSES = (124, 129, 130, 137, 143)
+"""A timeout, and the signals with which a watcher is ended."""
 _FOCUS_SHARE = 0.85
 _FOCUS_CONTEXT = (1, -1, 2, -2, 3)
 _MAX_FOCUS_LINES = 2000
 
 
 def compose(
-    samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, failed: bool | None, command: str
+    samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, status: int | None, command: str
 ) -> Sheet:
-    command = style.command or command
-    programs = programs_in(command)
-    transcripts = [Transcript(stream, sample, failed, budget.channel, programs) for stream, sample in samples.items()]
+    command, failed = style.command or command, None if status is None else status != 0
+    transcribe = functools.partial(Transcript, failed=failed, channel=budget.channel, programs=programs_in(command))
+    failed_by_itself = bool(status) and status not in _STOPPED_STATUSES
+    transcripts = [
+        transcript_to_show(sample, functools.partial(transcribe, stream), failed_by_itself)
+        for stream, sample in samples.items()
+    ]
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")

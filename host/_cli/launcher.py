@@ -64,7 +64,7 @@ def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[
     early, code = None, None
     try:
         if shortcut and (early := _start(caller, shortcut)):
-            seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(0) else _SOON_SECONDS
+            seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(1) else _SOON_SECONDS
             code = early.wait_briefly(seconds, shortcut.success_bytes, shortcut.failure_bytes)
         if early and code is not None:
             code = caller.deliver(early.output, code)

@@ -8,7 +8,10 @@ from ...delivery import Budget, Channel, Progress
 from ...scopes import Caller
 from .._core.installation import own_name
 from .._core.options import HostOptions
-from .._variables import WRAPPER_VARIABLE
+from .._variables import LAUNCH_VARIABLE, WRAPPER_VARIABLE
+
+_AGENT_VARIABLES = ("AI_AGENT", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", LAUNCH_VARIABLE)
+"""Clients set these for the commands that they run."""
 
 
 def channel_for(options: HostOptions, caller: Caller) -> Channel:
@@ -29,4 +32,10 @@ def progress_for(options: HostOptions, caller: Caller, budget: Budget) -> Progre
         return Progress()
     if budget.raw:
         return Progress(caller.write)
-    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=os.isatty(0))
+    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=_is_watched(budget))
+
+
+def _is_watched(budget: Budget) -> bool:
+    """Whether a person reads our output as it comes. An agent's client may give its commands a terminal too."""
+    is_wrapped = bool(budget.channel.success_bytes) or WRAPPER_VARIABLE in os.environ
+    return os.isatty(1) and not is_wrapped and not any(name in os.environ for name in _AGENT_VARIABLES)

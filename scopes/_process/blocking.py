@@ -9,7 +9,7 @@ from .._cancellation import Cancellation
 from .._streams import Listener, Stream
 from .invocation import ExitStatus
 from .spawn import DRAIN_SECONDS, Process
-from .terminal import widen
+from .terminal import type_if_read, widen
 
 _TICK_SECONDS = 0.05
 _USUAL_CAPACITY = 1 << 16
@@ -78,6 +78,22 @@ def drive(
         status = ExitStatus.of(process.status())
         open_pipes, child.pipes = child.pipes, {}
         return Ending(status, stopped, open_pipes)
+
+
+def answering(process: Process, sink: Listener) -> Listener:
+    """`sink`, after the answers that a terminal would give to the child's queries, if the child has one."""
+    if process.keyboard is None:
+        return sink
+    from .._screen.queries import Responder  # Not at the top: a child without a terminal would pay for it.
+
+    responder = Responder()
+
+    def answer_and_pass_on(data: bytes, stream: Stream) -> None:
+        if (answers := responder.answers(data)) and process.keyboard is not None:
+            type_if_read(process.keyboard, answers)
+        sink(data, stream)
+
+    return answer_and_pass_on
 
 
 def _drain(process: Process, pump: Callable[[float], int]) -> None:

@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from .child import Child, write_all
 
 _END_OF_FILE_SECONDS = 0.5
+_SAFE_WRITE_BYTES = 255
 
 # Only the child can claim its controlling terminal, and Python code between fork and exec is unsafe with
 # threads. On Linux a session leader claims a terminal by opening it, which a shell can do.
@@ -46,6 +47,15 @@ def claiming(terminal: int, argv: Sequence[str], env: Mapping[str, str]) -> list
     return [sys.executable, "-I", "-S", "-c", _CLAIM_BY_IOCTL, env.get("LC_CTYPE", ""), *argv]
 
 
+def type_if_read(keyboard: int, data: bytes) -> None:
+    """Type a little, unless the child has left so much unread that typing would block."""
+    waiting = select.poll()
+    waiting.register(keyboard, select.POLLOUT)
+    with contextlib.suppress(OSError):
+        if waiting.poll(0):
+            os.write(keyboard, data[:_SAFE_WRITE_BYTES])
+
+
 def type_in(source: int, keyboard: int, child: Child) -> None:
     """Copy `source` to a child's terminal on a thread, and then answer every read there with end of file."""
     source, keyboard = os.dup(source), os.dup(keyboard)
@@ -58,7 +68,8 @@ def type_in(source: int, keyboard: int, child: Child) -> None:
                     time.sleep(_END_OF_FILE_SECONDS)
                     write_all(keyboard, b"\x04")
                 elif select.select([source], [], [], _END_OF_FILE_SECONDS)[0]:
-                    write_all(keyboard, data := os.read(source, 4096))
+                    data = os.read(source, 4096)
+                    write_all(keyboard, data.replace(b"\n", b"\r"))  # That is what the Enter key sends.
                     ended = not data
         os.close(source)
         os.close(keyboard)

@@ -18,10 +18,11 @@ from typing import Any
 from .._cancellation import Cancellation
 from .._errors import OffcutError
 from .._process import terminal
-from .._process.blocking import drive
+from .._process.blocking import answering, drive
 from .._process.child import read_some, write_all
 from .._process.scope import ProcessScope
-from .._process.spawn import DEFAULT_SIZE, Process
+from .._process.spawn import Process
+from .._screen.size import DEFAULT_SIZE
 from .folder import SessionFolder
 from .job import invocation_of
 
@@ -66,7 +67,9 @@ class Keeper:
         self._folder.put("started", {})
         status = None
         try:
-            ended = drive(self._process, self._record, self._stop).status
+            # In a pane, tmux is the terminal and gives the answers.
+            sink = self._record if self._in_pane else answering(self._process, self._record)
+            ended = drive(self._process, sink, self._stop).status
             status = -ended.signal if ended.signal else ended.code
         except OffcutError as error:
             self._reason = str(error)

@@ -9,7 +9,7 @@ import zlib
 from typing import final
 
 from .._errors import OffcutError
-from .._process.spawn import DEFAULT_SIZE
+from .._screen.size import DEFAULT_SIZE
 from .._sockets import socket_folder
 from .supervisor import SupervisorBackend
 from .types import Availability, SessionRef, SpawnSpec
@@ -66,8 +66,13 @@ class TmuxBackend(SupervisorBackend):
         alive = self._ask(ref, {"type": "ping"})
         if alive and text:
             buffer = f"offcut-{os.urandom(8).hex()}"
+            load = ("load-buffer", "-b", buffer, "-")
             paste = ("paste-buffer", "-d", "-r", "-b", buffer, "-t", f"{ref.id}:")
-            self._tmux("load-buffer", "-b", buffer, "-", ";", *paste, stdin=os.fsencode(text))
+            try:
+                # From 3.7 on, tmux spells out control characters unless it is given -S.
+                self._tmux(*load, ";", *paste, "-S", stdin=os.fsencode(text))
+            except OffcutError:  # An older one refuses that flag, before it runs either command.
+                self._tmux(*load, ";", *paste, stdin=os.fsencode(text))
         return alive
 
     def _client(self) -> list[str]:

@@ -1,25 +1,19 @@
-"""The sessions that the command has started. A session's ID is the reference of its output."""
+"""The sessions that `session` has started. A session's ID is the reference of its output."""
 
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import os
 import shutil
+from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
 import orjson
 
-from ...delivery import BadReference, Store
-from ...scopes import (
-    OffcutError,
-    ResourceProbe,
-    Retained,
-    SessionRef,
-    SupervisorBackend,
-    TmuxBackend,
-    UsageError,
-    replacing,
-)
+from ..delivery import BadReference, Store
+from ..scopes import ResourceProbe, Retained, SessionRef, SupervisorBackend, TmuxBackend, replacing
 
 BACKENDS = {"supervisor": SupervisorBackend, "tmux": TmuxBackend}
 _FORMAT = 1
@@ -32,10 +26,16 @@ class Session(NamedTuple):
     ref: SessionRef
     seen: int = 0
     """Bytes of its output that `wait` has returned."""
+    has_terminal: bool | None = None
+    """Version 0.1.0 did not note that."""
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.ref.folder)
 
     @property
     def backend(self) -> SupervisorBackend:
-        return BACKENDS[self.ref.backend](Path(self.ref.folder).parent)
+        return BACKENDS[self.ref.backend](self.folder.parent)
 
     @property
     def label(self) -> str:
@@ -45,7 +45,7 @@ class Session(NamedTuple):
         return self.backend.probe(self.ref)
 
     def save(self) -> None:
-        with replacing(Path(self.ref.folder, "session.json")) as file:
+        with replacing(self.folder / "session.json") as file:
             file.write(orjson.dumps(self._asdict() | {"ref": self.ref.to_json(), "format": _FORMAT}))
 
 
@@ -68,14 +68,21 @@ def sessions(store: Store, scope: Retained) -> list[Session]:
     return [session for _, session in sorted(found, reverse=True)]
 
 
-def find(store: Store, scope: Retained, wanted: str) -> Session:
+def named(store: Store, scope: Retained, wanted: str) -> Session | None:
     """By ID or by name; of several with that name, the one that runs, or else the newest."""
-    if not wanted:  # It would match every session that has no name.
-        raise UsageError("session: the name is empty; `offcut session list` shows the sessions")
-    matches = [s for s in sessions(store, scope) if wanted == s.name or s.reference in wanted.lower()]
-    if not matches:
-        raise OffcutError(f"session: there is none called {wanted[:40]!r}; `offcut session list` shows them")
-    return min(matches, key=lambda session: session.probe().state != "running")
+    matches = [s for s in sessions(store, scope) if wanted and (wanted == s.name or s.reference in wanted.lower())]
+    return min(matches, key=lambda session: session.probe().state != "running", default=None)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Generator[None]:
+    """Keep other calls that lock this file waiting until the block ends, or this process does."""
+    fd = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
 
 
 def describe(probe: ResourceProbe) -> str:

@@ -3,7 +3,7 @@
 import re
 
 _ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])"
+    r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\]PX^_][^\x07\x1b\n]{0,65536}+(?:\x07|\x1b\\)|[ -/]{1,2}[0-~]|[=>78DEHMc\\])"
 )
 _SPELLED_ESCAPE = re.compile(r"\^\[(?=\[[0-9;?]*[A-Za-z]|\([A-Z])")
 _TO_FIRST_COLUMN = re.compile(r"\x1b\[(?:[01]?G|[0-9]{3,4}D|2K)")
@@ -42,7 +42,7 @@ def as_displayed(text: str) -> str:
     text = text.replace("\r\n", "\n")
     if "\r" in text or "\b" in text:
         text = "\n".join(_redrawn(line) if "\r" in line or "\b" in line else line for line in text.split("\n"))
-    return text.replace(_BLANK, "").replace(_REWOUND, "").replace("\a", "")
+    return text.replace(_BLANK, "").replace(_REWOUND, "").replace("\a", "").replace("\x0f", "")
 
 
 def without_colours(text: str) -> str:

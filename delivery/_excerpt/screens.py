@@ -1,0 +1,24 @@
+"""Choosing between a stream's own lines and what a terminal would show of it."""
+
+from collections.abc import Callable
+
+from .scanner import Sample
+from .transcript import Transcript
+
+_QUOTING_KINDS = ("binary", "diff", "history", "hits", "json", "source")
+"""A code in these is a part of what they quote."""
+
+
+def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript], must_explain: bool) -> Transcript:
+    """The screen, unless clearing it has left nothing, or has erased every error where one `must_explain` a status."""
+    own = transcribe(sample)
+    if sample.screen is None or own.kind in _QUOTING_KINDS:
+        return own
+    screen = transcribe(sample.screen)
+    if not screen.text.strip() or (must_explain and own.errors and not screen.errors):
+        return own
+    screen.is_screen = True
+    screen.removed.append("redraws removed")
+    if sample.screen.skipped:
+        screen.removed.append(f"{sample.screen.skipped} bytes of them searched only for errors")
+    return screen
