@@ -1,5 +1,6 @@
 """Choosing between a stream's own lines and what a terminal would show of it."""
 
+import itertools
 from collections.abc import Callable
 
 from .scanner import Sample
@@ -18,6 +19,8 @@ def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript
     if not screen.text.strip() or (must_explain and own.errors and not screen.errors):
         return own
     screen.is_screen = True
+    red = {line.strip() for line in itertools.compress(own.lines, own.red)}  # The emulator keeps no colours.
+    screen.red = [is_red or line.strip() in red for line, is_red in zip(screen.lines, screen.red, strict=True)]
     screen.removed.append("redraws removed")
     if sample.screen.skipped:
         screen.removed.append(f"{sample.screen.skipped} bytes of them searched only for errors")
