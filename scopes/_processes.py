@@ -149,5 +149,6 @@ def _adopt(process: Process, early: EarlyChild, command: Sequence[str] | str, si
         raise ValueError(f"the child that was started early is {early.argv!r:.80}, not {command!r:.80}")
     early.is_adopted = True
     process.adopt(early.child)
-    for stream, data in early.output:
-        sink(data, stream)
+    # Each stream's backlog in one piece, so that the sink does not take its beginning for the latest news.
+    for stream in dict.fromkeys(stream for stream, _ in early.output):
+        sink(b"".join(data for name, data in early.output if name == stream), stream)

@@ -14,6 +14,8 @@ _READ_BYTES = 1 << 18
 """Of a burst that is longer than this, only the end is looked at."""
 _KEPT_BYTES = 2048
 _MAX_SHAPES = 1000
+_HALF_WRITTEN = r"\x1b.*|[\udc80-\udcff]{1,3}\Z"
+"""In a line that has been cleaned: a code or a character whose end has not come yet."""
 _PROMPT_ENDINGS = ("?", ":", "]", ">", ")", "$", "\u203a", "\u276f")
 
 
@@ -69,7 +71,8 @@ class Recent:
         text = to_text(bytes(self._ends[stream]))
         if self._is_cut[stream] and ("\n" in text[:-1] or self._channel.line_filter):
             text = text.partition("\n")[2]
-        return clean_terminal(re.sub(MOVE, "\n", text), keep_stamps=True).split("\n")
+        *lines, last = clean_terminal(re.sub(MOVE, "\n", text), keep_stamps=True).split("\n")
+        return [*lines, re.sub(_HALF_WRITTEN, "", last)]
 
     def _quote(self, line: str, stream: Stream) -> Quote:
         return Quote(escape_controls(" ".join(self._channel.filtered(line).split())), stream)

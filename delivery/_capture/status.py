@@ -35,7 +35,7 @@ class _Occasion(NamedTuple):
 
 
 _PROMPT = _Occasion("latest line", 100, 0)
-_ERROR = _Occasion("likely error", 120, 0.05)
+_ERROR = _Occasion("likely error", 100, 0.05)
 _SILENCE = _Occasion("latest line", 80, 0.18)
 _ROUTINE = _Occasion("latest line", 60, 0.33)
 
@@ -63,7 +63,7 @@ class StatusLines:
                 self._quoted = quote
                 count = self._counts[occasion] = self._counts[occasion] + 1
                 if occasion is _ERROR:
-                    self._recent.error, self._next_error = None, now + 2**count
+                    self._recent.error, self._next_error = None, now + 3**count
                 self._next_routine = now * max(2, self._counts[_ROUTINE] - 1)
                 return
 

@@ -40,4 +40,5 @@ def is_plain(text: str) -> bool:
 
 def mode_switches(data: bytes) -> bytes:
     """The last code that sets each of the modes which outlast any amount of drawing."""
-    return b"".join({found[1]: found[0] for found in _MODE_SWITCH.finditer(data)}.values())
+    switches = _MODE_SWITCH.finditer(data) if b"?" in data else ()
+    return b"".join({found[1]: found[0] for found in switches}.values())

@@ -48,11 +48,14 @@ class Screen:
         self._emulator = Emulator(*size, is_terminal)
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._unfinished_code = ""
+        self._undrawn = ""
+        """The end of a plain run. If more plain text follows, it will never need the emulator."""
 
     @property
     def cursor(self) -> tuple[int, int]:
         """Its column and row, counting from 0."""
-        return min(self._emulator.cursor.x, self._emulator.columns - 1), self._emulator.cursor.y
+        emulator = self._up_to_date()
+        return min(emulator.cursor.x, emulator.columns - 1), emulator.cursor.y
 
     @property
     def has_application_keys(self) -> bool:
@@ -70,18 +73,19 @@ class Screen:
         steps = (self._decode(data[start : start + _STEP]) for start in range(0, len(data), _STEP))
         for are_plain, texts in itertools.groupby(steps, is_plain):
             for text in ["".join(texts)] if are_plain else texts:
-                scrolled += self._pass_by(text) if are_plain else self._emulate(text)
+                undrawn, self._undrawn = self._undrawn + text, ""
+                scrolled += self._pass_by(undrawn) if are_plain else self._emulate(undrawn)
         return scrolled
 
     def skip(self, data: bytes) -> None:
         """Take output that is not worth drawing. Only its changes of mode are followed."""
         self._decoder.reset()
         self._unfinished_code = ""
-        self._emulator.feed(mode_switches(data).decode())
+        self._up_to_date().feed(mode_switches(data).decode())
 
     def visible(self) -> list[ScreenText]:
         """The lines that are on the screen now, without the empty rows at its bottom."""
-        emulator = self._emulator
+        emulator = self._up_to_date()
         return _lines(emulator.scrolled_off + _used_rows(emulator.buffer, emulator.cursor.y), self._cursor_cell)
 
     def hidden(self) -> list[ScreenText]:
@@ -94,13 +98,18 @@ class Screen:
 
     def mark_seen(self) -> None:
         """From now on, tell what is drawn from what is there already."""
-        emulator, (cursor_row, column) = self._emulator, self._cursor_cell
+        emulator, (cursor_row, column) = self._up_to_date(), self._cursor_cell
         for row in (*emulator.scrolled_off, *emulator.buffer.values(), *(emulator.hidden_rows or {}).values()):
             row.seen = row.text(column if row is cursor_row else 0)
 
     @property
     def _cursor_cell(self) -> tuple[CellRow, int]:
         return self._emulator.buffer[self._emulator.cursor.y], self._emulator.cursor.x
+
+    def _up_to_date(self) -> Emulator:
+        undrawn, self._undrawn = self._undrawn, ""
+        self._emulator.feed(obeyed_part(undrawn))
+        return self._emulator
 
     def _decode(self, data: bytes) -> str:
         text, self._unfinished_code = split_unfinished(self._unfinished_code + self._decoder.decode(data))
@@ -117,7 +126,7 @@ class Screen:
         return _lines(rows[:done])
 
     def _pass_by(self, text: str) -> list[ScreenText]:
-        """Emulate only the first line of plain text, and as much of its end as stays on the screen."""
+        """Emulate only the first line of plain text, and hold as much of its end as stays on the screen."""
         emulator = self._emulator
         first = min(text.find("\n") + 1 or len(text), _STEP)
         kept = text[-emulator.columns * emulator.lines :].split("\n")[-emulator.lines :]
@@ -132,7 +141,8 @@ class Screen:
         emulator.scrolled_off = []
         emulator.erase_in_display(2)
         emulator.cursor_position()
-        return [*scrolled, ScreenText(text[first:last]), *self._emulate(text[last:])]
+        self._undrawn = text[last:]
+        return [*scrolled, ScreenText(text[first:last])]
 
 
 def _used_rows(rows: Mapping[int, CellRow], cursor_y: int = 0) -> list[CellRow]:
