@@ -28,6 +28,9 @@ class Session(NamedTuple):
     """Bytes of its output that `wait` has returned."""
     has_terminal: bool | None = None
     """Version 0.1.0 did not note that."""
+    modes: str = ""
+    """The codes that put a terminal in the modes that the session's had at `modes_offset`."""
+    modes_offset: int = 0
 
     @property
     def folder(self) -> Path:

@@ -21,7 +21,7 @@ from ._process.spawn import Process
 from ._process.terminal import TerminalLoan, type_in
 from ._runtimes.adapter import RuntimeAdapter, invocation_for
 from ._screen.size import DEFAULT_SIZE
-from ._streams import Listener
+from ._streams import Listener, Stream
 
 
 class ProcessRequest(Protocol):
@@ -150,5 +150,8 @@ def _adopt(process: Process, early: EarlyChild, command: Sequence[str] | str, si
     early.is_adopted = True
     process.adopt(early.child)
     # Each stream's backlog in one piece, so that the sink does not take its beginning for the latest news.
-    for stream in dict.fromkeys(stream for stream, _ in early.output):
-        sink(b"".join(data for name, data in early.output if name == stream), stream)
+    backlogs: dict[Stream, bytearray] = {}
+    for stream, data in early.output:
+        backlogs.setdefault(stream, bytearray()).extend(data)
+    for stream, backlog in backlogs.items():
+        sink(bytes(backlog), stream)

@@ -27,7 +27,7 @@ from .._program import GIVE_EITHER, Argv, ShellText, command_line
 from .._references import LAST, of_this_project
 from .._session_registry import BACKENDS, Session, describe, locked, named, sessions
 from .attaching import converse
-from .display import current_screen, text_since
+from .display import current_screen, having_seen, text_since
 from .echoes import forget_typed
 from .keyboard import strokes_for, type_into
 from .starting import start_session
@@ -209,8 +209,8 @@ class Sessions:
     ) -> Output:
         event, code = await_event(self._store, session, request, pattern, quiet, since)
         output, seen = self._output_since(session.seen, session, request, event, code)
-        # It may have been renamed in the meantime.
-        (named(self._store, request.scope, session.reference) or session)._replace(seen=seen).save()
+        session = named(self._store, request.scope, session.reference) or session  # It may have been renamed meanwhile.
+        having_seen(self._record_of(session, request), session, seen).save()
         return output
 
     def _output_since(

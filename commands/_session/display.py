@@ -1,7 +1,8 @@
 """A session's output as its terminal shows it.
 
 Nothing holds a screen between calls. Each call draws the end of the stored output again, so that its cost does not
-grow with the session's age, and `forget` leaves no copy behind.
+grow with the session's age, and `forget` leaves no copy behind. Only the terminal's modes are carried along, since a
+program sets those once.
 """
 
 import collections
@@ -14,20 +15,18 @@ from ...scopes import Screen
 from .._session_registry import Session
 
 _ROWS = 40
-_BYTES_FOR_THE_SCREEN = 8 << 20
-_BYTES_FOR_CONTEXT = 1 << 16
-_BYTES_FOR_FULL_SCREEN_CONTEXT = 1 << 20
+_BYTES_FOR_THE_SCREEN = 2 << 20
 """A full-screen program draws its labels once, and then only what changes."""
+_BYTES_FOR_CONTEXT = 1 << 16
 _CLEANED_BYTES = 2 << 20
+_BLOCK = 1 << 20
+_LONGEST_SWITCH = 8
 
 
 def context_for(record: Record, session: Session, offset: int, keep: Pattern | None = None) -> tuple[Rendering, int]:
     """A blank screen, and the offset from which to draw on it so that it is right at `offset`."""
-    rendering = Rendering(record.read, is_terminal=session.has_terminal, keep=keep)
-    is_full_screen = _modes_at(record, offset).is_full_screen
-    start = _start_near(record, offset - (_BYTES_FOR_FULL_SCREEN_CONTEXT if is_full_screen else _BYTES_FOR_CONTEXT))
-    rendering.screen.skip(record.read(max(0, start - _BYTES_FOR_THE_SCREEN), start))
-    return rendering, min(start, offset)
+    is_full_screen = _modes_at(record, session, offset).is_full_screen
+    return _begun_at(record, session, offset - (_BYTES_FOR_THE_SCREEN if is_full_screen else _BYTES_FOR_CONTEXT), keep)
 
 
 def text_since(record: Record, session: Session, seen: int, size: int) -> Iterator[str]:
@@ -43,29 +42,37 @@ def text_since(record: Record, session: Session, seen: int, size: int) -> Iterat
 
 def current_screen(record: Record, session: Session) -> str:
     size = record.size
-    start = _start_near(record, size - _BYTES_FOR_THE_SCREEN)
-    rendering = Rendering(record.read, is_terminal=session.has_terminal)
-    rendering.screen.skip(record.read(max(0, start - _BYTES_FOR_THE_SCREEN), start))
+    rendering, start = _begun_at(record, session, size - _BYTES_FOR_THE_SCREEN)
     collections.deque(rendering.advance(start, size), maxlen=0)
     return "".join(_readable(line.text).rstrip() + "\n" for line in rendering.screen.visible()[-_ROWS:])
 
 
-def has_application_keys(record: Record) -> bool:
-    return _modes_at(record, record.size).has_application_keys
+def has_application_keys(record: Record, session: Session) -> bool:
+    return _modes_at(record, session, record.size).has_application_keys
 
 
-def _modes_at(record: Record, offset: int) -> Screen:
+def having_seen(record: Record, session: Session, size: int) -> Session:
+    """The session once its output up to `size` has been returned. No later call draws from before its modes."""
+    offset = max(session.modes_offset, size - _BYTES_FOR_THE_SCREEN)
+    return session._replace(seen=size, modes=_modes_at(record, session, offset).mode_codes(), modes_offset=offset)
+
+
+def _begun_at(record: Record, session: Session, offset: int, keep: Pattern | None = None) -> tuple[Rendering, int]:
+    """A blank screen in the modes of about that offset, and an offset near it that is inside no code."""
+    start = max(0, offset)
+    if start and (boundary := re.search(rb"[\x1b\r\n]", record.read(start, start + 4096))):
+        start += boundary.start()
+    rendering = Rendering(record.read, is_terminal=session.has_terminal, keep=keep)
+    rendering.screen.skip(_modes_at(record, session, start).mode_codes().encode())
+    return rendering, start
+
+
+def _modes_at(record: Record, session: Session, offset: int) -> Screen:
     screen = Screen()
-    screen.skip(record.read(max(0, offset - _BYTES_FOR_THE_SCREEN), offset))
+    screen.skip(session.modes.encode())
+    for start in range(session.modes_offset, offset, _BLOCK):
+        screen.skip(record.read(max(0, start - _LONGEST_SWITCH), min(start + _BLOCK, offset)))
     return screen
-
-
-def _start_near(record: Record, offset: int) -> int:
-    """An offset that is not inside a code, or a character."""
-    if offset <= 0:
-        return 0
-    boundary = re.search(rb"[\x1b\r\n]", record.read(offset, offset + 4096))
-    return offset + (boundary.start() if boundary else 0)
 
 
 def _readable(text: str) -> str:

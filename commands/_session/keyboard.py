@@ -19,7 +19,7 @@ def strokes_for(text: str, keys: Sequence[str], session: Session, record: Record
     """What to send, one piece after another, for this text and then these keys."""
     if session.has_terminal is False:
         return [text + "".join(map(key_for_a_pipe, keys))]
-    are_application_keys = bool(keys) and record is not None and has_application_keys(record)
+    are_application_keys = bool(keys) and record is not None and has_application_keys(record, session)
     codes = [key_code(key, are_application_keys) for key in keys]
     if not session.has_terminal:  # It may have pipes, and a terminal in line mode takes a newline too.
         return [text, *codes]

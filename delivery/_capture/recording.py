@@ -140,7 +140,7 @@ class Recording(StreamedOutput):
                 return sample
             from .redrawn import with_screen  # Not at the top: plain output would pay for the emulator.
 
-            return with_screen(sample, functools.partial(self.spool.read, stream), self._new_scanner)
+            return with_screen(sample, self.spool, stream, self._new_scanner())
 
         return drawn("stdout", samples[0]), drawn("stderr", samples[1])
 

@@ -78,7 +78,8 @@ class Rendering:
         skipped_from: int | None = None
         kept: list[str] = []
         for offset in range(wipe, end, _BLOCK):
-            data = self._read(offset, min(offset + _BLOCK, end))
+            if not (data := self._read(offset, min(offset + _BLOCK, end))):
+                continue  # The store has lost it, which the notice says.
             skips = screen.work > allowed and offset + 2 * _BLOCK < end and bool(re.search(_REDRAWS, data))
             if skips and skipped_from is None:
                 frame = _frame_start(data)
@@ -92,6 +93,8 @@ class Rendering:
                 kept += self._skip(data)
             else:
                 yield from screen.feed(data)
+        if skipped_from is not None:
+            yield self._in_place_of(skipped_from, end, kept)
 
     def _last_wipe(self, start: int, end: int) -> int:
         least = max(start, end - _BYTES_SEARCHED_FOR_A_WIPE)

@@ -18,6 +18,7 @@ from .rows import FILLER, CellRow, cells_of
 
 _ALTERNATE_SCREEN_MODES = {47, 1047, 1049}
 _CURSOR_KEYS_MODE = 1
+_INSERT_MODE = 4
 _WRAP_MODE = 7
 _TAB_COLUMNS = 8
 
@@ -139,8 +140,9 @@ class Emulator(pyte.Screen):
         super().reset()
 
     def _switch(self, numbers: tuple[int, ...], on: bool, is_private: bool) -> None:
-        if not is_private:
-            self._inserts = on
+        if not is_private:  # pyte itself sets others this way, when it restores the cursor.
+            self._inserts = on if _INSERT_MODE in numbers else self._inserts
+            return
         if _WRAP_MODE in numbers:
             self._wraps = on
         if _CURSOR_KEYS_MODE in numbers:

@@ -67,6 +67,10 @@ class Screen:
         """Whether a program has switched to the alternate screen."""
         return self._emulator.hidden_rows is not None
 
+    def mode_codes(self) -> str:
+        """The codes that put another screen in those two modes, if this one is in them."""
+        return "\x1b[?1049h" * self.is_full_screen + "\x1b[?1h" * self.has_application_keys
+
     def feed(self, data: bytes) -> list[ScreenText]:
         """Take output, cut anywhere, and give what has scrolled off the top for good."""
         scrolled: list[ScreenText] = []

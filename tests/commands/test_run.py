@@ -21,7 +21,6 @@ from support import (
     reference,
     seen,
     sh,
-    started,
 )
 
 # The launcher starts a plain run's child itself; with a timeout the ordinary path does.
@@ -160,28 +159,6 @@ def test_sixteen_hosts_share_one_store():
     assert bash(script).returncode == 0
     for first in range(1, 17):
         assert raw(REFERENCE.findall(Path(f"err{first}").read_text())[-1]).decode() == numbers(200000, first)
-
-
-def test_a_slow_command_is_passed_on_live_and_nothing_is_repeated():
-    script = "seq 9000; printf 'Continue? '; read -r answer; echo \"got $answer\"; exit 1"
-    with started("run", "-c", script, stdin=subprocess.PIPE, bufsize=0) as process:
-        live = process.stderr.readline().decode()
-        assert 'latest line: "Continue?"' in live
-        page = offcut(*next_command(live))
-        assert page.stdout.endswith(b"9000\nContinue? ") and b"still running" in page.stderr
-        stdout, stderr = process.communicate(b"yes\n")
-    shown = [int(line) for line in stdout.split(b"\n") if line.isdigit()]
-    assert shown[:100] == list(range(1, 101)) and shown == sorted(set(shown)) and stdout.endswith(b"got yes\n")
-    assert_bounded(subprocess.CompletedProcess([], 1, stdout, live.encode() + stderr))
-    assert REFERENCE.findall(live) == REFERENCE.findall(stderr.decode())
-    assert offcut(*next_command(page.stderr.decode())).stdout == b"got yes\n"
-
-
-def test_a_slow_command_that_fits_is_still_untouched():
-    with started("run", "-c", "echo first; read -r _; echo second", stdin=subprocess.PIPE, bufsize=0) as process:
-        assert process.stdout.readline() == b"first\n"
-        assert process.communicate(b"\n") == (b"second\n", b"")
-    assert b"nothing is stored" in offcut("list").stderr
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_the_filter_is_applied_once():
 
 
 def test_the_filter_is_on_live_output_and_off_for_raw():
-    budget, written = Budget(300).on(Channel(line_filter=hide)), []
+    budget, written = Budget().on(Channel(line_filter=hide)), []
     progress = Progress.live(lambda data, stream: written.append(data.decode()), budget, time.monotonic() - 10)
     with MemoryStore().capture(Retained.user(), budget, progress=progress) as capture:
         for chunk in (f"a {SECRET}\nb {SECRET[:12]}", f"{SECRET[12:]}\n"):

@@ -31,7 +31,6 @@ def test_late(number):
 
 
 def failure_of(command, tokens=2000):
-    """Through `fit`, since `run` would pass a slow command's beginning on as it comes."""
     done = offcut("fit", "--max-tokens", tokens, "--command", command, "--status", 1, stdin=bash(command).stdout)
     assert_bounded(done, tokens)
     return seen(done)
