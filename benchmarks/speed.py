@@ -144,6 +144,7 @@ def growth(logs: list[bytes]) -> None:
         "one line": [b"x" * MB],
         "newlines": [b"\n" * MB],
         "redraws": [b"\r\x1b[K42%" * MB],
+        "redrawn rows": [b"".join(b"\x1b[2A\x1b[Jbuilding %d%%\n  unit%d.o\n" % (n % 100, n) for n in range(50_000))],
         "errors": [errors],
     }
     for shape, texts in shapes.items():

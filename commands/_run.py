@@ -40,7 +40,7 @@ class Run:
         """
         if (label := command_line(argv, shell)) is None:
             raise UsageError(f"run: {GIVE_EITHER}; see `offcut run --help`")
-        style = style_of(head, tail, focus, intent, self._excerpter)
+        style = style_of(head, tail, focus, intent, self._excerpter)._replace(always_draws=pty)
         finish_tracking = self._tracker.start(request.cwd) if track else None
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, progress=request.progress, style=style

@@ -52,7 +52,7 @@ def has_application_keys(record: Record, session: Session) -> bool:
 
 
 def having_seen(record: Record, session: Session, size: int) -> Session:
-    """The session once its output up to `size` has been returned. No later call draws from before its modes."""
+    """The session once its output up to `size` has been returned. Later waits look no further back than its modes."""
     offset = max(session.modes_offset, size - _BYTES_FOR_THE_SCREEN)
     return session._replace(seen=size, modes=_modes_at(record, session, offset).mode_codes(), modes_offset=offset)
 
@@ -68,9 +68,10 @@ def _begun_at(record: Record, session: Session, offset: int, keep: Pattern | Non
 
 
 def _modes_at(record: Record, session: Session, offset: int) -> Screen:
-    screen = Screen()
-    screen.skip(session.modes.encode())
-    for start in range(session.modes_offset, offset, _BLOCK):
+    screen, known = Screen(), session.modes_offset if session.modes_offset <= offset else 0
+    if known:
+        screen.skip(session.modes.encode())
+    for start in range(known, offset, _BLOCK):
         screen.skip(record.read(max(0, start - _LONGEST_SWITCH), min(start + _BLOCK, offset)))
     return screen
 

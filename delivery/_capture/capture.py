@@ -66,33 +66,28 @@ class Capture(Recording):
         write_section(page, sample, self, room, self._style)
 
     def _plan(self, captured: Captured) -> Output | PagePlan:
-        planned = self._plan_whole(captured)
-        if planned is None:
-            self.spool.spill()  # First, since the notice must declare what the size limit drops.
-            return self._plan_long(captured._replace(lost=self.spool.lost))
-        if isinstance(planned, Output) or not any(remark.payload is self for remark in planned.remarks):
-            self.discard()
-        return planned
-
-    def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
-        """Output that fits arrives whole in spite of our status lines, unless a client would cut the two together."""
-        progress, channel = self._progress, self._budget.channel
-        budget = progress.remaining(self._budget)
-        if budget.spent or any(self._passed.values()):
-            budget = budget if channel.success_bytes or channel.max_bytes else attrs.evolve(budget, spent="")
-            as_if_fast = tuple(sample._replace(passed=0) for sample in captured.samples)
-            if plan_whole(captured._replace(samples=as_if_fast), attrs.evolve(budget, spent="")) is None:
-                return None
-        planned = plan_whole(captured, budget)
-        if planned is not None and isinstance(progress, LiveProgress) and not budget.spent:
-            progress.waive()
-        return planned
-
-    def _plan_long(self, captured: Captured) -> PagePlan:
-        budget = self._progress.remaining(self._budget)
-        if isinstance(self._relay, Mirror) and any(self._passed.values()):
+        was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
+        needs_a_screen = self._style.always_draws and self._has_moved and not (was_watched or self._budget.raw)
+        if not needs_a_screen and (whole := self._plan_whole(captured)) is not None:
+            if isinstance(whole, Output) or not any(remark.payload is self for remark in whole.remarks):
+                self.discard()
+            return whole
+        self.spool.spill()  # First, since the notice must declare what the size limit drops.
+        captured, budget = captured._replace(lost=self.spool.lost), self._progress.remaining(self._budget)
+        if was_watched:
             return plan_notice(captured, budget)
         return plan_excerpt(captured._replace(samples=self._with_screens(captured.samples)), budget, self._style)
+
+    def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
+        """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""
+        progress, channel = self._progress, self._budget.channel
+        if self._relay and (progress.remaining(self._budget).spent or any(self._passed.values())):
+            stdout, stderr = (sample._replace(passed=0) for sample in captured.samples)
+            if plan_whole(captured._replace(samples=(stdout, stderr)), attrs.evolve(self._budget, spent="")) is None:
+                return None
+            if isinstance(progress, LiveProgress) and not (channel.success_bytes or channel.max_bytes):
+                progress.waive()
+        return plan_whole(captured, progress.remaining(self._budget))
 
     def _unseen(self, error: Exception) -> Output | None:
         """A client that keeps whole output itself is better served by all of it than by an excerpt alone."""

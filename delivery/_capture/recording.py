@@ -155,6 +155,10 @@ class Recording(StreamedOutput):
             self._progress(data, stream)
 
     @property
+    def _has_moved(self) -> bool:
+        return any(moves.has_seen_one for moves in self._moves.values())
+
+    @property
     def _is_streaming(self) -> bool:
         return self._passthrough is not None and self._passthrough.is_streaming
 

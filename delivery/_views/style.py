@@ -33,3 +33,5 @@ class Style(NamedTuple):
     """The shell text that printed the output, if that is not the command under which it is stored."""
     numbered: bool = False
     """Whether each line that is shown has its number before it."""
+    always_draws: bool = False
+    """Whether output that moves the cursor is shown as its screen even if it fits, as suits a terminal's."""

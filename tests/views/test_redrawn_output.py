@@ -72,6 +72,13 @@ def test_a_full_screen_program_that_leaves_nothing_shows_its_last_screen():
     assert body(fitted(f"\x1b[?1049h{frames}\x1b[?1049l")) == "load\n  1999\n"
 
 
+def test_short_output_passes_untouched_unless_it_has_redrawn_a_terminal_of_ours():
+    script = r"printf 'old\n\033[A\033[2Knew\n'"
+    assert sh(script).stdout == b"old\n\x1b[A\x1b[2Knew\n" and sh(script, "--pty").stdout == b"new\n"
+    assert sh(script, "--pty", "--raw").stdout == b"old\r\n\x1b[A\x1b[2Knew\r\n"
+    assert sh(r"printf '\033[1mbold\n'", "--pty").stdout == b"\x1b[1mbold\r\n"
+
+
 def test_codes_that_a_search_has_found_are_not_obeyed():
     hits = "".join(f"logs/{number}.txt:1:\x1b[1A\x1b[2Kstep {number}\n" for number in range(900))
     shown = fitted(hits, "grep -rn step logs")
