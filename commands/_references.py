@@ -14,8 +14,8 @@ LAST = "last"
 
 
 def resolve_reference(word: str, store: Store, request: Request) -> str:
-    """The reference that `word` stands for, or else the word itself. A session that is called `last` comes first."""
-    if re.search(r"(?i)oc_[a-z0-9]{8}\b", word):
+    """The reference that `word` is or stands for. A session that is called `last` comes first."""
+    if re.search(r"(?i)(?<![\w-])oc_[a-z0-9]{8}\b", word):
         return word
     from ._session_registry import named  # Not at the top: a plain reference would pay for it.
 
@@ -23,7 +23,8 @@ def resolve_reference(word: str, store: Store, request: Request) -> str:
         if session := named(store, request.scope, word):
             return session.reference
     if word != LAST:
-        return word
+        others = f"nor a session's name or {LAST}: one looks like oc_1a2b3c4d; `offcut list` shows those stored"
+        raise BadReference("malformed", f"{word[:40]!r} is not a reference, {others}")
     if records := of_this_project(store.records(request.scope), request):
         return records[0].reference
     raise BadReference("unknown", "nothing is stored for this project; `offcut list --all` shows every project's")

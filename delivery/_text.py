@@ -8,7 +8,8 @@ STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
 
 _STRAY = {code: f"\\x{code & 0xFF:02x}" for code in range(0xDC80, 0xDD00)}
 _UNSENDABLE = _STRAY | {0: "\\x00"}
-_UNPRINTABLE = _UNSENDABLE | {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), 127)}
+_C1_CONTROLS = {code: f"\\u{code:04x}" for code in range(0x80, 0xA0)}  # As `\xNN`, they would pass for stray bytes.
+_UNPRINTABLE = _UNSENDABLE | _C1_CONTROLS | {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), 127)}
 
 
 def to_text(data: bytes | str) -> str:

@@ -28,9 +28,9 @@ from .._references import LAST, of_this_project
 from .._session_registry import BACKENDS, Session, describe, locked, named, sessions
 from .attaching import converse
 from .display import current_screen, having_seen, text_since
-from .echoes import forget_typed
 from .keyboard import strokes_for, type_into
 from .starting import start_session
+from .typed import forget_typed
 from .waiting import DEFAULT_SECONDS, await_event
 
 _STDIN_BYTES = (1 << 20) + 1

@@ -1,98 +1,106 @@
-"""Telling the echo of what was typed from what a program says.
+"""Telling the echo of what was typed from what a program says. The rules:
 
-A later call must know what was typed, but that may be a password. So of each line only its length and a checksum of
-16 bits are kept, for the latest lines and until the session is stopped.
-
-A line is an echo if it ends in a typed line, and that stands alone or after a prompt. Each typed line is echoed once,
-though a line editor may draw it again after a prompt.
+1. The line that had the cursor is the echo if the typed text stands where the cursor was. If keys have edited the
+   text, it is enough that the line still begins with its prompt.
+2. Failing that, the echo is the first line that ends in the typed text, alone or after a prompt.
+3. That line stays an echo when it is drawn again.
+4. What was typed ahead is echoed alone, and may be echoed once more after the next prompt.
 """
 
-import contextlib
 import re
-import zlib
 from typing import NamedTuple
 
-import orjson
+from .typed import Typed
 
-from ...delivery import to_bytes
-from ...scopes import replacing
-from .._session_registry import Session
-
-_MOST_LINES = 50
 _ECHO_WITHIN_BYTES = 1 << 20
-_PROMPT = r"(?:[>$#%)\u00bb\u203a\u276f]|\]:|\.\.\.:?) $"
+_LONGEST_PROMPT = 300
+_PROMPT = r"(?:[>$#%\u00bb\u203a\u276f]|^\(\w+\+*\)|^In \[[0-9]+\]:|^ *\.\.\.:?) $"
 
 
-class Typed(NamedTuple):
+class Line(NamedTuple):
     number: int
-    """Counts the lines that were typed into the session."""
-    offset: int
-    """How much output the session had by then."""
-    length: int
-    checksum: int
-
-    def text_before(self, line: str) -> str | None:
-        """What stands before it in `line`, if that ends in it."""
-        ends_in_it = len(line) >= self.length and _checksum(line[-self.length :]) == self.checksum
-        return line[: -self.length] if ends_in_it else None
-
-
-def typed_into(session: Session) -> list[Typed]:
-    with contextlib.suppress(FileNotFoundError):
-        return [Typed(*fields) for fields in orjson.loads((session.folder / "typed.json").read_bytes())]
-    return []
-
-
-def note_typed(session: Session, text: str, offset: int) -> None:
-    lines = [line for line in map(str.strip, re.split(r"[\r\n]", text)) if line and not line.startswith("\x1b")]
-    known = typed_into(session)
-    first = known[-1].number + 1 if known else 0
-    known += [Typed(number, offset, len(line), _checksum(line)) for number, line in enumerate(lines, first)]
-    with replacing(session.folder / "typed.json") as file:
-        file.write(orjson.dumps([tuple(typed) for typed in known[-_MOST_LINES:]]))
-
-
-def forget_typed(session: Session) -> None:
-    (session.folder / "typed.json").unlink(missing_ok=True)
+    """Counts from the top of the scrollback."""
+    text: str
 
 
 class Echoes:
     """Is shown a session's new lines in order, and knows which of them are echoes."""
 
     def __init__(self) -> None:
-        self._awaited: dict[Typed, str] = {}
-        """Each with the text before the cursor when it was typed."""
-        self._heard: dict[Typed, str] = {}
-        """Each with the text before its echo."""
+        self._awaited: dict[Typed, Line] = {}
+        """Each with the line that had the cursor when it was typed."""
+        self._typed_ahead: list[Typed] = []
+        self._heard: dict[int, tuple[Typed, str]] = {}
+        """Each with its prompt, by the number of the line that was its echo."""
+        self._prompts: set[str] = set()
 
     @property
     def are_awaited(self) -> bool:
         return bool(self._awaited)
 
-    def expect(self, typed: Typed, prompt: str) -> None:
-        self._awaited[typed] = prompt
+    def expect(self, typed: Typed, cursor_line: Line) -> None:
+        self._awaited[typed] = cursor_line
 
     def expire(self, offset: int) -> None:
         """Stop waiting for what has not been echoed in all the output up to here."""
-        self._awaited = {t: prompt for t, prompt in self._awaited.items() if offset - t.offset < _ECHO_WITHIN_BYTES}
+        self._awaited = {t: line for t, line in self._awaited.items() if offset - t.offset < _ECHO_WITHIN_BYTES}
 
-    def includes(self, line: str) -> bool:
-        line = line.rstrip()
-        for typed, prompt in self._awaited.items():
-            before = typed.text_before(line)
-            if before is not None and (prompt.startswith(before.rstrip()) or re.search(_PROMPT, before)):
-                del self._awaited[typed]
-                self._heard[typed] = before.strip()
+    def includes(self, line: Line) -> bool:
+        line = line._replace(text=line.text.rstrip())
+        for typed, cursor_line in self._awaited.items():
+            if (prompt := self._prompt_of_echo(typed, cursor_line, line)) is not None:
+                # What was typed earlier and is still not echoed never will be.
+                self._awaited = {later: at for later, at in self._awaited.items() if later.number > typed.number}
+                self._hear(typed, prompt, line)
                 return True
-        return any(_is_drawn_again(typed.text_before(line), first) for typed, first in self._heard.items())
+        for typed in self._typed_ahead:
+            if before := self._prompt_before(typed, line.text):
+                self._typed_ahead.remove(typed)
+                self._hear(typed, before, line)
+                return True
+        return line.number in self._heard and _is_drawn_again(*self._heard[line.number], line.text)
+
+    def _prompt_of_echo(self, typed: Typed, cursor_line: Line, line: Line) -> str | None:
+        """What stands before `typed`, if `line` is its echo."""
+        if line.number == cursor_line.number and (prompt := _before_the_cursor(typed, cursor_line.text, line.text)):
+            return prompt
+        return "" if _before_its_end(typed, line.text) == "" else self._prompt_before(typed, line.text)
+
+    def _prompt_before(self, typed: Typed, line: str) -> str | None:
+        """One that has had an echo after it already, or that looks like a prompt."""
+        for prompt in self._prompts:
+            if typed.length and line.startswith(prompt) and typed.is_at(line, len(prompt)):
+                return prompt
+        before = _before_its_end(typed, line)
+        return before if before and re.search(_PROMPT, before) else None
+
+    def _hear(self, typed: Typed, prompt: str, line: Line) -> None:
+        self._heard[line.number] = typed, prompt
+        if prompt.strip(" ."):
+            self._prompts.add(prompt)
+        else:
+            self._typed_ahead.append(typed)
 
 
-def _is_drawn_again(before: str | None, before_the_first: str) -> bool:
-    """What was typed ahead is echoed alone, and then again after the next prompt."""
-    if before is None:
-        return False
-    return before.strip() == before_the_first if before_the_first else bool(re.search(_PROMPT, before))
+def _before_the_cursor(typed: Typed, earlier: str, line: str) -> str:
+    """The prompt, if the line has `typed` after one that it had earlier. Dots may have been printed meanwhile."""
+    if not typed.length:
+        prompt = earlier.split("   ")[0].rstrip()  # Without what a shell has drawn at the right edge.
+        return prompt if line.startswith(prompt) else ""
+    for column in range(1, min(len(line), _LONGEST_PROMPT)):
+        is_whole_word = not line[column + typed.length :][:1].isalnum()
+        if is_whole_word and earlier.startswith(line[:column].rstrip(" .")) and typed.is_at(line, column):
+            return line[:column]
+    return ""
 
 
-def _checksum(text: str) -> int:
-    return zlib.crc32(to_bytes(text)) & 0xFFFF
+def _before_its_end(typed: Typed, line: str) -> str | None:
+    """What stands before `typed`, if the line ends in it."""
+    return line[: -typed.length] if typed.length and typed.is_at(line, len(line) - typed.length) else None
+
+
+def _is_drawn_again(typed: Typed, prompt: str, line: str) -> bool:
+    """After the screen was cleared, other text has the same line number."""
+    if not typed.length:
+        return line.startswith(prompt)
+    return typed.is_at(line, len(prompt)) or _before_its_end(typed, line) is not None

@@ -8,8 +8,8 @@ from ...delivery import Record
 from ...scopes import OffcutError
 from .._session_registry import Session, locked
 from .display import has_application_keys
-from .echoes import note_typed
 from .keys import ENTER, key_code, key_for_a_pipe
+from .typed import note_typed
 
 _PAUSE_SECONDS = 0.03
 """Many programs take what arrives in one read for a paste, or for one key with Alt."""
@@ -32,7 +32,8 @@ def type_into(session: Session, strokes: Sequence[str], offset: int) -> None:
     first, *others = [stroke for stroke in strokes if stroke] or [""]
     with locked(session.folder / "typing.lock"):  # Another call must not come between a text and its Enter.
         if session.has_terminal:
-            note_typed(session, strokes[0], offset)
+            text, *keys = strokes
+            note_typed(session, text, offset, is_edited=ENTER in keys[1:] and keys[0] != ENTER)
         session.backend.nudge(session.ref, first)
         for stroke in others:
             time.sleep(_PAUSE_SECONDS)

@@ -12,6 +12,8 @@ _FUNCTION_KEYS = ["OP", "OQ", "OR", "OS", *(f"[{number}~" for number in (15, 17,
 _OTHER_KEYS = {
     "enter": ENTER,
     "escape": "\x1b",
+    "esc": "\x1b",
+    "ctrl-\\": "\x1c",
     "backspace": "\x7f",
     "delete": "\x1b[3~",
     "page-up": "\x1b[5~",
@@ -22,7 +24,7 @@ _OTHER_KEYS = {
 }
 _LISTED = (
     "enter, tab, shift-tab, space, escape, backspace, delete, up, down, left, right, home, end, page-up, page-down, "
-    "f1 to f12, and ctrl-a to ctrl-z"
+    "f1 to f12, ctrl-a to ctrl-z, and ctrl-\\"
 )
 
 

@@ -29,7 +29,7 @@ def await_event(
         if (grown := record.size) > size:
             size, changed = grown, now
         if matcher and matcher.has_matched(size, has_ended=probe.state != "running"):
-            return "the pattern matched", None
+            return "the pattern matched" + (", before the screen was cleared" if matcher.was_cleared else ""), None
         if probe.state != "running":
             ended_at = ended_at or now
             # Its last output may still be on the way to the store.

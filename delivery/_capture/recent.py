@@ -16,7 +16,8 @@ _KEPT_BYTES = 2048
 _MAX_SHAPES = 1000
 _HALF_WRITTEN = r"\x1b.*|[\udc80-\udcff]{1,3}\Z"
 """In a line that has been cleaned: a code or a character whose end has not come yet."""
-_PROMPT_ENDINGS = ("?", ":", "]", ">", ")", "$", "\u203a", "\u276f")
+_PROMPT = r"[?:>$\u203a\u276f]$|\? |[\[(][a-zA-Z/+|, ]+[\])]$"
+_PROGRESS = r"[0-9] ?%|[0-9]/[0-9]"
 
 
 class Quote(NamedTuple):
@@ -26,7 +27,7 @@ class Quote(NamedTuple):
 
     @property
     def looks_like_a_prompt(self) -> bool:
-        return self.is_unfinished and (self.text.endswith(_PROMPT_ENDINGS) or "? " in self.text)
+        return self.is_unfinished and bool(re.search(_PROMPT, self.text)) and not re.search(_PROGRESS, self.text)
 
 
 class Recent:

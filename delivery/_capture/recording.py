@@ -69,8 +69,7 @@ class Recording(StreamedOutput):
         if isinstance(progress, WatchedProgress) and not self._style.view:
             self._relay = Mirror(progress, budget)
         if isinstance(progress, LiveProgress):
-            if self._style.view != "tail":
-                self._relay = Relay(progress, budget)
+            self._relay = Relay(progress, budget, passes_beginning=self._style.view != "tail")
             if budget.channel.keeps_successes and not budget.channel.line_filter:
                 self._passthrough = Passthrough(progress)
 

@@ -22,14 +22,14 @@ _UNFINISHED_SECONDS = 0.5
 
 
 class Relay:
-    def __init__(self, progress: LiveProgress, budget: Budget) -> None:
+    def __init__(self, progress: LiveProgress, budget: Budget, passes_beginning: bool) -> None:
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
         """Bytes of each stream that the reader has seen, which are whole lines."""
         self._progress = progress
         self._budget = budget
         self._recent = Recent(budget.channel)
         self._status = StatusLines(progress, budget, self._recent)
-        self._beginning: dict[Stream, bytes] | None = dict.fromkeys(STREAMS, b"")
+        self._beginning: dict[Stream, bytes] | None = dict.fromkeys(STREAMS, b"") if passes_beginning else None
         """What may still pass on; `None` once anything could not."""
         self._written_at = self._waiting_since = self._next_look = 0.0
 

@@ -72,9 +72,9 @@ class StatusLines:
         latest, error = self._recent.latest, self._recent.error
         if latest and self._quoted and latest.text == self._quoted.text:
             latest = None
-        is_silent = silent_for >= _SILENCE_SECONDS
+        is_a_prompt = latest is not None and latest.looks_like_a_prompt
         chances = [
-            (_PROMPT, latest, is_silent and latest is not None and latest.looks_like_a_prompt),
+            (_PROMPT, latest, is_a_prompt and silent_for >= _SILENCE_SECONDS * (1 + self._counts[_PROMPT])),
             (_ERROR, error, now >= self._next_error),
             (_SILENCE, latest, silent_for >= _SILENCE_SECONDS * 2 ** self._counts[_SILENCE]),
             (_ROUTINE, latest, now >= self._next_routine),

@@ -75,6 +75,7 @@ class Rendering:
         wipe = self._last_wipe(start, end)
         if wipe > start:
             screen.skip(self._read(max(start, wipe - _BLOCK), wipe))
+            yield from screen.feed(b"\x1b[H")  # Often the code before a wipe does that.
         skipped_from: int | None = None
         kept: list[str] = []
         for offset in range(wipe, end, _BLOCK):

@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Callable
 
+from .._text import plural
+from .cues import shape_of
 from .scanner import Sample
 from .transcript import Transcript
 
@@ -24,4 +26,13 @@ def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript
     screen.removed.append("redraws removed")
     if sample.screen.skipped:
         screen.removed.append(f"{sample.screen.skipped} bytes of them searched only for errors")
+    if must_explain and (erased := _erased_errors(own, screen)):
+        count, number = plural(len(erased), "likely error"), own.numbers[erased[0]]
+        screen.removed.append(f"{count} erased, from line {number} on if read without --clean")
     return screen
+
+
+def _erased_errors(own: Transcript, screen: Transcript) -> list[int]:
+    """Their indexes in `own`. An earlier frame of an error that is still there, such as a count, is not among them."""
+    left = {shape_of(screen.lines[index]) for index in screen.errors}
+    return [index for index in own.errors if shape_of(own.lines[index]) not in left]

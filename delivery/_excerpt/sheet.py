@@ -231,7 +231,9 @@ class Sheet:
         gaps: list[Gap] = []
         pointers: dict[str, Pointer] = {}
         for transcript in self.transcripts:
-            indexes = sorted({*range(transcript.seen_live), *self.shown(transcript)})
+            indexes = self.shown(transcript)
+            if indexes or transcript not in self._arrangements:  # A draft that shows only parts counts no lines.
+                indexes = sorted({*range(transcript.seen_live), *indexes})
             shown[transcript.stream] = transcript.runs(indexes)
             if arrangement := self._arrangements.get(transcript):
                 texts[transcript.stream] = arrangement.text()

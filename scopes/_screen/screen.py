@@ -58,6 +58,13 @@ class Screen:
         return min(emulator.cursor.x, emulator.columns - 1), emulator.cursor.y
 
     @property
+    def cursor_line(self) -> int:
+        """The index in `visible` of the line that has the cursor. If that is empty, it may be past the last."""
+        emulator = self._up_to_date()
+        above = [*emulator.scrolled_off, *map(emulator.buffer.__getitem__, range(emulator.cursor.y))]
+        return sum(not row.is_continued for row in above)
+
+    @property
     def has_application_keys(self) -> bool:
         """Whether the program has asked for the other codes of the arrow keys, as full-screen ones do."""
         return self._emulator.has_application_keys

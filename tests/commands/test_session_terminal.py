@@ -1,6 +1,7 @@
 """Real programs, driven through sessions of both backends as an agent would drive them."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -259,6 +260,42 @@ def test_an_answer_that_repeats_what_was_sent_is_a_match(supervised):
     assert supervised.send("that", "--wait", "that").endswith("1\tthat\n")
 
 
+@pytest.mark.parametrize("answer", ["2) pear", "[INFO] (main) pear", "name: pear"])
+@pytest.mark.parametrize("prompt", ["name: ", "Choose\n"])
+def test_an_answer_that_ends_in_what_was_sent_is_a_match(supervised, prompt, answer):
+    supervised.start("sh", "-c", 'printf "$0"; read -r _; echo "$1"; cat', prompt, answer)
+    supervised.wait("name|Choose")
+    assert supervised.send("pear", "--wait", re.escape(answer)) == f"pear\n{answer}\n"
+
+
+@pytest.mark.parametrize("way", ["completed", "recalled", "typed ahead"])
+@pytest.mark.parametrize("shell", [pytest.param("zsh", marks=needs("zsh")), "bash"])
+def test_an_echo_is_known_in_a_line_editor_with_prompts_of_any_kind(supervised, shell, way):
+    Path("target").touch()
+    flags = ["-f"] if shell == "zsh" else ["--norc"]
+    supervised.start("env", "-i", "TERM=xterm", "PS1=-- proj ", "RPROMPT=[right]", shutil.which(shell), *flags)
+    supervised.wait("proj")
+    command = "sleep 0.4; echo x >> count; echo FINISHED"
+    supervised.send(f"{command}; seq 20000", "--wait", "^20000")
+    supervised.call("wait", "s", "--quiet", "0.3")
+    assert Path("count").read_text() == "x\n"
+    if way == "typed ahead":
+        supervised.send("sleep 0.5")
+    typed = {"completed": [f"{command} tar", "--key", "tab"], "recalled": ["--key", "up"], "typed ahead": [command]}
+    supervised.send(*typed[way], "--key", "enter", "--wait", "FINISHED")
+    assert Path("count").read_text() == "x\nx\n"
+
+
+def test_text_counts_as_it_stands_after_a_clear_and_also_before_it(supervised):
+    clear = r"printf '\033[H\033[2J\033[3J'"
+    supervised.start("sh", "-c", f"seq 45; printf on; read -r _; echo port 8123; {clear}; echo PASS; cat")
+    supervised.wait("^on")
+    supervised.send("")
+    eventually(lambda: supervised.screen() == "PASS\n")
+    result = supervised.host.run(["session", "wait", "s", "--pattern", "^port"])
+    assert result.stdout == "PASS\n" and "matched, before the screen was cleared" in result.stderr
+
+
 def test_send_waits_for_its_own_answer_and_gives_the_earlier_output_too(supervised):
     supervised.start("sh", "-c", "echo ok 1; read -r _; sleep 0.5; echo ok 2; cat")
     eventually(lambda: supervised.screen())
@@ -322,4 +359,6 @@ def test_a_name_and_last_work_wherever_a_reference_does(supervised, tmp_path_fac
     assert offcut("changes", "revert", "last").returncode == 0 and not Path("made").exists()
     assert offcut("forget", "s").stdout == b"deleted 1 record\n"
     assert_one_line_error(offcut("read", name), 1, "was deleted")
-    assert_one_line_error(offcut("read", "nobody"), 1, "not a reference")
+    assert_one_line_error(offcut("read", "nobody"), 1, "not a reference, nor a session's name")
+    supervised.call("start", "--name", "doc_examples", "--", "true")
+    assert raw("doc_examples") == b""

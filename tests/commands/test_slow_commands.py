@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offcut.delivery import Budget, MemoryStore, Progress, escape_controls, publish, to_text
+from offcut.delivery import Budget, MemoryStore, Progress, publish, to_text
 from offcut.scopes import Retained
 from support import GAP, REFERENCE, assert_bounded, next_command, numbers, offcut, raw, started
 
@@ -55,6 +55,7 @@ PIECES = [
     TRACEBACK,
     "src/db.c:7: error: no table\n",
     "Continue? ",
+    "\x9b31m\n",
 ]
 
 
@@ -70,7 +71,7 @@ def test_the_same_bytes_give_the_same_lines_but_for_the_live_tenth(data, chunks,
         steps += [data[position : position + size], seconds]
         position += size
     fast, slow = Run([data], tokens, status), Run([*steps, data[position:]], tokens, status)
-    assert not fast.sent and slow.budget.cost(slow.sent) <= tokens / 10 and escape_controls(slow.sent) == slow.sent
+    assert not fast.sent and slow.budget.cost(slow.sent) <= tokens / 10 and slow.sent.replace("\n", "").isprintable()
     if fast.result.stdout == data.decode():
         assert slow.stdout == fast.stdout and not slow.result.stderr
         return
@@ -116,6 +117,17 @@ def test_like_errors_are_quoted_once_and_silence_costs_nothing():
     assert not Run([600]).sent
 
 
+def test_a_slow_progress_bar_is_no_prompt_and_leaves_room_for_a_crash_and_a_real_one():
+    bars = [step for done in range(8) for step in (f"\r{done * 12}%|###| {done}/8 [00:0{done}<00:09, 1.5s/it]", 1.5)]
+    run = Run([*bars, "\nERROR: worker crashed\n", 4, "Overwrite? ", 4])
+    assert '"ERROR: worker crashed"' in run.sent and run.sent.endswith('"Overwrite?"\n')
+
+
+def test_json_that_began_live_is_still_shown_as_json():
+    run = Run(["{\n", 3, "".join(f'  "key{number}": {number},\n' for number in range(9000)), '"end": 0}\n'], status=0)
+    assert "parts of 9002 lines shown" in run.result.stderr
+
+
 def test_a_quote_has_no_half_of_a_code_or_a_character():
     for half in (b"\x1b[3", "\u2501".encode()[:2]):
         assert 'latest line: "bar 50%"' in Run([b"bar 1%\n\x1b[Abar 50%" + half, 3]).sent
@@ -155,8 +167,9 @@ def test_a_slow_command_with_little_to_say_is_untouched():
     assert b"nothing is stored" in offcut("list").stderr
 
 
-def test_a_run_that_is_killed_can_be_read_by_its_live_reference():
-    with started("run", "-c", "seq 9000; read -r _", stdin=subprocess.PIPE) as process:
+@pytest.mark.parametrize("flags", [[], ["--tail"]])
+def test_a_run_that_is_killed_can_be_read_by_its_live_reference(flags):
+    with started("run", *flags, "-c", "seq 9000; read -r _", stdin=subprocess.PIPE) as process:
         [name] = REFERENCE.findall(process.stderr.readline().decode())
     assert raw(name).decode() == numbers(9000)
 

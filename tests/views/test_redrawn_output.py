@@ -67,6 +67,13 @@ def test_clearing_the_screen_does_not_hide_why_a_command_failed(ending):
     assert "db.c:7: error: no table\n" in shown and "--clean" not in shown and "\\x1b" not in shown
 
 
+def test_an_error_that_a_clear_has_erased_beside_another_is_declared():
+    shown = fitted(
+        f"{numbers(5000)}FAILED test_a - assert 1 == 2\n\x1b[H\x1b[2J\x1b[3JError: 1 test failed\n", status=1
+    )
+    assert body(shown) == "Error: 1 test failed\n" and "1 likely error erased, from line 5001 on" in shown
+
+
 def test_a_full_screen_program_that_leaves_nothing_shows_its_last_screen():
     frames = "".join(f"\x1b[1;1Hload\x1b[2;3H{step}" for step in range(2000))
     assert body(fitted(f"\x1b[?1049h{frames}\x1b[?1049l")) == "load\n  1999\n"
