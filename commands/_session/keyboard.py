@@ -33,7 +33,7 @@ def type_into(session: Session, strokes: Sequence[str], offset: int) -> None:
     with locked(session.folder / "typing.lock"):  # Another call must not come between a text and its Enter.
         if session.has_terminal:
             text, *keys = strokes
-            note_typed(session, text, offset, is_edited=ENTER in keys[1:] and keys[0] != ENTER)
+            note_typed(session, text, offset, is_edited=ENTER in keys and (not text or keys[0] != ENTER))
         session.backend.nudge(session.ref, first)
         for stroke in others:
             time.sleep(_PAUSE_SECONDS)

@@ -25,7 +25,7 @@ class Typed(NamedTuple):
     offset: int
     """How much output the session had by then."""
     length: int
-    """It is 0 if keys such as tab or up have made the line, so that only the program knows it."""
+    """It is 0 if only the program knows the line, as after tab or up."""
     checksum: int
 
     def is_at(self, line: str, column: int) -> bool:
@@ -39,7 +39,7 @@ def typed_into(session: Session) -> list[Typed]:
 
 
 def note_typed(session: Session, text: str, offset: int, *, is_edited: bool) -> None:
-    """`is_edited` says that keys have changed the last line before Enter was pressed."""
+    """`is_edited` says that the line which Enter ends is not the last of `text`, since keys or earlier calls made it."""
     lines = [line for line in map(str.strip, re.split(r"[\r\n]", text)) if line]
     lines = [*lines[:-1], ""] if is_edited else lines
     known = typed_into(session)

@@ -71,7 +71,7 @@ class Rendering:
 
     def advance(self, start: int, end: int) -> Iterator[ScreenText]:
         """Draw this range, and give what scrolls off the screen."""
-        screen, allowed = self.screen, self.screen.work + WORK_ALLOWED
+        screen, earlier_work = self.screen, self.screen.work
         wipe = self._last_wipe(start, end)
         if wipe > start:
             screen.skip(self._read(max(start, wipe - _BLOCK), wipe))
@@ -81,7 +81,7 @@ class Rendering:
         for offset in range(wipe, end, _BLOCK):
             if not (data := self._read(offset, min(offset + _BLOCK, end))):
                 continue  # The store has lost it, which the notice says.
-            skips = screen.work > allowed and offset + 2 * _BLOCK < end and bool(re.search(_REDRAWS, data))
+            skips = offset + 2 * _BLOCK < end and _is_too_costly(data, screen.work - earlier_work)
             if skips and skipped_from is None:
                 frame = _frame_start(data)
                 yield from screen.feed(data[:frame])
@@ -120,6 +120,11 @@ class Rendering:
         self.skipped += end - start
         marker = f"[... bytes {start}-{end - 1} redraw too much to be drawn{', but have these lines' if kept else ''}]"
         return ScreenText("".join(f"{line}\n" for line in (marker, *dict.fromkeys(kept))))
+
+
+def _is_too_costly(block: bytes, work_done: int) -> bool:
+    """Plain lines cost little, except on the screen of a full-screen program. So they have a second allowance."""
+    return work_done > 2 * WORK_ALLOWED or (work_done > WORK_ALLOWED and bool(re.search(_REDRAWS, block)))
 
 
 def _is_from_a_terminal(beginning: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+_LONGEST_COLOUR = 64
 _LONGEST_STRING = 1 << 16
 _STRING = rf"[\]PX^_][^\x07\x1b\n]{{0,{_LONGEST_STRING}}}+"
 """A title, a link or a picture, up to its terminator."""
@@ -29,6 +30,12 @@ def split_unfinished(text: str) -> tuple[str, str]:
     last = text.rfind("\x1b", 0, -1)
     found = _UNFINISHED.search(text, max(last, 0)) if "\x1b" in text else None
     return (text[: found.start()], found[0]) if found else (text, "")
+
+
+def outside_codes(text: str, position: int) -> int:
+    """That position or, if it is inside a colour code, the start of the code."""
+    before = text[max(0, position - _LONGEST_COLOUR) : position]
+    return position - len(split_unfinished(before)[1])
 
 
 def is_plain(text: str) -> bool:

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, final
 
-from .codes import is_plain, mode_switches, obeyed_part, split_unfinished
+from .codes import is_plain, mode_switches, obeyed_part, outside_codes, split_unfinished
 from .emulator import Emulator
 from .rows import CellRow
 from .size import DEFAULT_SIZE
@@ -139,11 +139,10 @@ class Screen:
     def _pass_by(self, text: str) -> list[ScreenText]:
         """Emulate only the first line of plain text, and hold as much of its end as stays on the screen."""
         emulator = self._emulator
-        first = min(text.find("\n") + 1 or len(text), _STEP)
+        first = outside_codes(text, min(text.find("\n") + 1 or len(text), _STEP))
         kept = text[-emulator.columns * emulator.lines :].split("\n")[-emulator.lines :]
-        last = len(text) - len("\n".join(kept))
-        cuts_a_code = "\x1b" in text[first - 64 : first] + text[last - 64 : last] and text[last - 1] != "\n"
-        if last - first < _STEP or cuts_a_code or self.is_full_screen or emulator.margins:
+        last = outside_codes(text, len(text) - len("\n".join(kept)))
+        if last - first < _STEP or self.is_full_screen or emulator.margins:
             return self._emulate(text)
         scrolled = self._emulate(text[:first])
         if any(row for y, row in emulator.buffer.items() if y >= emulator.cursor.y + (emulator.cursor.x > 0)):

@@ -121,6 +121,7 @@ while True:
     session.send("--key", "up", "--wait", "typescript")
     session.send("--key", "ctrl-c", "--wait", r"^Language\? $")
     assert session.screen().endswith("chose TYPESCRIPT\nLanguage? typescript\ninterrupted\nLanguage?\n")
+    assert session.send("", "--wait", r"Language\?").endswith("chose\nLanguage? ")
 
 
 def test_rich_progress_is_given_once_in_its_latest_state(session):

@@ -57,7 +57,9 @@ def test_no_output_breaks_it_or_leaves_a_control_code(output, cut):
 
 
 @pytest.mark.parametrize("size", [1000, 50_000, 1 << 20])
-@pytest.mark.parametrize("line", ["\x1b[32mline\x1b[m {}\r\n", "long line {} " + "x" * 9000 + "\n", "{} "])
+@pytest.mark.parametrize(
+    "line", ["\x1b[32mline\x1b[m {}\r\n", "long line {} " + "x" * 9000 + "\n", "{} ", "\x1b[38;5;33m{}\x1b[m "]
+)
 def test_long_plain_text_goes_around_the_emulator_and_loses_nothing(size, line):
     text = "".join(map(line.format, range(600_000 // len(line)))).rstrip(" ")
     data, screen = f"stale\n\x1b[A\x1b[2K{text}\nstale\n\x1b[A\x1b[2Kend".encode(), Screen()

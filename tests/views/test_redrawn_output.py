@@ -130,6 +130,13 @@ def test_past_the_allowance_the_last_frame_and_an_error_are_still_shown(store, m
     assert "building" not in shown
 
 
+def test_plain_lines_on_a_full_screen_are_not_drawn_without_end(monkeypatch):
+    monkeypatch.setattr(rendering, "WORK_ALLOWED", 1000)
+    line = "x" * 99 + "\r\n"
+    shown = fitted(f"\x1b[?1049h{line * 20_000}end")
+    assert "searched only for errors" in shown and body(shown).endswith("end\n")
+
+
 def test_without_a_store_output_that_fits_in_memory_is_still_drawn():
     Path("log").write_text(pull())
     assert sh("cat log", env={"OFFCUT_HOME": "/dev/null/none"}).stdout.decode() == PULLED
