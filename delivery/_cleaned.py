@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import IO, NamedTuple
 
 from ..scopes import Cancellation
-from ._excerpt.moves import MoveWatch
+from ._excerpt.moves import is_redrawn
 from ._store.manifest import BLOCK_BYTES
 from ._store.shelf import StoreError
 from ._store.stream import Block, StoredStream
@@ -30,10 +30,7 @@ def cleaned(stream: StoredStream, cancellation: Cancellation) -> Generator[Store
 
     Lines keep their numbers unless the stream moves the cursor to other rows. Then they have those of its excerpt.
     """
-    moves = MoveWatch()
-    for chunk in stream.chunks():
-        moves.feed(chunk.data)
-    parts = _drawn(stream) if moves.has_seen_one else _undrawn(stream)
+    parts = _drawn(stream) if is_redrawn(stream.read, stream.size) else _undrawn(stream)
     with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
         try:
             kept = _written(_line_by_line(parts), file, stream, cancellation)

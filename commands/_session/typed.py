@@ -39,7 +39,7 @@ def typed_into(session: Session) -> list[Typed]:
 
 
 def note_typed(session: Session, text: str, offset: int, *, is_edited: bool) -> None:
-    """`is_edited` says that the line which Enter ends is not the last of `text`, since keys or earlier calls made it."""
+    """`is_edited` says that keys or earlier calls, and not `text` alone, have made the line that Enter ends."""
     lines = [line for line in map(str.strip, re.split(r"[\r\n]", text)) if line]
     lines = [*lines[:-1], ""] if is_edited else lines
     known = typed_into(session)

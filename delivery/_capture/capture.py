@@ -12,8 +12,10 @@ from .._pages.notice import Remark
 from .._pages.plan import EffectPlan, PagePlan
 from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole
 from .._progress import LiveProgress
+from .._text import STREAMS
 from .mirror import Mirror
 from .recording import Recording
+from .redrawn import SecondLook
 
 if TYPE_CHECKING:
     from .._pages.page import Page
@@ -67,8 +69,8 @@ class Capture(Recording):
 
     def _plan(self, captured: Captured) -> Output | PagePlan:
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
-        needs_a_screen = self._style.always_draws and self._has_moved and not (was_watched or self._budget.raw)
-        if not needs_a_screen and (whole := self._plan_whole(captured)) is not None:
+        needs_a_screen = self._style.always_draws and any(look.is_redrawn for look in self._second_looks(captured))
+        if (was_watched or not needs_a_screen) and (whole := self._plan_whole(captured)) is not None:
             if isinstance(whole, Output) or not any(remark.payload is self for remark in whole.remarks):
                 self.discard()
             return whole
@@ -76,7 +78,11 @@ class Capture(Recording):
         captured, budget = captured._replace(lost=self.spool.lost), self._progress.remaining(self._budget)
         if was_watched:
             return plan_notice(captured, budget)
-        return plan_excerpt(captured._replace(samples=self._with_screens(captured.samples)), budget, self._style)
+        stdout, stderr = (look.with_screen(self._new_scanner()) for look in self._second_looks(captured))
+        return plan_excerpt(captured._replace(samples=(stdout, stderr)), budget, self._style)
+
+    def _second_looks(self, captured: Captured) -> list[SecondLook]:
+        return [SecondLook(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
 
     def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""

@@ -8,8 +8,7 @@ byte for the store; and to whoever is reading live. The rules:
 3. The sample is the same whatever a live reader has seen. It only says how much that was.
 4. Once a live reader has been given the reference, the record stays, even if the output turns out to fit.
 5. Raw output only passes through. It is neither scanned nor stored.
-6. Output that moves the cursor is only noticed here. It is drawn at the end, and only if it needs an excerpt.
-7. If the command raises, what it wrote stays listed as interrupted.
+6. If the command raises, what it wrote stays listed as interrupted.
 """
 
 from __future__ import annotations
@@ -21,8 +20,7 @@ from typing import Self
 
 from ...scopes import Retained, Stream
 from .._budget import Budget
-from .._excerpt.moves import MoveWatch
-from .._excerpt.scanner import Sample, Scanner
+from .._excerpt.scanner import Scanner
 from .._output import OmittedOutput, StreamedOutput
 from .._pages.notice import Remark
 from .._pages.planner import Captured
@@ -62,7 +60,6 @@ class Recording(StreamedOutput):
         self._style = style or Style()
         self._new_scanner = functools.partial(Scanner, budget, self._style.focus, roots.buffer)
         self._scanners = {stream: self._new_scanner() for stream in STREAMS}
-        self._moves = {stream: MoveWatch() for stream in STREAMS}
         self._slow_at = time.monotonic() + SLOW_SECONDS
         self._relay: Relay | Mirror | None = None
         self._passthrough: Passthrough | None = None
@@ -89,7 +86,6 @@ class Recording(StreamedOutput):
         if self._budget.raw or self._is_streaming:
             return
         scanner = self._scanners[stream]
-        self._moves[stream].feed(data)
         for start in range(-(scanner.size % BLOCK_BYTES), len(data), BLOCK_BYTES):  # Cut where the store will.
             if part := data[max(0, start) : start + BLOCK_BYTES]:
                 newlines = count_newlines(part)
@@ -133,16 +129,6 @@ class Recording(StreamedOutput):
             self, self._command, (stdout, stderr), exit_code, failure_class, remarks, self.spool.lost, needs_reference
         )
 
-    def _with_screens(self, samples: tuple[Sample, Sample]) -> tuple[Sample, Sample]:
-        def drawn(stream: Stream, sample: Sample) -> Sample:
-            if not self._moves[stream].has_seen_one:
-                return sample
-            from .redrawn import with_screen  # Not at the top: plain output would pay for the emulator.
-
-            return with_screen(sample, self.spool, stream, self._new_scanner())
-
-        return drawn("stdout", samples[0]), drawn("stderr", samples[1])
-
     def _pass_on(self, data: bytes, stream: Stream) -> None:
         if self._passthrough:
             self._passthrough.feed(data, stream, self.spool.error is None, self._passed)
@@ -152,10 +138,6 @@ class Recording(StreamedOutput):
             self._relay.feed(data, stream)
         elif not isinstance(self._progress, LiveProgress | WatchedProgress):
             self._progress(data, stream)
-
-    @property
-    def _has_moved(self) -> bool:
-        return any(moves.has_seen_one for moves in self._moves.values())
 
     @property
     def _is_streaming(self) -> bool:

@@ -1,23 +1,34 @@
-"""A second look at a stream that has moved the cursor: the sample of what a terminal would show of it."""
-
-import functools
+"""A second look at a finished stream: whether it moves the cursor, and what a terminal would then show of it."""
 
 from ...scopes import Stream
-from .._excerpt.rendering import Rendering
+from .._excerpt.moves import is_redrawn
 from .._excerpt.scanner import Sample, Scanner
 from .._store.spool import Spool
 from .._text import to_bytes
 
 
-def with_screen(sample: Sample, spool: Spool, stream: Stream, scanner: Scanner) -> Sample:
-    """The sample with its `screen`, unless it is a part of a stream that could not be stored. `scanner` is new."""
-    first = sample.stretches[0].data
-    if len(first) == sample.size:
-        rendering = Rendering(lambda start, end: first[start:end])
-    elif spool.error is None:
-        rendering = Rendering(functools.partial(spool.read, stream))
-    else:
-        return sample
-    for text in rendering.whole(sample.size):
-        scanner.feed(to_bytes(text))
-    return sample._replace(screen=scanner.finish()._replace(skipped=rendering.skipped))
+class SecondLook:
+    """It reads from the store what the sample lacks. If storing has failed, such a stream is not drawn."""
+
+    def __init__(self, sample: Sample, spool: Spool, stream: Stream) -> None:
+        self._sample = sample
+        self._spool = spool
+        self._stream: Stream = stream
+        self.is_redrawn = is_redrawn(self._read, sample.size)
+
+    def with_screen(self, scanner: Scanner) -> Sample:
+        """The sample with its `screen`, if it needs one. `scanner` is a new one."""
+        if not self.is_redrawn:
+            return self._sample
+        from .._excerpt.rendering import Rendering  # Not at the top: plain output would pay for the emulator.
+
+        rendering = Rendering(self._read)
+        for text in rendering.whole(self._sample.size):
+            scanner.feed(to_bytes(text))
+        return self._sample._replace(screen=scanner.finish()._replace(skipped=rendering.skipped))
+
+    def _read(self, start: int, end: int) -> bytes:
+        stretches = self._sample.stretches
+        if stretches and len(stretches[0].data) == self._sample.size:
+            return stretches[0].data[start:end]
+        return self._spool.read(self._stream, start, end)

@@ -137,6 +137,14 @@ def test_plain_lines_on_a_full_screen_are_not_drawn_without_end(monkeypatch):
     assert "searched only for errors" in shown and body(shown).endswith("end\n")
 
 
+@pytest.mark.parametrize(
+    ("ending", "is_drawn"), [("end\n", False), (pull(900), True), ("\x1bcend\n", True)], ids=["plain", "pull", "clear"]
+)
+def test_a_very_long_log_is_drawn_only_for_the_sake_of_its_ends(ending, is_drawn):
+    plain = ("a line of a log " * 9 + "\n") * 30_000
+    assert ("redraws removed" in fitted(f"{plain}old\n\x1b[Anew\n{plain}{ending}")) == is_drawn
+
+
 def test_without_a_store_output_that_fits_in_memory_is_still_drawn():
     Path("log").write_text(pull())
     assert sh("cat log", env={"OFFCUT_HOME": "/dev/null/none"}).stdout.decode() == PULLED
