@@ -141,7 +141,7 @@ def test_plain_lines_on_a_full_screen_are_not_drawn_without_end(monkeypatch):
     ("ending", "is_drawn"), [("end\n", False), (pull(900), True), ("\x1bcend\n", True)], ids=["plain", "pull", "clear"]
 )
 def test_a_very_long_log_is_drawn_only_for_the_sake_of_its_ends(ending, is_drawn):
-    plain = ("a line of a log " * 9 + "\n") * 30_000
+    plain = ("compiling something " * 8 + "\n") * 30_000
     assert ("redraws removed" in fitted(f"{plain}old\n\x1b[Anew\n{plain}{ending}")) == is_drawn
 
 
