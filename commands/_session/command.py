@@ -211,6 +211,8 @@ class Sessions:
         output, seen = self._output_since(session.seen, session, request, event, code)
         session = named(self._store, request.scope, session.reference) or session  # It may have been renamed meanwhile.
         having_seen(self._record_of(session, request), session, seen).save()
+        if session.probe().state != "running":
+            forget_typed(session)
         return output
 
     def _output_since(

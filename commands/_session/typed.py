@@ -1,7 +1,7 @@
 """What a later call may know of what was typed into a session.
 
 It may be a password. So of each line only its length and a checksum of 16 bits are kept, for the latest lines and
-until the session is stopped.
+until a call finds that the session has ended.
 """
 
 import contextlib

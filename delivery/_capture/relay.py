@@ -52,8 +52,9 @@ class Relay:
         if self._beginning is not None and not self._pass_on(self._beginning, now):
             self._beginning = None
         if self._beginning is None and now >= self._next_look:
-            self._next_look = now + _LOOK_SECONDS
             self._status.write_if_due(spool, now - self._written_at)
+            # Looking through a flood takes a while, and must not slow it down by much.
+            self._next_look = now + max(_LOOK_SECONDS, 20 * (time.monotonic() - now))
 
     def _pass_on(self, beginning: dict[Stream, bytes], now: float) -> bool:
         """Write its whole lines. False if any of it cannot pass."""

@@ -9,17 +9,13 @@ The rules:
 5. Nothing is quoted twice in a row, so a command that is silent costs nothing.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._budget import Budget
 from .._excerpt.cues import ERROR, lower_in_place
 from .._progress import LiveProgress
 from .._store.spool import Spool
-
-if TYPE_CHECKING:
-    from .recent import Quote, Recent
+from .recent import Quote, Recent
 
 _OPENING = "[offcut] still running"
 _SILENCE_SECONDS = 1.0
@@ -51,10 +47,6 @@ class StatusLines:
         self._next_routine = self._next_error = 0.0
         self._counts = dict.fromkeys((_PROMPT, _ERROR, _SILENCE, _ROUTINE), 0)
 
-    @property
-    def has_begun(self) -> bool:
-        return self._quoted is not None
-
     def write_if_due(self, spool: Spool, silent_for: float) -> None:
         self._recent.look()
         now = self._progress.elapsed
@@ -83,7 +75,7 @@ class StatusLines:
 
     def _write(self, occasion: _Occasion, quote: Quote, spool: Spool) -> bool:
         """False if it does not fit."""
-        if self.has_begun:
+        if self._quoted:
             room = self._progress.left - occasion.spared * self._progress.allowance
             lines = self._quoting(occasion, quote, "")
         else:
