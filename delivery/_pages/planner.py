@@ -94,9 +94,10 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     from .._views.compose import compose
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
+        stdout, stderr = map(_on_a_new_line, (excerpt.stdout, excerpt.stderr), captured.samples)
         remarks = [*captured.remarks, *map(Remark, excerpt.clauses), _remark_on(excerpt, captured, wording)]
-        plan = _page(captured, budget, wording, excerpt.stdout, excerpt.stderr, remarks)
-        return plan._replace(stdout=with_pointers(excerpt, captured.payload))
+        plan = _page(captured, budget, wording, stdout, stderr, remarks)
+        return plan._replace(stdout=with_pointers(excerpt._replace(stdout=stdout), captured.payload))
 
     lines = sum(sample.lines for sample in captured.samples)
     stream_flag = " --stderr" if captured.samples[1].size else ""
@@ -111,6 +112,12 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
             return planned(notice_alone, wording)
         wording = shorter
     return plan
+
+
+def _on_a_new_line(text: str, sample: Sample) -> str:
+    """A prompt that was passed on live has left its line open."""
+    is_open = sample.passed and not sample.stretches[0].data[: sample.passed].endswith(b"\n")
+    return f"\n{text}" if is_open else text
 
 
 def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark:

@@ -98,7 +98,7 @@ def test_nothing_of_ours_lands_inside_a_traceback():
 def test_output_that_only_just_fits_arrives_whole():
     text = next(text for text in map(numbers, range(2000, 0, -1)) if Budget().fits(text))
     run = Run([text[:900], 5, text[900:], 5])
-    assert run.sent and run.result.stdout == text
+    assert "still running" in run.sent and run.stdout == text
 
 
 def test_a_server_is_heard_to_be_ready_and_to_crash_after_any_amount_of_chatter():
@@ -126,6 +126,16 @@ def test_a_slow_progress_bar_is_no_prompt_and_leaves_room_for_a_crash_and_a_real
 def test_json_that_began_live_is_still_shown_as_json():
     run = Run(["{\n", 3, "".join(f'  "key{number}": {number},\n' for number in range(9000)), '"end": 0}\n'], status=0)
     assert "parts of 9002 lines shown" in run.result.stderr
+
+
+def test_a_burst_just_before_the_end_costs_nothing():
+    run = Run([60, numbers(9000), 0.1])
+    assert not run.sent and run.stdout == Run([numbers(9000)]).stdout
+
+
+def test_a_lone_prompt_passes_as_it_is_and_an_excerpt_begins_on_a_line_of_its_own():
+    run = Run(["Name? ", 3, f"Ada\n{numbers(9000)}"])
+    assert run.sent == "Name? " and run.result.stdout.startswith("\n")
 
 
 def test_a_quote_has_no_half_of_a_code_or_a_character():
@@ -201,4 +211,5 @@ def test_a_person_sees_all_output_as_it_comes_and_then_its_reference():
 @pytest.mark.parametrize("variable", ["CODEX_THREAD_ID", "GEMINI_CLI", "CLAUDE_CODE_SESSION_ID"])
 def test_an_agent_whose_client_gives_it_a_terminal_is_no_person(variable):
     with at_a_terminal("seq 9000; read -r _", **{variable: "1"}) as (_, read_until):
-        assert read_until(b"--tail").startswith('[offcut] still running; latest line: "9000"')
+        shown = read_until(b"--tail")
+        assert 'still running; latest line: "9000"' in shown and shown.count("\n") < 20

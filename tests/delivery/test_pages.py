@@ -148,7 +148,7 @@ def test_the_filter_is_on_live_output_and_off_for_raw():
         for chunk in (f"a {SECRET}\nb {SECRET[:12]}", f"{SECRET[12:]}\n"):
             capture.write(chunk)
         shown = publish(capture.output(), MemoryStore(), Retained.user(), progress.remaining(budget))
-    assert written[0] == f"a {MARK}\n" and shown.stdout == f"b {MARK}\n"
+    assert written == [f"a {MARK}\n", f"b {MARK}\n"] and not shown.stdout
     assert_hidden("".join(written))
     raw = Budget().on(Channel(raw=True, line_filter=hide))
     assert publish(Output(SECRET), MemoryStore(), Retained.user(), raw).stdout == SECRET
