@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 def descendants(root: int, spare: Collection[int] = ()) -> list[int]:
-    """Those that still run, but for `spare` and their own descendants."""
+    """Those that still run, each after its parent, but for `spare` and their own descendants."""
     children: dict[int, list[int]] = {}
     for folder in _process_folders():
         with contextlib.suppress(OSError, ValueError):
@@ -43,7 +43,9 @@ def _signal_sandbox(word: str, number: int) -> None:
             program, *arguments = os.fsdecode((folder / "cmdline").read_bytes()).split("\0")
             if os.path.basename(program) == "bwrap" and word in arguments:
                 wrappers.add(int(folder.name))
-    signal_each({pid for wrapper in wrappers for pid in descendants(wrapper)} - wrappers, number)
+    # Parents first: a shell whose child died before it was signalled would end without running its trap.
+    inside = dict.fromkeys(pid for wrapper in wrappers for pid in descendants(wrapper) if pid not in wrappers)
+    signal_each(inside, number)
 
 
 if __name__ == "__main__":
