@@ -44,6 +44,8 @@ class Channel(NamedTuple):
     """The same for its bytes."""
     line_filter: LineFilter | None = None
     """Sees each line of output before it is measured or cut."""
+    as_tool_call: Callable[[str], str] | None = None
+    """For a reader without a shell: spells a command, such as `read REF --tail 5`, as the call of a tool."""
 
     @staticmethod
     def for_json() -> Channel:
@@ -64,6 +66,10 @@ class Channel(NamedTuple):
     def filter_reach(self) -> int:
         """How many bytes of a line the line filter should see beyond a cut; 0 if there is no filter."""
         return 1 << 16 if self.line_filter else 0
+
+    def invocation(self, command: str) -> str:
+        """What the reader must write to run `command`, which is shell text without the program's name."""
+        return self.as_tool_call(command) if self.as_tool_call else f"{self.program} {command}"
 
     def filtered(self, text: str) -> str:
         """These whole lines after the line filter."""

@@ -14,6 +14,8 @@ PayloadKind = Literal["", "rows", "json"]
 Ranges = tuple[tuple[int, int], ...]
 """The first and last line numbers of some runs of lines."""
 
+_IS_A_KIND = attrs.validators.in_(("", "rows", "json"))
+
 
 def _as_text(value: bytes | str) -> str:
     try:
@@ -29,8 +31,8 @@ class OmittedOutput:
 
     stdout: str = attrs.field(default="", converter=_as_text)
     stderr: str = attrs.field(default="", converter=_as_text)
-    stdout_kind: PayloadKind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
-    stderr_kind: PayloadKind = attrs.field(default="", validator=attrs.validators.in_(("", "rows", "json")))
+    stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND)
+    stderr_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND)
     source_row: int = 0
     """The number, in its source, of the first row of `stdout`; 0 if it has none."""
     max_tokens: int = 0
@@ -61,6 +63,8 @@ class Output:
     omitted_output: OmittedOutput | None = None
     delivery: PendingDelivery | None = None
     """A plan, whose prepared output is delivered in place of this one."""
+    stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND, kw_only=True)
+    """Says that stdout is `rows` or `json`, which chooses its view and where its pages are cut."""
 
     def __attrs_post_init__(self) -> None:
         if self.omitted_output is not None and self.delivery is not None:

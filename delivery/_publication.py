@@ -9,7 +9,7 @@ import attrs
 
 from ..scopes import Cancellation, Retained
 from ._budget import Budget
-from ._output import Output, PendingDelivery, PreparedDelivery, RecoveryFailure, Reference, Result
+from ._output import OmittedOutput, Output, PendingDelivery, PreparedDelivery, RecoveryFailure, Reference, Result
 from ._pages.checks import check_final, check_omitted, check_prepared, check_types, checked_count
 from ._pages.notice import failure_line
 from ._pages.plan import EffectPlan, PagePlan, filtered_output
@@ -79,7 +79,16 @@ class _Publication(NamedTuple):
                 whole = {name: getattr(output, name) + getattr(omitted, name) for name in STREAMS}
                 return Output(**whole, exit_code=output.exit_code, failure_class=output.failure_class)
             remarks = [omission_remark(omitted)]
-        capture = Capture(self.store.roots, self.scope, self.origin, self.budget, style=self.style, visible=False)
+        style, description = self.style or Style(), OmittedOutput(stdout_kind=output.stdout_kind)
+        capture = Capture(
+            self.store.roots,
+            self.scope,
+            self.origin,
+            self.budget,
+            style=style._replace(stdout_kind=output.stdout_kind or style.stdout_kind),
+            description=description,
+            visible=False,
+        )
         capture.write(output.stdout, "stdout")
         capture.write(output.stderr, "stderr")
         return capture.output(output.exit_code, output.failure_class, remarks=remarks)

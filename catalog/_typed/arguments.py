@@ -93,6 +93,12 @@ class Arguments:
             words = words_of(values, parameters, host_options)
         return [verb, *words] if verb else words
 
+    def fields(self, verb: str, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Give the JSON from which `structure` gives this verb and these values again."""
+        from .tool_data import unstructure
+
+        return ({_VERB_KEY: verb} if verb else {}) | unstructure(values, self._parameters[verb])
+
     def words_taken_by(self, word: str) -> int:
         """0 if `word` is none of the flags; 2 if it is one whose value is the next word; otherwise 1."""
         if not (flags := read_flags(word, self._of_all_verbs)):

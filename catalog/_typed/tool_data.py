@@ -44,6 +44,15 @@ def structure(data: Mapping[str, Any], parameters: Sequence[Parameter]) -> dict[
     return {parameter.name: values[parameter] for parameter in given}
 
 
+def unstructure(values: Mapping[str, Any], parameters: Sequence[Parameter]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for parameter in parameters:
+        if (value := values.get(parameter.name)) is not None:
+            as_json = functools.partial(_as_json, parameter)
+            fields[parameter.key] = list(map(as_json, value)) if parameter.container else as_json(value)
+    return fields
+
+
 def _value(parameter: Parameter, data: object) -> Any:
     wanted = _json_type(parameter)
     try:

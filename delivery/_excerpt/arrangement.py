@@ -60,12 +60,12 @@ class Arrangement:
         return best is not None
 
     def text(self) -> str:
-        return self._text(self.draft, "")
+        return self._text(self.draft, str)
 
     def pointers(self) -> dict[str, Pointer]:
         """Each by its line in `text`."""
         rows = self.draft.rows if self._transcript.stream == "stdout" else ()
-        return {self._row(row, ""): row for row in rows if isinstance(row, Pointer)}
+        return {self._row(row, str): row for row in rows if isinstance(row, Pointer)}
 
     def read_flags(self) -> str:
         transcript = self._transcript
@@ -81,15 +81,16 @@ class Arrangement:
 
     def _within(self, steps: int, limit: float) -> tuple[Draft, float] | None:
         draft, budget = self._draft_of(steps), self._budget
-        text = self._text(draft, f"{budget.program} read {LONGEST_REFERENCE} ")
+        text = self._text(draft, lambda flags: budget.channel.invocation(f"read {LONGEST_REFERENCE} {flags}"))
         if len(text) > budget.bytes:
             return None
         cost = budget.cost(text) + budget.channel.range_tokens * len(self._transcript.runs(sorted(draft.shown)))
         return (draft, cost) if cost <= limit else None
 
-    def _text(self, draft: Draft, read: str) -> str:
+    def _text(self, draft: Draft, read: Callable[[str], str]) -> str:
         return "".join(self._row(row, read) for row in draft.rows)
 
-    def _row(self, row: str | Pointer, read: str) -> str:
-        text = row if isinstance(row, str) else f"[... {row.text}: {read}{self._stream_flag}{row.flags}]"
+    def _row(self, row: str | Pointer, read: Callable[[str], str]) -> str:
+        """`read` makes a pointer's command of its flags."""
+        text = row if isinstance(row, str) else f"[... {row.text}: {read(self._stream_flag + row.flags)}]"
         return escape_controls(text) + "\n"

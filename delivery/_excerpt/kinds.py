@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from .._output import PayloadKind
 from .invocation import Program, programs_in
 from .tables import table_form
 
@@ -86,6 +87,13 @@ def classify(text: str, failed: bool | None, programs: Sequence[Program] = ()) -
         return "log" if failed and "}\n{" in start else "json"
     shape = _Shape(text)
     return _suggested(shape, programs, failed) or ("log" if failed else _by_shape(shape, start, failed))
+
+
+def as_declared(guess: TextKind, declared: PayloadKind) -> TextKind:
+    """What a command says of its output prevails. Rows are a table's, unless they have a shape of their own."""
+    if declared == "rows":
+        return guess if guess in ("json", "hits", "listing") else "table"
+    return declared or guess
 
 
 class _Shape:

@@ -9,12 +9,12 @@ from typing import final
 
 from ...scopes import Stream
 from .._channel import Channel
-from .._output import Ranges
+from .._output import PayloadKind, Ranges
 from .._terminal import as_displayed, has_actions_stamps, has_runner_marks, red_lines, without_colours, without_stamps
 from .._text import to_text
 from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
 from .invocation import Program
-from .kinds import TextKind, classify, is_binary
+from .kinds import TextKind, as_declared, classify, is_binary
 from .scanner import Sample
 
 HOLE = "\ud800"
@@ -34,6 +34,7 @@ class Transcript:
         failed: bool | None,
         channel: Channel | None = None,
         programs: Sequence[Program] = (),
+        declared: PayloadKind = "",
     ) -> None:
         self.stream: Stream = stream
         self.size = sample.size
@@ -59,7 +60,7 @@ class Transcript:
         if sample.stretches and is_binary(sample.stretches[0].data):
             self.kind = "binary"
         elif sample.stretches:
-            self.kind = classify(without_colours(self._raw), failed, programs)
+            self.kind = as_declared(classify(without_colours(self._raw), failed, programs), declared)
         self.text = self._cleaned(failed)
         if channel:
             self.text = channel.filtered(self.text)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, final
 
 from .._budget import Budget
+from .._channel import Channel
 from .._output import OmittedOutput, Ranges, StreamedOutput
 from .._text import escape_controls
 
@@ -41,7 +42,7 @@ class Remark(NamedTuple):
 class Wording(NamedTuple):
     """How much of the budget our own words may take."""
 
-    program: str
+    channel: Channel
     is_terse: bool = False
 
     def kept(self, remarks: Sequence[Remark]) -> tuple[Remark, ...]:
@@ -51,18 +52,20 @@ class Wording(NamedTuple):
 
     def clause(self, remark: Remark, reference: str) -> str:
         command = _with_reference(remark.command, reference) if remark.has_slot else remark.command
-        return ": ".join(filter(None, (remark.text, command and f"{self.program} {command}")))
+        return ": ".join(filter(None, (remark.text, command and self.channel.invocation(command))))
 
     def shorter(self) -> Wording | None:
         """The program's path goes last, since without it a reader may be unable to run what is printed."""
         if not self.is_terse:
             return self._replace(is_terse=True)
-        return None if self.program == _USUAL_PROGRAM else self._replace(program=_USUAL_PROGRAM)
+        if self.channel.program == _USUAL_PROGRAM:
+            return None
+        return self._replace(channel=self.channel._replace(program=_USUAL_PROGRAM))
 
 
 def affordable_wording(budget: Budget, room_beside: Callable[[Wording], float]) -> tuple[Wording, float]:
     """The fullest wording that leaves the body a fair share, or else the shortest; and the room that it leaves."""
-    wording = Wording(budget.program)
+    wording = Wording(budget.channel)
     while True:
         room, shorter = room_beside(wording), wording.shorter()
         share = _LEAST_BODY_SHARE_WHEN_TERSE if wording.is_terse else _LEAST_BODY_SHARE

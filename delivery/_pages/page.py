@@ -36,7 +36,7 @@ class Page:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self._wording = Wording(budget.program)
+        self._wording = Wording(budget.channel)
         self._stdout: list[str | Remark] = []
         self._stderr = ""
         self._remarks: list[Remark] = []
@@ -107,7 +107,7 @@ class Page:
         what that returns is delivered whole if storing fails.
         """
         plan = self._plan()._replace(exit_code=exit_code, failure_class=failure_class)
-        if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.program))).spare_room() >= 0:
+        if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.channel))).spare_room() >= 0:
             plan = full  # The body has turned out short.
         if not plan.reference_count() and not self.budget.channel.line_filter:
             return plan.prepare(()).referenced  # Nothing is left to fill in, or to keep from being filtered again.

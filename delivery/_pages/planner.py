@@ -61,7 +61,7 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     remarks = list(captured.remarks)
     if captured.needs_reference:
         remarks.append(_all_is_shown(captured))
-    plan = _page(captured, budget, Wording(budget.program), shown.stdout, shown.stderr, remarks)
+    plan = _page(captured, budget, Wording(budget.channel), shown.stdout, shown.stderr, remarks)
     plan = plan._replace(is_silent=not has_news)
     _, notice = plan.at_its_longest()
     # A wrapped client passes more than the budget, so there the failure line always has room.

@@ -13,6 +13,7 @@ from .._excerpt.scanner import Sample
 from .._excerpt.screens import transcript_to_show
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
+from .._output import PayloadKind
 from .default import DefaultExcerpter
 from .ends import EndView
 from .style import Style
@@ -31,11 +32,12 @@ _MAX_FOCUS_LINES = 2000
 def compose(
     samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, status: int | None, command: str
 ) -> Sheet:
-    command, failed = style.command or command, None if status is None else status != 0
+    command, failed = style.command or command, style.failed if status is None else status != 0
     transcribe = functools.partial(Transcript, failed=failed, channel=budget.channel, programs=programs_in(command))
     failed_by_itself = bool(status) and status not in _STOPPED_STATUSES
+    kinds: dict[Stream, PayloadKind] = {"stdout": style.stdout_kind, "stderr": ""}
     transcripts = [
-        transcript_to_show(sample, functools.partial(transcribe, stream), failed_by_itself)
+        transcript_to_show(sample, functools.partial(transcribe, stream, declared=kinds[stream]), failed_by_itself)
         for stream, sample in samples.items()
     ]
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
 
+from .._output import PayloadKind
+
 if TYPE_CHECKING:
     from .._excerpt.sheet import Sheet
     from .._pattern import Pattern
@@ -35,3 +37,7 @@ class Style(NamedTuple):
     """Whether each line that is shown has its number before it."""
     always_draws: bool = False
     """Whether output that moves the cursor is shown as its screen even if it fits, as suits a terminal's."""
+    stdout_kind: PayloadKind = ""
+    """What stdout is known to be, which then need not be guessed."""
+    failed: bool | None = None
+    """Whether output that has no exit status reports a failure, if that is known."""

@@ -29,7 +29,7 @@ from ...catalog import (
 from ...delivery import Budget, Excerpter, FileStore, Limits, MemoryStore, OmittedOutput, Output, Result, Store, publish
 from ...scopes import Caller, Cancelled, EarlyChild, OffcutError, RuntimeAdapter, Unsupported
 from .events import CallCompleted, observation_of
-from .invoke import invoke
+from .invoke import invoke, unless_too_late
 from .messages import error_output, unknown_command
 from .prepare import Call
 from .services import Services
@@ -121,7 +121,8 @@ class Dispatcher:
             self.find(name)
             service = self._services.get(module)
             run = functools.partial(command.run, service) if isinstance(command, Definition) else command.run
-            answer = invoke(functools.partial(run, request), request.cancellation, self._portal)
+            begin = functools.partial(unless_too_late, functools.partial(run, request), request.cancellation)
+            answer = invoke(lambda: self._services.on_its_thread(module, begin), request.cancellation, self._portal)
             if not isinstance(answer, Output):
                 raise TypeError(f"it returned a {type(answer).__name__}, not an Output")
         except OffcutError as error:
@@ -184,7 +185,8 @@ class Dispatcher:
             raise OffcutError(f"only module {name!r} can render this reference; install it, or add it to the host")
         service = [self._services.get(module)] if module.service else []
         try:
-            rendered = self._services.resolve(module.resolve_selection(*service, selection))
+            render = functools.partial(module.resolve_selection, *service, selection)
+            rendered = self._services.resolve(self._services.on_its_thread(module, render))
             if isinstance(rendered, Output):
                 return OmittedOutput(rendered.stdout, rendered.stderr)
             return rendered if isinstance(rendered, OmittedOutput) else OmittedOutput(rendered)

@@ -66,6 +66,14 @@ def invoke(function: Callable[[], Any], cancellation: Cancellation, portal: Call
     return _await_in_time(answer, cancellation, portal()) if inspect.isawaitable(answer) else answer
 
 
+def unless_too_late(function: Callable[[], Any], cancellation: Cancellation) -> Any:
+    """For work that may have waited its turn: what its caller has given up must not begin."""
+    cancellation.raise_if_cancelled()
+    if cancellation.remaining == 0:
+        raise TimedOut(_TOO_LATE)
+    return function()
+
+
 def _call_in_time(function: Callable[[], Any], cancellation: Cancellation) -> Any:
     outcome = _Outcome()
     in_callers_context = contextvars.copy_context().run

@@ -101,6 +101,13 @@ def prepare_answer(name: str, answer: Output, terms: Terms, style: Style | None 
     return _call(name, answer, terms, HostOptions(), None)._replace(style=style or Style())
 
 
+def working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # It was deleted; a command can still run there, and `cd` out.
+        return Path(os.curdir)
+
+
 def _call(name: str, work: Entry | Output, terms: Terms, options: HostOptions, default_tokens: int | None) -> Call:
     timeouts = [timeout for timeout in (terms.timeout, options.timeout) if timeout is not None]
     budget = _budget(terms, options.max_tokens, default_tokens)

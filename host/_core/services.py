@@ -6,13 +6,18 @@ import contextlib
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...catalog import Key, Module, ModuleFault
 from ...scopes import OffcutError
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
+
+    from .service_thread import ServiceThread
+
+T = TypeVar("T")
+_CLOSING_PATIENCE_SECONDS = 2.0
 
 
 async def awaited(awaitable: Awaitable[Any]) -> Any:
@@ -34,19 +39,27 @@ class Services:
         self._lock = threading.Lock()
         self._building: dict[Module, threading.Lock] = {}
         self._open: list[tuple[Module, contextlib.ExitStack]] = []
+        self._thread: ServiceThread | None = None
 
     def get(self, wanted: Module | Key[Any]) -> Any:
         if isinstance(wanted, Key):
             return self._bound[wanted] if wanted in self._bound else self._deferred[wanted]()
         if wanted in self._built:
             return self._built[wanted]
-        requirements = [self.get(required) for required in wanted.requires]
+        return self.on_its_thread(wanted, lambda: self._build_once(wanted))
+
+    def on_its_thread(self, module: Module, function: Callable[[], T], patience: float | None = None) -> T:
+        """Call `function` where the module's service may be used.
+
+        All that ask for one thread share the same, since a module may use the services of several.
+        """
+        if not _needs_one_thread(module):
+            return function()
+        from .service_thread import ServiceThread
+
         with self._lock:
-            building = self._building.setdefault(wanted, threading.Lock())
-        with building:
-            if wanted not in self._built:
-                self._built[wanted] = self._build(wanted, requirements)
-        return self._built[wanted]
+            thread = self._thread = self._thread or ServiceThread()
+        return thread.call(function, patience)
 
     def resolve(self, value: Any) -> Any:
         """`value`, awaited if it is awaitable."""
@@ -58,12 +71,24 @@ class Services:
         while self._open:
             module, held = self._open.pop()
             try:
-                held.close()
+                self.on_its_thread(module, held.close, _CLOSING_PATIENCE_SECONDS)
             except (Exception, SystemExit) as error:
                 faults.append(ModuleFault.logged(module.name, "closing its service failed", error))
         self._built = {}  # A host that is entered again starts them afresh.
+        if self._thread:
+            self._thread.close()
+            self._thread = None
         if faults:
             raise OffcutError("; ".join(map(str, faults))) from faults[0]
+
+    def _build_once(self, module: Module) -> object:
+        requirements = [self.get(required) for required in module.requires]
+        with self._lock:
+            building = self._building.setdefault(module, threading.Lock())
+        with building:
+            if module not in self._built:
+                self._built[module] = self._build(module, requirements)
+        return self._built[module]
 
     def _build(self, module: Module, requirements: list[Any]) -> object:
         if module.service is None:
@@ -79,3 +104,7 @@ class Services:
             raise ModuleFault.logged(module.name, "its service failed to start", error) from error
         self._open.append((module, held))
         return service
+
+
+def _needs_one_thread(module: Module) -> bool:
+    return module.one_thread or any(isinstance(each, Module) and _needs_one_thread(each) for each in module.requires)

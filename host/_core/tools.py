@@ -1,15 +1,20 @@
 """Commands as a model's tools: for MCP and for agent frameworks alike."""
 
+import json
+import shlex
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, cast, final
+from typing import Annotated, Any, NamedTuple, Self, cast, final
 
 from ...catalog import Arguments, Command, Form, Option
-from ...delivery import Channel, Result
+from ...delivery import Channel, Reference, Result
 from ...scopes import UsageError
-from .options import MAX_TIMEOUT
+from .options import MAX_TIMEOUT, parse_options, split_after_name
 
 MAX_TOOL_TOKENS = 7500
 """Clients cut a tool result again at 40,000 characters, so a model cannot ask for more than this."""
+LONGEST_ERROR = 10_000
+"""Claude Code cuts an MCP result that is marked as an error to this many characters."""
+PROXY_READ_TOOL = "offcut_read"
 MAX_STDIN_CHARACTERS = 16 << 20
 MAX_ARGUMENTS = 10_000
 
@@ -27,13 +32,25 @@ class Tool(NamedTuple):
     read_only: bool
 
 
-@final
-class ToolReply(NamedTuple):
-    """What to give the model for a tool call."""
-
+class _TextAndStatus(NamedTuple):
     text: str
-    """stdout, then stderr, then the status unless it is 0. Safe to put in JSON."""
     exit_code: int
+
+
+@final
+class ToolReply(_TextAndStatus):
+    """What to give the model for a tool call. It unpacks as `text, exit_code`.
+
+    The text is stdout, then stderr, then the status unless it is 0, and is safe to put in JSON.
+    """
+
+    references: tuple[Reference, ...] = ()
+    """What was stored for this call."""
+
+    def __new__(cls, text: str, exit_code: int, references: tuple[Reference, ...] = ()) -> Self:
+        reply = super().__new__(cls, text, exit_code)
+        reply.references = references
+        return reply
 
 
 class _ToolOptions(NamedTuple):
@@ -82,8 +99,18 @@ def words_for_tool_call(command: Command, arguments: Mapping[str, Any]) -> tuple
     return cast("list[str]", words), stdin or ""
 
 
+def spell_tool_call(tool: str, command: Command, line: str) -> str:
+    """The call of a typed tool that does what `line`, the command's name and words as shell text, does."""
+    assert command.arguments
+    host_words, words = split_after_name(shlex.split(line)[1:], command)
+    fields = command.arguments.fields(*command.arguments.parse(words))
+    if tokens := parse_options(host_words).max_tokens:
+        fields["max_tokens"] = tokens
+    return f"{tool}({', '.join(f'{key}={json.dumps(value, ensure_ascii=False)}' for key, value in fields.items())})"
+
+
 def reply_to(result: Result) -> ToolReply:
-    return ToolReply(Channel.for_tool().escape(result.as_text()), result.exit_code)
+    return ToolReply(Channel.for_tool().escape(result.as_text()), result.exit_code, result.references)
 
 
 def _typed_words(declared: Arguments, fields: dict[str, Any], takes_host_options: bool) -> list[str]:

@@ -9,29 +9,30 @@ from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, Self, Unpack, final
 
 import anyio
-from anyio.abc import TaskStatus
 from anyio.from_thread import BlockingPortal
 from anyio.to_thread import run_sync
 
-from ...delivery import Budget, Result, Style
+from ...delivery import Budget, Output, Result, Style
 from ...scopes import Cancellation, Cancelled, Processes, Retained
 from .._core.invoke import wind_up_seconds
 from .._core.prepare import Call
 from .._core.tools import ToolReply, reply_to
-from .base import CallOptions, EmbeddedHost, fitted_text
+from .base import CallOptions, EmbeddedHost, fitted_reply
+from .callers_loop import CallersLoop
 
 
 @final
 class Host(EmbeddedHost):
-    """Runs catalog commands. Plain functions get a thread each; async ones run on the caller's event loop."""
+    """Runs catalog commands. Plain functions get a thread each; async ones run on the caller's event loop.
+
+    One task may enter it and another leave it.
+    """
 
     async def __aenter__(self) -> Self:
         self._threads = anyio.CapacityLimiter(math.inf)
         self._running: dict[Cancellation, threading.Event] = {}
-        self._tasks = anyio.create_task_group()
-        await self._tasks.__aenter__()
-        with anyio.CancelScope(shield=True):
-            self._loop: BlockingPortal = await self._tasks.start(_serve_portal)
+        self._loop = CallersLoop()
+        await self._loop.open()
         self._held = contextlib.ExitStack()
         self._held.enter_context(Processes.lease())
         self._is_open = True
@@ -46,8 +47,7 @@ class Host(EmbeddedHost):
                 await run_sync(self._dispatcher.close, limiter=self._threads)
         finally:
             self._held.close()
-            await self._loop.stop(cancel_remaining=True)
-            await self._tasks.__aexit__(None, None, None)
+            await self._loop.close()
 
     async def run(self, argv: Sequence[str], **options: Unpack[CallOptions]) -> Result:
         """Run the command that `argv[0]` names. Its failure is a result, not an exception.
@@ -75,8 +75,21 @@ class Host(EmbeddedHost):
         `command` and `status` say what printed the text, and `intent` what the reader is looking for.
         Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
         """
-        return fitted_text(
-            await self._in_thread(self._prepare_fit(text, budget, scope, status, Style(intent=intent, command=command)))
+        output = Output(text, exit_code=status or 0)
+        return (await self.fit_output(output, budget, scope=scope, command=command, intent=intent)).text
+
+    async def fit_output(
+        self,
+        output: Output,
+        budget: Budget | None = None,
+        *,
+        scope: Retained | None = None,
+        command: str = "",
+        intent: str = "",
+    ) -> ToolReply:
+        """Do as `fit` does for an `Output`, which may say its kind, and give the references beside the text."""
+        return fitted_reply(
+            await self._in_thread(self._prepare_fit(output, budget, scope, Style(intent=intent, command=command)))
         )
 
     async def _in_thread(self, call: Call, stdin: bytes | str | BinaryIO = b"") -> Result:
@@ -112,12 +125,4 @@ class Host(EmbeddedHost):
                 await anyio.sleep(0.01)
 
     def _portal(self) -> BlockingPortal:
-        return self._loop
-
-
-async def _serve_portal(*, task_status: TaskStatus[BlockingPortal]) -> None:
-    # Shielded, so that async services close in order even when the host's own task is being cancelled.
-    with anyio.CancelScope(shield=True):
-        async with BlockingPortal() as portal:
-            task_status.started(portal)
-            await portal.sleep_until_stopped()
+        return self._loop.portal

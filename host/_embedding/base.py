@@ -28,7 +28,7 @@ from ...scopes import Listener, NativeRuntime, OffcutError, ProcessScope, Retain
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
 from .._core.prepare import Call, Terms, prepare_answer, prepare_call
-from .._core.tools import MAX_TOOL_TOKENS, Tool, tool_for
+from .._core.tools import MAX_TOOL_TOKENS, Tool, ToolReply, tool_for
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -123,11 +123,9 @@ class EmbeddedHost:
         ceiling = None if options.get("budget") else MAX_TOOL_TOKENS
         return self._prepare(name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options)
 
-    def _prepare_fit(
-        self, text: str | bytes, budget: Budget | None, scope: Retained | None, status: int | None, style: Style
-    ) -> Call:
+    def _prepare_fit(self, output: Output, budget: Budget | None, scope: Retained | None, style: Style) -> Call:
         terms = self._terms(Channel.for_text(), {"budget": budget or Budget(), "scope": scope})
-        return prepare_answer("fit", Output(text, exit_code=status or 0), terms, style)
+        return prepare_answer("fit", output, terms, style)
 
     def _prepare(
         self, name: str, arguments: Sequence[str] | Mapping[str, Any], channel: Channel, options: CallOptions
@@ -167,12 +165,12 @@ class EmbeddedHost:
             return self._dispatcher.complete(call, file)
 
 
-def fitted_text(result: Result) -> str:
-    """What `fit` returns."""
+def fitted_reply(result: Result) -> ToolReply:
+    """What `fit_output` returns."""
     if result.failure_class == "module":
         raise OffcutError(result.stderr.strip().removeprefix("offcut: "))
     # Without a store the excerpt is still the best answer, and its last line says what happened.
-    return Channel.for_text().escape(result.stdout + result.stderr)
+    return ToolReply(Channel.for_text().escape(result.stdout + result.stderr), result.exit_code, result.references)
 
 
 def _as_file(stdin: bytes | str | BinaryIO) -> contextlib.AbstractContextManager[BinaryIO]:

@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack, final
 
-from ...delivery import Budget, Result, Style
+from ...delivery import Budget, Output, Result, Style
 from ...scopes import Processes, Retained
 from .._core.loop import LazyLoop
 from .._core.tools import ToolReply, reply_to
-from .base import CallOptions, EmbeddedHost, fitted_text
+from .base import CallOptions, EmbeddedHost, fitted_reply
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -56,8 +56,21 @@ class BlockingHost(EmbeddedHost):
         `command` and `status` say what printed the text, and `intent` what the reader is looking for.
         Bytes that are not UTF-8 are spelled `\\xNN`. Raises `OffcutError` if no excerpt can be made.
         """
-        return fitted_text(
-            self._complete(self._prepare_fit(text, budget, scope, status, Style(intent=intent, command=command)))
+        output = Output(text, exit_code=status or 0)
+        return (self.fit_output(output, budget, scope=scope, command=command, intent=intent)).text
+
+    def fit_output(
+        self,
+        output: Output,
+        budget: Budget | None = None,
+        *,
+        scope: Retained | None = None,
+        command: str = "",
+        intent: str = "",
+    ) -> ToolReply:
+        """Do as `fit` does for an `Output`, which may say its kind, and give the references beside the text."""
+        return fitted_reply(
+            self._complete(self._prepare_fit(output, budget, scope, Style(intent=intent, command=command)))
         )
 
     def _portal(self) -> BlockingPortal:

@@ -13,6 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from ...delivery import Budget, clean_terminal, escape_controls, to_text
+from .._core.tools import LONGEST_ERROR
 from .host import ToolHost
 
 _INSTRUCTIONS = (
@@ -21,8 +22,6 @@ _INSTRUCTIONS = (
     " do not run the command again."
 )
 _UNCONFINED = " These tools run outside the client's sandbox: {}."
-_LONGEST_ERROR = 10_000
-"""Claude Code cuts a result that is marked as an error to this many characters."""
 _PROGRESS_SECONDS = 0.5
 _PROGRESS_BYTES = 400
 
@@ -53,7 +52,7 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
             arguments = params.arguments or {}
             reply = await host.call_tool(params.name, arguments, budget=budget, timeout=timeout, progress=progress.hear)
             tasks.cancel_scope.cancel()
-            return _result(*reply)
+            return _result(reply.text, reply.exit_code)
         raise AssertionError("only a finished call cancels its own task group")
 
     async def serve() -> None:
@@ -74,7 +73,7 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
 
 def _result(text: str, exit_code: int) -> types.CallToolResult:
     # No structured content: with it, Claude Code and Codex drop the text.
-    failed = exit_code != 0 and len(text) <= _LONGEST_ERROR
+    failed = exit_code != 0 and len(text) <= LONGEST_ERROR
     return types.CallToolResult(content=[types.TextContent(text=text or "(no output)")], is_error=failed)
 
 

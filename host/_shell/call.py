@@ -2,10 +2,8 @@
 
 import contextlib
 import functools
-import os
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from ...catalog import RESERVED_NAMES, Catalog, Entry
@@ -18,7 +16,7 @@ from .._core.installation import find_module, installed
 from .._core.loop import LazyLoop
 from .._core.messages import error_output, unknown_command
 from .._core.options import HostOptions
-from .._core.prepare import Call, Terms, prepare_call
+from .._core.prepare import Call, Terms, prepare_call, working_folder
 from .channel import channel_for, progress_for
 
 
@@ -57,7 +55,7 @@ class Shell(NamedTuple):
         process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP
         return Terms(
             self.scope,
-            _working_folder(),
+            working_folder(),
             self.budget.channel if self.budget else channel_for(options, self.caller),
             functools.partial(progress_for, options, self.caller),
             self.budget,
@@ -111,10 +109,3 @@ def _find(name: str) -> Entry:
 def _catalog_with(name: str) -> Catalog:
     # A built-in command costs the same however many modules are installed.
     return Catalog(builtin_modules(name) if name in BUILTIN_COMMANDS else installed().modules)
-
-
-def _working_folder() -> Path:
-    try:
-        return Path.cwd()
-    except FileNotFoundError:  # It was deleted; a command can still run there, and `cd` out.
-        return Path(os.curdir)

@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import contextvars
 import os
+import sqlite3
 import sys
 import threading
 import time
@@ -371,3 +372,69 @@ def test_no_name_gives_the_users_scope():
     with pytest.raises(UsageError, match="bad scope name"):
         Retained(Retained.user().name)
     assert Retained.from_token(Retained.user().token(b"key", 60), b"key") == Retained.user()
+
+
+async def test_a_host_is_opened_in_one_task_and_closed_in_another():
+    events = []
+    host = Host(layered(events))
+    await asyncio.create_task(host.__aenter__())
+    assert (await asyncio.create_task(host.run(["it"]))).stdout == "top of base"
+    await asyncio.create_task(host.__aexit__(None, None, None))
+    assert events == LIFETIME
+
+
+def database(**traits):
+    """A module whose service is a connection, and one that uses it through a service of its own."""
+
+    def connect():
+        return contextlib.closing(sqlite3.connect(":memory:"))
+
+    def query(connection, request):
+        return Output(str(connection.execute(request.args[0]).fetchall()))
+
+    lower = Module("db", service=connect, commands=[Definition(Spec("sql", "d"), query)], **traits)
+    commands = [Definition(Spec("report", "d"), query)]
+    return [
+        lower,
+        Module("reports", service=lambda connection: connection.cursor(), requires=[lower], commands=commands),
+    ]
+
+
+async def test_a_service_that_asks_for_one_thread_is_made_used_and_closed_on_it():
+    async with Host(database(one_thread=True)) as host:
+        await host.run(["sql", "create table t (n)"])
+        await asyncio.gather(*(host.run(["sql", f"insert into t values ({n})"], timeout=30) for n in range(20)))
+        assert (await host.run(["report", "select sum(n) from t"])).stdout == "[(190,)]"
+    with BlockingHost(database()) as host:
+        assert "same thread" in host.run(["sql", "select 1"], timeout=30).stderr
+
+
+def test_a_call_that_timed_out_waiting_for_the_one_thread_never_begins():
+    begun, release = [], threading.Event()
+
+    def run(service, request):
+        begun.append(request.args[0])
+        return Output(str(release.wait(30)))
+
+    module = Module("m", service=object, commands=[Definition(Spec("it", "d"), run)], one_thread=True)
+    with BlockingHost([module]) as host:
+        assert [host.run(["it", word], timeout=0.3).exit_code for word in ("first", "second")] == [124, 124]
+        release.set()
+        assert host.run(["it", "third"]).stdout == "True" and begun == ["first", "third"]
+
+
+def test_references_come_as_values_and_a_reply_still_unpacks_as_two():
+    with BlockingHost() as host:
+        text, status = reply = host.call_tool("run", {"argv": ["seq", "90000"]})
+        fitted = host.fit_output(Output(numbers(90000), exit_code=3))
+        assert host.fit_output(Output("short")).references == ()
+    assert status == 0 and reply.references[0].id in text
+    assert fitted.exit_code == 3 and fitted.references[0].id in fitted.text
+
+
+def test_an_output_can_say_its_kind():
+    rows = "name\n" + "".join(f"error {number} of mine\n" for number in range(9000))
+    with BlockingHost([module_of(lambda request: Output(rows, stdout_kind=request.args[0]))]) as host:
+        plain, declared = (host.run(["it", kind]) for kind in ("", "rows"))
+        assert declared.stdout != plain.stdout and declared.stdout.startswith("name\n")
+        assert "stdout_kind" in host.run(["it", "table"]).stderr

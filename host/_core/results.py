@@ -1,0 +1,194 @@
+"""Fitting the results of tools that are not ours, for the proxy, the framework adapters and the clients' hooks.
+
+The rules:
+
+1. A result that fits is left alone, and so is one that Offcut has fitted already.
+2. If no excerpt can be made, or its rest cannot be stored, the result is left alone too.
+3. The text of all of a result's blocks shares one budget. Other blocks, such as images, cost nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import attrs
+
+from ...catalog import Catalog, Entry, ModuleFault
+from ...commands import builtin_modules
+from ...delivery import Budget, Channel, Excerpter, OmittedOutput, Progress, Store, mend_surrogates
+from ...scopes import NativeRuntime, Retained, UsageError
+from .dispatch import Dispatcher
+from .events import CallCompleted
+from .installation import find_module, own_name
+from .loop import LazyLoop
+from .prepare import Terms, prepare_answer, prepare_call, working_folder
+from .sources import ResultSource
+from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, reply_to, spell_tool_call, tool_for
+
+B = TypeVar("B")
+
+_READ_DESCRIPTION = (
+    "Read what was left out of a long tool result, by the reference on its last line: a range of lines, the end, the"
+    " lines that match, or a part of JSON. Use it in place of calling that tool again."
+)
+_NOTICE_AT_THE_END = r"(?:\A|\n)\[offcut\] .*\n?(?:\[exit \d+\]\n?)?\Z"
+_LONGEST_PAGE = Budget(MAX_TOOL_TOKENS).bytes
+_SHORT_BLOCKS_SHARE = 0.25
+
+
+@attrs.frozen
+class BlockForm(Generic[B]):
+    """How a protocol or a framework keeps text in the blocks of a result."""
+
+    text_of: Callable[[B], str | None]
+    """`None` for a block that is not text."""
+    with_text: Callable[[B, str], B]
+    title_of: Callable[[B], str] = lambda block: ""
+    """A line to go before its text when blocks are joined."""
+
+
+class FittedBlocks(NamedTuple, Generic[B]):
+    blocks: list[B]
+    reply: ToolReply
+    """The excerpt that is among them."""
+
+
+class ResultFitter:
+    """Needs no opening or closing, and is safe to call from many threads at once. Its methods block."""
+
+    def __init__(
+        self,
+        read_tool: str | None,
+        budget: Budget | None = None,
+        *,
+        store: Store | None = None,
+        excerpter: Excerpter | None = None,
+        on_completed: Callable[[CallCompleted], object] | None = None,
+    ) -> None:
+        """`read_tool` is the name under which the reader has `read`; `None` if it has a shell instead."""
+        self._dispatcher = Dispatcher(
+            Catalog(builtin_modules("read")),
+            NativeRuntime(),
+            LazyLoop().portal,
+            store=store,
+            on_completed=on_completed,
+            find_module=find_module,
+        )
+        self._excerpter = excerpter
+        self._read_name = read_tool or ""
+        self._read = self._dispatcher.find("read").command
+        spell = functools.partial(spell_tool_call, read_tool, self._read) if read_tool else None
+        self._channel = Channel.for_tool()._replace(program=own_name(), as_tool_call=spell)
+        self._page_budget = budget
+        self.budget = (budget or Budget()).on(self._channel._replace(envelope_tokens=0))
+
+    @functools.cached_property
+    def read_tool(self) -> Tool:
+        tool = tool_for(self._read, typed=True)
+        tool.input_schema["properties"]["reference"]["description"] = "As the result gave it"
+        return tool._replace(name=self._read_name, description=_READ_DESCRIPTION)
+
+    def read(self, arguments: Mapping[str, Any], scope: Retained) -> ToolReply:
+        """Answer a call of `read_tool`."""
+        channel = self._channel._replace(max_tokens=None if self._page_budget else MAX_TOOL_TOKENS)
+        terms = _terms(scope, channel, self._page_budget)
+        call = prepare_call("read", arguments, self._dispatcher.find, lambda _: terms)
+        # `last` or a session's name would lead to what this reader was never given.
+        if isinstance(call.work, Entry) and not str(arguments.get("reference")).startswith("oc_"):
+            call = call.refused(
+                UsageError("give the reference that the result has on its last line; it begins with oc_")
+            )
+        return reply_to(self._dispatcher.complete(call, io.BytesIO()))
+
+    def passes(self, *texts: str, budget: Budget | None = None) -> bool:
+        """Whether a result with these texts is to be left alone."""
+        is_ours = sum(map(len, texts)) <= _LONGEST_PAGE and any(re.search(_NOTICE_AT_THE_END, text) for text in texts)
+        return is_ours or (budget or self.budget).fits(*map(mend_surrogates, texts))
+
+    def fit(self, text: str, source: ResultSource, budget: Budget | None = None) -> ToolReply | None:
+        """An excerpt, or `None` if the text is to be left alone."""
+        return None if self.passes(text, budget=budget) else self.shorten([mend_surrogates(text)], source, budget)
+
+    def fit_json(self, value: object, source: ResultSource, budget: Budget | None = None) -> ToolReply | None:
+        """The same for a JSON value. It is stored with line breaks, so that it can be searched and read by lines."""
+        if self.passes(json.dumps(value, ensure_ascii=False, separators=(",", ":")), budget=budget):
+            return None
+        source = source._replace(style=source.style._replace(stdout_kind="json"))
+        return self.fit(json.dumps(value, ensure_ascii=False, indent=1), source, budget)
+
+    def fit_blocks(
+        self, blocks: Sequence[B], form: BlockForm[B], source: ResultSource, budget: Budget | None = None
+    ) -> FittedBlocks[B] | None:
+        """One long block among short ones is fitted in its place. Several are joined, in the place of the first."""
+        budget = budget or self.budget
+        texts = {place: text for place, block in enumerate(blocks) if (text := form.text_of(block)) is not None}
+        if self.passes(*texts.values(), budget=budget):
+            return None
+        longest = max(texts, key=lambda place: len(texts[place]))
+        others = "".join(text for place, text in texts.items() if place != longest)[: budget.bytes]
+        if rest := beside(budget, mend_surrogates(others), _SHORT_BLOCKS_SHARE):
+            replaced, text, budget = [longest], texts[longest], rest
+        else:
+            lines = (line for place, each in texts.items() for line in (form.title_of(blocks[place]), each) if line)
+            replaced, text = list(texts), "\n".join(lines)
+        if not (reply := self.fit(text, source, budget)):
+            return None
+        dropped = set(replaced[1:])
+        fitted = (
+            form.with_text(block, reply.text) if place == replaced[0] else block
+            for place, block in enumerate(blocks)
+            if place not in dropped
+        )
+        return FittedBlocks(list(fitted), reply)
+
+    def shorten(
+        self, chunks: Iterable[str | bytes], source: ResultSource, budget: Budget | None = None
+    ) -> ToolReply | None:
+        """An excerpt of any amount of text, or `None` if it fits or something fails."""
+        budget = budget or self.budget
+        terms = _terms(source.scope, budget.channel, budget)
+        try:
+            with self._dispatcher.store.capture(
+                source.scope,
+                budget,
+                command=source.label,
+                cwd=terms.cwd,
+                style=source.style._replace(excerpter=self._excerpter),
+                description=OmittedOutput(stdout_kind=source.style.stdout_kind),
+            ) as capture:
+                for chunk in chunks:
+                    capture.write(chunk)
+                output = capture.output(source.status)
+            result = self._dispatcher.complete(prepare_answer(source.name, output, terms), io.BytesIO())
+        except Exception as error:
+            ModuleFault.logged("", f"the result of {source.name!r} cannot be shortened", error)
+            return None
+        return reply_to(result) if result.references else None
+
+
+def beside(budget: Budget, text: str, most_share: float) -> Budget | None:
+    """What is left of `budget` beside `text`; `None` if that takes more than its share, or leaves no budget."""
+    if not text:
+        return budget
+    cost = budget.cost(text)
+    return part_of(budget, 1 - cost / budget.tokens) if cost <= budget.tokens * most_share else None
+
+
+def part_of(budget: Budget, share: float) -> Budget | None:
+    """`None` if that would be less than a budget can be."""
+    try:
+        return attrs.evolve(budget, tokens=int(budget.tokens * share), bytes=int(budget.bytes * share))
+    except UsageError:
+        return None
+
+
+def _terms(scope: Retained, channel: Channel, budget: Budget | None) -> Terms:
+    def progress(budget: Budget) -> Progress:
+        return Progress()
+
+    return Terms(scope, working_folder(), channel, progress, budget)
