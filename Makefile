@@ -34,7 +34,7 @@ stress: .venv/test.installed
 bench:
 	$(PYTHON) -m venv .venv-bench
 	rm -rf build
-	.venv-bench/bin/python -m pip install --quiet .
+	.venv-bench/bin/python -m pip install --quiet '.[mcp]'
 	.venv-bench/bin/python benchmarks/speed.py $(if $(LOGS),--logs $(LOGS)) $(BENCH_ARGS)
 
 .venv/bin/python:

@@ -7,6 +7,7 @@ real `*.log` files; without it, the recorded runs in `tests/fixtures/modern` sta
 """
 
 import argparse
+import contextlib
 import difflib
 import itertools
 import json
@@ -29,6 +30,14 @@ from offcut.host import BlockingHost
 OFFCUT = str(Path(sys.executable).with_name("offcut"))
 MB = 1_000_000
 Work = Callable[[], object]
+ECHO_SERVER = """
+from mcp.server import MCPServer
+server = MCPServer("echo", log_level="ERROR")
+@server.tool()
+async def echo(text: str) -> str:
+    return text
+server.run()
+"""
 
 
 def command(*argv: object, **env: str) -> Work:
@@ -238,6 +247,26 @@ def sample_logs(folder: Path | None) -> Iterator[bytes]:
             yield (run["stdout"] + run["stderr"]).encode()
 
 
+def proxy(logs: list[bytes]) -> None:
+    """The SDK's client and a server on the SDK, connected directly and through the proxy."""
+    from anyio.from_thread import start_blocking_portal
+    from mcp import Client, StdioServerParameters
+
+    server = [sys.executable, "-c", ECHO_SERVER]
+    with start_blocking_portal() as portal, contextlib.ExitStack() as connections:
+
+        def calling(program: str, *args: str) -> Work:
+            connecting = Client(StdioServerParameters(command=program, args=list(args), env=dict(os.environ)))
+            client = connections.enter_context(portal.wrap_async_context_manager(connecting))
+            return lambda: portal.call(client.call_tool, "echo", {"text": "hi"})
+
+        report(
+            "a small MCP call through the proxy",
+            2.5,
+            *medians(500, calling(OFFCUT, "proxy", "--", *server), calling(*server)),
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=Path)
@@ -249,7 +278,7 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(HOME=scratch, OFFCUT_HOME=f"{scratch}/store", PATH="/usr/bin:/bin", LANG="C.UTF-8")
         print(f"{'':44} {'Offcut':>11} {'baseline':>11} {'ratio':>7}  target")
-        for part in (start_up, library, large, growth, kinds, crowded, files):
+        for part in (start_up, library, proxy, large, growth, kinds, crowded, files):
             if not options.only or part.__name__ in options.only:
                 part(logs)
 

@@ -33,6 +33,19 @@ GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
 }
+OPENCODE_SETTINGS = {
+    "provider": {
+        "scripted": {
+            "npm": "@ai-sdk/anthropic",
+            "options": {"baseURL": f"{URL}/v1", "apiKey": KEY},
+            "models": {"m": {}},
+        }
+    },
+    "model": "scripted/m",
+    "autoupdate": False,
+    "share": "disabled",
+    "agent": {"title": {"disable": True}},
+}
 VARIABLES = {
     "claude": {
         "ANTHROPIC_BASE_URL": URL,
@@ -42,11 +55,18 @@ VARIABLES = {
     },
     "codex": {"SCRIPTED_KEY": KEY},
     "gemini": {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": KEY},
+    "opencode": {
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "npm_config_offline": "true",
+    },
 }
 ARGUMENTS = {
     "claude": ["-p", "go", "--permission-mode", "manual"],
     "codex": ["exec", "--skip-git-repo-check", "go"],
     "gemini": ["-m", "gemini-2.5-pro", "-p", "go"],
+    "opencode": ["run", "go"],
 }
 
 
@@ -64,6 +84,7 @@ class Client:
         self.write(".codex/config.toml", f'{CODEX_CONFIG}\n[projects."{self.project}"]\ntrust_level = "trusted"\n')
         self.write(".gemini/settings.json", GEMINI_SETTINGS)
         self.write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+        self.write(".config/opencode/opencode.json", OPENCODE_SETTINGS)
 
     def write(self, name, content):
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,9 @@
 
     python scripted_client.py CLIENT STEPS_JSON PORT ARGV...
 
-A step is {"shell": TEXT}, {"script": JAVASCRIPT} (Codex) or {"read": FIELDS} (the MCP tool). In a step, @REF@ is the
-latest reference and @READ@ the latest printed `offcut read` command. Prints the last request and each tool result.
+A step is {"shell": TEXT}, {"script": JAVASCRIPT} (Codex), {"read": FIELDS} (our MCP tool) or {"tool": NAME, "input":
+FIELDS}. In a step, @REF@ is the latest reference and @READ@ the latest printed `offcut read` command. Prints the last
+request and each tool result.
 """
 
 import json
@@ -21,8 +22,10 @@ def strings(value):
 
 
 class Claude:
+    shell = "Bash"
+
     def is_turn(self, path, request):
-        return any(tool["name"] == "Bash" for tool in request.get("tools", []))
+        return any(tool["name"] == self.shell for tool in request.get("tools", []))
 
     def results(self, request):
         blocks = [
@@ -31,8 +34,9 @@ class Claude:
         return [strings(block["content"]) for block in blocks if block["type"] == "tool_result"]
 
     def events(self, number, step):
-        block = {"type": "tool_use", "id": f"call{number}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.get("shell")})}
+        block = {"type": "tool_use", "id": f"call{number}", "name": step.get("tool", self.shell), "input": {}}
+        fields = step.get("input") or {"command": step.get("shell"), "description": "A step"}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(fields)}
         if not step:
             block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "finished"}
         usage = {"input_tokens": 1, "output_tokens": 1}
@@ -52,6 +56,10 @@ class Claude:
         yield {"type": "message_stop"}
 
 
+class Opencode(Claude):
+    shell = "bash"
+
+
 class Codex:
     def is_turn(self, path, request):
         return path.endswith("/responses")
@@ -65,6 +73,9 @@ class Codex:
             item |= {"name": "exec_command", "arguments": json.dumps({"cmd": step["shell"], "yield_time_ms": 30000})}
         elif "read" in step:
             item |= {"namespace": "mcp__offcut", "name": "read", "arguments": json.dumps(step["read"])}
+        elif "tool" in step:
+            namespace, name = step["tool"].rsplit("__", 1)
+            item |= {"namespace": namespace, "name": name, "arguments": json.dumps(step["input"])}
         elif "script" in step:
             item |= {"type": "custom_tool_call", "name": "exec", "input": step["script"]}
         else:
@@ -88,6 +99,8 @@ class Gemini:
             part = {"functionCall": {"name": "run_shell_command", "args": {"command": step["shell"]}}}
         elif "read" in step:
             part = {"functionCall": {"name": "mcp_offcut_read", "args": step["read"]}}
+        elif "tool" in step:
+            part = {"functionCall": {"name": step["tool"], "args": step["input"]}}
         yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
 
 
@@ -99,7 +112,8 @@ def fill_in(step, results):
 
 
 def main(client, steps, port, *argv):
-    dialect, steps = {"claude": Claude, "codex": Codex, "gemini": Gemini}[client](), json.loads(steps)
+    dialects = {"claude": Claude, "codex": Codex, "gemini": Gemini, "opencode": Opencode}
+    dialect, steps = dialects[client](), json.loads(steps)
     record = {"results": [], "request": ""}
 
     class Model(BaseHTTPRequestHandler):

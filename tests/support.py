@@ -1,6 +1,7 @@
 """Helpers that many tests share."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -104,6 +105,12 @@ def next_command(text):
     """The arguments of the `read` command that ends a notice, if there is one."""
     found = re.search(r"offcut (read .*)\n\Z", text)
     return shlex.split(found[1]) if found else None
+
+
+def printed_call(text):
+    """The name and the arguments of the last tool call that a notice names."""
+    name, fields = re.findall(r"(\w*read)\((reference=.*)\)", text)[-1]
+    return name, {key: json.loads(value) for key, value in re.findall(r'(\w+)=("(?:[^"\\]|\\.)*"|\w+)', fields)}
 
 
 def pages(host, argv, **options):

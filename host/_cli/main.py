@@ -36,7 +36,7 @@ def run_command_line(
 
 
 def _is_verb(name: str) -> bool:
-    if name == "completion":  # The name is not reserved, so a module's command of that name comes first.
+    if name in ("completion", "proxy"):  # Not reserved, so a module's command of that name comes first.
         return all(command.spec.name != name for module in installed().modules for command in module.commands)
     return name in RESERVED_NAMES or name == "--version"
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from ...catalog import Catalog, Contribution, Definition, Option, Positional, Request, command
 from ...commands import builtin_modules
 from ...delivery import Budget, Output
-from ...scopes import runtime_named
+from ...scopes import UsageError, runtime_named
 from .._core.installation import installed
 from .._core.messages import unknown_command, usage_text
 from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name
@@ -104,6 +104,35 @@ class Verbs:
         serve(host, allow, options.max_tokens, options.timeout)
 
     @command
+    def proxy(
+        self,
+        server: Annotated[
+            tuple[str, ...], Positional("The server's program and its arguments", after_dashes=True)
+        ] = (),
+        url: Annotated[str, Option("The address of a Streamable HTTP server, in place of a program")] = "",
+        header: Annotated[
+            tuple[str, ...],
+            Option("Send this header, with the value of this environment variable", metavar="NAME=VARIABLE"),
+        ] = (),
+        name: Annotated[str, Option("What messages call the server")] = "",
+    ) -> Output:
+        """Stand before another MCP server, on stdio, and fit its long results.
+
+        The client gets the server's own tools, and offcut_read for what is left out.
+        --max-tokens N is the budget of each result.
+        """
+        from .._core.results import ResultFitter
+        from .._core.tools import PROXY_READ_TOOL
+        from .._proxy.serving import serve_proxy, upstream_for
+
+        shell, options = self._shell, self._options
+        if options.raw or options.json or options.timeout or options.runtime:
+            raise UsageError("proxy: of the host's options it takes only --max-tokens")
+        budget = None if options.max_tokens is None else Budget(options.max_tokens)
+        fitter = ResultFitter(PROXY_READ_TOOL, budget, on_completed=shell.on_completed)
+        return serve_proxy(upstream_for(server, url, header, shell.caller), name, fitter, shell.scope, shell.caller)
+
+    @command
     def launch(
         self, program: Annotated[list[str], Positional("The agent and its arguments", after_dashes=True)]
     ) -> Output:
@@ -126,7 +155,7 @@ class Verbs:
 
 VERBS: Mapping[str, Definition[Any] | Contribution] = {
     verb.spec.name: verb
-    for verb in (Verbs.commands, Verbs.doctor, Verbs.setup, Verbs.mcp, Verbs.launch, Verbs.completion)
+    for verb in (Verbs.commands, Verbs.doctor, Verbs.setup, Verbs.mcp, Verbs.proxy, Verbs.launch, Verbs.completion)
 }
 
 

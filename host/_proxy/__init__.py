@@ -1,0 +1,1 @@
+"""`offcut proxy`: another MCP server, with its long results fitted."""

@@ -1,0 +1,42 @@
+"""JSON-RPC messages as they travel: one to a line.
+
+The SDK's own stdio transports write each message anew and refuse half a surrogate pair, which servers in JavaScript do
+send. So lines are passed on as they came, and the SDK's types make only the messages that are ours.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+JsonObject = dict[str, Any]
+MessageId = str | float | None
+
+
+def parse(line: bytes) -> JsonObject:
+    """Empty unless it is one JSON object."""
+    try:
+        message = json.loads(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}  # pyright: ignore[reportUnknownVariableType]
+
+
+def to_line(message: JsonObject) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+
+
+def compact(value: object) -> str:
+    """As a client shows it to a model."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def id_of(message: JsonObject, key: str = "id") -> MessageId:
+    found = message.get(key)
+    return found if isinstance(found, str | int | float) else None
+
+
+def member(message: JsonObject, name: str) -> JsonObject:
+    """Empty unless it is an object."""
+    found = message.get(name)
+    return found if isinstance(found, dict) else {}  # pyright: ignore[reportUnknownVariableType]

@@ -1,0 +1,96 @@
+"""Starting the proxy, and ending it when either side leaves. Nothing here needs the SDK, which is an extra."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Protocol
+
+from ...delivery import Output
+from ...scopes import Caller, OffcutError, Retained, UsageError
+from .._core.installation import MISSING_SDK, has_sdk
+from .._core.results import ResultFitter
+from .local import LocalServer
+
+if TYPE_CHECKING:
+    from .relay import MessageRelay
+
+
+class Upstream(Protocol):
+    """The server that the proxy stands before."""
+
+    def run(self, on_line: Callable[[bytes], None]) -> int:
+        """Pass on each of its messages until it has ended, and give its status."""
+        ...
+
+    def send(self, line: bytes) -> None:
+        """Safe to call from any thread."""
+        ...
+
+    def hang_up(self) -> None:
+        """Ask it to end, and see that `run` returns within a few seconds."""
+        ...
+
+
+def upstream_for(argv: Sequence[str], url: str, headers: Sequence[str], caller: Caller) -> Upstream:
+    """Each of `headers` is `NAME=VARIABLE`. Raises `OffcutError`."""
+    if bool(argv) == bool(url):
+        raise UsageError("proxy: give either the server's command after --, or --url")
+    if headers and not url:
+        raise UsageError("proxy: --header goes with --url")
+    if url and not url.startswith(("http://", "https://")):
+        raise UsageError(f"proxy: --url takes an http:// or https:// address, not {url[:60]!r}")
+    if not has_sdk():
+        raise OffcutError(MISSING_SDK)
+    if argv:
+        return LocalServer(argv, caller)
+    from .remote import RemoteServer
+
+    return RemoteServer(url, dict(map(_header, headers)))
+
+
+def serve_proxy(server: Upstream, name: str, fitter: ResultFitter, scope: Retained, caller: Caller) -> Output:
+    """Relay until the client leaves or the server ends, and give the server's status."""
+    relay: Future[MessageRelay] = Future()
+    client_has_left, writing = threading.Event(), threading.Lock()
+
+    def to_client(line: bytes) -> None:
+        with writing:
+            caller.write_if_read(line, "stdout")
+
+    def listen_to_client() -> None:
+        try:
+            from .relay import MessageRelay  # The SDK's types are slow to import, and the server starts meanwhile.
+
+            relay.set_result(MessageRelay(fitter, scope, to_client, server.send))
+            for line in open(0, "rb", closefd=False):  # noqa: SIM115
+                relay.result().from_client(line)
+        except Exception as error:
+            if not relay.done():
+                relay.set_exception(error)
+        finally:
+            client_has_left.set()
+            server.hang_up()
+
+    logging.getLogger("offcut").addHandler(logging.StreamHandler())  # Clients keep a server's stderr as its log.
+    caller.stop_relaying()  # If a signal ends us, the guardian ends the server.
+    threading.Thread(target=listen_to_client, name="offcut-client", daemon=True).start()
+    status = server.run(lambda line: relay.result().from_server(line))
+    cause = f"the MCP server{f' {name!r}' if name else ''} has ended with status {status}"
+    relay.result().finish(cause)
+    return Output(stderr="" if client_has_left.is_set() else f"offcut: proxy: {cause}\n", exit_code=status)
+
+
+def _header(word: str) -> tuple[str, str]:
+    name, _, variable = word.partition("=")
+    if not re.fullmatch(r"[\w-]+", name, re.ASCII) or not variable.isidentifier():
+        raise UsageError("proxy: --header takes NAME=VARIABLE, where that environment variable holds the value")
+    if variable not in os.environ:
+        raise UsageError(f"proxy: the variable {variable} for the header {name} is not set")
+    if not (os.environ[variable].isascii() and os.environ[variable].isprintable()):
+        raise UsageError(f"proxy: the variable {variable} for the header {name} is not one line of ASCII")
+    return name, os.environ[variable].strip()

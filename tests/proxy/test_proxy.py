@@ -1,0 +1,220 @@
+"""The proxy before servers of our own: one on the SDK, and one that says exactly what it is told to."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+from sample_server import BUILD
+from wire import connected, proxied
+
+from support import (
+    OFFCUT,
+    PROJECT,
+    REFERENCE,
+    assert_ends,
+    assert_one_line_error,
+    eventually,
+    offcut,
+    pid_in,
+    printed_call,
+    raw,
+    real_tokens,
+    reference,
+    sh,
+    started,
+)
+
+SAMPLE = [sys.executable, str(PROJECT / "tests/sample_server.py")]
+# Each request's `say` is its response. It has no tools unless it is told to.
+PARROT = """
+import json, os, sys
+print(os.getpid(), file=open("pid", "w"))
+for line in sys.stdin:
+    request = json.loads(line)
+    params = request.get("params", {})
+    if "die" in params:
+        print("my last words", file=sys.stderr)
+        os._exit(7)
+    said = {"result": {"capabilities": {}}} if request["method"] == "initialize" else params.get("say")
+    if "id" in request:
+        said = said or {"error": {"code": -32601, "message": "unknown"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **said}), flush=True)
+"""
+IMAGE = {"type": "image", "mimeType": "image/png", "data": "A" * 90_000}
+
+
+def parrot(*, then="", **options):
+    return connected(proxied(sys.executable, "-c", PARROT + then), **options)
+
+
+def echoed(wire, schema=None, **result):
+    """What the client gets when the server's tool gives this result."""
+    wire.ask("tools/list", say={"result": {"tools": [{"name": "it", "outputSchema": schema}]}})
+    return wire.ask("tools/call", name="it", say={"result": result})
+
+
+def text_block(text):
+    return {"type": "text", "text": text}
+
+
+@contextlib.contextmanager
+def serving_http():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with started(SAMPLE[1], port, program=SAMPLE[0], stdout=None, stderr=None) as process:
+
+        def is_listening():
+            with socket.socket() as connection:
+                return connection.connect_ex(("127.0.0.1", port)) == 0
+
+        eventually(is_listening, 60)
+        yield process, f"http://127.0.0.1:{port}/mcp"
+
+
+@pytest.fixture(params=["stdio", "http"])
+def upstream(request):
+    if request.param == "stdio":
+        yield ["--", *SAMPLE]
+        return
+    with serving_http() as (_, url):
+        yield ["--url", url, "--header", "X-Key=THE_KEY"]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_sdks_client_which_checks_output_schemas(upstream, mode):
+    command = StdioServerParameters(command=OFFCUT, args=["proxy", *upstream], env=os.environ | {"THE_KEY": "made-up"})
+    async with Client(command, mode=mode) as client:
+        assert client.instructions == "Be brief." and (client.protocol_version >= "2026") == (mode == "auto")
+        log, orders, broken = [await client.call_tool(name, {}) for name in ("log", "orders", "broken")]
+        assert "a.c:7: error: buried" in log.structured_content["result"] == log.content[0].text
+        assert broken.is_error and "a.c:7: error: buried" in broken.content[0].text
+        assert "refunded" in json.dumps(orders.structured_content) and "refunded" in orders.content[-1].text
+        for result in (log, orders, broken):
+            assert real_tokens(json.dumps(result.structured_content)) <= 2000 >= real_tokens(result.content[0].text)
+            page = await client.call_tool(*printed_call(result.content[-1].text))
+            assert not page.is_error and page.content[0].text.count("\n") > 40
+        assert raw(REFERENCE.findall(log.content[0].text)[-1]).decode() == BUILD
+        assert len(json.loads(raw(REFERENCE.findall(orders.content[0].text)[-1]))["result"]) == 3000
+        await client.list_tools()
+        routed = await client.call_tool("routed", {"region": "north"})
+        assert routed.content[0].text == f"north {'made-up' if '--url' in upstream else None}"
+
+        with anyio.fail_after(30), anyio.CancelScope() as waiting:
+
+            async def hear(progress, total, message):
+                waiting.cancel()
+
+            await client.call_tool("wait", {}, progress_callback=hear)
+        await anyio.to_thread.run_sync(eventually, Path("cancelled").exists)
+
+
+def test_a_server_without_tools_gains_ours_and_pages_of_tools_have_it_once():
+    with parrot() as wire:
+        assert wire.greeting["capabilities"] == {"tools": {}}
+        assert [tool["name"] for tool in wire.ask("tools/list")["tools"]] == ["offcut_read"]
+        first = wire.ask("tools/list", say={"result": {"tools": [{"name": "a"}], "nextCursor": "2"}})
+        second = wire.ask("tools/list", cursor="2", say={"result": {"tools": [{"name": "b"}]}})
+    assert [tool["name"] for tool in first["tools"] + second["tools"]] == ["a", "offcut_read", "b"]
+    assert first["nextCursor"] == "2"
+
+
+def test_text_blocks_share_a_budget_and_other_blocks_stay():
+    embedded = {"type": "resource", "resource": {"uri": "file:///a.log", "text": BUILD}}
+    with parrot() as wire:
+        assert echoed(wire, content=[IMAGE, text_block("small")]) == {"content": [IMAGE, text_block("small")]}
+        title, image, long = echoed(wire, content=[text_block("The log"), IMAGE, embedded], _meta={"a": 1})["content"]
+        joined, other = echoed(wire, content=[*map(text_block, BUILD.splitlines()[:9000]), IMAGE])["content"]
+        error = wire.ask("tools/call", name="it", say={"error": {"code": 5, "message": BUILD}})["error"]
+    assert (title, image, other, error["code"]) == (text_block("The log"), IMAGE, IMAGE, 5)
+    for text in (long["resource"]["text"], joined["text"], error["message"]):
+        assert "a.c:7: error: buried" in text and real_tokens(text) <= 2000
+
+
+def test_structured_content_without_a_schema_gives_way_to_its_excerpt():
+    rows = [{"id": number, "state": "late" if number == 1777 else "paid"} for number in range(3000)]
+    with parrot() as wire:
+        result = echoed(wire, content=[text_block("3000 rows")], structuredContent={"rows": rows})
+        summary, excerpt = (block["text"] for block in result["content"])
+        row = wire.text("offcut_read", reference=REFERENCE.findall(excerpt)[-1], query="rows[2999].id")
+    assert summary == "3000 rows" and "late" in excerpt and row.startswith("2999\n") and len(result) == 1
+
+
+def test_a_value_whose_schema_has_no_room_for_a_notice_stays_whole():
+    numbers = {"type": "array", "items": {"type": "integer"}}
+    schema = {"type": "object", "properties": {"all": numbers}, "additionalProperties": False}
+    with parrot() as wire:
+        result = echoed(wire, schema, content=[], structuredContent={"all": list(range(9000))})
+    assert result["structuredContent"] == {"all": list(range(9000))} and REFERENCE.search(result["content"][0]["text"])
+
+
+def test_the_result_of_a_task_is_fitted():
+    with parrot() as wire:
+        wire.ask("tools/call", name="it", say={"result": {"task": {"taskId": "t"}}})
+        result = wire.ask("tasks/result", taskId="t", say={"result": {"content": [text_block(BUILD)]}})
+    assert REFERENCE.search(result["content"][0]["text"])
+
+
+@pytest.mark.parametrize("fault", ["store", "shape", "schema"])
+def test_if_fitting_fails_the_original_is_passed_on(fault):
+    result = {"content": [text_block(BUILD), *[7] * (fault == "shape")], "structuredContent": {"log": BUILD}}
+    env = os.environ | ({"OFFCUT_HOME": "/dev/null/none"} if fault == "store" else {})
+    with parrot(env=env) as wire:
+        assert echoed(wire, {"$ref": "#/nowhere"} if fault == "schema" else {}, **result) == result
+
+
+def test_read_takes_only_references_and_explains_a_bad_call():
+    sh("seq 90000")
+    with parrot() as wire:
+        for fields, words in [({"reference": "last"}, "begins with oc_"), ({"reference": "oc_aaaaaaaa"}, "unknown")]:
+            result = wire.call("offcut_read", **fields)
+            assert result["isError"] and words in result["content"][0]["text"]
+        page = wire.text("offcut_read", reference=reference(sh("seq 90000")), max_tokens=900_000)
+    assert 4000 < real_tokens(page) <= 7500
+
+
+def test_when_the_server_dies_the_client_is_told():
+    with parrot(stderr=subprocess.PIPE) as wire:
+        assert "has ended with status 7" in wire.ask("tools/call", name="it", die=True)["error"]["message"]
+        assert wire.process.wait(20) == 7
+        assert wire.process.stderr.read() == b"my last words\noffcut: proxy: the MCP server has ended with status 7\n"
+
+
+@pytest.mark.parametrize("way", ["hangs up", signal.SIGTERM, signal.SIGKILL])
+def test_when_the_client_leaves_even_a_stubborn_server_ends(way):
+    with parrot(then="import time; time.sleep(600)") as wire:
+        server = pid_in("pid")
+        wire.process.stdin.close() if way == "hangs up" else wire.process.send_signal(way)
+        assert_ends(server)
+        wire.process.wait(20)
+
+
+def test_a_url_that_stops_answering_is_an_error_for_each_call():
+    with serving_http() as (server, url), connected([OFFCUT, "proxy", "--url", url]) as wire:
+        waiting = wire.begin("tools/call", name="wait", _meta={"progressToken": 1})
+        wire.until(lambda message: message.get("method") == "notifications/progress")
+        server.kill()
+        assert "error" in wire.answer(waiting) and "error" in wire.call("log")
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "words"),
+    [
+        ([], 2, "either the server's command"),
+        (["--url", "ftp://127.0.0.1/"], 2, "http://"),
+        (["--url", "http://127.0.0.1:1/", "--header", "Key: made-up"], 2, "NAME=VARIABLE"),
+        (["--url", "http://127.0.0.1:1/", "--header", "Key=UNSET_HERE"], 2, "UNSET_HERE"),
+        (["--max-tokens", "5", "--", "true"], 2, "100"),
+        (["--", "no-such-server"], 127, "no-such-server"),
+    ],
+)
+def test_a_bad_start_is_one_line(args, status, words):
+    assert_one_line_error(offcut("proxy", *args), status, words)
