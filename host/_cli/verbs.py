@@ -61,11 +61,15 @@ class Verbs:
     @command
     def setup(
         self,
-        client: Annotated[Literal["claude", "codex", "gemini"], Positional()],
+        client: Annotated[Literal["claude", "codex", "gemini", "opencode"], Positional()],
         project: Annotated[bool, Option("For this folder only, not for the user")] = False,
         wrap: Annotated[
             bool, Option("Codex only: cover every shell call, not just those that start with offcut")
         ] = False,
+        proxy: Annotated[
+            str | None,
+            Option("Only put the proxy before this MCP server, which the client has already", metavar="NAME"),
+        ] = None,
         dry_run: Annotated[bool, Option("Say what would change, and change nothing")] = False,
         remove: Annotated[bool, Option("Take out what set-up has added")] = False,
     ) -> Output:
@@ -74,12 +78,11 @@ class Verbs:
         --max-tokens N sets a tighter budget than the client's own limit.
         """
         from .._setup.client import SetupOptions
-        from .._setup.setup import set_up
+        from .._setup.setup import set_up, set_up_proxy
 
         asked = self._options.max_tokens
-        return set_up(
-            client, SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens), dry_run
-        )
+        options = SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens)
+        return set_up(client, options, dry_run) if proxy is None else set_up_proxy(client, proxy, options, dry_run)
 
     @command
     def mcp(

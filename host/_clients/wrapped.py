@@ -12,6 +12,7 @@ from ...scopes import Caller
 from .._cli.launcher import Shortcut, run_and_exit
 from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
 from .._variables import WRAPPER_VARIABLE
+from .start import load_site
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,10 +39,7 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
     shortcut = Shortcut(argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling)
 
     def ordinary(early: EarlyChild | None) -> int:
-        if sys.flags.no_site:
-            import site
-
-            site.main()
+        load_site()
         from ...delivery import Budget, Channel
         from .._cli.main import run_command_line
         from .._core.installation import own_name

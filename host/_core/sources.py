@@ -36,6 +36,11 @@ class ResultSource(NamedTuple):
         style = Style(intent=intent, command=_like_command(name, brief), failed=failed or None)
         return ResultSource(name, mend_surrogates(label), scope, style)
 
+    @staticmethod
+    def of_shell(name: str, command: str, scope: Retained, status: int | None) -> ResultSource:
+        """The call of a client's shell tool, which is treated as `offcut run -c` would treat it."""
+        return ResultSource(name, mend_surrogates(command), scope, Style(command=command), status)
+
 
 def _in_brief(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...scopes import OffcutError
 from .client import SetupOptions, Verdict
+from .proxies import RegisteredServers, ServerList
 from .settings import Settings
 from .setup import CLIENTS
 
@@ -28,4 +29,15 @@ def check_clients() -> Iterator[Finding]:
                 verdict = Verdict(str(error))
             if verdict:
                 findings.append((not verdict.fault, f"{label}: {verdict.fault or f'set up, {verdict.remark}'}"))
+            findings += _check_proxies(label, client.server_lists(options))
         yield from findings or [(True, f"{name}: not set up; `offcut setup {name}` does that")]
+
+
+def _check_proxies(label: str, lists: list[ServerList]) -> Iterator[Finding]:
+    try:
+        for entry in RegisteredServers.with_proxies(lists).entries:
+            if entry.is_proxied:
+                fault = entry.fault()
+                yield not fault, f"{label} --proxy {entry.name}: {fault or 'set up, and its programs are there'}"
+    except OffcutError as error:
+        yield False, f"{label}: {error}"

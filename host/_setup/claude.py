@@ -1,4 +1,4 @@
-"""Claude Code: a shell prefix, which leaves its permission rules looking at the model's own command."""
+"""Claude Code: a shell prefix, which leaves its permission rules looking at the model's own command, and a hook."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...commands import project_of
 from ...delivery import FileStore
 from ...scopes import OffcutError
 from .client import Additions, Script, SetupOptions, Traces, Verdict, named_scripts, scripts_name, scripts_root
 from .edits import read_file, real_path
+from .hook_trials import try_claudes_hook
+from .hooks import HookList, hook_path, hook_scripts
 from .limits import claude_settings_files
+from .proxies import ServerDialect, ServerList
 from .scripts import is_outdated, template, wrapper
 from .settings import LeftAlone, Settings
 from .trials import try_wrapper
@@ -21,12 +25,27 @@ from .trials import try_wrapper
 _VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 _PREFIX = ("env", _VARIABLE)
 _NO_ARGUMENTS = " --"
+_GREP_HOOK = HookList(("hooks", "PostToolUse"), "Grep")
+_DIALECT = ServerDialect(types=("stdio", "http"))
 
 
 def settings_path(options: SetupOptions) -> Path:
     if options.project:  # The prefix is a path of this machine, so it goes in the file that is not committed.
         return Path.cwd() / ".claude/settings.local.json"
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").absolute() / "settings.json"
+
+
+def server_lists(options: SetupOptions) -> list[ServerList]:
+    """The servers of its "local" scope are the user's, though each is for one project."""
+    if options.project:
+        return [ServerList(Path.cwd() / ".mcp.json", ("mcpServers",), _DIALECT)]
+    path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()).absolute() / ".claude.json"
+    projects = dict.fromkeys(map(str, (Path.cwd(), project_of(Path.cwd()))))
+    if options.remove:
+        with contextlib.suppress(OffcutError):
+            projects = Settings(path).table(("projects",))
+    keys = [("mcpServers",), *(("projects", project, "mcpServers") for project in projects)]
+    return [ServerList(path, key, _DIALECT) for key in keys]
 
 
 def additions(options: SetupOptions, settings: Settings) -> Additions:
@@ -44,15 +63,20 @@ def additions(options: SetupOptions, settings: Settings) -> Additions:
     ]
     if options.project:
         notes.append("Keep .claude/settings.local.json out of version control.")
-    return Additions(scripts, {_PREFIX: prefix}, notes=notes)
+    scripts |= hook_scripts("claude", shell.parent.name, options)
+    return Additions(
+        scripts, {_PREFIX: prefix}, notes=notes, hooks={_GREP_HOOK.key: _GREP_HOOK.entry(shell.parent.name)}
+    )
 
 
 def traces(options: SetupOptions, settings: Settings) -> Traces:
-    name = named_scripts(settings.get(_PREFIX))
-    if not name:
-        return Traces()
-    shell = scripts_root() / name / "shell"
-    return Traces([shell, Path(f"{shell}{_NO_ARGUMENTS}")], [_PREFIX])
+    found = Traces()
+    if name := named_scripts(settings.get(_PREFIX)):
+        shell = scripts_root() / name / "shell"
+        found = Traces([shell, Path(f"{shell}{_NO_ARGUMENTS}")], [_PREFIX])
+    if name := _GREP_HOOK.scripts_named(settings):
+        found = found._replace(scripts=[*found.scripts, hook_path(name)], hooks=[_GREP_HOOK.key])
+    return found
 
 
 def obstacles(options: SetupOptions) -> Iterator[str]:
@@ -82,7 +106,20 @@ def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | 
     line = f'{shlex.quote(program)} -{arguments} "$0"' if dash else f'{shlex.quote(prefix)} "$0"'
     if fault := try_wrapper([*_sandbox(), "bash", "-c", line], _environment() | {"AI_AGENT": "doctor_agent"}):
         return Verdict(f"{fault}; then run `{again}`")
-    return Verdict(remark=f"and working; `{again}` updates it") if is_outdated(read_file(shell) or "") else Verdict()
+    if is_outdated(read_file(shell) or ""):
+        return Verdict(remark=f"and working; `{again}` updates it")
+    return _examine_hook(settings, again)
+
+
+def _examine_hook(settings: Settings, again: str) -> Verdict:
+    if not (name := _GREP_HOOK.scripts_named(settings)):
+        return Verdict(remark=f"for the shell but not for Grep; `{again}` adds that hook")
+    for switch in ("disableAllHooks", "allowManagedHooksOnly"):
+        deciding = next((each for each in _settings_in_force() if each.has((switch,))), None)
+        if deciding and deciding.get((switch,)) is True:
+            return Verdict(remark=f"for the shell but not for Grep, since {deciding.path} has {switch}")
+    fault = try_claudes_hook(name)
+    return Verdict(fault and f"{fault}; then run `{again}`")
 
 
 def _own_wrapper(options: SetupOptions) -> Path:

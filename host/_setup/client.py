@@ -1,4 +1,4 @@
-"""What the three clients' set-ups have in common."""
+"""What the clients' set-ups have in common."""
 
 from __future__ import annotations
 
@@ -43,6 +43,10 @@ class Additions(NamedTuple):
     """One that the user has set stays theirs. A table is our MCP server."""
     guidance: Mapping[Path, str] = {}
     notes: Sequence[str] = ()
+    hooks: Mapping[KeyPath, dict[str, Any]] = {}
+    """Our entry in each list of hooks."""
+    plug_ins: Mapping[Path, str] = {}
+    """Files among the client's own that are wholly ours."""
 
 
 class Traces(NamedTuple):
@@ -56,6 +60,9 @@ class Traces(NamedTuple):
     instructions: Sequence[Path] = ()
     restored: Mapping[KeyPath, str] = {}
     """The user's own values, where an older version has added to them."""
+    hooks: Sequence[KeyPath] = ()
+    """The lists of hooks that have ours."""
+    plug_ins: Sequence[Path] = ()
 
 
 class Verdict(NamedTuple):
@@ -78,6 +85,13 @@ def scripts_name(client: str, options: SetupOptions, settings_folder: Path) -> s
     if real_path(settings_folder) == real_path(Path.home() / f".{client}"):
         return client
     return f"{client}-{zlib.crc32(bytes(real_path(settings_folder))):08x}"
+
+
+def shared_scripts_name(client: str, options: SetupOptions, settings_folder: Path, named: str) -> str:
+    """A project's name is committed, so one that a colleague's set-up chose, and the files have `named`, is kept."""
+    if options.project and re.fullmatch(rf"{client}-.*-[0-9a-f]{{8}}", named):
+        return named
+    return scripts_name(client, options, settings_folder)
 
 
 def named_scripts(value: object) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,14 +20,15 @@ from .client import (
     Verdict,
     is_our_server,
     named_scripts,
-    scripts_name,
     scripts_root,
     server_entry,
     server_obstacle,
+    shared_scripts_name,
     store_in_force,
 )
 from .edits import read_file
 from .guidance import END, files_with_guidance, guidance, named_program
+from .proxies import ServerDialect, ServerList
 from .scripts import is_outdated, offcut_program, template, wrapper
 from .settings import KeyPath, LeftAlone, Settings
 from .trials import try_program, try_server, try_wrapper
@@ -52,6 +52,10 @@ _WRAP_NOTE = (
 
 def settings_path(options: SetupOptions) -> Path:
     return (Path.cwd() / ".codex" if options.project else facts.users_folder()) / "config.toml"
+
+
+def server_lists(options: SetupOptions) -> list[ServerList]:
+    return [ServerList(settings_path(options), _SERVER[:1], ServerDialect(headers="http_headers"))]
 
 
 def additions(options: SetupOptions, settings: Settings) -> Additions:
@@ -186,11 +190,7 @@ def _read_bytes(project: Settings) -> int:
 
 
 def _own_scripts(options: SetupOptions, settings: Settings) -> str:
-    """A project's name is committed, so one that a colleague's set-up chose is kept."""
-    name = named_scripts(settings.get(_FUNCTION))
-    if options.project and re.fullmatch(r"codex-.*-[0-9a-f]{8}", name):
-        return name
-    return scripts_name("codex", options, settings.path.parent)
+    return shared_scripts_name("codex", options, settings.path.parent, named_scripts(settings.get(_FUNCTION)))
 
 
 def _variables(scripts: str) -> dict[KeyPath, str]:

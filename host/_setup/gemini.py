@@ -1,4 +1,4 @@
-"""Gemini CLI: guidance and the MCP server. Its shell keeps the PATH that it was started with."""
+"""Gemini CLI: a hook, guidance and the MCP server. Its shell keeps the PATH that it was started with."""
 
 from __future__ import annotations
 
@@ -15,20 +15,31 @@ from .client import (
     is_our_server,
     server_entry,
     server_obstacle,
+    shared_scripts_name,
     store_in_force,
 )
 from .edits import read_file
+from .gemini_facts import bar_to_hook, bar_to_reading
 from .guidance import files_with_guidance, guidance, named_program, stays_in_its_folder
+from .hook_trials import try_geminis_hook
+from .hooks import HookList, hook_path, hook_scripts
+from .limits import gemini_limit
+from .proxies import ServerDialect, ServerList
 from .settings import LeftAlone, Settings
 from .trials import try_program, try_server
 
 _SERVER = ("mcpServers", "offcut")
 _FILE_NAMES = ("context", "fileName")
+_SHELL_HOOK = HookList(("hooks", "AfterTool"), "^run_shell_command$", has_names=True)
 
 
 def settings_path(options: SetupOptions) -> Path:
     home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()).absolute()
     return (Path.cwd() if options.project else home) / ".gemini/settings.json"
+
+
+def server_lists(options: SetupOptions) -> list[ServerList]:
+    return [ServerList(settings_path(options), _SERVER[:1], ServerDialect(url="httpUrl"))]
 
 
 def additions(options: SetupOptions, settings: Settings) -> Additions:
@@ -37,16 +48,27 @@ def additions(options: SetupOptions, settings: Settings) -> Additions:
         server["env"] = settings.table((*_SERVER, "env")) | {
             "OFFCUT_HOME": "$OFFCUT_HOME" if options.project else store
         }
-    body = guidance("offcut" if options.project else own_name(), options.max_tokens, wrapped=False)
-    notes = ["Rules for a command do not match `offcut run -- COMMAND`, and allowing `offcut run` allows everything."]
-    if options.project:
-        notes.append("Gemini CLI uses a project's settings only once you have trusted its folder.")
-    return Additions({}, {_SERVER: server}, {_instruction_files(options, settings)[0]: body}, notes)
+    body = guidance("offcut" if options.project else own_name(), options.max_tokens, wrapped=not _bar())
+    name = shared_scripts_name("gemini", options, settings.path.parent, _SHELL_HOOK.scripts_named(settings))
+    notes = [
+        "Gemini CLI runs hooks, and uses a project's settings, only in a folder that you have trusted.",
+        "Your rules are unchanged; to spare yourself a prompt for each page, allow `offcut read`.",
+        "Rules for a command do not match it under `offcut run` or `offcut session`, so never allow those.",
+    ]
+    return Additions(
+        hook_scripts("gemini", name, options),
+        {_SERVER: server},
+        {_instruction_files(options, settings)[0]: body},
+        notes,
+        hooks={_SHELL_HOOK.key: _SHELL_HOOK.entry(name)},
+    )
 
 
 def traces(options: SetupOptions, settings: Settings) -> Traces:
     likely = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
-    return Traces(likely_keys=likely, instructions=files_with_guidance(_instruction_files(options, settings)))
+    found = Traces(likely_keys=likely, instructions=files_with_guidance(_instruction_files(options, settings)))
+    name = _SHELL_HOOK.scripts_named(settings)
+    return found._replace(scripts=[hook_path(name)], hooks=[_SHELL_HOOK.key]) if name else found
 
 
 def obstacles(options: SetupOptions) -> Iterator[str]:
@@ -58,6 +80,8 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
         allowed, excluded = (each.strings(("mcp", name)) for name in ("allowed", "excluded"))
         if "offcut" in excluded or (allowed and "offcut" not in allowed):
             yield f"mcp.allowed or mcp.excluded in {each.path} keeps the MCP server out; let offcut in"
+    if bar := _bar():
+        yield f"{bar}, so long output is left to Gemini CLI"
     if options.project and own_name() != "offcut":
         yield f"a project's files name no path of yours; put the folder of {own_name()} on your PATH"
 
@@ -68,8 +92,15 @@ def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | 
         return None
     if obstacle := next(obstacles(options), ""):
         return Verdict(obstacle)
-    fault = next(filter(None, _trials(options, settings)), "")
-    return Verdict(fault and f"{fault}; then run `{again}`")
+    if fault := next(filter(None, _trials(options, settings)), ""):
+        return Verdict(f"{fault}; then run `{again}`")
+    if not _SHELL_HOOK.scripts_named(settings):
+        return Verdict(remark=f"and working, but only for `offcut run`; `{again}` adds the hook")
+    return Verdict()
+
+
+def _bar() -> str:
+    return bar_to_hook(os.getcwd()) or bar_to_reading(os.getcwd(), str(settings_path(SetupOptions()).with_name("tmp")))
 
 
 def _trials(options: SetupOptions, settings: Settings) -> Iterator[str]:
@@ -80,6 +111,9 @@ def _trials(options: SetupOptions, settings: Settings) -> Iterator[str]:
     program = "offcut" if options.project else named_program(read_file(guided[0]) or "")
     yield try_program(["bash", "-c"], program, os.environ)
     yield try_server(settings.string((*_SERVER, "command")), is_trusted=not options.project)
+    # Without a limit the hook rightly does nothing.
+    if (name := _SHELL_HOOK.scripts_named(settings)) and (limit := gemini_limit(os.environ, os.getcwd())):
+        yield try_geminis_hook(name, limit)
 
 
 def _instruction_files(options: SetupOptions, settings: Settings) -> list[Path]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...catalog import Catalog
+from ...commands import BUILTIN_COMMANDS
 from .._core.installation import installed
 from .edits import read_file
 
@@ -15,21 +16,34 @@ BEGIN, END = "<!-- offcut: begin -->", "<!-- offcut: end -->"
 
 
 def guidance(program: str, max_tokens: int | None, wrapped: bool) -> str:
+    """A model reads this in every conversation, so it says only what changes a choice."""
     run = f"{program} run" + (f" --max-tokens {max_tokens}" if max_tokens else "")
-    commands = Catalog(installed().modules).commands.values()
     advice = (
-        "Long shell output is shortened by Offcut, so do not pipe it to head or tail."
+        "Run builds, tests and other commands as usual. Offcut shortens long output and keeps its errors, so do not"
+        " pipe it to head or tail."
         if wrapped
-        else f"Run builds, tests and anything with long output as `{run} -- COMMAND...`. Do not pipe or redirect that:"
-        f" put pipelines inside `{run} -c '...'`, and use its `--head` or `--tail` in place of head and tail."
+        else f"Run builds, tests and anything with long output as `{run} -- COMMAND...`, with pipelines inside"
+        f" `{run} -c '...'`. It keeps the errors, so do not pipe or redirect it."
     )
     lines = [
         "## Long output",
         advice,
-        f"What is left out stays stored: use the `{program} read` command on the last line, not a second run.",
-        f"Commands (`{program} commands NAME` explains one):",
-        *(f"- `{entry.command.spec.name}`: {entry.command.spec.description.splitlines()[0]}" for entry in commands),
+        f"- For what was left out, use the `{program} read` command on the last line, not a second run. Its"
+        " `--grep REGEX` finds lines, and on JSON `--query JMESPATH` picks fields, for far less than paging.",
+        f"- In a long file that you do not know, `{program} cat --outline FILE` lists the definitions, and"
+        f" `{program} cat --intent 'WORDS' FILE` shows the parts about those words. For a search with many hits,"
+        f" `{run} --intent 'WORDS' -- COMMAND...` puts the likely ones first.",
+        "- Once you have chosen a range of a file, or mean to edit it, read it plainly: an excerpt drops lines.",
+        f"- For a server, watcher or REPL, use `{program} session start -- COMMAND...`, then `session wait` and"
+        " `session send`, in place of sleeping and polling.",
+        f"- `{program} commands` lists the rest.",
     ]
+    commands = Catalog(installed().modules).commands
+    lines += (
+        f"- `{name}`: {entry.command.spec.description.splitlines()[0]}"
+        for name, entry in commands.items()
+        if name not in BUILTIN_COMMANDS
+    )
     return "\n".join(lines)
 
 

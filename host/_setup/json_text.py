@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|//[^\r\n]*|/\*.*?\*/|[{}\[\]:,]|[^\s{}\[\]:,"/]+', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|,(?=\s*[}\]])', re.DOTALL)
 _NEW_FILE = "{\n}\n"
 
 
@@ -20,9 +21,11 @@ class _Member(NamedTuple):
     """The comma or brace that follows it."""
 
 
-def parse(text: str) -> dict[str, Any]:
+def parse(text: str, allows_last_commas: bool = False) -> dict[str, Any]:
     """Raises `ValueError`, with the place, unless the text is a JSON object, comments aside."""
     blanked = _TOKEN.sub(lambda token: re.sub(r"\S", " ", token[0]) if _is_comment(token) else token[0], text)
+    if allows_last_commas:
+        blanked = _STRING_OR_LAST_COMMA.sub(lambda found: " " if found[0] == "," else found[0], blanked)
     if not blanked.strip():
         return {}
     if not blanked.lstrip().startswith("{"):
@@ -50,10 +53,8 @@ def add(text: str, path: Sequence[str], value: object) -> str:
 
 
 def replace(text: str, path: Sequence[str], value: object) -> str:
-    tokens = _tokens(text)
-    member = _members(tokens, _opening(tokens, path[:-1]))[path[-1]]
-    start, end = tokens[member.value].start(), tokens[member.after - 1].end()
-    return text[:start] + json.dumps(value, ensure_ascii=False) + text[end:]
+    tokens = tokens_of(text, path)
+    return text[: tokens[0].start()] + spell(value) + text[tokens[-1].end() :]
 
 
 def remove(text: str, path: Sequence[str]) -> str:
@@ -74,6 +75,17 @@ def remove(text: str, path: Sequence[str]) -> str:
     joined = re.sub(r"\r?\n[ \t]*\Z", "", before)
     would_comment_out = list(_TOKEN.finditer(joined))[-1][0].startswith("//") and after.partition("\n")[0].strip()
     return (before if would_comment_out else joined) + after
+
+
+def spell(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def tokens_of(text: str, path: Sequence[str]) -> list[re.Match[str]]:
+    """Those of a member's value, without comments."""
+    tokens = _tokens(text)
+    member = _members(tokens, _opening(tokens, path[:-1]))[path[-1]]
+    return tokens[member.value : member.after]
 
 
 def _is_comment(token: re.Match[str]) -> bool:
@@ -117,5 +129,5 @@ def _insert(text: str, opening: int, name: str, value: object, depth: int) -> st
     indentation = re.search(r"\n([ \t]+)\S", text)
     is_inline = "\n" not in text[brace : tokens[opening + 1].start()]
     lead = "" if is_inline else _line_end(text) + (indentation[1] if indentation else "  ") * depth
-    dumped = f"{{{lead or ' '}}}" if value is None else json.dumps(value, ensure_ascii=False)
+    dumped = f"{{{lead or ' '}}}" if value is None else spell(value)
     return f"{text[:brace]}{lead}{json.dumps(name)}: {dumped}{'' if is_empty else ','}{text[brace:]}"

@@ -1,4 +1,4 @@
-"""How much each client passes to its model uncut. A leaf: the wrapper reads this before every command."""
+"""How much each client passes to its model uncut. A leaf: wrappers and hooks read this for every call."""
 
 from __future__ import annotations
 
@@ -8,10 +8,13 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
 CODEX_BYTES = 40_000
 CLAUDE_BYTES = 30_000
 CLAUDE_FAILURE_CHARACTERS = 11_000
+CLAUDE_GREP_CHARACTERS = 20_000
+GEMINI_CHARACTERS = 40_000
 EXCERPT_BYTES = 10_000
 
 _SETTING = "bashOutputMaxChars"
@@ -45,7 +48,7 @@ def _project_settings_files(home: str) -> list[str]:
 def claude_limit(env: Mapping[str, str]) -> int:
     """The most bytes of a successful command that Claude Code shows."""
     for path in claude_settings_files(env):
-        if (configured := _configured_limit(path)) is not None:
+        if (configured := _configured_number(path, _SETTING)) is not None and configured > 0:
             return min(max(configured, _LEAST_SETTING), _MOST_SETTING)
     text = env.get("BASH_MAX_OUTPUT_LENGTH", "").strip()
     if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text)):
@@ -55,17 +58,34 @@ def claude_limit(env: Mapping[str, str]) -> int:
     return min(int(text), CLAUDE_BYTES if only_lowers else _MOST_SETTING)
 
 
-def _configured_limit(path: str) -> int | None:
+def gemini_settings_files(env: Mapping[str, str], project: str) -> list[str]:
+    """The one that prevails first."""
+    home = env.get("GEMINI_CLI_HOME") or env.get("HOME") or os.path.expanduser("~")
+    managed = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+    return [f"{folder}/settings.json" for folder in (managed, f"{project}/.gemini", f"{home}/.gemini")]
+
+
+def gemini_limit(env: Mapping[str, str], project: str) -> int:
+    """The most characters of a shell call's result that Gemini CLI shows; 0 if it has no limit."""
+    for path in gemini_settings_files(env, project):
+        if (configured := _configured_number(path, "tools", "truncateToolOutputThreshold")) is not None:
+            return max(configured, 0)
+    return GEMINI_CHARACTERS
+
+
+def _configured_number(path: str, *key: str) -> int | None:
     if not os.path.isfile(path):  # Opening a FIFO would hang every command.
         return None
     try:
         with open(path, "rb") as file:
             data = file.read()
-        if _SETTING.encode() not in data:  # The parser takes longer to import than most commands take to run.
+        if key[-1].encode() not in data:  # The parser takes longer to import than most commands take to run.
             return None
         from .json_text import parse
 
-        value = parse(data.decode("utf-8-sig", errors="replace")).get(_SETTING)
-    except (OSError, ValueError):
+        value: Any = parse(data.decode("utf-8-sig", errors="replace"))
+        for name in key:
+            value = value[name]
+    except (OSError, ValueError, KeyError, TypeError):
         return None
-    return value if type(value) is int and value > 0 else None
+    return value if type(value) is int else None

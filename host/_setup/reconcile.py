@@ -13,6 +13,7 @@ from typing import Any
 from .client import SCRIPTS, Additions, Traces, is_customised, is_our_server, scripts_root
 from .edits import Edit, read_file, real_path
 from .guidance import with_guidance
+from .hooks import reconcile_hook
 from .ledger import Ledger, ledger_path, other_ledgers, read_ledger
 from .settings import KeyPath, LeftAlone, Settings
 
@@ -24,6 +25,7 @@ class Reconciliation:
         self.notes: list[str] = []
         self._settings = settings
         self._wanted = wanted
+        self._traces = traces
         path = ledger_path(client, settings.path)
         self._others = other_ledgers(path)
         self._old = _with_traces(read_ledger(path), traces, settings)
@@ -32,9 +34,9 @@ class Reconciliation:
         self._new = Ledger(list(map(str, wanted.scripts)), instructions=list(map(str, wanted.guidance)))
         self._created = {each for ledger in (self._old, *self._others) for each in ledger.created}
         scripts = [Edit(each, read_file(each), *script, is_script=True) for each, script in wanted.scripts.items()]
-        users_files = [self._edit_settings(), *self._edit_instructions()]
+        users_files = [self._edit_settings(), *self._edit_instructions(), *self._edit_plug_ins()]
         self._note_creations([*(edit.path for edit in (*scripts, *users_files) if edit.after is not None), path])
-        has_additions = bool(wanted.keys)
+        has_additions = bool(wanted.keys or wanted.plug_ins)
         ledger = Edit(path, read_file(path), self._new.text() if has_additions else None, "the list for --remove")
         # Settings must never name a script that is not there, nor hold what no ledger knows of.
         order = [*scripts, ledger, *users_files] if has_additions else [*users_files, ledger]
@@ -67,11 +69,15 @@ class Reconciliation:
                 self._new.keys.append((key, {"command": value["command"]} if is_our_server(value) else value))
             elif settings.get(key) != value:
                 self.notes.append(f"{'.'.join(key)} in {settings.path} is your own, and stays as it is.")
+        hooks = list(dict.fromkeys([*self._wanted.hooks, *self._traces.hooks]))
+        for key in hooks:
+            tables += [key[:depth] for depth in range(len(key)) if not settings.has(key[:depth])]
+            self.notes += filter(None, [reconcile_hook(settings, key, self._wanted.hooks.get(key))])
         for table in sorted(set(tables), key=len, reverse=True):
             if settings.get(table) == {}:
                 settings.remove(table)
         self._new.tables = sorted({table for table in tables if settings.has(table)})
-        changed = dict.fromkeys(".".join(key[:2]) for key in (*wanted, *ours))
+        changed = dict.fromkeys(".".join(key[:2]) for key in (*wanted, *ours, *hooks))
         return self._edit_users_file(settings.path, settings.original, settings.text, ", ".join(changed))
 
     def _edit_instructions(self) -> Iterator[Edit]:
@@ -87,6 +93,10 @@ class Reconciliation:
                 yield self._edit_users_file(path, before, with_guidance(before or "", body), "guidance for the model")
             except ValueError as error:
                 raise LeftAlone(path, error) from None
+
+    def _edit_plug_ins(self) -> Iterator[Edit]:
+        for path in dict.fromkeys([*self._wanted.plug_ins, *self._traces.plug_ins]):
+            yield Edit(path, read_file(path), self._wanted.plug_ins.get(path), "the plug-in")
 
     def _edit_users_file(self, path: Path, before: str | None, after: str, what: str) -> Edit:
         is_ours = before is None or (after != before and str(real_path(path)) in self._created)
@@ -121,9 +131,9 @@ def _with_traces(ledger: Ledger | None, traces: Traces, settings: Settings) -> L
     keys = list(traces.keys)
     if ledger is None:
         ledger = Ledger()
-        if traces.keys or traces.instructions:
+        if traces.keys or traces.instructions or traces.hooks:
             keys = [*traces.likely_keys, *keys]
-            ledger.tables = [key[:depth] for key in keys for depth in range(len(key))]
+            ledger.tables = [key[:depth] for key in (*keys, *traces.hooks) for depth in range(len(key))]
             files = (settings.path, *traces.instructions)
             ledger.created = [str(real_path(path)) for path in files if not path.is_symlink()]
     ledger.keys += [(key, settings.get(key)) for key in keys]

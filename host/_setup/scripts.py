@@ -43,6 +43,19 @@ except BaseException:
     os.execvp(command[0], command)
 main()
 """
+_START_OF_HOOK = """\
+import sys
+sys.path.append({packages!r})
+try:
+    from offcut.host._clients.hooks import main
+except ImportError:
+    import site
+    site.main()
+    sys.modules.pop("offcut", None)
+    from offcut.host._clients.hooks import main
+main{arguments!r}
+"""
+_PACKAGES = str(Path(__file__).parents[3])
 
 
 def offcut_program() -> str:
@@ -58,7 +71,7 @@ def template(name: str, **values: str) -> str:
 
 def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
     """`choose` is shell text that leaves the command in "$@", and may decide against wrapping it."""
-    start = _START.format(packages=str(Path(__file__).parents[3]), arguments=(offcut_program(), client, max_tokens))
+    start = _START.format(packages=_PACKAGES, arguments=(offcut_program(), client, max_tokens))
     return template(
         "wrapper.sh",
         interpreter=_shebang(),
@@ -68,6 +81,11 @@ def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
         library=shlex.quote(f"{sysconfig.get_path('stdlib')}/encodings"),
         start=shlex.quote(start),
     )
+
+
+def hook_script(client: str, max_tokens: int | None) -> str:
+    start = _START_OF_HOOK.format(packages=_PACKAGES, arguments=(offcut_program(), client, max_tokens))
+    return template("hook.sh", python=shlex.quote(sys.executable), start=shlex.quote(start))
 
 
 def _interpreter_is_unchanged() -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from ...scopes import OffcutError
-from . import json_text, toml_text
+from . import json_text, list_text, toml_text
 from .edits import BOM, read_file
 
 KeyPath = tuple[str, ...]
@@ -54,6 +55,12 @@ class Settings:
             raise LeftAlone(self.path, f"{'.'.join(key)} is not a list of strings")
         return cast("list[str]", items)
 
+    def items(self, key: KeyPath) -> list[Any]:
+        """Those of a list. Empty if it is not set."""
+        if self.has(key) and not isinstance(self.get(key), list):
+            raise LeftAlone(self.path, f"{'.'.join(key)} is not a list")
+        return list(self.get(key) or [])
+
     def table(self, key: KeyPath) -> dict[str, Any]:
         """Empty if it is not set."""
         return dict(self._table(key))
@@ -67,16 +74,42 @@ class Settings:
         else:  # A table is written anew, which is the way that keeps the comments inside it.
             self.remove(key)
             self._change(key, self._syntax.add(self._body, key, value))
-        if _canonical(self.get(key)) != _canonical(value):
-            raise LeftAlone(self.path, f"it cannot hold {value!r:.80}")
+        self._expect(key, value)
 
     def remove(self, key: KeyPath) -> None:
         if self.has(key):
             self._change(key, self._syntax.remove(self._body, key))
 
+    def prepend(self, key: KeyPath, items: Sequence[object]) -> None:
+        """Put these at the beginning of a list, which is made if need be."""
+        wanted = [*items, *self.items(key)]
+        if not self.has(key):
+            self.set(key, [])
+            self._change(key, list_text.marked_as_ours(self._body, self._tokens_of(key)))
+        self._change(key, list_text.prepend(self._body, self._tokens_of(key), list(map(self._syntax.spell, items))))
+        self._expect(key, wanted)
+
+    def remove_items(self, key: KeyPath, start: int, count: int) -> None:
+        """A list that `prepend` has made goes with its last item."""
+        wanted = self.items(key)
+        del wanted[start : start + count]
+        self._change(key, list_text.remove(self._body, self._tokens_of(key), start, count))
+        self._expect(key, wanted)
+        if list_text.is_ours_and_empty(self._body, self._tokens_of(key)):
+            self.remove(key)
+
+    def _tokens_of(self, key: KeyPath) -> list_text.Tokens:
+        if not (tokens := self._syntax.tokens_of(self._body, key)):
+            raise LeftAlone(self.path, f"it is written in a way that leaves no safe edit of {'.'.join(key)}")
+        return tokens
+
+    def _expect(self, key: KeyPath, value: object) -> None:
+        if _canonical(self.get(key)) != _canonical(value):
+            raise LeftAlone(self.path, f"it cannot hold {value!r:.80}")
+
     def _change(self, key: KeyPath, body: str) -> None:
         try:
-            document = self._syntax.parse(body)
+            document = self._loads(body)
         except ValueError:
             document = None
         if document is None or _canonical(_apart_from(key, document)) != _canonical(_apart_from(key, self._document)):
@@ -85,11 +118,16 @@ class Settings:
 
     def _parse(self, text: str) -> dict[str, Any]:
         try:
-            document = self._syntax.parse(text)
+            document = self._loads(text)
             _canonical(document)
         except (ValueError, RecursionError) as error:
             raise LeftAlone(self.path, error) from None
         return document
+
+    def _loads(self, text: str) -> dict[str, Any]:
+        if self.path.stem == "opencode":
+            return json_text.parse(text, allows_last_commas=True)
+        return self._syntax.parse(text)
 
     def _table(self, key: KeyPath) -> dict[str, Any]:
         table = self._document

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ...delivery import Output
-from ...scopes import UsageError
+from ...scopes import OffcutError, UsageError
 from .._core.installation import MISSING_SDK, has_sdk
-from . import claude, codex, gemini
+from .._core.tools import PROXY_READ_TOOL
+from . import claude, codex, gemini, opencode
 from .client import Additions, SetupOptions
-from .edits import real_path
+from .edits import Edit, real_path
+from .proxies import RegisteredServers
 from .reconcile import Reconciliation
 from .settings import Settings
 
-CLIENTS = {"claude": claude, "codex": codex, "gemini": gemini}
+CLIENTS = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
 
 
 def set_up(name: str, options: SetupOptions, dry_run: bool = False) -> Output:
@@ -20,16 +24,58 @@ def set_up(name: str, options: SetupOptions, dry_run: bool = False) -> Output:
     client = CLIENTS[name]
     if options.project and real_path(client.settings_path(options)) == real_path(client.settings_path(SetupOptions())):
         raise UsageError("setup: this folder's settings are the user's; leave out --project, or go to a project")
+    unproxied = _remove_proxies(name, options, dry_run) if options.remove else []
     settings = Settings(client.settings_path(options))
     traces = client.traces(options, settings)
     wanted = Additions() if options.remove else client.additions(options, settings)
     change = Reconciliation(name, settings, wanted, traces)
     warnings = [] if options.remove else list(client.obstacles(options))
-    if not options.remove and client is not claude and not has_sdk():
+    if not options.remove and client in (codex, gemini) and not has_sdk():
         warnings.append(MISSING_SDK)
     if not dry_run:
         change.apply()
-    lines = [edit.describe(dry_run) for edit in change.edits] or ["nothing to change"]
-    if notes := [*wanted.notes, *change.notes, *(f"Warning: {warning}." for warning in warnings)]:
-        lines += ["", *notes]
-    return Output("".join(f"{line}\n" for line in lines))
+    notes = [*wanted.notes, *change.notes, *(f"Warning: {warning}." for warning in warnings)]
+    return _report([*unproxied, *change.edits], notes, dry_run)
+
+
+def set_up_proxy(name: str, server: str, options: SetupOptions, dry_run: bool = False) -> Output:
+    """Change that server's entry, and nothing else."""
+    if options.wrap:
+        raise UsageError("setup: --wrap and --proxy are set up one at a time")
+    if not options.remove and not has_sdk():  # The server would stop working.
+        raise OffcutError(MISSING_SDK)
+    servers = RegisteredServers(CLIENTS[name].server_lists(options))
+    if not (entries := [entry for entry in servers.entries if entry.name == server]):
+        known = ", ".join(sorted({entry.name for entry in servers.entries})) or "none"
+        level, other = ("this project", "leave out") if options.project else ("the user", "add")
+        raise UsageError(
+            f"setup: {name} has no MCP server {server!r} for {level} (it has {known}); or {other} --project"
+        )
+    notes: list[str] = []
+    for entry in entries:
+        if options.remove:
+            entry.unwrap()
+        else:
+            notes = [
+                f"Start the client again to use it. {server} keeps its name and rules, and gains {PROXY_READ_TOOL}.",
+                *entry.wrap(options),
+            ]
+    return _report(_applied(servers.edits(f"the MCP server {server}"), dry_run), notes, dry_run)
+
+
+def _remove_proxies(name: str, options: SetupOptions, dry_run: bool) -> list[Edit]:
+    servers = RegisteredServers.with_proxies(CLIENTS[name].server_lists(options))
+    for entry in servers.entries:
+        entry.unwrap()
+    return _applied(servers.edits("the proxy before its MCP servers"), dry_run)
+
+
+def _applied(edits: list[Edit], dry_run: bool) -> list[Edit]:
+    for edit in () if dry_run else edits:
+        edit.apply()
+    return edits
+
+
+def _report(edits: Sequence[Edit], notes: Sequence[str], dry_run: bool) -> Output:
+    lines = [edit.describe(dry_run) for edit in edits] or ["nothing to change"]
+    return Output("".join(f"{line}\n" for line in (*lines, *(["", *notes] if notes else []))))

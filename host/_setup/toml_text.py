@@ -67,10 +67,8 @@ def add(text: str, path: Sequence[str], value: object) -> str:
 
 
 def replace(text: str, path: Sequence[str], value: object) -> str:
-    for each in _TomlReader(text).statements:
-        if each.path == tuple(path) and each.table is not None:
-            return text[: each.start] + _pair(path[len(each.table) :], value) + text[each.end :]
-    return text
+    tokens = tokens_of(text, path)
+    return text[: tokens[0].start()] + spell(value) + text[tokens[-1].end() :] if tokens else text
 
 
 def remove(text: str, path: Sequence[str]) -> str:
@@ -81,12 +79,25 @@ def remove(text: str, path: Sequence[str]) -> str:
     return text
 
 
-def _pair(path: Sequence[str], value: object) -> str:
+def spell(value: object) -> str:
     item: Any = value
     if isinstance(value, dict):
         item = tomlkit.inline_table()
         item.update(value)
-    return f"{_key(path)} = {tomlkit.item(item).as_string()}"  # pyright: ignore
+    return tomlkit.item(item).as_string()  # pyright: ignore
+
+
+def tokens_of(text: str, path: Sequence[str]) -> list[re.Match[str]]:
+    """Those of a key's value, without comments and line ends. Empty if it is written as tables."""
+    for each in _TomlReader(text).statements:
+        if each.path == tuple(path) and each.table is not None:
+            tokens = [token for token in _TOKEN.finditer(text, each.start, each.end) if token[0][0] not in "#\n"]
+            return tokens[[token[0] for token in tokens].index("=") + 1 :]
+    return []
+
+
+def _pair(path: Sequence[str], value: object) -> str:
+    return f"{_key(path)} = {spell(value)}"
 
 
 def _key(path: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ _GREETING = {
 
 def try_wrapper(shell: Sequence[str], env: Mapping[str, str]) -> str:
     """`shell` takes shell text as its last argument."""
-    result = _run([*shell, _PROBE], env)
+    result = run_trial([*shell, _PROBE], env)
     if result.exit_code != 3:
         return f"its wrapper does not run commands (status {result.exit_code})"
     notice = result.stdout.rpartition("[offcut] exit 3; ")[2].strip() if "[offcut] exit 3; " in result.stdout else ""
@@ -38,14 +39,19 @@ def try_wrapper(shell: Sequence[str], env: Mapping[str, str]) -> str:
         return "its wrapper runs commands but cannot start Offcut, which has moved or is broken"
     if not (reference := re.search(r"oc_[a-z0-9]{8}", notice)):
         return f"under its wrapper, {notice}"
-    page = _run([*shell, shlex.join([offcut_program(), "read", reference[0], "--lines", "777"])], env)
-    _run([offcut_program(), "forget", reference[0]], env)
-    return "" if "777\n" in page.stdout else "what its wrapper stores cannot be read again"
+    return "" if is_readable(shell, reference[0], env) else "what its wrapper stores cannot be read again"
+
+
+def is_readable(shell: Sequence[str], reference: str, env: Mapping[str, str]) -> bool:
+    """Whether the stored output of `seq` can be read. It is forgotten afterwards."""
+    page = run_trial([*shell, shlex.join([offcut_program(), "read", reference, "--lines", "777"])], env)
+    run_trial([offcut_program(), "forget", reference], env)
+    return "777\n" in page.stdout
 
 
 def try_program(shell: Sequence[str], program: str, env: Mapping[str, str]) -> str:
     """`program` is what the guidance tells the model to type."""
-    return "" if _run([*shell, f"{program} --version"], env).exit_code == 0 else "its shell does not find offcut"
+    return "" if run_trial([*shell, f"{program} --version"], env).exit_code == 0 else "its shell does not find offcut"
 
 
 def try_server(command: str, is_trusted: bool) -> str:
@@ -56,27 +62,26 @@ def try_server(command: str, is_trusted: bool) -> str:
         return MISSING_SDK
     if not is_trusted and command != "offcut":
         return f"its MCP server is {command}, not the offcut on your PATH"
-    answer = _run([command, "mcp"], None, stdin=json.dumps(_GREETING) + "\n")
+    answer = run_trial([command, "mcp"], None, stdin=json.dumps(_GREETING) + "\n")
     return "" if '"serverInfo"' in answer.stdout else f"its MCP server {command} does not answer"
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
     exit_code: int
     stdout: str
     """With stderr in it."""
 
 
-def _run(argv: Sequence[str], env: Mapping[str, str] | None, stdin: str = "") -> _Trial:
+def run_trial(argv: Sequence[str], env: Mapping[str, str] | None, stdin: str = "") -> Trial:
     env = {name: value for name, value in (env or os.environ).items() if name != WRAPPER_VARIABLE}
     output = bytearray()
-    theirs, ours = os.pipe()
-    os.write(ours, stdin.encode())  # It is far less than a pipe holds.
-    os.close(ours)
-    with open(theirs, "rb") as given:
+    with tempfile.TemporaryFile() as given:
+        given.write(stdin.encode())
+        given.seek(0)
         request = Request(args=(), stdin=given, env=env, cancellation=Cancellation(_SECONDS))
         try:
             ending = Processes(NativeRuntime()).run(argv, request, lambda data, _: output.extend(data), merge=True)
         except OffcutError as error:
-            return _Trial(error.exit_code, "")
+            return Trial(error.exit_code, "")
     BackgroundPipes(ending.open_pipes).discard()
-    return _Trial(ending.exit_code, to_text(bytes(output)))
+    return Trial(ending.exit_code, to_text(bytes(output)))

@@ -1,4 +1,4 @@
-"""What the model receives from the real Claude Code, Codex and Gemini CLI."""
+"""What the model receives from the real Claude Code, Codex, Gemini CLI and opencode."""
 
 import json
 import re
@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from real_clients import CLIENTS, CODEX_CONFIG, Client
+from real_clients import CLIENTS, CODEX_CONFIG, OPENCODE_SETTINGS, Client
 
 from support import REFERENCE, bash, needs, numbers
 
@@ -204,19 +204,103 @@ def test_codex_with_nothing_writable(client):
     assert "exited with code 3" in seen and "error: buried" in seen and "Read-only file system" in seen
 
 
-@pytest.mark.parametrize("moved", [False, True])
-def test_gemini_cli(client, moved):
+def gemini_with_rules(client):
     gemini = client("gemini")
     policy = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "{}"\ndecision = "{}"\npriority = 500\n'
-    allowed = [policy.format(prefix, "allow") for prefix in ("offcut", "echo")]
+    allowed = [policy.format(prefix, "allow") for prefix in ("offcut", "echo", "seq", "./build")]
     server = '[[rule]]\nmcpName = "offcut"\ntoolName = "read"\ndecision = "allow"\npriority = 500\n'
     gemini.write(".gemini/policies/own.toml", "\n".join([*allowed, policy.format("touch", "deny"), server]))
-    if moved:
+    return gemini
+
+
+def geminis_outcomes(gemini):
+    """Whether each result came as "output" or as "error"."""
+    parts = [part for content in json.loads(gemini.last_request)["contents"] for part in content["parts"]]
+    return [key for part in parts if "functionResponse" in part for key in part["functionResponse"]["response"]]
+
+
+@pytest.mark.parametrize("way", ["user", "moved", "project"])
+def test_gemini_cli(client, way):
+    gemini = gemini_with_rules(client)
+    if way == "moved":
         gemini.env["GEMINI_CLI_HOME"] = str(gemini.home.parent)
         (gemini.home / ".gemini").rename(gemini.home.parent / ".gemini")
-    gemini.offcut("setup", "gemini")
-    steps = ["offcut run -- ./build", "@READ@", ELSEWHERE, READ_BY_MCP, "echo ok", "touch no"]
-    *reads, by_mcp, allowed, denied = gemini.run(steps)
+    gemini.offcut("setup", "gemini", *["--project"] * (way == "project"))
+    steps = ["./build", "@READ@", ELSEWHERE, READ_BY_MCP, "seq 90000", "offcut run -- ./build", "echo ok", "touch no"]
+    *reads, by_mcp, success, explicit, allowed, denied = gemini.run(steps)
     assert_recovers(*reads)
-    assert "Exit Code: 3" in reads[0] and "compiling unit 77" in by_mcp and "Run builds, tests" in gemini.last_request
+    assert "Exit Code: 3" in reads[0] and "compiling unit 77" in by_mcp and "as usual" in gemini.last_request
+    assert success.startswith("<untrusted_context") and "[offcut] exit 0" in success and "truncated" not in success
+    assert "error: buried" in explicit and len(set(REFERENCE.findall(explicit))) == 1
     assert "Output: ok" in allowed and "denied" in denied and not (gemini.project / "no").exists()
+    assert geminis_outcomes(gemini) == ["output"] * 7 + ["error"]
+
+
+@pytest.mark.parametrize("fault", ["script", "read_file"])
+def test_gemini_cli_keeps_its_own_result_where_the_hook_cannot_help(client, fault):
+    gemini = gemini_with_rules(client)
+    gemini.offcut("setup", "gemini")
+    if fault == "script":
+        (gemini.home / ".local/share/offcut/gemini/hook").unlink()
+    else:
+        gemini.write(".gemini/policies/no.toml", '[[rule]]\ntoolName = "read_file"\ndecision = "deny"\npriority = 9\n')
+    [seen] = gemini.run(["seq 90000"])
+    assert "\n90000\n" in seen and "[offcut]" not in seen and geminis_outcomes(gemini) == ["output"]
+
+
+@pytest.mark.parametrize("level", [[], ["--project"]])
+def test_opencode(client, level):
+    opencode = client("opencode")
+    rules = {"permission": {"bash": {"*": "allow", "touch *": "deny"}}}
+    opencode.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | rules)
+    opencode.offcut("setup", "opencode", *level)
+    uninstall = "rm ~/.local/share/offcut/opencode*/hook"
+    steps = ["./build", "@READ@", ELSEWHERE, "seq 1900", "touch no", uninstall, "./build"]
+    *reads, short, denied, _, unaided = opencode.run(steps)
+    assert_recovers(*reads)
+    assert short == numbers(1900) and "rule" in denied and not (opencode.project / "no").exists()
+    assert "output truncated" in unaided and "unit 150000 built" in unaided
+
+
+def grep(pattern, **fields):
+    return {"tool": "Grep", "input": {"pattern": pattern, "output_mode": "content", "head_limit": 0, **fields}}
+
+
+def test_claude_codes_grep(client):
+    claude = client("claude")
+    rules = {"allow": ["Bash(offcut read:*)"], "deny": ["Read(./private/**)"]}
+    claude.write(".claude/settings.json", {"permissions": rules})
+    for name in ("private/key", *(f"src/some/deep/folder/module_{number}.py" for number in range(900))):
+        (claude.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (claude.project / name).write_text("made-up secret\n" if "key" in name else "import os\n")
+    bash("./build | sed -n '123001,127000p' > a.log", cwd=claude.project)
+    claude.offcut("setup", "claude")
+    steps = [
+        grep(".", path="a.log"),
+        "@READ@",
+        "offcut read @REF@ --lines 77",
+        grep("import", output_mode="files_with_matches"),
+    ]
+    steps += [grep("buried", path="a.log"), grep("made-up", path="private")]
+    long, printed, line, names, short, denied = claude.run(steps, "--allowedTools", "Grep")
+    assert "a.c:7: error: buried" in long and "persisted" not in long + names and "[offcut] lines " in printed
+    assert "77:compiling unit 123077" in line and names.startswith("Found 900 files") and REFERENCE.search(names)
+    assert short == "2001:a.c:7: error: buried" and "secret" not in denied and "denied" in denied
+
+
+def test_claude_code_through_the_proxy(client):
+    claude = client("claude")
+    server = {"type": "stdio", "command": str(CLIENTS / "mcp-server-filesystem"), "args": [str(claude.project)]}
+    claude.write(".claude.json", {"mcpServers": {"files": server}})
+    rules = {"allow": ["mcp__files"], "deny": ["mcp__files__write_file"]}
+    claude.write(".claude/settings.json", {"permissions": rules})
+    bash("./build > a.log", cwd=claude.project)
+    claude.offcut("setup", "claude", "--proxy", "files")
+    calls = {
+        "read_text_file": {"path": str(claude.project / "a.log")},
+        "offcut_read": {"reference": "@REF@", "lines": "200001"},
+        "write_file": {"path": str(claude.project / "no"), "content": ""},
+    }
+    excerpt, line, _ = claude.run([{"tool": f"mcp__files__{name}", "input": fields} for name, fields in calls.items()])
+    assert "a.c:7: error: buried" in excerpt and "offcut_read(reference=" in excerpt and len(excerpt) < 10_000
+    assert "unit 75000 built" in line and not (claude.project / "no").exists()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import OFFCUT, assert_one_line_error, bash, needs, offcut, state
+from support import OFFCUT, assert_one_line_error, bash, needs, offcut, real_tokens, state
 
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 JSON = '{\n\t// mine\n\t"theme": "d\\"ark//",\n\t"env": {"A": "1"}, /* too */\n\t"mcpServers": {}\n}'
@@ -61,7 +61,7 @@ def test_twice_is_once_and_remove_undoes_it(client, level, form):
     assert files() == before
 
 
-@pytest.mark.parametrize("client", [["claude"], ["codex", "--wrap"], ["gemini"]], ids=" ".join)
+@pytest.mark.parametrize("client", [["claude"], ["codex", "--wrap"], ["gemini"], ["opencode"]], ids=" ".join)
 def test_files_that_people_commit_hold_no_personal_path(client):
     setup(*client, "--project")
     for path in Path.cwd().rglob("*.*"):
@@ -76,7 +76,18 @@ def test_the_store_in_force_is_registered_and_no_rule_is_installed():
     gemini = json.loads((Path.home() / SETTINGS["gemini"]).read_text())
     wanted = {"command": OFFCUT, "args": ["mcp"], "env": {"OFFCUT_HOME": os.environ["OFFCUT_HOME"]}}
     assert codex["mcp_servers"] == gemini["mcpServers"] == {"offcut": wanted}
-    assert set(codex) == {"mcp_servers", "shell_environment_policy"} and set(gemini) == {"mcpServers"}
+    assert set(codex) == {"mcp_servers", "shell_environment_policy"} and set(gemini) == {"mcpServers", "hooks"}
+
+
+def test_every_command_that_the_guidance_shows_has_those_options():
+    setup("codex")
+    text = (Path.home() / ".codex/AGENTS.md").read_text()
+    shown = [(name, re.findall(r"--[a-z]+", rest)) for name, rest in re.findall(r"`offcut (\w+)([^`]*)`", text)]
+    for name, flags in [*shown, ("read", re.findall(r"`(--[a-z]+)", text))]:
+        explained = offcut(name, "--help")
+        assert explained.returncode == 0 and all(flag.encode() in explained.stdout for flag in flags)
+    assert all(word in text for word in ("--intent", "--query", "--outline", "session start", "read it plainly"))
+    assert real_tokens(text) < 300
 
 
 def test_guidance_comes_from_the_catalog(example_site):
@@ -256,7 +267,7 @@ def test_wrap_under_a_login_shell_of_zsh_is_not_called_working():
     Path("passwd").write_text(f"me:x:{os.getuid()}:{os.getgid()}::{Path.home()}:{shutil.which('zsh')}\n")
     done = bash("bwrap --dev-bind / / --ro-bind passwd /etc/passwd sh -c 'offcut setup codex --wrap; offcut doctor'")
     assert done.stdout.count(b"--wrap does nothing") == 2 and b"working" not in done.stdout and done.returncode == 1
-    assert "Run builds, tests" in (Path.home() / ".codex/AGENTS.md").read_text()
+    assert "`offcut run -- COMMAND...`" in (Path.home() / ".codex/AGENTS.md").read_text()
 
 
 def test_gemini_cli_home_is_honoured():

@@ -11,9 +11,10 @@ from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 from offcut.host._setup.client import SetupOptions
-from offcut.host._setup.setup import set_up
+from offcut.host._setup.settings import Settings
+from offcut.host._setup.setup import set_up, set_up_proxy
 from offcut.scopes import OffcutError
-from support import STRESS, state
+from support import OFFCUT, STRESS, state
 
 many = settings(max_examples=3000 if STRESS else 150)
 
@@ -34,6 +35,9 @@ def documents(value):
     servers = value(table(other=table(command=text), offcut=server))
     names = value(st.lists(value(st.just("TEAM.md")), max_size=2))
     variables = value(table(A=text, PATH=value(text), SHLVL=value(st.just("1"))))
+    hooks = value(
+        st.lists(value(table(matcher=text, hooks=value(st.lists(value(table(command=text)), max_size=2)))), max_size=2)
+    )
     return table(
         model=text,
         mcp_servers=servers,
@@ -44,6 +48,7 @@ def documents(value):
         project_doc_fallback_filenames=names,
         projects=value(table()),
         shell_environment_policy=value(table(inherit=value(text), set=variables)),
+        hooks=value(table(AfterTool=hooks, PostToolUse=hooks)),
         tui=table(theme=text),
     )
 
@@ -56,6 +61,8 @@ def as_json(draw, value):
     def gap():
         return draw(st.sampled_from(["", "", " ", "\n  ", "\n\t", " // a, {note}\n", "/* note */"]))
 
+    if isinstance(value, list):
+        return f"[{','.join(gap() + as_json(draw, item) for item in value)}{gap()}]"
     if not isinstance(value, dict):
         return json.dumps(None if value == 0 else value)
     members = [f"{gap()}{json.dumps(name)}:{gap()}{as_json(draw, member)}" for name, member in value.items()]
@@ -149,3 +156,27 @@ def test_set_up_then_remove_restores_every_byte(client, project, data):
 @given(project=st.booleans(), data=st.data())
 def test_any_value_of_any_type_is_taken_or_refused_with_a_message(client, project, data):
     set_up_and_remove(client, project, data, improper)
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+@many
+@given(data=st.data(), tokens=st.sampled_from([None, 500]), by_name=st.booleans())
+def test_a_proxy_is_put_before_a_program_and_taken_away_to_the_byte(client, data, tokens, by_name):
+    words = st.lists(st.sampled_from(["-y", "--", "a, b]", "# x", "é"]), max_size=3)
+    server = st.fixed_dictionaries({"command": text}, optional={"args": words, "env": table(A=text)})
+    key, name = ("mcp_servers", "config.toml") if client == "codex" else ("mcpServers", "settings.json")
+    before = data.draw(saved(client, st.fixed_dictionaries({key: st.fixed_dictionaries({"it": server})})))
+    assume('"it"' in before or client == "codex")
+    path = Path.home() / f".{client}" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(before.encode())
+    old = Settings(path).get((key, "it"))
+    set_up_proxy(client, "it", SetupOptions())
+    set_up_proxy(client, "it", SetupOptions(max_tokens=tokens))
+    ours = ["proxy", "--name=it", *["--max-tokens=500"] * bool(tokens), "--"]
+    assert Settings(path).get((key, "it")) == old | {
+        "command": OFFCUT,
+        "args": [*ours, old["command"], *old.get("args", [])],
+    }
+    set_up_proxy(client, "it", SetupOptions(remove=True)) if by_name else set_up(client, SetupOptions(remove=True))
+    assert path.read_bytes().decode() == before

@@ -1,0 +1,83 @@
+"""Gemini CLI's `AfterTool` hook for its shell.
+
+A hook's own text can reach the model only as an error. So the excerpt goes into a file, and the hook asks for a call of
+`read_file`, whose result takes the place of the shell's.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+
+from .._setup.limits import gemini_limit
+from .shortening import Shortening, length_in_javascript
+from .start import load_site
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_OPENING = r"(?:<untrusted_context[^>]*>\n)?(?:Output: |Command was .* before it was cancelled:\n)"
+_CLOSING = (
+    r"(?:\nExit Code: (-?\d+))?(?:\nSignal: .*)?(?:\nBackground PIDs: .*)?(?:\nProcess Group PGID: \d+)?"
+    r"(?:\n</untrusted_context>)?\Z"
+)
+_LONGEST_CLOSING = 2000
+_END_TAG, _ESCAPED_END_TAG = "</untrusted_context>", "&lt;/untrusted_context&gt;"
+# Past these, `read_file` cuts, and tells the model to read on in the file.
+_MOST_LINES, _LONGEST_LINE = 2000, 2000
+_KEPT_SECONDS = 3600
+
+
+def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | None:
+    response = event["tool_response"]
+    text = response["llmContent"]
+    opening = re.match(_OPENING, text)
+    closing = re.compile(_CLOSING).search(text, max(0, len(text) - _LONGEST_CLOSING))
+    if response.get("error") or not opening or not closing:  # The client acts on an error, as by asking the user.
+        return None
+    output = text[opening.end() : closing.start()]
+    if not shortening.is_wanted(output, 0 < gemini_limit(os.environ, event["cwd"]) < length_in_javascript(text)):
+        return None
+    load_site()
+    from .._setup.gemini_facts import bar_to_reading
+
+    # Its tools may read the folder that holds its chats.
+    folder = os.path.join(event["transcript_path"].rpartition("/chats/")[0], "offcut")
+    if not os.path.isabs(folder) or bar_to_reading(event["cwd"], folder):
+        return None
+    has_ended = opening[0].endswith("Output: ") and "\nSignal: " not in closing[0]
+    status = int(closing[1] or 0) if has_ended else None
+    chunks = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"]
+    excerpt = shortening.excerpt(chunks, event["tool_name"], event["tool_input"], status)
+    shown = _folded(opening[0] + excerpt.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])
+    if not excerpt or shown.count("\n") >= _MOST_LINES:
+        return None
+    request = {"name": "read_file", "args": {"file_path": _saved(shown, folder)}}
+    return {"hookSpecificOutput": {"hookEventName": "AfterTool", "tailToolCallRequest": request}}
+
+
+def _folded(text: str) -> str:
+    def fold(line: re.Match[str]) -> str:
+        if length_in_javascript(line[0]) <= _LONGEST_LINE:
+            return line[0]
+        step = _LONGEST_LINE // 2  # A character may count twice.
+        return "\n".join(line[0][start : start + step] for start in range(0, len(line[0]), step))
+
+    return re.sub(r".+", fold, text)
+
+
+def _saved(text: str, folder: str) -> str:
+    """The path of a new private file. Older ones have been read, and go."""
+    import tempfile
+
+    os.makedirs(folder, 0o700, exist_ok=True)
+    for name in os.listdir(folder):
+        with contextlib.suppress(OSError):  # Another hook may have been quicker.
+            if os.path.getmtime(os.path.join(folder, name)) < time.time() - _KEPT_SECONDS:
+                os.unlink(os.path.join(folder, name))
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt", dir=folder, delete=False) as file:
+        file.write(text)
+    return file.name

@@ -1,0 +1,50 @@
+"""What opencode's plug-in asks after a shell call. The model would get the end of the output, and a file has it all."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from .shortening import Shortening
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_CUT = r"\.\.\.output truncated\.\.\.\n\nFull output saved to: .*\n\n"
+_REMARKS = "\n\n<shell_metadata>\n"
+_PATIENCE_SECONDS = 2.0
+_COMPARED_BYTES = 4096
+_GAP = "\n[offcut] opencode's saved output stops here. Its last lines follow, and some before them may be lost.\n"
+
+
+def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | None:
+    text, metadata = event["output"], event["metadata"]
+    remarks_start = text.rfind(_REMARKS) if text.endswith("</shell_metadata>") else -1
+    text, remarks = (text[:remarks_start], text[remarks_start:]) if remarks_start >= 0 else (text, "")
+    cut = re.match(_CUT, text) if metadata.get("truncated") else None
+    if not shortening.is_wanted(text, cut is not None):
+        return None
+    chunks = _whole_output(metadata["outputPath"], text[cut.end() :]) if cut else [text]
+    excerpt = shortening.excerpt(chunks, event["tool"], event["args"], metadata.get("exit"))
+    return {"output": excerpt + remarks} if excerpt else None
+
+
+def _whole_output(path: str, end: str) -> Iterator[str | bytes]:
+    """opencode may not have finished writing the file. `end` is what the output is known to end with."""
+    last_bytes = end.encode(errors="replace")[-_COMPARED_BYTES:]
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with open(path, "rb") as file:
+
+        def is_complete() -> bool:
+            start = max(0, os.fstat(file.fileno()).st_size - len(last_bytes))
+            return os.pread(file.fileno(), len(last_bytes), start) == last_bytes
+
+        while not (is_whole := is_complete()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        while chunk := file.read(1 << 20):
+            yield chunk
+    if not is_whole:
+        yield _GAP + end

@@ -1,0 +1,201 @@
+"""Putting `offcut proxy` before an MCP server that a client has already, and taking it away again.
+
+The entry itself says how to undo it, so it needs no ledger and survives being moved or committed.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from .._core.installation import MISSING_SDK, has_sdk
+from .._core.tools import PROXY_READ_TOOL
+from .client import SetupOptions
+from .edits import Edit, read_file
+from .settings import KeyPath, LeftAlone, Settings
+
+# With these the client signs in, or works out headers, which the proxy cannot do in its place.
+_SIGN_IN_KEYS = (
+    *("oauth", "oauth_resource", "scopes", "authProviderType", "headersHelper", "http_headers_helper"),
+    *("bearer_token", "bearer_token_env_var", "env_http_headers"),
+)
+_TOOL_LISTS = ("enabled_tools", "includeTools")
+_HEADER_VARIABLE = "OFFCUT_HEADER_"
+
+
+class ServerDialect(NamedTuple):
+    """How a client spells a server's entry."""
+
+    url: str = "url"
+    headers: str = "headers"
+    env: str = "env"
+    types: tuple[str, str] | None = None
+    """The `type` of a program, and that of a Streamable HTTP server."""
+    has_args: bool = True
+    """Otherwise `command` is a list of all the words."""
+
+
+class ServerList(NamedTuple):
+    path: Path
+    key: KeyPath
+    dialect: ServerDialect
+
+
+class ServerEntry:
+    """Edits stay in the settings' text. Every method may raise `LeftAlone`."""
+
+    def __init__(self, settings: Settings, place: ServerList, name: str) -> None:
+        self.name = name
+        self._settings = settings
+        self._key = (*place.key, name)
+        self._dialect = place.dialect
+        self._mark = ["proxy", f"--name={name}"]
+
+    @property
+    def is_proxied(self) -> bool:
+        """By set-up, whose mark is the name among the arguments."""
+        entry = self._settings.get(self._key)
+        fields = cast("dict[str, Any]", entry) if isinstance(entry, dict) else {}
+        words, start = (fields.get("args"), 0) if self._dialect.has_args else (fields.get("command"), 1)
+        return isinstance(words, list) and words[start : start + 2] == self._mark
+
+    def wrap(self, options: SetupOptions) -> list[str]:
+        """Gives notes for the user."""
+        self.unwrap()
+        words = self._words()
+        ours = [options.program, *self._mark, *([f"--max-tokens={options.max_tokens}"] if options.max_tokens else [])]
+        if words and os.path.basename(words[0]) == "offcut":
+            raise LeftAlone(self._settings.path, f"the server {self.name!r} is Offcut already")
+        notes = [
+            f"Add {PROXY_READ_TOOL} to {self.name}'s {name}, or the model cannot read what is left out."
+            for name in _TOOL_LISTS
+            if self._has(name) and PROXY_READ_TOOL not in self._settings.strings(self._field(name))
+        ]
+        if words:
+            self._put_before([*ours, "--"])
+            return notes
+        self._wrap_url(ours)
+        return [*notes, f"The proxy cannot sign in with OAuth. If {self.name} asks for that, undo this with --remove."]
+
+    def unwrap(self) -> None:
+        if not self.is_proxied:
+            return
+        words = self._words()
+        if "--" in words[:-1]:
+            self._take_from_front(words.index("--") + 1)
+        else:
+            self._unwrap_url(words)
+
+    def fault(self) -> str:
+        """Why the client would get no server. Nothing is started, since a repository may have named it."""
+        words = self._words()
+        for program in (words[0], *(words[words.index("--") + 1 :][:1] if "--" in words else [])):
+            # A client expands variables, and a server may have a PATH or a folder of its own.
+            is_plain = program.isprintable() and not any(mark in program for mark in "${")
+            is_ours_to_find = os.path.isabs(program) or not (
+                self._has("cwd") or "PATH" in self._table(self._dialect.env)
+            )
+            if is_plain and is_ours_to_find and not shutil.which(program):
+                return f"{program} is not there, or not on PATH"
+        return "" if has_sdk() else MISSING_SDK
+
+    def _words(self) -> list[str]:
+        return [*self._settings.strings(self._field("command")), *self._settings.strings(self._field("args"))]
+
+    def _put_before(self, ours: list[str]) -> None:
+        if self._dialect.has_args:
+            self._settings.prepend(self._field("args"), [*ours[1:], *self._settings.strings(self._field("command"))])
+            self._settings.set(self._field("command"), ours[0])
+        else:
+            self._settings.prepend(self._field("command"), ours)
+
+    def _take_from_front(self, count: int) -> None:
+        if self._dialect.has_args:
+            self._settings.set(self._field("command"), self._words()[count])
+        self._settings.remove_items(self._field("args" if self._dialect.has_args else "command"), 0, count)
+
+    def _wrap_url(self, ours: list[str]) -> None:
+        settings, dialect = self._settings, self._dialect
+        kind = settings.string(self._field("type"))
+        url_field = "url" if kind == "http" and not self._has(dialect.url) else dialect.url
+        url = settings.string(self._field(url_field))
+        if not url or kind not in ("", "http", "remote"):
+            raise LeftAlone(settings.path, f"the server {self.name!r} is neither a program nor Streamable HTTP")
+        if key := next((key for key in _SIGN_IN_KEYS if settings.get(self._field(key))), None):
+            raise LeftAlone(
+                settings.path, f"the server {self.name!r} signs in by {key}, which the proxy cannot take over"
+            )
+        # A header may be a secret, and arguments are seen by every user of the machine.
+        headers = self._table(dialect.headers)
+        variables = {name: f"{_HEADER_VARIABLE}{number}" for number, name in enumerate(headers, 1)}
+        self._put_before([*ours, f"--url={url}", *(f"--header={name}={each}" for name, each in variables.items())])
+        if headers:
+            self._set_table(
+                dialect.env, self._table(dialect.env) | {variables[name]: headers[name] for name in headers}
+            )
+        for name in (url_field, dialect.headers):
+            settings.remove(self._field(name))
+        self._set_type(is_remote=False)
+
+    def _unwrap_url(self, words: list[str]) -> None:
+        env = self._table(self._dialect.env)
+        urls = [word.removeprefix("--url=") for word in words if word.startswith("--url=")]
+        pairs = [word.removeprefix("--header=").partition("=") for word in words if word.startswith("--header=")]
+        if len(urls) != 1 or any(variable not in env for _, _, variable in pairs):
+            raise LeftAlone(
+                self._settings.path, f"the proxy's arguments for {self.name!r} are not as set-up wrote them"
+            )
+        self._settings.set(self._field(self._dialect.url), urls[0])
+        self._set_table(self._dialect.headers, {name: env.pop(variable) for name, _, variable in pairs})
+        self._set_table(self._dialect.env, env)
+        for name in ("command", "args"):
+            self._settings.remove(self._field(name))
+        self._set_type(is_remote=True)
+
+    def _set_type(self, is_remote: bool) -> None:
+        if self._dialect.types:
+            self._settings.set(self._field("type"), self._dialect.types[is_remote])
+        else:
+            self._settings.remove(self._field("type"))
+
+    def _set_table(self, name: str, table: dict[str, Any]) -> None:
+        if table:
+            self._settings.set(self._field(name), table)
+        else:
+            self._settings.remove(self._field(name))
+
+    def _table(self, name: str) -> dict[str, Any]:
+        return self._settings.table(self._field(name))
+
+    def _has(self, name: str) -> bool:
+        return self._settings.has(self._field(name))
+
+    def _field(self, name: str) -> KeyPath:
+        return (*self._key, name)
+
+
+class RegisteredServers:
+    """The servers of one client at one level. Writes nothing."""
+
+    def __init__(self, lists: Iterable[ServerList]) -> None:
+        self._files: dict[Path, Settings] = {}
+        self.entries = list(self._entries(lists))
+
+    @staticmethod
+    def with_proxies(lists: Iterable[ServerList]) -> RegisteredServers:
+        """Only those in files that may have a proxy, so that no other file has to be sound."""
+        return RegisteredServers(each for each in lists if "--name=" in (read_file(each.path) or ""))
+
+    def edits(self, what: str) -> list[Edit]:
+        changed = [each for each in self._files.values() if each.text != (each.original or "")]
+        return [Edit(each.path, each.original, each.text, what) for each in changed]
+
+    def _entries(self, lists: Iterable[ServerList]) -> Iterator[ServerEntry]:
+        for place in lists:
+            if place.path not in self._files:
+                self._files[place.path] = Settings(place.path)
+            for name in self._files[place.path].table(place.key):
+                yield ServerEntry(self._files[place.path], place, name)
