@@ -1,5 +1,6 @@
 """Search hits are ranked, and grouped by file."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -16,6 +17,12 @@ def uses(files=30, hits=30):
         for file in range(files)
         for line in range(1, hits + 1)
     )
+
+
+def varied_uses():
+    """Among these, no hit stands out by its form."""
+    names = ["".join(letters) for letters in itertools.product("bdfgklmn", "aeiou", "lm")]
+    return uses(300, 5) + "".join(f"src/misc.py:{n}:    total = ledger.{name}()\n" for n, name in enumerate(names, 1))
 
 
 def grouped(shown):
@@ -56,13 +63,13 @@ def test_a_definition_comes_before_its_uses():
     "command", [r"grep -rn 'ledger\|refund' .", "rg 'ledger|refund'", "grep -rn -e ledger -e refund"]
 )
 def test_the_rarest_alternative_of_the_pattern_is_shown(command):
-    text = uses(300, 5) + "src/zoo.py:9:        total = refund.amount(row_of_the_last_quarter, rounding=EVEN)\n"
+    text = varied_uses() + "src/zoo.py:9:        total = refund.amount(row_of_the_last_quarter, rounding=EVEN)\n"
     assert "9:total = refund" in fitted(text, command)
     assert "9:total = refund" not in fitted(text, "grep -rn total .")
 
 
 def test_an_intent_brings_its_hits_forward():
-    text = uses(300, 5) + "src/zoo.py:9:        total = ledger.amount(convertCurrency(row), rounding=EVEN)\n"
+    text = varied_uses() + "src/zoo.py:9:        total = ledger.amount(convertCurrency(row), rounding=EVEN)\n"
     assert "convertCurrency" in fitted(text, "grep -rn ledger .", intent="where currency is converted")
     assert "convertCurrency" not in fitted(text, "grep -rn ledger .")
 
@@ -99,3 +106,20 @@ def test_real_searches_with_awkward_paths(search):
 def test_counts_of_a_search_too_long_to_count_say_so():
     shown = fitted(uses(6000, 30), "grep -rn ledger src")
     assert re.search(r"\d+\+ hits", shown) and "lines were too many to count]" in shown
+
+
+@pytest.mark.parametrize("path", ["", "src/steps.c:"])
+def test_a_hit_that_is_unlike_a_mass_of_others_is_shown(path):
+    texts = [f"compiling unit {number}" for number in range(4000)]
+    texts[2345] = "the disk was swapped while this one was being built"
+    hits = "".join(f"{path}{number}:{text}\n" for number, text in enumerate(texts, 1))
+    assert f"\n2346:{texts[2345]}\n" in fitted(hits, "grep -n . FILE")
+
+
+@pytest.mark.parametrize(("path", "is_log"), [("var/app.log.1", True), ("logs/today", True), ("src/app.py", False)])
+def test_an_error_among_the_varied_hits_in_a_log_is_shown(path, is_log):
+    words = ["".join(letters) for letters in itertools.product("bdfgklmn", "aeiou", "lmnrst", "aeiou")]
+    texts = [f"job {first} {second}" for first, second in zip(words, reversed(words), strict=True)]
+    texts[777] = "job ERROR: the ledger is locked by another writer"
+    hits = "".join(f"{path}:{number}:{text}\n" for number, text in enumerate(texts, 1))
+    assert (texts[777] in fitted(hits, "grep -rn job .")) == is_log

@@ -4,10 +4,11 @@ import bisect
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from ..._excerpt.relevance import relevance
 from ..._outline.indented import DEFINITION
+from ..unusual import rare_lines
 from .parsing import Hit
 
 # What each feature adds to the logarithm of a hit's worth. `benchmarks/outputs.py` fits all but the first two: the
@@ -34,17 +35,28 @@ _FIRST_IN_FILE_WORTH = 1.25
 _CONTEXT_WORTH = 0.5
 _FARTHER_CONTEXT_WORTH = 0.95
 _NUMBER_CHARACTERS = 14
+_ODD_WORTH = 50
+_MOST_ODD_HITS = 10
+_MOST_ODD_SHARE = 0.02
+_LOG_PATH = r"\A\Z|(?i:\.(?:log|out|err|txt)(?:\.[0-9]+)?$|(?:^|/)logs?/)"
 _TEST_PATH = r"(?:^|/)(?:tests?|testing|spec|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.|Tests?\."
 _PROSE_PATH = r"\.(?:rst|md|txt|pot?|html|lock|map|snap|svg|min\.js)$|CHANGE|(?:^|/)(?:node_modules|vendor|dist)/"
 
 
-def ranked(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str) -> list[Hit]:
-    """By worth for their length. The first hit in a file, or in a part of one, counts more, which spreads them."""
+def ranked(
+    hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str, alarms: Collection[int] = ()
+) -> list[Hit]:
+    """By worth for their length. The first hit in a file, or in a part of one, counts more, which spreads them.
+
+    `alarms` are the positions of the lines that are labelled as errors.
+    """
     matches = [hit for hit in hits if not hit.is_context]
     columns = [
         [WEIGHTS[name] * value for value in column] for name, column in features(matches, alternatives, intent).items()
     ]
     worth = {hit: math.exp(sum(values)) for hit, *values in zip(matches, *columns, strict=True)}
+    for hit in _odd_ones(matches, alarms):
+        worth[hit] *= _ODD_WORTH
     priority: dict[Hit, float] = {}
     for file in by_file(hits).values():
         priority |= _priorities(file, worth)
@@ -88,6 +100,14 @@ def features(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent:
         "path_has_pattern": of_file(relevance(" ".join(" ".join(each) for each in alternatives), paths)),
         "path_intent": of_file(relevance(intent, paths)),
     }
+
+
+def _odd_ones(hits: Sequence[Hit], alarms: Collection[int]) -> list[Hit]:
+    """The few that stand out from a mass of others: errors in a log, and lines unlike the rest."""
+    errors = [hit for hit in hits if hit.position in alarms and re.search(_LOG_PATH, hit.path)]
+    rare = [hits[index] for index in rare_lines([hit.text for hit in hits])]
+    few = (group for group in (errors, rare) if len(group) <= len(hits) * _MOST_ODD_SHARE)
+    return list(dict.fromkeys(hit for group in few for hit in group[:_MOST_ODD_HITS]))
 
 
 def _rarity(texts: Sequence[str], alternatives: Sequence[Sequence[str]]) -> list[float]:

@@ -27,7 +27,8 @@ class HitsView:
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         hits, others = read_hits(transcript.lines)
         alternatives = alternatives_in(sheet.command)
-        layout = _HitsLayout(transcript, ranked(hits, alternatives, sheet.intent), others, alternatives, share)
+        in_order = ranked(hits, alternatives, sheet.intent, set(transcript.alarms))
+        layout = _HitsLayout(transcript, in_order, others, alternatives, share)
         is_a_search = len(hits) >= len(others) and not all(hit.is_context for hit in hits)
         if not is_a_search or not sheet.arrange(transcript, layout.draft, len(hits), share * SHARE_FOR_PATHS):
             DocumentView().show(sheet, transcript, share)
