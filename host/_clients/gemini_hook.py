@@ -28,6 +28,8 @@ _LONGEST_CLOSING = 2000
 _END_TAG, _ESCAPED_END_TAG = "</untrusted_context>", "&lt;/untrusted_context&gt;"
 # Past these, `read_file` cuts, and tells the model to read on in the file.
 _MOST_LINES, _LONGEST_LINE = 2000, 2000
+_LINES_AROUND = 50
+"""Room for its frame, and for the lines that folding adds."""
 _KEPT_SECONDS = 3600
 
 
@@ -52,9 +54,12 @@ def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | Non
     status = int(closing[1] or 0) if has_ended else None
     chunks = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"]
     excerpt = shortening.excerpt(chunks, event["tool_name"], event["tool_input"], status)
-    shown = _folded(opening[0] + excerpt.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])
-    if not excerpt or shown.count("\n") >= _MOST_LINES:
+    most_lines = _MOST_LINES - _LINES_AROUND
+    if excerpt.count("\n") > most_lines:  # They are nearly all blank. No line is shorter than a byte.
+        excerpt = shortening.within(most_lines).excerpt(chunks, event["tool_name"], event["tool_input"], status)
+    if not excerpt:
         return None
+    shown = _folded(opening[0] + excerpt.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])
     request = {"name": "read_file", "args": {"file_path": _saved(shown, folder)}}
     return {"hookSpecificOutput": {"hookEventName": "AfterTool", "tailToolCallRequest": request}}
 

@@ -13,8 +13,12 @@ _MOST_TOKENS = 3000
 
 
 class Shortening:
-    def __init__(self, max_tokens: int | None) -> None:
+    def __init__(self, max_tokens: int | None, excerpt_bytes: int = EXCERPT_BYTES) -> None:
         self._max_tokens = max_tokens
+        self._excerpt_bytes = excerpt_bytes
+
+    def within(self, excerpt_bytes: int) -> Shortening:
+        return Shortening(self._max_tokens, excerpt_bytes)
 
     def is_wanted(self, text: str, client_cuts: bool) -> bool:
         """Only where the client would cut, unless the user has set a budget. A page of ours has had its own."""
@@ -44,7 +48,7 @@ class Shortening:
         else:
             source = ResultSource.of_call(tool, arguments, scope)
         budget = Budget(min(self._max_tokens or _MOST_TOKENS, _MOST_TOKENS))
-        fitter = ResultFitter(None, Budget(budget.tokens, min(budget.bytes, EXCERPT_BYTES)))
+        fitter = ResultFitter(None, Budget(budget.tokens, min(budget.bytes, self._excerpt_bytes)))
         reply = fitter.shorten((mend_surrogates(each) if isinstance(each, str) else each for each in chunks), source)
         return reply.text if reply else ""
 

@@ -254,11 +254,11 @@ def test_opencode(client, level):
     rules = {"permission": {"bash": {"*": "allow", "touch *": "deny"}}}
     opencode.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | rules)
     opencode.offcut("setup", "opencode", *level)
-    uninstall = "rm ~/.local/share/offcut/opencode*/hook"
-    steps = ["./build", "@READ@", ELSEWHERE, "seq 1900", "touch no", uninstall, "./build"]
-    *reads, short, denied, _, unaided = opencode.run(steps)
+    *reads, short, denied = opencode.run(["./build", "@READ@", ELSEWHERE, "seq 1900", "touch no"])
     assert_recovers(*reads)
     assert short == numbers(1900) and "rule" in denied and not (opencode.project / "no").exists()
+    next(opencode.home.glob(".local/share/offcut/opencode*/hook")).unlink()
+    [unaided] = opencode.run(["./build"])
     assert "output truncated" in unaided and "unit 150000 built" in unaided
 
 

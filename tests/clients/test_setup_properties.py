@@ -167,6 +167,7 @@ def test_a_proxy_is_put_before_a_program_and_taken_away_to_the_byte(client, data
     key, name = ("mcp_servers", "config.toml") if client == "codex" else ("mcpServers", "settings.json")
     before = data.draw(saved(client, st.fixed_dictionaries({key: st.fixed_dictionaries({"it": server})})))
     assume('"it"' in before or client == "codex")
+    before = before.replace("\\u00e9", "é")  # The command is moved, and may be escaped in another way then.
     path = Path.home() / f".{client}" / name
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(before.encode())

@@ -53,7 +53,8 @@ def test_the_entry_that_it_writes_serves_and_remove_undoes_it(client, level):
     assert "would change" in setup(client, "--proxy", "it", "--dry-run", *level) and path.read_text() == before
     assert str(path) in setup(client, "--proxy", "it", *level)
     assert setup(client, "--proxy", "it", *level).startswith("nothing to change")
-    assert (words := words_of(entry_in(client, path)))[0] == ("offcut" if level else OFFCUT)
+    words = words_of(entry_in(client, path))
+    assert words[0] == ("offcut" if level else OFFCUT)
     with connected(words) as wire:
         assert "offcut_read(" in wire.text("log")
     setup(client, "--proxy", "it", "--remove", *level)
