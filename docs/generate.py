@@ -20,6 +20,7 @@ from offcut.host._core.options import HOST_ARGUMENTS
 
 DOCS = Path(__file__).parent
 PACKAGES = ["catalog", "commands", "delivery", "host", "scopes"]
+ADAPTERS = ["host.adapters", *(f"host.adapters.{name}" for name in ("langchain", "openai_agents", "pydantic_ai"))]
 
 MADE_BY_OFFCUT = {"Capture", "EarlyChild", "Record", "Store", "StoredStream", "Transcript"}
 """Classes whose constructors are not for users."""
@@ -42,11 +43,11 @@ def packages() -> dict[str, griffe.Module]:
         for name in PACKAGES:
             Path(folder, "offcut", name).symlink_to(DOCS.parent.resolve() / name)
         root = griffe.load("offcut", search_paths=[folder], allow_inspection=False)
-    return {name: root[name] for name in PACKAGES}
+    return {name: root[name] for name in sorted([*PACKAGES, *ADAPTERS])}
 
 
 def exports(package: griffe.Module) -> list[griffe.Object]:
-    return [package[name].final_target for name in package.exports]
+    return [found.final_target if (found := package[name]).is_alias else found for name in package.exports]
 
 
 def members(cls: griffe.Object) -> list[griffe.Object]:
