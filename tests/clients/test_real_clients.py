@@ -3,13 +3,15 @@
 import json
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from real_clients import CLIENTS, CODEX_CONFIG, OPENCODE_SETTINGS, Client
+import tomlkit
+from real_clients import CLIENTS, CODEX_CONFIG, GEMINI_SETTINGS, OPENCODE_SETTINGS, Client
 
-from support import REFERENCE, bash, needs, numbers
+from support import PROJECT, REFERENCE, bash, needs, numbers
 
 pytestmark = [
     needs("node", "unshare", "ip"),
@@ -304,3 +306,28 @@ def test_claude_code_through_the_proxy(client):
     excerpt, line, _ = claude.run([{"tool": f"mcp__files__{name}", "input": fields} for name, fields in calls.items()])
     assert "a.c:7: error: buried" in excerpt and "offcut_read(reference=" in excerpt and len(excerpt) < 10_000
     assert "unit 75000 built" in line and not (claude.project / "no").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "flags"),
+    [
+        ("claude", "mcp__shop__", ["--allowedTools", "mcp__shop"]),
+        ("codex", "mcp__shop__", DIRECT),
+        ("gemini", "mcp_shop_", []),
+        ("opencode", "shop_", []),
+    ],
+)
+def test_every_client_takes_structured_content_through_the_proxy(client, name, prefix, flags):
+    agent = client(name)
+    python, server = sys.executable, str(PROJECT / "tests/sample_server.py")
+    entry = {"command": python, "args": [server]}
+    approved = {"required": True, "default_tools_approval_mode": "approve"}
+    agent.write(".claude.json", {"mcpServers": {"shop": entry}})
+    agent.write(".codex/config.toml", CODEX_CONFIG + tomlkit.dumps({"mcp_servers": {"shop": entry | approved}}))
+    agent.write(".gemini/settings.json", GEMINI_SETTINGS | {"mcpServers": {"shop": entry | {"trust": True}}})
+    local = {"type": "local", "command": [python, server]}
+    agent.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | {"mcp": {"shop": local}})
+    agent.offcut("setup", name, "--proxy", "shop")
+    calls = {"log": {}, "orders": {}, "offcut_read": {"reference": "@REF@", "query": "result[2345].id"}}
+    log, orders, found = agent.run([{"tool": prefix + tool, "input": fields} for tool, fields in calls.items()], *flags)
+    assert "a.c:7: error: buried" in log and "refunded" in orders and len(log + orders) < 20_000 and "2345" in found
