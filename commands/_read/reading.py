@@ -121,7 +121,7 @@ class Reading:
             line = stream.line_at(offset)
             if offset == stream.size and stream.read(max(0, offset - 1)) not in (b"", b"\n"):
                 line -= 1
-            last = self._lines.last or (None if self._record.state == "live" else stream.last_line)
+            last = self._lines.last or (None if self._record.state == "live" else max(stream.last_line, 1))
             values["lines"] = Span(line if last is None else min(line, last), last)
             if longest or offset > stream.line_start(line):
                 values["from_"] = offset

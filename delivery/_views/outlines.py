@@ -40,6 +40,7 @@ def _note_outline(sheet: Sheet, transcript: Transcript, entries: Sequence[Outlin
     def outermost_and_longest(entry: OutlineEntry) -> tuple[int, int]:
         return len(entry.path), entry.first - entry.last
 
+    limit = min(limit, sheet.left - sheet.cost_of_note(_HEADING) + sheet.gap_cost)
     for entry in sorted(filter(is_mostly_unseen, entries), key=outermost_and_longest):
         row = str(entry._replace(first=numbers[entry.first - 1], last=numbers[min(entry.last, len(numbers)) - 1]))
         if (limit := limit - sheet.cost_of_note(row[:_MAP_WIDTH])) < sheet.gap_cost:

@@ -20,7 +20,7 @@ _RARE_WIDTH = 200
 
 
 class SuccessView:
-    """A log with a summary gets no more than that and what stands out. Any other is also read from the top."""
+    """A run with a summary gets no more than that and what stands out. Any other log is also read from the top."""
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return transcript.kind == "log"
@@ -39,7 +39,7 @@ class SuccessView:
         if summary:
             sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], min(share / 4, sheet.left - floor), partly=False)
             sheet.take_run(transcript, lines[:2], min(share / 10, sheet.left - floor), partly=False)
-        else:
+        if not summary or sheet.failed is None:  # Text without a status, such as a web page, may be no run at all.
             read_from_the_top(sheet, transcript, sheet.left - floor)
 
 

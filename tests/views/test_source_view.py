@@ -1,5 +1,10 @@
 """Source code is shown before its comments, under the definitions that enclose it."""
 
+import inspect
+import itertools
+import sched
+import string
+
 from support import fitted
 
 LICENCE = "".join(f"# Clause {n} of the licence grants some right to somebody.\n" for n in range(60))
@@ -58,3 +63,8 @@ def test_numbered_lines_are_code_too():
     lines = (LICENCE + "".join(map(account, range(20)))).splitlines()
     shown = fitted("".join(f"{number:6}\t{line}\n" for number, line in enumerate(lines, 1)), "cat -n bank.py")
     assert "    61\tclass Account0:\n" in shown and "Clause 30" not in shown
+
+
+def test_an_outline_is_never_only_its_heading():
+    for module, tokens in itertools.product((sched, string), range(120, 300, 10)):
+        assert "outline of the rest:]\n[offcut]" not in fitted(inspect.getsource(module), "cat a.py", tokens=tokens)
