@@ -67,9 +67,9 @@ class Verbs:
             bool, Option("Codex only: cover every shell call, not just those that start with offcut")
         ] = False,
         proxy: Annotated[
-            str | None,
+            tuple[str, ...],
             Option("Only put the proxy before this MCP server, which the client has already", metavar="NAME"),
-        ] = None,
+        ] = (),
         dry_run: Annotated[bool, Option("Say what would change, and change nothing")] = False,
         remove: Annotated[bool, Option("Take out what set-up has added")] = False,
     ) -> Output:
@@ -82,7 +82,7 @@ class Verbs:
 
         asked = self._options.max_tokens
         options = SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens)
-        return set_up(client, options, dry_run) if proxy is None else set_up_proxy(client, proxy, options, dry_run)
+        return set_up_proxy(client, proxy, options, dry_run) if proxy else set_up(client, options, dry_run)
 
     @command
     def mcp(
@@ -118,6 +118,9 @@ class Verbs:
             Option("Send this header, with the value of this environment variable", metavar="NAME=VARIABLE"),
         ] = (),
         name: Annotated[str, Option("What messages call the server")] = "",
+        read_tool: Annotated[
+            str, Option("Another name for offcut_read, if a client needs each server's to differ", metavar="NAME")
+        ] = "",
     ) -> Output:
         """Stand before another MCP server, on stdio, and fit its long results.
 
@@ -132,7 +135,7 @@ class Verbs:
         if options.raw or options.json or options.timeout or options.runtime:
             raise UsageError("proxy: of the host's options it takes only --max-tokens")
         budget = None if options.max_tokens is None else Budget(options.max_tokens)
-        fitter = ResultFitter(PROXY_READ_TOOL, budget, on_completed=shell.on_completed)
+        fitter = ResultFitter(read_tool or PROXY_READ_TOOL, budget, on_completed=shell.on_completed)
         return serve_proxy(upstream_for(server, url, header, shell.caller), name, fitter, shell.scope, shell.caller)
 
     @command

@@ -90,7 +90,9 @@ class ResultFitter:
     @functools.cached_property
     def read_tool(self) -> Tool:
         tool = tool_for(self._read, typed=True)
-        tool.input_schema["properties"]["reference"]["description"] = "As the result gave it"
+        fields = tool.input_schema["properties"]
+        fields["reference"]["description"] = "As the result gave it"
+        del fields["stderr"], fields["timeout"]  # A result has one stream, and each field costs every turn.
         return tool._replace(name=self._read_name, description=_READ_DESCRIPTION)
 
     def read(self, arguments: Mapping[str, Any], scope: Retained) -> ToolReply:
@@ -103,7 +105,8 @@ class ResultFitter:
             call = call.refused(
                 UsageError("give the reference that the result has on its last line; it begins with oc_")
             )
-        return reply_to(self._dispatcher.complete(call, io.BytesIO()))
+        reply = reply_to(self._dispatcher.complete(call, io.BytesIO()))
+        return ToolReply(_without_the_shell(reply.text), reply.exit_code) if reply.exit_code else reply
 
     def passes(self, *texts: str, budget: Budget | None = None) -> bool:
         """Whether a result with these texts is to be left alone."""
@@ -185,6 +188,12 @@ def part_of(budget: Budget, share: float) -> Budget | None:
         return attrs.evolve(budget, tokens=int(budget.tokens * share), bytes=int(budget.bytes * share))
     except UsageError:
         return None
+
+
+def _without_the_shell(error: str) -> str:
+    """An error of `read`, for a reader who has its fields but no command line."""
+    without_advice = re.sub(r"[:;] [^:;`\n]*`offcut [^`]*`.*", "", error)
+    return re.sub(r"(?<= )--(grep|lines|bytes|max-tokens)\b", lambda flag: flag[1].replace("-", "_"), without_advice)
 
 
 def _terms(scope: Retained, channel: Channel, budget: Budget | None) -> Terms:

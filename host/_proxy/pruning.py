@@ -7,6 +7,7 @@ value's own beginning, which grows wherever the schema finds fault with it.
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
@@ -21,6 +22,7 @@ _CUT_MARK = "[... cut]"
 _FIRST_SIZES: dict[type, int] = {str: 60, list: 1, dict: 12}
 _GROWTH = 4
 _MOST_PLACES_TRIED = 50
+_TO_BE_COPIED = r"(?i)cursor|token|next|page|id$|ur[il]$|key$|path$"
 
 
 class Altered(str):
@@ -60,13 +62,31 @@ class OutputSchema:
             sizes |= {place: cut_at[place] * _GROWTH for place in blamed}
 
     def with_note(self, value: object, note: str) -> object | None:
-        """`value` with `note` under a key of ours, or else at the end of a string; `None` if neither is valid."""
-        ways: Iterable[object] = (
-            replaced(value, place, Altered(f"{text}\n{note}")) for place, text in _last_strings(value)
-        )
-        if isinstance(value, dict) and _OUR_KEY not in value:
-            ways = itertools.chain([cast("dict[str, object]", value) | {_OUR_KEY: Altered(note)}], ways)
-        return next(filter(self.accepts, ways), None)
+        """`value` with `note` in the best place where that is valid; `None` if there is no such place."""
+        return next(filter(self.accepts, _with_note_anywhere(value, note)), None)
+
+
+def _with_note_anywhere(value: object, note: str) -> Iterator[object]:
+    """Under a key of ours, at the end of a string, or as a key in a map of other things than strings."""
+    if (fields := _as_object(value)) is not None and _OUR_KEY not in fields:
+        yield fields | {_OUR_KEY: Altered(note)}
+    last_first = list(strings_in(value))[::-1]
+    for place, text in sorted(last_first, key=_harm_of_a_note)[:_MOST_PLACES_TRIED]:
+        yield replaced(value, place, Altered(f"{text}\n{note}"))
+    for place, each in [((), value), *(((key,), member) for key, member in _members(value))]:
+        if members := _as_object(each):
+            yield replaced(value, place, members | {note: next(iter(members.values()))})
+
+
+def _as_object(value: object) -> dict[str, object] | None:
+    return cast("dict[str, object]", value) if isinstance(value, dict) else None
+
+
+def _harm_of_a_note(found: tuple[Place, str]) -> tuple[bool, bool, int]:
+    """It spoils what the model must copy, and does least harm to a string that is cut anyway, or is no row's."""
+    place, text = found
+    name = next((key for key in reversed(place) if isinstance(key, str)), "")
+    return not isinstance(text, Altered), bool(re.search(_TO_BE_COPIED, name)), len(place)
 
 
 def strings_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
@@ -83,12 +103,6 @@ def replaced(value: Any, place: Place, new: object) -> object:
     copy = value.copy()
     copy[place[0]] = replaced(value[place[0]], place[1:], new)
     return copy
-
-
-def _last_strings(value: object) -> list[tuple[Place, str]]:
-    """The outermost first, where a note is least likely to be taken for a part of the data."""
-    last_first = list(strings_in(value))[::-1]
-    return sorted(last_first, key=lambda found: len(found[0]))[:_MOST_PLACES_TRIED]
 
 
 def _members(value: object) -> Iterable[tuple[str | int, object]]:

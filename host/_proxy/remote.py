@@ -15,6 +15,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
+from ...scopes import UsageError
+from .http_session import HttpSession
 from .messages import JsonObject, id_of, member, parse, to_line
 from .own_messages import stated_version
 
@@ -27,7 +29,8 @@ class RemoteServer:
     """A network error fails the requests that meet it, and later ones try again."""
 
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        self._url = url
+        """Raises `UsageError` unless `url` is an address on the web."""
+        self._url = _checked(url)
         self._headers = headers
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._routing = _Routing()
@@ -48,9 +51,12 @@ class RemoteServer:
                 if isinstance(received, SessionMessage):
                     message = received.message.model_dump(by_alias=True, exclude_unset=True)
                     self._routing.learn_from(message)
+                    if "method" not in message:
+                        _explain(message, session.refusals.pop(id_of(message), ""))
                     on_line(to_line(message))
 
-        async with httpx2.AsyncClient(headers=self._headers, timeout=_TIMEOUT) as client:
+        session = HttpSession()
+        async with httpx2.AsyncClient(headers=self._headers, timeout=_TIMEOUT, auth=session) as client:
             # The SDK's own limit on an event is 1 MiB, and longer results are what we are for.
             transport = streamable_http_client(
                 self._url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
@@ -63,6 +69,25 @@ class RemoteServer:
                             await outgoing.send(self._routing.addressed(parse(line)))
                     leaving.deadline = anyio.current_time() + _GRACE_SECONDS
                     tasks.cancel_scope.cancel()
+
+
+def _checked(url: str) -> str:
+    try:
+        parsed = httpx2.URL(url)
+    except httpx2.InvalidURL as error:
+        raise UsageError(f"proxy: --url is no valid address: {error}") from None
+    if parsed.scheme not in ("http", "https") or not parsed.host or not 0 <= (parsed.port or 0) < 65536:
+        raise UsageError(f"proxy: --url takes an http:// or https:// address, not {url[:60]!r}")
+    return url
+
+
+def _explain(response: JsonObject, refusal: str) -> None:
+    """Add the status to the words that the SDK puts in place of a body that is no message."""
+    if refusal and member(response, "error").get("code") == types.INTERNAL_ERROR:
+        advice = (
+            "; `offcut proxy` cannot sign in, and sends only its --header" if refusal.startswith("HTTP 401") else ""
+        )
+        response["error"]["message"] += f" ({refusal}{advice})"
 
 
 class _Routing:

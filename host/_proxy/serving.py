@@ -42,8 +42,6 @@ def upstream_for(argv: Sequence[str], url: str, headers: Sequence[str], caller: 
         raise UsageError("proxy: give either the server's command after --, or --url")
     if headers and not url:
         raise UsageError("proxy: --header goes with --url")
-    if url and not url.startswith(("http://", "https://")):
-        raise UsageError(f"proxy: --url takes an http:// or https:// address, not {url[:60]!r}")
     if not has_sdk():
         raise OffcutError(MISSING_SDK)
     if argv:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from ...scopes import OffcutError
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from .client import SetupOptions
@@ -45,7 +46,7 @@ class ServerList(NamedTuple):
 
 
 class ServerEntry:
-    """Edits stay in the settings' text. Every method may raise `LeftAlone`."""
+    """Edits stay in the settings' text. Every method may raise `OffcutError`."""
 
     def __init__(self, settings: Settings, place: ServerList, name: str) -> None:
         self.name = name
@@ -68,7 +69,7 @@ class ServerEntry:
         words = self._words()
         ours = [options.program, *self._mark, *([f"--max-tokens={options.max_tokens}"] if options.max_tokens else [])]
         if words and os.path.basename(words[0]) == "offcut":
-            raise LeftAlone(self._settings.path, f"the server {self.name!r} is Offcut already")
+            raise self._refusal("is Offcut already")
         notes = [
             f"Add {PROXY_READ_TOOL} to {self.name}'s {name}, or the model cannot read what is left out."
             for name in _TOOL_LISTS
@@ -78,6 +79,8 @@ class ServerEntry:
             self._put_before([*ours, "--"])
             return notes
         self._wrap_url(ours)
+        if any(mark in word for word in self._words()[1:] if word.startswith("--url=") for mark in "?@"):
+            notes.append(f"Warning: other users of this machine can see {self.name}'s URL now, with any key in it.")
         return [*notes, f"The proxy cannot sign in with OAuth. If {self.name} asks for that, undo this with --remove."]
 
     def unwrap(self) -> None:
@@ -102,6 +105,9 @@ class ServerEntry:
                 return f"{program} is not there, or not on PATH"
         return "" if has_sdk() else MISSING_SDK
 
+    def _refusal(self, reason: str) -> OffcutError:
+        return OffcutError(f"{self._settings.path} was left alone: the server {self.name!r} {reason}")
+
     def _words(self) -> list[str]:
         return [*self._settings.strings(self._field("command")), *self._settings.strings(self._field("args"))]
 
@@ -122,12 +128,12 @@ class ServerEntry:
         kind = settings.string(self._field("type"))
         url_field = "url" if kind == "http" and not self._has(dialect.url) else dialect.url
         url = settings.string(self._field(url_field))
-        if not url or kind not in ("", "http", "remote"):
-            raise LeftAlone(settings.path, f"the server {self.name!r} is neither a program nor Streamable HTTP")
+        if not url and not kind and self._has("url"):
+            raise self._refusal('may use SSE; if it speaks Streamable HTTP, give its entry "type": "http"')
+        if not url or kind not in ("", "http", "streamable-http", "remote"):
+            raise self._refusal("is neither a program nor Streamable HTTP")
         if key := next((key for key in _SIGN_IN_KEYS if settings.get(self._field(key))), None):
-            raise LeftAlone(
-                settings.path, f"the server {self.name!r} signs in by {key}, which the proxy cannot take over"
-            )
+            raise self._refusal(f"signs in by {key}, which the proxy cannot take over")
         # A header may be a secret, and arguments are seen by every user of the machine.
         headers = self._table(dialect.headers)
         variables = {name: f"{_HEADER_VARIABLE}{number}" for number, name in enumerate(headers, 1)}

@@ -9,7 +9,7 @@ from ...scopes import OffcutError, UsageError
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from . import claude, codex, gemini, opencode
-from .client import Additions, SetupOptions
+from .client import Additions, SetupOptions, store_in_force
 from .edits import Edit, real_path
 from .proxies import RegisteredServers
 from .reconcile import Reconciliation
@@ -38,29 +38,37 @@ def set_up(name: str, options: SetupOptions, dry_run: bool = False) -> Output:
     return _report([*unproxied, *change.edits], notes, dry_run)
 
 
-def set_up_proxy(name: str, server: str, options: SetupOptions, dry_run: bool = False) -> Output:
-    """Change that server's entry, and nothing else."""
+def set_up_proxy(name: str, wanted: Sequence[str], options: SetupOptions, dry_run: bool = False) -> Output:
+    """Change the entries of the `wanted` servers, and nothing else."""
     if options.wrap:
         raise UsageError("setup: --wrap and --proxy are set up one at a time")
-    if not options.remove and not has_sdk():  # The server would stop working.
+    if not options.remove and not has_sdk():  # The servers would stop working.
         raise OffcutError(MISSING_SDK)
     servers = RegisteredServers(CLIENTS[name].server_lists(options))
-    if not (entries := [entry for entry in servers.entries if entry.name == server]):
-        known = ", ".join(sorted({entry.name for entry in servers.entries})) or "none"
+    known = sorted({entry.name for entry in servers.entries})
+    if unknown := [server for server in wanted if server not in known]:
         level, other = ("this project", "leave out") if options.project else ("the user", "add")
         raise UsageError(
-            f"setup: {name} has no MCP server {server!r} for {level} (it has {known}); or {other} --project"
+            f"setup: {name} has no MCP server {unknown[0]!r} for {level} (it has {', '.join(known) or 'none'});"
+            f" or {other} --project"
         )
-    notes: list[str] = []
-    for entry in entries:
+    notes = [] if options.remove else _notes_on_proxies(name, options)
+    for entry in (entry for entry in servers.entries if entry.name in wanted):
         if options.remove:
             entry.unwrap()
         else:
-            notes = [
-                f"Start the client again to use it. {server} keeps its name and rules, and gains {PROXY_READ_TOOL}.",
-                *entry.wrap(options),
-            ]
-    return _report(_applied(servers.edits(f"the MCP server {server}"), dry_run), notes, dry_run)
+            notes += entry.wrap(options)
+    edits = servers.edits(f"the MCP server {', '.join(wanted)}")
+    return _report(_applied(edits, dry_run), list(dict.fromkeys(notes)), dry_run)
+
+
+def _notes_on_proxies(client: str, options: SetupOptions) -> list[str]:
+    notes = [f"Start the client again to use it. A server keeps its name and rules, and gains {PROXY_READ_TOOL}."]
+    if options.project:
+        notes.append("Whoever shares this file now needs offcut on their PATH, or the server will not start.")
+    if client == "codex" and store_in_force():
+        notes.append("Codex keeps OFFCUT_HOME from a server, unless you add that name to the server's env_vars.")
+    return notes
 
 
 def _remove_proxies(name: str, options: SetupOptions, dry_run: bool) -> list[Edit]:

@@ -172,12 +172,12 @@ def test_a_proxy_is_put_before_a_program_and_taken_away_to_the_byte(client, data
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(before.encode())
     old = Settings(path).get((key, "it"))
-    set_up_proxy(client, "it", SetupOptions())
-    set_up_proxy(client, "it", SetupOptions(max_tokens=tokens))
+    set_up_proxy(client, ["it"], SetupOptions())
+    set_up_proxy(client, ["it"], SetupOptions(max_tokens=tokens))
     ours = ["proxy", "--name=it", *["--max-tokens=500"] * bool(tokens), "--"]
     assert Settings(path).get((key, "it")) == old | {
         "command": OFFCUT,
         "args": [*ours, old["command"], *old.get("args", [])],
     }
-    set_up_proxy(client, "it", SetupOptions(remove=True)) if by_name else set_up(client, SetupOptions(remove=True))
+    set_up_proxy(client, ["it"], SetupOptions(remove=True)) if by_name else set_up(client, SetupOptions(remove=True))
     assert path.read_bytes().decode() == before

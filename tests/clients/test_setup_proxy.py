@@ -89,7 +89,7 @@ def test_a_url_becomes_a_program_whose_arguments_hold_no_header(client, entry):
     ("client", "entry", "words"),
     [
         ("claude", {"type": "sse", "url": URL}, "neither a program nor Streamable HTTP"),
-        ("gemini", {"url": URL}, "neither a program nor Streamable HTTP"),
+        ("gemini", {"url": URL}, 'give its entry "type": "http"'),
         ("codex", {"url": URL, "bearer_token_env_var": "KEY"}, "bearer_token_env_var"),
         ("claude", {"command": "offcut", "args": ["mcp"]}, "Offcut already"),
         ("claude", {"command": "x", "args": "y"}, "not a list"),
@@ -124,3 +124,9 @@ def test_doctor_names_a_proxy_whose_program_has_gone():
     assert b"FAIL  codex --proxy it: /moved/offcut is not there" in offcut("doctor").stdout
     setup("codex", "--proxy", "it")
     assert entry_in("codex", path)["command"] == OFFCUT
+
+
+def test_several_servers_are_wrapped_at_once_and_a_key_in_a_url_is_warned_of():
+    path = register("claude", {"type": "streamable-http", "url": f"{URL}?key=made-up"}, ["--project"])
+    report = setup("claude", "--project", "--proxy", "it", "--proxy", "other")
+    assert path.read_text().count('"proxy"') == 2 and "can see it's URL" in report and "needs offcut" in report

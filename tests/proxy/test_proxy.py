@@ -1,12 +1,15 @@
 """The proxy before servers of our own: one on the SDK, and one that says exactly what it is told to."""
 
 import contextlib
+import http.server
 import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
+import urllib.parse
 from pathlib import Path
 
 import anyio
@@ -66,8 +69,8 @@ def text_block(text):
 
 
 @contextlib.contextmanager
-def serving_http():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+def serving_http(port=0):
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     with started(SAMPLE[1], port, program=SAMPLE[0], stdout=None, stderr=None) as process:
 
@@ -181,6 +184,28 @@ def test_read_takes_only_references_and_explains_a_bad_call():
     assert 4000 < real_tokens(page) <= 7500
 
 
+def test_a_page_that_has_a_line_like_a_summary_is_still_read_from_the_top():
+    rows = "".join(f'  - cell "row {n}" [ref=e{n}]\n' for n in range(3000))
+    with parrot() as wire:
+        shown = echoed(wire, content=[text_block(f"### Page\n- Console: 1 errors, 0 warnings\n- table:\n{rows}")])
+    assert '"row 40"' in shown["content"][0]["text"]
+
+
+def test_errors_of_the_read_tool_do_not_speak_of_a_shell():
+    with connected([OFFCUT, "proxy", "--read-tool", "shop_read", "--", *SAMPLE]) as wire:
+        name, fields = printed_call(wire.text("log"))
+        stored = {"reference": fields["reference"]}
+        calls = [
+            {"reference": "oc_aaaaaaaa"},
+            {"reference": "oc_"},
+            stored | {"lines": "99999-"},
+            stored | {"query": "a"},
+        ]
+        errors = [wire.call("shop_read", **call) for call in calls]
+        assert name == "shop_read" and "no lines in stderr" in wire.text("shop_read", **stored, stderr=True)
+    assert all(error["isError"] for error in errors) and "--" not in str(errors) and "`offcut" not in str(errors)
+
+
 def test_when_the_server_dies_the_client_is_told():
     with parrot(stderr=subprocess.PIPE) as wire:
         assert "has ended with status 7" in wire.ask("tools/call", name="it", die=True)["error"]["message"]
@@ -205,11 +230,40 @@ def test_a_url_that_stops_answering_is_an_error_for_each_call():
         assert "error" in wire.answer(waiting) and "error" in wire.call("log")
 
 
+def test_a_session_that_the_server_has_lost_is_begun_again():
+    with serving_http() as (server, url), connected([OFFCUT, "proxy", "--url", url]) as wire:
+        assert wire.text("routed", region="before").startswith("before")
+        server.kill(), server.wait()
+        with serving_http(urllib.parse.urlsplit(url).port):
+            calls = [wire.begin("tools/call", name="routed", arguments={"region": str(n)}) for n in range(5)]
+            assert [wire.answer(call)["content"][0]["text"] for call in calls] == [f"{n} None" for n in range(5)]
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(401, "(HTTP 401 Unauthorized; `offcut proxy` cannot"), (503, "HTTP 503")]
+)
+def test_a_refusal_names_its_status(status, words):
+    offered = []
+
+    class Refusing(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            offered.append(self.headers["Authorization"])
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(status)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with connected([OFFCUT, "proxy", "--url", f"http://made:up@127.0.0.1:{server.server_port}/"]) as wire:
+            assert words in wire.greeting["error"]["message"] and offered[0] == "Basic bWFkZTp1cA=="
+        server.shutdown()
+
+
 @pytest.mark.parametrize(
     ("args", "status", "words"),
     [
         ([], 2, "either the server's command"),
         (["--url", "ftp://127.0.0.1/"], 2, "http://"),
+        (["--url", "http://127.0.0.1:abc/"], 2, "port"),
         (["--url", "http://127.0.0.1:1/", "--header", "Key: made-up"], 2, "NAME=VARIABLE"),
         (["--url", "http://127.0.0.1:1/", "--header", "Key=UNSET_HERE"], 2, "UNSET_HERE"),
         (["--max-tokens", "5", "--", "true"], 2, "100"),

@@ -51,3 +51,16 @@ def test_it_grows_only_where_the_schema_asks():
     value = {"rows": [{"link": "file:///" + "a" * 99, "body": "b" * 9000}] * 500}
     rows = OutputSchema(declared).beginning(value)["rows"]
     assert len(rows) == 4 and rows[0]["link"] == value["rows"][0]["link"] and len(rows[0]["body"]) < 99
+
+
+def test_the_note_spares_what_the_model_must_copy():
+    closed = {"additionalProperties": False}
+    row = closed | {"properties": {"title": {}, "id": {}}}
+    schema = OutputSchema(closed | {"properties": {"items": {"items": row}, "next_cursor": {}}})
+    beginning = schema.beginning({"items": [{"title": "a", "id": "7"}] * 500, "next_cursor": "eyJw"})
+    assert schema.with_note(beginning, "note") == {"items": [{"title": "a\nnote", "id": "7"}], "next_cursor": "eyJw"}
+
+
+def test_a_map_of_numbers_has_the_note_as_a_key():
+    schema = OutputSchema({"additionalProperties": {"type": "integer"}})
+    assert schema.with_note({"a": 1}, "note") == {"a": 1, "note": 1}
