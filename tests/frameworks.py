@@ -125,7 +125,7 @@ def langchain_async(steps, conversation=None, **options):
     return langchain(steps, conversation, is_async=True, **options)
 
 
-def openai_agents(steps, conversation=None, tools=(), servers=(), **options):
+def openai_agents(steps, conversation=None, tools=(), servers=(), tool_use_behavior="run_llm_again", **options):
     from agents import Agent, ModelResponse, RunConfig, Runner, ToolOutputImage, ToolOutputText, Usage, function_tool
     from agents.models.interface import Model
     from agents.testing import assistant_message, function_call
@@ -158,7 +158,8 @@ def openai_agents(steps, conversation=None, tools=(), servers=(), **options):
         functions = [*map(function_tool, [*TOOLS, picture, *tools]), fail]
         agent = with_offcut(Agent("a", model=Scripted(), tools=functions, mcp_servers=list(servers)), **options)
         config = RunConfig(group_id=conversation, tracing_disabled=True)
-        await Runner.run(agent.clone(name="b"), "go", run_config=config, max_turns=50)
+        copied = agent.clone(name="b", tool_use_behavior=tool_use_behavior)
+        openai_agents.answer = (await Runner.run(copied, "go", run_config=config, max_turns=50)).final_output
         for server in servers:
             await server.cleanup()
 

@@ -18,6 +18,7 @@ _REMARKS = "\n\n<shell_metadata>\n"
 _PATIENCE_SECONDS = 2.0
 _COMPARED_BYTES = 4096
 _GAP = "\n[offcut] opencode's saved output stops here. Its last lines follow, and some before them may be lost.\n"
+_MAY_BE_SHORT = "[offcut] This output ends inside a line, so opencode may not have read all of it.\n"
 
 
 def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | None:
@@ -29,7 +30,9 @@ def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | Non
         return None
     chunks = _whole_output(metadata["outputPath"], text[cut.end() :]) if cut else [text]
     excerpt = shortening.excerpt(chunks, event["tool"], event["args"], metadata.get("exit"))
-    return {"output": excerpt + remarks} if excerpt else None
+    # Under load opencode may stop reading when a command ends. The only sign is that many lines end in half of one.
+    warning = _MAY_BE_SHORT if cut and "\n" in text[cut.end() :] and not text.endswith(("\n", "}", "]")) else ""
+    return {"output": warning + excerpt + remarks} if excerpt else None
 
 
 def _whole_output(path: str, end: str) -> Iterator[str | bytes]:

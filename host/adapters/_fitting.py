@@ -32,6 +32,8 @@ class AdapterOptions(TypedDict, total=False):
 def fitter_for(options: AdapterOptions) -> ResultFitter:
     if unknown := options.keys() - AdapterOptions.__annotations__.keys():
         raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+    if not isinstance(options.get("budget"), Budget | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise TypeError("budget must be a Budget, as in budget=Budget(tokens=500)")
     return ResultFitter(
         options.get("read_tool", "read"),
         options.get("budget"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, Unpack, cast
+from typing import Any, Unpack, cast
 
 from anyio.to_thread import run_sync
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
@@ -20,18 +20,18 @@ from ._fitting import AdapterOptions, as_metadata, fitter_for, name_is_taken, sc
 
 __all__ = ["OffcutMiddleware"]
 
-T = TypeVar("T")
-_Response = ToolMessage | Command[Any]
-_Block = str | dict[str, Any]
+_ContentPart = str | dict[str, Any]
 
 
-def _text_of(block: _Block) -> str | None:
+def _text_of(block: _ContentPart) -> str | None:
     if isinstance(block, str):
         return block
     return block.get("text") if block.get("type") == "text" else None
 
 
-_BLOCKS = BlockForm[_Block](_text_of, lambda block, text: text if isinstance(block, str) else block | {"text": text})
+_BLOCKS = BlockForm[_ContentPart](
+    _text_of, lambda block, text: text if isinstance(block, str) else block | {"text": text}
+)
 
 
 def _thread_id(config: RunnableConfig) -> object:
@@ -57,14 +57,16 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         )
         self.tools = [self._read]
 
-    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Response]) -> _Response:
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage | Command[Any]]
+    ) -> ToolMessage | Command[Any]:
         """Run the tool, and fit its result."""
         self._check_names(request)
         return self._fitted(handler(request), request)
 
     async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Response]]
-    ) -> _Response:
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolMessage | Command[Any]]]
+    ) -> ToolMessage | Command[Any]:
         """Run the tool, and fit its result on a thread."""
         self._check_names(request)
         return await run_sync(self._fitted, await handler(request), request)
@@ -80,6 +82,8 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _fitted(self, response: Any, request: ToolCallRequest) -> Any:
         """A tool may answer with a message, a command that holds one, or a list of those."""
+        if request.tool and request.tool.return_direct:  # Its result is the program's answer.
+            return response
         match response:
             case ToolMessage() if response.tool_call_id == request.tool_call["id"] and request.tool is not self._read:
                 return self._fitted_message(response, request)
@@ -95,7 +99,7 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         source = ResultSource.of_call(
             call["name"], call["args"], self._scope(runtime.config), message.status == "error"
         )
-        content = cast("str | list[_Block]", cast("Any", message).content)
+        content = cast("str | list[_ContentPart]", cast("Any", message).content)
         fitted = self._fitter.fit_blocks([content] if isinstance(content, str) else content, _BLOCKS, source)
         if not fitted:
             return message

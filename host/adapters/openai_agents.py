@@ -8,7 +8,16 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar, Unpack, cast
 
-from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText
+from agents import (
+    Agent,
+    FunctionTool,
+    RunContextWrapper,
+    Tool,
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
+    get_current_trace,
+)
 from agents.tool_context import ToolContext
 from anyio.to_thread import run_sync
 from pydantic import TypeAdapter
@@ -22,30 +31,42 @@ __all__ = ["with_offcut"]
 
 A = TypeVar("A", bound=Agent[Any])
 
+_MARK = "_has_offcut"
 _BLOCK_CLASSES = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 
 
 def with_offcut(
     agent: A, *, conversation: Callable[[ToolContext[Any]], object] | None = None, **options: Unpack[AdapterOptions]
 ) -> A:
-    """A copy of the agent with the results of its function tools and MCP servers fitted, and with `read`.
+    """Fit the results of the agent's function tools and MCP servers, and give it `read`.
 
+    It returns the same agent, changed, so that hand-offs which lead to it are covered too.
     `conversation` gives the ID, or the `Retained`, whose records a call has. By default it is the run's `group_id`.
     """
     tools = _FittedTools(fitter_for(options), conversation or _group_id)
+    own_class: Any = type(agent).__base__ if _MARK in vars(type(agent)) else type(agent)
 
     # A subclass, since MCP tools exist only during a run, and `clone` keeps only an agent's class and fields.
-    class WithOffcut(cast("type[Agent[Any]]", type(agent))):
+    class WithOffcut(cast("type[Agent[Any]]", own_class)):
         async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
-            return tools.around(await super().get_all_tools(run_context))
+            return tools.around(await super().get_all_tools(run_context), self)
 
-    copied = agent.clone()
-    copied.__class__ = WithOffcut
-    return cast("A", copied)
+    setattr(WithOffcut, _MARK, True)
+    agent.__class__ = cast("type[A]", WithOffcut)
+    return agent
 
 
 def _group_id(context: ToolContext[Any]) -> object:
-    return context.run_config and context.run_config.group_id
+    """The run's, or that of a `trace` around it."""
+    return (context.run_config and context.run_config.group_id) or getattr(get_current_trace(), "group_id", None)
+
+
+def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:
+    """Then its result is the program's answer."""
+    behavior = agent.tool_use_behavior
+    if isinstance(behavior, dict):
+        return any(name in behavior["stop_at_tool_names"] for name in (tool.name, tool.qualified_name))
+    return behavior == "stop_on_first_tool"
 
 
 class _FittedTools:
@@ -55,10 +76,14 @@ class _FittedTools:
         tool = fitter.read_tool
         self.read = FunctionTool(tool.name, tool.description, tool.input_schema, self._read, strict_json_schema=False)
 
-    def around(self, tools: list[Tool]) -> list[Tool]:
+    def around(self, tools: list[Tool], agent: Agent[Any]) -> list[Tool]:
         if any(tool.name == self.read.name for tool in tools):
             raise name_is_taken(self.read.name)
-        return [*(self._wrapped(tool) if isinstance(tool, FunctionTool) else tool for tool in tools), self.read]
+        wrapped = (
+            self._wrapped(tool) if isinstance(tool, FunctionTool) and not _ends_the_run(tool, agent) else tool
+            for tool in tools
+        )
+        return [*wrapped, self.read]
 
     async def _read(self, context: ToolContext[Any], arguments: str) -> str:
         return (await run_sync(self._fitter.read, _parsed(arguments), scope_of(self._conversation(context)))).text

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, Unpack, cast
 
 from anyio.to_thread import run_sync
 from pydantic_ai import AbstractToolset, ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn, WrapperToolset
-from pydantic_ai.messages import ToolReturnPart, is_multi_modal_content
+from pydantic_ai.messages import ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
@@ -89,11 +89,11 @@ class _FittedToolset(WrapperToolset[D]):
 
     def _excerpt_of(self, part: ToolReturnPart, source: ResultSource) -> ToolReply | None:
         """Of all but its files, in the form in which the model would get it."""
-        items = [item for item in part.content_items() if not is_multi_modal_content(item)]
-        if isinstance(part.content, str) or (part.files and len(items) == 1 and isinstance(items[0], str)):
-            return self.fitter.fit(part.model_response_str(), source)
+        text = part.model_response_str()
         try:
-            value = json.loads(part.model_response_str() or "null")
-        except ValueError:  # It cannot be sent at all, which is for pydantic-ai to say.
-            return None
+            value = None if isinstance(part.content, str) else json.loads(text)
+        except ValueError:  # Text beside files, or a value such as bytes, whose JSON is one string, sent unquoted.
+            value = None
+        if value is None:
+            return self.fitter.fit(text, source)
         return self.fitter.fit_json(value, source)

@@ -124,6 +124,15 @@ def test_opencodes_saved_output_may_be_short_at_its_end(saved):
     assert stored(shown).startswith(numbers(saved)) and stored(shown).endswith(end)
 
 
+@pytest.mark.parametrize(("end", "is_warned"), [("", False), ("300", True), ("]", False)])
+def test_output_that_opencode_may_have_stopped_reading_says_so(end, is_warned):
+    setup("opencode")
+    Path("saved").write_text(numbers(30000) + end)
+    output = f"...output truncated...\n\nFull output saved to: saved\n\n{numbers(30000, 28001)}{end}"
+    event = {"tool": "bash", "args": {}, "output": output, "metadata": {"truncated": True, "outputPath": "saved"}}
+    assert ("may not have read all" in reply("opencode", event)["output"]) == is_warned
+
+
 @pytest.mark.parametrize("client", ["claude", "gemini", "opencode"])
 def test_a_hook_is_silent_about_what_it_does_not_understand_and_doctor_knows_a_broken_one(client):
     setup(client)

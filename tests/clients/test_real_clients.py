@@ -256,7 +256,9 @@ def test_opencode(client, level):
     rules = {"permission": {"bash": {"*": "allow", "touch *": "deny"}}}
     opencode.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | rules)
     opencode.offcut("setup", "opencode", *level)
-    *reads, short, denied = opencode.run(["./build", "@READ@", ELSEWHERE, "seq 1900", "touch no"])
+    # It stops reading when a command ends, and on a busy machine it may be behind.
+    (opencode.project / "build").write_text(BUILD.replace("exit 3", "sleep 3; exit 3"))
+    *reads, short, denied = opencode.run(["./build", "@READ@", ELSEWHERE, "seq 1900; sleep 1", "touch no"])
     assert_recovers(*reads)
     assert short == numbers(1900) and "rule" in denied and not (opencode.project / "no").exists()
     next(opencode.home.glob(".local/share/offcut/opencode*/hook")).unlink()

@@ -1,5 +1,6 @@
 """Each adapter, on the real framework."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
@@ -132,3 +133,36 @@ def test_openai_agents_fits_the_results_of_an_mcp_server():
     )
     excerpt, line = frameworks.openai_agents([("log", {}), read_of(lines="77")], servers=[server])
     assert "buried" in excerpt and real_tokens(excerpt) <= 2000 and line.startswith("compiling unit 77\n")
+
+
+def test_a_result_that_is_the_programs_answer_stays_whole():
+    from langchain_core.tools import tool
+
+    frameworks.langchain([("report", {})], tools=[tool("report", return_direct=True)(frameworks.build)])
+    assert frameworks.langchain.messages[-1].content == BUILD
+    for behavior in ("stop_on_first_tool", {"stop_at_tool_names": ["build"]}):
+        frameworks.openai_agents([("build", {})], tool_use_behavior=behavior)
+        assert frameworks.openai_agents.answer == BUILD
+
+
+def test_openai_agents_keeps_the_agent_that_hand_offs_lead_to():
+    from agents import Agent, RunContextWrapper
+
+    from offcut.host.adapters.openai_agents import with_offcut
+
+    other = Agent("b", handoffs=[agent := Agent("a")])
+    with_offcut(with_offcut(agent), read_tool="more")
+    assert [tool.name for tool in asyncio.run(other.handoffs[0].get_all_tools(RunContextWrapper(None)))] == ["more"]
+
+
+def test_pydantic_ai_fits_a_value_that_it_sends_as_one_string():
+    def blob() -> bytes:
+        return BUILD.encode()
+
+    [excerpt] = frameworks.pydantic_ai([("blob", {})], tools=[blob])
+    assert REFERENCE.search(excerpt) and real_tokens(excerpt) <= 2000
+
+
+def test_a_budget_that_is_only_a_number_is_refused(agent):
+    with pytest.raises(TypeError, match=r"Budget\(tokens=500\)"):
+        agent([], budget=500)

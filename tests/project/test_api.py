@@ -16,6 +16,7 @@ import pytest
 from support import PROJECT
 
 generate = types.SimpleNamespace(**runpy.run_path(PROJECT / "docs/generate.py"))
+TYPE_VARIABLES = {"A", "D", "S"}
 EXPORTS = [export for package in generate.packages().values() for export in generate.exports(package)]
 
 
@@ -38,7 +39,7 @@ def annotations(member):
 
 
 def test_every_type_in_a_public_signature_is_exported():
-    exported, hidden = {export.name for export in EXPORTS} | {"S"}, set()
+    exported, hidden = {export.name for export in EXPORTS} | TYPE_VARIABLES, set()
     for export in EXPORTS:
         for member in filter(None, [export, generate.constructor(export), *generate.members(export)]):
             for annotation in filter(lambda each: hasattr(each, "iterate"), annotations(member)):
