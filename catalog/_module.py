@@ -101,4 +101,4 @@ class Module:
     excerpter: Excerpter | None = attrs.field(default=None, kw_only=True)
     """Chooses what is shown when one of these commands returns more than fits."""
     one_thread: bool = attrs.field(default=False, kw_only=True)
-    """Make, use and close the service on one thread, as sqlite3 needs. So are the modules that require this one."""
+    """Make, use and close the service on one thread, as sqlite3 needs. Modules that require it run there too."""

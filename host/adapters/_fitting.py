@@ -23,6 +23,7 @@ class AdapterOptions(TypedDict, total=False):
     store: Store
     """By default this is `FileStore()`."""
     excerpter: Excerpter
+    """Chooses what is shown, in place of the built-in one."""
     read_tool: str
     """The name of the tool that is added, by default `read`."""
     on_completed: Callable[[CallCompleted], object]

@@ -8,16 +8,7 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar, Unpack, cast
 
-from agents import (
-    Agent,
-    FunctionTool,
-    RunContextWrapper,
-    Tool,
-    ToolOutputFileContent,
-    ToolOutputImage,
-    ToolOutputText,
-    get_current_trace,
-)
+from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText
 from agents.tool_context import ToolContext
 from anyio.to_thread import run_sync
 from pydantic import TypeAdapter
@@ -57,8 +48,7 @@ def with_offcut(
 
 
 def _group_id(context: ToolContext[Any]) -> object:
-    """The run's, or that of a `trace` around it."""
-    return (context.run_config and context.run_config.group_id) or getattr(get_current_trace(), "group_id", None)
+    return context.run_config and context.run_config.group_id
 
 
 def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:
