@@ -27,14 +27,14 @@ demo: .venv/core.installed
 	@sh examples/demo.sh
 
 stress: .venv/test.installed
-	STRESS=1 .venv/bin/pytest -n 2 tests/stress tests/delivery tests/commands/test_undo_law.py \
+	STRESS=1 .venv/bin/pytest -n 2 tests/stress tests/delivery tests/archive/test_notices.py tests/commands/test_undo_law.py tests/masking \
 		tests/clients/test_setup_properties.py tests/clients/test_wrapper_transparency.py $(PYTEST_ARGS)
 
 # From a wheel, in an environment of its own: an editable install starts more slowly.
 bench:
 	$(PYTHON) -m venv .venv-bench
 	rm -rf build
-	.venv-bench/bin/python -m pip install --quiet '.[mcp]'
+	.venv-bench/bin/python -m pip install --quiet '.[mcp,s3]'
 	.venv-bench/bin/python benchmarks/speed.py $(if $(LOGS),--logs $(LOGS)) $(BENCH_ARGS)
 
 .venv/bin/python:

@@ -9,6 +9,7 @@ real `*.log` files; without it, the recorded runs in `tests/fixtures/modern` sta
 import argparse
 import contextlib
 import difflib
+import functools
 import itertools
 import json
 import lzma
@@ -20,16 +21,31 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
-from offcut.delivery import Budget, FileStore
+from offcut.delivery import Budget, FileStore, S3Archive
 from offcut.host import BlockingHost
 
 OFFCUT = str(Path(sys.executable).with_name("offcut"))
+PROJECT = Path(__file__).absolute().parent.parent
 MB = 1_000_000
 Work = Callable[[], object]
+SETTINGS = """
+mask_secrets = true
+secret_patterns = ["acme_[0-9a-f]{32}"]
+
+[[rules]]
+match = "pytest*"
+max_tokens = 3000
+"""
+PLAIN_UPLOAD = """
+import pathlib, sys, obstore.store
+obstore.store.S3Store(sys.argv[1], client_options={"allow_http": True}).put("plain", pathlib.Path(sys.argv[2]))
+"""
 ECHO_SERVER = """
 from mcp.server import MCPServer
 server = MCPServer("echo", log_level="ERROR")
@@ -90,6 +106,7 @@ def empty_store() -> None:
 def start_up(logs: list[bytes]) -> None:
     python = command(sys.executable, "-c", "pass")
     subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
+    command(OFFCUT, "run", "--", "seq", 9000)()  # The account begins, so that each later call adds to it.
     wrapped = command(
         Path.home() / ".local/share/offcut/claude/shell", "echo hi && pwd -P >| /dev/null", AI_AGENT="a_agent"
     )
@@ -101,6 +118,24 @@ def start_up(logs: list[bytes]) -> None:
     report(
         "read of twenty of its lines", 5.5, *medians(30, command(OFFCUT, "read", name, "--lines", "100-119"), python)
     )
+
+
+def with_settings(logs: list[bytes]) -> None:
+    """A settings file with a rule, masking on, a secret in the environment, and an account that has begun."""
+    Path("config/offcut").mkdir(parents=True)
+    Path("config/offcut/config.toml").write_text(SETTINGS)
+    env = {"XDG_CONFIG_HOME": os.path.abspath("config"), "DEPLOY_TOKEN": os.urandom(20).hex(), "AI_AGENT": "a_agent"}
+    python, shell = command(sys.executable, "-c", "pass"), Path.home() / ".local/share/offcut/claude/shell"
+    subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
+    command(OFFCUT, "run", "--", "seq", 9000, **env)()
+    wrapped = command(shell, "echo hi && pwd -P >| /dev/null", **env)
+    report("echo hi through the wrapper, masked", 3, *medians(80, wrapped, python))
+    report("offcut run -- echo hi, masked", 3, *medians(80, command(OFFCUT, "run", "--", "echo", "hi", **env), python))
+    argv = failing(write_file("400M", logs, 400 * MB))
+    # Every other run of this size is slower, whichever it is, so each takes both places.
+    masked, plain = command(*argv, **env), command(*argv)
+    first, second, third, fourth = medians(10, masked, plain, plain, masked, tidy=empty_store)
+    report("400 MB of logs, masked against unmasked", 1.2, (first + fourth) / 2, (second + third) / 2)
 
 
 def library(logs: list[bytes]) -> None:
@@ -242,7 +277,7 @@ def sample_logs(folder: Path | None) -> Iterator[bytes]:
     if folder:
         yield from (path.read_bytes() for path in sorted(folder.rglob("*.log")))
         return
-    for path in sorted(Path(__file__).parent.parent.glob("tests/fixtures/modern/*.xz")):
+    for path in sorted(PROJECT.glob("tests/fixtures/modern/*.xz")):
         for run in json.loads(lzma.decompress(path.read_bytes())).values():
             yield (run["stdout"] + run["stderr"]).encode()
 
@@ -267,18 +302,86 @@ def proxy(logs: list[bytes]) -> None:
         )
 
 
+def archive(logs: list[bytes]) -> None:
+    """Against the real S3 server that the tests use, on loopback."""
+    sys.path.append(str(PROJECT / "tests"))
+    import s3_servers
+
+    if not s3_servers.PROGRAM:
+        print("the archive is not measured, since minio is missing; `.ci/run` installs it")
+        return
+    with s3_servers.Server("s3") as server, s3_servers.Gate(server.port) as gate:
+        direct, counted = (
+            s3_servers.variables(port) | {"OFFCUT_ARCHIVE": f"s3://{s3_servers.BUCKET}/bench"}
+            for port in (server.port, gate.port)
+        )
+
+        def count(label: str, work: Work) -> None:
+            with gate.counting() as requests:
+                work()
+            methods = ", ".join(f"{number} {name}" for name, number in Counter(r.method for r in requests).items())
+            print(f"{label:44} {methods}; {sum(each.received for each in requests) / (1 << 20):.2f} MiB received")
+
+        def forget() -> None:
+            command(OFFCUT, "forget", "--all", **direct)()
+            empty_store()
+            os.sync()  # Or each run would pay for what the one before it has written.
+
+        def publish(argv: list[str]) -> str:
+            """An upload that fails would be fast."""
+            notice = command(*argv, **direct)().stderr.decode().splitlines()[-1]
+            assert "oc_" in notice and "is local" not in notice, notice
+            return notice
+
+        for label, size, rounds in (("400 MB", 400 * MB, 7), ("90 kB", 90_000, 30)):
+            argv = failing(path := write_file("log", logs, size))
+            plain_argv = [sys.executable, "-c", PLAIN_UPLOAD, s3_servers.BUCKET, path]
+            upload = functools.partial(subprocess.run, plain_argv, env=os.environ | direct, check=True)
+            shared, local, plain = medians(
+                rounds, functools.partial(publish, argv), command(*argv), upload, tidy=forget
+            )
+            report(f"publishing {label}, less local, against upload", 1.3, shared - local, plain)
+        publish(argv)  # A worker's first upload in an hour also looks for what has expired.
+        count("  requests to publish 90 kB", command(*argv, **counted))
+
+        with mock.patch.dict(os.environ, direct):
+            data, bucket = Path(path).read_bytes(), S3Archive(direct["OFFCUT_ARCHIVE"])
+            with BlockingHost([]) as sharing, BlockingHost([], archive="") as alone:
+                fits = (functools.partial(host.fit, data) for host in (sharing, alone))
+                shared, local, plain = medians(60, *fits, lambda: bucket.put("plain", data))
+            report("the same in a running host", 1.3, shared - local, plain)
+            peak = peak_megabytes(failing(write_file("log", logs, 400 * MB)))
+            print(f"{'publishing 400 MB: peak memory':44} {peak:8.1f} MB")
+        forget()
+
+        def middle(size: int) -> list[str]:
+            notice = publish(failing(write_file("log", logs, size)))
+            lines, name = re.search(r"of (\d+) lines shown.*(oc_\w+)", notice).groups()
+            return [OFFCUT, "read", name, "--lines", f"{int(lines) // 2}-{lines}"]
+
+        big, small = middle(400 * MB), middle(MB)
+        pages = command(*big, **direct), command(*small, **direct)
+        empty_store()
+        report("a cold page from 400 MB, against 1 MB", 1.3, *medians(20, *pages, tidy=empty_store))
+        count("  its requests, of 4 and 3 MiB allowed", command(*big, **counted))
+        count("  the same again", command(*big, **counted))
+        count("  requests to expire the two records", command(OFFCUT, "gc", OFFCUT_MAX_AGE_DAYS="0", **counted))
+    empty_store()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=Path)
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
-    logs = list(filter(None, sample_logs(options.logs)))
+    if not (logs := list(filter(None, sample_logs(options.logs)))):
+        parser.error(f"there is no *.log file in {options.logs}")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ.clear()
         os.environ.update(HOME=scratch, OFFCUT_HOME=f"{scratch}/store", PATH="/usr/bin:/bin", LANG="C.UTF-8")
         print(f"{'':44} {'Offcut':>11} {'baseline':>11} {'ratio':>7}  target")
-        for part in (start_up, library, proxy, large, growth, kinds, crowded, files):
+        for part in (start_up, with_settings, library, proxy, large, growth, kinds, crowded, files, archive):
             if not options.only or part.__name__ in options.only:
                 part(logs)
 

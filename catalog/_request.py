@@ -9,7 +9,7 @@ from typing import BinaryIO, final
 
 import attrs
 
-from ..delivery import Budget, Channel, Progress
+from ..delivery import Budget, Channel, Progress, Style
 from ..scopes import Cancellation, ProcessScope, Retained
 
 
@@ -35,6 +35,8 @@ class Request:
     """Says when to stop. Long work should poll it."""
     progress: Progress = attrs.field(factory=Progress)
     """Takes live output."""
+    style: Style = attrs.field(factory=Style)
+    """How the owner's rules want this call's output to be excerpted."""
 
     @property
     def budget(self) -> Budget:

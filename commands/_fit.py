@@ -38,7 +38,7 @@ class Fit:
         ] = None,
     ) -> Output:
         """Fit stdin or a file to the budget, as run does for a program's output."""
-        style = style_of(head, tail, focus, intent, self._excerpter)
+        style = style_of(request.style, head, tail, focus, intent)._replace(excerpter=self._excerpter)
         label = command or shlex.join(["fit", file])
         with contextlib.ExitStack() as held:
             source = request.stdin.fileno() if file == "-" else self._open(file, request, held)

@@ -1,15 +1,19 @@
 """`list`, `forget` and `gc`: looking after the store."""
 
-import time
+import itertools
 from typing import Annotated
 
+import attrs
+
 from ..catalog import STORE, Module, Option, Positional, Request, command
-from ..delivery import BadReference, Output, Page, Record, Remark, Store, escape_controls, plural
+from ..delivery import BadReference, Output, Page, Remark, Store, StoreError, plural
 from ..scopes import Retained, UsageError
 from . import Tracker
-from ._references import of_this_project, resolve_reference
+from ._listing import listing, size_of
+from ._references import in_this_project, resolve_reference
 
-_COMMAND_WIDTH = 70
+_SECONDS_AFTER_A_FAILURE = 0.2
+"""An archive that has failed once does not get its full time for each further reference."""
 
 
 class Housekeeping:
@@ -18,75 +22,58 @@ class Housekeeping:
 
     @command(read_only=True)
     def list(self, request: Request, all_: Annotated[bool, Option("List every project's")] = False) -> Output:
-        """List this project's stored output, the newest first."""
-        records = self._store.records(request.scope)
-        chosen = records if all_ else of_this_project(records, request)
-        page = Page(request.budget)
-        if not chosen:
-            elsewhere = f" for this project; `offcut list --all` shows {len(records)} more" if records else ""
-            page.remark(Remark(f"nothing is stored{elsewhere}"))
-            return page.output()
-        rows = "".join(_row(record, page, with_folder=all_) for record in chosen[: request.budget.tokens])
-        shown = page.passage(rows)
-        if len(chosen) > request.budget.tokens or not request.budget.passes(shown.text, "", 0):
-            # Storing the rest of a listing would make every listing longer.
-            shown = page.beginning(rows, page.reserve(_older(len(chosen))))
-            page.remark(_older(len(chosen) - shown.text.count("\n")))
-        page.write(shown)
-        return page.output()
+        """List this project's stored output, the newest first, with how much of each was shown."""
+        try:
+            return _listed(self._store, request, all_)
+        except StoreError as error:
+            if self._store.archive is None:
+                raise
+            warning = Remark(f"only local records are shown; {error}", label="only local")
+            return _listed(self._store.local, request, all_, warning)
 
     @command
     def forget(
         self,
         request: Request,
         references: Annotated[tuple[str, ...], Positional("The records to delete", metavar="REF")] = (),
-        all_: Annotated[bool, Option("Delete every record, and the snapshots of --track")] = False,
+        all_: Annotated[bool, Option("Delete every record, the snapshots of --track and the account")] = False,
     ) -> Output:
         """Delete stored output, which may hold secrets."""
         if (references and all_) or not (references or all_) or "" in references:
             raise UsageError("forget: give references, or --all; see `offcut forget --help`")
-        count, errors = 0, ""
+        store, count, errors, failure_class = self._store, 0, "", ""
         for word in references or [None]:
             try:
-                count += self._store.forget(request.scope, word and resolve_reference(word, self._store, request))
-            except BadReference as error:  # The others may hold secrets too, so they still go.
+                count += store.forget(request.scope, word and resolve_reference(word, store, request))
+            except (BadReference, StoreError) as error:  # The others may hold secrets too, so they still go.
                 errors += f"offcut: {error}\n"
+                failure_class = error.failure_class
+                if isinstance(error, StoreError) and store.archive is not None:
+                    store = store.with_archive(store.archive, _SECONDS_AFTER_A_FAILURE)
         if all_ and request.scope == Retained.user():  # Snapshots belong to a tree, not to any one scope.
             Tracker.forget_all(self._store)
         report = f"deleted {plural(count, 'record')}\n"
-        return Output(report if count else "", errors, 1, "reference") if errors else Output(report)
+        return Output(report if count else "", errors, 1, failure_class) if errors else Output(report)
 
     @command
     def gc(self, request: Request) -> str:
         """Remove what has expired or is over the store's limit; this also happens by itself."""
         records, freed, kept = self._store.collect(request.scope)
-        return f"removed {plural(records, 'record')} ({_size(freed)}); {_size(kept)} kept\n"
+        return f"removed {plural(records, 'record')} ({size_of(freed)}); {size_of(kept)} kept\n"
 
 
-def _older(count: int) -> Remark:
-    return Remark(f"{count} older records not shown; raise --max-tokens", label=f"{count} older")
-
-
-def _row(record: Record, page: Page, with_folder: bool) -> str:
-    state = record.state
-    if state == "sealed":
-        state = "done" if record.exit_code is None else f"exit {record.exit_code}"
-        state = "change" if record.change_selection else state
-    made_by = escape_controls(" ".join(page.passage(record.command).text.split()))  # Filtered before it is cut.
-    if len(made_by) > _COMMAND_WIDTH:
-        made_by = made_by[: _COMMAND_WIDTH - 3] + "..."
-    when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
-    folder = f"  (in {escape_controls(record.cwd)})" if with_folder else ""
-    return f"{record.reference}  {when}  {state:<11} {_size(record.size):>8}  {made_by}{folder}\n"
-
-
-def _size(count: float) -> str:
-    if count < 1000:
-        return f"{count:.0f} B"
-    for unit in ("kB", "MB"):
-        if (count := count / 1000) < 1000:
-            return f"{count:.1f} {unit}"
-    return f"{count / 1000:.1f} GB"
+def _listed(store: Store, request: Request, all_: bool, *warnings: Remark) -> Output:
+    records = store.latest(request.scope) if all_ else store.latest(request.scope, in_this_project(request))
+    page, is_cheap_to_count = Page(request.budget), store.archive is None
+    if newest := next(records, None):
+        return listing(itertools.chain([newest], records), page, warnings, with_folder=all_, counts=is_cheap_to_count)
+    elsewhere = ""
+    if not all_ and not is_cheap_to_count:
+        elsewhere = " for this project; `offcut list --all` shows every project's"
+    elif not all_ and (others := len(store.records(request.scope))):
+        elsewhere = f" for this project; `offcut list --all` shows {others} more"
+    page.remark(Remark(f"nothing is stored{elsewhere}"), *warnings)
+    return attrs.evolve(page.output(), data={"records": []})
 
 
 MODULE = Module(

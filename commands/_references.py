@@ -4,37 +4,48 @@ import contextlib
 import functools
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from ..catalog import Request
-from ..delivery import BadReference, Record, Store, StoreError, to_bytes
+from ..delivery import BadReference, Store, StoreError, to_bytes
 from ._project import project_of
 
 LAST = "last"
 
 
 def resolve_reference(word: str, store: Store, request: Request) -> str:
-    """The reference that `word` is or stands for. A session that is called `last` comes first."""
+    """Give the reference that `word` is or stands for, as a session's name and `last` do. Raises `BadReference`."""
     if re.search(r"(?i)(?<![\w-])oc_[a-z0-9]{8}\b", word):
         return word
     from ._session_registry import named  # Not at the top: a plain reference would pay for it.
 
     with contextlib.suppress(StoreError):  # A store without files has no sessions.
-        if session := named(store, request.scope, word):
+        if session := named(store, request.scope, word):  # One that is called `last` comes first.
             return session.reference
     if word != LAST:
         others = f"nor a session's name or {LAST}: one looks like oc_1a2b3c4d; `offcut list` shows those stored"
         raise BadReference("malformed", f"{word[:40]!r} is not a reference, {others}")
-    if records := of_this_project(store.records(request.scope), request):
-        return records[0].reference
+    try:
+        newest = next(store.latest(request.scope, in_this_project(request)), None)
+    except StoreError as error:  # The newest of the local records may not be the one that is meant.
+        if store.archive is None:
+            raise
+        raise StoreError(f"{error}; a reference of this machine needs no archive, unlike {LAST}") from None
+    if newest:
+        return newest.reference
     raise BadReference("unknown", "nothing is stored for this project; `offcut list --all` shows every project's")
 
 
-def of_this_project(records: list[Record], request: Request) -> list[Record]:
-    """Those that were made in the caller's project, in the same order."""
-    project = functools.cache(_project)
+def in_this_project(request: Request) -> Callable[[str], bool]:
+    """Gives a test of whether a record's `cwd` is in the caller's project."""
     here = _project(os.fspath(request.cwd))
-    return [record for record in records if project(record.cwd or os.sep) == here]
+
+    @functools.cache
+    def is_in_it(folder: str) -> bool:
+        return _project(folder or os.sep) == here
+
+    return is_in_it
 
 
 def _project(folder: str) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Request, command
 from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreError
-from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
+from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError, script_in
 from . import Tracker
 from ._program import GIVE_EITHER, Argv, ShellText, command_line
 from ._style import Focus, Head, Intent, Tail, style_of
@@ -40,7 +40,9 @@ class Run:
         """
         if (label := command_line(argv, shell)) is None:
             raise UsageError(f"run: {GIVE_EITHER}; see `offcut run --help`")
-        style = style_of(head, tail, focus, intent, self._excerpter)._replace(always_draws=pty)
+        if argv and request.channel.success_bytes:  # Under a wrapper, the argv is mostly the client's own.
+            label = script_in(argv)
+        style = style_of(request.style, head, tail, focus, intent)._replace(excerpter=self._excerpter, always_draws=pty)
         finish_tracking = self._tracker.start(request.cwd) if track else None
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, progress=request.progress, style=style
@@ -68,6 +70,10 @@ class Run:
             later = self._store.follow(request.scope, ending.open_pipes, command=f"(later) {label}", cwd=request.cwd)
         except StoreError:
             return Remark(f"{still}; its later output cannot be stored")
+        if self._store.archive is not None:
+            return Remark(
+                f"{still}; its later output is local until it ends", f"read {later}", label="local background"
+            )
         return Remark(f"{still}; its later output", f"read {later}", label="background")
 
 

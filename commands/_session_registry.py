@@ -53,16 +53,16 @@ class Session(NamedTuple):
 
 
 def sessions(store: Store, scope: Retained) -> list[Session]:
-    """The newest first. One that has ended is dropped here, once the store has dropped its output."""
+    """Those that `scope` controls, the newest first. One that has ended is dropped here, once its output is gone."""
     found: list[tuple[float, Session]] = []
     for path in Path(store.folder(scope, "sessions")).glob("*/session.json"):
         with contextlib.suppress(OSError, ValueError, TypeError):
             fields = orjson.loads(path.read_bytes())
-            if fields.pop("format") != _FORMAT or not scope.sees(fields["scope"]):
+            if fields.pop("format") != _FORMAT or not scope.may_delete(fields["scope"]):
                 continue
             session = Session(**fields | {"ref": SessionRef.from_json(fields["ref"])})
             try:
-                found.append((store.open(scope, session.reference).created, session))
+                found.append((store.local.open(scope, session.reference).created, session))
             except BadReference:
                 if session.probe().state == "running":
                     found.append((0, session))

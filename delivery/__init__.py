@@ -4,6 +4,9 @@ from ..scopes import lazy_exports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._archive.conformance import check_archive
+    from ._archive.protocol import Archive
+    from ._archive.s3 import S3Archive
     from ._budget import Budget
     from ._capture.capture import Capture
     from ._channel import Channel
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
     from ._progress import Progress
     from ._publication import publish
     from ._references import LONGEST_REFERENCE, BadReference
+    from ._secrets.masker import SecretMasker
     from ._store.limits import Collected, Limits
     from ._store.record import Record
     from ._store.shelf import StoreError
@@ -56,6 +60,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "LONGEST_REFERENCE",
+    "Archive",
     "BadReference",
     "BrokenPlan",
     "Budget",
@@ -93,6 +98,8 @@ __all__ = [
     "Remark",
     "Rendering",
     "Result",
+    "S3Archive",
+    "SecretMasker",
     "Sheet",
     "Store",
     "StoreError",
@@ -103,6 +110,7 @@ __all__ = [
     "Transcript",
     "View",
     "alarming_lines",
+    "check_archive",
     "check_plan",
     "clean_terminal",
     "cleaned",
@@ -123,6 +131,9 @@ __all__ = [
 __getattr__, __dir__ = lazy_exports(
     __name__,
     {
+        "_archive.conformance": "check_archive",
+        "_archive.protocol": "Archive",
+        "_archive.s3": "S3Archive",
         "_budget": "Budget",
         "_capture.capture": "Capture",
         "_channel": "Channel",
@@ -149,6 +160,7 @@ __getattr__, __dir__ = lazy_exports(
         "_progress": "Progress",
         "_publication": "publish",
         "_references": "LONGEST_REFERENCE BadReference",
+        "_secrets.masker": "SecretMasker",
         "_store.limits": "Collected Limits",
         "_store.record": "Record",
         "_store.shelf": "StoreError",

@@ -18,6 +18,7 @@ MAX_TOKENS = 1_000_000
 BYTES_PER_TOKEN = 5
 MIN_BYTES = 300
 FAILURE_LINE_TOKENS = 42
+_CAVEAT_TOKENS, _TERSE_CAVEAT_TOKENS, _LEAST_FOR_A_CAVEAT = 20, 6, 300
 
 
 @final
@@ -97,7 +98,9 @@ class Budget:
 
     def room(self, notice: str = "", references: int = 0) -> float:
         """The `cost` left for a body, beside `notice` or the failure line that may take its place."""
-        reserve = max(self.cost(notice) + 3 * references, self.failure_room if references else 0)
+        reserve = self.cost(notice) + 3 * references
+        if references:
+            reserve = max(reserve + self._caveat_room, self.failure_room)
         overhead = self._overhead(references, 0) * max(1, 4 * self.tokens / self.bytes)
         return self.tokens - self.cost(self.spent) - reserve - overhead
 
@@ -120,6 +123,14 @@ class Budget:
     def at_most(self, tokens: int) -> Budget:
         """This budget, tightened to `tokens` if it has more."""
         return attrs.evolve(self, tokens=min(self.tokens, tokens), bytes=min(self.bytes, tokens * BYTES_PER_TOKEN))
+
+    @property
+    def _caveat_room(self) -> float:
+        """For saying that a reference is local. Only the upload, which comes last, shows if that is needed."""
+        if not self.channel.has_archive:
+            return 0
+        tokens = _CAVEAT_TOKENS if self.tokens >= _LEAST_FOR_A_CAVEAT else _TERSE_CAVEAT_TOKENS
+        return tokens * max(1, 4 * self.tokens / self.bytes)
 
     def _overhead(self, references: int, ranges: int) -> float:
         # In the smallest budgets the notice comes before the envelope.

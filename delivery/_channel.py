@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, cast, final
 
 import orjson
 
-from ._filter import FilteredText, LineFilter
+from ._filter import FilteredText, Filters, LineFilter
 from ._text import escape_stray_bytes, escape_unsendable, to_bytes
+
+_SHARED_MEMBER_TOKENS = 5
 
 
 @final
@@ -46,11 +48,17 @@ class Channel(NamedTuple):
     """Sees each line of output before it is measured or cut."""
     as_tool_call: Callable[[str], str] | None = None
     """For a reader without a shell: spells a command, such as `read REF --tail 5`, as the call of a tool."""
+    filters_raw: bool = False
+    """Whether the line filter applies although the channel is raw, since it is only the limit that is lifted."""
+    carries_data: bool = False
+    """Whether the reader also gets an output's `data`."""
+    has_archive: bool = False
+    """Whether a result says of its references if they are shared or local, which takes room."""
 
     @staticmethod
     def for_json() -> Channel:
         """The result travels as `to_json` writes it."""
-        return Channel(_as_json_string, envelope_tokens=28, reference_tokens=48, range_tokens=7)
+        return Channel(_as_json_string, envelope_tokens=28, reference_tokens=48, range_tokens=7, carries_data=True)
 
     @staticmethod
     def for_tool() -> Channel:
@@ -63,6 +71,11 @@ class Channel(NamedTuple):
         return Channel(escape_stray_bytes)
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the reader gets the bytes as they are, so that no line filter applies."""
+        return self.raw and not self.filters_raw
+
+    @property
     def filter_reach(self) -> int:
         """How many bytes of a line the line filter should see beyond a cut; 0 if there is no filter."""
         return 1 << 16 if self.line_filter else 0
@@ -71,20 +84,39 @@ class Channel(NamedTuple):
         """What the reader must write to run `command`, which is shell text without the program's name."""
         return self.as_tool_call(command) if self.as_tool_call else f"{self.program} {command}"
 
-    def filtered(self, text: str) -> str:
-        """These whole lines after the line filter."""
-        if self.raw or not self.line_filter:
+    def with_filter(self, line_filter: LineFilter) -> Channel:
+        """The same channel with this filter, beside any that it has."""
+        return self._replace(line_filter=Filters(self.line_filter, line_filter) if self.line_filter else line_filter)
+
+    def filtered(self, text: str, around: tuple[str, str] = ("", "")) -> str:
+        """`text` after the line filter. `around` is what comes before and after it, if the filter should see that."""
+        if not self.line_filter or self.is_exact:
             return text
-        return FilteredText(text, self.line_filter).beginning(len(text))
+        return FilteredText(text, self.line_filter, *around).beginning(len(text))
+
+    def filtered_data(self, value: Any) -> Any:
+        """A JSON value with each of its strings after the line filter, which sees a member beside its key."""
+        return _filtered_data(value, "", self) if self.line_filter else value
 
     def overhead(self, references: int = 0, ranges: int = 0) -> int:
         """The tokens that the frontend adds to a result with that many references and runs of lines."""
-        return self.envelope_tokens + references * self.reference_tokens + ranges * self.range_tokens
+        for_each = self.reference_tokens + (_SHARED_MEMBER_TOKENS if self.has_archive and self.carries_data else 0)
+        return self.envelope_tokens + references * for_each + ranges * self.range_tokens
 
     def client_passes(self, text: str, failed: bool) -> bool:
         """Whether a wrapped client would show all of `text` by itself."""
         most_characters = self.failure_bytes if failed else self.success_bytes
         return len(text) <= most_characters and len(to_bytes(text)) <= self.success_bytes
+
+
+def _filtered_data(value: object, key: str, channel: Channel) -> object:
+    if isinstance(value, str):
+        return channel.filtered(value, (f'"{key}": "', '"') if key else ("", ""))
+    if isinstance(value, list):
+        return [_filtered_data(item, key, channel) for item in cast("list[object]", value)]
+    if isinstance(value, dict):
+        return {name: _filtered_data(item, name, channel) for name, item in cast("dict[str, object]", value).items()}
+    return value
 
 
 def _as_json_string(text: str) -> str:

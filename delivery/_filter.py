@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+from ._text import to_bytes, to_text
+
+_REMEMBERED_CHARACTERS = 4096
+
 
 class LineFilter(Protocol):
     """Says what to replace in a line before a reader sees it. It does no I/O, and may be called on any thread.
 
     It gives positions and not a new line, so that a page which begins or ends inside the line can be filtered too.
+    One whose `takes_many_lines` is true is given whole texts instead, and can judge a line by its neighbours.
     """
 
     def __call__(self, line: str, /) -> Iterable[tuple[int, int, str]]:
@@ -17,15 +22,29 @@ class LineFilter(Protocol):
         ...
 
 
+class Filters:
+    """Several as one. Each sees the text as it came."""
+
+    takes_many_lines = True
+
+    def __init__(self, *filters: LineFilter) -> None:
+        self._filters = filters
+
+    def __call__(self, text: str, /) -> list[tuple[int, int, str]]:
+        return [found for each in self._filters for found in _replacements(text, each)]
+
+
 class FilteredText:
     """A text of which any beginning can be shown. A stretch that is only partly inside is replaced whole."""
 
     def __init__(self, text: str, line_filter: LineFilter | None, before: str = "", after: str = "") -> None:
-        """`before` and `after` are what is missing of its first and last lines."""
+        """`before` and `after` have what is missing of its first and last lines, and may have more lines."""
         self._text = text
-        found = _replacements(before + text + after, line_filter) if line_filter else ()
-        shift = len(before)
-        self._replacements = [(max(0, start - shift), end - shift, new) for start, end, new in found if end > shift]
+        self._replacements: list[tuple[int, int, str]] = []
+        if line_filter:
+            whole, shift = _joined(before, text, after)
+            found = _replacements(whole, line_filter)
+            self._replacements = [(max(0, start - shift), end - shift, new) for start, end, new in found if end > shift]
 
     def beginning(self, length: int) -> str:
         """How the first `length` characters are shown."""
@@ -40,12 +59,32 @@ class FilteredText:
         return "".join(parts) + self._text[position:length]
 
 
+def as_context(before: str, text: str) -> str:
+    """What a filter should see, of all that has gone before, once `text` has followed."""
+    return (before + text[-_REMEMBERED_CHARACTERS:])[-_REMEMBERED_CHARACTERS:]
+
+
+def _joined(before: str, text: str, after: str) -> tuple[str, int]:
+    """All three, and how far `text` is shifted in that. A character that a cut has split is put together again."""
+    edges = before[-1:] + text[:1] + text[-1:] + after[:1]
+    if not (before or after) or not any(map(_is_a_stray_byte, edges)):
+        return before + text + after, len(before)
+    strays = next((count for count, character in enumerate(text[:3]) if not _is_a_stray_byte(character)), len(text[:3]))
+    return to_text(to_bytes(before + text + after)), len(to_text(to_bytes(before + text[:strays]))) - strays
+
+
+def _is_a_stray_byte(character: str) -> bool:
+    return "\udc80" <= character <= "\udcff"
+
+
 def _replacements(text: str, line_filter: LineFilter) -> Iterator[tuple[int, int, str]]:
-    """In order, each within one line. None adds a line, since line numbers must stay true."""
+    """In order, each within one line. None adds or removes a line, since line numbers must stay true."""
     offset = 0
-    for line in text.split("\n"):
-        for start, end, new in sorted(line_filter(line)) if line else ():
-            start, end = max(0, start), min(end, len(line))
-            if start < end:
-                yield offset + start, offset + end, new.replace("\n", " ")
-        offset += len(line) + 1
+    for part in [text] if getattr(line_filter, "takes_many_lines", False) else text.split("\n"):
+        for start, end, new in sorted(line_filter(part)) if part else ():
+            position = offset + max(0, start)
+            for line in part[max(0, start) : max(0, end)].split("\n"):
+                if line:
+                    yield position, position + len(line), new.replace("\n", " ")
+                position += len(line) + 1
+        offset += len(part) + 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, final, runtime_checkable
 
 import attrs
@@ -65,6 +65,8 @@ class Output:
     """A plan, whose prepared output is delivered in place of this one."""
     stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND, kw_only=True)
     """Says that stdout is `rows` or `json`, which chooses its view and where its pages are cut."""
+    data: Mapping[str, object] | None = attrs.field(default=None, kw_only=True)
+    """JSON values that `--json` adds to its object, if they fit the budget beside the texts."""
 
     def __attrs_post_init__(self) -> None:
         if self.omitted_output is not None and self.delivery is not None:
@@ -126,6 +128,15 @@ class Reference(NamedTuple):
     stdout_shown: Ranges = ()
     stderr_shown: Ranges = ()
     lost_bytes: int = 0
+
+    @property
+    def shared(self) -> bool:
+        """Whether every worker with the same archive could read it when it was published."""
+        return isinstance(self, SharedReference)
+
+
+class SharedReference(Reference):  # pyright: ignore[reportGeneralTypeIssues]
+    """A class in place of a field, since programs may unpack a `Reference` into its six."""
 
 
 @final

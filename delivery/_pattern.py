@@ -27,7 +27,7 @@ class Pattern:
             raise UsageError(f"a pattern has at most {MAX_PATTERN_LENGTH} characters, not {len(source)}")
         self.source = source
         self._word = to_bytes(source) if re.fullmatch(r"\w+", source) else None
-        self._check_repetitions()
+        self.check_repetitions(source)
         try:
             self._compiled = regex.compile(source, regex.MULTILINE)
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
@@ -37,14 +37,15 @@ class Pattern:
     def _brief(self) -> str:
         return repr(self.source[:40])
 
-    def _check_repetitions(self) -> None:
-        # Compiling unrolls counted repeats, and has no timeout.
+    @staticmethod
+    def check_repetitions(source: str) -> None:
+        """Raise `UsageError` if it could not be compiled in good time, since that unrolls its counted repeats."""
         unrolled = 1
-        for count in re.findall(r"\)[?+]?\{(\d+)", self.source):
+        for count in re.findall(r"\)[?+]?\{(\d+)", source):
             unrolled *= int(count) or 1
-        longest = max(map(int, re.findall(r"\{(\d+)", self.source)), default=1)
+        longest = max(map(int, re.findall(r"\{(\d+)", source)), default=1)
         if unrolled * longest > _MAX_REPETITIONS:
-            raise UsageError(f"regex {self._brief} repeats more than {_MAX_REPETITIONS} times; use + or *")
+            raise UsageError(f"regex {source[:40]!r} repeats more than {_MAX_REPETITIONS} times; use + or *")
 
     def search(self, text: str, start: int = 0, end: int | None = None) -> int | None:
         """Where the first match begins. Raises `UsageError` if that takes too long to find."""
@@ -59,6 +60,15 @@ class Pattern:
         try:
             matches = self._compiled.finditer(line, concurrent=True, timeout=SECONDS_A_SEARCH)
             return any(match.end() > column or not column for match in matches)
+        except (TimeoutError, MemoryError):
+            raise self._too_slow() from None
+
+    def spans(self, text: str, group: str = "") -> list[tuple[int, int]]:
+        """Where each match is or, if the pattern has that named group, where that is. Raises as `search` does."""
+        part = group if group in self._compiled.groupindex else 0
+        seconds = SECONDS_A_SEARCH * max(1, len(text) / (1 << 20))
+        try:
+            return [match.span(part) for match in self._compiled.finditer(text, concurrent=True, timeout=seconds)]
         except (TimeoutError, MemoryError):
             raise self._too_slow() from None
 

@@ -8,7 +8,8 @@ import attrs
 
 from ..scopes import Listener, Stream
 from ._budget import Budget
-from ._text import escape_controls, to_bytes, to_text
+from ._filter import as_context
+from ._text import STREAMS, escape_controls, to_bytes, to_text
 
 SLOW_SECONDS = 2.0
 _SLOW_AT_A_TERMINAL_SECONDS = 0.1
@@ -20,6 +21,10 @@ class Progress:
 
     def __init__(self, listener: Listener | None = None) -> None:
         self._listener = listener
+        self.delivered: list[tuple[Stream, bytes]] = []
+        """What the result's reader has been given on the budget, in order."""
+        self.size = 0
+        """How many bytes have been passed on in all."""
 
     @staticmethod
     def live(write: Listener, budget: Budget, started: float, *, at_a_terminal: bool = False) -> Progress:
@@ -33,7 +38,8 @@ class Progress:
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
         """Pass on a chunk of live output."""
         if self._listener:
-            self._listener(to_bytes(data), stream)
+            self.size += len(data := to_bytes(data))
+            self._listener(data, stream)
 
     def remaining(self, budget: Budget) -> Budget:
         """What is left of `budget` for the result."""
@@ -47,10 +53,15 @@ class WatchedProgress(Progress):
         super().__init__(write)
         self._channel = budget.channel
         self._due = started + _SLOW_AT_A_TERMINAL_SECONDS
+        self._before = dict.fromkeys(STREAMS, "")
 
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
-        if self.is_due:
-            super().__call__(self._channel.filtered(to_text(data)) if self._channel.line_filter else data, stream)
+        if not self.is_due:
+            return
+        if self._channel.line_filter:
+            text, before = to_text(data), self._before[stream]
+            data, self._before[stream] = self._channel.filtered(text, (before, "")), as_context(before, text)
+        super().__call__(data, stream)
 
     @property
     def is_due(self) -> bool:
@@ -99,6 +110,7 @@ class LiveProgress(Progress):
         """Write `text`, which the caller has filtered and found to fit."""
         self._written += text
         if text:
+            self.delivered.append((stream, to_bytes(text)))
             super().__call__(text, stream)
 
     def announce(self, line: str) -> None:

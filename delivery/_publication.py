@@ -1,4 +1,4 @@
-"""The one path from a command's output to the reader: filter, plan, reserve, prepare, check, store, deliver."""
+"""The one path from a command's output to the reader: filter, plan, reserve, prepare, check, store, share, deliver."""
 
 import contextlib
 import os
@@ -9,9 +9,18 @@ import attrs
 
 from ..scopes import Cancellation, Retained
 from ._budget import Budget
-from ._output import OmittedOutput, Output, PendingDelivery, PreparedDelivery, RecoveryFailure, Reference, Result
+from ._output import (
+    OmittedOutput,
+    Output,
+    PendingDelivery,
+    PreparedDelivery,
+    RecoveryFailure,
+    Reference,
+    Result,
+    SharedReference,
+)
 from ._pages.checks import check_final, check_omitted, check_prepared, check_types, checked_count
-from ._pages.notice import failure_line
+from ._pages.notice import Remark, failure_line, local_caveat, notice_line
 from ._pages.plan import EffectPlan, PagePlan, filtered_output
 from ._references import new_record_name, slot_reference
 from ._store.manifest import Origin
@@ -40,7 +49,7 @@ def publish(
     `command`, `cwd` and `module` describe the record. Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A
     failing store raises nothing: the result then says what happened.
     """
-    origin = Origin(command, os.fspath(cwd))
+    origin, budget = Origin(command, os.fspath(cwd)), store.leaving_room(budget)
     return _Publication(store, scope, origin, module, budget, cancellation or Cancellation(), style).publish(output)
 
 
@@ -110,6 +119,7 @@ class _Publication(NamedTuple):
             except StoreError as error:
                 self.cancellation.raise_if_cancelled()
                 return _result(self._without_references(plan, prepared.unreferenced, error), complete=False)
+            prepared, stored = self._share(plan, prepared, stored)
         self.cancellation.raise_if_cancelled()
         if _is_a_page(plan) or not self.budget.channel.line_filter:
             return _result(prepared.referenced, stored, complete=not stored)
@@ -132,6 +142,37 @@ class _Publication(NamedTuple):
             check_prepared(prepared, _references(name, count), self.budget)
             self.cancellation.raise_if_cancelled()
             return prepared, seal(self.store.roots, name, self.scope, self.origin, self.module, prepared.recovery)
+
+    def _share(
+        self, plan: PendingDelivery, prepared: PreparedDelivery, stored: tuple[Reference, ...]
+    ) -> tuple[PreparedDelivery, tuple[Reference, ...]]:
+        """Upload the record if there is an archive, and tell the reader of any reference that others cannot read."""
+        if not (shared := self.store.shared) or not stored:
+            return prepared, stored
+        failure = shared.courier.share(stored[0].id, self.cancellation)
+        changes = {slot.reference_index for slot in prepared.recovery if slot.change_selection}
+        if not failure:
+            stored = tuple(each if slot in changes else SharedReference(*each) for slot, each in enumerate(stored))
+        if failure or changes:
+            names = [reference.id for reference in stored]
+            said = self._with_caveat(plan, prepared.referenced, names, local_caveat(failure))
+            prepared = prepared._replace(referenced=said)
+        return prepared, stored
+
+    def _with_caveat(self, plan: PendingDelivery, plain: Output, references: Sequence[str], caveat: Remark) -> Output:
+        page = plan.page if isinstance(plan, EffectPlan) else plan
+        for remark in (caveat, caveat._replace(text=caveat.label)):
+            if isinstance(page, PagePlan):
+                said = page._replace(remarks=(remark, *page.remarks)).prepare(references).referenced
+            else:
+                said = attrs.evolve(
+                    plain, stderr=with_last_line(plain.stdout, plain.stderr, notice_line([remark.text]))
+                )
+            if self.budget.passes(said.stdout, said.stderr, said.exit_code):
+                return said
+        line = notice_line([f"{references[0]} is local"])  # A module's own plan has left no room.
+        stdout, stderr = self._cut(plain.stdout, plain.stderr, line)
+        return attrs.evolve(plain, stdout=stdout, stderr=with_last_line(stdout, stderr, line))
 
     def _without_references(self, plan: PendingDelivery, unreferenced: Output, error: StoreError) -> Output:
         if isinstance(plan, RecoveryFailure):

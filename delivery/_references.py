@@ -21,7 +21,7 @@ class BadReference(OffcutError):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.reason = reason
-        """One of malformed, unknown, foreign, expired, evicted, forgotten, damaged and newer."""
+        """One of malformed, unknown, foreign, expired, evicted, forgotten, damaged, newer and elsewhere."""
 
 
 def new_record_name() -> str:

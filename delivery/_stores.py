@@ -1,35 +1,117 @@
 """The store as modules see it: its records, and the two ways to add one.
 
-What writes is imported when it is first used, so that reading loads no writer.
+What writes is imported when it is first used, so that reading loads no writer. So is all that concerns an archive.
 """
 
 from __future__ import annotations
 
+import contextlib
+import copy
+import functools
 import os
 import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, final
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Self, final
 
-from ..scopes import Retained, Stream
+from ..scopes import Cancellation, Retained, RootFolder, Stream, UsageError
 from ._budget import Budget
 from ._output import OmittedOutput
 from ._progress import Progress
-from ._store.files import FileShelf, claude_codes_temporary_folder, default_roots
-from ._store.limits import Limits
+from ._store.files import FileShelf
+from ._store.limits import Collected, Limits, archive_seconds_in
 from ._store.manifest import Origin
+from ._store.outbox import tag_of
+from ._store.record import Record
 from ._store.records import Records
 from ._store.roots import Roots
+from ._store.shelf import StoreError
 from ._views.style import Style
 
 if TYPE_CHECKING:
+    from ._archive.protocol import Archive
+    from ._archive.shared import SharedRecords
     from ._capture.capture import Capture
+
+_MOST_LISTED_FROM_AN_ARCHIVE = 1000
+
+
+def _anywhere(folder: str) -> bool:
+    return True
 
 
 class Store(Records):
     """The base of `FileStore` and `MemoryStore`, which differ only in where the bytes are.
 
-    Each method takes the scope whose records it may touch.
+    Each method takes the scope whose records it may touch. With an archive, those of other workers are among them, and
+    a method raises `StoreError` if it needs the archive and cannot reach it.
     """
+
+    archive: Archive | None = None
+    """Where its records are shared with other workers, if anywhere."""
+    _archive_seconds = 0.0
+
+    def with_archive(self, archive: Archive | str, seconds: float | None = None) -> Self:
+        """The same store with this archive, or that of this URL, or none for `""`. Raises `UsageError` for a bad URL.
+
+        `seconds` is the longest that a call waits for it; by default `OFFCUT_ARCHIVE_SECONDS`, or else 10.
+        """
+        store = copy.copy(self)
+        store.roots = copy.copy(self.roots)
+        store._connect(archive, seconds)  # noqa: SLF001
+        return store
+
+    @functools.cached_property
+    def local(self) -> Self:
+        """The same store without its archive: it has only this machine's records, and makes no request."""
+        return self if self.archive is None else self.with_archive("")
+
+    @functools.cached_property
+    def shared(self) -> SharedRecords | None:
+        """What joins it to its archive."""
+        if self.archive is None:
+            return None
+        from ._archive.shared import SharedRecords
+
+        return SharedRecords(self.local, self.roots, self.archive, self._archive_seconds)
+
+    def open(self, scope: Retained, reference: str) -> Record:
+        """Find the slot that a reference names. Raises `BadReference`."""
+        return self.shared.finder.open(scope, reference) if self.shared else super().open(scope, reference)
+
+    def records(self, scope: Retained) -> list[Record]:
+        """Give slot 0 of every record that can be opened, the newest first. Each that is archived takes a request."""
+        return list(self.shared.finder.newest_first(scope, _anywhere)) if self.shared else super().records(scope)
+
+    def latest(self, scope: Retained, made_in: Callable[[str], bool] = _anywhere) -> Iterator[Record]:
+        """The same one by one, so that stopping early saves requests. Of an archive's it opens up to 1,000.
+
+        `made_in` chooses among them by their `cwd`.
+        """
+        if self.shared:
+            return self.shared.finder.newest_first(scope, made_in, _MOST_LISTED_FROM_AN_ARCHIVE)
+        return (record for record in self.records(scope) if made_in(record.cwd))
+
+    def forget(self, scope: Retained, reference: str | None = None) -> int:
+        """Delete a record with all its slots, and return the count.
+
+        With no reference, it deletes every record and every line of a logbook that `scope` may delete.
+        """
+        if not self.shared:
+            return super().forget(scope, reference)
+        return self.shared.deleter.forget(scope, reference) if reference else self.shared.deleter.forget_all(scope)
+
+    def collect(self, scope: Retained) -> Collected:
+        """Apply the limits now. An archive also gets all that it is still owed."""
+        return self.shared.deleter.collect(scope) if self.shared else super().collect(scope)
+
+    def catch_up(self, cancellation: Cancellation | None = None) -> None:
+        """For hosts, after a call: go on with what earlier calls owe the archive, and wait up to 2 seconds for that."""
+        if self.shared:
+            self.shared.courier.catch_up(cancellation or Cancellation())
+
+    def leaving_room(self, budget: Budget) -> Budget:
+        """For hosts: the same budget, in which plans leave room to say whether their references are shared."""
+        return budget if self.archive is None else budget.on(budget.channel._replace(has_archive=True))
 
     def capture(
         self,
@@ -45,7 +127,7 @@ class Store(Records):
         """Begin a capture. `description` gives it the kinds, `source_row` and `max_tokens` of a payload."""
         from ._capture.capture import Capture
 
-        origin = Origin(command, os.fspath(cwd))
+        origin, budget = Origin(command, os.fspath(cwd)), self.leaving_room(budget)
         return Capture(self.roots, scope, origin, budget, progress=progress, style=style, description=description)
 
     def follow(self, scope: Retained, pipes: Mapping[int, Stream], *, command: str, cwd: str | os.PathLike[str]) -> str:
@@ -55,14 +137,33 @@ class Store(Records):
         """
         from ._store.drainer import start_drainer
 
-        return start_drainer(self.roots, scope, Origin(command, os.fspath(cwd)), dict(pipes))
+        upload: list[str] = []
+        with contextlib.suppress(StoreError):  # The drainer reports a bad limit, and drains all the same.
+            upload = self.shared.courier.finisher_argv() if self.shared else []
+        name = start_drainer(self.roots, scope, Origin(command, os.fspath(cwd)), dict(pipes), upload)
+        if self.shared:
+            self.shared.announce_live(name, scope)
+        return name
+
+    def _connect(self, archive: Archive | str, seconds: float | None = None) -> None:
+        for cached in ("local", "shared"):
+            vars(self).pop(cached, None)
+        if archive == "":
+            self.archive, self.roots.archive_tag = None, ""
+            return
+        if isinstance(archive, str):
+            from ._archive.s3 import S3Archive
+
+            archive = S3Archive(archive)
+        self.archive, self._archive_seconds = archive, seconds or archive_seconds_in(self.env)
+        self.roots.archive_tag = tag_of(archive.name)
 
 
 @final
 class FileStore(Store):
-    """Plain files under `root`, or under the usual roots. Limits default to those in the environment.
+    """Plain files under `root`, or under the usual roots. Limits and `archive` default to the environment's.
 
-    With `buffer_bytes`, a capture scans less than its usual 2 MiB in memory.
+    With `buffer_bytes`, a capture scans less than its usual 2 MiB in memory. `env` stands for the environment.
     """
 
     def __init__(
@@ -72,14 +173,22 @@ class FileStore(Store):
         limits: Limits | None = None,
         clock: Callable[[], float] = time.time,
         buffer_bytes: int = 0,
+        env: Mapping[str, str] = os.environ,
+        archive: Archive | str | None = None,
     ) -> None:
-        shelves = default_roots(os.environ) if root is None else [FileShelf(os.fspath(root))]
-        super().__init__(Roots(shelves, lambda: limits or Limits.from_environment(os.environ), clock, buffer_bytes))
+        folders = RootFolder.usual(env) if root is None else [RootFolder(os.fspath(root))]
+        if root is not None and folders[0].is_a_url:
+            raise UsageError(
+                f"a store's root is a folder, not {os.fspath(root)!r:.60}; give a bucket's URL as archive="
+            )
+        shelves = [FileShelf(folder.path, shared_parent=folder.shared_parent) for folder in folders]
+        super().__init__(Roots(shelves, lambda: limits or Limits.from_environment(env), clock, buffer_bytes), env)
+        self._connect(env.get("OFFCUT_ARCHIVE", "").strip() if archive is None else archive)
 
     @staticmethod
     def claude_code_folder(env: Mapping[str, str]) -> str:
         """The temporary folder that Claude Code's sandbox leaves writable, in which the last usual root lies."""
-        return claude_codes_temporary_folder(env)
+        return RootFolder.claude_codes_folder(env)
 
 
 @final
@@ -87,10 +196,16 @@ class MemoryStore(Store):
     """Records that last as long as this object. It keeps 256 MiB unless `limits` say otherwise."""
 
     def __init__(
-        self, *, limits: Limits | None = None, clock: Callable[[], float] = time.time, buffer_bytes: int = 0
+        self,
+        *,
+        limits: Limits | None = None,
+        clock: Callable[[], float] = time.time,
+        buffer_bytes: int = 0,
+        archive: Archive | str = "",
     ) -> None:
         from ._store.memory import MemoryShelf
 
         super().__init__(
             Roots([MemoryShelf(clock)], lambda: limits or Limits(64 << 20, 256 << 20), clock, buffer_bytes)
         )
+        self._connect(archive)

@@ -20,12 +20,15 @@ from offcut.host._core.options import HOST_ARGUMENTS
 
 DOCS = Path(__file__).parent
 PACKAGES = ["catalog", "commands", "delivery", "host", "scopes"]
-ADAPTERS = ["host.adapters", *(f"host.adapters.{name}" for name in ("langchain", "openai_agents", "pydantic_ai"))]
+ADAPTERS = [
+    "host.adapters",
+    *(f"host.adapters.{name}" for name in ("langchain", "openai_agents", "opentelemetry", "pydantic_ai")),
+]
 
-MADE_BY_OFFCUT = {"Capture", "EarlyChild", "Record", "Store", "StoredStream", "Transcript"}
+MADE_BY_OFFCUT = {"Capture", "EarlyChild", "Logbook", "Record", "Store", "StoredStream", "Transcript"}
 """Classes whose constructors are not for users."""
 WIRING = {"Caller.before_exec", "Caller.signals", "Capture.spool", "EarlyChild.child", "Store.roots"}
-WIRING |= {"FileStore.roots", "MemoryStore.roots"}
+WIRING |= {"FileStore.roots", "MemoryStore.roots", "Store.shared", "FileStore.shared", "MemoryStore.shared"}
 """Attributes by which the parts of one layer reach each other."""
 
 _INTRODUCTION = """\

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from ._embedding.asynchronous import Host
     from ._embedding.base import CallOptions
     from ._embedding.blocking import BlockingHost
+    from ._settings.settings import Rule, Settings
 
-__all__ = ["BlockingHost", "CallCompleted", "CallOptions", "Host", "Tool", "ToolReply"]
+__all__ = ["BlockingHost", "CallCompleted", "CallOptions", "Host", "Rule", "Settings", "Tool", "ToolReply"]
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
@@ -20,5 +21,6 @@ __getattr__, __dir__ = lazy_exports(
         "_embedding.asynchronous": "Host",
         "_embedding.base": "CallOptions",
         "_embedding.blocking": "BlockingHost",
+        "_settings.settings": "Rule Settings",
     },
 )

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
+from anyio.to_thread import run_sync
 
 from ._errors import Unsupported
 from ._process import aio, terminal
@@ -70,7 +71,10 @@ async def open_process(
     pty: tuple[int, int] | None = None,
 ) -> ProcessHandle:
     """Start an exact argv, or a `str` as shell text. `env` is laid over the inherited one; `pty` is (cols, rows)."""
-    invocation, whole_env = invocation_for(runtime or NativeRuntime(), command, cwd, env, pty is not None)
+    # On a thread, since a runtime may have to ask its engine.
+    invocation, whole_env = await run_sync(
+        invocation_for, runtime or NativeRuntime(), command, cwd, env, pty is not None
+    )
     if pty:
         process = await aio.start(invocation, None, whole_env, pty)
         return _Handle(process, os.dup(process.keyboard or 0))

@@ -1,16 +1,29 @@
-"""Whose records a request may see."""
+"""Whose records a request may read, and whose it may delete.
+
+A scope's name tells its descent. `chat,review` is a child of `chat`, and `chat,~retry` is a fork of it. The rules:
+
+1. A scope may read and delete its own records, and those of its children, their children, and so on.
+2. It may read those of its parent, the parent's parent, and so on.
+3. A fork begins a line of its own. That line may also read what the origin could read at the moment of the fork.
+4. The user's scope may read and delete everything.
+"""
 
 from __future__ import annotations
 
-import re
+import math
 import time
 from typing import final
+from urllib.parse import quote
 
 import attrs
 
 from ._errors import OffcutError, UsageError
 
 _USER = "@user"
+_CHILD, _FORK = ",", ",~"
+_BEFORE_A_MOMENT = "="
+_LONGEST_ID = 128
+_MOST_GENERATIONS = 16
 
 
 class BadToken(OffcutError):
@@ -20,32 +33,65 @@ class BadToken(OffcutError):
     failure_class = "token"
 
 
+def _spelled(identifier: str) -> str:
+    """Any text, in characters that have no meaning in a name or a token. Different texts stay different."""
+    if not identifier:
+        raise UsageError("bad scope name '': it is empty")
+    spelled = quote(identifier, safe="@+:", errors="surrogatepass").replace("~", "%7E")
+    if len(spelled) <= _LONGEST_ID:
+        return spelled
+    import hashlib  # It loads OpenSSL, which a short name has no need of.
+
+    return f"{spelled[:62]}%%{hashlib.sha256(spelled.encode()).hexdigest()}"
+
+
 @final
 @attrs.frozen
 class Retained:
-    """A named set of records. The same name opens the same records, also after a restart."""
+    """A named set of records. Any text can name one, and the same text opens the same records after a restart."""
 
-    name: str
+    name: str = attrs.field(converter=_spelled)
+    """What its records give as their owner. Unusual characters are percent-encoded, and a long text is hashed."""
+    _moments: tuple[float, ...] = attrs.field(default=(), init=False, repr=False)
+    """When each fork in its name was made."""
 
     def __attrs_post_init__(self) -> None:
-        if not re.fullmatch(r"[\w.:-]{1,128}", self.name, re.ASCII):
-            raise UsageError(f"bad scope name {self.name!r}: use 1 to 128 ASCII letters, digits and . _ : -")
+        if self.name == _USER:
+            raise UsageError(f"bad scope name {_USER!r}: it is kept for the scope that sees all; use `Retained.user()`")
 
     @staticmethod
     def user() -> Retained:
         """The OS user's scope, which sees every other."""
-        # Made behind the constructor's back, so that no name from outside can ever stand for it.
-        scope = object.__new__(Retained)
-        object.__setattr__(scope, "name", _USER)
-        return scope
+        return _scope(_USER, ())
 
-    def sees(self, owner: str) -> bool:
-        """Whether records of the scope named `owner` may be read, listed and forgotten."""
-        return self.name in (_USER, owner)
+    def child(self, name: str) -> Retained:
+        """A sub-agent's scope. It and its ancestors read each other's records, and siblings read none."""
+        return self._descendant(_CHILD + _spelled(name), self._moments)
+
+    def fork(self, name: str, *, at: float | None = None) -> Retained:
+        """A scope that reads what this one could read just now, and nothing later. This one cannot read the fork's.
+
+        `at` gives another moment, in seconds since the epoch, such as that of a fork which was made earlier.
+        """
+        return self._descendant(_FORK + _spelled(name), (*self._moments, time.time() if at is None else float(at)))
+
+    def sees(self, owner: str, ended: float = math.inf) -> bool:
+        """Whether it may read and list a record of the scope named `owner`, which was last written at `ended`."""
+        if self.may_delete(owner) or _is_within(self.name, owner):
+            return True
+        if not self._moments or not ended <= self._moments[-1]:
+            return False
+        origin = _scope(self.name.rpartition(_FORK)[0], self._moments[:-1])
+        return origin.sees(owner, ended)
+
+    def may_delete(self, owner: str) -> bool:
+        """Whether it may delete the records of the scope named `owner`, and control that scope's sessions."""
+        return self.name == _USER or _is_within(owner, self.name)
 
     def token(self, key: bytes, lifetime: float) -> str:
-        """Proof of this scope for a worker to carry, good for `lifetime` seconds."""
-        claim = f"{self.name}.{int(time.time() + lifetime)}"
+        """Proof of this scope and its rights for a worker to carry, good for `lifetime` seconds."""
+        scope = _BEFORE_A_MOMENT.join([self.name, *map(repr, self._moments)])
+        claim = f"{scope}.{int(time.time() + lifetime)}"
         return f"{claim}.{_signature(key, claim)}"
 
     @staticmethod
@@ -56,10 +102,29 @@ class Retained:
         claim, _, signature = token.rpartition(".")
         if not token.isascii() or not hmac.compare_digest(signature, _signature(key, claim)):
             raise BadToken("the scope token is altered, or was made for another launch")
-        name, _, expiry = claim.rpartition(".")
+        scope, _, expiry = claim.rpartition(".")
         if time.time() >= int(expiry):
             raise BadToken("the scope token has expired")
-        return Retained.user() if name == _USER else Retained(name)
+        name, *moments = scope.split(_BEFORE_A_MOMENT)
+        return _scope(name, tuple(map(float, moments)))
+
+    def _descendant(self, step: str, moments: tuple[float, ...]) -> Retained:
+        if self.name.count(_CHILD) >= _MOST_GENERATIONS:
+            raise UsageError(f"scopes nest at most {_MOST_GENERATIONS} deep, children and forks together")
+        return _scope(self.name + step, moments)
+
+
+def _scope(name: str, moments: tuple[float, ...]) -> Retained:
+    """Made behind the constructor's back, so that no text from outside can stand for the user's or a descendant's."""
+    scope = object.__new__(Retained)
+    object.__setattr__(scope, "name", name)
+    object.__setattr__(scope, "_moments", moments)
+    return scope
+
+
+def _is_within(inner: str, outer: str) -> bool:
+    """Whether `inner` is `outer`, or descends from it with no fork between them."""
+    return inner == outer or (inner.startswith(outer + _CHILD) and _FORK not in inner[len(outer) :])
 
 
 def _signature(key: bytes, claim: str) -> str:

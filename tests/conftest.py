@@ -7,6 +7,7 @@ from pathlib import Path
 
 import attrs
 import pytest
+import s3_servers
 from hypothesis import HealthCheck, settings
 
 from support import BIN, IS_LINUX, PROJECT, STRESS
@@ -26,7 +27,7 @@ settings.load_profile("seeded")
 def isolated(tmp_path_factory, tmp_path, monkeypatch):
     """Every test has an empty folder, a throw-away HOME and a store of its own."""
     for name in list(os.environ):
-        if name.startswith(("OFFCUT_", "CLAUDE", "CODEX_", "GEMINI_", "XDG_", "GIT_", "AI_AGENT", "BASH_ENV")):
+        if name.startswith(("OFFCUT_", "CLAUDE", "CODEX_", "GEMINI_", "XDG_", "GIT_", "AI_AGENT", "BASH_ENV", "AWS_")):
             monkeypatch.delenv(name)
     outside = tmp_path_factory.mktemp("outside")
     (outside / "home").mkdir()
@@ -49,6 +50,28 @@ def example_site(tmp_path_factory):
     install = ["install", "--quiet", "--no-index", "--no-build-isolation", "--target", folder / "site"]
     subprocess.run([sys.executable, "-m", "pip", *install, folder / "source"], check=True)
     return folder / "site"
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not s3_servers.PROGRAM:
+        pytest.skip("not installed: minio; `.ci/run` installs it under .tools")
+    with s3_servers.Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def gate(s3_server, monkeypatch):
+    """The way to the server for this test and its children, which counts requests and can fail."""
+    with s3_servers.Gate(s3_server.port) as gate:
+        for name, value in s3_servers.variables(gate.port).items():
+            monkeypatch.setenv(name, value)
+        yield gate
+
+
+@pytest.fixture
+def archive_url(gate):
+    return f"s3://{s3_servers.BUCKET}/team a/{os.urandom(4).hex()}"
 
 
 class Released:

@@ -18,6 +18,7 @@ RUNTIMES = [
     "native",
     pytest.param("sandbox", marks=[needs("bwrap"), linux_only]),
     pytest.param("container", marks=needs("podman", "runc", "busybox")),
+    pytest.param("exec", marks=needs("podman", "runc", "busybox")),
     pytest.param("ssh", marks=needs("ssh", "/usr/sbin/sshd")),
 ]
 IMAGE = "localhost/offcut-test"
@@ -34,6 +35,9 @@ def podman():
             f'[storage]\ndriver = "vfs"\nrunroot = "{folder}/run"\ngraphroot = "{folder}/graph"\n'
         )
         env = {"CONTAINERS_CONF": f"{folder}/containers.conf", "CONTAINERS_STORAGE_CONF": f"{folder}/storage.conf"}
+        env["DOCKER_HOST"] = (
+            f"unix://{folder}/no-docker"  # What podman lacks is not looked for in the machine's docker.
+        )
         (folder / "bin").mkdir()
         shutil.copy(shutil.which("busybox"), folder / "bin")
         for applet in set(subprocess.check_output(["busybox", "--list"], text=True).split()) - {"busybox"}:
@@ -44,6 +48,20 @@ def podman():
             ["podman", "import", folder / "image.tar", IMAGE], env=os.environ | env, check=True, capture_output=True
         )
         yield env
+
+
+@contextlib.contextmanager
+def running_container(workspace, *options):
+    """The name of a read-only container that has `workspace` mounted at /work. It needs `podman`'s environment."""
+    name, env = f"offcut-test-{os.urandom(4).hex()}", dict(os.environ)
+    start = ["podman", "run", "--detach", "--name", name, "--network", "none", "--read-only", "--stop-timeout", "0"]
+    subprocess.run(
+        [*start, "--volume", f"{workspace}:/work", *options, IMAGE, "sleep", "3600"], check=True, capture_output=True
+    )
+    try:
+        yield name
+    finally:
+        subprocess.run(["podman", "rm", "--force", name], env=env, capture_output=True)
 
 
 def free_port():

@@ -112,7 +112,7 @@ class Cat:
 def _item(source: Source, headed: bool) -> Item:
     heading = f"==> {escape_controls(source.label)} <==\n" if headed else ""
     command = source.name and shlex.join(["cat", f"./{source.name}"])
-    return Item(heading, to_text(source.head), source.first, source.is_whole, command)
+    return Item(heading, to_text(source.head), source.first, source.is_whole, command, to_text(source.before))
 
 
 def _abridged(errors: str, budget: Budget) -> str:

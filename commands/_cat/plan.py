@@ -24,6 +24,8 @@ class Item(NamedTuple):
     """Whether `text` is all that was asked for."""
     command: str
     """Shell text that would print its file, which guides the choice of a view. It is empty for an outline."""
+    before: str
+    """What a line filter should see of the lines before it."""
 
 
 class Section(NamedTuple):
@@ -40,7 +42,9 @@ def marker(omitted: str, payload: OmittedOutput | StreamedOutput, numbered: bool
 
 
 def whole_item(page: Page, item: Item, numbered: bool) -> Passage:
-    body = page.passage(item.text, functools.partial(_rows, first=item.first, numbered=numbered))
+    body = page.passage(
+        item.text, functools.partial(_rows, first=item.first, numbered=numbered), around=(item.before, "")
+    )
     return body._replace(text=page.passage(item.heading).text + body.text)
 
 
@@ -105,8 +109,8 @@ def _beginning(page: Page, item: Item, share: float, numbered: bool) -> Passage:
     layout = functools.partial(_rows, first=item.first, numbered=numbered)
     room = share - page.budget.cost(_CUT_MARK)
     # One character is held back, so that there is always a rest to point at.
-    text, around = item.text[:-1], ("", item.text[-1:])
-    rows = page.beginning(text[: text.rfind("\n") + 1], room, layout)
+    text, around = item.text[:-1], (item.before, item.text[-1:])
+    rows = page.beginning(text[: text.rfind("\n") + 1], room, layout, around=(item.before, ""))
     if rows.length:
         return rows
     part = page.beginning(text, room, layout, cut=len, around=around)

@@ -17,6 +17,7 @@ from .text import as_utf_8, encoding_of, exactly
 
 LARGEST_OUTLINED_BYTES = 8 << 20
 
+_BYTES_BEFORE = 4096
 _ALL_LINES = Span(1, None)
 
 
@@ -30,6 +31,8 @@ class Source(NamedTuple):
     rest: Iterator[bytes]
     """Read from the same open file as `head`, and empty if that is all."""
     is_whole: bool
+    before: bytes = b""
+    """The last lines before its range, for a line filter to see."""
 
 
 class Opener(NamedTuple):
@@ -79,10 +82,11 @@ class Opener(NamedTuple):
         return [Source(item, "", 1, to_bytes(rows), iter(()), is_whole=True)]
 
     def _begun(self, label: str, name: str, lines: Span, chunks: Iterable[bytes]) -> Source:
-        rest, head = _within(chunks, lines), b""
+        before = bytearray()
+        rest, head = _within(chunks, lines, before), b""
         while len(head) <= self.head_size and (chunk := next(rest, None)) is not None:
             head += chunk
-        return Source(label, name, lines.first, head, rest, len(head) <= self.head_size)
+        return Source(label, name, lines.first, head, rest, len(head) <= self.head_size, bytes(before))
 
 
 def _split(item: str, cwd: Path) -> tuple[str, Span, str]:
@@ -104,15 +108,18 @@ def _all_of(file: io.BufferedReader, encoding: str) -> bytes:
     return b"".join(as_utf_8(file, encoding))
 
 
-def _within(chunks: Iterable[bytes], lines: Span) -> Iterator[bytes]:
+def _within(chunks: Iterable[bytes], lines: Span, before: bytearray) -> Iterator[bytes]:
+    """The end of what it skips goes into `before`."""
     line, found, open_line = 1, False, False
     for chunk in chunks:
         after, open_line = line + chunk.count(b"\n"), not chunk.endswith(b"\n")
         if lines.last is not None and after > lines.last:
             chunk = chunk[: len(chunk) - len(chunk.split(b"\n", lines.last - line + 1)[-1])]
-        if after >= lines.first and (chunk := chunk.split(b"\n", max(0, lines.first - line))[-1]):
+        wanted = chunk.split(b"\n", max(0, lines.first - line))[-1] if after >= lines.first else b""
+        before[:] = (before + chunk[: len(chunk) - len(wanted)][-_BYTES_BEFORE:])[-_BYTES_BEFORE:]
+        if wanted:
             found = True
-            yield chunk
+            yield wanted
         line = after
         if lines.last is not None and line > lines.last:
             break

@@ -46,9 +46,9 @@ class Changes:
     def list(self, request: Request) -> Output:
         """List the tracked runs of this tree."""
         page, rows, here = Page(request.budget), "", str(project_of(request.cwd))
-        for record in self._store.records(request.scope):
+        for record in self._store.local.records(request.scope):
             with contextlib.suppress(BadReference):
-                tracked = self._tracked(record, request)
+                tracked = self._tracked(record, self._store.local, request)
                 if tracked and tracked.change.tree == here:
                     when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
                     made_by = " ".join(page.passage(record.command).text.split())  # Filtered before it is cut.
@@ -85,15 +85,15 @@ class Changes:
     def _find(self, reference: str, paths: Sequence[str], request: Request) -> tuple[str, Change]:
         """The reference of a change's own slot, and the change as far as these paths go."""
         record = self._store.open(request.scope, resolve_reference(reference, self._store, request))
-        tracked = self._tracked(record, request)
+        tracked = self._tracked(record, self._store, request)
         if tracked is None:
             raise OffcutError(f"changes: {reference} is not a tracked change; `offcut changes list` shows those")
         return tracked.reference, self._narrowed(tracked.change, paths, request)
 
-    def _tracked(self, record: Record, request: Request) -> _Tracked | None:
+    def _tracked(self, record: Record, store: Store, request: Request) -> _Tracked | None:
         """A run's change is in its last slot, after the run's own output if that was stored."""
         if record.slots > 1:
-            record = self._store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
+            record = store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
         if not Change.is_selection(record.change_selection):
             return None
         change = Change.from_selection(record.change_selection)

@@ -15,6 +15,7 @@ from ...delivery import (
     Record,
     Store,
     StoredStream,
+    StoreError,
     find_failures,
     to_bytes,
     to_text,
@@ -78,9 +79,17 @@ class Diff:
         return self._store.open(request.scope, resolve_reference(word, self._store, request))
 
     def _previous(self, new: Record, request: Request) -> Record:
-        for record in self._store.records(request.scope):
-            if (record.command, record.cwd) == (new.command, new.cwd) and record.created < new.created:
-                return record
+        def among(store: Store) -> Record | None:
+            nearby = store.latest(request.scope, lambda folder: folder == new.cwd)
+            return next((each for each in nearby if each.command == new.command and each.created < new.created), None)
+
+        try:
+            previous = among(self._store)
+        except StoreError:  # The archive is away. The heading says which run was taken.
+            if not (previous := among(self._store.local)):
+                raise
+        if previous:
+            return previous
         raise OffcutError(
             f"diff: no earlier run of this command is stored for its folder (output that fits is not stored);"
             f" name one, as in `offcut diff {new.reference} OLD`"

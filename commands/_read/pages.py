@@ -9,6 +9,8 @@ from ...delivery import Page, Passage, StoredStream, escape_controls, to_bytes, 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
 _TABLE_SAMPLE_BYTES = 20_000
 _HEADER_SHARE = 0.2
+_NEIGHBOURING_BYTES = 2000
+"""Enough to reach one end of a private key from any line in it."""
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}
 
 
@@ -43,7 +45,7 @@ def write_plain(page: Page, stream: StoredStream, start: int, end: int, room: fl
         boundary = _json_cut(fitting) if stream.kind == "json" else fitting.rfind("\n") + 1
         return boundary or len(fitting) or 1
 
-    around = rest_of_lines(page, stream, start, start + len(to_bytes(text)))
+    around = surroundings(page, stream, start, start + len(to_bytes(text)))
     passage = page.beginning(text, room, layout, cut=cut, around=around)
     page.write(passage)
     part = text[: passage.length]
@@ -64,13 +66,14 @@ def repeated_header(page: Page, stream: StoredStream, start: int, numbered: bool
     return header if page.budget.cost(header.text) <= page.budget.room() * _HEADER_SHARE else None
 
 
-def rest_of_lines(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:
-    """What the line filter must see of the lines in which these offsets lie, if there is a filter."""
+def surroundings(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:
+    """What a line filter must see beside this range: the rest of its first and last lines, and some of the next."""
     if not (reach := page.budget.channel.filter_reach):
         return "", ""
-    before = stream.read(max(0, start - reach), start).rpartition(b"\n")[2]
-    after = stream.read(end, end + reach).partition(b"\n")[0]
-    return to_text(before), to_text(after)
+    before, after = stream.read(max(0, start - reach), start), stream.read(end, end + reach)
+    first = before.rfind(b"\n", 0, -_NEIGHBOURING_BYTES) + 1
+    last = after.find(b"\n", _NEIGHBOURING_BYTES) % (len(after) + 1)
+    return to_text(before[first:]), to_text(after[:last])
 
 
 def _numbered(text: str, first: int) -> str:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import attrs
 
 from ...catalog import Command, Request
-from ...delivery import Budget, Output, Page, Record, Remark, StoredStream
+from ...delivery import Budget, Output, Page, Record, Remark, StoredStream, to_bytes, to_text
 from ...scopes import Cancellation, UsageError
 from .._span import Span
+from .._unfinished import LONGEST_WORD, unfinished_word
 from .arguments import ReadArguments
 from .pages import Extent, repeated_header, write_plain
 
@@ -59,6 +60,12 @@ class Reading:
     def page(self, budget: Budget, cancellation: Cancellation, unread: str = "") -> Answer:
         """`unread` says what the other stream has, for when this one is at its end."""
         stream, page = self._stream, Page(budget)
+        if budget.channel.line_filter and self._record.state == "live":
+            held_back = unfinished_word(to_text(stream.read(max(0, stream.size - LONGEST_WORD))))
+            shown_end = stream.size - len(to_bytes(held_back))
+            self._end = min(self._end, shown_end)
+            if self._search:
+                self._search.shown_end = shown_end
         widest = Extent(stream.last_line, stream.last_line, stream.size)
         is_by_lines = not self._search and not self._arguments.bytes and self._start < self._end
         header = repeated_header(page, stream, self._start, self._arguments.numbered) if is_by_lines else None
@@ -119,7 +126,7 @@ class Reading:
             values["bytes"] = Span(offset, arguments.bytes.last)
         else:
             line = stream.line_at(offset)
-            if offset == stream.size and stream.read(max(0, offset - 1)) not in (b"", b"\n"):
+            if not longest and offset == stream.size and stream.read(max(0, offset - 1)) not in (b"", b"\n"):
                 line -= 1
             last = self._lines.last or (None if self._record.state == "live" else max(stream.last_line, 1))
             values["lines"] = Span(line if last is None else min(line, last), last)

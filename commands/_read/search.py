@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...delivery import Page, Passage, Pattern, StoredStream, escape_controls, to_bytes, to_text
 from ...scopes import Cancellation
-from .pages import Extent, rest_of_lines
+from .pages import Extent, surroundings
 
 _LONGEST_CARRY = 1 << 20
 _OVERLAP = 4096
@@ -28,6 +28,8 @@ class Search:
         self._stream = stream
         self._pattern = Pattern(source)
         self._context = context
+        self.shown_end = stream.size
+        """No row shows anything from this offset on."""
 
     def write(self, page: Page, start: int, end: int, room: float, cancellation: Cancellation) -> Extent:
         """Write the rows from offset `start` on that fit in `room`, and always at least one."""
@@ -55,9 +57,11 @@ class Search:
     def _passages(self, row: _Row, within: tuple[int, int], page: Page, room: float) -> Iterator[tuple[int, Passage]]:
         """The line or, if it is larger than a page, the part around each match. Each comes with its offset."""
         start, end = self._offsets(row.number)
+        end = min(end, self.shown_end)
         if end - start <= page.budget.bytes:
-            line = to_text(self._stream.read(start, end).removesuffix(b"\n"))
-            whole = page.passage(line, lambda text: f"{_label(row)}{escape_controls(text)}\n")
+            line = self._stream.read(start, end).removesuffix(b"\n")
+            around = surroundings(page, self._stream, start, start + len(line))
+            whole = page.passage(to_text(line), lambda text: f"{_label(row)}{escape_controls(text)}\n", around=around)
             if page.budget.cost(whole.text) <= room:
                 yield start, whole
                 return
@@ -72,10 +76,12 @@ class Search:
     def _part(self, row: _Row, start: int, end: int, page: Page, room: float) -> Passage:
         """Its length is in bytes."""
         data = self._stream.read(start, end).removesuffix(b"\n")
-        label, text = f"{_label(row)}[... --bytes {start}-] ", data.decode(errors="ignore")
-        around = rest_of_lines(page, self._stream, start, start + len(data))
+        label = f"{_label(row)}[... --bytes {start}-] "
+        # A filter must see every byte, or a character that is cut would keep it from knowing the rest.
+        text = to_text(data) if page.budget.channel.line_filter else data.decode(errors="ignore")
+        around = surroundings(page, self._stream, start, start + len(data))
         part = page.beginning(text, room - page.budget.cost(label) - 4, escape_controls, cut=len, around=around)
-        return Passage(f"{label}{part.text} [...]\n", len(text[: part.length].encode()))
+        return Passage(f"{label}{part.text} [...]\n", len(to_bytes(text[: part.length])))
 
     def _next_match(self, start: int, end: int) -> int | None:
         """The offset of the first match that begins in this range of one line."""

@@ -24,10 +24,10 @@ from ...delivery import (
 )
 from ...scopes import CloseReason, OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
 from .._program import GIVE_EITHER, Argv, ShellText, command_line
-from .._references import LAST, of_this_project
+from .._references import LAST, in_this_project
 from .._session_registry import BACKENDS, Session, describe, locked, named, sessions
 from .attaching import converse
-from .display import current_screen, having_seen, text_since
+from .display import current_screen, filtered_after, having_seen, text_since, without_an_unfinished_word
 from .keyboard import strokes_for, type_into
 from .starting import start_session
 from .typed import forget_typed
@@ -71,12 +71,11 @@ class Sessions:
         spec = SpawnSpec(list(argv) or label, str(request.cwd), env, name, not no_pty, self._runtime)
         with self._claiming(name, request):
             session = start_session(self._store, request.scope, backend, spec, label)
-        return _answer(
-            f"{session.reference}\n",
-            request,
-            Remark("started"),
-            Remark("next", _COMMAND.line("wait", session=session.label)),
-        )
+        started = Remark("started")
+        if self._store.archive is not None:
+            started = Remark("started, and local to this machine", label="local")
+        next_step = Remark("next", _COMMAND.line("wait", session=session.label))
+        return _answer(f"{session.reference}\n", request, started, next_step)
 
     def send(
         self,
@@ -118,8 +117,10 @@ class Sessions:
         """Show what a person would see on its terminal now."""
         with self._found(session, request) as found:
             remark = Remark(f"session {found.label}: {describe(found.probe())}")
-            text = current_screen(self._record_of(found, request), found)
-            return self._fitted([text], f"session screen {found.label}", request, [remark], None)
+            record = self._record_of(found, request)
+            size = record.size
+            parts = _settled([current_screen(record, found, size)], record, size, request)
+            return self._fitted(parts, f"session screen {found.label}", request, [remark], None)
 
     def list(self, request: Request) -> Output:
         """List the sessions, the newest first."""
@@ -136,6 +137,8 @@ class Sessions:
             if isinstance(backend, TmuxBackend) and state == "running":
                 backend.focus(found.ref)
                 state += f"; watch it with `{shlex.join(backend.watch_argv(found.ref))}`"
+            elif state == "running" and request.stdin.isatty() and _is_filtered(request):
+                state += "; its output is filtered, so watching and typing needs --raw"
             elif state == "running" and request.stdin.isatty():
                 converse(self._store, found, request)
                 return _answer("", request, Remark(f"detached; session {found.label}: {describe(found.probe())}"))
@@ -167,10 +170,13 @@ class Sessions:
         found = named(self._store, request.scope, wanted)
         if not found and wanted == LAST:  # Of this project's records, the newest that is a session's.
             known = {session.reference: session for session in sessions(self._store, request.scope)}
-            records = of_this_project(self._store.records(request.scope), request)
+            records = self._store.local.latest(request.scope, in_this_project(request))
             found = next((known[record.reference] for record in records if record.reference in known), None)
         if not found:
-            raise OffcutError(f"session: there is none called {wanted[:40]!r}; `offcut session list` shows them")
+            cause = f"there is none called {wanted[:40]!r}"
+            if self._store.archive is not None:
+                cause += " here, and a session is local to the machine that started it"
+            raise OffcutError(f"session: {cause}; `offcut session list` shows them")
         return found
 
     @contextlib.contextmanager
@@ -225,7 +231,9 @@ class Sessions:
         if request.budget.raw:
             parts = (record.read(at, min(at + _RAW_BYTES, size)) for at in range(start, size, _RAW_BYTES))
         else:
-            parts = text_since(record, session, start, size)
+            parts = _settled(text_since(record, session, start, size, _is_filtered(request)), record, size, request)
+            if start and _is_filtered(request):
+                parts = filtered_after(parts, record, start, request.channel)
         return self._fitted(parts, f"session wait {session.label}", request, remarks, code), size
 
     def _fitted(
@@ -238,6 +246,15 @@ class Sessions:
             for part in parts:
                 capture.write(part)
             return capture.output(code, remarks=remarks, effect_done=True)
+
+
+def _is_filtered(request: Request) -> bool:
+    return request.channel.line_filter is not None and not request.channel.raw
+
+
+def _settled(parts: Iterable[str], record: Record, size: int, request: Request) -> Iterable[str]:
+    is_unsettled = _is_filtered(request) and record.state == "live"
+    return without_an_unfinished_word(parts, record, size) if is_unsettled else parts
 
 
 def _answer(text: str, request: Request, *remarks: Remark) -> Output:

@@ -14,6 +14,7 @@ _READ_BYTES = 1 << 18
 """Of a burst that is longer than this, only the end is looked at."""
 _KEPT_BYTES = 2048
 _MAX_SHAPES = 1000
+_LINES_OF_CONTEXT = 60
 _HALF_WRITTEN = r"\x1b.*|[\udc80-\udcff]{1,3}\Z"
 """In a line that has been cleaned: a code or a character whose end has not come yet."""
 _PROMPT = r"[?:>$\u203a\u276f]$|\? |[\[(][a-zA-Z/+|, ]+[\])]$"
@@ -57,13 +58,13 @@ class Recent:
             for line in likely_errors("\n".join(lines[:-1])):
                 if shape_of(line) not in self._error_shapes and len(self._error_shapes) < _MAX_SHAPES:
                     self._error_shapes.add(shape_of(line))
-                    self.error = self._quote(line, stream)
-            last = self._quote(lines[-1], stream)._replace(is_unfinished=True)
+                    self.error = self._quote(lines, lines.index(line), stream)
+            last = self._quote(lines, len(lines) - 1, stream)._replace(is_unfinished=True)
             # A filter cannot judge a part of a line, unless no more of it is coming.
             if last.text and (last.looks_like_a_prompt or not self._channel.line_filter):
                 self.latest = last
             elif line := next(filter(str.strip, reversed(lines[:-1])), None):
-                self.latest = self._quote(line, stream)
+                self.latest = self._quote(lines, len(lines) - 1 - lines[::-1].index(line), stream)
             self._keep_end(stream, _KEPT_BYTES)
         self._changed.clear()
 
@@ -75,8 +76,9 @@ class Recent:
         *lines, last = clean_terminal(re.sub(MOVE, "\n", text), keep_stamps=True).split("\n")
         return [*lines, re.sub(_HALF_WRITTEN, "", last)]
 
-    def _quote(self, line: str, stream: Stream) -> Quote:
-        return Quote(escape_controls(" ".join(self._channel.filtered(line).split())), stream)
+    def _quote(self, lines: list[str], index: int, stream: Stream) -> Quote:
+        before = "".join(f"{line}\n" for line in lines[max(0, index - _LINES_OF_CONTEXT) : index])
+        return Quote(escape_controls(" ".join(self._channel.filtered(lines[index], (before, "")).split())), stream)
 
     def _keep_end(self, stream: Stream, size: int) -> None:
         if len(self._ends[stream]) > size:

@@ -30,6 +30,7 @@ from .._store.roots import Roots
 from .._store.spool import Spool
 from .._text import STREAMS, count_newlines, to_bytes
 from .._views.style import Style
+from .flow import FilteredFlow
 from .mirror import Mirror
 from .passthrough import Passthrough
 from .relay import Relay
@@ -63,11 +64,14 @@ class Recording(StreamedOutput):
         self._slow_at = time.monotonic() + SLOW_SECONDS
         self._relay: Relay | Mirror | None = None
         self._passthrough: Passthrough | None = None
+        channel = budget.channel
+        is_filtered = channel.raw and channel.filters_raw and channel.line_filter
+        self._flow = FilteredFlow(self._progress, channel) if is_filtered else None
         if isinstance(progress, WatchedProgress) and not self._style.view:
             self._relay = Mirror(progress, budget)
         if isinstance(progress, LiveProgress):
             self._relay = Relay(progress, budget, passes_beginning=self._style.view != "tail")
-            if budget.channel.keeps_successes and not budget.channel.line_filter:
+            if channel.keeps_successes and not channel.line_filter:
                 self._passthrough = Passthrough(progress)
 
     def __enter__(self) -> Self:
@@ -119,6 +123,8 @@ class Recording(StreamedOutput):
         """All that planning needs, or `None` if the reader has had everything and there is nothing to add."""
         self.failure_class, self.status_known = failure_class, exit_code is not None
         timed_out = failure_class == "timeout"
+        if self._flow:
+            self._flow.finish()
         if self._is_streaming or (self._budget.raw and not remarks and not timed_out):
             return None
         if isinstance(self._relay, Mirror):
@@ -136,6 +142,8 @@ class Recording(StreamedOutput):
             self._relay = None
         elif self._relay:
             self._relay.feed(data, stream)
+        elif self._flow:
+            self._flow.feed(data, stream)
         elif not isinstance(self._progress, LiveProgress | WatchedProgress):
             self._progress(data, stream)
 

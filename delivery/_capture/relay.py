@@ -9,6 +9,7 @@ import time
 
 from ...scopes import Stream
 from .._budget import Budget
+from .._filter import as_context
 from .._progress import LiveProgress
 from .._store.spool import Spool
 from .._text import STREAMS, escape_controls, to_text
@@ -33,6 +34,7 @@ class Relay:
         self._passes_beginning = passes_beginning
         self._beginning: dict[Stream, bytes] | None = dict.fromkeys(STREAMS, b"")
         """The first bytes that have not passed; `None` once status lines have taken over."""
+        self._before = dict.fromkeys(STREAMS, "")
         self._is_too_much = not passes_beginning
         self._written_at = self._waiting_since = self._next_look = 0.0
 
@@ -78,10 +80,11 @@ class Relay:
     def _pass(self, data: bytes, stream: Stream, share: float) -> bool:
         """Write `data` if it is plain, and all that is then written is within that share of the allowance."""
         text = to_text(data)
-        shown = self._budget.channel.filtered(text)
+        shown = self._budget.channel.filtered(text, (self._before[stream], ""))
         room = self._progress.left - self._progress.allowance * (1 - share)
         if escape_controls(text) != text or self._budget.cost(shown) > room or likely_errors(text):
             return False
         self._progress.write(shown, stream)
         self.passed[stream] += len(data)
+        self._before[stream] = as_context(self._before[stream], text)
         return True

@@ -91,8 +91,9 @@ class StatusLines:
         if not spool.spill():
             return self._quoting(occasion, quote, "")
         flags = " --stderr" if quote.stream == "stderr" else ""
-        follow = f"; follow: {self._budget.program} read {spool.name}{flags} --tail 40"
-        return [*self._quoting(occasion, quote, follow), f"{_OPENING}{follow}\n", f"{_OPENING}: {spool.name}\n"]
+        local = " (local)" if spool.is_for_an_archive else ""  # It is uploaded only once the command has ended.
+        follow = f"; follow{local}: {self._budget.program} read {spool.name}{flags} --tail 40"
+        return [*self._quoting(occasion, quote, follow), f"{_OPENING}{follow}\n", f"{_OPENING}{local}: {spool.name}\n"]
 
     def _quoting(self, occasion: _Occasion, quote: Quote, ending: str) -> list[str]:
         """From the longest quote to the shortest."""

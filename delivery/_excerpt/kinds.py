@@ -70,9 +70,9 @@ def file_read_by(programs: Sequence[Program]) -> str:
     return next((name for name in names if re.search(r"\.[a-zA-Z]\w*$", name)), "")
 
 
-def kind_of(text: str, command: str = "") -> TextKind:
-    """What a text is taken for, if this shell text has printed it and not failed. Its beginning is mostly enough."""
-    return "json" if begins_like_json(text) else classify(text, None, programs_in(command))
+def kind_of(text: str, command: str = "", *, failed: bool | None = None) -> TextKind:
+    """What a text is taken for, if this shell text has printed it. Its beginning is mostly enough."""
+    return "json" if begins_like_json(text) else classify(text, failed, programs_in(command))
 
 
 def classify(text: str, failed: bool | None, programs: Sequence[Program] = ()) -> TextKind:

@@ -14,6 +14,7 @@ The rules:
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,6 +36,8 @@ _BLOCK = 1 << 20
 _DATA_KINDS = ("hits", "listing", "table", "diff")
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
+_BETWEEN_WORDS = rb"[\s,]"
+_LONGEST_WORD = 400
 
 
 class Stretch(NamedTuple):
@@ -66,6 +69,17 @@ class Sample(NamedTuple):
     def numbered_from(self, first: int) -> Sample:
         stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)
         return self._replace(stretches=stretches, lines=self.lines + first - 1)
+
+    def without_cut_words(self) -> Sample:
+        """Where a stretch begins or ends inside a line, a line filter could not tell what that word is a part of."""
+
+        def trimmed(stretch: Stretch) -> Stretch:
+            data = stretch.data
+            start = 0 if stretch.begins_line else len(re.split(_BETWEEN_WORDS, data[:_LONGEST_WORD])[0])
+            cut = 0 if stretch.end == self.size else len(re.split(_BETWEEN_WORDS, data[-_LONGEST_WORD:])[-1])
+            return stretch._replace(offset=stretch.offset + start, data=data[start : len(data) - cut])
+
+        return self._replace(stretches=tuple(filter(lambda stretch: stretch.data, map(trimmed, self.stretches))))
 
     def whole(self, budget: Budget) -> bytes | None:
         """All of the stream, unless it plainly cannot fit."""

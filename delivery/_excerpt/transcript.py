@@ -35,7 +35,10 @@ class Transcript:
         channel: Channel | None = None,
         programs: Sequence[Program] = (),
         declared: PayloadKind = "",
+        kind: TextKind | None = None,
     ) -> None:
+        if channel and channel.line_filter:
+            sample = sample.without_cut_words()
         self.stream: Stream = stream
         self.size = sample.size
         """The length of the whole stream, in bytes."""
@@ -60,7 +63,7 @@ class Transcript:
         if sample.stretches and is_binary(sample.stretches[0].data):
             self.kind = "binary"
         elif sample.stretches:
-            self.kind = as_declared(classify(without_colours(self._raw), failed, programs), declared)
+            self.kind = kind or as_declared(classify(without_colours(self._raw), failed, programs), declared)
         self.text = self._cleaned(failed)
         if channel:
             self.text = channel.filtered(self.text)

@@ -96,6 +96,17 @@ def failure_line(error: Exception, budget: Budget, ending: str = "") -> str:
     return budget.prefix(line, budget.failure_room - 3) + "\n"
 
 
+def local_caveat(failure: OSError | None) -> Remark:
+    """For a reference that other workers cannot read: its upload has met `failure`, or else it is a change."""
+    text = "the change is local to this machine"
+    if isinstance(failure, TimeoutError | ConnectionError):
+        state = "slow" if isinstance(failure, TimeoutError) else "unreachable"
+        text = f"the reference is local for now, since the archive is {state}"
+    elif failure:
+        text = "the reference is local, since the archive failed (see offcut doctor)"
+    return Remark(text, label="local")
+
+
 def literal(flags: str) -> str:
     """For a remark's command, in which braces would stand for the reference."""
     return flags.replace("{", "{{").replace("}", "}}")

@@ -54,9 +54,12 @@ class Page:
         self._wording, room = affordable_wording(self.budget, room_beside)
         return room - self.budget.failure_room if will_point else room
 
-    def passage(self, text: str, layout: Callable[[str], str] = str) -> Passage:
-        """Whole lines after the line filter, and then after `layout`, which may number or escape them."""
-        return Passage(layout(self.budget.channel.filtered(text)), len(text))
+    def passage(self, text: str, layout: Callable[[str], str] = str, *, around: tuple[str, str] = ("", "")) -> Passage:
+        """Whole lines after the line filter, and then after `layout`, which may number or escape them.
+
+        `around` gives the filter what comes before and after them.
+        """
+        return Passage(layout(self.budget.channel.filtered(text, around)), len(text))
 
     def beginning(
         self,
@@ -70,7 +73,7 @@ class Page:
         """As much of `text` as costs no more than `room`, after the line filter and `layout`.
 
         If that is not all, `cut` says how many characters to keep of those that fit; by default, the whole lines.
-        If `text` begins or ends inside a line, `around` gives the filter the rest of those lines.
+        If `text` begins or ends inside a line, `around` must give the filter the rest of those lines.
         """
         filtered = FilteredText(text, self.budget.channel.line_filter, *around)
         fitting = self.budget.prefix(text, room, lambda part: layout(filtered.beginning(len(part))))

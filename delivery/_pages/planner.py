@@ -23,7 +23,7 @@ from .._output import OmittedOutput, Output, Ranges, StreamedOutput
 from .._text import STREAMS, plural, to_text
 from .._views.style import Style
 from .notice import Remark, Wording, affordable_wording, describe_ending, literal
-from .plan import PagePlan, filtered_output, with_pointers
+from .plan import PagePlan, with_pointers
 
 if TYPE_CHECKING:
     from .._excerpt.excerpt import Excerpt
@@ -51,12 +51,18 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     stdout, stderr = (sample.whole(budget) for sample in captured.samples)
     if stdout is None or stderr is None:
         return None
-    stdout, stderr = stdout[captured.samples[0].passed :], stderr[captured.samples[1].passed :]
-    whole = Output(to_text(stdout), to_text(stderr), captured.exit_code or 0, captured.failure_class)
-    shown = filtered_output(whole, budget)
+    texts = [
+        _unseen(data, sample.passed, budget) for data, sample in zip((stdout, stderr), captured.samples, strict=True)
+    ]
+    shown = Output(texts[0], texts[1], captured.exit_code or 0, captured.failure_class)
     has_news = bool(captured.remarks) or captured.failure_class == "timeout"
     if not has_news and not captured.needs_reference:
-        return whole if budget.passes(shown.stdout, shown.stderr, shown.exit_code) else None
+        if not budget.passes(shown.stdout, shown.stderr, shown.exit_code):
+            return None
+        if not budget.channel.line_filter:
+            return shown
+        # As a page, it does not meet the filter again.
+        return _page(captured, budget, Wording(budget.channel), shown.stdout, shown.stderr, ())._replace(is_silent=True)
 
     remarks = list(captured.remarks)
     if captured.needs_reference:
@@ -69,6 +75,11 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     if has_room_to_fail and budget.passes(shown.stdout, shown.stderr + notice, shown.exit_code):
         return plan
     return None
+
+
+def _unseen(data: bytes, passed: int, budget: Budget) -> str:
+    """After the line filter, which is also shown what has passed."""
+    return budget.channel.filtered(to_text(data[passed:]), (to_text(data[:passed]), ""))
 
 
 def plan_notice(captured: Captured, budget: Budget) -> PagePlan:

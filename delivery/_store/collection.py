@@ -3,10 +3,11 @@
 import contextlib
 from typing import NamedTuple
 
+from ...scopes import RootFolder
 from .._references import BadReference
 from .limits import DAY, Collected, Limits
 from .manifest import MANIFEST, checked_fields
-from .shelf import RecordFolder, Shelf
+from .shelf import CACHE, Drawer, RecordFolder, Shelf
 
 # Going below the limit buys the runs that follow from scanning the root again.
 _REFILL_SHARE = 0.9
@@ -26,10 +27,19 @@ def make_room(shelf: Shelf, limits: Limits, size: int, now: float) -> bool:
     return collect(shelf, limits, now).kept_bytes <= limits.root_bytes * (1 + _REFILL_SHARE) / 2
 
 
+def admit_to_cache(shelf: Shelf, limits: Limits, size: int, now: float) -> None:
+    """Count a block that has been cached. It displaces older blocks, but never a record."""
+    if (total := shelf.charge(size)) > limits.root_bytes:
+        shelf.settle(-_drop_oldest(shelf.drawer(CACHE), total - limits.root_bytes * _REFILL_SHARE), shelf.settled_at())
+    make_room(shelf, limits, 0, now)  # A worker that only reads must be rid of what has expired too.
+
+
 def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
-    """Remove what has expired, then the oldest records of the largest scope. Live captures are spared."""
-    charged = shelf.charge(0)
-    kept = shelf.sweep(now)
+    """Remove what has expired, then cached blocks, then the oldest records of the largest scope but for live ones."""
+    charged, cache, too_old = shelf.charge(0), shelf.drawer(CACHE), now - limits.max_age_days * DAY
+    _drop_before(shelf.drawer(RootFolder.OUTBOX), too_old)
+    _drop_before(cache, too_old)
+    kept = shelf.sweep(now) + sum(file.size for file in cache.files())
     removed: list[int] = []
     scopes: dict[str, list[_Candidate]] = {}
     totals: dict[str, int] = {}
@@ -45,6 +55,7 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
             totals[scope] = totals.get(scope, 0) + size
             if not held:
                 scopes.setdefault(scope, []).append(_Candidate(created, folder.name, size))
+    kept -= _drop_oldest(cache, kept - limits.root_bytes * _REFILL_SHARE)
     for entries in scopes.values():
         entries.sort(reverse=True)
     while scopes and kept > limits.root_bytes * _REFILL_SHARE:
@@ -58,6 +69,25 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
             del scopes[scope]
     shelf.settle(kept - charged, now)
     return Collected(len(removed), sum(removed), kept)
+
+
+def _drop_before(drawer: Drawer, time: float) -> None:
+    for file in drawer.files():
+        if file.modified < time:
+            with contextlib.suppress(FileNotFoundError):
+                drawer.delete(file.name)
+
+
+def _drop_oldest(drawer: Drawer, wanted: float) -> int:
+    """Until `wanted` bytes are free, if it has that many. Gives how many are."""
+    freed = 0
+    for file in sorted(drawer.files()):
+        if freed >= wanted:
+            break
+        with contextlib.suppress(FileNotFoundError):
+            drawer.delete(file.name)
+            freed += file.size
+    return freed
 
 
 def _owner_and_age(folder: RecordFolder) -> tuple[str, float]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 import threading
 
@@ -18,7 +19,8 @@ from .roots import Roots
 from .shelf import StoreError
 
 
-def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int, Stream]) -> str:
+def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int, Stream], then: list[str]) -> str:
+    """`then` is a program that a drainer of its own becomes once the record is sealed, if any."""
     name = new_record_name()
     try:
         record = open_record(roots, name, scope, origin)
@@ -30,9 +32,10 @@ def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int
     if not isinstance(draft, FileDraft) or draft.lock is None:
         threading.Thread(target=_drain, args=(record, pipes), name="offcut-drainer", daemon=True).start()
         return name
-    job = [name, draft.lock, scope.name, *map(tuple, (origin.storable(), roots.limits)), list(pipes.items())]
+    settings = [tuple(roots.limits), roots.archive_tag]
+    job = [name, draft.lock, record.begun, scope.name, tuple(origin.storable()), list(pipes.items()), *settings]
     try:
-        argv = [sys.executable, "-P", "-E", "-m", __name__, draft.root, orjson.dumps(job).decode()]
+        argv = [sys.executable, "-P", "-E", "-m", __name__, draft.root, orjson.dumps(job).decode(), *then]
         BackgroundPipes(pipes).hand_to(argv, keep=[draft.lock])
     finally:
         draft.release()
@@ -60,13 +63,18 @@ def _drain(record: OpenRecord, pipes: dict[int, Stream]) -> None:
         record.draft.release()
 
 
-def _main(root: str, job: str) -> None:
+def _main(root: str, job: str, *then: str) -> None:
     import time
 
-    name, lock, scope, origin, limits, pipes = orjson.loads(job)
+    name, lock, begun, scope, origin, pipes, limits, archive_tag = orjson.loads(job)
     shelf = FileShelf(root)
     roots = Roots([shelf], lambda: Limits(*limits), time.time)
-    _drain(OpenRecord(roots, shelf, name, scope, Origin(*origin), FileDraft(root, name, lock)), dict(pipes))
+    roots.archive_tag = archive_tag
+    record = OpenRecord(roots, shelf, name, scope, Origin(*origin), FileDraft(root, name, lock))
+    record.begun = begun
+    _drain(record, dict(pipes))
+    if then:
+        os.execv(then[0], then)
 
 
 if __name__ == "__main__":

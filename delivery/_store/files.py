@@ -3,47 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import errno
 import fcntl
 import os
-import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator
 from typing import Self
 
-from ...scopes import replacing
+from ...scopes import RootFolder, replacing
 from .._references import is_record_name
 from .limits import DAY
+from .shelf import LooseFile
 
 _USAGE_UNIT = 1024
 _NOTE_SECONDS = 90 * DAY
-
-
-def default_roots(env: Mapping[str, str]) -> list[FileShelf]:
-    if home := env.get("OFFCUT_HOME"):
-        return [FileShelf(os.path.expanduser(home))]
-    # Neither XDG_STATE_HOME nor TMPDIR counts: clients strip them, and reader and writer would disagree.
-    return [
-        FileShelf(os.path.expanduser("~/.local/state/offcut")),
-        FileShelf(f"/tmp/offcut-{os.geteuid()}", shared_parent=True),
-        *_claude_codes_root(env),
-    ]
-
-
-def claude_codes_temporary_folder(env: Mapping[str, str]) -> str:
-    """The one folder, beside the project, that Claude Code's sandbox lets a command write."""
-    name = f"claude-{os.geteuid()}"
-    base = os.path.normpath(env.get("CLAUDE_CODE_TMPDIR") or "/tmp")
-    # Inside the sandbox, the variable names the folder itself.
-    return base if os.path.basename(base) == name else f"{base}/{name}"
-
-
-def _claude_codes_root(env: Mapping[str, str]) -> list[FileShelf]:
-    """A root in Claude Code's temporary folder, if that is there and is the user's own."""
-    folder = claude_codes_temporary_folder(env)
-    with contextlib.suppress(OSError):
-        if stat.S_ISDIR((found := os.lstat(folder)).st_mode) and found.st_uid == os.geteuid():
-            return [FileShelf(f"{folder}/offcut", shared_parent=True)]
-    return []
 
 
 class FileFolder:
@@ -52,15 +23,14 @@ class FileFolder:
         self.name = os.path.basename(path)
 
     def sizes(self) -> dict[str, int]:
-        sizes: dict[str, int] = {}
-        with os.scandir(self.path) as entries:
-            for entry in entries:
-                with contextlib.suppress(FileNotFoundError):
-                    sizes[entry.name] = entry.stat().st_size
-        return sizes
+        return {file.name: file.size for file in _files_in(self.path)}
 
     def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
         return _read(f"{self.path}/{file}", offset, size)
+
+    def replace(self, file: str, data: bytes) -> None:
+        with replacing(f"{self.path}/{file}") as new:
+            new.write(data)
 
     def is_held(self) -> bool:
         fd = os.open(self.path, os.O_RDONLY)
@@ -73,7 +43,43 @@ class FileFolder:
         return False
 
     def modified(self) -> float:
-        return os.stat(self.path).st_mtime
+        return max([os.stat(self.path).st_mtime, *(file.modified for file in _files_in(self.path))])
+
+
+class FileDrawer:
+    def __init__(self, root: RootFolder, name: str) -> None:
+        self._root = root
+        self._name = name
+
+    def read(self, file: str) -> bytes:
+        return _read(f"{self._own_path()}/{file}", 0, -1)
+
+    def replace(self, file: str, data: bytes) -> None:
+        with replacing(f"{self._root.make_folder(self._name)}/{file}") as new:
+            new.write(data)
+
+    def delete(self, file: str) -> None:
+        os.unlink(f"{self._own_path()}/{file}")
+
+    def names(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            return os.listdir(self._own_path())
+        return []
+
+    def files(self) -> list[LooseFile]:
+        with contextlib.suppress(OSError):
+            return _files_in(self._own_path())
+        return []
+
+    @contextlib.contextmanager
+    def claim(self, file: str) -> Generator[None]:
+        with open(f"{self._own_path()}/{file}", "rb") as opened:
+            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield
+
+    def _own_path(self) -> str:
+        self._root.check_owner()
+        return f"{self._root.path}/{self._name}"
 
 
 class FileDraft:
@@ -125,32 +131,24 @@ class FileDraft:
         self.release()
 
 
-class FileShelf:
-    def __init__(self, root: str, *, shared_parent: bool = False) -> None:
-        self.root = os.path.abspath(root)
-        self._shared_parent = shared_parent
-
-    def make_folder(self, name: str) -> str:
-        """A folder of the root that only we can enter."""
-        os.makedirs(self.root, 0o700, exist_ok=True)
-        self._check_owner()
-        os.makedirs(path := f"{self.root}/{name}", 0o700, exist_ok=True)
-        return path
-
+class FileShelf(RootFolder):
     def draft(self, name: str) -> FileDraft:
         self.make_folder("records")
         self.make_folder("drafts")
-        return FileDraft(self.root, name)
+        return FileDraft(self.path, name)
 
     def find(self, name: str) -> FileFolder | None:
-        path = f"{self.root}/records/{name}"
+        path = f"{self.path}/records/{name}"
         if not os.path.isdir(path):
             return None
-        self._check_owner()
+        self.check_owner()
         return FileFolder(path)
 
     def folders(self) -> Iterator[FileFolder]:
         return (FileFolder(path) for path in self._paths("records") if is_record_name(os.path.basename(path)))
+
+    def drawer(self, name: str) -> FileDrawer:
+        return FileDrawer(self, name)
 
     def remove(self, name: str, reason: str) -> None:
         # The note comes first, so that a reader never finds neither. A link is written in one step.
@@ -158,16 +156,16 @@ class FileShelf:
         with contextlib.suppress(OSError):
             os.symlink(reason, f"{self.make_folder('gone')}/{name}")
         with contextlib.suppress(FileNotFoundError):
-            _withdraw(self.root, f"{self.root}/records/{name}")
+            _withdraw(self.path, f"{self.path}/records/{name}")
 
     def removal_reason(self, name: str) -> str | None:
         with contextlib.suppress(OSError):
-            return os.readlink(f"{self.root}/gone/{name}")
+            return os.readlink(f"{self.path}/gone/{name}")
         return None
 
     def charge(self, size: int) -> int:
         # The total is the length of a file, because appends from many processes add up without a lock.
-        fd = os.open(f"{self.root}/usage", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        fd = os.open(f"{self.path}/usage", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             os.write(fd, bytes(-(-size // _USAGE_UNIT)))
             return os.fstat(fd).st_size * _USAGE_UNIT
@@ -175,13 +173,13 @@ class FileShelf:
             os.close(fd)
 
     def settle(self, correction: int, now: float) -> None:
-        os.truncate(f"{self.root}/usage", max(0, -(-(self.charge(0) + correction) // _USAGE_UNIT)))
-        os.close(os.open(f"{self.root}/collected", os.O_WRONLY | os.O_CREAT, 0o600))
-        os.utime(f"{self.root}/collected", (now, now))
+        os.truncate(f"{self.path}/usage", max(0, -(-(self.charge(0) + correction) // _USAGE_UNIT)))
+        os.close(os.open(f"{self.path}/collected", os.O_WRONLY | os.O_CREAT, 0o600))
+        os.utime(f"{self.path}/collected", (now, now))
 
     def settled_at(self) -> float:
         try:
-            return os.stat(f"{self.root}/collected").st_mtime
+            return os.stat(f"{self.path}/collected").st_mtime
         except FileNotFoundError:
             return 0
 
@@ -204,18 +202,17 @@ class FileShelf:
         return live
 
     def _paths(self, folder: str) -> list[str]:
-        try:
-            self._check_owner()
-            return [f"{self.root}/{folder}/{name}" for name in os.listdir(f"{self.root}/{folder}")]
-        except OSError:
-            return []
+        return [f"{self.path}/{folder}/{name}" for name in self.drawer(folder).names()]
 
-    def _check_owner(self) -> None:
-        found = os.lstat(self.root) if self._shared_parent else os.stat(self.root)
-        if stat.S_ISLNK(found.st_mode):
-            raise PermissionError(errno.EPERM, "the store in /tmp is a symlink")
-        if found.st_uid != os.geteuid():
-            raise PermissionError(errno.EPERM, "the store belongs to another user")
+
+def _files_in(path: str) -> list[LooseFile]:
+    files: list[LooseFile] = []
+    with os.scandir(path) as entries:
+        for entry in entries:
+            with contextlib.suppress(FileNotFoundError):
+                found = entry.stat()
+                files.append(LooseFile(found.st_mtime, entry.name, found.st_size))
+    return files
 
 
 def _read(path: str, offset: int, size: int) -> bytes:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Mapping
 from typing import NamedTuple, final
 
+from ...scopes import UsageError
 from .shelf import StoreError
 
 DAY = 86400
 _MIN_BYTES = 4096
+_ARCHIVE_SECONDS = 10.0
 
 
 @final
@@ -40,6 +43,15 @@ class Collected(NamedTuple):
     records: int = 0
     freed_bytes: int = 0
     kept_bytes: int = 0
+
+
+def archive_seconds_in(env: Mapping[str, str]) -> float:
+    """How long a call waits for an archive. Raises `UsageError`."""
+    text = env.get("OFFCUT_ARCHIVE_SECONDS", "").strip()
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text or _ARCHIVE_SECONDS)) <= DAY:
+            return seconds
+    raise UsageError(f"OFFCUT_ARCHIVE_SECONDS takes a number of seconds, above 0 and up to {DAY}, not {text!r:.40}")
 
 
 def _setting(env: Mapping[str, str], name: str, default: float, least: int) -> float:

@@ -1,6 +1,7 @@
 """The stored format. Changing it means a new `FORMAT` and a reader for the old one."""
 
 import zlib
+from collections.abc import Sequence
 from types import UnionType
 from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 
@@ -9,10 +10,11 @@ import orjson
 from ...scopes import Stream
 from .._output import PayloadKind
 from .._references import BadReference
-from .._text import escape_unsendable
+from .._text import STREAMS, escape_unsendable
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+ANSWER = "answer.json"
 BLOCK_BYTES = 1 << 20
 _MAX_COMMAND_LENGTH = 400
 _YEAR_3000 = 32_503_680_000
@@ -77,13 +79,23 @@ class Manifest(NamedTuple):
     slots: list[Slot]
     """Empty until the record is sealed."""
 
+    def pieces(self) -> dict[str, Piece]:
+        """Those of all its streams, by their files."""
+        return {
+            piece.file(number, stream): piece
+            for number, slot in enumerate(self.slots)
+            for stream, entry in zip(STREAMS, (slot.stdout, slot.stderr), strict=True)
+            for piece in entry.pieces
+        }
+
 
 def _fields(value: Any) -> dict[str, Any]:
     return value._asdict()
 
 
-def dump_manifest(manifest: Manifest) -> bytes:
-    body = orjson.dumps(manifest, default=_fields)
+def dump_manifest(manifest: Manifest, **more: object) -> bytes:
+    """`more` are fields that `load_manifest` passes over."""
+    body = orjson.dumps(_fields(manifest) | more, default=_fields)
     return orjson.dumps({"format": FORMAT, "crc32": zlib.crc32(body), "record": orjson.Fragment(body)})
 
 
@@ -103,7 +115,11 @@ def checked_fields(name: str, data: bytes) -> dict[str, Any]:
 
 
 def load_manifest(name: str, data: bytes) -> Manifest:
-    fields = checked_fields(name, data)
+    return manifest_from(name, checked_fields(name, data))
+
+
+def manifest_from(name: str, fields: dict[str, Any]) -> Manifest:
+    """`fields` come from `checked_fields`."""
     try:
         manifest: Manifest = _structured(fields | {"created": float(fields["created"])}, Manifest)
     except (TypeError, KeyError):
@@ -121,6 +137,19 @@ def _is_consistent(stream: StreamEntry) -> bool:
             return False
         end, lines = piece.offset + piece.size, piece.newlines_before + sum(piece.newlines)
     return end == stream.size and stream.lines - lines in (0, 1)
+
+
+def dump_answer(chunks: Sequence[tuple[Stream, bytes]]) -> bytes:
+    """Latin-1 has a character for every byte, so JSON can hold them all."""
+    return orjson.dumps([(stream, data.decode("latin-1")) for stream, data in chunks if data])
+
+
+def load_answer(data: bytes) -> list[tuple[Stream, bytes]] | None:
+    """`None` if it is damaged."""
+    try:
+        return [(stream, text.encode("latin-1")) for stream, text in orjson.loads(data)]
+    except (ValueError, TypeError, AttributeError):
+        return None
 
 
 def damaged(name: str, cause: str) -> BadReference:

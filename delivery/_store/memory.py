@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Self
+
+from .shelf import LooseFile
 
 _MAX_NOTES = 10_000
 
@@ -13,10 +16,11 @@ _MAX_NOTES = 10_000
 class MemoryFolder:
     """Both the reader's and the writer's view of a record."""
 
-    def __init__(self, records: dict[str, MemoryFolder], name: str, created: float) -> None:
+    def __init__(self, records: dict[str, MemoryFolder], name: str, clock: Callable[[], float]) -> None:
         self.name = name
         self._records = records
-        self._created = created
+        self._clock = clock
+        self._modified = clock()
         self._files: dict[str, bytearray] = {}
         self._held = True
         self._removed = False
@@ -33,11 +37,12 @@ class MemoryFolder:
         return self._held
 
     def modified(self) -> float:
-        return self._created
+        return self._modified
 
     def append(self, file: str, data: bytes | memoryview) -> None:
         self._require_presence()
         self._files.setdefault(file, bytearray()).extend(data)
+        self._modified = self._clock()
 
     def replace(self, file: str, data: bytes) -> None:
         self._require_presence()
@@ -66,23 +71,61 @@ class MemoryFolder:
             raise FileNotFoundError(errno.ENOENT, "the record was removed")
 
 
+class MemoryDrawer:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._files: dict[str, tuple[float, bytes]] = {}
+        self._claims: dict[str, object] = {}
+
+    def read(self, file: str) -> bytes:
+        if (found := self._files.get(file)) is None:
+            raise FileNotFoundError(errno.ENOENT, f"no file {file}")
+        return found[1]
+
+    def replace(self, file: str, data: bytes) -> None:
+        self._files[file] = self._clock(), data
+
+    def delete(self, file: str) -> None:
+        self._files.pop(file, None)
+
+    def names(self) -> list[str]:
+        return list(self._files)
+
+    def files(self) -> list[LooseFile]:
+        return [LooseFile(modified, name, len(data)) for name, (modified, data) in list(self._files.items())]
+
+    @contextlib.contextmanager
+    def claim(self, file: str) -> Generator[None]:
+        ours = object()
+        if self._claims.setdefault(file, ours) is not ours:
+            raise BlockingIOError(errno.EAGAIN, f"{file} is claimed")
+        try:
+            yield
+        finally:
+            del self._claims[file]
+
+
 class MemoryShelf:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._records: dict[str, MemoryFolder] = {}
         self._notes: dict[str, str] = {}
+        self._drawers: dict[str, MemoryDrawer] = {}
         self._lock = threading.Lock()
         self._total = 0
         self._settled_at = 0.0
 
     def draft(self, name: str) -> MemoryFolder:
-        return MemoryFolder(self._records, name, self._clock())
+        return MemoryFolder(self._records, name, self._clock)
 
     def find(self, name: str) -> MemoryFolder | None:
         return self._records.get(name)
 
     def folders(self) -> list[MemoryFolder]:
         return list(self._records.values())
+
+    def drawer(self, name: str) -> MemoryDrawer:
+        return self._drawers.setdefault(name, MemoryDrawer(self._clock))
 
     def remove(self, name: str, reason: str) -> None:
         self._notes.setdefault(name, reason)

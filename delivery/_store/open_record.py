@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...scopes import Retained
 from .collection import make_room
 from .manifest import MANIFEST, Manifest, Origin, Slot, dump_manifest
+from .outbox import Outbox, Task, mark_of
 from .roots import Roots
 from .shelf import RecordDraft, Shelf
 from .writer import SlotWriter
@@ -30,7 +31,9 @@ class OpenRecord:
         self._roots = roots
         self._limits = roots.limits
         self._shelf = shelf
+        self._name = name
         self._header = Manifest(owner, *origin.storable(), float(roots.clock()), "", [])
+        self.begun = self._header.created
         self.draft = draft or shelf.draft(name)
         if not draft:
             try:
@@ -44,9 +47,13 @@ class OpenRecord:
         return SlotWriter(self.draft, slot, limit, self._grow)
 
     def seal(self, module: str, slots: list[Slot]) -> None:
-        """Make every slot readable in one step."""
+        """Make every slot readable in one step. If there is an archive, the record is then owed to it."""
+        if tag := self._roots.archive_tag:
+            self.draft.replace(mark_of(tag), repr(self.begun).encode())
         self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
         self.draft.expose()
+        if tag:
+            Outbox([self._shelf], tag).add(Task(self._name, "share"))
 
     def _write_manifest(self, manifest: Manifest) -> None:
         data = dump_manifest(manifest)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, final
 
 from ...scopes import Stream
 from .._references import BadReference, slot_reference
 from .._text import count_lines, count_newlines
-from .manifest import BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged
-from .shelf import RecordFolder, StoreError
+from .manifest import ANSWER, BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged, load_answer
+from .shelf import RecordFiles, StoreError
 from .stream import Block, StoredStream
 
 _NO_STREAM = StreamEntry("", 0, 0, [])
@@ -27,8 +27,15 @@ class Record:
     """
 
     def __init__(
-        self, folder: RecordFolder, manifest: Manifest, slot: int, held: bool, gone: Callable[[], BadReference | None]
+        self,
+        folder: RecordFiles,
+        manifest: Manifest,
+        slot: int,
+        held: bool,
+        gone: Callable[[], BadReference | None],
+        openings: Mapping[str, bytes] | None = None,
     ) -> None:
+        """`openings` are the beginnings of some files, which are at hand and need not be read."""
         entry = manifest.slots[slot] if manifest.slots else _UNSEALED
         unsealed = "live" if held else "interrupted"
         self.reference = slot_reference(folder.name, slot)
@@ -56,6 +63,7 @@ class Record:
         self._slot = slot
         self._entry = entry
         self._gone = gone
+        self._openings = openings or {}
 
     @property
     def size(self) -> int:
@@ -74,6 +82,13 @@ class Record:
     def stderr(self) -> StoredStream:
         """What the command wrote to stderr."""
         return self._open("stderr", self._entry.stderr, 1)
+
+    @functools.cached_property
+    def answer(self) -> list[tuple[Stream, bytes]] | None:
+        """What the call that made it gave its reader, in order; `None` if that was not kept."""
+        with contextlib.suppress(OSError):
+            return load_answer(self._folder.read(ANSWER))
+        return None
 
     def read(self, start: int, end: int) -> bytes:
         """The bytes that are kept of this range of stdout, those written since the record was opened too.
@@ -98,7 +113,8 @@ class Record:
         if self.state != "sealed":
             entry = self._index(stream)
         blocks = [block for piece in entry.pieces for block in self._blocks(stream, piece)]
-        return StoredStream(blocks, entry.size, entry.lines, entry.kind, first_line)
+        opening = self._openings.get(entry.pieces[0].file(self._slot, stream), b"") if entry.pieces else b""
+        return StoredStream(blocks, entry.size, entry.lines, entry.kind, first_line, opening)
 
     def _blocks(self, stream: Stream, piece: Piece) -> Iterator[Block]:
         before, file = piece.newlines_before, piece.file(self._slot, stream)

@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from ...scopes import Retained
+from ...scopes import Logbook, Retained, Stream
 from .._references import BadReference, parse_reference
 from .files import FileShelf
-from .limits import DAY, Collected, Limits
-from .manifest import MANIFEST, damaged, load_manifest
+from .limits import Collected, Limits
+from .manifest import ANSWER, MANIFEST, Manifest, damaged, dump_answer, load_manifest
 from .record import Record
-from .roots import Roots
+from .roots import Roots, gone
 from .shelf import RecordFolder, Shelf, StoreError
-
-_REMOVAL_REASONS = {
-    "expired": "has expired: it was older than the store keeps output (OFFCUT_MAX_AGE_DAYS)",
-    "evicted": "was evicted to keep the store within its size limit (OFFCUT_MAX_STORE_BYTES)",
-    "forgotten": "was deleted with `offcut forget`",
-}
 
 
 class Records:
     """The part of a `Store` that knows only bytes, manifests and scopes."""
 
-    def __init__(self, roots: Roots) -> None:
+    def __init__(self, roots: Roots, env: Mapping[str, str] = os.environ) -> None:
         self.roots = roots
+        self.env = env
+        """The variables that set its limits. A module finds there the limit of its own `folder`."""
+        self._logbooks: dict[str, Logbook] = {}
 
     @property
     def limits(self) -> Limits:
@@ -36,10 +34,10 @@ class Records:
     def open(self, scope: Retained, reference: str) -> Record:
         """Find the slot that a reference names. Raises `BadReference`."""
         name, slot = parse_reference(reference)
-        shelf, folder = self._find(name)
+        shelf, folder = self.roots.find(name)
         record = self._load(shelf, folder, slot, scope)
         if self._has_expired(record):
-            raise _gone(name, "expired")
+            raise gone(name, "expired")
         return record
 
     def records(self, scope: Retained) -> list[Record]:
@@ -52,11 +50,14 @@ class Records:
         return sorted(current, key=lambda record: record.created, reverse=True)
 
     def forget(self, scope: Retained, reference: str | None = None) -> int:
-        """Delete a record with all its slots or, with no reference, all that `scope` sees. Returns the count."""
+        """Delete a record with all its slots, and return the count.
+
+        With no reference, it deletes every record and every line of a logbook that `scope` may delete.
+        """
         count = 0
-        for shelf, folder in [self._find(parse_reference(reference)[0])] if reference else list(self._folders()):
+        for shelf, folder in [self.roots.find(parse_reference(reference)[0])] if reference else list(self._folders()):
             try:
-                self._load(shelf, folder, 0, scope)
+                check_deletion(folder.name, self._load(shelf, folder, 0, scope).scope, scope)
             except BadReference as error:
                 # A damaged record may hold secrets too, but only the user's scope is sure to own it.
                 if scope != Retained.user():
@@ -68,6 +69,8 @@ class Records:
             except OSError as error:
                 raise StoreError(f"cannot delete {folder.name}: {error.strerror}") from None
             count += 1
+        if not reference:
+            self._forget_logbooks(scope)
         return count
 
     def collect(self, scope: Retained) -> Collected:
@@ -94,9 +97,9 @@ class Records:
         """
         error = OSError("this store has no files")
         found: list[str] = []
-        for shelf in self.roots.shelves:
+        for shelf in self._file_shelves():
             try:
-                if isinstance(shelf, FileShelf) and not any(os.access(path, os.W_OK) for path in found):
+                if not any(os.access(path, os.W_OK) for path in found):
                     found.append(shelf.make_folder(name))
             except OSError as refusal:
                 error = refusal
@@ -104,43 +107,66 @@ class Records:
             raise StoreError(f"cannot use the store: {error.strerror or error}; set OFFCUT_HOME to a writable folder")
         return found[-1]
 
+    def logbook(self, name: str) -> Logbook:
+        """The lines that are kept under this name, which must suit a file."""
+        return self._logbooks.setdefault(name, Logbook(name, self._file_shelves()))
+
+    def keep_answer(self, reference: str, chunks: Sequence[tuple[Stream, bytes]]) -> None:
+        """For hosts: add to a record what its reader was given, as `Record.answer`. If that fails, it has none."""
+        data = dump_answer(chunks)
+        with contextlib.suppress(OSError, BadReference, StoreError):
+            shelf, folder = self.roots.find(parse_reference(reference)[0])
+            shelf.charge(len(data))
+            folder.replace(ANSWER, data)
+
+    def _forget_logbooks(self, scope: Retained) -> None:
+        try:
+            for name in {*Logbook.names_in(self._file_shelves()), *self._logbooks}:
+                self.logbook(name).forget(scope)
+        except OSError as error:
+            raise StoreError(f"cannot delete the store's logbooks: {error.strerror}") from None
+
+    def _file_shelves(self) -> list[FileShelf]:
+        return [shelf for shelf in self.roots.shelves if isinstance(shelf, FileShelf)]
+
     def _folders(self) -> Iterator[tuple[Shelf, RecordFolder]]:
         return ((shelf, folder) for shelf in self.roots.shelves for folder in shelf.folders())
-
-    def _find(self, name: str) -> tuple[Shelf, RecordFolder]:
-        for shelf in self.roots.shelves:
-            try:
-                if folder := shelf.find(name):
-                    return shelf, folder
-            except OSError as error:
-                raise StoreError(f"cannot read {name}: {error.strerror}; check OFFCUT_HOME") from None
-        raise _gone(name, next(filter(None, (shelf.removal_reason(name) for shelf in self.roots.shelves)), None))
 
     def _load(self, shelf: Shelf, folder: RecordFolder, slot: int, scope: Retained) -> Record:
         name = folder.name
 
-        def gone() -> BadReference | None:
-            return None if shelf.find(name) else _gone(name, shelf.removal_reason(name))
+        def gone_since() -> BadReference | None:
+            return None if shelf.find(name) else gone(name, shelf.removal_reason(name))
 
         try:
             held = folder.is_held()  # First: a writer that seals in between must not look dead.
             manifest = load_manifest(name, folder.read(MANIFEST))
+            ended = manifest.created
+            if not manifest.slots:
+                ended = math.inf if held else max(ended, folder.modified())
         except FileNotFoundError:
-            raise gone() or damaged(name, "its manifest is missing") from None
+            raise gone_since() or damaged(name, "its manifest is missing") from None
         except OSError as error:
             raise StoreError(f"cannot read {name}: {error.strerror}") from None
-        if not scope.sees(manifest.scope):
-            raise BadReference("foreign", f"{name} belongs to another scope; `offcut list` shows this one's")
-        if slot >= (slots := len(manifest.slots) or 1):
-            raise BadReference("unknown", f"unknown reference {name}.{slot}: the last slot of {name} is {slots - 1}")
-        return Record(folder, manifest, slot, held, gone)
+        check_access(name, manifest, slot, scope, ended)
+        return Record(folder, manifest, slot, held, gone_since)
 
     def _has_expired(self, record: Record) -> bool:
-        age = self.roots.clock() - record.created
-        return record.state != "live" and age > self.roots.limits.max_age_days * DAY
+        return record.state != "live" and self.roots.is_too_old(record.created)
 
 
-def _gone(name: str, reason: str | None) -> BadReference:
-    if reason is None or reason not in _REMOVAL_REASONS:
-        return BadReference("unknown", f"unknown reference {name}: check its spelling against `offcut list --all`")
-    return BadReference(reason, f"{name} {_REMOVAL_REASONS[reason]}; run the command again if that is safe")
+def check_access(name: str, manifest: Manifest, slot: int, scope: Retained, ended: float) -> None:
+    """Raise `BadReference` unless the record has that slot, and `scope` may read it."""
+    if not scope.sees(manifest.scope, ended):
+        raise foreign(name)
+    if slot >= (slots := len(manifest.slots) or 1):
+        raise BadReference("unknown", f"unknown reference {name}.{slot}: the last slot of {name} is {slots - 1}")
+
+
+def check_deletion(name: str, owner: str, scope: Retained) -> None:
+    if not scope.may_delete(owner):
+        raise BadReference("foreign", f"{name} belongs to another scope; this one may read it, but not delete it")
+
+
+def foreign(name: str) -> BadReference:
+    return BadReference("foreign", f"{name} belongs to another scope; `offcut list` shows this one's")

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import errno
 from collections.abc import Iterable, Mapping
-from typing import Protocol, Self
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol, Self
 
 from ...scopes import OffcutError
+
+CACHE = "cache"
+"""The drawer for the blocks that have come from an archive."""
 
 
 class StoreError(OffcutError):
@@ -23,8 +27,8 @@ class StoreError(OffcutError):
         return StoreError(f"the rest was not stored: {cause.strerror or cause}; {way_out}")
 
 
-class RecordFolder(Protocol):
-    """The files of one record."""
+class RecordFiles(Protocol):
+    """All that reading a record takes."""
 
     @property
     def name(self) -> str: ...
@@ -33,11 +37,21 @@ class RecordFolder(Protocol):
 
     def read(self, file: str, offset: int = 0, size: int = -1) -> bytes: ...
 
+
+class RecordFolder(RecordFiles, Protocol):
+    """The files of one record on a shelf."""
+
+    def replace(self, file: str, data: bytes) -> None:
+        """Atomically."""
+        ...
+
     def is_held(self) -> bool:
         """Whether its writer is alive."""
         ...
 
-    def modified(self) -> float: ...
+    def modified(self) -> float:
+        """When any of its files was last written."""
+        ...
 
 
 class RecordDraft(Protocol):
@@ -66,6 +80,32 @@ class RecordDraft(Protocol):
         ...
 
 
+class LooseFile(NamedTuple):
+    modified: float
+    name: str
+    size: int
+
+
+class Drawer(Protocol):
+    """Loose files beside the records. It is made by its first file, and listing it never fails."""
+
+    def read(self, file: str) -> bytes: ...
+
+    def replace(self, file: str, data: bytes) -> None:
+        """Atomically."""
+        ...
+
+    def delete(self, file: str) -> None: ...
+
+    def names(self) -> list[str]: ...
+
+    def files(self) -> list[LooseFile]: ...
+
+    def claim(self, file: str) -> AbstractContextManager[object]:
+        """Raises `BlockingIOError` while another thread or process is inside such a block."""
+        ...
+
+
 class Shelf(Protocol):
     """One root: its records, a note on each that is gone, and a running total of its size."""
 
@@ -74,6 +114,8 @@ class Shelf(Protocol):
     def find(self, name: str) -> RecordFolder | None: ...
 
     def folders(self) -> Iterable[RecordFolder]: ...
+
+    def drawer(self, name: str) -> Drawer: ...
 
     def remove(self, name: str, reason: str) -> None: ...
 

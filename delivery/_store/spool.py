@@ -27,6 +27,7 @@ class Spool:
         self.error: StoreError | None = None
         self.is_promised = False
         """Whether a reader has been given its name, so that the record must stay."""
+        self.is_for_an_archive = bool(roots.archive_tag)
         self._open_record = functools.partial(open_record, roots, self.name, scope, origin)
         self._visible = visible
         self._held: list[tuple[bytes, Stream, int]] = []

@@ -38,7 +38,13 @@ class StoredStream:
     """
 
     def __init__(
-        self, blocks: Sequence[Block], size: int, lines: int, kind: PayloadKind = "", first_line: int = 1
+        self,
+        blocks: Sequence[Block],
+        size: int,
+        lines: int,
+        kind: PayloadKind = "",
+        first_line: int = 1,
+        opening: bytes = b"",
     ) -> None:
         self.size = size
         """Its length in bytes, those that were lost included."""
@@ -48,6 +54,7 @@ class StoredStream:
         self.lost = size - sum(block.size for block in blocks)
         """How many bytes the size limit has dropped from its middle."""
         self._blocks = blocks
+        self._opening = opening
         self._cached: tuple[Block, bytes, list[int]] | None = None
 
     @staticmethod
@@ -73,6 +80,8 @@ class StoredStream:
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         """The bytes that are kept of this range, joined."""
+        if end is not None and 0 <= start <= end <= len(self._opening):
+            return self._opening[start:end]
         return b"".join(chunk.data for chunk in self.chunks(start, end))
 
     def kept_from(self, offset: int) -> tuple[int, int]:
@@ -92,6 +101,8 @@ class StoredStream:
         newlines = number - self.first_line
         if newlines <= 0:
             return 0
+        if number > self.last_line:
+            return self.size
         index = bisect.bisect_left(self._blocks, newlines, key=lambda block: block.newlines_before + block.newlines)
         if index == len(self._blocks):
             return self.size

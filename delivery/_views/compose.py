@@ -33,7 +33,9 @@ def compose(
     samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, status: int | None, command: str
 ) -> Sheet:
     command, failed = style.command or command, style.failed if status is None else status != 0
-    transcribe = functools.partial(Transcript, failed=failed, channel=budget.channel, programs=programs_in(command))
+    transcribe = functools.partial(
+        Transcript, failed=failed, channel=budget.channel, programs=programs_in(command), kind=style.kind
+    )
     failed_by_itself = bool(status) and status not in _STOPPED_STATUSES
     kinds: dict[Stream, PayloadKind] = {"stdout": style.stdout_kind, "stderr": ""}
     transcripts = [

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
 from .._output import PayloadKind
 
 if TYPE_CHECKING:
+    from .._excerpt.kinds import TextKind
     from .._excerpt.sheet import Sheet
     from .._pattern import Pattern
 
@@ -41,3 +42,5 @@ class Style(NamedTuple):
     """What stdout is known to be, which then need not be guessed."""
     failed: bool | None = None
     """Whether output that has no exit status reports a failure, if that is known."""
+    kind: TextKind | None = None
+    """What to take the text for, whatever it looks like."""

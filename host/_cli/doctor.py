@@ -7,16 +7,25 @@ import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from ...delivery import Budget, FileStore, Output
-from ...scopes import OffcutError, Retained
+from ...delivery import Budget, Output, Store
+from ...scopes import NativeRuntime, OffcutError, Retained
 from .._core.installation import installed
+from .._core.stores import store_for
+from .._settings.reading import SettingsReader
+from .._settings.settings import settings_of
 from .._setup.checks import Finding, check_clients
 
 
 def examine() -> Output:
+    reader = SettingsReader(os.curdir, os.environ)
+    settings = settings_of(reader)
+    store = store_for(NativeRuntime(), settings)
     findings = [
         (True, f"offcut {version('offcut')} on Python {platform.python_version()}; token counts are estimates"),
-        *_store(),
+        (True, f"settings: secrets are {'' if settings.mask_secrets else 'not '}masked; see `offcut config`"),
+        *_faults_in_settings(reader),
+        *_store(store.local),
+        *_archive(store),
         *_modules(),
         *check_clients(),
     ]
@@ -24,8 +33,14 @@ def examine() -> Output:
     return Output(report, exit_code=0 if all(good for good, _ in findings) else 1)
 
 
-def _store() -> Iterator[Finding]:
-    store, scope = FileStore(), Retained.user()
+def _faults_in_settings(reader: SettingsReader) -> Iterator[Finding]:
+    for fault in reader.faults:
+        if fault.gravity != "defer":
+            yield fault.gravity == "ignore", f"settings: {fault.text}"
+
+
+def _store(store: Store) -> Iterator[Finding]:
+    scope = Retained.user()
     capture = store.capture(scope, Budget(), command="offcut doctor")
     try:
         capture.write(b"probe\n")
@@ -40,6 +55,15 @@ def _store() -> Iterator[Finding]:
         yield False, f"store: {str(error).removeprefix('the rest was not stored: ')}"
     finally:
         capture.discard()
+
+
+def _archive(store: Store) -> Iterator[Finding]:
+    if store.archive is not None and store.shared:
+        try:
+            store.shared.try_out()
+            yield True, f"archive: {store.archive.name} can be written, read and listed"
+        except OffcutError as error:
+            yield False, f"archive: {error}"
 
 
 def _modules() -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import os
 
 from ...scopes import BadToken, Retained
-from .._variables import LAUNCH_VARIABLE, TOKEN_VARIABLE
+from .._surroundings import LAUNCH_VARIABLE, TOKEN_VARIABLE
 
 KEY_FILE = "key"
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from ...catalog import Catalog
 from ...scopes import Caller, OffcutError, Processes, Retained, SpawnError, UsageError
 from .._core.installation import installed
-from .._variables import LAUNCH_VARIABLE, TOKEN_VARIABLE
+from .._surroundings import LAUNCH_VARIABLE, TOKEN_VARIABLE
 from .identity import KEY_FILE
 
 _TOKEN_SECONDS = 90 * 86400
@@ -21,9 +21,12 @@ _TOKEN_SECONDS = 90 * 86400
 _START = "import sys; sys.path[:] = {path!r}; from offcut.host._cli.launcher import main; main({folder!r})"
 
 
-def launch(argv: Sequence[str], caller: Caller) -> int:
+def launch(argv: Sequence[str], caller: Caller, enclosing: Retained) -> int:
+    """`enclosing` is the scope that this process has."""
     if not argv[0]:
         raise UsageError("launch: give the agent after --, as in `offcut launch -- claude`")
+    name = f"launch-{secrets.token_hex(8)}"
+    scope = Retained(name) if enclosing == Retained.user() else enclosing.child(name)
     try:
         temporary = tempfile.TemporaryDirectory(prefix="offcut-launch-", ignore_cleanup_errors=True)
     except OSError as error:
@@ -40,7 +43,7 @@ def launch(argv: Sequence[str], caller: Caller) -> int:
         env = os.environ | {
             "PATH": os.pathsep.join([str(shims), *os.get_exec_path()]),
             LAUNCH_VARIABLE: folder,
-            TOKEN_VARIABLE: Retained(f"launch-{secrets.token_hex(8)}").token(key, _TOKEN_SECONDS),
+            TOKEN_VARIABLE: scope.token(key, _TOKEN_SECONDS),
         }
         os.environ["PATH"] = env["PATH"]  # So that the program itself may be a shim.
         try:

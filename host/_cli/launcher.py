@@ -1,7 +1,7 @@
 """The entry point. It starts a plain run's child before anything heavy is imported.
 
-Alone it does one thing: pass on output that ends soon and fits. Any other child is handed, with its output
-so far, to the ordinary `run`. Only leaves may be imported at the top of this file.
+Alone it does one thing: pass on output that ends soon, fits, and has nothing to mask. Any other child is handed, with
+its output so far, to the ordinary `run`. Only leaves may be imported at the top of this file.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import os
 import sys
 
 from ...scopes import Caller, Cancelled
-from .._variables import DEBUG_VARIABLE, LAUNCH_VARIABLE, TOKEN_VARIABLE, WRAPPER_VARIABLE
+from .._surroundings import DEBUG_VARIABLE, LAUNCH_VARIABLE, TOKEN_VARIABLE, WRAPPER_VARIABLE, has_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ...scopes import EarlyChild
+    from .._settings.settings import Settings
 
 _DEFAULT_TOKENS = 2000
 _SOON_SECONDS = 1.8
@@ -36,16 +37,20 @@ class Shortcut:
         *,
         merge: bool = False,
         pipe_variable: tuple[str, str] | None = None,
+        settings: Settings | None = None,
     ) -> None:
         self.command = command
         self.success_bytes = success_bytes
         self.failure_bytes = failure_bytes
         self.merge = merge
         self.pipe_variable = pipe_variable
+        self.settings = settings
+        """`None` if there are none."""
 
 
 def main(shim_of: str = "") -> NoReturn:
     """The `offcut` program. `shim_of` is the folder of the launch whose shim ran us, if one did."""
+    collect_seldom()
     caller = Caller()
     args = sys.argv[1:]
 
@@ -59,17 +64,20 @@ def main(shim_of: str = "") -> NoReturn:
     run_and_exit(caller, None if has_more_to_do else _plain_run(args), ordinary)
 
 
+def collect_seldom() -> None:
+    """Imports make many objects and no garbage, and they are most of what a short call does."""
+    gc.set_threshold(100_000)
+
+
 def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[EarlyChild | None], int]) -> NoReturn:
     """Take the shortcut if it leads all the way. Otherwise `ordinary` gets the child that it started, if any."""
     early, code = None, None
     try:
         if shortcut and (early := _start(caller, shortcut)):
-            seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(1) else _SOON_SECONDS
-            code = early.wait_briefly(seconds, shortcut.success_bytes, shortcut.failure_bytes)
+            code = _status_if_short(early, shortcut)
         if early and code is not None:
             code = caller.deliver(early.output, code)
         else:
-            gc.set_threshold(100_000)  # The imports that follow make many objects and no garbage.
             code = ordinary(early)
             if early and not early.is_adopted:  # The call was refused, but its program is running.
                 code = early.pass_everything(caller.write_if_read)
@@ -89,9 +97,18 @@ def _start(caller: Caller, shortcut: Shortcut) -> EarlyChild | None:
         return None  # Nothing ran. The ordinary path tries again, and explains.
 
 
+def _status_if_short(early: EarlyChild, shortcut: Shortcut) -> int | None:
+    from .short_call import ShortCall  # Not at the top: here it loads while the child runs.
+
+    call = ShortCall(shortcut.command, shortcut.settings)
+    seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(1) else _SOON_SECONDS
+    code = early.wait_briefly(seconds, shortcut.success_bytes, shortcut.failure_bytes)
+    return code if code is not None and call.admit(early.output, code) else None
+
+
 def _plain_run(args: list[str]) -> Shortcut | None:
     """A shortcut, if this is a `run` with no option that could change how its program starts."""
-    named, merge, tokens = False, False, _DEFAULT_TOKENS
+    named, merge, tokens = False, False, None
     words = iter(args)
     for word in words:
         if word == "run" and not named:
@@ -100,14 +117,30 @@ def _plain_run(args: list[str]) -> Shortcut | None:
             tokens = int(value)
         elif named and word == "--merge":
             merge = True
-        elif named and word in ("--", "-c") and (rest := list(words)) and tokens >= 100:
-            # No token is shorter than a byte, so as many bytes as the budget has tokens are sure to fit.
+        elif named and word in ("--", "-c") and (rest := list(words)) and (tokens is None or tokens >= 100):
             if word == "-c":
-                return Shortcut(rest[0], tokens, tokens, merge=merge) if len(rest) == 1 else None
-            return Shortcut(rest, tokens, tokens, merge=merge) if rest[0] else None
+                return _shortcut(rest[0], tokens, merge) if len(rest) == 1 else None
+            return _shortcut(rest, tokens, merge) if rest[0] else None
         else:
             break
     return None
+
+
+def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shortcut | None:
+    settings = None
+    if has_settings():
+        from .._settings.reading import SettingsReader
+        from .._settings.settings import rule_for, settings_of
+
+        reader = SettingsReader(os.curdir, os.environ)
+        if any(fault.is_reported for fault in reader.faults):
+            return None
+        settings = settings_of(reader)
+        ruled = rule_for(settings, command).max_tokens
+        tokens = tokens or (ruled if isinstance(ruled, int) else settings.max_tokens)
+    # No token is shorter than a byte, so as many bytes as the budget has tokens are sure to fit.
+    most_bytes = tokens or _DEFAULT_TOKENS
+    return Shortcut(command, most_bytes, most_bytes, merge=merge, settings=settings)
 
 
 def _pass_everything(caller: Caller, early: EarlyChild, error: Exception) -> int:

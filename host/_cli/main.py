@@ -6,37 +6,77 @@ import os
 from collections.abc import Callable, Sequence
 
 from ...catalog import RESERVED_NAMES
-from ...delivery import Budget
-from ...scopes import Caller, EarlyChild, OffcutError, Retained
+from ...scopes import Caller, EarlyChild, OffcutError, Retained, UsageError
+from .._account.keeping import Accountant
 from .._core.events import CallCompleted
 from .._core.installation import installed
 from .._core.messages import error_output
 from .._core.options import split_after_name, split_before_name
+from .._settings.reading import SettingsReader
+from .._settings.settings import Settings, settings_of
+from .._setup.limits import kept_by_client, kept_of_a_tool_result
 from .._shell.call import Shell
-from .._variables import DEBUG_VARIABLE
+from .._surroundings import DEBUG_VARIABLE, WRAPPER_VARIABLE, is_watched
 from .identity import scope_from_environment
 
+_UNRESERVED_VERBS = ("completion", "config", "proxy", "show", "stats")
+"""A module may have a command of such a name, which then comes first."""
 
-def run_command_line(
-    args: Sequence[str], caller: Caller, early: EarlyChild | None, *, budget: Budget | None = None, shim_of: str = ""
-) -> int:
-    """`budget` is a client wrapper's. `shim_of` is the folder of the launch whose shim ran us."""
-    on_completed = _start_logging() if os.environ.get(DEBUG_VARIABLE, "") not in ("", "0") else None
-    shell = Shell(caller, Retained.user(), early, budget, bool(shim_of), on_completed)
+
+def run_command_line(args: Sequence[str], caller: Caller, early: EarlyChild | None, *, shim_of: str = "") -> int:
+    """`shim_of` is the folder of the launch whose shim ran us."""
+    reader = SettingsReader(os.curdir, os.environ)
+    shell = Shell(caller, Retained.user(), early, is_shim=bool(shim_of), settings=settings_of(reader))
     host_words, words = split_before_name(args)
     try:
         shell = shell._replace(scope=scope_from_environment(shim_of))
         if words and not _is_verb(words[0]):
-            return shell.run(words[0], words[1:], host_words)
+            _report_faults(reader, caller, may_refuse=WRAPPER_VARIABLE not in os.environ)
+            listener = listener_for(shell.settings, None if is_watched() else kept_by_client)
+            return shell._replace(on_completed=listener).run(words[0], words[1:], host_words)
         from .verbs import run_verb
 
+        if words and words[0] in ("mcp", "proxy"):  # A client would only say that its server has failed.
+            _report_faults(reader, caller, may_refuse=False)
+            shell = shell._replace(on_completed=listener_for(shell.settings, kept_of_a_tool_result))
         return run_verb(words, host_words, shell)
     except OffcutError as error:
         return shell.show(error_output(error), as_json="--json" in split_after_name(args, None)[0])
 
 
+def run_wrapped(argv: Sequence[str], shell: Shell, kept: Callable[[int, bool], int]) -> int:
+    """For a client wrapper, which has read the settings and worked out the budget."""
+    try:
+        shell = shell._replace(scope=scope_from_environment(""), on_completed=listener_for(shell.settings, kept))
+        return shell.run("run", ["--", *argv], [])
+    except OffcutError as error:
+        return shell.show(error_output(error), as_json=False)
+
+
+def listener_for(settings: Settings, kept: Callable[[int, bool], int] | None) -> Callable[[CallCompleted], None] | None:
+    """`kept` says how much of an output its reader's client would pass. It is `None` for a person."""
+    listeners: list[Callable[[CallCompleted], None]] = []
+    if os.environ.get(DEBUG_VARIABLE, "") not in ("", "0"):
+        listeners.append(_start_logging())
+    if kept and settings.keep_account:
+        listeners.append(Accountant(kept))
+
+    def tell_all(event: CallCompleted) -> None:
+        for listener in listeners:
+            listener(event)
+
+    return tell_all if listeners else None
+
+
+def _report_faults(reader: SettingsReader, caller: Caller, may_refuse: bool) -> None:
+    if may_refuse and (fault := next((each for each in reader.faults if each.gravity == "refuse"), None)):
+        raise UsageError(f"{fault.text}; nothing was run")
+    if WRAPPER_VARIABLE not in os.environ:  # Otherwise the wrapper has said it.
+        caller.write_if_read(reader.warning(), "stderr")
+
+
 def _is_verb(name: str) -> bool:
-    if name in ("completion", "proxy"):  # Not reserved, so a module's command of that name comes first.
+    if name in _UNRESERVED_VERBS:
         return all(command.spec.name != name for module in installed().modules for command in module.commands)
     return name in RESERVED_NAMES or name == "--version"
 

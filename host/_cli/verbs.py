@@ -9,6 +9,7 @@ from ...catalog import Catalog, Contribution, Definition, Option, Positional, Re
 from ...commands import builtin_modules
 from ...delivery import Budget, Output
 from ...scopes import UsageError, runtime_named
+from .._account.stats import parse_since, stats
 from .._core.installation import installed
 from .._core.messages import unknown_command, usage_text
 from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name
@@ -52,8 +53,36 @@ class Verbs:
         return Output(_table(rows), "".join(f"offcut: {' '.join(note.splitlines())}\n" for note in notes))
 
     @command
+    def config(self) -> Output:
+        """Print each setting that is in force here, and where it comes from."""
+        from .config import describe_settings
+
+        return describe_settings(self._options.max_tokens)
+
+    @command
+    def show(
+        self, reference: Annotated[str, Positional("A reference such as oc_1a2b3c4d, or last", metavar="REF")]
+    ) -> Output:
+        """Print exactly what the agent was given by the call that stored this reference."""
+        from .show import show_answer
+
+        return show_answer(reference, self._shell, self._options)
+
+    @command
+    def stats(
+        self,
+        all_: Annotated[bool, Option("Count every project's calls")] = False,
+        since: Annotated[
+            float | None,
+            Option("Only calls of the last 30m, 12h, 7d or 2w, or since a date", metavar="AGE", parse=parse_since),
+        ] = None,
+    ) -> Output:
+        """Say what this project's agents were given, what they read back, and what that has saved or cost."""
+        return stats(self._shell.scope, all_, since or 0)
+
+    @command
     def doctor(self) -> Output:
-        """Check the store, the modules and each agent client's set-up."""
+        """Check the settings, the store, the modules and each agent client's set-up."""
         from .doctor import examine
 
         return examine()
@@ -70,18 +99,19 @@ class Verbs:
             tuple[str, ...],
             Option("Only put the proxy before this MCP server, which the client has already", metavar="NAME"),
         ] = (),
+        mask_secrets: Annotated[bool, Option("Hide tokens, keys and passwords from the model")] = False,
         dry_run: Annotated[bool, Option("Say what would change, and change nothing")] = False,
         remove: Annotated[bool, Option("Take out what set-up has added")] = False,
     ) -> Output:
         """Make an agent client use Offcut.
 
-        --max-tokens N sets a tighter budget than the client's own limit.
+        --max-tokens N sets a tighter budget than the client's own limit, for all but plain reads of files.
         """
         from .._setup.client import SetupOptions
         from .._setup.setup import set_up, set_up_proxy
 
         asked = self._options.max_tokens
-        options = SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens)
+        options = SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens, mask_secrets)
         return set_up_proxy(client, proxy, options, dry_run) if proxy else set_up(client, options, dry_run)
 
     @command
@@ -101,7 +131,13 @@ class Verbs:
 
         shell, options = self._shell, self._options
         runtime = runtime_named(options.runtime)
-        host = Host(installed().modules, scope=shell.scope, runtime=runtime, on_completed=shell.on_completed)
+        host = Host(
+            installed().modules,
+            scope=shell.scope,
+            runtime=runtime,
+            on_completed=shell.on_completed,
+            settings=shell.settings,
+        )
         # A thread blocked on stdin would hold up an orderly exit. If we just die, the guardian ends our children.
         shell.caller.stop_relaying()
         serve(host, allow, options.max_tokens, options.timeout)
@@ -135,7 +171,9 @@ class Verbs:
         if options.raw or options.json or options.timeout or options.runtime:
             raise UsageError("proxy: of the host's options it takes only --max-tokens")
         budget = None if options.max_tokens is None else Budget(options.max_tokens)
-        fitter = ResultFitter(read_tool or PROXY_READ_TOOL, budget, on_completed=shell.on_completed)
+        fitter = ResultFitter(
+            read_tool or PROXY_READ_TOOL, budget, on_completed=shell.on_completed, settings=shell.settings
+        )
         return serve_proxy(upstream_for(server, url, header, shell.caller), name, fitter, shell.scope, shell.caller)
 
     @command
@@ -148,7 +186,7 @@ class Verbs:
         """
         from .launch import launch
 
-        return Output(exit_code=launch(program, self._shell.caller))
+        return Output(exit_code=launch(program, self._shell.caller, self._shell.scope))
 
     @command
     def completion(self, shell: Annotated[Literal["bash", "zsh", "fish"], Positional()]) -> str:
@@ -161,7 +199,18 @@ class Verbs:
 
 VERBS: Mapping[str, Definition[Any] | Contribution] = {
     verb.spec.name: verb
-    for verb in (Verbs.commands, Verbs.doctor, Verbs.setup, Verbs.mcp, Verbs.proxy, Verbs.launch, Verbs.completion)
+    for verb in (
+        Verbs.commands,
+        Verbs.config,
+        Verbs.show,
+        Verbs.stats,
+        Verbs.doctor,
+        Verbs.setup,
+        Verbs.mcp,
+        Verbs.proxy,
+        Verbs.launch,
+        Verbs.completion,
+    )
 }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._setup.limits import CLAUDE_GREP_CHARACTERS
+from .._setup.limits import CLAUDE_GREP_CHARACTERS, CLAUDE_PREVIEW_BYTES
 from .shortening import Shortening, length_in_javascript
 
 TYPE_CHECKING = False
@@ -13,13 +13,19 @@ _ITS_OWN_WORDS = 200
 """Room for the count and the note on paging that it puts around the matches."""
 
 
-def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | None:
+def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
     response = event["tool_response"]
     has_only_names = "content" not in response
     text = "\n".join(response["filenames"]) if has_only_names else response["content"]
-    if not shortening.is_wanted(text, length_in_javascript(text) + _ITS_OWN_WORDS > CLAUDE_GREP_CHARACTERS):
-        return None
-    if not (excerpt := shortening.excerpt([text, "\n"], "Grep", _as_asked(event["tool_input"])).removesuffix("\n")):
+    shortening = Shortening(max_tokens, "Grep", _as_asked(event["tool_input"]))
+    client_cuts = length_in_javascript(text) + _ITS_OWN_WORDS > CLAUDE_GREP_CHARACTERS
+    if shortening.is_wanted(text, client_cuts):
+        excerpt = shortening.excerpt([text, "\n"], CLAUDE_PREVIEW_BYTES if client_cuts else len(text)).removesuffix(
+            "\n"
+        )
+    else:
+        excerpt = shortening.let_pass(text)
+    if not excerpt:
         return None
     # It takes a replacement only in the tool's own shape.
     updated = response | ({"filenames": excerpt.split("\n")} if has_only_names else {"content": excerpt})

@@ -33,7 +33,7 @@ _LINES_AROUND = 50
 _KEPT_SECONDS = 3600
 
 
-def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | None:
+def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
     response = event["tool_response"]
     text = response["llmContent"]
     opening = re.match(_OPENING, text)
@@ -41,7 +41,13 @@ def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | Non
     if response.get("error") or not opening or not closing:  # The client acts on an error, as by asking the user.
         return None
     output = text[opening.end() : closing.start()]
-    if not shortening.is_wanted(output, 0 < gemini_limit(os.environ, event["cwd"]) < length_in_javascript(text)):
+    has_ended = opening[0].endswith("Output: ") and "\nSignal: " not in closing[0]
+    status = int(closing[1] or 0) if has_ended else None
+    limit = gemini_limit(os.environ, event["cwd"])
+    shortening = Shortening(max_tokens, event["tool_name"], event["tool_input"])
+    is_too_long = shortening.is_wanted(output, 0 < limit < length_in_javascript(text))
+    excerpt = "" if is_too_long else shortening.let_pass(output, status)
+    if not is_too_long and not excerpt:
         return None
     load_site()
     from .._setup.gemini_facts import bar_to_reading
@@ -50,13 +56,11 @@ def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | Non
     folder = os.path.join(event["transcript_path"].rpartition("/chats/")[0], "offcut")
     if not os.path.isabs(folder) or bar_to_reading(event["cwd"], folder):
         return None
-    has_ended = opening[0].endswith("Output: ") and "\nSignal: " not in closing[0]
-    status = int(closing[1] or 0) if has_ended else None
-    chunks = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"]
-    excerpt = shortening.excerpt(chunks, event["tool_name"], event["tool_input"], status)
-    most_lines = _MOST_LINES - _LINES_AROUND
-    if excerpt.count("\n") > most_lines:  # They are nearly all blank. No line is shorter than a byte.
-        excerpt = shortening.within(most_lines).excerpt(chunks, event["tool_name"], event["tool_input"], status)
+    if is_too_long:
+        chunks, kept = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"], limit or len(output)
+        excerpt, most_lines = shortening.excerpt(chunks, kept, status), _MOST_LINES - _LINES_AROUND
+        if excerpt.count("\n") > most_lines:  # They are nearly all blank. No line is shorter than a byte.
+            excerpt = shortening.excerpt(chunks, kept, status, most_bytes=most_lines)
     if not excerpt:
         return None
     shown = _folded(opening[0] + excerpt.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])

@@ -10,7 +10,6 @@ import json
 import sys
 
 from . import claude_hook, gemini_hook, opencode_hook
-from .shortening import Shortening
 
 _REPLIES = {"claude": claude_hook.reply, "gemini": gemini_hook.reply, "opencode": opencode_hook.reply}
 
@@ -18,5 +17,5 @@ _REPLIES = {"claude": claude_hook.reply, "gemini": gemini_hook.reply, "opencode"
 def main(offcut: str, client: str, max_tokens: int | None) -> None:
     sys.argv = [offcut]  # Notices name the program that we were started as.
     event = json.loads(sys.stdin.buffer.read())
-    if reply := _REPLIES[client](event, Shortening(max_tokens)):
+    if reply := _REPLIES[client](event, max_tokens):
         print(json.dumps(reply))

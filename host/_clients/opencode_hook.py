@@ -21,15 +21,17 @@ _GAP = "\n[offcut] opencode's saved output stops here. Its last lines follow, an
 _MAY_BE_SHORT = "[offcut] This output ends inside a line, so opencode may not have read all of it.\n"
 
 
-def reply(event: dict[str, Any], shortening: Shortening) -> dict[str, Any] | None:
+def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
     text, metadata = event["output"], event["metadata"]
     remarks_start = text.rfind(_REMARKS) if text.endswith("</shell_metadata>") else -1
     text, remarks = (text[:remarks_start], text[remarks_start:]) if remarks_start >= 0 else (text, "")
     cut = re.match(_CUT, text) if metadata.get("truncated") else None
+    shortening = Shortening(max_tokens, event["tool"], event["args"])
     if not shortening.is_wanted(text, cut is not None):
-        return None
+        masked = shortening.let_pass(text, metadata.get("exit"))
+        return {"output": masked + remarks} if masked else None
     chunks = _whole_output(metadata["outputPath"], text[cut.end() :]) if cut else [text]
-    excerpt = shortening.excerpt(chunks, event["tool"], event["args"], metadata.get("exit"))
+    excerpt = shortening.excerpt(chunks, len(text), metadata.get("exit"))
     # Under load opencode may stop reading when a command ends. The only sign is that many lines end in half of one.
     warning = _MAY_BE_SHORT if cut and "\n" in text[cut.end() :] and not text.endswith(("\n", "}", "]")) else ""
     return {"output": warning + excerpt + remarks} if excerpt else None

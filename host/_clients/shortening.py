@@ -1,56 +1,94 @@
-"""What the hooks share: when to step in, and the excerpt. A leaf, until a text may be too long."""
+"""What the hooks share: when to step in, and with what. A leaf, until a text may be too long or have a secret."""
 
 from __future__ import annotations
 
+from .._account.entries import note_whole
 from .._setup.limits import EXCERPT_BYTES
+from .standing import StandingBudget
 from .start import load_site
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
+    from .._core.results import ResultFitter
+
 _MOST_TOKENS = 3000
 
 
 class Shortening:
-    def __init__(self, max_tokens: int | None, excerpt_bytes: int = EXCERPT_BYTES) -> None:
-        self._max_tokens = max_tokens
-        self._excerpt_bytes = excerpt_bytes
+    """For one call of a tool."""
 
-    def within(self, excerpt_bytes: int) -> Shortening:
-        return Shortening(self._max_tokens, excerpt_bytes)
+    def __init__(self, max_tokens: int | None, tool: str, arguments: Mapping[str, object]) -> None:
+        self._tool = tool
+        self._arguments = arguments
+        command = arguments.get("command")
+        self._command = command if isinstance(command, str) else None
+        self._subject = self._command or " ".join(
+            [tool, *(f"{name}={_quoted(value)}" for name, value in arguments.items())]
+        )
+        self._standing = StandingBudget(max_tokens, self._subject)
 
     def is_wanted(self, text: str, client_cuts: bool) -> bool:
         """Only where the client would cut, unless the user has set a budget. A page of ours has had its own."""
+        max_tokens = self._standing.max_tokens
+        if self._standing.leaves_alone:
+            return False
         if client_cuts:
             return True
-        if not self._max_tokens or len(text.encode(errors="replace")) <= self._max_tokens:
+        if not max_tokens or len(text.encode(errors="replace")) <= max_tokens:
             return False
-        load_site()
-        from ...delivery import Budget
-        from .._core.results import ResultFitter
+        return not self._fitter(max_tokens).passes(text)
 
-        return not ResultFitter(None, Budget(self._max_tokens)).passes(text)
+    def let_pass(self, text: str, status: int | None = None) -> str:
+        """Note in the account that `text` is not shortened. Gives it with its secrets masked; empty if it has none."""
+        settings = self._standing.settings
+        if not settings or settings.keep_account:
+            note_whole(self._subject, status or 0, len(text))
+        if not settings or not settings.mask_secrets:
+            return ""
+        from .._settings.masking import SecretSearch
+
+        masked = self._fitter(_MOST_TOKENS).masked(text) if SecretSearch(settings).may_find(text) else text
+        return "" if masked == text else masked
 
     def excerpt(
-        self, chunks: Iterable[str | bytes], tool: str, arguments: Mapping[str, object], status: int | None = None
+        self, chunks: Iterable[str | bytes], kept_bytes: int, status: int | None = None, most_bytes: int = EXCERPT_BYTES
     ) -> str:
-        """With its notice. Empty if the client is to keep its own result."""
+        """With its notice. Empty if the client is to keep its own result, which would show `kept_bytes` at most."""
         load_site()
-        from ...delivery import Budget, mend_surrogates
+        from ...delivery import mend_surrogates
         from .._cli.identity import scope_from_environment
-        from .._core.results import ResultFitter
         from .._core.sources import ResultSource
 
         scope = scope_from_environment("")
-        if isinstance(command := arguments.get("command"), str):
-            source = ResultSource.of_shell(tool, command, scope, status)
+        if self._command is None:
+            source = ResultSource.of_call(self._tool, self._arguments, scope)
         else:
-            source = ResultSource.of_call(tool, arguments, scope)
-        budget = Budget(min(self._max_tokens or _MOST_TOKENS, _MOST_TOKENS))
-        fitter = ResultFitter(None, Budget(budget.tokens, min(budget.bytes, self._excerpt_bytes)))
+            source = ResultSource.of_shell(self._tool, self._command, scope, status)
+        fitter = self._fitter(min(self._standing.max_tokens or _MOST_TOKENS, _MOST_TOKENS), most_bytes, kept_bytes)
         reply = fitter.shorten((mend_surrogates(each) if isinstance(each, str) else each for each in chunks), source)
         return reply.text if reply else ""
+
+    def _fitter(self, tokens: int, most_bytes: int | None = None, kept_bytes: int = 0) -> ResultFitter:
+        load_site()
+        from ...delivery import Budget
+        from .._cli.main import listener_for
+        from .._core.results import ResultFitter
+        from .._settings.settings import Settings
+
+        settings = self._standing.settings or Settings()
+        listener = listener_for(settings, lambda produced, _: min(produced, kept_bytes))
+        budget = Budget(tokens)
+        if most_bytes and most_bytes < budget.bytes:
+            budget = Budget(tokens, most_bytes)
+        return ResultFitter(None, budget, settings=settings, on_completed=listener)
+
+
+def _quoted(value: object) -> str:
+    """Rules read it as shell text, in which a pattern's `|` would begin another program."""
+    text = str(value)
+    return text if text.isalnum() else "'" + text.replace("'", "") + "'"
 
 
 def length_in_javascript(text: str) -> int:

@@ -9,9 +9,10 @@ import os
 import sys
 
 from ...scopes import Caller
-from .._cli.launcher import Shortcut, run_and_exit
-from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit
-from .._variables import WRAPPER_VARIABLE
+from .._cli.launcher import Shortcut, collect_seldom, run_and_exit
+from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit, kept_by
+from .._surroundings import WRAPPER_VARIABLE
+from .standing import StandingBudget
 from .start import load_site
 
 TYPE_CHECKING = False
@@ -28,26 +29,38 @@ _BYTES_PER_TOKEN, _LEAST_TOKENS, _LEAST_BYTES = 5, 100, 300
 
 def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], NoReturn]:
     """The function that runs the command in `sys.argv`. If making it raises, the command has not run."""
-    success = claude_limit(os.environ) if client == "claude" else CODEX_BYTES
-    tokens = max_tokens or max(success, _LEAST_TOKENS)
-    success = min(success, tokens * _BYTES_PER_TOKEN)
-    failure = min(success, CLAUDE_FAILURE_CHARACTERS) if client == "claude" else success
-    excerpt = max(min(failure, EXCERPT_BYTES), _LEAST_BYTES)
-    caller = Caller(stands_in_for_child=True)
+    collect_seldom()
     argv, sys.argv = sys.argv[1:], [offcut]
+    standing = StandingBudget(max_tokens, argv)
+    success = claude_limit(os.environ) if client == "claude" else CODEX_BYTES
+    tokens = standing.max_tokens or max(success, _LEAST_TOKENS)
+    success = min(max(success - len(standing.warning), 1), tokens * _BYTES_PER_TOKEN)
+    failure = min(success, CLAUDE_FAILURE_CHARACTERS - len(standing.warning)) if client == "claude" else success
+    excerpt = max(failure if standing.is_set_by_a_rule else min(failure, EXCERPT_BYTES), _LEAST_BYTES)
+    caller = Caller(stands_in_for_child=True)
+    caller.write_if_read(standing.warning, "stderr")
     ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt}")
-    shortcut = Shortcut(argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling)
+    shortcut = Shortcut(
+        argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling, settings=standing.settings
+    )
 
     def ordinary(early: EarlyChild | None) -> int:
         load_site()
         from ...delivery import Budget, Channel
-        from .._cli.main import run_command_line
+        from ...scopes import Retained
+        from .._cli.main import run_wrapped
         from .._core.installation import own_name
+        from .._settings.settings import Settings
+        from .._shell.call import Shell
 
         channel = Channel(
             program=own_name(), success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude"
         )
-        return run_command_line(["run", "--", *argv], caller, early, budget=Budget(tokens, excerpt).on(channel))
+        if standing.leaves_alone:
+            channel = Channel(program=own_name(), raw=True, filters_raw=True)
+        budget = Budget(tokens, excerpt).on(channel)
+        shell = Shell(caller, Retained.user(), early, budget, settings=standing.settings or Settings())
+        return run_wrapped(argv, shell, lambda size, failed: kept_by(client, size, failed))
 
     return lambda: run_and_exit(caller, shortcut, ordinary)
 

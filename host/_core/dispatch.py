@@ -7,9 +7,10 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import attrs
+import orjson
 
 from ...catalog import (
     EXCERPTER,
@@ -26,19 +27,31 @@ from ...catalog import (
     ReadObservation,
     Request,
 )
-from ...delivery import Budget, Excerpter, FileStore, Limits, MemoryStore, OmittedOutput, Output, Result, Store, publish
+from ...delivery import Budget, Excerpter, OmittedOutput, Output, Progress, Result, Store, publish
 from ...scopes import Caller, Cancelled, EarlyChild, OffcutError, RuntimeAdapter, Unsupported
+from .._settings.settings import Settings
 from .events import CallCompleted, observation_of
 from .invoke import invoke, unless_too_late
+from .measures import measured
 from .messages import error_output, unknown_command
 from .prepare import Call
 from .services import Services
+from .stores import store_for
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-_BUFFERS_IN_MEMORY_BUDGET = 64
+    from ...delivery import Archive
+
+_GIVE_NEW_OUTPUT = ("run", "fit", "cat")
+"""Any other command may read stored output, which may hold the secrets of an earlier call."""
 _CANCELLED = Result(exit_code=130, failure_class="cancelled", complete=False)
+
+
+class Completion(NamedTuple):
+    result: Result
+    data: Mapping[str, object] | None = None
+    """The output's, after the line filter, if the channel carries it and it fits."""
 
 
 class Dispatcher:
@@ -58,9 +71,12 @@ class Dispatcher:
         caller: Caller | None = None,
         early: EarlyChild | None = None,
         find_module: Callable[[str], Module | None] = lambda name: None,
+        settings: Settings | None = None,
+        archive: Archive | str | None = None,
     ) -> None:
         """`find_module` gives a module that was not loaded, when a selection of its own is read."""
-        self.store = store or _store_for(runtime)
+        self.settings = settings or Settings()
+        self.store = store_for(runtime, self.settings, store, archive)
         reasons = {name: entry.command.needs.unmet_in(runtime) for name, entry in catalog.commands.items()}
         self.unavailable = {name: reason for name, reason in reasons.items() if reason}
         self.commands = {name: entry for name, entry in catalog.commands.items() if not reasons[name]}
@@ -91,19 +107,35 @@ class Dispatcher:
             raise unknown_command(name, self.commands)
         return self.commands[name]
 
-    def complete(self, call: Call, stdin: BinaryIO) -> Result:
+    def masked(self, budget: Budget, env: Mapping[str, str] = os.environ, reads_the_store: bool = False) -> Budget:
+        """The same on a channel that hides secrets, if the settings ask for that."""
+        if not self.settings.mask_secrets or budget.channel.is_exact:
+            return budget
+        from .._settings.masking import masker_for
+
+        masker = masker_for(self.settings, {**os.environ, **env}, self.store, reads_the_store=reads_the_store)
+        return budget.on(budget.channel.with_filter(masker))
+
+    def complete(self, call: Call, stdin: BinaryIO) -> Completion:
         """Run the command once. Only `Cancelled` and `KeyboardInterrupt` come out as exceptions."""
-        started, result = time.monotonic(), _CANCELLED
+        started, result, progress = time.monotonic(), _CANCELLED, Progress()
         try:
+            reads_the_store = call.given_subject is None and call.name not in _GIVE_NEW_OUTPUT
+            call = call._replace(
+                budget=self.masked(self.store.leaving_room(call.budget), call.terms.env, reads_the_store)
+            )
             request = call.request(stdin)
+            progress = request.progress
             if isinstance(call.work, Output):
-                result = self._publish(call.work, request, call, None)
+                output, module = call.work, None
             else:
-                result = self._publish(self._answer(call.work, request), request, call, call.work.module)
-            return result
+                output, module = self._answer(call.work, request), call.work.module
+            result = self._publish(output, request, call, module)
+            if all(reference.shared for reference in result.references):  # Or the archive has had its time.
+                self.store.catch_up(request.cancellation)
+            return Completion(result, _data_of(output, result, request.budget))
         finally:
-            duration = time.monotonic() - started
-            self._announce(CallCompleted(call.name, call.args, call.terms.scope, call.budget, result, duration), call)
+            self._conclude(call, progress, result, time.monotonic() - started)
 
     def _answer(self, entry: Entry, request: Request) -> Output:
         if entry.command.arguments:
@@ -167,9 +199,16 @@ class Dispatcher:
             )
             return deliver(withheld, request.budget.on(request.channel._replace(line_filter=None)), None)
 
-    def _announce(self, event: CallCompleted, call: Call) -> None:
-        if self._on_completed:
-            self._tell(self._on_completed, event)
+    def _conclude(self, call: Call, progress: Progress, result: Result, duration: float) -> None:
+        """Keep what the reader was given with the records that it names, and tell the listeners."""
+        event = CallCompleted(call.name, call.args, call.terms.scope, call.budget, result, duration)
+        given = [*progress.delivered, *call.terms.as_given(result)] if result.references or self._on_completed else []
+        for record in {reference.id.partition(".")[0] for reference in result.references}:
+            self.store.keep_answer(record, given)
+        if on_completed := self._on_completed:
+            described = event._replace(subject=call.subject, stands_in=call.given_subject is not None)
+            raw_bytes = progress.size if call.budget.raw else 0
+            self._tell(lambda event: on_completed(measured(event, given, raw_bytes, self.store.local)), described)
         if self._observer and isinstance(call.work, Entry) and call.work.command.observe_read:
             self._tell(self._observer, observation_of(event))
 
@@ -194,12 +233,16 @@ class Dispatcher:
             raise ModuleFault.logged(name, "cannot render this reference", error) from error
 
 
-def _store_for(runtime: RuntimeAdapter) -> Store:
-    memory: int = getattr(runtime, "memory_budget", 0)
-    buffer_bytes = memory // _BUFFERS_IN_MEMORY_BUDGET
-    if runtime.has_filesystem_access:
-        return FileStore(runtime.storage_path, buffer_bytes=buffer_bytes)
-    return MemoryStore(limits=Limits(memory // 4, memory // 2) if memory else None, buffer_bytes=buffer_bytes)
+def _data_of(output: Output, result: Result, budget: Budget) -> Mapping[str, object] | None:
+    if output.data is None or not budget.channel.carries_data:
+        return None
+    try:
+        data = budget.channel.filtered_data(dict(output.data))
+        text = orjson.dumps(data).decode()
+    except Exception as error:
+        ModuleFault.logged("", "the data of an output cannot be delivered", error)
+        return None
+    return data if budget.fits(result.stdout, result.stderr, text, references=len(result.references)) else None
 
 
 def _where(error: BaseException) -> str:

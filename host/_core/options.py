@@ -8,7 +8,9 @@ from ...catalog import Arguments, Command, Form, Option
 from ...scopes import UsageError
 
 MAX_TIMEOUT = 30 * 86400
-_RUNTIMES = "native, restricted, sandbox, container:IMAGE or ssh://[USER@]HOST[:PORT][/DIR]"
+_RUNTIMES = (
+    "native, restricted, sandbox, container:IMAGE, exec:CONTAINER, ssh://[USER@]HOST[:PORT][/DIR] or an installed one"
+)
 
 
 def _seconds(word: str) -> float:

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ...catalog import Entry, Request
-from ...delivery import Budget, Channel, Output, Progress, Style, mend_surrogates
-from ...scopes import Cancellation, OffcutError, ProcessScope, Retained, UsageError
+from ...delivery import Budget, Channel, Output, Progress, Result, Style, mend_surrogates, to_bytes
+from ...scopes import Cancellation, OffcutError, ProcessScope, Retained, Stream, UsageError, script_in
+from .._settings.settings import Settings, rule_for
 from .messages import error_output, usage_text
 from .options import HostOptions, parse_options, split_after_name
+from .rules import budget_under, style_under
 
 MAX_ARGUMENT_BYTES = 2 << 20
+_RUN_OTHERS = ("run", "fit")
+"""The commands whose output is that of another program."""
+
+
+def as_two_streams(result: Result) -> list[tuple[Stream, bytes]]:
+    return [("stdout", to_bytes(result.stdout)), ("stderr", to_bytes(result.stderr))]
 
 
 class Terms(NamedTuple):
@@ -29,6 +39,13 @@ class Terms(NamedTuple):
     """The same for time."""
     env: Mapping[str, str] = os.environ
     process_scope: ProcessScope = ProcessScope.STANDALONE_PROCESS
+    settings: Settings = Settings()
+    as_given: Callable[[Result], list[tuple[Stream, bytes]]] = as_two_streams
+    """The form in which the frontend hands a result to its reader."""
+    can_stream: bool = False
+    """Whether output of any size can go to the reader as it comes."""
+    is_wrapped: bool = False
+    """Whether a client wrapper makes the call, whose argv is then mostly the client's own."""
 
 
 class Call(NamedTuple):
@@ -45,7 +62,24 @@ class Call(NamedTuple):
     stdin: str | None = None
     """What a tool call gave as its standard input."""
     style: Style = Style()
-    """How the host's own answer is to be excerpted."""
+    """How the answer is to be excerpted."""
+    given_subject: str | None = None
+    """For output that no command of the catalog made, what did."""
+
+    @property
+    def subject(self) -> str:
+        """What rules are matched against."""
+        if self.given_subject is not None:
+            return self.given_subject
+        return (self._program() if self.name in _RUN_OTHERS else "") or shlex.join([self.name, *self.args])
+
+    def _program(self) -> str:
+        with contextlib.suppress(UsageError):
+            if isinstance(self.work, Entry) and self.work.command.arguments:
+                _, values = self.work.command.arguments.parse(self.args)
+                as_text = script_in if self.terms.is_wrapped else shlex.join
+                return as_text(values.get("argv", ())) or values.get("shell") or values.get("command") or ""
+        return ""
 
     def refused(self, error: OffcutError) -> Call:
         return self._replace(work=error_output(error))
@@ -62,6 +96,7 @@ class Call(NamedTuple):
             budget=self.budget,
             cancellation=self.cancellation,
             progress=terms.progress(self.budget),
+            style=self.style,
         )
 
 
@@ -89,16 +124,18 @@ def prepare_call(
         if options.help:  # A budget that was meant for the command's output should not cut its help.
             work, options = Output(usage_text(command)), options._replace(max_tokens=None)
         call = _call(name, work, terms_for(options), options, command.default_tokens)
-        return call._replace(args=tuple(args), stdin=stdin)
+        call = call._replace(args=tuple(args), stdin=stdin)
+        return call if options.help else _under_settings(call)
     except OffcutError as error:
         # The options may be what is wrong, but a caller who asked for JSON can read nothing else.
         options = HostOptions(json="--json" in (*host_words, *split_after_name(words, command)[0]))
         return _call(name, error_output(error), terms_for(options), options, None)
 
 
-def prepare_answer(name: str, answer: Output, terms: Terms, style: Style | None = None) -> Call:
-    """A call that runs nothing, and only takes `answer` to the reader."""
-    return _call(name, answer, terms, HostOptions(), None)._replace(style=style or Style())
+def prepare_answer(name: str, answer: Output, terms: Terms, subject: str, style: Style | None = None) -> Call:
+    """A call that runs nothing, and only takes `answer` to the reader. `subject` is what has made that."""
+    call = _call(name, answer, terms, HostOptions(), None)
+    return _under_settings(call._replace(style=style or Style(), given_subject=subject))
 
 
 def working_folder() -> Path:
@@ -112,6 +149,22 @@ def _call(name: str, work: Entry | Output, terms: Terms, options: HostOptions, d
     timeouts = [timeout for timeout in (terms.timeout, options.timeout) if timeout is not None]
     budget = _budget(terms, options.max_tokens, default_tokens)
     return Call(name, work, terms, options, budget, Cancellation(min(timeouts, default=None)))
+
+
+def _under_settings(call: Call) -> Call:
+    """A budget that the caller has named prevails over the owner's."""
+    terms, settings = call.terms, call.terms.settings
+    if not settings.rules and not settings.max_tokens:
+        return call
+    rule = rule_for(settings, call.subject)
+    call = call._replace(style=style_under(rule, call.style))
+    if terms.budget or call.options.max_tokens is not None or call.budget.raw:
+        return call
+    is_a_program = call.name in _RUN_OTHERS
+    if rule.leave_alone and is_a_program and terms.can_stream:
+        return call._replace(budget=Budget().on(call.budget.channel._replace(raw=True, filters_raw=True)))
+    budget = budget_under(rule, settings.max_tokens, is_a_program)
+    return call._replace(budget=budget.on(call.budget.channel)) if budget else call
 
 
 def _budget(terms: Terms, asked: int | None, default: int | None) -> Budget:

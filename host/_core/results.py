@@ -5,6 +5,8 @@ The rules:
 1. A result that fits is left alone, and so is one that Offcut has fitted already.
 2. If no excerpt can be made, or its rest cannot be stored, the result is left alone too.
 3. The text of all of a result's blocks shares one budget. Other blocks, such as images, cost nothing.
+4. Where secrets are masked, no result that has one is left alone. If masking fails, the text is withheld.
+5. An owner's rule prevails over the fitter's own budget, and that over the settings' `max_tokens`.
 """
 
 from __future__ import annotations
@@ -22,13 +24,15 @@ from ...catalog import Catalog, Entry, ModuleFault
 from ...commands import builtin_modules
 from ...delivery import Budget, Channel, Excerpter, OmittedOutput, Progress, Store, mend_surrogates
 from ...scopes import NativeRuntime, Retained, UsageError
+from .._settings.settings import Settings, rule_for
 from .dispatch import Dispatcher
 from .events import CallCompleted
 from .installation import find_module, own_name
 from .loop import LazyLoop
 from .prepare import Terms, prepare_answer, prepare_call, working_folder
+from .rules import budget_under, style_under
 from .sources import ResultSource
-from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, reply_to, spell_tool_call, tool_for
+from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, as_a_reply, reply_to, spell_tool_call, tool_for
 
 B = TypeVar("B")
 
@@ -39,6 +43,7 @@ _READ_DESCRIPTION = (
 _NOTICE_AT_THE_END = r"(?:\A|\n)\[offcut\] .*\n?(?:\[exit \d+\]\n?)?\Z"
 _LONGEST_PAGE = Budget(MAX_TOOL_TOKENS).bytes
 _SHORT_BLOCKS_SHARE = 0.25
+_WITHHELD = "[offcut] This text is withheld, since its secrets could not be masked."
 
 
 @attrs.frozen
@@ -69,6 +74,7 @@ class ResultFitter:
         store: Store | None = None,
         excerpter: Excerpter | None = None,
         on_completed: Callable[[CallCompleted], object] | None = None,
+        settings: Settings | None = None,
     ) -> None:
         """`read_tool` is the name under which the reader has `read`; `None` if it has a shell instead."""
         self._dispatcher = Dispatcher(
@@ -78,14 +84,35 @@ class ResultFitter:
             store=store,
             on_completed=on_completed,
             find_module=find_module,
+            settings=settings,
         )
+        self._settings = settings = self._dispatcher.settings
         self._excerpter = excerpter
         self._read_name = read_tool or ""
         self._read = self._dispatcher.find("read").command
         spell = functools.partial(spell_tool_call, read_tool, self._read) if read_tool else None
         self._channel = Channel.for_tool()._replace(program=own_name(), as_tool_call=spell)
         self._page_budget = budget
-        self.budget = (budget or Budget()).on(self._channel._replace(envelope_tokens=0))
+        budget = budget or (Budget(settings.max_tokens) if settings.max_tokens else Budget())
+        self.budget = budget.on(self._channel._replace(envelope_tokens=0))
+        self.masks_secrets = settings.mask_secrets
+
+    def could_shorten(self, size: int) -> bool:
+        """Whether a result of that many bytes may be over its budget. No token is under a byte."""
+        ruled = (rule.max_tokens for rule in self._settings.rules if isinstance(rule.max_tokens, int))
+        return size > min([self.budget.tokens, *ruled])
+
+    def budget_for(self, source: ResultSource) -> Budget:
+        ruled = budget_under(rule_for(self._settings, source.label), None)
+        return attrs.evolve(self.budget, tokens=ruled.tokens, bytes=ruled.bytes) if ruled else self.budget
+
+    def masked(self, value: B) -> B:
+        """A text or any JSON value, with its secrets masked if the settings ask for that."""
+        try:
+            return self._dispatcher.masked(self.budget).channel.filtered_data(value)
+        except Exception as error:
+            ModuleFault.logged("", "masking failed", error)
+            return Channel(line_filter=_withhold).filtered_data(value)
 
     @functools.cached_property
     def read_tool(self) -> Tool:
@@ -98,14 +125,14 @@ class ResultFitter:
     def read(self, arguments: Mapping[str, Any], scope: Retained) -> ToolReply:
         """Answer a call of `read_tool`."""
         channel = self._channel._replace(max_tokens=None if self._page_budget else MAX_TOOL_TOKENS)
-        terms = _terms(scope, channel, self._page_budget)
+        terms = _terms(scope, channel, self._page_budget)._replace(settings=self._settings)
         call = prepare_call("read", arguments, self._dispatcher.find, lambda _: terms)
         # `last` or a session's name would lead to what this reader was never given.
         if isinstance(call.work, Entry) and not str(arguments.get("reference")).startswith("oc_"):
             call = call.refused(
                 UsageError("give the reference that the result has on its last line; it begins with oc_")
             )
-        reply = reply_to(self._dispatcher.complete(call, io.BytesIO()))
+        reply = reply_to(self._dispatcher.complete(call, io.BytesIO()).result)
         return ToolReply(_without_the_shell(reply.text), reply.exit_code) if reply.exit_code else reply
 
     def passes(self, *texts: str, budget: Budget | None = None) -> bool:
@@ -114,13 +141,16 @@ class ResultFitter:
         return is_ours or (budget or self.budget).fits(*map(mend_surrogates, texts))
 
     def fit(self, text: str, source: ResultSource, budget: Budget | None = None) -> ToolReply | None:
-        """An excerpt, or `None` if the text is to be left alone."""
-        return None if self.passes(text, budget=budget) else self.shorten([mend_surrogates(text)], source, budget)
+        """An excerpt or the text with its secrets masked, or `None` if it is to be left alone."""
+        budget = budget or self.budget_for(source)
+        reply = None if self.passes(text, budget=budget) else self.shorten([mend_surrogates(text)], source, budget)
+        return reply or self._only_masked(text)
 
     def fit_json(self, value: object, source: ResultSource, budget: Budget | None = None) -> ToolReply | None:
         """The same for a JSON value. It is stored with line breaks, so that it can be searched and read by lines."""
-        if self.passes(json.dumps(value, ensure_ascii=False, separators=(",", ":")), budget=budget):
-            return None
+        compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        if self.passes(compact, budget=budget or self.budget_for(source)):
+            return self._only_masked(compact)
         source = source._replace(style=source.style._replace(stdout_kind="json"))
         return self.fit(json.dumps(value, ensure_ascii=False, indent=1), source, budget)
 
@@ -128,7 +158,21 @@ class ResultFitter:
         self, blocks: Sequence[B], form: BlockForm[B], source: ResultSource, budget: Budget | None = None
     ) -> FittedBlocks[B] | None:
         """One long block among short ones is fitted in its place. Several are joined, in the place of the first."""
-        budget = budget or self.budget
+        fitted = self._shortened_blocks(blocks, form, source, budget or self.budget_for(source))
+        if not self.masks_secrets:
+            return fitted
+        shown, reply = fitted or (list(blocks), ToolReply("", 0))
+        masks = [self._only_masked(form.text_of(block) or "") for block in shown]
+        masked = [form.with_text(block, mask.text) if mask else block for block, mask in zip(shown, masks, strict=True)]
+        return FittedBlocks(masked, reply) if fitted or any(masks) else None
+
+    def _only_masked(self, text: str) -> ToolReply | None:
+        masked = self.masked(text)
+        return None if masked == text else ToolReply(masked, 0)
+
+    def _shortened_blocks(
+        self, blocks: Sequence[B], form: BlockForm[B], source: ResultSource, budget: Budget
+    ) -> FittedBlocks[B] | None:
         texts = {place: text for place, block in enumerate(blocks) if (text := form.text_of(block)) is not None}
         if self.passes(*texts.values(), budget=budget):
             return None
@@ -153,25 +197,29 @@ class ResultFitter:
         self, chunks: Iterable[str | bytes], source: ResultSource, budget: Budget | None = None
     ) -> ToolReply | None:
         """An excerpt of any amount of text, or `None` if it fits or something fails."""
-        budget = budget or self.budget
+        budget = budget or self.budget_for(source)
         terms = _terms(source.scope, budget.channel, budget)
         try:
+            style = style_under(rule_for(self._settings, source.label), source.style)
             with self._dispatcher.store.capture(
                 source.scope,
-                budget,
+                self._dispatcher.masked(budget),
                 command=source.label,
                 cwd=terms.cwd,
-                style=source.style._replace(excerpter=self._excerpter),
+                style=style._replace(excerpter=self._excerpter),
                 description=OmittedOutput(stdout_kind=source.style.stdout_kind),
             ) as capture:
                 for chunk in chunks:
                     capture.write(chunk)
                 output = capture.output(source.status)
-            result = self._dispatcher.complete(prepare_answer(source.name, output, terms), io.BytesIO())
+            result = self._dispatcher.complete(
+                prepare_answer(source.name, output, terms, source.label), io.BytesIO()
+            ).result
         except Exception as error:
             ModuleFault.logged("", f"the result of {source.name!r} cannot be shortened", error)
             return None
-        return reply_to(result) if result.references else None
+        # The client would show the secrets of its own result, so an excerpt without its rest is then the lesser harm.
+        return reply_to(result) if result.references or self.masks_secrets else None
 
 
 def beside(budget: Budget, text: str, most_share: float) -> Budget | None:
@@ -190,6 +238,10 @@ def part_of(budget: Budget, share: float) -> Budget | None:
         return None
 
 
+def _withhold(line: str) -> list[tuple[int, int, str]]:
+    return [(0, len(line), _WITHHELD)]
+
+
 def _without_the_shell(error: str) -> str:
     """An error of `read`, for a reader who has its fields but no command line."""
     without_advice = re.sub(r"[:;] [^:;`\n]*`offcut [^`]*`.*", "", error)
@@ -200,4 +252,4 @@ def _terms(scope: Retained, channel: Channel, budget: Budget | None) -> Terms:
     def progress(budget: Budget) -> Progress:
         return Progress()
 
-    return Terms(scope, working_folder(), channel, progress, budget)
+    return Terms(scope, working_folder(), channel, progress, budget, as_given=as_a_reply)

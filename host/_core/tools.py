@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self, cast, final
 
 from ...catalog import Arguments, Command, Form, Option
-from ...delivery import Channel, Reference, Result
-from ...scopes import UsageError
+from ...delivery import Channel, Reference, Result, to_bytes
+from ...scopes import Stream, UsageError
 from .options import MAX_TIMEOUT, parse_options, split_after_name
 
 MAX_TOOL_TOKENS = 7500
@@ -111,6 +111,10 @@ def spell_tool_call(tool: str, command: Command, line: str) -> str:
 
 def reply_to(result: Result) -> ToolReply:
     return ToolReply(Channel.for_tool().escape(result.as_text()), result.exit_code, result.references)
+
+
+def as_a_reply(result: Result) -> list[tuple[Stream, bytes]]:
+    return [("stdout", to_bytes(reply_to(result).text))]
 
 
 def _typed_words(declared: Arguments, fields: dict[str, Any], takes_host_options: bool) -> list[str]:

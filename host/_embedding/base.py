@@ -24,14 +24,17 @@ from ...delivery import (
     mend_surrogates,
     to_bytes,
 )
-from ...scopes import Listener, NativeRuntime, OffcutError, ProcessScope, Retained, RuntimeAdapter, UsageError
+from ...scopes import Listener, OffcutError, ProcessScope, Retained, RuntimeAdapter, Stream, UsageError, runtime_named
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
 from .._core.prepare import Call, Terms, prepare_answer, prepare_call
-from .._core.tools import MAX_TOOL_TOKENS, Tool, ToolReply, tool_for
+from .._core.tools import MAX_TOOL_TOKENS, Tool, ToolReply, as_a_reply, tool_for
+from .._settings.settings import Settings, validated
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
+
+    from ...delivery import Archive
 
 
 class CallOptions(TypedDict, total=False):
@@ -61,14 +64,20 @@ class EmbeddedHost:
         *,
         store: Store | None = None,
         scope: Retained | None = None,
-        runtime: RuntimeAdapter | None = None,
+        runtime: RuntimeAdapter | str | None = None,
         services: Mapping[Key[Any], object] | None = None,
         observer: Callable[[ReadObservation], object] | None = None,
         excerpter: Excerpter | None = None,
         line_filter: LineFilter | None = None,
         on_completed: Callable[[CallCompleted], object] | None = None,
+        settings: Settings | None = None,
+        archive: Archive | str | None = None,
     ) -> None:
-        """With no `modules`, it has the built-in ones. `read` is always included. Raises `CatalogError`."""
+        """With no `modules`, it has the built-in ones. `read` is always included. Raises `CatalogError`.
+
+        It reads no settings file unless it is given `Settings.load()`. Bad `settings` raise `UsageError`.
+        `archive` is an `Archive` or a bucket's URL, in which its store shares records with other workers.
+        """
         if isinstance(modules, Discovery):
             for fault in modules.faults:
                 warnings.warn(f"module {fault}", stacklevel=2)
@@ -79,19 +88,26 @@ class EmbeddedHost:
         self._is_open = False
         self._dispatcher = Dispatcher(
             Catalog(modules, keys=(*HOST_KEYS, *(services or ()))),
-            runtime or NativeRuntime(),
+            runtime_named(runtime) if isinstance(runtime, str | None) else runtime,
             self._portal,
             store=store,
             services=services,
             observer=observer,
             on_completed=on_completed,
             excerpter=excerpter,
+            settings=validated(settings),
+            archive=archive,
         )
 
     @property
     def store(self) -> Store:
         """Where this host keeps what it leaves out."""
         return self._dispatcher.store
+
+    @property
+    def settings(self) -> Settings:
+        """Those that it was given."""
+        return self._dispatcher.settings
 
     @property
     def commands(self) -> Mapping[str, Command]:
@@ -121,11 +137,12 @@ class EmbeddedHost:
 
     def _prepare_tool(self, name: str, arguments: Mapping[str, Any], options: CallOptions) -> Call:
         ceiling = None if options.get("budget") else MAX_TOOL_TOKENS
-        return self._prepare(name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options)
+        call = self._prepare(name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options)
+        return call._replace(terms=call.terms._replace(as_given=as_a_reply))
 
     def _prepare_fit(self, output: Output, budget: Budget | None, scope: Retained | None, style: Style) -> Call:
-        terms = self._terms(Channel.for_text(), {"budget": budget or Budget(), "scope": scope})
-        return prepare_answer("fit", output, terms, style)
+        terms = self._terms(Channel.for_text(), {"budget": budget, "scope": scope})
+        return prepare_answer("fit", output, terms._replace(as_given=_as_one_text), style.command or "fit", style)
 
     def _prepare(
         self, name: str, arguments: Sequence[str] | Mapping[str, Any], channel: Channel, options: CallOptions
@@ -155,6 +172,7 @@ class EmbeddedHost:
             options.get("timeout"),
             os.environ if env is None else env,
             options.get("process_scope", ProcessScope.STANDALONE_PROCESS),
+            self._dispatcher.settings,
         )
 
     def _complete(self, call: Call, stdin: bytes | str | BinaryIO = b"") -> Result:
@@ -162,7 +180,7 @@ class EmbeddedHost:
         if not self._is_open:
             raise RuntimeError("use the host inside its `with` block")
         with _as_file(stdin if call.stdin is None else call.stdin) as file:
-            return self._dispatcher.complete(call, file)
+            return self._dispatcher.complete(call, file).result
 
 
 def fitted_reply(result: Result) -> ToolReply:
@@ -170,7 +188,15 @@ def fitted_reply(result: Result) -> ToolReply:
     if result.failure_class == "module":
         raise OffcutError(result.stderr.strip().removeprefix("offcut: "))
     # Without a store the excerpt is still the best answer, and its last line says what happened.
-    return ToolReply(Channel.for_text().escape(result.stdout + result.stderr), result.exit_code, result.references)
+    return ToolReply(_joined(result), result.exit_code, result.references)
+
+
+def _as_one_text(result: Result) -> list[tuple[Stream, bytes]]:
+    return [("stdout", to_bytes(_joined(result)))]
+
+
+def _joined(result: Result) -> str:
+    return Channel.for_text().escape(result.stdout + result.stderr)
 
 
 def _as_file(stdin: bytes | str | BinaryIO) -> contextlib.AbstractContextManager[BinaryIO]:

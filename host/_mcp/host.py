@@ -9,6 +9,7 @@ from ...catalog import Command
 from ...delivery import Budget
 from ...scopes import Listener
 from .._core.tools import Tool, ToolReply
+from .._settings.settings import Settings
 
 
 class ToolHost(Protocol):
@@ -17,6 +18,9 @@ class ToolHost(Protocol):
 
     @property
     def unavailable(self) -> Mapping[str, str]: ...
+
+    @property
+    def settings(self) -> Settings: ...
 
     def tools(self, *, typed: bool) -> list[Tool]: ...
 

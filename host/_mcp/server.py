@@ -46,7 +46,7 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
     ) -> types.CallToolResult:
         if params.name not in served:
             return _result(f"offcut: {params.name[:60]!r} is not served; `offcut mcp --allow NAME` adds a command\n", 2)
-        progress = _ProgressReporter(context)
+        progress = _ProgressReporter(context, quotes=not host.settings.mask_secrets)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(progress.report)
             arguments = params.arguments or {}
@@ -80,12 +80,15 @@ def _result(text: str, exit_code: int) -> types.CallToolResult:
 class _ProgressReporter:
     """Reports the latest line at a steady pace, which also keeps a client's timeout from firing."""
 
-    def __init__(self, context: ServerRequestContext[Any]) -> None:
+    def __init__(self, context: ServerRequestContext[Any], quotes: bool) -> None:
+        """Without `quotes` it gives no line, since what it hears has not been masked."""
         self._session = context.session
+        self._quotes = quotes
         self._latest = b""
 
     def hear(self, data: bytes, stream: str) -> None:
-        self._latest = (self._latest + data[-_PROGRESS_BYTES:])[-_PROGRESS_BYTES:]
+        if self._quotes:
+            self._latest = (self._latest + data[-_PROGRESS_BYTES:])[-_PROGRESS_BYTES:]
 
     async def report(self) -> None:
         for count in itertools.count(1):

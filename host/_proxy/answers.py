@@ -49,9 +49,9 @@ class AnswerFitter:
     def __init__(self, fitter: ResultFitter, source: ResultSource) -> None:
         self._fitter = fitter
         self._source = source
-        self._budget = fitter.budget
+        self._budget = fitter.budget_for(source)
         if source.style.failed:
-            self._budget = attrs.evolve(fitter.budget, bytes=min(fitter.budget.bytes, LONGEST_ERROR))
+            self._budget = attrs.evolve(self._budget, bytes=min(self._budget.bytes, LONGEST_ERROR))
 
     def error(self, error: JsonObject) -> JsonObject | None:
         reply = self._fitter.fit(error["message"], self._source, self._budget)
@@ -95,7 +95,7 @@ class AnswerFitter:
                 stand_in = replaced(value, place, Altered(fitted.reply.text))
                 return {"content": fitted.blocks, _STRUCTURED: stand_in if schema.accepts(stand_in) else value}
 
-        beginning = schema.beginning(value)
+        beginning = schema.beginning(self._fitter.masked(value))  # A secret that is cut could not be known.
         room = beside(budget, _CUT_NOTE + compact(beginning), _STAND_IN_SHARE) or part_of(budget, _STAND_IN_SHARE)
         content, excerpt = self._content_with(value, blocks, room or budget)
         # A value that is cut and cannot say so would pass for the whole.

@@ -3,6 +3,7 @@
 1. The list of tools gains `offcut_read`, whose calls are answered here.
 2. A long tool result or resource is fitted, on a thread of its own so that other messages do not wait.
 3. If fitting fails in any way, the original is passed on.
+4. If the settings ask for it, secrets are masked in what is meant for the model, whether or not that was fitted.
 """
 
 from __future__ import annotations
@@ -18,10 +19,13 @@ from .._core.results import ResultFitter
 from .._core.sources import ResultSource
 from . import own_messages
 from .answers import AnswerFitter
+from .masking import without_secrets
 from .messages import JsonObject, MessageId, id_of, member, parse, to_line
 
 _GREETINGS = ("initialize", "server/discover")
 _FITTED = ("tools/call", "tasks/result", "resources/read")
+_FOR_THE_MODEL = (*_FITTED, "prompts/get")
+_WITH_OUTPUT = ("notifications/progress", "notifications/message", "sampling/createMessage")
 _LISTING_SECONDS = 10.0
 _MOST_PAGES = 100
 
@@ -66,9 +70,11 @@ class MessageRelay:
         answered = None if "method" in message else id_of(message)
         if waiting := self._own_requests.pop(answered, None):
             waiting.put(message)
+        elif self._fitter.masks_secrets and message.get("method") in _WITH_OUTPUT:
+            self._to_client(self._masked(line, message))
         elif (request := self._unanswered.pop(answered, None)) is None:
             self._to_client(line)
-        elif request["method"] in _FITTED and len(line) > self._fitter.budget.tokens:  # No token is under a byte.
+        elif request["method"] in _FITTED and self._fitter.could_shorten(len(line)):
             self._in_background(lambda: self._pass_on(line, message, request))
         else:
             self._pass_on(line, message, request, is_short=True)
@@ -87,10 +93,16 @@ class MessageRelay:
     def _pass_on(self, line: bytes, response: JsonObject, request: JsonObject, is_short: bool = False) -> None:
         try:
             if changed := self._changed(response, request, is_short):
-                line = to_line(changed)
+                line, response = to_line(changed), changed
         except Exception as error:
             ModuleFault.logged("", f"the answer to {request['method']} was passed on as it came", error)
+        if self._fitter.masks_secrets and (request["method"] in _FOR_THE_MODEL or "error" in response):
+            line = self._masked(line, response)
         self._to_client(line)
+
+    def _masked(self, line: bytes, message: JsonObject) -> bytes:
+        masked = without_secrets(message, self._fitter.masked)
+        return line if masked == message else to_line(masked)
 
     def _changed(self, response: JsonObject, request: JsonObject, is_short: bool) -> JsonObject | None:
         method, result = request["method"], member(response, "result")

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...scopes import OffcutError
 from .client import SetupOptions, Verdict
 from .proxies import RegisteredServers, ServerList
-from .settings import Settings
+from .settings import ClientSettings
 from .setup import CLIENTS
 
 Finding = tuple[bool, str]
@@ -24,7 +24,9 @@ def check_clients() -> Iterator[Finding]:
         findings: list[Finding] = []
         for label, options in levels.items():
             try:
-                verdict = client.examine(options, Settings(client.settings_path(options)), f"offcut setup {label}")
+                verdict = client.examine(
+                    options, ClientSettings(client.settings_path(options)), f"offcut setup {label}"
+                )
             except OffcutError as error:
                 verdict = Verdict(str(error))
             if verdict:

@@ -19,7 +19,7 @@ from .hooks import HookList, hook_path, hook_scripts
 from .limits import claude_settings_files
 from .proxies import ServerDialect, ServerList
 from .scripts import is_outdated, template, wrapper
-from .settings import LeftAlone, Settings
+from .settings import ClientSettings, LeftAlone
 from .trials import try_wrapper
 
 _VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
@@ -43,12 +43,12 @@ def server_lists(options: SetupOptions) -> list[ServerList]:
     projects = dict.fromkeys(map(str, (Path.cwd(), project_of(Path.cwd()))))
     if options.remove:
         with contextlib.suppress(OffcutError):
-            projects = Settings(path).table(("projects",))
+            projects = ClientSettings(path).table(("projects",))
     keys = [("mcpServers",), *(("projects", project, "mcpServers") for project in projects)]
     return [ServerList(path, key, _DIALECT) for key in keys]
 
 
-def additions(options: SetupOptions, settings: Settings) -> Additions:
+def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     _refuse_another_prefix(options, settings)
     shell = _own_wrapper(options)
     scripts = {shell: Script(wrapper("claude", options.max_tokens, template("choose_claude.sh")), "the shell wrapper")}
@@ -69,7 +69,7 @@ def additions(options: SetupOptions, settings: Settings) -> Additions:
     )
 
 
-def traces(options: SetupOptions, settings: Settings) -> Traces:
+def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     found = Traces()
     if name := named_scripts(settings.get(_PREFIX)):
         shell = scripts_root() / name / "shell"
@@ -92,7 +92,7 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
         )
 
 
-def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | None:
+def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verdict | None:
     """`again` is the command that repeats this set-up."""
     prefix = settings.get(_PREFIX)
     if not (name := named_scripts(prefix)):
@@ -111,7 +111,7 @@ def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | 
     return _examine_hook(settings, again)
 
 
-def _examine_hook(settings: Settings, again: str) -> Verdict:
+def _examine_hook(settings: ClientSettings, again: str) -> Verdict:
     if not (name := _GREP_HOOK.scripts_named(settings)):
         return Verdict(remark=f"for the shell but not for Grep; `{again}` adds that hook")
     for switch in ("disableAllHooks", "allowManagedHooksOnly"):
@@ -126,10 +126,10 @@ def _own_wrapper(options: SetupOptions) -> Path:
     return scripts_root() / scripts_name("claude", options, settings_path(options).parent) / "shell"
 
 
-def _refuse_another_prefix(options: SetupOptions, settings: Settings) -> None:
+def _refuse_another_prefix(options: SetupOptions, settings: ClientSettings) -> None:
     """Ours would replace one that is set here, or at a level that this one overrides."""
     overridden = [settings.path.with_name("settings.json"), settings_path(SetupOptions())] if options.project else []
-    for each in (settings, *map(Settings, overridden)):
+    for each in (settings, *map(ClientSettings, overridden)):
         prefix = each.string(_PREFIX)
         if not named_scripts(prefix) and (prefix or (each is settings and each.has(_PREFIX))):
             raise LeftAlone(each.path, f"{_VARIABLE} is already {prefix!r}, and there can be only one")
@@ -139,11 +139,11 @@ def _refuse_another_prefix(options: SetupOptions, settings: Settings) -> None:
         )
 
 
-def _settings_in_force() -> list[Settings]:
-    found: list[Settings] = []
+def _settings_in_force() -> list[ClientSettings]:
+    found: list[ClientSettings] = []
     for path in claude_settings_files(os.environ):
         with contextlib.suppress(OffcutError):  # Claude Code passes over a broken file too.
-            settings = Settings(Path(path))
+            settings = ClientSettings(Path(path))
             for key in (("env",), ("sandbox", "filesystem")):
                 settings.table(key)
             found.append(settings)

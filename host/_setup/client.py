@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .edits import real_path
 from .scripts import offcut_program
-from .settings import KeyPath, LeftAlone, Settings
+from .settings import ClientSettings, KeyPath, LeftAlone
 
 SCRIPTS = ".local/share/offcut"
 """Below the home folder."""
@@ -24,6 +24,7 @@ class SetupOptions(NamedTuple):
     remove: bool = False
     wrap: bool = False
     max_tokens: int | None = None
+    mask_secrets: bool = False
 
     @property
     def program(self) -> str:
@@ -118,7 +119,7 @@ def is_customised(server: dict[str, Any]) -> bool:
     return bool(server.keys() - own) or server.get("args") != ["mcp"] or has_own_env or has_own_variables
 
 
-def server_obstacle(settings: Settings, key: KeyPath) -> str:
+def server_obstacle(settings: ClientSettings, key: KeyPath) -> str:
     """Why the client would not get our MCP server from this entry, if it would not."""
     if not is_our_server(settings.get(key)):
         return ""
@@ -129,7 +130,7 @@ def server_obstacle(settings: Settings, key: KeyPath) -> str:
     return ""
 
 
-def server_entry(settings: Settings, key: KeyPath, options: SetupOptions) -> dict[str, Any]:
+def server_entry(settings: ClientSettings, key: KeyPath, options: SetupOptions) -> dict[str, Any]:
     """Our MCP server, with whatever the user has added to it."""
     if settings.has(key) and not is_our_server(settings.get(key)):
         raise LeftAlone(settings.path, 'it has an MCP server named "offcut" that is not ours')

@@ -30,7 +30,7 @@ from .edits import read_file
 from .guidance import END, files_with_guidance, guidance, named_program
 from .proxies import ServerDialect, ServerList
 from .scripts import is_outdated, offcut_program, template, wrapper
-from .settings import KeyPath, LeftAlone, Settings
+from .settings import ClientSettings, KeyPath, LeftAlone
 from .trials import try_program, try_server, try_wrapper
 
 _SERVER = ("mcp_servers", "offcut")
@@ -58,7 +58,7 @@ def server_lists(options: SetupOptions) -> list[ServerList]:
     return [ServerList(settings_path(options), _SERVER[:1], ServerDialect(headers="http_headers"))]
 
 
-def additions(options: SetupOptions, settings: Settings) -> Additions:
+def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     name = _own_scripts(options, settings)
     folder, variables = scripts_root() / name, _variables(name)
     forward = f'#!/bin/sh\nexec {shlex.quote(offcut_program())} "$@"\n'
@@ -77,7 +77,7 @@ def additions(options: SetupOptions, settings: Settings) -> Additions:
     return Additions(scripts, keys, {facts.file_for_guidance(settings if options.project else None): body}, notes)
 
 
-def traces(options: SetupOptions, settings: Settings) -> Traces:
+def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     keys = [key for key in (_FUNCTION, _BASH_ENV) if named_scripts(settings.get(key))]
     names = {named_scripts(settings.get(key)) for key in keys}
     restored: dict[KeyPath, str] = {}
@@ -110,7 +110,7 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
         )
     if options.wrap and not _starts_bash():
         yield f"--wrap does nothing, since Codex starts your login shell, {facts.login_shell()}; set up without it"
-    settings = Settings(settings_path(options))
+    settings = ClientSettings(settings_path(options))
     if obstacle := server_obstacle(settings, _SERVER):
         yield obstacle
     patterns = _include_only(settings)
@@ -119,7 +119,7 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
     if not _is_passed_on(_FUNCTION[-1], patterns):
         yield "shell_environment_policy.include_only keeps offcut from the shell; add BASH_FUNC_offcut* there"
     if options.wrap and not options.project and facts.is_trusted():
-        here = Settings(settings_path(SetupOptions(project=True)))
+        here = ClientSettings(settings_path(SetupOptions(project=True)))
         if here.has(_BASH_ENV) and not named_scripts(here.get(_BASH_ENV)):
             yield f"{here.path} sets another BASH_ENV, which prevails here; remove that one"
     project = settings if options.project else None
@@ -130,7 +130,7 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
         yield f"Codex reads only the beginning of {ours}; move the guidance up, or raise project_doc_max_bytes"
 
 
-def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | None:
+def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verdict | None:
     """`again` is the command that repeats this set-up."""
     if not is_our_server(settings.get(_SERVER)):
         return None
@@ -147,7 +147,7 @@ def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | 
     return Verdict()
 
 
-def _trials(options: SetupOptions, settings: Settings) -> Iterator[str]:
+def _trials(options: SetupOptions, settings: ClientSettings) -> Iterator[str]:
     read = facts.file_that_is_read(settings if options.project else None)
     if read is None or not files_with_guidance([read]):
         yield f"{read or 'AGENTS.md'}, which Codex reads, lacks the guidance"
@@ -162,7 +162,7 @@ def _trials(options: SetupOptions, settings: Settings) -> Iterator[str]:
     yield try_server(settings.string((*_SERVER, "command")), is_trusted=True)
 
 
-def _shell_environment(settings: Settings) -> dict[str, str]:
+def _shell_environment(settings: ClientSettings) -> dict[str, str]:
     """What Codex gives its shell."""
     policy = facts.users_settings().table(_POLICY) | settings.table(_POLICY)
     env = {} if policy.get("inherit") == "none" else dict(os.environ)
@@ -171,7 +171,7 @@ def _shell_environment(settings: Settings) -> dict[str, str]:
     return {name: value for name, value in env.items() if _is_passed_on(name, patterns)}
 
 
-def _include_only(settings: Settings) -> list[str]:
+def _include_only(settings: ClientSettings) -> list[str]:
     key = (*_POLICY, "include_only")
     return (settings if settings.has(key) else facts.users_settings()).strings(key)
 
@@ -184,12 +184,12 @@ def _starts_bash() -> bool:
     return os.path.basename(facts.login_shell()) == "bash"
 
 
-def _read_bytes(project: Settings) -> int:
+def _read_bytes(project: ClientSettings) -> int:
     limits = (settings.get(("project_doc_max_bytes",)) for settings in (project, facts.users_settings()))
     return next((limit for limit in limits if isinstance(limit, int)), _MOST_INSTRUCTION_BYTES)
 
 
-def _own_scripts(options: SetupOptions, settings: Settings) -> str:
+def _own_scripts(options: SetupOptions, settings: ClientSettings) -> str:
     return shared_scripts_name("codex", options, settings.path.parent, named_scripts(settings.get(_FUNCTION)))
 
 
@@ -203,7 +203,7 @@ def _variables(scripts: str) -> dict[KeyPath, str]:
     }
 
 
-def _server(options: SetupOptions, settings: Settings) -> dict[str, Any]:
+def _server(options: SetupOptions, settings: ClientSettings) -> dict[str, Any]:
     server = server_entry(settings, _SERVER, options)
     # Codex gives a server almost none of its own environment.
     if store_in_force() and options.project:
@@ -213,7 +213,7 @@ def _server(options: SetupOptions, settings: Settings) -> dict[str, Any]:
     return server
 
 
-def _refuse_another_bash_env(options: SetupOptions, settings: Settings) -> None:
+def _refuse_another_bash_env(options: SetupOptions, settings: ClientSettings) -> None:
     """Ours would replace one that is set here, or at a level that this one overrides."""
     for each in (settings, facts.users_settings()) if options.project else (settings,):
         if each.has(_BASH_ENV) and not named_scripts(value := each.string(_BASH_ENV)):

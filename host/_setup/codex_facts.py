@@ -11,7 +11,7 @@ from pathlib import Path
 from ...commands import project_of
 from .edits import read_file
 from .guidance import stays_in_its_folder, without_guidance
-from .settings import LeftAlone, Settings
+from .settings import ClientSettings, LeftAlone
 
 _OVERRIDE, _USUAL = "AGENTS.override.md", "AGENTS.md"
 _FALLBACKS = ("project_doc_fallback_filenames",)
@@ -21,8 +21,8 @@ def users_folder() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
 
 
-def users_settings() -> Settings:
-    return Settings(users_folder() / "config.toml")
+def users_settings() -> ClientSettings:
+    return ClientSettings(users_folder() / "config.toml")
 
 
 def login_shell() -> str:
@@ -48,7 +48,7 @@ def is_trusted() -> bool:
     return next(filter(None, levels), "") == "trusted"
 
 
-def instruction_files(project: Settings | None) -> list[Path]:
+def instruction_files(project: ClientSettings | None) -> list[Path]:
     """Those that Codex looks for, in order: the user's, or with its settings the project's. It reads only one."""
     if project is None:
         return [users_folder() / name for name in (_OVERRIDE, _USUAL)]
@@ -61,7 +61,7 @@ def instruction_files(project: Settings | None) -> list[Path]:
     return [Path.cwd() / name for name in dict.fromkeys(names)]
 
 
-def file_for_guidance(project: Settings | None) -> Path:
+def file_for_guidance(project: ClientSettings | None) -> Path:
     """The one that holds the user's own instructions, so that ours never take its place."""
     candidates = instruction_files(project)
     present = [path for path in candidates if path.is_file()]
@@ -70,7 +70,7 @@ def file_for_guidance(project: Settings | None) -> Path:
     return next(iter([*written, *(present if project else ())]), usual)
 
 
-def file_that_is_read(project: Settings | None) -> Path | None:
+def file_that_is_read(project: ClientSettings | None) -> Path | None:
     """An empty file is passed over among the user's, but hides the others among a project's."""
     present = (path for path in instruction_files(project) if path.is_file())
     return next((path for path in present if project or (read_file(path) or "").strip()), None)

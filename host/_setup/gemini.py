@@ -25,7 +25,7 @@ from .hook_trials import try_geminis_hook
 from .hooks import HookList, hook_path, hook_scripts
 from .limits import gemini_limit
 from .proxies import ServerDialect, ServerList
-from .settings import LeftAlone, Settings
+from .settings import ClientSettings, LeftAlone
 from .trials import try_program, try_server
 
 _SERVER = ("mcpServers", "offcut")
@@ -42,7 +42,7 @@ def server_lists(options: SetupOptions) -> list[ServerList]:
     return [ServerList(settings_path(options), _SERVER[:1], ServerDialect(url="httpUrl"))]
 
 
-def additions(options: SetupOptions, settings: Settings) -> Additions:
+def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     server = server_entry(settings, _SERVER, options)
     if store := store_in_force():
         server["env"] = settings.table((*_SERVER, "env")) | {
@@ -64,7 +64,7 @@ def additions(options: SetupOptions, settings: Settings) -> Additions:
     )
 
 
-def traces(options: SetupOptions, settings: Settings) -> Traces:
+def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     likely = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
     found = Traces(likely_keys=likely, instructions=files_with_guidance(_instruction_files(options, settings)))
     name = _SHELL_HOOK.scripts_named(settings)
@@ -73,10 +73,10 @@ def traces(options: SetupOptions, settings: Settings) -> Traces:
 
 def obstacles(options: SetupOptions) -> Iterator[str]:
     """What would keep a sound set-up from working."""
-    settings = Settings(settings_path(options))
+    settings = ClientSettings(settings_path(options))
     if obstacle := server_obstacle(settings, _SERVER):
         yield obstacle
-    for each in (settings, Settings(settings_path(SetupOptions()))) if options.project else (settings,):
+    for each in (settings, ClientSettings(settings_path(SetupOptions()))) if options.project else (settings,):
         allowed, excluded = (each.strings(("mcp", name)) for name in ("allowed", "excluded"))
         if "offcut" in excluded or (allowed and "offcut" not in allowed):
             yield f"mcp.allowed or mcp.excluded in {each.path} keeps the MCP server out; let offcut in"
@@ -86,7 +86,7 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
         yield f"a project's files name no path of yours; put the folder of {own_name()} on your PATH"
 
 
-def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | None:
+def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verdict | None:
     """`again` is the command that repeats this set-up."""
     if not is_our_server(settings.get(_SERVER)):
         return None
@@ -103,7 +103,7 @@ def _bar() -> str:
     return bar_to_hook(os.getcwd()) or bar_to_reading(os.getcwd(), str(settings_path(SetupOptions()).with_name("tmp")))
 
 
-def _trials(options: SetupOptions, settings: Settings) -> Iterator[str]:
+def _trials(options: SetupOptions, settings: ClientSettings) -> Iterator[str]:
     files = _instruction_files(options, settings)
     if not (guided := files_with_guidance(files)):
         yield f"{files[0]} has lost its guidance"
@@ -116,9 +116,11 @@ def _trials(options: SetupOptions, settings: Settings) -> Iterator[str]:
         yield try_geminis_hook(name, limit)
 
 
-def _instruction_files(options: SetupOptions, settings: Settings) -> list[Path]:
+def _instruction_files(options: SetupOptions, settings: ClientSettings) -> list[Path]:
     """Gemini CLI reads them all. A project that names none has the user's names."""
-    source = settings if settings.has(_FILE_NAMES) or not options.project else Settings(settings_path(SetupOptions()))
+    source = (
+        settings if settings.has(_FILE_NAMES) or not options.project else ClientSettings(settings_path(SetupOptions()))
+    )
     names = [name.strip() for name in source.strings(_FILE_NAMES) if name.strip()] or ["GEMINI.md"]
     for name in names:
         if not stays_in_its_folder(name):

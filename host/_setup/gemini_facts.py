@@ -12,7 +12,7 @@ from typing import Any
 from .edits import read_file, real_path
 from .hooks import HOOK_NAME
 from .limits import gemini_settings_files
-from .settings import Settings
+from .settings import ClientSettings
 
 _READ_FILE = {"read_file", "ReadFileTool"}
 _IGNORE_FILES = (".git", ".gitignore", ".geminiignore")
@@ -41,8 +41,8 @@ def bar_to_reading(project: str, folder: str) -> str:
     return ""
 
 
-def _settings_in_force(project: str) -> list[Settings]:
-    return [Settings(Path(path)) for path in gemini_settings_files(os.environ, project)]
+def _settings_in_force(project: str) -> list[ClientSettings]:
+    return [ClientSettings(Path(path)) for path in gemini_settings_files(os.environ, project)]
 
 
 def _policy_against_reading(policies: Path, folder: str) -> Path | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from .client import SCRIPTS, Script, SetupOptions, named_scripts, scripts_root
 from .scripts import hook_script
-from .settings import KeyPath, Settings
+from .settings import ClientSettings, KeyPath
 
 HOOK_NAME = "offcut"
 
@@ -23,7 +23,7 @@ class HookList(NamedTuple):
         hook = {"type": "command", "command": hook_command(scripts)}
         return {"matcher": self.matcher, "hooks": [{"name": HOOK_NAME, **hook} if self.has_names else hook]}
 
-    def scripts_named(self, settings: Settings) -> str:
+    def scripts_named(self, settings: ClientSettings) -> str:
         """The folder of our scripts that the list leads to, if it does."""
         return next((name for entry in settings.items(self.key) for name in scripts_of(entry) if name), "")
 
@@ -49,7 +49,7 @@ def scripts_of(entry: object) -> list[str]:
     return [name if (name := named_scripts(each)) and each == hook_command(name) else "" for each in commands]
 
 
-def reconcile_hook(settings: Settings, key: KeyPath, wanted: dict[str, Any] | None) -> str:
+def reconcile_hook(settings: ClientSettings, key: KeyPath, wanted: dict[str, Any] | None) -> str:
     """Leave `wanted` as our only entry. Gives a note if the user's own hooks share an entry with ours."""
     [scripts] = scripts_of(wanted) or [None]
     is_there, note = False, ""

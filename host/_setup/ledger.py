@@ -26,6 +26,12 @@ class Ledger:
     """The files that hold our guidance."""
     created: list[str] = attrs.Factory(list[str])
     """The user's files and folders that were not there before."""
+    own_file: str = ""
+    """Offcut's own settings file at this set-up's level."""
+    has_budget: bool = False
+    """Whether it needs the rule for plain file reads in that file."""
+    found_masking: bool = False
+    """Whether that file had set-up's line for masking before any set-up here, as from a colleague's commit."""
 
     def text(self) -> str:
         return json.dumps(attrs.asdict(self)) + "\n"

@@ -16,11 +16,40 @@ CLAUDE_FAILURE_CHARACTERS = 11_000
 CLAUDE_GREP_CHARACTERS = 20_000
 GEMINI_CHARACTERS = 40_000
 EXCERPT_BYTES = 10_000
+CLAUDE_PREVIEW_BYTES = 2300
+"""What Claude Code shows of a successful result that is too long, with its words about the file."""
 
 _SETTING = "bashOutputMaxChars"
 _LEAST_SETTING, _MOST_SETTING = 4000, 128_000
 _VARIABLE_ONLY_LOWERS_SINCE = [2, 1, 358]
 """The earliest version on which that was measured."""
+
+
+def kept_by_client(size: int, failed: bool) -> int:
+    """How many of so many bytes would reach the model without us, in the client that has started this process."""
+    env = os.environ
+    if "CODEX_THREAD_ID" in env:
+        return kept_by("codex", size, failed)
+    if "GEMINI_CLI" in env:
+        return min(size, gemini_limit(env, os.curdir) or size)
+    if "CLAUDE_CODE_SESSION_ID" in env or env.get("AI_AGENT", "").startswith("claude"):
+        return kept_by("claude", size, failed)
+    return min(size, CLAUDE_BYTES)  # The lowest of the clients' limits, so as not to overstate a saving.
+
+
+def kept_of_a_tool_result(size: int, failed: bool) -> int:
+    """The same for an MCP result, by the lowest of the clients' limits."""
+    return min(size, CODEX_BYTES)
+
+
+def kept_by(client: str, size: int, failed: bool) -> int:
+    """The same for one of the two clients that have a wrapper."""
+    if client == "codex":
+        return min(size, CODEX_BYTES)
+    limit = claude_limit(os.environ)
+    if failed:
+        return min(size, limit, CLAUDE_FAILURE_CHARACTERS)
+    return size if size <= limit else min(limit, CLAUDE_PREVIEW_BYTES)
 
 
 def claude_settings_files(env: Mapping[str, str]) -> list[str]:

@@ -13,7 +13,7 @@ from .hook_trials import try_opencodes_hook
 from .hooks import hook_path, hook_scripts
 from .proxies import ServerDialect, ServerList
 from .scripts import template
-from .settings import LeftAlone, Settings
+from .settings import ClientSettings, LeftAlone
 
 _DIALECT = ServerDialect(env="environment", types=("local", "remote"), has_args=False)
 
@@ -28,7 +28,7 @@ def server_lists(options: SetupOptions) -> list[ServerList]:
     return [ServerList(each / f"opencode.{kind}", ("mcp",), _DIALECT) for each in folders for kind in ("json", "jsonc")]
 
 
-def additions(options: SetupOptions, settings: Settings) -> Additions:
+def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     path, named = _plug_in_path(options), _scripts_named(options)
     if not named and read_file(path) is not None:
         raise LeftAlone(path, "it is not our plug-in")
@@ -37,7 +37,7 @@ def additions(options: SetupOptions, settings: Settings) -> Additions:
     return Additions(hook_scripts("opencode", name, options), plug_ins={path: _plug_in(name)}, notes=notes)
 
 
-def traces(options: SetupOptions, settings: Settings) -> Traces:
+def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     name = _scripts_named(options)
     return Traces([hook_path(name)], plug_ins=[_plug_in_path(options)]) if name else Traces()
 
@@ -49,7 +49,7 @@ def obstacles(options: SetupOptions) -> Iterator[str]:
             yield f"{variable} keeps opencode from loading the plug-in; unset it"
 
 
-def examine(options: SetupOptions, settings: Settings, again: str) -> Verdict | None:
+def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verdict | None:
     """`again` is the command that repeats this set-up."""
     if not (name := _scripts_named(options)):
         return None

@@ -16,7 +16,7 @@ from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from .client import SetupOptions
 from .edits import Edit, read_file
-from .settings import KeyPath, LeftAlone, Settings
+from .settings import ClientSettings, KeyPath, LeftAlone
 
 # With these the client signs in, or works out headers, which the proxy cannot do in its place.
 _SIGN_IN_KEYS = (
@@ -48,7 +48,7 @@ class ServerList(NamedTuple):
 class ServerEntry:
     """Edits stay in the settings' text. Every method may raise `OffcutError`."""
 
-    def __init__(self, settings: Settings, place: ServerList, name: str) -> None:
+    def __init__(self, settings: ClientSettings, place: ServerList, name: str) -> None:
         self.name = name
         self._settings = settings
         self._key = (*place.key, name)
@@ -187,7 +187,7 @@ class RegisteredServers:
     """The servers of one client at one level. Writes nothing."""
 
     def __init__(self, lists: Iterable[ServerList]) -> None:
-        self._files: dict[Path, Settings] = {}
+        self._files: dict[Path, ClientSettings] = {}
         self.entries = list(self._entries(lists))
 
     @staticmethod
@@ -202,6 +202,6 @@ class RegisteredServers:
     def _entries(self, lists: Iterable[ServerList]) -> Iterator[ServerEntry]:
         for place in lists:
             if place.path not in self._files:
-                self._files[place.path] = Settings(place.path)
+                self._files[place.path] = ClientSettings(place.path)
             for name in self._files[place.path].table(place.key):
                 yield ServerEntry(self._files[place.path], place, name)

@@ -6,23 +6,29 @@ Only what the ledger or the traces show to be ours is ever changed or taken out.
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .client import SCRIPTS, Additions, Traces, is_customised, is_our_server, scripts_root
+from .client import SCRIPTS, Additions, SetupOptions, Traces, is_customised, is_our_server, scripts_root
 from .edits import Edit, read_file, real_path
 from .guidance import with_guidance
 from .hooks import reconcile_hook
 from .ledger import Ledger, ledger_path, other_ledgers, read_ledger
-from .settings import KeyPath, LeftAlone, Settings
+from .own_file import own_path, what_changed, with_file_reads, with_masking, without_file_reads, without_masking
+from .settings import ClientSettings, KeyPath, LeftAlone
 
 
 class Reconciliation:
     """Writes nothing until `apply`. Raises `OffcutError`."""
 
-    def __init__(self, client: str, settings: Settings, wanted: Additions, traces: Traces) -> None:
+    def __init__(
+        self, client: str, settings: ClientSettings, wanted: Additions, traces: Traces, options: SetupOptions
+    ) -> None:
         self.notes: list[str] = []
+        self.has_rule = False
+        """Whether the rule for plain file reads will be in place."""
         self._settings = settings
         self._wanted = wanted
         self._traces = traces
@@ -35,6 +41,7 @@ class Reconciliation:
         self._created = {each for ledger in (self._old, *self._others) for each in ledger.created}
         scripts = [Edit(each, read_file(each), *script, is_script=True) for each, script in wanted.scripts.items()]
         users_files = [self._edit_settings(), *self._edit_instructions(), *self._edit_plug_ins()]
+        users_files += self._edit_own_file(options)
         self._note_creations([*(edit.path for edit in (*scripts, *users_files) if edit.after is not None), path])
         has_additions = bool(wanted.keys or wanted.plug_ins)
         ledger = Edit(path, read_file(path), self._new.text() if has_additions else None, "the list for --remove")
@@ -98,6 +105,32 @@ class Reconciliation:
         for path in dict.fromkeys([*self._wanted.plug_ins, *self._traces.plug_ins]):
             yield Edit(path, read_file(path), self._wanted.plug_ins.get(path), "the plug-in")
 
+    def _edit_own_file(self, options: SetupOptions) -> Iterator[Edit]:
+        """Masking stays until the last set-up of its level goes, so that setting up again never turns it off."""
+        path = own_path(options)
+        sharers = [ledger for ledger in self._others if ledger.own_file == str(path)]
+        self._new.own_file, self._new.has_budget = str(path), bool(options.max_tokens) and not options.remove
+        if not os.path.isfile(path) and (options.remove or not (options.mask_secrets or options.max_tokens)):
+            return
+        before = read_file(path)
+        text = before or ""
+        earlier = [ledger for ledger in (self._old, *sharers) if ledger.own_file]
+        self._new.found_masking = (
+            any(ledger.found_masking for ledger in earlier) if earlier else without_masking(text) != text
+        )
+        if options.mask_secrets and not options.remove:
+            text = with_masking(text, path)
+        if self._new.has_budget:
+            try:
+                text, self.has_rule = with_file_reads(text, path), True
+            except LeftAlone as error:
+                self.notes.append(f"Warning: there is no rule for plain file reads, since {error}.")
+        elif self._old.has_budget and not any(ledger.has_budget for ledger in sharers):
+            text = without_file_reads(text, path)
+        if options.remove and not self._new.found_masking and not sharers:
+            text = without_masking(text)
+        yield self._edit_users_file(path, before, text, what_changed(before or "", text))
+
     def _edit_users_file(self, path: Path, before: str | None, after: str, what: str) -> Edit:
         is_ours = before is None or (after != before and str(real_path(path)) in self._created)
         return Edit(path, before, None if is_ours and not after.strip() else after, what)
@@ -123,7 +156,7 @@ class Reconciliation:
         return False
 
 
-def _with_traces(ledger: Ledger | None, traces: Traces, settings: Settings) -> Ledger:
+def _with_traces(ledger: Ledger | None, traces: Traces, settings: ClientSettings) -> Ledger:
     """With no ledger but traces of a set-up, what usually comes with them is taken to be ours as well.
 
     That guess can cost only a server entry exactly like ours, and tables or files that are empty without our part.
@@ -142,5 +175,5 @@ def _with_traces(ledger: Ledger | None, traces: Traces, settings: Settings) -> L
     return ledger
 
 
-def _is_unchanged(settings: Settings, key: KeyPath, written: Any) -> bool:
+def _is_unchanged(settings: ClientSettings, key: KeyPath, written: Any) -> bool:
     return is_our_server(settings.get(key)) if is_our_server(written) else settings.get(key) == written

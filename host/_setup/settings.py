@@ -19,7 +19,7 @@ class LeftAlone(OffcutError):
         super().__init__(f"{path} was left alone: {problem}; mend that and run setup again")
 
 
-class Settings:
+class ClientSettings:
     """Edits stay in `text`. Every method may raise `LeftAlone`."""
 
     def __init__(self, path: Path) -> None:

@@ -10,10 +10,11 @@ from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from . import claude, codex, gemini, opencode
 from .client import Additions, SetupOptions, store_in_force
-from .edits import Edit, real_path
+from .edits import Edit, read_file, real_path
+from .own_file import notes_on_own_file, own_path, what_changed, with_masking
 from .proxies import RegisteredServers
 from .reconcile import Reconciliation
-from .settings import Settings
+from .settings import ClientSettings
 
 CLIENTS = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
 
@@ -25,16 +26,17 @@ def set_up(name: str, options: SetupOptions, dry_run: bool = False) -> Output:
     if options.project and real_path(client.settings_path(options)) == real_path(client.settings_path(SetupOptions())):
         raise UsageError("setup: this folder's settings are the user's; leave out --project, or go to a project")
     unproxied = _remove_proxies(name, options, dry_run) if options.remove else []
-    settings = Settings(client.settings_path(options))
+    settings = ClientSettings(client.settings_path(options))
     traces = client.traces(options, settings)
     wanted = Additions() if options.remove else client.additions(options, settings)
-    change = Reconciliation(name, settings, wanted, traces)
+    change = Reconciliation(name, settings, wanted, traces, options)
     warnings = [] if options.remove else list(client.obstacles(options))
     if not options.remove and client in (codex, gemini) and not has_sdk():
         warnings.append(MISSING_SDK)
+    own_notes = [] if options.remove else list(notes_on_own_file(name, options, change.has_rule))
     if not dry_run:
         change.apply()
-    notes = [*wanted.notes, *change.notes, *(f"Warning: {warning}." for warning in warnings)]
+    notes = [*wanted.notes, *own_notes, *change.notes, *(f"Warning: {warning}." for warning in warnings)]
     return _report([*unproxied, *change.edits], notes, dry_run)
 
 
@@ -59,7 +61,15 @@ def set_up_proxy(name: str, wanted: Sequence[str], options: SetupOptions, dry_ru
         else:
             notes += entry.wrap(options)
     edits = servers.edits(f"the MCP server {', '.join(wanted)}")
+    if options.mask_secrets and not options.remove:
+        edits += _turn_masking_on(options)
     return _report(_applied(edits, dry_run), list(dict.fromkeys(notes)), dry_run)
+
+
+def _turn_masking_on(options: SetupOptions) -> list[Edit]:
+    before = read_file(path := own_path(options))
+    after = with_masking(before or "", path)
+    return [] if after == before else [Edit(path, before, after, what_changed(before or "", after))]
 
 
 def _notes_on_proxies(client: str, options: SetupOptions) -> list[str]:

@@ -15,7 +15,7 @@ from ...catalog import Request
 from ...delivery import to_text
 from ...scopes import BackgroundPipes, Cancellation, NativeRuntime, OffcutError, Processes
 from .._core.installation import MISSING_SDK, has_sdk
-from .._variables import WRAPPER_VARIABLE
+from .._surroundings import TRIAL_VARIABLE, WRAPPER_VARIABLE
 from .scripts import offcut_program
 
 _SECONDS = 30
@@ -74,6 +74,7 @@ class Trial(NamedTuple):
 
 def run_trial(argv: Sequence[str], env: Mapping[str, str] | None, stdin: str = "") -> Trial:
     env = {name: value for name, value in (env or os.environ).items() if name != WRAPPER_VARIABLE}
+    env[TRIAL_VARIABLE] = "1"
     output = bytearray()
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode())

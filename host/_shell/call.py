@@ -3,20 +3,31 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...catalog import RESERVED_NAMES, Catalog, Entry
 from ...commands import BUILTIN_COMMANDS, builtin_modules
-from ...delivery import Budget, Output, Result, to_bytes
-from ...scopes import Caller, EarlyChild, NativeRuntime, OffcutError, ProcessScope, Retained, UsageError, runtime_named
+from ...delivery import Budget, Output, Result
+from ...scopes import (
+    Caller,
+    EarlyChild,
+    NativeRuntime,
+    OffcutError,
+    ProcessScope,
+    Retained,
+    Stream,
+    UsageError,
+    runtime_named,
+)
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
 from .._core.installation import find_module, installed
 from .._core.loop import LazyLoop
 from .._core.messages import error_output, unknown_command
 from .._core.options import HostOptions
-from .._core.prepare import Call, Terms, prepare_call, working_folder
+from .._core.prepare import Call, Terms, as_two_streams, prepare_call, working_folder
+from .._settings.settings import Settings
 from .channel import channel_for, progress_for
 
 
@@ -31,6 +42,7 @@ class Shell(NamedTuple):
     """A client wrapper's, on that client's channel."""
     is_shim: bool = False
     on_completed: Callable[[CallCompleted], object] | None = None
+    settings: Settings = Settings()
 
     def run(self, name: str, args: Sequence[str], host_words: Sequence[str]) -> int:
         """Run a command, write out its result, and give the status to end with."""
@@ -40,16 +52,11 @@ class Shell(NamedTuple):
         code = self._dispatch(call)
         return code if 0 <= code <= 255 else 1
 
-    def show(self, output: Output | Result, as_json: bool) -> int:
+    def show(self, output: Output | Result, as_json: bool, data: Mapping[str, object] | None = None) -> int:
         """Write out what has been published, or needs no budget, and give the status to end with."""
-        if not as_json:
-            stdout, stderr = to_bytes(output.stdout), to_bytes(output.stderr)
-            return self.caller.deliver([("stdout", stdout), ("stderr", stderr)], output.exit_code)
-        from ...delivery import to_json
-
         if isinstance(output, Output):
-            output = Result(output.stdout, output.stderr, output.exit_code, output.failure_class)
-        return self.caller.deliver([("stdout", to_json(output))], output.exit_code)
+            output, data = Result(output.stdout, output.stderr, output.exit_code, output.failure_class), output.data
+        return self.caller.deliver(_as_json(output, data) if as_json else as_two_streams(output), output.exit_code)
 
     def _terms(self, options: HostOptions) -> Terms:
         process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP
@@ -60,6 +67,10 @@ class Shell(NamedTuple):
             functools.partial(progress_for, options, self.caller),
             self.budget,
             process_scope=ProcessScope.DEDICATED_HOST_PROCESS if self.is_shim else process_scope,
+            settings=self.settings,
+            as_given=_as_json if options.json else as_two_streams,
+            can_stream=not options.json,
+            is_wrapped=self.budget is not None,
         )
 
     def _dispatch(self, call: Call) -> int:
@@ -78,12 +89,14 @@ class Shell(NamedTuple):
                 caller=self.caller,
                 early=self.early,
                 find_module=find_module,
+                settings=self.settings,
             )
             # What a module prints must not land in the result, which may be JSON.
             held.enter_context(contextlib.redirect_stdout(sys.stderr))
             code = 1
             try:
-                code = self.show(dispatcher.complete(call, stdin), call.options.json)
+                result, data = dispatcher.complete(call, stdin)
+                code = self.show(result, call.options.json, data)
             finally:
                 try:
                     dispatcher.close()
@@ -93,6 +106,12 @@ class Shell(NamedTuple):
                 with contextlib.suppress(OSError, AttributeError):
                     sys.stderr.flush()
         return code
+
+
+def _as_json(result: Result, data: Mapping[str, object] | None = None) -> list[tuple[Stream, bytes]]:
+    from ...delivery import to_json
+
+    return [("stdout", to_json(result, data))]
 
 
 def _find(name: str) -> Entry:

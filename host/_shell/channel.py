@@ -8,10 +8,7 @@ from ...delivery import Budget, Channel, Progress
 from ...scopes import Caller
 from .._core.installation import own_name
 from .._core.options import HostOptions
-from .._variables import LAUNCH_VARIABLE, WRAPPER_VARIABLE
-
-_AGENT_VARIABLES = ("AI_AGENT", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", LAUNCH_VARIABLE)
-"""Clients set these for the commands that they run."""
+from .._surroundings import WRAPPER_VARIABLE, is_watched
 
 
 def channel_for(options: HostOptions, caller: Caller) -> Channel:
@@ -32,10 +29,5 @@ def progress_for(options: HostOptions, caller: Caller, budget: Budget) -> Progre
         return Progress()
     if budget.raw:
         return Progress(caller.write)
-    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=_is_watched(budget))
-
-
-def _is_watched(budget: Budget) -> bool:
-    """Whether a person reads our output as it comes. An agent's client may give its commands a terminal too."""
-    is_wrapped = bool(budget.channel.success_bytes) or WRAPPER_VARIABLE in os.environ
-    return os.isatty(1) and not is_wrapped and not any(name in os.environ for name in _AGENT_VARIABLES)
+    at_a_terminal = is_watched() and not budget.channel.success_bytes
+    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=at_a_terminal)

@@ -1,4 +1,4 @@
-"""Offcut in agent frameworks. Each module here needs the extra of its name."""
+"""Offcut in agent frameworks, and in OpenTelemetry. Each module here needs the extra of its name."""
 
 from ._fitting import AdapterOptions
 

@@ -11,6 +11,7 @@ from ...scopes import Retained, UsageError
 from .._core.events import CallCompleted
 from .._core.results import ResultFitter
 from .._core.tools import ToolReply
+from .._settings.settings import Settings, validated
 
 REFERENCES_KEY = "offcut_references"
 
@@ -28,6 +29,8 @@ class AdapterOptions(TypedDict, total=False):
     """The name of the tool that is added, by default `read`."""
     on_completed: Callable[[CallCompleted], object]
     """Called, on another thread if the agent is async, for each result that is shortened and each page."""
+    settings: Settings
+    """The owner's rules and masking. No settings file is read unless this is `Settings.load()`."""
 
 
 def fitter_for(options: AdapterOptions) -> ResultFitter:
@@ -41,6 +44,7 @@ def fitter_for(options: AdapterOptions) -> ResultFitter:
         store=options.get("store"),
         excerpter=options.get("excerpter"),
         on_completed=options.get("on_completed"),
+        settings=validated(options.get("settings")),
     )
 
 

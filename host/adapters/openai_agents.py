@@ -100,10 +100,8 @@ class _FittedTools:
             fitted = self._fitter.fit_blocks(blocks, _BLOCKS, source)
             return fitted.blocks if fitted else cast("object", result)
         text = str(cast("object", result))  # As the SDK sends it.
-        if self._fitter.passes(text):
-            return cast("object", result)
         reply = None
-        if not isinstance(result, str):
+        if not isinstance(result, str) and not self._fitter.passes(text, budget=self._fitter.budget_for(source)):
             with contextlib.suppress(ValueError):
                 reply = self._fitter.fit_json(to_jsonable_python(result), source)
         reply = reply or self._fitter.fit(text, source)

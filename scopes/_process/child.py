@@ -92,7 +92,8 @@ class Child:
 
     def send_signal(self, number: int) -> None:
         """Signal the group if it is ours, even when its leader is gone; otherwise the child alone."""
-        self.last_signal = number
+        if self.status is None or not self.last_signal:  # One that comes after its end must not hide the cause.
+            self.last_signal = number
         try:
             if self.leads_group:
                 os.killpg(self.pid, number)

@@ -24,7 +24,8 @@ class RuntimeAdapter(Protocol):
     """Says what commands can count on, and turns a command into the local program that runs it.
 
     You may leave out `memory_budget`, `shares_workspace` and `build_argv_command`, and also the `pty` parameter if
-    a terminal needs nothing special.
+    a terminal needs nothing special. You may add a `description`: the text from which `runtime_named` builds the same
+    runtime in any process. `check_runtime` tests one.
     """
 
     @property
@@ -81,9 +82,7 @@ def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: str | os.
         build = runtime.build_shell_command
     else:  # A runtime need not inherit from the protocol, and then has none of its defaults.
         build = getattr(runtime, "build_argv_command", functools.partial(RuntimeAdapter.build_argv_command, runtime))
-    return (
-        build(command, cwd, pty=pty) if isinstance(runtime, FullRuntime) or _takes_pty(build) else build(command, cwd)
-    )
+    return build(command, cwd, pty=pty) if _takes_pty(build) else build(command, cwd)
 
 
 def _takes_pty(build: Callable[..., Invocation]) -> bool:
@@ -110,12 +109,18 @@ def invocation_for(
 class FullRuntime:
     """The capabilities of a runtime that has a shell, files and time."""
 
+    name: str
     has_shell_access = True
     has_filesystem_access = True
     supports_long_running = True
     shares_workspace = True
     storage_path: Path | None = None
     memory_budget = 0
+
+    @property
+    def description(self) -> str:
+        """Its name, from which `runtime_named` builds it again."""
+        return self.name
 
     def build_shell_command(
         self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False
@@ -163,6 +168,8 @@ class RestrictedRuntime:
 
     def __init__(self, memory_budget: int = 64 << 20) -> None:
         self.memory_budget = memory_budget
+        self.description = f"restricted:{memory_budget}"
+        """The text from which `runtime_named` builds it again."""
 
     def build_shell_command(
         self, command: str, workspace_dir: str | os.PathLike[str], *, pty: bool = False

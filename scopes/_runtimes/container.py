@@ -15,6 +15,17 @@ from .adapter import FullRuntime
 from .far import RUN_QUIETLY, job_name, require, without_pagers
 
 
+def installed_engines() -> list[str]:
+    """In order of preference. With none, it is podman that will be reported as missing."""
+    return [engine for engine in ("podman", "docker") if shutil.which(engine)] or ["podman"]
+
+
+def attaching(engine: str, pty: bool) -> list[str]:
+    """The options with which `run` and `exec` pass stdin on exactly."""
+    keeps_attached = ["--detach-keys", ""] if engine == "podman" else []  # Or Ctrl-P Ctrl-Q in stdin would detach.
+    return ["--interactive", *(["--tty"] if pty else []), *keeps_attached]
+
+
 @final
 class ContainerRuntime(FullRuntime):
     """A fresh container for each program, with the workspace mounted at its own path.
@@ -28,7 +39,7 @@ class ContainerRuntime(FullRuntime):
         self.name = f"container+net:{image}" if network else f"container:{image}"
         self._image = image
         self._network = network
-        self._engine = "docker" if shutil.which("docker") and not shutil.which("podman") else "podman"
+        self._engine = installed_engines()[0]
 
     @functools.cached_property
     def _writes_as_root(self) -> bool:
@@ -45,14 +56,13 @@ class ContainerRuntime(FullRuntime):
         engine, workspace, job = self._engine, os.path.realpath(workspace_dir), job_name()
         quoted = workspace.replace('"', '""')
         run = [
-            *(engine, "run", "--rm", "--interactive", "--name", job, "--stop-timeout", "0", "--pull", "never"),
+            *(engine, "run", "--rm", "--name", job, "--stop-timeout", "0", "--pull", "never"),
             *("--mount", f'type=bind,"source={quoted}","target={quoted}"', "--workdir", workspace),
             # SELinux would refuse the mount. The other remedy, `:z`, relabels the user's files for good.
             *("--security-opt", "label=disable"),
             *(["--user", f"{os.geteuid()}:{os.getegid()}"] if self._writes_as_root else []),
             *([] if self._network else ["--network", "none"]),
-            *(["--tty"] if pty else []),
-            *(["--detach-keys", ""] if engine == "podman" else []),  # Or Ctrl-P Ctrl-Q in stdin would detach.
+            *attaching(engine, pty),
             # As process 1 the command would ignore TERM, so a shell takes that place.
             *("--entrypoint", "/bin/sh", self._image, "-c", f"{RUN_QUIETLY}; exit", "sh"),
         ]

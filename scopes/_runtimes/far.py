@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import subprocess
 from collections.abc import Sequence
+from signal import SIGPIPE
+from typing import NamedTuple
 
 from .._errors import RuntimeFailure
 from .._process.terminal import NO_PAGERS
@@ -13,6 +15,44 @@ _CHECK_SECONDS = 60
 
 RUN_QUIETLY = 'exec 3>&2 2>/dev/null; (exec "$@" 2>&3 3>&-)'
 """Shell text that runs its arguments and outlives them, without adding "Terminated" to their stderr."""
+
+
+class NotedGroup(NamedTuple):
+    """Shell texts for a command that leads a process group on a far side which outlives it.
+
+    A note there lets a second connection signal the group, and then says whether a status that the client also gives
+    for its own failures was the command's. Each text takes the job's name as `$0`.
+    """
+
+    folder: str
+    clients_statuses: tuple[int, ...]
+
+    @property
+    def doubtful_statuses(self) -> tuple[int, ...]:
+        """After these the note stays. SIGPIPE may mean that we have died, and that our signals are yet to come."""
+        return *self.clients_statuses, 128 + SIGPIPE
+
+    @property
+    def run(self) -> str:
+        """Runs its arguments."""
+        doubtful = "|".join(map(str, self.doubtful_statuses))
+        return (
+            f'note={self.folder}/.$0; (set -C; echo $$ > "$note") || exit 125; stopped=; trap stopped=1 TERM; '
+            f"{RUN_QUIETLY}; status=$?; "
+            f'case $status in {doubtful}) echo ended >> "$note" ;; *) [ -n "$stopped" ] || rm -f "$note" ;; esac; '
+            "exit $status"
+        )
+
+    @property
+    def signal(self) -> str:
+        """Sends the signal whose number is its argument."""
+        note = f'"{self.folder}/.$0"'
+        return f'read -r group < {note} && kill "-$1" "-$group"; sent=$?; [ "$1" != 9 ] || rm -f {note}; exit $sent'
+
+    @property
+    def has_ended(self) -> str:
+        """Succeeds if a doubtful status was the command's own."""
+        return f'grep -q ended "{self.folder}/.$0" && rm "{self.folder}/.$0"'
 
 
 def job_name() -> str:

@@ -16,21 +16,13 @@ from .._errors import UsageError
 from .._process.invocation import FarSide, Invocation
 from .._sockets import socket_folder
 from .adapter import FullRuntime
-from .far import RUN_QUIETLY, job_name, require, without_pagers
+from .far import NotedGroup, job_name, require, without_pagers
 
 _SSH_FAILED = 255
 _TURN_SECONDS = 30
 _TURN_POLL_SECONDS = 0.01
 
-# sshd makes this shell a group leader. Its note lets a second connection signal the group, and then says
-# whether a status of 255 was the command's own.
-_RUN = (
-    'note=/tmp/.$0; (set -C; echo $$ > "$note") || exit 125; stopped=; trap stopped=1 TERM; '
-    f"{RUN_QUIETLY}; status=$?; "
-    'if [ $status = 255 ]; then echo ended > "$note"; elif [ -z "$stopped" ]; then rm -f "$note"; fi; exit $status'
-)
-_SIGNAL = 'read -r group < "/tmp/.$0" && kill "-$1" "-$group"; sent=$?; [ "$1" != 9 ] || rm -f "/tmp/.$0"; exit $sent'
-_ENDED = 'grep -q ended "/tmp/.$0" && rm "/tmp/.$0"'
+_GROUP = NotedGroup("/tmp", (_SSH_FAILED,))  # sshd makes the shell a group leader.
 
 
 @final
@@ -66,9 +58,10 @@ class SshRuntime(FullRuntime):
             return shlex.join(["exec", "/bin/sh", "-c", script, job, *args])
 
         def confirm(local: int) -> None:
-            if local == _SSH_FAILED:
+            if local in _GROUP.doubtful_statuses:
                 require(
-                    self._ssh(remote_shell(_ENDED)), f"the connection to {self._host} broke; the command may still run"
+                    self._ssh(remote_shell(_GROUP.has_ended)),
+                    f"the connection to {self._host} broke; the command may still run",
                 )
 
         def check() -> None:
@@ -76,9 +69,9 @@ class SshRuntime(FullRuntime):
                 require(self._ssh(enter), f"cannot reach {self._folder} on {self._host}")
 
         def signal_argv(number: int) -> tuple[str, ...]:
-            return self._ssh(remote_shell(_SIGNAL, str(int(number))))
+            return self._ssh(remote_shell(_GROUP.signal, str(int(number))))
 
-        text = f"{enter} && {remote_shell(_RUN, *without_pagers(argv, pty))}"
+        text = f"{enter} && {remote_shell(_GROUP.run, *without_pagers(argv, pty))}"
         # When the shared connection has no session left, ssh complains and makes another. The probes report errors.
         return Invocation(self._ssh(text, pty, log_level="QUIET"), far_side=FarSide(check, signal_argv, confirm))
 

@@ -25,7 +25,7 @@ class SpawnSpec(NamedTuple):
     name: str = ""
     pty: bool = True
     runtime: str | RuntimeAdapter = "native"
-    """A runtime, or the name of a built-in one."""
+    """A runtime, or the text that `runtime_named` takes."""
     output: str = ""
     """A FIFO that has a reader, to take the output in place of the journal."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import tomlkit
+from planted import MARKER, TOKEN
 from real_clients import CLIENTS, CODEX_CONFIG, GEMINI_SETTINGS, OPENCODE_SETTINGS, Client
 
 from support import PROJECT, REFERENCE, bash, needs, numbers
@@ -109,6 +110,20 @@ def test_claude_codes_shell_behaves_as_without_us(client):
     plain = claude.run(steps)
     claude.offcut("setup", "claude")
     assert claude.run(steps) == plain and plain[1] == "sub\nalias\nfunction"
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "opencode"])
+def test_masking_the_rule_for_file_reads_and_the_account(client, name):
+    agent = client(name)
+    agent.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
+    agent.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | {"permission": {"bash": "allow"}})
+    (agent.project / "a.txt").write_text(f"{numbers(900)}use {TOKEN}\n")
+    agent.offcut("setup", name, "--max-tokens", "300", "--mask-secrets", *["--wrap"] * (name == "codex"))
+    cut, whole = agent.run(["sort a.txt; sleep 1", "cat a.txt"], *{"codex": DIRECT, "gemini": ["--yolo"]}.get(name, ()))
+    assert REFERENCE.search(cut) and numbers(900) in whole and MARKER.search(whole) and TOKEN not in cut + whole
+    assert agent.offcut("show", REFERENCE.findall(cut)[-1]).split("\n")[0] in cut
+    assert {each["name"] for each in json.loads(agent.offcut("stats", "--json"))["commands"]} >= {"sort", "cat"}
+    assert agent.offcut("list").endswith(" stored  sort a.txt; sleep 1\n")
 
 
 def test_claude_code_with_nothing_writable(client):

@@ -11,7 +11,7 @@ from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 from offcut.host._setup.client import SetupOptions
-from offcut.host._setup.settings import Settings
+from offcut.host._setup.settings import ClientSettings
 from offcut.host._setup.setup import set_up, set_up_proxy
 from offcut.scopes import OffcutError
 from support import OFFCUT, STRESS, state
@@ -171,11 +171,11 @@ def test_a_proxy_is_put_before_a_program_and_taken_away_to_the_byte(client, data
     path = Path.home() / f".{client}" / name
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(before.encode())
-    old = Settings(path).get((key, "it"))
+    old = ClientSettings(path).get((key, "it"))
     set_up_proxy(client, ["it"], SetupOptions())
     set_up_proxy(client, ["it"], SetupOptions(max_tokens=tokens))
     ours = ["proxy", "--name=it", *["--max-tokens=500"] * bool(tokens), "--"]
-    assert Settings(path).get((key, "it")) == old | {
+    assert ClientSettings(path).get((key, "it")) == old | {
         "command": OFFCUT,
         "args": [*ours, old["command"], *old.get("args", [])],
     }

@@ -107,7 +107,7 @@ def test_a_long_diff_is_rendered_again_and_checked_not_stored():
     assert_bounded(done)
     assert b": b]\n" in done.stdout and raw(reference(done)).count(b"\n+") == 18002
     store = Path(os.environ["OFFCUT_HOME"])
-    assert {path.name for path in store.glob("records/*/*")} == {"manifest.json"}
+    assert {path.name for path in store.glob("records/*/*")} == {"manifest.json", "answer.json"}
     next(store.glob("snapshots/*/info/attributes")).write_text("* -diff\n")
     assert_one_line_error(offcut("read", reference(done)), 1, "no longer renders")
 

@@ -42,6 +42,20 @@ def test_launches_side_by_side_see_only_their_own_records():
         assert name.encode() in waiting.communicate(b"\n")[0]
 
 
+def test_a_nested_launch_is_a_child():
+    script = """
+    last() { grep -o 'oc_[a-z0-9]*' | tail -1; }
+    export outer=$(oc-run -- seq 9000 2>&1 | last)
+    inner='oc-read $outer --lines 11 >&2; oc-forget $outer; oc-run -- seq 8000 2>&1'
+    export first=$(offcut launch -- sh -c "$inner" | last)
+    offcut launch -- sh -c 'oc-read $first'
+    oc-read $first --lines 22; oc-forget $first
+    """
+    done = launch(script)
+    assert done.stdout == b"22\ndeleted 1 record\n" and done.stderr.startswith(b"11\n")
+    assert b"may read it, but not delete it" in done.stderr and b"another scope; `offcut list`" in done.stderr
+
+
 @pytest.mark.parametrize("command", ["oc-run", "offcut run"])
 @pytest.mark.parametrize(
     ("change", "cause"),

@@ -19,12 +19,17 @@ def sshd():
 @pytest.fixture(params=far_sides.RUNTIMES)
 def runtime_name(request, monkeypatch, tmp_path):
     """Each runtime, with the test's folder as the place where commands run."""
-    if request.param == "container":
+    if request.param in ("container", "exec"):
         for name, value in request.getfixturevalue("podman").items():
             monkeypatch.setenv(name, value)
-        return f"container:{far_sides.IMAGE}"
-    if request.param == "ssh":
+    if request.param == "container":
+        yield f"container:{far_sides.IMAGE}"
+    elif request.param == "exec":
+        with far_sides.running_container(tmp_path) as container:
+            yield f"exec:{container}"
+    elif request.param == "ssh":
         address, folder = request.getfixturevalue("sshd")
         monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-        return f"ssh://{address}{tmp_path}"
-    return request.param
+        yield f"ssh://{address}{tmp_path}"
+    else:
+        yield request.param

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,15 @@ import pytest
 from far_sides import RUNTIMES, free_port
 
 from offcut.host import BlockingHost
-from offcut.scopes import ExitStatus, ProcessRunner, ShellConnector, Unsupported, open_process, runtime_named
+from offcut.scopes import (
+    ExitStatus,
+    ProcessRunner,
+    ShellConnector,
+    Unsupported,
+    check_runtime,
+    open_process,
+    runtime_named,
+)
 from support import OFFCUT, assert_one_line_error, eventually, numbers, offcut, raw, reference, sh, started
 
 pytestmark = pytest.mark.anyio
@@ -49,6 +58,11 @@ async def read_until(stream, wanted):
     return seen
 
 
+def test_it_passes_the_public_suite(runtime):
+    check_runtime(runtime, ".")
+    assert os.listdir() == []
+
+
 def test_argv_stdin_and_status_arrive_exactly(runtime_name):
     words, stdin = [b"a != b", b"", b"$HOME", b"it's", b"-n\n*", "é".encode()], bytes(range(256)) + b"\x10\x11\n~."
     script = 'printf "[%s]" "$@"; cat; echo e >&2; touch here; exit 255'
@@ -71,9 +85,18 @@ def test_the_far_side_ends_when_we_do(runtime_name, sleep, ending):
             assert host.communicate()[0] == b"partial\n" and host.returncode == 124
         else:
             getattr(host, ending)()
-            host.wait(30)
+            assert host.wait(30) == {"terminate": -15, "kill": -9}[ending]
     eventually(lambda: not running(sleep))
     assert not Path("late").exists()
+
+
+def test_a_command_that_dies_of_our_closed_pipe_leaves_no_child(runtime_name, sleep):
+    script = f"(trap '' TERM; exec {sleep}) > /dev/null 2>&1 & exec yes"
+    quota = os.environ | {"OFFCUT_MAX_CAPTURE_BYTES": "1M"}
+    with started("--runtime", runtime_name, "--timeout", 100, "run", "-c", script, env=quota) as host:
+        eventually(lambda: running(sleep))
+        host.kill()
+    eventually(lambda: not running(sleep))
 
 
 def test_a_terminal_has_no_pager_and_gives_end_of_file(runtime_name):
@@ -161,6 +184,7 @@ async def test_the_restricted_runtime_says_what_it_cannot_do():
     with pytest.raises(Unsupported, match="restricted runtime cannot run shell text: it has no shell"):
         await ShellConnector(runtime=runtime_named("restricted")).run("true")
     assert_one_line_error(sh("true", "--runtime", "restricted"), 1, "needs a shell")
+    check_runtime(runtime_named("restricted:5000000"), ".")
     assert b"run is not available" in offcut("--runtime", "restricted", "commands").stderr
 
 
@@ -181,11 +205,61 @@ def test_only_the_workspace_is_writable_and_there_is_no_network(runtime_name):
 
 
 def test_a_runtime_that_cannot_start_runs_nothing():
-    for name in ("sandbox", "container:absent"):
+    for name in ("sandbox", "container:absent", "exec:absent"):
         assert_one_line_error(sh("echo > ran", "--runtime", name, env={"PATH": "/nowhere"}), 125, "install it")
-    for name in ("chroot", "container:", "ssh://-oProxyCommand=x", "ssh://host:port"):
+    for name in (
+        "chroot",
+        "sandbox:x",
+        "container:",
+        "exec:",
+        "exec:--privileged",
+        "exec:a:b",
+        "ssh://-oProxyCommand=x",
+        "ssh://host:port",
+    ):
         assert_one_line_error(sh("echo > ran", "--runtime", name), 2)
     assert not Path("ran").exists()
+
+
+@only("exec")
+def test_exec_runs_where_the_workspace_is_mounted_and_spares_the_container(runtime_name, sleep, tmp_path):
+    Path("sub folder").mkdir()
+    assert sh("pwd", "--runtime", runtime_name, cwd="sub folder").stdout == b"/work/sub folder\n"
+    assert sh("pwd", "--runtime", runtime_name, cwd=tmp_path.parent).stdout == b"/\n"
+    assert sh("pwd", "--runtime", f"{runtime_name}:/bin").stdout == b"/bin\n"
+    with started("--runtime", runtime_name, "run", "-c", sleep) as neighbour:
+        eventually(lambda: running(sleep))
+        assert sh("echo kept > /tmp/state; sleep 60", "--runtime", runtime_name, "--timeout", 3).returncode == 124
+        assert running(sleep) and sh("cat /tmp/state", "--runtime", runtime_name).stdout == b"kept\n"
+        neighbour.terminate()
+        neighbour.wait(30)
+    assert sh("ls -A /dev/shm | wc -l", "--runtime", runtime_name).stdout == b"1\n"  # Its own note.
+    assert_one_line_error(sh("true", "--track", "--runtime", runtime_name), 1, "cannot track")
+
+
+@only("exec")
+def test_exec_is_interrupted_truly_and_a_session_takes_its_jobs_with_it(runtime_name, sleep):
+    def as_at_a_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with started("--runtime", runtime_name, "run", "-c", sleep, preexec_fn=as_at_a_terminal) as host:
+        eventually(lambda: running(sleep))
+        host.send_signal(signal.SIGINT)
+        assert host.wait(30) == -signal.SIGINT
+    eventually(lambda: not running(sleep))
+    session = offcut("--runtime", runtime_name, "session", "start", "--", "sh", "-i").stdout.strip()
+    offcut("session", "send", session, f"{sleep} &")
+    eventually(lambda: running(sleep))
+    offcut("session", "stop", session)
+    eventually(lambda: not running(sleep))
+
+
+@only("exec")
+def test_exec_failures_are_not_the_commands_status(runtime_name):
+    assert_one_line_error(sh("true", "--runtime", "exec:absent"), 125, "cannot find absent")
+    assert_one_line_error(sh("true", "--runtime", f"{runtime_name}:/absent"), 125, "cannot run programs", "/absent")
+    subprocess.run(["podman", "stop", runtime_name.removeprefix("exec:")], check=True, capture_output=True)
+    assert_one_line_error(sh("true", "--runtime", runtime_name), 125, "is not running")
 
 
 @only("ssh")

@@ -1,0 +1,60 @@
+"""How many made-up secrets are masked, and how many lines of real output are changed.
+
+    python benchmarks/masking.py [--seed N] [--show] [FOLDER...]
+
+A secret counts as masked only if no eight of its characters in a row are left, beyond those that the rest of its text
+has too. Each FOLDER holds labelled logs or outputs. --show prints what was missed, and what was changed.
+"""
+
+import argparse
+import re
+from collections import Counter
+from pathlib import Path
+
+from corpus import read_corpus
+from made_up_secrets import MadeUp, made_up_secrets
+
+from offcut.delivery import Channel, SecretMasker, to_text
+
+FRAGMENT = 8
+masked = Channel(line_filter=SecretMasker(b"benchmark", {})).filtered
+
+
+def is_hidden(sample: MadeUp) -> bool:
+    shown, rest = re.sub(r"\[masked:.*?\]", "\0", masked(sample.text)), sample.text.replace(sample.secret, "")
+    size = min(FRAGMENT, len(sample.secret))
+    fragments = (sample.secret[start : start + size] for start in range(len(sample.secret) - size + 1))
+    return not any(fragment in shown and fragment not in rest for fragment in fragments if not fragment.isspace())
+
+
+def measure_secrets(seed: int, show: bool) -> None:
+    samples = list(made_up_secrets(seed))
+    missed = [sample for sample in samples if not is_hidden(sample)]
+    formats = len({sample.format for sample in samples})
+    print(f"{1 - len(missed) / len(samples):.1%} of {len(samples)} secrets in {formats} formats are masked")
+    for name, count in Counter(sample.format for sample in missed).most_common():
+        print(f"  {count:3} missed: {name}")
+    for sample in missed if show else ():
+        print(f"--- {sample.format}\n{masked(sample.text).rstrip()}")
+
+
+def measure_changes(folder: Path, show: bool) -> None:
+    lines = changed = 0
+    for log in read_corpus(folder):
+        text = to_text(log.path.read_bytes())
+        for before, after in zip(text.split("\n"), masked(text).split("\n"), strict=True):
+            lines, changed = lines + 1, changed + (before != after)
+            if show and before != after:
+                print(f"{log.path.name}: {after[:300]!r}")
+    print(f"{folder.name}: {changed} of {lines} lines are changed, {changed / lines:.3%}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--show", action="store_true")
+    options = parser.parse_args()
+    measure_secrets(options.seed, options.show)
+    for each in options.folders:
+        measure_changes(each, options.show)

@@ -1,0 +1,38 @@
+"""Passing on all of a stream as it comes, through the line filter."""
+
+from ...scopes import Listener, Stream
+from .._channel import Channel
+from .._filter import as_context
+from .._text import STREAMS, to_bytes, to_text
+
+_LONGEST_HELD_LINE = 1 << 20
+
+
+class FilteredFlow:
+    """A line is held until it ends, since the filter cannot judge a part of it."""
+
+    def __init__(self, write: Listener, channel: Channel) -> None:
+        self._write = write
+        self._channel = channel
+        self._held = {stream: bytearray() for stream in STREAMS}
+        self._before = dict.fromkeys(STREAMS, "")
+
+    def feed(self, data: bytes, stream: Stream) -> None:
+        held = self._held[stream]
+        held += data
+        if b"\n" in data:
+            self._pass(stream, held.rfind(b"\n") + 1)
+        elif len(held) > _LONGEST_HELD_LINE:
+            self._pass(stream, len(held) - self._channel.filter_reach)
+
+    def finish(self) -> None:
+        for stream in STREAMS:
+            self._pass(stream, len(self._held[stream]))
+
+    def _pass(self, stream: Stream, size: int) -> None:
+        held = self._held[stream]
+        text, after = to_text(bytes(held[:size])), to_text(bytes(held[size : size + self._channel.filter_reach]))
+        del held[:size]
+        if text:
+            self._write(to_bytes(self._channel.filtered(text, (self._before[stream], after))), stream)
+            self._before[stream] = as_context(self._before[stream], text)

@@ -1,0 +1,143 @@
+r"""The bodies of private keys. The lines that begin and end one stay, so that the reader knows what it is.
+
+A reader may get any part of a key, with a line number or a diff's sign before each line. So there are two ways in:
+
+1. From a BEGIN or an END line, the body runs on for as long as it is base64, over line ends and spelled `\n`.
+2. A line of just PEM's width that is random base64 is taken for a part of a key, unless it is seen to be a part of
+   something public. So is the shorter line after it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from .found import Secret, line_start, looks_random
+
+_KIND = "private-key"
+_EDGE = r"(?:-----|---- )(BEGIN|END) ([A-Z0-9 ]{1,60}?) ?-{4,5}"
+_PUTTY = r"Private-Lines: ?[0-9]+((?:(?!Private-)[\s\S]){0,8000})"
+_BREAK = r"(?:\\{1,4}r)?(?:\\{1,4}n|\n)"
+_BODY_AT_THE_END = r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]++(?=[\s\"',;+\\]*+\Z)"
+_BODY_IN_QUOTES = r"""(?<=["'])(?:[A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/]++=+)(?=["'])"""
+_OF_A_KEYS_WIDTH = (
+    r"""(?m)(?<![^\s:"'-])\+?([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)(?:(?:\\n)?["'][,;]?(?: \+)?)?\r?$"""
+)
+_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset): "
+_WIDTHS = (64, 70)
+"""Of PEM's lines, and of OpenSSH's."""
+_LEAST_BODY = 16
+_MOST_OTHER_ROWS = 8
+"""Headers, blank lines, and what stands between the lines of a key in source code."""
+_LONGEST_BLOCK = 1 << 16
+_LONGEST_LEAD = 300
+_LONGEST_LINE = 1000
+
+
+def private_keys(text: str) -> Iterator[Secret]:
+    public: list[tuple[int, int]] = []
+    for start, end, is_private in _blocks(text):
+        if is_private:
+            yield from ((*part, _KIND) for part in _joined_in_a_line(text, _body(text, start, end)))
+        else:
+            public += _body(text, start, end)
+    known = {end for _, end in public}
+    yield from ((start, end, _KIND) for start, end in _lines_of_a_keys_width(text) if end not in known)
+
+
+def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Each body's range, and whether it is private. Where one edge is missing, the range is only what it may be."""
+    edges = list(re.finditer(_EDGE, text)) if "-BEGIN " in text or "-END " in text or "- BEGIN " in text else []
+    for earlier, edge, later in zip([None, *edges], edges, [*edges[1:], None], strict=False):
+        is_private = "PRIVATE" in edge[2] or "SECRET" in edge[2]
+        if edge[1] == "BEGIN":
+            yield edge.end(), min(later.start() if later else len(text), edge.end() + _LONGEST_BLOCK), is_private
+        elif not earlier or earlier[1] == "END":
+            yield _start_of_body(text, earlier.end() if earlier else 0, edge.start()), edge.start(), is_private
+    for block in re.finditer(_PUTTY, text) if "Private-Lines:" in text else ():
+        yield *block.span(1), True
+
+
+def _start_of_body(text: str, least: int, end: int) -> int:
+    """For an END line without its BEGIN. The line just before it may be short."""
+    rows = _rows(text, max(least, end - _LONGEST_BLOCK), end)
+    start = end
+    for count, (row_start, row_end) in enumerate(reversed(rows)):
+        part = _base64_in(text, row_start, row_end)
+        if part and part[1] - part[0] >= _LEAST_BODY:
+            start = row_start
+        elif count > 3:
+            break
+    return start
+
+
+def _body(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """It stops at the first line that is no part of a key, since code that mentions a BEGIN line has none."""
+    rows = _rows(text, start, end)
+    if len(rows) == 1:  # The line ends have become spaces, or are gone.
+        whole = re.compile(rf"\s*([A-Za-z0-9+/=]{{{_LEAST_BODY},}}(?: +[A-Za-z0-9+/=]+)*)").match(text, start, end)
+        yield from [whole.span(1)] if whole else []
+        return
+    has_begun, other_rows = False, 0
+    for position, (row_start, row_end) in enumerate(rows):
+        part = _base64_in(text, row_start, row_end)
+        is_the_end_lines_lead = position == len(rows) - 1 and text.startswith("----", end)
+        if part and part[1] - part[0] >= _LEAST_BODY and not re.search(_HEADER, text[row_start:row_end]):
+            has_begun, other_rows = True, 0
+            yield part
+        elif (other_rows := other_rows + 1) > _MOST_OTHER_ROWS:
+            return
+        elif has_begun and part and not is_the_end_lines_lead:  # The last line is short, and so is PGP's checksum.
+            yield part
+            if not text.startswith("----", end):
+                return
+
+
+def _rows(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    breaks = [match.span() for match in re.compile(_BREAK).finditer(text, start, end)]
+    return list(zip([start, *(last for _, last in breaks)], [*(first for first, _ in breaks), end], strict=True))
+
+
+def _base64_in(text: str, start: int, end: int) -> tuple[int, int] | None:
+    """The base64 that a row ends with or, as in a log of JSON, has inside. A diff's `+` before it is no part of it."""
+    row = text[start:end]
+    found = re.search(_BODY_AT_THE_END, row)
+    if not found or len(found[0]) < _LEAST_BODY:
+        inside = (each for each in re.finditer(_BODY_IN_QUOTES, row) if each[0].endswith("=") or looks_random(each[0]))
+        found = next(inside, found)
+    if not found or not found[0].strip("+"):
+        return None
+    has_a_sign = found[0].startswith("+") and len(found[0]) not in _WIDTHS
+    return start + found.start() + has_a_sign, start + found.end()
+
+
+def _joined_in_a_line(text: str, parts: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A key in a string needs only one marker."""
+    joined: list[tuple[int, int]] = []
+    for start, end in parts:
+        is_in_the_same_line = joined and "\n" not in text[joined[-1][1] : start]
+        joined.append((joined.pop()[0] if is_in_the_same_line else start, end))
+    return joined
+
+
+def _lines_of_a_keys_width(text: str) -> Iterator[tuple[int, int]]:
+    if len(text) < min(_WIDTHS):
+        return
+    for match in re.finditer(_OF_A_KEYS_WIDTH, text):
+        body, start = match[1], line_start(text, match.start(), _LONGEST_LEAD)
+        lead = text[start : match.start()]
+        if body.islower() or body.isupper() or not looks_random(body) or not _is_only_a_place(lead):
+            continue
+        yield match.span(1)
+        row_start = text.find("\n", match.end(), match.end() + 1) + 1
+        row_end = text.find("\n", row_start, row_start + _LONGEST_LINE) % (len(text) + 1)
+        last = _base64_in(text, row_start, min(row_end, row_start + _LONGEST_LINE)) if row_start else None
+        if last and abs(last[0] - row_start - len(lead)) <= 1 and _could_end_a_key(text[slice(*last)]):
+            yield last
+
+
+def _is_only_a_place(lead: str) -> bool:
+    """Whether this is what `grep`, `cat -n`, a diff or a log puts before a line, and not a label of its own."""
+    return bool(re.fullmatch(r"(?:\S*[0-9./]\S*[:-]|[^A-Za-z]*[0-9][0-9T:.Z\] -]*)?[\s<>|+\"'-]*", lead))
+
+
+def _could_end_a_key(part: str) -> bool:
+    return len(part) < max(_WIDTHS) and (part.endswith("=") or looks_random(part))

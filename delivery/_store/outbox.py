@@ -1,0 +1,69 @@
+"""What a root still owes its archive. Each task is a small file, so it outlives the process that left it."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import zlib
+from collections.abc import Generator, Sequence
+from typing import NamedTuple
+
+from ...scopes import RootFolder
+from .shelf import Shelf
+
+
+class Task(NamedTuple):
+    name: str
+    """The record's."""
+    verb: str
+    """`share` or `forget`."""
+
+
+def tag_of(archive_name: str) -> str:
+    return f"{zlib.crc32(archive_name.encode(errors='replace')):08x}"
+
+
+def mark_of(tag: str) -> str:
+    """The file by which a record shows that it is meant for this archive. It holds the time when the record began."""
+    return f"archive.{tag}"
+
+
+class Outbox:
+    """The tasks for one archive, whose `tag` keeps output from going to another. Nothing here fails."""
+
+    def __init__(self, shelves: Sequence[Shelf], tag: str) -> None:
+        self._drawers = [shelf.drawer(RootFolder.OUTBOX) for shelf in shelves]
+        self._tag = tag
+
+    def add(self, task: Task, detail: str = "") -> None:
+        for drawer in self._drawers:
+            with contextlib.suppress(OSError):
+                drawer.replace(self._file(task), detail.encode())
+                return
+
+    def remove(self, task: Task) -> None:
+        for drawer in self._drawers:
+            with contextlib.suppress(OSError):
+                drawer.delete(self._file(task))
+
+    def has(self, task: Task) -> bool:
+        return any(self._file(task) in drawer.names() for drawer in self._drawers)
+
+    def tasks(self) -> list[Task]:
+        files = (file for drawer in self._drawers for file in drawer.names())
+        matches = (re.fullmatch(rf"(oc_\w{{8}})\.{self._tag}\.(share|forget)", file) for file in files)
+        return [Task(*match.groups()) for match in matches if match]
+
+    @contextlib.contextmanager
+    def claim(self, task: Task) -> Generator[str | None]:
+        """Gives the task's detail, or `None` if it is done or somebody else is inside this block."""
+        with contextlib.ExitStack() as held:
+            detail = None
+            for drawer in self._drawers:
+                with contextlib.suppress(OSError):
+                    held.enter_context(drawer.claim(self._file(task)))
+                    detail = drawer.read(self._file(task)).decode(errors="replace")
+            yield detail
+
+    def _file(self, task: Task) -> str:
+        return f"{task.name}.{self._tag}.{task.verb}"

@@ -1,0 +1,125 @@
+"""The lines of the account. They hold no output and no argument. A leaf, since the launcher writes them too."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ...scopes import Logbook, commands_in, script_in
+from .._surroundings import TOKEN_VARIABLE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+ACCOUNT = "account"
+WHOLE, READ = "whole", "read"
+"""The kinds of output that was not shortened, and of a page of stored output."""
+BYTES_PER_TOKEN = 4
+"""For output that no meter has seen."""
+NOTHING = "-"
+OTHER = "(other)"
+
+_NOT_FOUND = 127
+_LONGEST_NAME = 40
+_LONGEST_NUMBERS = 100
+_CHECKSUMS = 65521
+"""So few that a checksum tells nothing of a password among the arguments."""
+_HAVE_VERBS = "git cargo go npm pnpm yarn bun docker podman kubectl gh uv pip dotnet mvn gradle terraform helm session"
+_VERBS = "build check diff get grep install lint list log logs plan run show status test blame wait send screen"
+_BUILT_INS = ("cd", "echo", "env", "export", "printf", "pwd", "true")
+_MODULES = "pytest unittest pip mypy"
+
+
+class AccountEntry:
+    """One call. Sizes are in tokens."""
+
+    def __init__(self, name: str, kind: str, cwd: str) -> None:
+        self.time = int(time.time())
+        self.name = name
+        self.kind = kind
+        self.cwd = cwd
+        self.status = 0
+        self.produced = self.delivered = 0
+        self.baseline = 0
+        """What the client would have delivered without us."""
+        self.reference = NOTHING
+        """What it stored or, for a page, what it read."""
+        self.program_checksum = self.command_checksum = 0
+        """Of its first program with the arguments, and of all its text. They show a rerun."""
+
+    @staticmethod
+    def of(command: str | Sequence[str], kind: str, cwd: str) -> AccountEntry:
+        """`command` is shell text or an argv."""
+        script, commands = script_in(command), commands_in(command)
+        others = [words for words in commands if not _is_ours(words[0])]
+        words = next(iter(others or commands), [word for word in script.split()[:1] if word in _BUILT_INS])
+        entry = AccountEntry(name_of(words), kind, cwd)
+        entry.command_checksum = _checksum(script)
+        # A here-document is as much a part of what the program does as its arguments are.
+        entry.program_checksum = entry.command_checksum if "<<" in script else _checksum(" ".join(words))
+        return entry
+
+    @staticmethod
+    def from_line(line: str) -> AccountEntry | None:
+        """`None` for one that is damaged."""
+        try:
+            name, kind, reference, numbers, cwd = line.split("\t", 4)
+            entry = AccountEntry(name, kind, cwd)
+            entry.time, entry.status, entry.produced, entry.delivered, entry.baseline, *sums = map(int, numbers.split())
+            entry.program_checksum, entry.command_checksum = sums
+        except ValueError:
+            return None
+        entry.reference = reference
+        is_sound = name.isprintable() and kind.isprintable() and "\0" not in cwd and len(numbers) < _LONGEST_NUMBERS
+        return entry if is_sound else None
+
+    def end_with(self, status: int) -> None:
+        self.status = status
+        if status == _NOT_FOUND:  # Then the first word may have been anything.
+            self.name = OTHER
+
+    def line(self) -> str:
+        sizes = self.produced, self.delivered, self.baseline
+        numbers = (self.time, self.status, *sizes, self.program_checksum, self.command_checksum)
+        return "\t".join([self.name, self.kind, self.reference, " ".join(map(str, numbers)), self.cwd])
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether it is a wrapper's view of a call of ours, which makes an entry of its own."""
+        return _is_ours(self.name)
+
+
+def note_whole(command: str | Sequence[str], status: int, size: int) -> None:
+    """For output of that many bytes that has passed as it is. It makes no file, since such output is never stored."""
+    try:
+        entry = AccountEntry.of(command, WHOLE, os.getcwd())
+    except OSError:  # The working folder has been deleted.
+        return
+    entry.end_with(status)
+    entry.produced = entry.delivered = entry.baseline = -(-size // BYTES_PER_TOKEN)
+    owner = os.environ.get(TOKEN_VARIABLE, "").rsplit(".", 2)[0] or "@user"
+    if not entry.is_ours:
+        Logbook.usual(ACCOUNT).add(owner, entry.line(), may_begin=False)
+
+
+def name_of(words: Sequence[str]) -> str:
+    """The program's. A word after it is added only if it is on a list, so that it cannot be anything of the user's."""
+    program, arguments = words[0].rpartition("/")[2] if words else "", list(words[1:3])
+    is_plain = all(character.isalnum() or character in "_.+-" for character in program)
+    if not is_plain or not 0 < len(program) <= _LONGEST_NAME:
+        return OTHER
+    if program in _HAVE_VERBS.split() and arguments[:1] and arguments[0] in _VERBS.split():
+        return f"{program} {arguments[0]}"
+    if program.startswith("python") and arguments[1:] and arguments[0] == "-m" and arguments[1] in _MODULES.split():
+        return f"{program} -m {arguments[1]}"
+    return program
+
+
+def _is_ours(program: str) -> bool:
+    name = program.rpartition("/")[2]
+    return name == "offcut" or name.startswith("oc-")
+
+
+def _checksum(text: str) -> int:
+    return int.from_bytes(text.encode(errors="replace")) % _CHECKSUMS

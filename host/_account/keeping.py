@@ -1,0 +1,50 @@
+"""From the end of a call to its line in the account."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from ...scopes import Logbook
+from .._core.events import CallCompleted
+from .._core.prepare import working_folder
+from .entries import ACCOUNT, NOTHING, READ, WHOLE, AccountEntry
+
+_FOLLOW_UPS = ("read", "diff")
+_HOUSEKEEPING = ("list", "forget", "gc")
+_NEVER_RAN = ("usage", "cancelled", "token", "unsupported", "reference")
+
+
+class Accountant:
+    """A listener for `CallCompleted`."""
+
+    def __init__(self, kept_by_client: Callable[[int, bool], int]) -> None:
+        """`kept_by_client` gives how many of so many bytes the client would pass, if the command failed or not."""
+        self._kept_by_client = kept_by_client
+        self._logbook = Logbook.usual(ACCOUNT)
+
+    def __call__(self, event: CallCompleted) -> None:
+        is_a_follow_up = event.command in _FOLLOW_UPS and not event.stands_in
+        if event.failure_class in _NEVER_RAN or (event.command in _HOUSEKEEPING and not event.stands_in):
+            return
+        if event.budget.channel.is_exact and not is_a_follow_up:
+            return  # It is for a pipe or a file. Whatever of it reaches the model is another call's output.
+        entry = AccountEntry.of(event.subject, READ if is_a_follow_up else event.kind or WHOLE, str(working_folder()))
+        entry.end_with(event.exit_code)
+        entry.produced, entry.delivered = event.produced_tokens, event.delivered_tokens
+        kept = self._kept_by_client(event.produced_bytes, event.exit_code != 0)
+        entry.baseline = round(event.produced_tokens * kept / max(1, event.produced_bytes))
+        if event.budget.raw:  # If it has gone to the model, the client has cut it.
+            entry.delivered = entry.baseline
+        if is_a_follow_up:
+            entry.reference = _reference_in(event.args)
+            entry.produced = entry.baseline = 0
+        elif event.references:
+            entry.reference = event.references[0].id.partition(".")[0]
+        if not entry.is_ours:
+            self._logbook.add(event.scope.name, entry.line(), may_begin=bool(event.references))
+
+
+def _reference_in(args: tuple[str, ...]) -> str:
+    found = re.search(r"(?<![\w-])oc_[a-z0-9]{8}\b", " ".join(args).lower())
+    return found[0] if found else "last" if "last" in args else NOTHING

@@ -1,0 +1,38 @@
+"""The store of a host: the one that it was given or else its own, with the archive that was chosen."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from ...delivery import FileStore, Limits, MemoryStore, Store
+from ...scopes import RuntimeAdapter
+from .._settings.settings import Settings, store_variables
+
+if TYPE_CHECKING:
+    from ...delivery import Archive
+
+_BUFFERS_IN_MEMORY_BUDGET = 64
+
+
+def store_for(
+    runtime: RuntimeAdapter, settings: Settings, given: Store | None = None, archive: Archive | str | None = None
+) -> Store:
+    """The first source that says anything decides, also if it says `""`, which is no archive."""
+    store = given or _own_store(runtime, settings)
+    variable = None if given else os.environ.get("OFFCUT_ARCHIVE", "").strip()
+    chosen = next((each for each in (archive, store.archive, settings.archive, variable) if each is not None), None)
+    if chosen is None or (chosen is store.archive and not settings.archive_seconds):
+        return store
+    return store.with_archive(chosen, settings.archive_seconds)
+
+
+def _own_store(runtime: RuntimeAdapter, settings: Settings) -> Store:
+    memory: int = getattr(runtime, "memory_budget", 0)
+    buffer_bytes = memory // _BUFFERS_IN_MEMORY_BUDGET
+    if runtime.has_filesystem_access:
+        return FileStore(runtime.storage_path, buffer_bytes=buffer_bytes, env=store_variables(settings), archive="")
+    usual = Limits(memory // 4, memory // 2) if memory else MemoryStore().limits
+    chosen = settings.max_capture_bytes, settings.max_store_bytes, settings.max_age_days
+    limits: list[Any] = [default if limit is None else limit for limit, default in zip(chosen, usual, strict=True)]
+    return MemoryStore(limits=Limits(*limits), buffer_bytes=buffer_bytes)

@@ -1,0 +1,129 @@
+"""The settings as a value, and the rule that applies to a command."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, final
+
+from ...scopes import UsageError, commands_in, script_in
+from .checks import CLIENTS_LIMIT, KEYS, LIMITS, checked, checked_rule
+from .reading import SettingsReader, variable_for
+
+
+@final
+class Rule(NamedTuple):
+    """What applies to the commands that it matches."""
+
+    match: str | Sequence[str]
+    """Globs, for the whole command or any program in it. A rule that lifts the budget must match every program."""
+    max_tokens: int | Literal["client"] | None = None
+    """Their budget. With `client`, it is whatever the agent's client would pass."""
+    view: str = ""
+    """`head`, `tail`, or the kind of text to take the output for, such as `log`."""
+    focus: str = ""
+    """A regular expression, whose lines have the first claim on the budget."""
+    leave_alone: bool = False
+    """Whether their output is never shortened. Secrets are still masked."""
+
+
+NO_RULE = Rule(())
+
+
+@final
+class Settings(NamedTuple):
+    """What the owner has chosen. The fields are the keys of a settings file."""
+
+    max_tokens: int | None = None
+    """The budget of a call that names none."""
+    mask_secrets: bool = False
+    secret_patterns: Sequence[str] = ()
+    """Regular expressions for further secrets."""
+    rules: Sequence[Rule] = ()
+    """The first that matches a command applies."""
+    max_capture_bytes: int | None = None
+    """This and the next three are the limits of the store, unless the host is given a store."""
+    max_store_bytes: int | None = None
+    max_age_days: float | None = None
+    max_snapshot_bytes: int | None = None
+    keep_account: bool = True
+    """Whether the `offcut` program notes each call for `offcut stats`. A library host never does."""
+    archive: str | None = None
+    """The bucket in which records are shared with other workers, as `s3://BUCKET/PREFIX`; `""` for none."""
+    archive_seconds: float | None = None
+    """The longest that a call waits for it."""
+
+    @staticmethod
+    def load(cwd: str | os.PathLike[str] = os.curdir, env: Mapping[str, str] | None = None) -> "Settings":
+        """Read the user's file, that of the project in `cwd`, and the `OFFCUT_*` variables.
+
+        Raises `UsageError` with each fault of the user's own. One in the project's file is only warned of.
+        """
+        reader = SettingsReader(cwd, os.environ if env is None else env)
+        if faults := [fault.text for fault in reader.faults if fault.gravity == "refuse"]:
+            raise UsageError("; ".join(faults))
+        for fault in reader.faults:
+            warnings.warn(fault.text, stacklevel=2)
+        return settings_of(reader)
+
+
+def settings_of(reader: SettingsReader) -> Settings:
+    return Settings(**reader.values, rules=tuple(Rule(**fields) for fields, _ in reader.rules))
+
+
+def validated(settings: Settings | None) -> Settings:
+    """For a value that a program has made. Raises `UsageError`."""
+    if not isinstance(settings, Settings | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise TypeError("settings must be a Settings, as in settings=Settings(mask_secrets=True)")
+    given = _not_default(settings or Settings())
+    if not all(isinstance(rule, Rule) for rule in given.get("rules", ())):
+        raise TypeError('rules must be a list of Rule, as in rules=[Rule("pytest*", max_tokens=500)]')
+    try:
+        rules = tuple(Rule(**checked_rule(_not_default(rule))) for rule in given.pop("rules", ()))
+        return Settings(**{key: checked(key, value, KEYS) for key, value in given.items()}, rules=rules)
+    except ValueError as error:
+        raise UsageError(f"settings: {error}") from None
+
+
+def rule_for(settings: Settings, command: str | Sequence[str]) -> Rule:
+    """`command` is shell text or an argv."""
+    if not settings.rules:
+        return NO_RULE
+    wholes = [command if isinstance(command, str) else " ".join(command), script_in(command)]
+    programs = [list(_spellings(words)) for words in commands_in(command)]
+    for rule in settings.rules:
+        is_lifting = rule.leave_alone or rule.max_tokens == CLIENTS_LIMIT
+        if is_lifting and programs:  # Or a rule for `tail *` would lift the budget of `make | tail -n 900`.
+            if all(_matches(rule, spellings) for spellings in programs):
+                return rule
+        elif any(_matches(rule, spellings) for spellings in (wholes, *programs)):
+            return rule
+    return NO_RULE
+
+
+def with_only_the_style_of(rule: Rule, settings: Settings) -> Settings:
+    """For a frontend that has chosen the rule and worked out the budget itself."""
+    return settings._replace(max_tokens=None, rules=(Rule(("*",), view=rule.view, focus=rule.focus),))
+
+
+def store_variables(settings: Settings) -> Mapping[str, str]:
+    """The environment, as a store with these settings should see it."""
+    limits = {variable_for(key): str(value) for key in LIMITS if (value := getattr(settings, key)) is not None}
+    return {**os.environ, **limits} if limits else os.environ
+
+
+def _not_default(value: Settings | Rule) -> dict[str, Any]:
+    defaults = type(value)._field_defaults
+    return {key: each for key, each in value._asdict().items() if key not in defaults or each != defaults[key]}
+
+
+def _spellings(words: list[str]) -> Iterator[str]:
+    yield " ".join(words)
+    yield " ".join([words[0].rpartition("/")[2], *words[1:]])
+
+
+def _matches(rule: Rule, texts: Sequence[str]) -> bool:
+    from fnmatch import fnmatchcase
+
+    globs = [rule.match] if isinstance(rule.match, str) else rule.match
+    # With the space, `make *` matches a bare `make` too.
+    return any(fnmatchcase(text + space, glob) for glob in globs for text in texts for space in ("", " "))

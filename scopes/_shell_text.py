@@ -1,0 +1,164 @@
+"""Reading shell text for the commands whose output it prints.
+
+It knows quotes, comments, redirections and here-documents, but expands nothing. It must never take an argument for a
+program, since the account keeps programs' names. A leaf: the launcher uses it, and cannot afford `re`.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+_LONGEST_TEXT = 20_000
+_LONGEST_ENDING = 2000
+_DEEPEST_NESTING = 4
+_SEPARATORS = ";&|()\n"
+_ENDS_A_WORD = frozenset(_SEPARATORS + "<> \t\r\f\v")
+_SHELLS = {"sh", "bash", "zsh", "dash"}
+_PREFIXES = {
+    "env", "sudo", "time", "timeout", "nice", "command", "builtin", "exec", "xargs", "npx", "{", "!",
+    "if", "then", "elif", "else", "while", "until", "do",
+}  # fmt: skip
+_OPTIONS_WITH_A_VALUE = {
+    "env": "uCS",
+    "sudo": "CDghpRrtTUu",
+    "time": "fo",
+    "timeout": "ks",
+    "exec": "a",
+    "xargs": "adEIJs",
+    "npx": "p",
+}
+_SILENT = {
+    "cd", "pushd", "popd", "export", "set", "unset", "source", ".", "shopt", "setopt", "unalias", "true", "exit", "pwd",
+    ":", "echo", "printf", "for", "done", "fi", "}",
+}  # fmt: skip
+
+
+def commands_in(command: str | Sequence[str]) -> list[list[str]]:
+    """The words of each simple command in shell text or an argv, in order.
+
+    It looks through `sh -c`, `eval` and prefixes such as `env`, and leaves out what only prepares or announces.
+    """
+    return list(_commands(command, 0))
+
+
+def script_in(command: str | Sequence[str]) -> str:
+    """The command as one text, without the `sh -c`, the `eval` and the preamble that a client has put around it."""
+    for _ in range(_DEEPEST_NESTING):
+        found = list(_speaking(command))
+        if len(found) != 1 or not (script := _script_of(found[0])):
+            break
+        command = script
+    return command if isinstance(command, str) else " ".join(command)
+
+
+def _commands(command: str | Sequence[str], depth: int) -> Iterator[list[str]]:
+    for words in _speaking(command) if depth < _DEEPEST_NESTING else ():
+        if script := _script_of(words):
+            yield from _commands(script, depth + 1)
+        else:
+            yield words
+
+
+def _speaking(command: str | Sequence[str]) -> Iterator[list[str]]:
+    for words in _simple_commands(command[:_LONGEST_TEXT]) if isinstance(command, str) else [list(command)]:
+        if (words := _without_prefixes(words)) and _name(words[0]) not in _SILENT:
+            yield words
+
+
+def _without_preamble(text: str) -> str:
+    """A client prepares its shell at length. Then Claude Code runs the model's text by `eval`, and Codex by `exec`."""
+    if "&& pwd -P >| " in text[-_LONGEST_ENDING:] and (start := text.find("&& eval ")) >= 0:
+        return text[start:]
+    if text.endswith("'") and (start := text.find("\nexec '")) >= 0:
+        return text[start:]
+    return text
+
+
+def _simple_commands(text: str) -> Iterator[list[str]]:
+    # `shlex` does not say whether a `|` was quoted, and takes a newline for a space.
+    words: list[str] = []
+    delimiters: list[str] = []
+    position, operator = 0, ""
+    while position < len(text):
+        character = text[position]
+        if character == "#":
+            position = _index(text, "\n", position)
+            continue
+        if character not in _ENDS_A_WORD:
+            word, position = _word_at(text, position)
+            is_a_descriptor = word.isdecimal() and text.startswith(("<", ">"), position)
+            words += [] if operator or is_a_descriptor or word == "\n" else [word]
+            delimiters += [word.removeprefix("-")] if operator == "<<" else []
+            operator = ""
+            continue
+        position += 1
+        if character in "<>" or (operator and character in "&|"):
+            operator += character
+        elif character in _SEPARATORS:
+            yield words
+            words, operator = [], ""
+            while character == "\n" and delimiters:
+                position = _past_line(text, delimiters.pop(0), position)
+    yield words
+
+
+def _past_line(text: str, line: str, position: int) -> int:
+    while position < len(text):
+        start, position = position, _index(text, "\n", position) + 1
+        if text[start:position].strip() == line:
+            break
+    return position
+
+
+def _index(text: str, character: str, start: int) -> int:
+    """The text's length if it is not there."""
+    return text.find(character, start) % (len(text) + 1)
+
+
+def _word_at(text: str, position: int) -> tuple[str, int]:
+    """Without its quotes, and where it ends."""
+    characters: list[str] = []
+    quote = ""
+    while position < len(text) and (quote or text[position] not in _ENDS_A_WORD):
+        character, following = text[position], text[position + 1 : position + 2]
+        if character == quote or (not quote and character in "'\""):
+            quote = "" if quote else character
+        elif character == "\\" and (not quote or (quote == '"' and following in '$`"\\')):
+            characters.append(following)
+            position += 1
+        else:
+            characters.append(character)
+        position += 1
+    if text.startswith("=(", position - 1):  # The items of an array are no command.
+        position = _index(text, ")", position) + 1
+    return "".join(characters), position
+
+
+def _without_prefixes(words: list[str]) -> list[str]:
+    prefix, is_a_value = "", False
+    for position, word in enumerate(words):
+        is_option = bool(prefix) and (word.startswith(("-", "{}")) or word[:1].isdecimal())
+        is_assignment = "=" in word and word.partition("=")[0].rstrip("+").isidentifier()
+        if _name(word) in _PREFIXES and not is_a_value:
+            prefix = _name(word)
+        elif not (is_a_value or is_option or is_assignment):
+            return words[position:]
+        is_a_value = is_option and len(word) == 2 and word[1] in _OPTIONS_WITH_A_VALUE.get(prefix, "")
+    return []
+
+
+def _script_of(words: list[str]) -> str:
+    """What an `eval` or a shell runs, with the argument that follows a script in place of `$0`."""
+    if words[0] == "eval":
+        return " ".join(words[1:])
+    for position, word in enumerate(words[:-1]) if _name(words[0]) in _SHELLS else ():
+        if word.startswith("-") and word.endswith("c") and word[1:].isalpha():
+            script, *names = words[position + 1 :]
+            return _without_preamble(script.replace("$0", names[0]) if names else script)
+    return ""
+
+
+def _name(program: str) -> str:
+    return program.rpartition("/")[2]

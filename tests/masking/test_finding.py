@@ -1,0 +1,186 @@
+"""What is taken for a secret, and what is not."""
+
+import base64
+import json
+import runpy
+import urllib.parse
+
+import pytest
+from planted import MARKER, TOKEN, generated, key_block
+
+from offcut.delivery import Channel, SecretMasker
+from offcut.scopes import UsageError
+from support import PROJECT
+
+RANDOM = generated(32)
+
+
+def masked(text, env=None, patterns=(), key=b"key"):
+    return Channel(line_filter=SecretMasker(key, env or {}, patterns)).filtered(text)
+
+
+def starred(text, **options):
+    return MARKER.sub("*", masked(text, **options))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DB_PASSWORD=«swordfish»",
+        "export API_KEY='«a1b2c3d4e5»' && run",
+        "password: «c0rrect-horse»  # the admin's",
+        "password = «swordfish»",
+        '{"clientSecret": "«with a \\" in it»", "id": 7}',
+        '"{\\"password\\": \\"«hunter22»\\"}"',
+        "<password>«hunter22»</password>",
+        "define('DB_PASSWORD', '«hunter22»');",
+        'const apiKey: string = "«a1b2c3d4e5»";',
+        "- name: DB_PASSWORD\n  value: «hunter22»",
+        "Server=db;Password=«hunter22»;Database=x",
+        f"GET /x?access_token=«{RANDOM}»&page=2",
+        "serve --password «hunter22» --port 80",
+        "mysql -u root -p«hunter22» shop",
+        "curl -u me:«hunter22» localhost",
+        "redis://:«p@ss/word»@cache:6379/0",
+        f"https://«{RANDOM}»@git.test/x.git",
+        "> Authorization: Basic «bWU6aHVudGVyMjI=»",
+        f"Cookie: theme=dark; sid=«{RANDOM}»",
+        f"//registry.test/:_authToken=«{RANDOM}»",
+        "db.test:5432:app:me:«hunter22»",
+        "Command '['serve', '--password', '«hunter22»']' failed",
+        """sh -c 'PGPASSWORD='"'"'«hunter22»'"'"' psql'""",
+        '{"cmd": "curl -u \\"me:«hunter22»\\" localhost"}',
+        "d.yaml:7:  - name: DB_PASSWORD\nd.yaml-8-    value: «hunter22»",
+        "     7\t- name: DB_PASSWORD\n     8\t  value: «hunter22»",
+        '{"Value": "«hunter22»", "Name": "DB_PASSWORD"}',
+        "password: |\n  «two words»",
+        "machine git.test login me password «hunter22»",
+        f"a\\n«{TOKEN}»\\n",
+        f"\x1b[31m«{TOKEN[:9]}\x1b[0m{TOKEN[9:]}» found",
+        '\x1b[34m"password"\x1b[0m: \x1b[32m"«hunter22»"\x1b[0m',
+        f"TOKEN=«{generated(900)}» next",
+    ],
+    ids=lambda line: line[:24],
+)
+def test_just_the_secret_is_masked_and_only_once(line):
+    text, before, after = line.replace("«", "").replace("»", ""), line.partition("«")[0], line.partition("»")[2]
+    assert starred(text) == f"{before}*{after}" and masked(masked(text)) == masked(text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "def log_in(user, password=None):",
+        "def log_in(password: str, token: OAuthToken) -> None:",
+        'password = request.form["password"]',
+        "def f(token: OAuth2Token, credentials: OAuth2Credentials):",
+        'const token = base64Token; auth_token = b64encode(f"{user}")',
+        'type={show ? "password" : "text"}',
+        'TOKEN_PATTERN = "[a-z]+[0-9]*x"; "@octokit/auth-token": "^4.10.12"',
+        "arn:aws:secretsmanager:eu:1:secret:prod/db-AbCdEf",
+        "find /var/lib/mysql -print; docker run --name mysql -p3306:3306 http://localhost:3000?to=me@x.test",
+        '{"msg":"user login failed password expired","user":"me"}',
+        "token = self.tokens.next()",
+        "secret = base64.b64decode(secret[6:])",
+        "connect(password=password, api_key=settings.API_KEY)",
+        'print("Password: " + name + "!")',
+        '"password": "Enter your password"',
+        "PASSWORD=${DB_PASSWORD} TOKEN=$TOKEN SECRET=****** KEY=[secure]",
+        "password: {{ .Values.password }}",
+        '{"max_tokens": 4096, "password": 123456, "token": null}',
+        f'"next_page_token": "{RANDOM}"',
+        "PASSWORD_FILE=/run/secrets/db PWD=/home/me/w0rk",
+        "--- PASS: TestLinks/Your_1st_Go (0.00s)",
+        "Setting up libsecret-1-0:amd64 (0.16-0)",
+        f"Cache restored from key: go-mod-{generated(64, alphabet='0123456789abcdef')}",
+        f"{generated(64, alphabet='0123456789abcdef')}",
+        "SyntaxError: Unexpected token: a1b2c3d4e5",
+        "http://localhost:8080/a@b git@git.test:me/x.git",
+        "pip install sk-learn-with-a-rather-long-name",
+        'if line == "-----BEGIN PRIVATE KEY-----":\n    return found\n',
+        key_block(label="CERTIFICATE"),
+    ],
+    ids=lambda line: line[:24],
+)
+def test_code_prose_and_stand_ins_are_left(line):
+    assert masked(line) == line
+
+
+@pytest.mark.parametrize("lead", ["", "+", "    ", "    12\t", "keys/a.pem:12:", "2026-01-02T03:04:05Z "])
+@pytest.mark.parametrize(("width", "end"), [(64, "\n"), (70, "\n"), (64, "\r\n")])
+def test_any_run_of_a_keys_lines_is_masked_and_stays_as_many_lines(lead, width, end):
+    lines = key_block(width=width).split("\n")
+    for first in range(len(lines) - 1):
+        for last in range(first + 2, len(lines) + 1):
+            shown = starred("".join(lead + line + end for line in lines[first:last]))
+            assert shown == "".join(lead + (line if "-----" in line else "*") + end for line in lines[first:last])
+
+
+@pytest.mark.parametrize(
+    "form", ["'{}\\n',", '  "{}\\n" +', '{{"log":"{}\\n","stream":"stdout"}}', '{{"msg":"{}","level":"info"}}']
+)
+def test_a_key_in_source_code_or_a_log_of_json(form):
+    lines = key_block(size=1201).split("\n")
+    assert starred("\n".join(map(form.format, lines))) == "\n".join(
+        form.format(line if "-" in line else "*") for line in lines
+    )
+
+
+@pytest.mark.parametrize("width", [20, 64, 76])
+def test_a_key_in_a_string_gets_one_marker_and_stays_json(width):
+    key = key_block(width=width)
+    begin, *_, end = key.split("\n")
+    assert json.loads(starred(json.dumps({"pem": key + "\n"}))) == {"pem": f"{begin}\n*\n{end}\n"}
+    assert starred(key.replace("\n", " ")) == f"{begin} * {end}"
+
+
+@pytest.mark.parametrize("value", ["made-up-77", "p@ss wörd/+&1", generated(90)])
+def test_a_variables_value_is_masked_however_it_is_encoded(value):
+    env = {"MY_SERVICE_TOKEN": value}
+    for spelling in (
+        value,
+        urllib.parse.quote(value),
+        urllib.parse.quote(value, ""),
+        urllib.parse.quote_plus(value),
+        json.dumps(value)[1:-1],
+    ):
+        assert starred(f"a {spelling} b", env=env) == "a * b"
+    for before in ("", "a", "ab", "user:"):
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            assert len(starred(encode(f"{before}{value}\n".encode()).decode(), env=env)) <= 2 * len(before) + 1
+    assert set(starred(base64.encodebytes(value.encode()).decode(), env=env)) == {"*", "\n"}
+
+
+def test_other_variables_are_left():
+    env = {"PWD": "/home/me", "TOKEN_FILE": "made-up-1", "A_SECRET": "true", "DB_PASSWORD": "postgres", "X": "made-up"}
+    env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/etc/a.json", "MAX_TOKENS": "1000000", "GIT_AUTHOR_NAME": "Made Up"}
+    assert masked(text := " ".join(env.values()), env=env) == text
+
+
+def test_a_secret_is_known_again_by_its_fingerprint_which_does_not_hold_it():
+    first = SecretMasker(b"key", {"A_TOKEN": "made-up-77"})
+    later = SecretMasker(b"key", {}, remembered=[*first.fingerprints, "damaged line"])
+    assert later("is made-up-77") == first("is made-up-77") != [] and "made" not in "".join(first.fingerprints)
+
+
+def test_markers_name_the_kind_are_equal_for_equal_secrets_and_depend_on_the_key():
+    text = f"password=hunter22 x://u:hunter22@h password=hunter23 {TOKEN} token={TOKEN}"
+    first, same, other, token, same_token = MARKER.findall(masked(text))
+    assert first == same != other and token == same_token and token.startswith("[masked:github-token:")
+    assert first not in masked(text, key=b"another")
+
+
+def test_the_owners_patterns():
+    patterns = ["acme_[0-9]+", "PIN (?P<secret>[0-9]+)", "(?i)x|[0-9a-f]{8}"]
+    assert starred("acme_12, PIN 3456, X", patterns=patterns) == "*, PIN *, *"
+    assert masked(once := masked("acme_12", patterns=patterns), patterns=patterns) == once
+    with pytest.raises(UsageError, match="takes too long"):
+        masked("a" * 5000 + "!", patterns=["(a|aa)+$"])
+
+
+def test_the_made_up_set():
+    samples = list(runpy.run_path(PROJECT / "benchmarks/made_up_secrets.py")["made_up_secrets"](seed=7, each=5))
+    missed = [sample for sample in samples if sample.secret[-12:] in masked(sample.text)]
+    among_more = masked("\n".join(sample.text for sample in samples))
+    missed += [sample for sample in samples if sample.secret[-12:] in among_more]
+    assert len({sample.format for sample in samples}) >= 30 and len(missed) <= len(samples) * 0.02
