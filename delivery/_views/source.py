@@ -107,4 +107,6 @@ def _without_numbers(lines: Sequence[str]) -> Sequence[str]:
     matches = list(map(re.compile(_LINE_NUMBER).match, lines))
     if sum(map(bool, matches)) < len(lines) * 0.7:
         return lines
-    return [line[match.end() :] if match else line for line, match in zip(lines, matches, strict=True)]
+    unnumbered = [line[match.end() :] if match else line for line, match in zip(lines, matches, strict=True)]
+    is_a_column_of_numbers = sum(not line.strip() for line in unnumbered) > len(lines) * 0.7
+    return lines if is_a_column_of_numbers else unnumbered

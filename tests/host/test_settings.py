@@ -103,6 +103,7 @@ def test_any_view_can_be_asked_for_on_any_text(view):
         shown = [host.fit(text) for text in (hits, numbers(9000), "x" * 90_000, "\n" * 90_000, '{"a": [' * 9000)]
     assert all(REFERENCE.search(each) and real_tokens(each) <= 300 for each in shown)
     assert ("3000 hits in" in shown[0]) == (view == "hits")
+    assert all(real_tokens(each) > 150 for each in shown[:2])
 
 
 def test_a_command_that_is_left_alone_passes_whole_unless_it_has_company():

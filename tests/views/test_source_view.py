@@ -5,6 +5,8 @@ import itertools
 import sched
 import string
 
+import pytest
+
 from support import fitted
 
 LICENCE = "".join(f"# Clause {n} of the licence grants some right to somebody.\n" for n in range(60))
@@ -63,6 +65,13 @@ def test_numbered_lines_are_code_too():
     lines = (LICENCE + "".join(map(account, range(20)))).splitlines()
     shown = fitted("".join(f"{number:6}\t{line}\n" for number, line in enumerate(lines, 1)), "cat -n bank.py")
     assert "    61\tclass Account0:\n" in shown and "Clause 30" not in shown
+
+
+@pytest.mark.parametrize("row", ["{}\n", "{:6}\n", "{}\t\n"])
+@pytest.mark.parametrize("header", ["", "COPY accounts (id) FROM stdin;\n"])
+def test_a_column_of_numbers_is_no_numbering(header, row):
+    shown = fitted(header + "".join(map(row.format, range(7001, 9001))), "cat seed.sql")
+    assert "7001" in shown and "7020" in shown and "9000" in shown
 
 
 def test_an_outline_is_never_only_its_heading():
