@@ -90,7 +90,8 @@ class Courier:
 
         def work() -> None:
             try:
-                self.finish_all()
+                with contextlib.suppress(OSError):  # One task may fail for good, and the bucket must not grow for that.
+                    self.finish_all()
                 if expiry_is_due:
                     self._note_expiry()
                     self._bucket.expire(self._roots.limits.max_age_days, heeds_writers=True)
