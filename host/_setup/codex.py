@@ -35,8 +35,9 @@ from .trials import try_program, try_server, try_wrapper
 
 _SERVER = ("mcp_servers", "offcut")
 _POLICY = ("shell_environment_policy",)
+_VARIABLES = (*_POLICY, "set")
 _FUNCTION, _BASH_ENV, _SHLVL, _PATH = (
-    (*_POLICY, "set", name) for name in ("BASH_FUNC_offcut%%", "BASH_ENV", "SHLVL", "PATH")
+    (*_VARIABLES, name) for name in ("BASH_FUNC_offcut%%", "BASH_ENV", "SHLVL", "PATH")
 )
 _MOST_INSTRUCTION_BYTES = 32 << 10
 
@@ -59,6 +60,7 @@ def server_lists(options: SetupOptions) -> list[ServerList]:
 
 
 def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
+    _refuse_variables_that_are_no_strings(settings)
     name = _own_scripts(options, settings)
     folder, variables = scripts_root() / name, _variables(name)
     forward = f'#!/bin/sh\nexec {shlex.quote(offcut_program())} "$@"\n'
@@ -211,6 +213,12 @@ def _server(options: SetupOptions, settings: ClientSettings) -> dict[str, Any]:
     elif store_in_force():
         server["env"] = settings.table((*_SERVER, "env")) | {"OFFCUT_HOME": store_in_force()}
     return server
+
+
+def _refuse_variables_that_are_no_strings(settings: ClientSettings) -> None:
+    """Codex does not start with one. Beside a table, ours would also need a header that `--remove` leaves."""
+    for name in settings.table(_VARIABLES):
+        settings.string((*_VARIABLES, name))
 
 
 def _refuse_another_bash_env(options: SetupOptions, settings: ClientSettings) -> None:

@@ -158,6 +158,16 @@ def test_any_value_of_any_type_is_taken_or_refused_with_a_message(client, projec
     set_up_and_remove(client, project, data, improper)
 
 
+@pytest.mark.parametrize("rest", [".A]", ".A.b]\nc = 'x'", "]\nA = 1", "]\nA = ['x']"])
+def test_a_variable_with_which_codex_would_not_start_is_named(rest):
+    (path := Path.home() / ".codex/config.toml").parent.mkdir()
+    path.write_text(f"[shell_environment_policy.set{rest}\n")
+    before = state(Path.home())
+    with pytest.raises(OffcutError, match=r"left alone: shell_environment_policy\.set\.A is not a string"):
+        set_up("codex", SetupOptions())
+    assert state(Path.home()) == before
+
+
 @pytest.mark.parametrize("client", ["codex", "gemini"])
 @many
 @given(data=st.data(), tokens=st.sampled_from([None, 500]), by_name=st.booleans())
