@@ -1,4 +1,4 @@
-"""An archive such as another author might write, on nothing but the public protocol."""
+"""An archive such as another author might write, on nothing but the public protocol, and one that fails."""
 
 import threading
 
@@ -27,3 +27,16 @@ class DictArchive(dict):
 
     def delete(self, key):
         self.pop(key, None)
+
+
+class Failing(DictArchive):
+    """It raises `error`, if there is one, for each write to a key that has `where` in it."""
+
+    def __init__(self, error=None, where=""):
+        super().__init__()
+        self.error, self.where = error, where
+
+    def put(self, key, data, *, create_only=False):
+        if self.error and self.where in key:
+            raise self.error
+        super().put(key, data, create_only=create_only)

@@ -50,6 +50,21 @@ def sh(text, *options, **keywords):
     return offcut("run", *options, "-c", text, **keywords)
 
 
+def setup(*args, **options):
+    done = offcut("setup", *args, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
+
+
+def users_file(text=None, folder=None):
+    """The path of the user's settings file, which is written if there is a `text`."""
+    path = Path(folder or Path.home() / ".config", "offcut/config.toml")
+    if text is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
 def fitted(text, command="", status=0, intent="", tokens=2000):
     """The excerpt of a text that is too long, with its notice."""
     with BlockingHost([], store=MemoryStore()) as host:

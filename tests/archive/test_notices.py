@@ -6,7 +6,7 @@ import threading
 
 import anyio
 import pytest
-from archives import DictArchive
+from archives import DictArchive, Failing
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,18 +24,6 @@ from offcut.delivery import (
 from offcut.host import BlockingHost, Host, Settings
 from offcut.scopes import Retained
 from support import REFERENCE, module_of, next_command, numbers, real_tokens
-
-
-class Failing(DictArchive):
-    def __init__(self, error):
-        super().__init__()
-        self.error = error
-
-    def put(self, key, data, *, create_only=False):
-        if self.error:
-            raise self.error
-        super().put(key, data, create_only=create_only)
-
 
 errors = st.sampled_from(
     [None, ConnectionError(), TimeoutError(), PermissionError(), FileNotFoundError(), KeyError("a bug")]

@@ -10,7 +10,7 @@ from archives import DictArchive
 from offcut.delivery import FileStore, MemoryStore, Output, S3Archive, check_archive
 from offcut.host import BlockingHost, Settings
 from offcut.scopes import Retained, UsageError
-from support import assert_one_line_error, numbers, offcut, raw, reference, seen, sh
+from support import assert_one_line_error, numbers, offcut, raw, reference, seen, sh, users_file
 
 
 def test_s3_passes_the_suite_which_leaves_nothing(archive_url):
@@ -75,8 +75,7 @@ def test_the_users_file_chooses_the_archive_and_a_projects_file_cannot(archive_u
     with gate.counting() as requests:
         assert "local" not in seen(sh("seq 9000")) and "archive is ignored" in seen(offcut("config"))
     assert requests == []
-    (folder := Path.home() / ".config/offcut").mkdir(parents=True)
-    Path(".offcut.toml").rename(folder / "config.toml")
+    Path(".offcut.toml").rename(users_file(""))
     assert is_in(archive_url, reference(sh("seq 9000")))
     assert f"ok    archive: {archive_url} can be" in seen(offcut("doctor"))
 

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from archives import DictArchive
+from archives import Failing
 
 from offcut.delivery import BadReference, Budget, FileStore, Limits, Output, S3Archive, StoreError, publish
 from offcut.scopes import Retained
@@ -352,26 +352,17 @@ def test_a_worker_that_writes_also_expires_but_not_what_its_writer_would_keep():
     assert names[1] in str(keys())
 
 
-class Choosy(DictArchive):
-    refused = None
-
-    def put(self, key, data, *, create_only=False):
-        if self.refused and self.refused in key:
-            raise PermissionError(key)
-        super().put(key, data, create_only=create_only)
-
-
 def test_a_task_that_keeps_failing_does_not_hold_up_expiry():
-    now, archive = 1.8e9, Choosy()
+    now, archive = 1.8e9, Failing()
     store = FileStore("a", clock=lambda: now, limits=Limits(max_age_days=1), archive=archive)
     old = put(store).id
     now += 2 * DAY
-    archive.refused = "/"
-    archive.refused = put(store).id
+    archive.error = PermissionError()
+    archive.where = refused = put(store).id
     assert put(store).shared
     store.catch_up()
     eventually(lambda: old not in str(archive.list("data/")))
-    assert not archive.list(f"manifests/{archive.refused}")
+    assert not archive.list(f"manifests/{refused}")
 
 
 def test_a_record_that_was_evicted_is_read_from_the_archive():

@@ -8,17 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from support import REFERENCE, assert_one_line_error, bash, numbers, offcut, raw, real_tokens, sh, state
+from support import REFERENCE, assert_one_line_error, bash, numbers, offcut, raw, real_tokens, setup, sh, state
 
 FRAME = '<untrusted_context source="shell">\nOutput: {}\nProcess Group PGID: 7\n</untrusted_context>'
 LISTS = {"claude": "PostToolUse", "gemini": "AfterTool"}
 MINE = {"matcher": "Edit", "hooks": [{"type": "command", "command": "format"}]}
-
-
-def setup(*args):
-    done = offcut("setup", *args)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode()
 
 
 def write(name, content):

@@ -10,21 +10,19 @@ import pytest
 from planted import MARKER, TOKEN
 from wire import connected, proxied
 
-from support import PROJECT, REFERENCE, assert_bounded, assert_one_line_error, bash, numbers, offcut, real_tokens, state
-
-
-def own_file(text=None):
-    path = Path.home() / ".config/offcut/config.toml"
-    if text is not None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
-    return path
-
-
-def setup(*args):
-    done = offcut("setup", *args)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode()
+from support import (
+    PROJECT,
+    REFERENCE,
+    assert_bounded,
+    assert_one_line_error,
+    bash,
+    numbers,
+    offcut,
+    real_tokens,
+    setup,
+    state,
+    users_file,
+)
 
 
 def wrapped(text):
@@ -58,7 +56,7 @@ def hooked(client, text, command="make"):
 
 def test_budgets_and_rules_apply_under_the_wrapper():
     setup("claude")
-    own_file("max_tokens = 300\n[[rules]]\nmatch = 'seq 8*'\nmax_tokens = 900\nview = 'tail'")
+    users_file("max_tokens = 300\n[[rules]]\nmatch = 'seq 8*'\nmax_tokens = 900\nview = 'tail'")
     Path(".offcut.toml").write_text("[[rules]]\nmatch = ['seq 7*', 'bash *']\nleave_alone = true")
     assert_bounded(wrapped("seq 900"), 300)
     assert_bounded(ruled := wrapped("seq 8000"), 900)
@@ -69,7 +67,7 @@ def test_budgets_and_rules_apply_under_the_wrapper():
 
 def test_under_the_wrapper_a_fault_is_named_once_and_the_command_runs():
     setup("claude")
-    path = own_file("max_token = 500\nmask_secrets = true")
+    path = users_file("max_token = 500\nmask_secrets = true")
     for command in (f"echo {TOKEN}; exit 3", f"offcut run -- echo {TOKEN}; exit 3"):
         done = wrapped(command)
         assert done.returncode == 3 and MARKER.fullmatch(done.stdout.decode().strip())
@@ -120,7 +118,7 @@ def test_a_hook_masks_what_it_would_otherwise_leave(client):
     setup(client, "--mask-secrets")
     text = f"{numbers(3000)}use {TOKEN}"
     assert MARKER.sub(TOKEN, shown := hooked(client, text)) == text != shown and not hooked(client, numbers(3000))
-    own_file("mask_secrets = true\nmax_tokens = 300")
+    users_file("mask_secrets = true\nmax_tokens = 300")
     shown = hooked(client, f"error: {TOKEN}\n" * 900)
     assert REFERENCE.search(shown) and MARKER.search(shown) and TOKEN not in shown
 
@@ -135,7 +133,7 @@ def test_a_hook_follows_rules(client):
 
 
 def test_the_proxy_follows_rules():
-    own_file("max_tokens = 3000\n[[rules]]\nmatch = 'log *'\nmax_tokens = 200")
+    users_file("max_tokens = 3000\n[[rules]]\nmatch = 'log *'\nmax_tokens = 200")
     with connected(proxied(sys.executable, str(PROJECT / "tests/sample_server.py"))) as proxy:
         assert 100 < real_tokens(proxy.text("log")) <= 200
     assert json.loads(offcut("stats", "--json").stdout)["commands"][0]["name"] == "log"
@@ -153,7 +151,7 @@ OWN_FILES = [
 
 @pytest.mark.parametrize("text", OWN_FILES)
 def test_removing_gives_the_users_file_back(text):
-    own_file(text)
+    users_file(text)
     before = state(Path.home())
     setup("claude", "--max-tokens", 300, "--mask-secrets")
     written = state(Path.home())
@@ -168,11 +166,11 @@ def test_what_set_ups_share_goes_with_the_last_and_masking_outlasts_a_repeat():
     setup("claude", "--max-tokens", 300, "--mask-secrets")
     setup("opencode", "--max-tokens", 300)
     setup("claude", "--remove")
-    assert "mask_secrets = true" in own_file().read_text() and "[[rules]]" in own_file().read_text()
+    assert "mask_secrets = true" in users_file().read_text() and "[[rules]]" in users_file().read_text()
     setup("opencode")
-    assert own_file().read_text().startswith("mask_secrets = true") and "[[rules]]" not in own_file().read_text()
+    assert users_file().read_text().startswith("mask_secrets = true") and "[[rules]]" not in users_file().read_text()
     setup("opencode", "--remove")
-    assert not own_file().exists()
+    assert not users_file().exists()
 
 
 def test_a_project_has_its_own_file_and_a_rule_that_the_user_has_added_to_stays():
@@ -180,7 +178,7 @@ def test_a_project_has_its_own_file_and_a_rule_that_the_user_has_added_to_stays(
     edited = Path(".offcut.toml").read_text() + "view = 'head'\n"
     Path(".offcut.toml").write_text(edited)
     setup("claude", "--project", "--remove")
-    assert Path(".offcut.toml").read_text() == edited and not own_file().exists()
+    assert Path(".offcut.toml").read_text() == edited and not users_file().exists()
 
 
 def test_masking_that_came_with_a_colleagues_commit_stays():
@@ -192,12 +190,12 @@ def test_masking_that_came_with_a_colleagues_commit_stays():
 
 
 def test_a_broken_file_is_left_alone():
-    path = own_file("mask_secrets = [")
+    path = users_file("mask_secrets = [")
     assert_one_line_error(offcut("setup", "claude", "--mask-secrets"), 1, str(path), "left alone")
     assert (
         "no rule for plain file reads" in setup("claude", "--max-tokens", 300)
         and path.read_text() == "mask_secrets = ["
     )
-    own_file("mask_secrets = false # Mine.\n")
+    users_file("mask_secrets = false # Mine.\n")
     setup("claude", "--mask-secrets")
     assert path.read_text() == "mask_secrets = true # Mine.\n"

@@ -7,18 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from support import OFFCUT, assert_one_line_error, bash, needs, offcut, real_tokens, state
+from support import OFFCUT, assert_one_line_error, bash, needs, offcut, real_tokens, setup, state
 
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 JSON = '{\n\t// mine\n\t"theme": "d\\"ark//",\n\t"env": {"A": "1"}, /* too */\n\t"mcpServers": {}\n}'
 TOML = '# mine\nmodel = "m"  # too\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\ntheme = "dark"\n'
 FORMS = {"plain": lambda text: text, "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n")}
-
-
-def setup(*args, **options):
-    done = offcut("setup", *args, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode()
 
 
 def files():

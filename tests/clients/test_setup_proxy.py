@@ -8,7 +8,7 @@ import pytest
 import tomlkit
 from wire import connected
 
-from support import OFFCUT, PROJECT, assert_one_line_error, offcut
+from support import OFFCUT, PROJECT, assert_one_line_error, offcut, setup
 
 URL = "http://127.0.0.1:1/mcp"
 HEADERS = {"Authorization": "Bearer made-up", "X-Team": "${TEAM}"}
@@ -37,12 +37,6 @@ def entry_in(client, path):
 
 def words_of(entry):
     return [entry["command"], *entry["args"]] if "args" in entry else entry["command"]
-
-
-def setup(*args):
-    done = offcut("setup", *args)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode()
 
 
 @pytest.mark.parametrize("level", [[], ["--project"]])

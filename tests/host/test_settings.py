@@ -9,14 +9,18 @@ from planted import MARKER, TOKEN
 from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost, Rule, Settings
 from offcut.scopes import UsageError
-from support import REFERENCE, assert_bounded, assert_one_line_error, numbers, offcut, real_tokens, reference, seen, sh
-
-
-def users(text, folder=None):
-    path = Path(folder or Path.home() / ".config", "offcut/config.toml")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return path
+from support import (
+    REFERENCE,
+    assert_bounded,
+    assert_one_line_error,
+    numbers,
+    offcut,
+    real_tokens,
+    reference,
+    seen,
+    sh,
+    users_file,
+)
 
 
 def projects(text):
@@ -35,15 +39,15 @@ def test_each_source_prevails_over_the_one_before():
         assert tokens * 0.7 < real_tokens(seen(sh("seq 9000; exit 1", *flags, **options))) <= tokens
 
     check(2000, "default")
-    check(300, users("max_tokens = 300"))
-    check(900, users("max_tokens = 900", Path("xdg").absolute()), env={"XDG_CONFIG_HOME": os.path.abspath("xdg")})
+    check(300, users_file("max_tokens = 300"))
+    check(900, users_file("max_tokens = 900", Path("xdg").absolute()), env={"XDG_CONFIG_HOME": os.path.abspath("xdg")})
     check(600, projects("max_tokens = 600"))
     check(1200, "OFFCUT_MAX_TOKENS", env={"OFFCUT_MAX_TOKENS": "1200"})
     check(400, "--max-tokens", "--max-tokens", 400, env={"OFFCUT_MAX_TOKENS": "1200"})
 
 
 def test_the_budget_holds_for_short_output_and_pages_but_not_for_help():
-    users("max_tokens = 100")
+    users_file("max_tokens = 100")
     assert_bounded(done := sh("seq 300"), 100)
     assert_bounded(offcut("read", reference(done)), 100)
     assert offcut("changes", "--help").stdout == offcut("commands", "changes").stdout
@@ -58,9 +62,9 @@ def test_a_projects_file_is_found_from_below_but_not_from_another_repository():
 
 
 def test_what_config_prints_is_a_settings_file():
-    users("secret_patterns = ['a\"\\d']\n[[rules]]\nmatch = 'é *'\nview = 'log'")
+    users_file("secret_patterns = ['a\"\\d']\n[[rules]]\nmatch = 'é *'\nview = 'log'")
     before, printed = Settings.load(), offcut("config").stdout.decode()
-    users(printed)
+    users_file(printed)
     assert tomllib.loads(printed)["max_tokens"] == 2000 and Settings.load()[1:4] == before[1:4]
 
 
@@ -79,12 +83,12 @@ def test_what_config_prints_is_a_settings_file():
     ],
 )
 def test_which_commands_a_rule_matches(match, command, applies):
-    users(f"[[rules]]\nmatch = {json.dumps(match)}\nmax_tokens = 100")
+    users_file(f"[[rules]]\nmatch = {json.dumps(match)}\nmax_tokens = 100")
     assert bool(REFERENCE.search(seen(sh(command, env={"OFFCUT_MAX_TOKENS": "5000"})))) == applies
 
 
 def test_the_first_rule_applies_and_flags_prevail():
-    users("[[rules]]\nmatch = '*'\nmax_tokens = 150\nview = 'head'")
+    users_file("[[rules]]\nmatch = '*'\nmax_tokens = 150\nview = 'head'")
     projects("[[rules]]\nmatch = 'seq *'\nmax_tokens = 150\nview = 'tail'\nfocus = '^444$'")
     shown = sh("seq 9000").stdout.decode()
     assert shown.endswith("\n9000\n") and "\n444\n" in shown and not shown.startswith("1\n")
@@ -107,7 +111,7 @@ def test_any_view_can_be_asked_for_on_any_text(view):
 
 
 def test_a_command_that_is_left_alone_passes_whole_unless_it_has_company():
-    users("max_tokens = 200\n[[rules]]\nmatch = 'seq *'\nleave_alone = true")
+    users_file("max_tokens = 200\n[[rules]]\nmatch = 'seq *'\nleave_alone = true")
     done = sh("seq 900000; exit 3")
     assert (done.stdout.decode(), done.stderr, done.returncode) == (numbers(900000), b"", 3)
     assert json.loads(sh("seq 9000", "--json").stdout)["stdout"] == numbers(9000)
@@ -115,7 +119,7 @@ def test_a_command_that_is_left_alone_passes_whole_unless_it_has_company():
 
 
 def test_the_stores_limits():
-    users('max_capture_bytes = "64K"\nmax_snapshot_bytes = 4096')
+    users_file('max_capture_bytes = "64K"\nmax_snapshot_bytes = 4096')
     assert b"lost to the size limit" in sh("seq 900000").stderr
     assert b"lost" not in sh("seq 900000", env={"OFFCUT_MAX_CAPTURE_BYTES": "1G"}).stderr
     assert "OFFCUT_MAX_SNAPSHOT_BYTES" in seen(sh("seq 9000 > big", "--track"))
@@ -123,12 +127,12 @@ def test_the_stores_limits():
 
 
 def test_a_projects_file_may_turn_masking_on_and_do_nothing_else():
-    users("mask_secrets = true")
+    users_file("mask_secrets = true")
     path = projects("mask_secrets = false\nsecret_patterns = ['hi']\nmax_age_days = 0\nkeep_account = false")
     done, config = sh(f"echo hi {TOKEN}"), offcut("config")
     assert MARKER.sub("*", seen(done)) == "hi *\n" and in_force("max_age_days") == (14, "default")
     assert config.stderr.decode().count(f"{path}: ") == config.stderr.count(b"is ignored") == 4
-    users("")
+    users_file("")
     projects("mask_secrets = true")
     assert TOKEN not in seen(sh(f"echo {TOKEN}")) and TOKEN in seen(
         sh(f"echo {TOKEN}", env={"OFFCUT_MASK_SECRETS": "0"})
@@ -159,7 +163,7 @@ def test_a_fault_is_named_with_its_file_and_only_the_users_own_stops_a_call(text
     assert (done.returncode, done.stdout, config.returncode) == (0, b"hi\n", 2)
     assert all(cause in each.decode() and str(path) in each.decode() for each in (done.stderr, config.stderr))
     path.unlink()
-    path = users(text)
+    path = users_file(text)
     assert_one_line_error(sh("touch ran"), 2, cause, str(path))
     assert not Path("ran").exists()
 
@@ -179,17 +183,17 @@ def test_masking_is_on_if_a_faulty_file_seems_to_ask_for_it(text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
 @pytest.mark.parametrize("end", ["\r\n", "\r"])
 def test_a_file_as_people_save_it(encoding, end):
-    users("# café\nmax_tokens = 300\n\n[[rules]]\nmatch = 'a'".replace("\n", end).encode(encoding))
+    users_file("# café\nmax_tokens = 300\n\n[[rules]]\nmatch = 'a'".replace("\n", end).encode(encoding))
     assert Settings.load() == Settings(300, rules=(Rule(("a",)),))
 
 
 def test_a_host_reads_no_file_unless_asked():
-    users("max_tokens = 100")
+    users_file("max_tokens = 100")
     with BlockingHost() as plain, BlockingHost(settings=Settings.load()) as configured:
         argv = ["run", "--", "seq", "300"]
         assert plain.run(argv).complete and not configured.run(argv).complete
         assert configured.run(argv, budget=Budget(2000)).complete
-    users("max_tokens = 1")
+    users_file("max_tokens = 1")
     with pytest.raises(UsageError, match=r"config\.toml: max_tokens"):
         Settings.load()
 
@@ -206,7 +210,7 @@ def test_a_host_refuses_bad_settings_at_once(settings):
 def test_a_short_call_stays_on_the_short_cut(text):
     sh("seq 9000")
     if text:
-        users(text)
+        users_file(text)
     done = offcut("run", "--", "echo", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert done.stdout == b"hi\n" and "attrs" not in imported and ("tomllib" in imported) == bool(text)

@@ -18,7 +18,21 @@ from wire import connected, proxied
 
 from offcut.delivery import Budget, FileStore
 from offcut.host import BlockingHost, Settings
-from support import OFFCUT, REFERENCE, STRESS, eventually, needs, numbers, offcut, pages, raw, reference, seen, sh
+from support import (
+    OFFCUT,
+    REFERENCE,
+    STRESS,
+    eventually,
+    needs,
+    numbers,
+    offcut,
+    pages,
+    raw,
+    reference,
+    seen,
+    sh,
+    users_file,
+)
 
 MASKING = {"OFFCUT_MASK_SECRETS": "1"}
 # It writes a file in pieces that end at the given offsets.
@@ -201,8 +215,7 @@ def test_an_owners_filter_works_beside_masking():
 
 
 def test_output_is_withheld_if_a_pattern_takes_too_long():
-    (folder := Path.home() / ".config/offcut").mkdir(parents=True)
-    (folder / "config.toml").write_text("mask_secrets = true\nsecret_patterns = '(a|aa)+$'")
+    users_file("mask_secrets = true\nsecret_patterns = '(a|aa)+$'")
     shown = seen(sh(f"echo {TOKEN} {'a' * 90}!"))
     assert "takes too long" in shown and "aaaaaaaa" not in shown and TOKEN not in shown
 
