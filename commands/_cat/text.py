@@ -22,10 +22,16 @@ def encoding_of(file: io.BufferedReader) -> str:
         end -= 2
     matches = from_bytes(sample[:end], cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
     possible = [name for match in matches for name in match.could_be_from_charset]
-    encoding = "utf_8" if "utf_8" in possible or not possible else possible[0]
+    encoding = "utf_8" if "utf_8" in possible or not possible or _is_mostly_utf_8(sample) else possible[0]
     if "\0" in sample[:8192].decode(encoding, "ignore"):
         raise OffcutError(f"it is binary ({file.seek(0, io.SEEK_END)} bytes); try `file`")
     return encoding
+
+
+def _is_mostly_utf_8(sample: bytes) -> bool:
+    """One damaged byte must not turn every sound character into two wrong ones."""
+    sound = sample.decode(errors="ignore")
+    return len(sound) - len(sound.encode("ascii", "ignore")) > len(sample) - len(sound.encode())
 
 
 def as_utf_8(file: io.BufferedReader, encoding: str) -> Generator[bytes, None, None]:

@@ -105,3 +105,8 @@ def test_a_file_in_another_encoding_reads_as_its_text(encoding, line, end):
     Path("saved").write_text(f"{line}\n" * 9, encoding=encoding, newline=end)
     assert offcut("cat", "-n", "saved:8-").stdout.decode() == f"8\t{line}\n9\t{line}\n"
     assert offcut("cat", "--raw", "saved").stdout == Path("saved").read_bytes()
+
+
+def test_one_damaged_byte_does_not_change_the_encoding():
+    Path("names").write_bytes("Müller, José\n".encode() * 9 + b"caf\xe9\n")
+    assert offcut("cat", "names:1").stdout.decode() == "Müller, José\n"
