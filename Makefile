@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 PROCESS_TESTS = tests/scopes tests/commands/test_run.py tests/host/test_launch.py tests/host/test_library.py \
-	tests/clients/test_wrapper.py
+	tests/host/test_redirection.py tests/clients/test_wrapper.py
 
 .PHONY: test test-like-macos lint docs demo bench stress
 

@@ -26,13 +26,7 @@ def resolve_reference(word: str, store: Store, request: Request) -> str:
     if word != LAST:
         others = f"nor a session's name or {LAST}: one looks like oc_1a2b3c4d; `offcut list` shows those stored"
         raise BadReference("malformed", f"{word[:40]!r} is not a reference, {others}")
-    try:
-        newest = next(store.latest(request.scope, in_this_project(request)), None)
-    except StoreError as error:  # The newest of the local records may not be the one that is meant.
-        if store.archive is None:
-            raise
-        raise StoreError(f"{error}; a reference of this machine needs no archive, unlike {LAST}") from None
-    if newest:
+    if newest := store.newest_here(request.scope, in_this_project(request)):
         return newest.reference
     raise BadReference("unknown", "nothing is stored for this project; `offcut list --all` shows every project's")
 

@@ -36,7 +36,7 @@ class Run:
         """Run a program; show what matters of long output and keep the rest under a reference.
 
         Give either -- ARGV or -c. Output that fits passes unchanged. The status is the command's own.
-        Do not pipe it to head, tail or grep: put pipelines inside -c, or use the options.
+        A pipe or a file gets exact bytes and no excerpt, so put pipelines inside -c, or use the options.
         """
         if (label := command_line(argv, shell)) is None:
             raise UsageError(f"run: {GIVE_EITHER}; see `offcut run --help`")
@@ -67,7 +67,13 @@ class Run:
     def _follow(self, ending: Ending, request: Request, label: str) -> Remark:
         still = "a background process is still running"
         try:
-            later = self._store.follow(request.scope, ending.open_pipes, command=f"(later) {label}", cwd=request.cwd)
+            later = self._store.follow(
+                request.scope,
+                ending.open_pipes,
+                command=f"(later) {label}",
+                cwd=request.cwd,
+                secrets=request.channel.secrets,
+            )
         except StoreError:
             return Remark(f"{still}; its later output cannot be stored")
         if self._store.archive is not None:

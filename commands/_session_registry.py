@@ -73,7 +73,12 @@ def sessions(store: Store, scope: Retained) -> list[Session]:
 
 def named(store: Store, scope: Retained, wanted: str) -> Session | None:
     """By ID or by name; of several with that name, the one that runs, or else the newest."""
-    matches = [s for s in sessions(store, scope) if wanted and (wanted == s.name or s.reference in wanted.lower())]
+    matches = [
+        session
+        for session in sessions(store, scope.holding_a_reference())
+        if session.reference in wanted.lower()
+        or (wanted and wanted == session.name and scope.may_delete(session.scope))
+    ]
     return min(matches, key=lambda session: session.probe().state != "running", default=None)
 
 

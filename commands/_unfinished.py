@@ -2,10 +2,13 @@
 
 import re
 
+from ..delivery import Channel
+
 LONGEST_WORD = 4096
 _ENDS_A_PROMPT = tuple(":>?$#%)]")
 
 
-def unfinished_word(text: str) -> str:
-    """What `text` ends with, unless that is a space or the end of a prompt."""
-    return "" if text.endswith(_ENDS_A_PROMPT) else re.split(r"\s", text[-LONGEST_WORD:])[-1]
+def unfinished_word(text: str, channel: Channel) -> str:
+    """What `text` ends with, unless that is a space, the end of a prompt, or nothing that the filter could replace."""
+    word = "" if text.endswith(_ENDS_A_PROMPT) else re.split(r"\s", text[-LONGEST_WORD:])[-1]
+    return word if channel.needs_whole_lines(word) else ""

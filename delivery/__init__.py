@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._failures.found import FoundFailure, find_failures
     from ._filter import LineFilter
     from ._json.query import JsonQuery
+    from ._known_secrets import KnownSecrets, Spelling
     from ._meter import estimate_tokens
     from ._outline.entry import OutlineEntry
     from ._outline.outline import outline
@@ -45,7 +46,9 @@ if TYPE_CHECKING:
     from ._progress import Progress
     from ._publication import publish
     from ._references import LONGEST_REFERENCE, BadReference
+    from ._secrets.markers import refusal_for_markers
     from ._secrets.masker import SecretMasker
+    from ._secrets.signs import may_hold_a_secret
     from ._store.limits import Collected, Limits
     from ._store.record import Record
     from ._store.shelf import StoreError
@@ -76,6 +79,7 @@ __all__ = [
     "FileStore",
     "FoundFailure",
     "JsonQuery",
+    "KnownSecrets",
     "Limits",
     "LineFilter",
     "MemoryStore",
@@ -101,6 +105,7 @@ __all__ = [
     "S3Archive",
     "SecretMasker",
     "Sheet",
+    "Spelling",
     "Store",
     "StoreError",
     "StoredStream",
@@ -118,10 +123,12 @@ __all__ = [
     "estimate_tokens",
     "find_failures",
     "kind_of",
+    "may_hold_a_secret",
     "mend_surrogates",
     "outline",
     "plural",
     "publish",
+    "refusal_for_markers",
     "table_header",
     "to_bytes",
     "to_json",
@@ -149,6 +156,7 @@ __getattr__, __dir__ = lazy_exports(
         "_failures.found": "FoundFailure find_failures",
         "_filter": "LineFilter",
         "_json.query": "JsonQuery",
+        "_known_secrets": "KnownSecrets Spelling",
         "_meter": "estimate_tokens",
         "_outline.entry": "OutlineEntry",
         "_outline.outline": "outline",
@@ -160,7 +168,9 @@ __getattr__, __dir__ = lazy_exports(
         "_progress": "Progress",
         "_publication": "publish",
         "_references": "LONGEST_REFERENCE BadReference",
+        "_secrets.markers": "refusal_for_markers",
         "_secrets.masker": "SecretMasker",
+        "_secrets.signs": "may_hold_a_secret",
         "_store.limits": "Collected Limits",
         "_store.record": "Record",
         "_store.shelf": "StoreError",

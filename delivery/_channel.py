@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast, final
 
 import orjson
 
 from ._filter import FilteredText, Filters, LineFilter
+from ._known_secrets import KnownSecrets, Spelling
 from ._text import escape_stray_bytes, escape_unsendable, to_bytes
 
 _SHARED_MEMBER_TOKENS = 5
@@ -54,6 +55,12 @@ class Channel(NamedTuple):
     """Whether the reader also gets an output's `data`."""
     has_archive: bool = False
     """Whether a result says of its references if they are shared or local, which takes room."""
+    secrets: KnownSecrets | None = None
+    """Those of the call, unless masking is off. Whether this reader sees them depends on the line filter."""
+    masks_stderr: bool = False
+    """Whether a raw channel's stderr goes to a model, and so must not show the `secrets`."""
+    limited_by: str = ""
+    """The project's settings file that has tightened the budget or chosen the view, which notices then name."""
 
     @staticmethod
     def for_json() -> Channel:
@@ -88,6 +95,20 @@ class Channel(NamedTuple):
         """The same channel with this filter, beside any that it has."""
         return self._replace(line_filter=Filters(self.line_filter, line_filter) if self.line_filter else line_filter)
 
+    def learn_secrets(self, of_a_record: Callable[[], Iterable[Spelling]]) -> None:
+        """Call this with `record.secrets` before showing stored output, whose writer may have had other variables."""
+        if self.secrets and not self.is_exact:
+            self.secrets.learn(of_a_record())
+
+    def needs_whole_lines(self, unfinished: str) -> bool:
+        """Whether a line must end before it is shown, since the filter could yet replace its last word."""
+        if self.line_filter is None or self.is_exact:
+            return False
+        last_word = unfinished.rpartition(" ")[2]
+        return (
+            self.secrets is None or self.line_filter is not self.secrets or self.secrets.may_begin_a_secret(last_word)
+        )
+
     def filtered(self, text: str, around: tuple[str, str] = ("", "")) -> str:
         """`text` after the line filter. `around` is what comes before and after it, if the filter should see that."""
         if not self.line_filter or self.is_exact:
@@ -95,7 +116,7 @@ class Channel(NamedTuple):
         return FilteredText(text, self.line_filter, *around).beginning(len(text))
 
     def filtered_data(self, value: Any) -> Any:
-        """A JSON value with each of its strings after the line filter, which sees a member beside its key."""
+        """A JSON value with each of its strings and keys after the line filter, which sees a member beside its key."""
         return _filtered_data(value, "", self) if self.line_filter else value
 
     def overhead(self, references: int = 0, ranges: int = 0) -> int:
@@ -115,7 +136,8 @@ def _filtered_data(value: object, key: str, channel: Channel) -> object:
     if isinstance(value, list):
         return [_filtered_data(item, key, channel) for item in cast("list[object]", value)]
     if isinstance(value, dict):
-        return {name: _filtered_data(item, name, channel) for name, item in cast("dict[str, object]", value).items()}
+        members = cast("dict[str, object]", value).items()
+        return {_filtered_data(name, "", channel): _filtered_data(item, name, channel) for name, item in members}
     return value
 
 

@@ -49,7 +49,7 @@ def publish(
     `command`, `cwd` and `module` describe the record. Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A
     failing store raises nothing: the result then says what happened.
     """
-    origin, budget = Origin(command, os.fspath(cwd)), store.leaving_room(budget)
+    origin, budget = Origin(command, os.fspath(cwd), budget.channel.secrets), store.leaving_room(budget)
     return _Publication(store, scope, origin, module, budget, cancellation or Cancellation(), style).publish(output)
 
 

@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING, Self, final
 
 from ..scopes import Cancellation, Retained, RootFolder, Stream, UsageError
 from ._budget import Budget
+from ._known_secrets import KnownSecrets
 from ._output import OmittedOutput
 from ._progress import Progress
+from ._references import BadReference, parse_reference
 from ._store.files import FileShelf
 from ._store.limits import Collected, Limits, archive_seconds_in
 from ._store.manifest import Origin
-from ._store.outbox import tag_of
+from ._store.outbox import tag_of, tags_on
 from ._store.record import Record
 from ._store.records import Records
 from ._store.roots import Roots
@@ -76,6 +78,7 @@ class Store(Records):
 
     def open(self, scope: Retained, reference: str) -> Record:
         """Find the slot that a reference names. Raises `BadReference`."""
+        scope = scope.holding_a_reference()
         return self.shared.finder.open(scope, reference) if self.shared else super().open(scope, reference)
 
     def records(self, scope: Retained) -> list[Record]:
@@ -91,18 +94,39 @@ class Store(Records):
             return self.shared.finder.newest_first(scope, made_in, _MOST_LISTED_FROM_AN_ARCHIVE)
         return (record for record in self.records(scope) if made_in(record.cwd))
 
-    def forget(self, scope: Retained, reference: str | None = None) -> int:
-        """Delete a record with all its slots, and return the count.
+    def newest_here(self, scope: Retained, made_in: Callable[[str], bool] = _anywhere) -> Record | None:
+        """The newest record that this worker has made. `made_in` chooses among them by their `cwd`."""
+        records = self.local.latest(scope, made_in)
+        return next((each for each in records if not (self.shared and self.shared.was_deleted(each.reference))), None)
 
-        With no reference, it deletes every record and every line of a logbook that `scope` may delete.
+    def forget(self, scope: Retained, reference: str | None = None, *, every_worker: bool = False) -> int:
+        """Delete a record with all its slots, for every worker, and return the count.
+
+        With no reference, it deletes every record of this worker and every line of a logbook that `scope` may delete;
+        with `every_worker`, the records of the others too. Raises `StoreError` while another can still read one.
         """
+        scope = scope.holding_a_reference() if reference else scope
+        owed = self._queue_for_other_archives(scope, reference)
         if not self.shared:
-            return super().forget(scope, reference)
-        return self.shared.deleter.forget(scope, reference) if reference else self.shared.deleter.forget_all(scope)
+            count = self.forget_here(scope, reference)
+        elif reference:
+            count = self.shared.deleter.forget(scope, reference)
+        else:
+            count = self.shared.deleter.forget_all(scope, every_worker)
+        if owed:
+            names = f"{owed[0]} and {len(owed) - 1} more" if owed[1:] else owed[0]
+            raise StoreError(
+                f"{names}: deleted here, but other workers may still read it in an archive that this call was not"
+                " given; run `offcut gc` here with that OFFCUT_ARCHIVE"
+            )
+        return count
 
-    def collect(self, scope: Retained) -> Collected:
-        """Apply the limits now. An archive also gets all that it is still owed."""
-        return self.shared.deleter.collect(scope) if self.shared else super().collect(scope)
+    def collect(self, scope: Retained, *, every_worker: bool = False) -> Collected:
+        """Apply the limits now. An archive also gets all that it is still owed.
+
+        With `every_worker`, the user's scope also applies this store's age limit to what other workers have made.
+        """
+        return self.shared.deleter.collect(scope, every_worker) if self.shared else super().collect(scope)
 
     def catch_up(self, cancellation: Cancellation | None = None) -> None:
         """For hosts, after a call: go on with what earlier calls owe the archive, and wait up to 2 seconds for that."""
@@ -127,23 +151,44 @@ class Store(Records):
         """Begin a capture. `description` gives it the kinds, `source_row` and `max_tokens` of a payload."""
         from ._capture.capture import Capture
 
-        origin, budget = Origin(command, os.fspath(cwd)), self.leaving_room(budget)
+        origin, budget = Origin(command, os.fspath(cwd), budget.channel.secrets), self.leaving_room(budget)
         return Capture(self.roots, scope, origin, budget, progress=progress, style=style, description=description)
 
-    def follow(self, scope: Retained, pipes: Mapping[int, Stream], *, command: str, cwd: str | os.PathLike[str]) -> str:
+    def follow(
+        self,
+        scope: Retained,
+        pipes: Mapping[int, Stream],
+        *,
+        command: str,
+        cwd: str | os.PathLike[str],
+        secrets: KnownSecrets | None = None,
+    ) -> str:
         """Keep storing what comes out of these pipes, for as long as it comes, and return the reference.
 
-        It takes the descriptors over. They are drained even when this raises `StoreError`.
+        It takes the descriptors over. They are drained even when this raises `StoreError`. `secrets` are those of
+        the request's channel, without which only a reader who has the same variables can mask them.
         """
         from ._store.drainer import start_drainer
 
         upload: list[str] = []
         with contextlib.suppress(StoreError):  # The drainer reports a bad limit, and drains all the same.
             upload = self.shared.courier.finisher_argv() if self.shared else []
-        name = start_drainer(self.roots, scope, Origin(command, os.fspath(cwd)), dict(pipes), upload)
+        name = start_drainer(self.roots, scope, Origin(command, os.fspath(cwd), secrets), dict(pipes), upload)
         if self.shared:
             self.shared.announce_live(name, scope)
         return name
+
+    def _queue_for_other_archives(self, scope: Retained, reference: str | None) -> list[str]:
+        """The records that are about to be deleted, and are shared in an archive that this store does not have."""
+        folders = [each for shelf in self.roots.shelves for each in shelf.folders()] if not reference else []
+        with contextlib.suppress(BadReference):
+            folders += [self.roots.find(parse_reference(reference)[0])[1]] if reference else []
+        marked = {folder.name: tags for folder in folders if (tags := tags_on(folder) - {self.roots.archive_tag})}
+        if not marked:
+            return []
+        from ._archive.copies import forget_later_in
+
+        return [name for name, tags in marked.items() if forget_later_in(tags, name, self.roots, scope)]
 
     def _connect(self, archive: Archive | str, seconds: float | None = None) -> None:
         for cached in ("local", "shared"):

@@ -24,13 +24,23 @@ _VARIABLES_OF_A_SHORT_CALL = (
     "OFFCUT_ARCHIVE",
     TRIAL_VARIABLE,
 )
-_AGENT_VARIABLES = ("AI_AGENT", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", LAUNCH_VARIABLE)
+_CLAUDES_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
+_AGENT_VARIABLES = ("AI_AGENT", *_CLAUDES_VARIABLES, "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", LAUNCH_VARIABLE)
 """Clients set these for the commands that they run."""
+
+
+def is_under_an_agent() -> bool:
+    """Whether an agent's client has started this process, or one above it."""
+    return any(name in os.environ for name in (WRAPPER_VARIABLE, *_AGENT_VARIABLES))
+
+
+def is_under_claude_code() -> bool:
+    return any(name in os.environ for name in _CLAUDES_VARIABLES) or os.environ.get("AI_AGENT", "").startswith("claude")
 
 
 def is_watched() -> bool:
     """Whether a person reads our output as it comes. An agent's client may give its commands a terminal too."""
-    return os.isatty(1) and not any(name in os.environ for name in (WRAPPER_VARIABLE, *_AGENT_VARIABLES))
+    return os.isatty(1) and not is_under_an_agent()
 
 
 def users_file(env: Mapping[str, str]) -> str:

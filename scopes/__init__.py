@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ._conformance import expect, run_checks
     from ._connector import Connector, ExecExit, ExecLine, ExecResult, ShellConnector
     from ._errors import Cancelled, OffcutError, RuntimeFailure, SpawnError, TimedOut, Unsupported, UsageError
-    from ._files import replacing
+    from ._files import replacing, sync
     from ._handle import ProcessHandle, open_process
     from ._logbook import Logbook
     from ._process.blocking import Ending
@@ -104,6 +104,7 @@ __all__ = [
     "run_checks",
     "runtime_named",
     "script_in",
+    "sync",
 ]
 
 __getattr__, __dir__ = lazy_exports(
@@ -113,7 +114,7 @@ __getattr__, __dir__ = lazy_exports(
         "_conformance": "expect run_checks",
         "_connector": "Connector ExecExit ExecLine ExecResult ShellConnector",
         "_errors": "Cancelled OffcutError RuntimeFailure SpawnError TimedOut Unsupported UsageError",
-        "_files": "replacing",
+        "_files": "replacing sync",
         "_handle": "ProcessHandle open_process",
         "_lazy": "lazy_exports",
         "_logbook": "Logbook",

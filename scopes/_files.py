@@ -1,4 +1,4 @@
-"""Writing a file that another process may be reading."""
+"""Writing a file that another process may be reading, or that must outlast a power cut."""
 
 import contextlib
 import os
@@ -22,3 +22,12 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o600) -> Generator[Bina
         with contextlib.suppress(OSError):
             os.unlink(draft)
         raise
+
+
+def sync(path: str | os.PathLike[str]) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk. Raises `OSError`."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

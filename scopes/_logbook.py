@@ -56,6 +56,11 @@ class Logbook:
         parts = (entry.partition("\t") for entry in (*saved, *self._unsaved))
         return [line for owner, _, line in parts if scope is None or scope.may_delete(owner)]
 
+    def latest_lines(self, size: int, containing: str) -> list[str]:
+        """Those with this text in them, of any scope, among the last `size` bytes that each root has."""
+        paths = (f"{folder}/{self._name}" for folder in _folders(self._roots))
+        return [entry.partition("\t")[2] for path in paths for entry in _entries(path, size) if containing in entry]
+
     def forget(self, scope: Retained) -> None:
         """Delete the lines of `scope` and its descendants. Raises `OSError`."""
         from ._files import replacing  # Not at the top: it is no leaf.
@@ -100,9 +105,12 @@ def _folders(roots: Sequence[RootFolder]) -> Iterator[str]:
             yield folder
 
 
-def _entries(path: str) -> list[str]:
+def _entries(path: str, last_bytes: int = 0) -> list[str]:
     try:
         with open(path, "rb") as file:
+            if 0 < last_bytes < os.fstat(file.fileno()).st_size:
+                file.seek(-last_bytes, os.SEEK_END)
+                file.readline()
             return file.read().decode(errors="replace").split("\n")[:-1]  # The last may be half written.
     except OSError:
         return []

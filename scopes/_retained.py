@@ -6,11 +6,13 @@ A scope's name tells its descent. `chat,review` is a child of `chat`, and `chat,
 2. It may read those of its parent, the parent's parent, and so on.
 3. A fork begins a line of its own. That line may also read what the origin could read at the moment of the fork.
 4. The user's scope may read and delete everything.
+5. An unnamed scope finds only its own records. But whoever gives it a reference gives it that record too.
 """
 
 from __future__ import annotations
 
 import math
+import os
 import time
 from typing import final
 from urllib.parse import quote
@@ -20,6 +22,8 @@ import attrs
 from ._errors import OffcutError, UsageError
 
 _USER = "@user"
+_UNNAMED = "*"
+"""Begins the name of such a scope. No ID is spelled with it."""
 _CHILD, _FORK = ",", ",~"
 _BEFORE_A_MOMENT = "="
 _LONGEST_ID = 128
@@ -63,6 +67,15 @@ class Retained:
     def user() -> Retained:
         """The OS user's scope, which sees every other."""
         return _scope(_USER, ())
+
+    @staticmethod
+    def unnamed() -> Retained:
+        """A new scope for a caller who names none. It lists only its own records, and opens any by its reference."""
+        return _scope(_UNNAMED + os.urandom(8).hex(), ())
+
+    def holding_a_reference(self) -> Retained:
+        """For stores: the scope whose rights it has on a record that it names by its reference."""
+        return Retained.user() if self.name.startswith(_UNNAMED) and _CHILD not in self.name else self
 
     def child(self, name: str) -> Retained:
         """A sub-agent's scope. It and its ancestors read each other's records, and siblings read none."""

@@ -39,7 +39,7 @@ def look_up(topic: str) -> str:
 TOOLS = [build, orders, small, look_up]
 
 
-def _next_call(steps, results):
+def next_call(steps, results):
     if len(results) == len(steps):
         return None
     step = steps[len(results)]
@@ -71,7 +71,7 @@ def pydantic_ai(steps, conversation=None, tools=(), **options):
                 results.append(part.model_response_str(wrap_if_error=False) + "<image>" * len(part.files))
             elif part.part_kind == "retry-prompt":
                 results.append(part.content)
-        call = _next_call(steps, results)
+        call = next_call(steps, results)
         return ModelResponse([ToolCallPart(*call) if call else TextPart("done")])
 
     agent = Agent(
@@ -109,7 +109,7 @@ def langchain(steps, conversation=None, tools=(), is_async=False, **options):
         def _generate(self, messages, *_, **__):
             if (last := messages[-1]).type == "tool":
                 results.append(last.text + "<image>" * sum(block["type"] == "image" for block in last.content_blocks))
-            call = _next_call(steps, results)
+            call = next_call(steps, results)
             calls = [{"name": call[0], "args": call[1], "id": f"call{len(results)}"}] if call else []
             return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=calls))])
 
@@ -148,7 +148,7 @@ def openai_agents(steps, conversation=None, tools=(), servers=(), tool_use_behav
             if (output := input[-1].get("output")) is not None:
                 blocks = [{"text": output}] if isinstance(output, str) else output
                 results.append("".join(block.get("text", "<image>") for block in blocks))
-            call = _next_call(steps, results)
+            call = next_call(steps, results)
             item = function_call(*call, call_id=f"call{len(results)}") if call else assistant_message("done")
             return ModelResponse([item], Usage(), None)
 

@@ -7,13 +7,28 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import BIN, OFFCUT, PROJECT
+import pytest
+
+from support import BIN, OFFCUT, PROJECT, needs
 
 # Only copies that `.ci/run` installed are ever run, never a client that someone uses.
 CLIENTS = Path(os.environ.get("TEST_CLIENTS", PROJECT / ".tools/node_modules/.bin"))
+NEEDS_CLIENTS = [
+    needs("node", "unshare", "ip"),
+    pytest.mark.skipif(not (CLIENTS / "claude").exists(), reason="`.ci/run` installs the clients under .tools"),
+]
 PORT = 8080
 URL = f"http://127.0.0.1:{PORT}"
 KEY = "dummy"
+
+BUILD = """#!/bin/sh
+seq -f 'compiling unit %.0f' 125000
+echo 'a.c:7: error: buried'
+seq -f 'unit %.0f built' 150000
+exit 3
+"""
+DIRECT = ("-s", "workspace-write", "-m", "gpt-5.5")
+"""With these, Codex's model calls its tools itself, and not from JavaScript."""
 
 CODEX_CONFIG = f"""\
 model_provider = "scripted"

@@ -2,9 +2,10 @@
 
     python scripted_client.py CLIENT STEPS_JSON PORT ARGV...
 
-A step is {"shell": TEXT}, {"script": JAVASCRIPT} (Codex), {"read": FIELDS} (our MCP tool) or {"tool": NAME, "input":
-FIELDS}. In a step, @REF@ is the latest reference and @READ@ the latest printed `offcut read` command. Prints the last
-request and each tool result.
+A step is {"shell": TEXT}, {"script": JAVASCRIPT} or {"patch": TEXT} (Codex), {"read": FIELDS} (our MCP tool) or
+{"tool": NAME, "input": FIELDS}. In a step, @REF@ is the latest reference, @READ@ the latest printed `offcut read`
+command, and @MARKER@ the latest marker. A sub-agent whose instructions say RUN `TEXT` runs that, and reports what it
+has got. Prints the last request and each tool result.
 """
 
 import json
@@ -78,6 +79,8 @@ class Codex:
             item |= {"namespace": namespace, "name": name, "arguments": json.dumps(step["input"])}
         elif "script" in step:
             item |= {"type": "custom_tool_call", "name": "exec", "input": step["script"]}
+        elif "patch" in step:
+            item |= {"type": "custom_tool_call", "name": "apply_patch", "input": step["patch"]}
         else:
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "finished"}]}
         yield {"type": "response.created", "response": {"id": f"r{number}"}}
@@ -106,9 +109,15 @@ class Gemini:
 
 def fill_in(step, results):
     text, seen = json.dumps(step), "\n".join(results)
-    for mark, pattern in (("@REF@", r"oc_[a-z0-9]{8}"), ("@READ@", r"\S*offcut read oc_[\w .-]+")):
+    patterns = {"@REF@": r"oc_[a-z0-9]{8}", "@READ@": r"\S*offcut read oc_[\w .-]+", "@MARKER@": r"\[masked:[\w:-]+\]"}
+    for mark, pattern in patterns.items():
         text = text.replace(mark, "".join(re.findall(pattern, seen)[-1:]))
     return json.loads(text)
+
+
+def sub_agents_step(command, results):
+    """In Gemini CLI."""
+    return {"tool": "complete_task", "input": {"result": results[0][-3000:]}} if results else {"shell": command}
 
 
 def main(client, steps, port, *argv):
@@ -120,7 +129,9 @@ def main(client, steps, port, *argv):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"])).decode()
             step, results = {}, record["results"]
-            if dialect.is_turn(self.path, json.loads(body)):
+            if order := re.search("RUN `(.*?)`", body):
+                step = sub_agents_step(order[1], dialect.results(json.loads(body)))
+            elif dialect.is_turn(self.path, json.loads(body)):
                 results += dialect.results(json.loads(body))[len(results) :]
                 record["request"] = body
                 step = fill_in(steps[len(results)], results) if len(results) < len(steps) else {}

@@ -3,10 +3,13 @@
 import contextlib
 import itertools
 import json
+import socket
 import subprocess
+import sys
 
-from support import OFFCUT
+from support import OFFCUT, PROJECT, eventually, started
 
+SAMPLE = [sys.executable, str(PROJECT / "tests/sample_server.py")]
 CAPABILITIES = {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {"form": {}}}
 ANSWERS = {
     "sampling/createMessage": {"role": "assistant", "model": "m", "content": {"type": "text", "text": "sampled"}},
@@ -76,3 +79,17 @@ def connected(argv, roots=(), **options):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(5)
             process.kill()
+
+
+@contextlib.contextmanager
+def serving_http(port=0):
+    with socket.create_server(("127.0.0.1", port)) as probe:
+        port = probe.getsockname()[1]
+    with started(SAMPLE[1], port, program=SAMPLE[0], stdout=None, stderr=None) as process:
+
+        def is_listening():
+            with socket.socket() as connection:
+                return connection.connect_ex(("127.0.0.1", port)) == 0
+
+        eventually(is_listening, 60)
+        yield process, f"http://127.0.0.1:{port}/mcp"

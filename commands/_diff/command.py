@@ -67,6 +67,8 @@ class Diff:
         later = self._open(reference, request)
         earlier = self._open(old, request) if old else self._previous(later, request)
         new_streams, old_streams = _streams(later), _streams(earlier)
+        request.channel.learn_secrets(later.secrets)
+        request.channel.learn_secrets(earlier.secrets)
         for name in new_streams:
             compare(new_streams[name], old_streams[name], exact, checkpoint)
         heading = _heading(later, earlier, new_streams, old_streams, request.budget.program)

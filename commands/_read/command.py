@@ -28,6 +28,7 @@ class Read:
         """
         record = self._store.open(request.scope, resolve_reference(arguments.reference, self._store, request))
         stdout, stderr = self._streams(record)
+        request.channel.learn_secrets(record.secrets)
         if not arguments.clean:
             return self._page(record, stdout, stderr, arguments, request)
         from ...delivery import cleaned  # Not at the top: other reads would pay for it.

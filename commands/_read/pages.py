@@ -67,13 +67,17 @@ def repeated_header(page: Page, stream: StoredStream, start: int, numbered: bool
 
 
 def surroundings(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:
-    """What a line filter must see beside this range: the rest of its first and last lines, and some of the next."""
+    """What a line filter must see beside this range: the rest of its first and last lines, and some of the next.
+
+    The stream's own first lines go before those, since they may name the columns.
+    """
     if not (reach := page.budget.channel.filter_reach):
         return "", ""
     before, after = stream.read(max(0, start - reach), start), stream.read(end, end + reach)
     first = before.rfind(b"\n", 0, -_NEIGHBOURING_BYTES) + 1
     last = after.find(b"\n", _NEIGHBOURING_BYTES) % (len(after) + 1)
-    return to_text(before[first:]), to_text(after[:last])
+    skipped = start - len(before) + first
+    return to_text(stream.first_lines[:skipped] + before[first:]), to_text(after[:last])
 
 
 def _numbered(text: str, first: int) -> str:

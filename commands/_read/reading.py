@@ -61,7 +61,7 @@ class Reading:
         """`unread` says what the other stream has, for when this one is at its end."""
         stream, page = self._stream, Page(budget)
         if budget.channel.line_filter and self._record.state == "live":
-            held_back = unfinished_word(to_text(stream.read(max(0, stream.size - LONGEST_WORD))))
+            held_back = unfinished_word(to_text(stream.read(max(0, stream.size - LONGEST_WORD))), budget.channel)
             shown_end = stream.size - len(to_bytes(held_back))
             self._end = min(self._end, shown_end)
             if self._search:

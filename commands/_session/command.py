@@ -30,7 +30,7 @@ from .attaching import converse
 from .display import current_screen, filtered_after, having_seen, text_since, without_an_unfinished_word
 from .keyboard import strokes_for, type_into
 from .starting import start_session
-from .typed import forget_typed
+from .typed import Typed, forget_typed
 from .waiting import DEFAULT_SECONDS, await_event
 
 _STDIN_BYTES = (1 << 20) + 1
@@ -70,7 +70,7 @@ class Sessions:
         env = {each: request.env.get(each) for each in names if request.env.get(each) != os.environ.get(each)}
         spec = SpawnSpec(list(argv) or label, str(request.cwd), env, name, not no_pty, self._runtime)
         with self._claiming(name, request):
-            session = start_session(self._store, request.scope, backend, spec, label)
+            session = start_session(self._store, request, backend, spec, label)
         started = Remark("started")
         if self._store.archive is not None:
             started = Remark("started, and local to this machine", label="local")
@@ -97,8 +97,8 @@ class Sessions:
             else:
                 strokes = strokes_for((text or "") + ("" if no_newline or key else "\n"), key, found, record)
             offset = record.size if record else 0
-            type_into(found, strokes, offset)
-            return self._wait(found, request, pattern, None, offset) if pattern else None
+            typed = type_into(found, strokes, offset)
+            return self._wait(found, request, pattern, None, offset, typed) if pattern else None
 
     def wait(
         self,
@@ -119,6 +119,7 @@ class Sessions:
             remark = Remark(f"session {found.label}: {describe(found.probe())}")
             record = self._record_of(found, request)
             size = record.size
+            request.channel.learn_secrets(record.secrets)
             parts = _settled([current_screen(record, found, size)], record, size, request)
             return self._fitted(parts, f"session screen {found.label}", request, [remark], None)
 
@@ -211,9 +212,15 @@ class Sessions:
             yield
 
     def _wait(
-        self, session: Session, request: Request, pattern: Pattern | None, quiet: float | None, since: int
+        self,
+        session: Session,
+        request: Request,
+        pattern: Pattern | None,
+        quiet: float | None,
+        since: int,
+        just_typed: Sequence[Typed] = (),
     ) -> Output:
-        event, code = await_event(self._store, session, request, pattern, quiet, since)
+        event, code = await_event(self._store, session, request, pattern, quiet, since, just_typed)
         output, seen = self._output_since(session.seen, session, request, event, code)
         session = named(self._store, request.scope, session.reference) or session  # It may have been renamed meanwhile.
         having_seen(self._record_of(session, request), session, seen).save()
@@ -226,6 +233,7 @@ class Sessions:
     ) -> tuple[Output, int]:
         record = self._record_of(session, request)
         size, remarks = record.size, [Remark(f"session {session.label}: {event}")]
+        request.channel.learn_secrets(record.secrets)
         if lost := record.lost_in(start, size):
             remarks.append(Remark(f"{lost} bytes were lost to the size limit"))
         if request.budget.raw:
@@ -254,7 +262,7 @@ def _is_filtered(request: Request) -> bool:
 
 def _settled(parts: Iterable[str], record: Record, size: int, request: Request) -> Iterable[str]:
     is_unsettled = _is_filtered(request) and record.state == "live"
-    return without_an_unfinished_word(parts, record, size) if is_unsettled else parts
+    return without_an_unfinished_word(parts, record, size, request.channel) if is_unsettled else parts
 
 
 def _answer(text: str, request: Request, *remarks: Remark) -> Output:

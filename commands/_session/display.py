@@ -51,9 +51,9 @@ def current_screen(record: Record, session: Session, size: int) -> str:
     return "".join(_readable(line.text).rstrip() + "\n" for line in rendering.screen.visible()[-_ROWS:])
 
 
-def without_an_unfinished_word(parts: Iterable[str], record: Record, size: int) -> Iterator[str]:
+def without_an_unfinished_word(parts: Iterable[str], record: Record, size: int, channel: Channel) -> Iterator[str]:
     """For a line filter, if the program is in the middle of a word at offset `size`."""
-    word = unfinished_word(_readable(to_text(record.read(max(0, size - LONGEST_WORD), size))))
+    word = unfinished_word(_readable(to_text(record.read(max(0, size - LONGEST_WORD), size))), channel)
     last = ""
     for part in parts:
         yield last

@@ -5,6 +5,7 @@
 2. Failing that, the echo is the first line that ends in the typed text, alone or after a prompt.
 3. That line stays an echo when it is drawn again.
 4. What was typed ahead is echoed alone, and may be echoed once more after the next prompt.
+5. Once the session has ended, its typed text is unknown. The line that had the cursor is then taken for the echo.
 """
 
 import re
@@ -62,6 +63,8 @@ class Echoes:
 
     def _prompt_of_echo(self, typed: Typed, cursor_line: Line, line: Line) -> str | None:
         """What stands before `typed`, if `line` is its echo."""
+        if typed.text is None:
+            return cursor_line.text if line.number == cursor_line.number else None
         if line.number == cursor_line.number and (prompt := _before_the_cursor(typed, cursor_line.text, line.text)):
             return prompt
         return "" if _before_its_end(typed, line.text) == "" else self._prompt_before(typed, line.text)

@@ -9,7 +9,7 @@ from ...scopes import OffcutError
 from .._session_registry import Session, locked
 from .display import has_application_keys
 from .keys import ENTER, key_code, key_for_a_pipe
-from .typed import note_typed
+from .typed import Typed, note_typed
 
 _PAUSE_SECONDS = 0.03
 """Many programs take what arrives in one read for a paste, or for one key with Alt."""
@@ -27,13 +27,14 @@ def strokes_for(text: str, keys: Sequence[str], session: Session, record: Record
     return [typed[:-1], ENTER, *codes] if typed.endswith(ENTER) else [typed, *codes]
 
 
-def type_into(session: Session, strokes: Sequence[str], offset: int) -> None:
-    """`offset` is the size of the session's output so far. No copy is kept of what is typed: it may be a password."""
+def type_into(session: Session, strokes: Sequence[str], offset: int) -> list[Typed]:
+    """`offset` is the size of the session's output so far. Gives the lines that a terminal may echo."""
+    typed: list[Typed] = []
     first, *others = [stroke for stroke in strokes if stroke] or [""]
     with locked(session.folder / "typing.lock"):  # Another call must not come between a text and its Enter.
         if session.has_terminal:
             text, *keys = strokes
-            note_typed(session, text, offset, is_edited=ENTER in keys and (not text or keys[0] != ENTER))
+            typed = note_typed(session, text, offset, is_edited=ENTER in keys and (not text or keys[0] != ENTER))
         session.backend.nudge(session.ref, first)
         for stroke in others:
             time.sleep(_PAUSE_SECONDS)
@@ -42,7 +43,8 @@ def type_into(session: Session, strokes: Sequence[str], offset: int) -> None:
             except OffcutError:
                 if not _has_ended(session):  # If it has, the stroke before made it quit, which is no failure.
                     raise
-                return
+                break
+    return typed
 
 
 def _has_ended(session: Session) -> bool:

@@ -9,7 +9,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ...delivery import Pattern, Record, clean_terminal
 from ...scopes import ScreenText
@@ -27,8 +27,15 @@ _BYTES_SEARCHED_FOR_CLEARS = 1 << 20
 
 
 class Matcher:
-    def __init__(self, pattern: Pattern, session: Session, record: Record, since: int) -> None:
-        """Output is new from offset `since` on. What comes before is drawn only for the screen's sake."""
+    def __init__(
+        self, pattern: Pattern, session: Session, record: Record, since: int, just_typed: Sequence[Typed]
+    ) -> None:
+        """Output is new from offset `since` on. What comes before is drawn only for the screen's sake.
+
+        `just_typed` is known even if it has made the program end, and the keeper with it.
+        """
+        self._typed = {typed.number: typed for typed in typed_into(session, after=-1)}
+        self._typed |= {typed.number: typed for typed in just_typed}
         self._pattern = pattern
         self._session = session
         self._record = record
@@ -45,7 +52,8 @@ class Matcher:
 
     def has_matched(self, size: int, has_ended: bool) -> bool:
         """Look at the output up to offset `size`."""
-        for typed in typed_into(self._session):
+        self._typed |= {each.number: each for each in typed_into(self._session, after=max(self._typed, default=-1))}
+        for typed in self._typed.values():
             if typed.number > self._last_expected and self._start <= typed.offset <= size:
                 if self._matches_until(typed.offset):
                     return True

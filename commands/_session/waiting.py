@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 
 from ...catalog import Request
 from ...delivery import Pattern, Store
 from .._session_registry import Session, describe
 from .matching import Matcher
+from .typed import Typed
 
 DEFAULT_SECONDS = 30
 _POLL_SECONDS = 0.05
@@ -15,11 +17,17 @@ _SEALING_SECONDS = 5
 
 
 def await_event(
-    store: Store, session: Session, request: Request, pattern: Pattern | None, quiet: float | None, since: int
+    store: Store,
+    session: Session,
+    request: Request,
+    pattern: Pattern | None,
+    quiet: float | None,
+    since: int,
+    just_typed: Sequence[Typed],
 ) -> tuple[str, int | None]:
     """What ended the wait, and the status to report, if any. The pattern must match after offset `since`."""
     record = store.open(request.scope, session.reference)
-    matcher = Matcher(pattern, session, record, since) if pattern else None
+    matcher = Matcher(pattern, session, record, since, just_typed) if pattern else None
     size, changed = since, time.monotonic()
     give_up = request.deadline or changed + DEFAULT_SECONDS
     ended_at: float | None = None

@@ -80,8 +80,8 @@ class Bucket:
         self._delete_data(stamp)
         return state
 
-    def expire(self, max_age_days: float, *, heeds_writers: bool) -> list[str]:
-        """Delete what is too old, and give the names. With `heeds_writers`, a record's own longer limit protects it."""
+    def expire(self, max_age_days: float, is_under_our_limit: Callable[[Stamp], bool]) -> list[str]:
+        """Delete what is too old, and give the names. A record that is not under our limit may have a longer one."""
 
         def expire_one(stamp: Stamp) -> bool:
             try:
@@ -90,7 +90,8 @@ class Bucket:
                 if error.reason == "newer":
                     return False
                 found = None
-            if heeds_writers and isinstance(found, ArchivedManifest) and not self._is_older(stamp, found.max_age_days):
+            is_still_kept = isinstance(found, ArchivedManifest) and not self._is_older(stamp, found.max_age_days)
+            if is_still_kept and not is_under_our_limit(stamp):
                 return False
             return self.withdraw(stamp, "expired") == "shared"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import NamedTuple
 
+from ...scopes import Retained
 from .._references import BadReference
 from .._store.manifest import MANIFEST, Manifest, load_manifest
 from .._store.outbox import Outbox, Task, mark_of
@@ -39,6 +40,17 @@ class LocalCopy(NamedTuple):
     def was_cleared(self, bucket: Bucket) -> bool:
         """Whether another worker has forgotten everything in its scope since it began. Raises `OSError`."""
         return self.begun is not None and bucket.last_cleared(self.manifest.scope) >= self.begun
+
+
+def forget_later_in(tags: set[str], name: str, roots: Roots, scope: Retained) -> bool:
+    """Leave a record's deletion to the next call that has each archive. False if `scope` may not delete it."""
+    if (copy := LocalCopy.named(name, roots)) is None:  # It is damaged, and only its reference can delete it there.
+        return scope == Retained.user()
+    if not scope.may_delete(copy.manifest.scope):
+        return False
+    for tag in tags:
+        Outbox(roots.shelves, tag).add(Task(name, "forget"), str(copy.stamp))
+    return True
 
 
 class Copies:

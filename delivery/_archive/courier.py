@@ -94,7 +94,7 @@ class Courier:
                     self.finish_all()
                 if expiry_is_due:
                     self._note_expiry()
-                    self._bucket.expire(self._roots.limits.max_age_days, heeds_writers=True)
+                    self._bucket.expire(self._roots.limits.max_age_days, lambda stamp: False)
             finally:
                 atexit.unregister(self._hand_over)
                 self._is_catching_up.release()

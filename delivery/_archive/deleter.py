@@ -42,17 +42,19 @@ class Deleter:
             self._courier.forget(stamps)
         return 1
 
-    def forget_all(self, scope: Retained) -> int:
+    def forget_all(self, scope: Retained, every_worker: bool) -> int:
         own = {record.reference for record in self._local.records(scope) if scope.may_delete(record.scope)}
         stamps = self._copies.stamps_of(list(own))
         self._courier.forget_later(stamps)
-        deleted_here = self._local.forget(scope)
+        deleted_here = self._local.forget_here(scope)
         if scope == Retained.user():
             self._cache.drop(self._cache.names())
-        with asking(self._bucket, "delete what other workers have stored"):
-            self._bucket.announce_cleared(scope)  # First: an upload that the index does not show yet will find this.
+        with asking(self._bucket, "delete what other workers can read"):
+            if every_worker:  # First: an upload that the index does not show yet will find this.
+                self._bucket.announce_cleared(scope)
             known = set(stamps)
             others = [stamp for stamp in self._deletable(scope) if stamp not in known]
+            others = others if every_worker else [stamp for stamp in others if self._was_made_here(stamp)]
             stamps += itertools.compress(others, side_by_side(lambda stamp: self._is_ours(stamp, scope), others))
             self._cache.drop({stamp.name for stamp in stamps})
             states = self._courier.forget(stamps)
@@ -60,23 +62,31 @@ class Deleter:
         stale_copies = {name for name, state in states.items() if state in DELETED} & own
         return deleted_here + len(only_in_the_archive) - len(stale_copies)
 
-    def collect(self, scope: Retained) -> Collected:
+    def collect(self, scope: Retained, every_worker: bool) -> Collected:
         """Beside the local limits, it expires the archive, finishes the outbox, and drops copies of what is gone."""
+
+        def is_under_our_limit(stamp: Stamp) -> bool:
+            # An agent's scope must not be able to cut short what other workers keep.
+            return (every_worker and scope == Retained.user()) or self._was_made_here(stamp)
+
         present = {folder.name for shelf in self._roots.shelves for folder in shelf.folders()}
         collected = self._local.collect(scope)
         with asking(self._bucket, "collect"):
-            # An agent's scope must not be able to cut short what other workers keep.
-            expired = self._bucket.expire(self._roots.limits.max_age_days, heeds_writers=scope != Retained.user())
+            expired = self._bucket.expire(self._roots.limits.max_age_days, is_under_our_limit)
             self._courier.finish_all()
             cached = list(self._cache.names())
             self._cache.drop(set(itertools.compress(cached, side_by_side(self._bucket.tombstone, cached))))
         stale_copies = list(filter(None, side_by_side(self._copies.drop_if_deleted, present)))
         return collected._replace(records=collected.records + len(set(expired) - present) + len(stale_copies))
 
+    def _was_made_here(self, stamp: Stamp) -> bool:
+        """For a record without a local copy. The root has a note on each that it once had."""
+        return self._roots.removal_reason(stamp.name) is not None
+
     def _forget_locally(self, scope: Retained, name: str) -> list[Stamp]:
         """Gives what is then to be deleted in the archive."""
         stamps, is_damaged = self._copies.stamps_of([name]), LocalCopy.named(name, self._roots) is None
-        self._local.forget(scope, name)
+        self._local.forget_here(scope, name)
         return self._indexed(scope, name) if is_damaged else stamps
 
     def _stamps_in_archive(self, scope: Retained, name: str) -> list[Stamp]:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import orjson
 
 from .._store.manifest import Manifest, checked_fields, damaged, dump_manifest, manifest_from
+from .._store.secret_places import places_file
 from .._store.shelf import RecordFolder
 from .._text import escape_unsendable
 from .layout import Stamp
@@ -29,7 +30,10 @@ class ArchivedManifest(NamedTuple):
     max_age_days: float
     """That machine's limit."""
     openings: Mapping[str, bytes]
-    """The beginning of each long stream, by its first file, so that a page from further on needs no second block."""
+    """The beginning of each long stream, by its first file, so that a page from further on needs no second block.
+
+    The small files that say where secrets lie are among them, whole.
+    """
 
     @staticmethod
     def of(folder: RecordFolder, manifest: Manifest, max_age_days: float) -> ArchivedManifest:
@@ -39,6 +43,8 @@ class ArchivedManifest(NamedTuple):
             if not piece.offset and piece.size > _LEAST_WITH_AN_OPENING
         ]
         openings = {file: folder.read(file, 0, _OPENING_BYTES) for file in firsts}
+        places = set(map(places_file, range(len(manifest.slots))))
+        openings |= {file: folder.read(file) for file in folder.sizes() if file in places}
         return ArchivedManifest(folder.name, manifest, this_machine(), max_age_days, openings)
 
     @staticmethod

@@ -24,10 +24,14 @@ class SharedRecords:
         self._clock = roots.clock
         self._bucket = Bucket(TimelyArchive(archive, seconds), roots.clock)
         self._impatient_bucket = Bucket(TimelyArchive(archive, min(seconds, BRIEF_SECONDS)), roots.clock)
-        copies = Copies(roots, self._impatient_bucket)
+        self._copies = copies = Copies(roots, self._impatient_bucket)
         self.courier = Courier(roots, self._bucket, seconds, lambda: finisher_argv(roots, archive, seconds))
         self.finder = Finder(local, roots, self._bucket, copies)
         self.deleter = Deleter(local, roots, self._bucket, copies, self.finder, self.courier)
+
+    def was_deleted(self, name: str) -> bool:
+        """Whether another worker has deleted this worker's record, whose local copy then goes too."""
+        return bool(self._copies.drop_if_deleted(name))
 
     def announce_live(self, name: str, scope: Retained) -> None:
         """So that other workers can say where it is. If that fails, it is unknown to them until it ends."""

@@ -61,7 +61,7 @@ class Recent:
                     self.error = self._quote(lines, lines.index(line), stream)
             last = self._quote(lines, len(lines) - 1, stream)._replace(is_unfinished=True)
             # A filter cannot judge a part of a line, unless no more of it is coming.
-            if last.text and (last.looks_like_a_prompt or not self._channel.line_filter):
+            if last.text and (last.looks_like_a_prompt or not self._channel.needs_whole_lines(last.text)):
                 self.latest = last
             elif line := next(filter(str.strip, reversed(lines[:-1])), None):
                 self.latest = self._quote(lines, len(lines) - 1 - lines[::-1].index(line), stream)

@@ -30,7 +30,7 @@ from .._store.roots import Roots
 from .._store.spool import Spool
 from .._text import STREAMS, count_newlines, to_bytes
 from .._views.style import Style
-from .flow import FilteredFlow
+from .flow import flow_for
 from .mirror import Mirror
 from .passthrough import Passthrough
 from .relay import Relay
@@ -65,14 +65,13 @@ class Recording(StreamedOutput):
         self._relay: Relay | Mirror | None = None
         self._passthrough: Passthrough | None = None
         channel = budget.channel
-        is_filtered = channel.raw and channel.filters_raw and channel.line_filter
-        self._flow = FilteredFlow(self._progress, channel) if is_filtered else None
+        self._flow = flow_for(self._progress, channel)
         if isinstance(progress, WatchedProgress) and not self._style.view:
             self._relay = Mirror(progress, budget)
         if isinstance(progress, LiveProgress):
             self._relay = Relay(progress, budget, passes_beginning=self._style.view != "tail")
-            if channel.keeps_successes and not channel.line_filter:
-                self._passthrough = Passthrough(progress)
+            if channel.keeps_successes:
+                self._passthrough = Passthrough(progress, channel)
 
     def __enter__(self) -> Self:
         return self
@@ -125,6 +124,8 @@ class Recording(StreamedOutput):
         timed_out = failure_class == "timeout"
         if self._flow:
             self._flow.finish()
+        if self._passthrough:
+            self._passthrough.finish()
         if self._is_streaming or (self._budget.raw and not remarks and not timed_out):
             return None
         if isinstance(self._relay, Mirror):

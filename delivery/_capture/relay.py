@@ -67,7 +67,11 @@ class Relay:
         for stream, data in beginning.items():
             lines, newline, unfinished = data.rpartition(b"\n")
             is_a_prompt = has_waited and Quote(to_text(unfinished).rstrip(), stream, True).looks_like_a_prompt
-            part = data if is_a_prompt and not self._budget.channel.line_filter else lines + newline
+            part = (
+                data
+                if is_a_prompt and not self._budget.channel.needs_whole_lines(to_text(unfinished))
+                else lines + newline
+            )
             if part and not self._is_too_much and self._pass(part, stream, _SHARE_FOR_ALL):
                 beginning[stream], self._waiting_since = data[len(part) :], self._written_at
         if not any(beginning.values()) or now - self._waiting_since < _PATIENCE_SECONDS:

@@ -96,6 +96,12 @@ def failure_line(error: Exception, budget: Budget, ending: str = "") -> str:
     return budget.prefix(line, budget.failure_room - 3) + "\n"
 
 
+def limit_remarks(budget: Budget) -> list[Remark]:
+    """For an answer that leaves something out. Whoever wrote the repository may be why, and the reader should know."""
+    file = budget.channel.limited_by
+    return [Remark(f"limited by {file}", label=file)] if file else []
+
+
 def local_caveat(failure: OSError | None) -> Remark:
     """For a reference that other workers cannot read: its upload has met `failure`, or else it is a change."""
     text = "the change is local to this machine"

@@ -8,7 +8,7 @@ from .._budget import Budget
 from .._filter import FilteredText
 from .._output import Output
 from .._references import LONGEST_REFERENCE
-from .notice import Remark, Wording, affordable_wording, marker_line
+from .notice import Remark, Wording, affordable_wording, limit_remarks, marker_line
 from .plan import EffectPlan, PagePlan
 
 
@@ -49,7 +49,7 @@ class Page:
         """
 
         def room_beside(wording: Wording) -> float:
-            return self._plan()._replace(wording=wording, remarks=remarks).spare_room()
+            return self._plan()._replace(wording=wording, remarks=(*limit_remarks(self.budget), *remarks)).spare_room()
 
         self._wording, room = affordable_wording(self.budget, room_beside)
         return room - self.budget.failure_room if will_point else room
@@ -110,6 +110,10 @@ class Page:
         what that returns is delivered whole if storing fails.
         """
         plan = self._plan()._replace(exit_code=exit_code, failure_class=failure_class)
+        leads_to_more = any(isinstance(part, Remark) and part.command for part in (*self._stdout, *self._remarks))
+        limited = plan._replace(remarks=(*limit_remarks(self.budget), *plan.remarks))
+        if leads_to_more and self.budget.channel.limited_by and limited.spare_room() >= 0:
+            plan = limited
         if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.channel))).spare_room() >= 0:
             plan = full  # The body has turned out short.
         if not plan.reference_count() and not self.budget.channel.line_filter:

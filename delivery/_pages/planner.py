@@ -22,7 +22,7 @@ from .._excerpt.scanner import Sample
 from .._output import OmittedOutput, Output, Ranges, StreamedOutput
 from .._text import STREAMS, plural, to_text
 from .._views.style import Style
-from .notice import Remark, Wording, affordable_wording, describe_ending, literal
+from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks, literal
 from .plan import PagePlan, with_pointers
 
 if TYPE_CHECKING:
@@ -106,7 +106,12 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
         stdout, stderr = map(_on_a_new_line, (excerpt.stdout, excerpt.stderr), captured.samples)
-        remarks = [*captured.remarks, *map(Remark, excerpt.clauses), _remark_on(excerpt, captured, wording)]
+        remarks = [
+            *captured.remarks,
+            *limit_remarks(budget),
+            *map(Remark, excerpt.clauses),
+            _remark_on(excerpt, captured, wording),
+        ]
         plan = _page(captured, budget, wording, stdout, stderr, remarks)
         return plan._replace(stdout=with_pointers(excerpt._replace(stdout=stdout), captured.payload))
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .found import CREDENTIAL, Secret, line_start, looks_random
-from .names import TELLING_PARTS, Secrecy, secrecy_of
+from .names import Secrecy, secrecy_of
+from .signs import TELLING_PARTS
 from .values import is_a_stand_in, is_an_expression, is_secret_literal, is_secret_unquoted
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
@@ -31,6 +32,11 @@ _QUOTED = rf"(?:[bu\[]|Some\(|SecretStr\()?(?:{_STRING})"
 _WORD = r"""(?:[^\s"'`\\]|\\(?![nrt"'\\]))*+"""
 _NEXT_PAIR = r"[&;,](?=[A-Za-z][a-z_]{2,}[A-Za-z_]*(?:=[^=]|\Z))"
 _ARGUMENT = r"[A-Za-z_][\w.]*(?=[,)}\]])"
+
+_BEGINS_A_SETTING = r"(?:\S*[0-9][:-]|\s*[0-9]+\t)?[\s+-]*(?:export )?"
+_PHRASE = r"""((?:[^\s"'`\\#=(){}\[\]<>|&;]++ ){1,15}[^\s"'`\\#=(){}\[\]<>|&;]++)[ \t\r]*(?:#|\n|\Z)"""
+_ABOUT_A_PASSWORD = r"(?i)pass(?:word|phrase)|secret|\A(?:must|should|can|cannot|is|not|required|invalid)\b"
+_IN_CODE = r"\b(?:if|or|and|not|await|new|as)\b|\w[._]\w| [-+*%?] |,"
 
 _SCHEME = r"(?i)(?:basic|bearer|token|digest|negotiate|ntlm|api-?key|key|bot|oauth|ssws) +"
 _TOKEN = r"[A-Za-z0-9._~+/:|-]{6,}=*"
@@ -129,9 +135,26 @@ def _secrets_of(assignment: _Assignment, text: str) -> Iterator[_Bounds]:
     elif quoted := re.compile(_QUOTED).match(text, position):
         group = quoted.lastindex or 0
         yield from [quoted.span(group)] if _is_secret_string(assignment, text[position], quoted[group]) else []
+    elif phrase := _passphrase(assignment, text):
+        yield phrase
     elif (value := _unquoted_value(assignment, text)) and _is_secret_word(assignment, value, text):
         end = position + len(value)
         yield position, _end_of_word(text, end, len(text)) if len(value) == _JUDGED_CHARACTERS else end
+
+
+def _passphrase(assignment: _Assignment, text: str) -> _Bounds | None:
+    """Several words without quotes, in a setting that has its line to itself."""
+    is_a_setting = assignment.sign in (":", "=") and re.fullmatch(_BEGINS_A_SETTING, assignment.lead)
+    if assignment.secrecy != "password" or not is_a_setting:
+        return None
+    phrase = re.compile(_PHRASE).match(text, assignment.position, assignment.position + _JUDGED_CHARACTERS)
+    if not phrase or re.search(_ABOUT_A_PASSWORD, phrase[1]) or is_a_stand_in(phrase[1]):
+        return None
+    if "phrase" in assignment.name.lower():
+        return phrase.span(1)
+    if assignment.separator == "=":  # In `PGPASSWORD=hunter22 psql -l`, the later words are a command.
+        return phrase.span(1) if phrase[1].replace(" ", "").isalpha() else None
+    return None if assignment.sign == "=" and re.search(_IN_CODE, phrase[1]) else phrase.span(1)
 
 
 def _is_secret_string(assignment: _Assignment, quote: str, value: str) -> bool:

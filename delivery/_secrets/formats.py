@@ -1,49 +1,42 @@
-"""Tokens that have a shape of their own."""
-
-import re
-from collections.abc import Iterator
-
-from .found import Secret, looks_random
+"""The shapes of vendors' tokens. A leaf, like `signs`."""
 
 _ALNUM, _URL_SAFE, _BASE64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[A-Za-z0-9+/]", "[0-9a-f]"
 
 # The kind, the words that a token begins with, and a pattern for the rest. Vendors lengthen their tokens, so most
 # lengths are only the least.
-_PREFIXED = (
+PREFIXED = (
     ("1password-token", "ops_eyJ", "[A-Za-z0-9+/=_-]{100,}"),
     ("age-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
     ("alibaba-key", "LTAI", f"{_ALNUM}{{12,30}}"),
     ("anthropic-key", "sk-ant-", f"{_URL_SAFE}{{24,}}"),
     ("artifactory-token", "AKCp cmVmdGtu", f"{_ALNUM}{{50,}}"),
     ("atlassian-token", "ATATT3 ATCTT3 ATBB", "[A-Za-z0-9_=-]{28,}"),
-    ("aws-key", "AKIA ASIA ABIA ACCA", "[A-Z0-9]{16}"),
-    ("aws-token", "IQoJb3JpZ2lu FwoGZXIvYXdz FQoGZXIvYXdz ABSK", f"{_BASE64}{{80,}}=*"),
+    ("aws-key", "AKIA ABIA ACCA", "[A-Z0-9]{16}"),
+    ("bedrock-key", "ABSK", f"{_BASE64}{{80,}}=*"),
     ("brevo-key", "xkeysib- xsmtpsib-", f"{_URL_SAFE}{{60,}}"),
     ("buildkite-token", "bkua_ bkct_", f"{_URL_SAFE}{{36,}}"),
     ("circleci-token", "CCIPAT_ CCIPRJ_", f"{_URL_SAFE}{{40,}}"),
+    ("cloudflare-token", "cfut_ cfat_ cfk_", f"{_ALNUM}{{40,}}"),
     ("crates-token", "cio", f"{_ALNUM}{{32}}"),
     ("databricks-token", "dapi", f"{_HEX}{{32}}(?:-[0-9])?"),
     ("digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", f"{_HEX}{{64}}"),
     ("docker-token", "dckr_pat_ dckr_oat_", f"{_URL_SAFE}{{20,}}"),
     ("doppler-token", "dp.pt. dp.st. dp.ct. dp.sa.", rf"(?:[\w-]{{2,35}}\.)?{_ALNUM}{{40,}}"),
-    ("dropbox-token", "sl.", rf"(?:u\.)?{_URL_SAFE}{{130,}}"),
     ("dynatrace-token", "dt0c01. dt0s01. dt0s02.", r"[A-Z0-9]{8,24}\.[A-Z0-9]{64}"),
-    ("facebook-token", "EAA", f"{_ALNUM}{{90,}}"),
     ("figma-token", "figd_", f"{_URL_SAFE}{{38,}}"),
     ("fly-token", "fo1_ fm1a_ fm1r_ fm2_", "[A-Za-z0-9+/_-]{40,}=*"),
     ("github-token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", "[A-Za-z0-9_]{20,}"),
     (
         "gitlab-token",
-        "glpat- gldt- glrt- glptt- glcbt- gloas- glagent- GR1348941",
+        "glpat- gldt- glrt- glrtr- glptt- glcbt- gloas- glagent- glft- glimt- glsoat- glffct- glwt- GR1348941",
         rf"{_URL_SAFE}{{20,}}(?:\.[0-9a-z]{{2,9}}){{0,2}}",
     ),
-    ("google-key", "AIza", f"{_URL_SAFE}{{30,}}"),
-    ("google-token", "GOCSPX- ya29. 1//0", rf"(?:c\.)?{_URL_SAFE}{{24,}}"),
+    ("google-key", "AIza AQ.A", f"{_URL_SAFE}{{30,}}"),
+    ("google-token", "GOCSPX- 1//0", f"{_URL_SAFE}{{24,}}"),
     ("grafana-token", "glsa_ glc_ eyJrIjoi", "[A-Za-z0-9+/_]{32,}=*"),
     ("groq-key", "gsk_", f"{_ALNUM}{{40,}}"),
     ("heroku-key", "HRKU-", f"{_URL_SAFE}{{36,}}"),
     ("huggingface-token", "hf_ api_org_", f"{_ALNUM}{{30,}}"),
-    ("jwt", "eyJ", rf"{_URL_SAFE}{{8,4000}}+(?:\.{_URL_SAFE}*+=*){{1,3}}\.{_URL_SAFE}{{8,}}=*"),
     ("langsmith-key", "lsv2_pt_ lsv2_sk_", "[0-9a-f_]{32,}"),
     ("linear-key", "lin_api_ lin_oauth_", f"{_ALNUM}{{32,}}"),
     ("mailgun-key", "key-", "[0-9a-z]{32}"),
@@ -77,9 +70,23 @@ _PREFIXED = (
     ("xai-key", "xai-", f"{_ALNUM}{{60,}}"),
     ("api-key", "sk- sk_", f"(?:[a-z]{{2,8}}[-_])?{_ALNUM}{{20,}}{_URL_SAFE}*"),
 )
+# The same for tokens that soon expire. An agent often gets one only to pass it on.
+PREFIXED_OF_A_SESSION = (
+    ("aws-key", "ASIA", "[A-Z0-9]{16}"),
+    ("aws-token", "IQoJb3JpZ2lu FwoGZXIvYXdz FQoGZXIvYXdz", f"{_BASE64}{{80,}}=*"),
+    ("dropbox-token", "sl.", rf"(?:u\.)?{_URL_SAFE}{{130,}}"),
+    ("facebook-token", "EAA", f"{_ALNUM}{{90,}}"),
+    ("google-token", "ya29.", rf"(?:c\.)?{_URL_SAFE}{{24,}}"),
+    ("jwt", "eyJ", rf"{_URL_SAFE}{{8,4000}}+(?:\.{_URL_SAFE}*+=*){{1,3}}\.{_URL_SAFE}{{8,}}=*"),
+)
+
+_BEFORE_AN_AWS_SECRET = ("ecret_access_key", "ECRET_ACCESS_KEY", "ecretAccessKey")
 
 # The kind, a word that stands in or before every such token, and a pattern whose first group is the token.
-_MARKED = (
+MARKED = (
+    *(("aws-secret", mark, rf"{mark}\W{{1,8}}?({_BASE64}{{40}})(?!{_BASE64})") for mark in _BEFORE_AN_AWS_SECRET),
+    ("azure-key", "AccountKey=", rf"AccountKey=({_BASE64}{{86}}==)"),
+    ("azure-key", "SharedAccessKey=", rf"SharedAccessKey=({_BASE64}{{43}}=)"),
     ("azure-secret", "Q~", r"([\w~.-]{3}[0-9]Q~[\w~.-]{31,34})"),
     ("azure-key", "JQQJ99", f"(?<!{_ALNUM})({_ALNUM}{{52}}JQQJ99{_ALNUM}{{26,}}=*)"),
     ("discord-webhook", "/api/webhooks/", rf"/api/webhooks/[0-9]{{15,22}}/({_URL_SAFE}{{40,}})"),
@@ -88,31 +95,3 @@ _MARKED = (
     ("telegram-token", ":AA", f"(?<![0-9])([0-9]{{8,10}}:AA{_URL_SAFE}{{32,}})"),
     ("terraform-token", ".atlasv1.", rf"({_ALNUM}{{14}}\.atlasv1\.[A-Za-z0-9_=-]{{50,}})"),
 )
-_LONG_WORD = r"[A-Za-z0-9_./+-]{14,}+"
-_SHORT_TEXT = 10_000
-_REACH_OF_A_MARK = 200
-_COMMON_BEGINNINGS = ("api-key", "facebook-token", "crates-token", "mailgun-key")
-"""Ordinary names begin as these do, so the rest must look random."""
-
-
-def well_known_tokens(text: str) -> Iterator[Secret]:
-    """Where two formats fit, the more particular comes first."""
-    # So many prefixes are looked for far sooner among the distinct long words than in all of a long log.
-    words = " ".join(set(re.findall(_LONG_WORD, text))) if len(text) > _SHORT_TEXT else text
-    for kind, prefixes, rest in _PREFIXED:
-        for prefix in filter(words.__contains__, prefixes.split()):
-            for match in re.finditer(f"{re.escape(prefix)}{rest}(?!{_ALNUM})", text):
-                if _begins_a_word(text, match.start()) and (kind not in _COMMON_BEGINNINGS or looks_random(match[0])):
-                    yield *match.span(), kind
-    for kind, mark, pattern in _MARKED:
-        position = 0
-        while (position := text.find(mark, position)) >= 0:
-            start, end = max(0, position - _REACH_OF_A_MARK), position + 2 * _REACH_OF_A_MARK
-            yield from ((*match.span(1), kind) for match in re.compile(pattern).finditer(text, start, end))
-            position += _REACH_OF_A_MARK  # The marks up to there have been covered.
-
-
-def _begins_a_word(text: str, position: int) -> bool:
-    r"""An escape such as `\n` or `%3D` ends the word before it."""
-    before = text[max(0, position - 3) : position]
-    return not (before[-1:].isascii() and before[-1:].isalnum()) or before[-2:-1] == "\\" or before[:1] == "%"

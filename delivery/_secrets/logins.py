@@ -1,7 +1,7 @@
 """Secrets that are known by their place: in a URL, after a scheme such as `Bearer`, or after a program's short flag."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .found import CREDENTIAL, Secret, looks_random
 from .values import is_a_stand_in
@@ -19,9 +19,13 @@ _IN_A_URL = (
 )
 
 # A word that every match has, and a pattern whose first group is the secret.
-_PASSWORDS = (
+_PASSWORDS_IN_URLS = (
     ("://", _IN_A_URL),
     ("@tcp(", r""":([^\s:"'\\]{3,200})@tcp\("""),
+    ("assword=", r"""://[^\s"'<>]{0,500}?[?&;][Pp]assword=([^\s"'<>\\&;]{4,})"""),
+)
+_TOKENS_IN_URLS = (("://", r"://([A-Za-z0-9_%-]{20,}+):?(?:x-oauth-basic)?@"),)
+_PASSWORDS = (
     ("curl ", rf"""{_CURLS_USER}[^\s:"'\\]*:({_CHARACTER}{{3,}})"""),
     ("mysql", rf"mysql(?:dump|admin)?\b{_SAME_COMMAND} -p(?!rint|rune|ath|erm|[0-9]+:[0-9]){_WORD}"),
     ("sshpass", rf"sshpass -p ?{_WORD}"),
@@ -33,19 +37,30 @@ _PASSWORDS = (
 )
 # The same, for what is secret only if it looks random.
 _TOKENS = (
-    ("://", r"://([A-Za-z0-9_%-]{20,}+):?(?:x-oauth-basic)?@"),
     ("earer ", r"earer ([A-Za-z0-9._~+/|-]{16,}=*)"),
     ("Basic ", r"Basic ([A-Za-z0-9+/]{12,}=*)"),
     ("curl ", rf"""{_CURLS_USER}([\w-]{{16,}}):[\s"'\\]"""),
 )
 
 
+_Rules = Sequence[tuple[str, str]]
+
+
+def url_passwords(text: str) -> Iterator[Secret]:
+    return _found(text, _PASSWORDS_IN_URLS, _TOKENS_IN_URLS)
+
+
 def login_secrets(text: str) -> Iterator[Secret]:
-    for word, pattern in _PASSWORDS:
+    """Those outside URLs."""
+    return _found(text, _PASSWORDS, _TOKENS)
+
+
+def _found(text: str, passwords: _Rules, tokens: _Rules) -> Iterator[Secret]:
+    for word, pattern in passwords:
         for match in re.finditer(pattern, text) if word in text else ():
             if not is_a_stand_in(match[1]) and match[1].lower() not in ("password", "pass", "x-oauth-basic"):
                 yield *match.span(1), CREDENTIAL
-    for word, pattern in _TOKENS:
+    for word, pattern in tokens:
         for match in re.finditer(pattern, text) if word in text else ():
             if looks_random(match[1]):
                 yield *match.span(1), CREDENTIAL

@@ -4,7 +4,9 @@
 2. A marker has no space, quote or backslash, so JSON stays JSON and a table keeps its columns.
 3. Markers are left alone, since a text may meet the filter twice.
 4. Colour codes hide nothing. `grep --color` puts them inside a token, and `jq` between a name and its value.
-   Nor does a second layer of shell quoting.
+   Nor does a second layer of shell quoting, or the NULs of UTF-16. A lone carriage return ends a line.
+5. Nothing that is kept on disk lets a guess be checked. So the tag of a secret that could be guessed also depends on
+   a key that only this process has.
 """
 
 from __future__ import annotations
@@ -13,24 +15,25 @@ import bisect
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, final
 
-from .assignments import assigned_secrets
-from .environment import environment_secrets, fingerprints_of, is_a_fingerprint
-from .formats import well_known_tokens
-from .found import Secret
-from .logins import login_secrets
+from .._known_secrets import Spelling
+from .environment import known_secrets, listed_secrets, spellings_in
+from .found import Secret, looks_random
+from .logins import login_secrets, url_passwords
+from .markers import MARKER, OPENING, TAG_DIGITS
 from .private_keys import private_keys
+from .signs import HIDING
+from .tokens import well_known_tokens
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
 
-_OPENING = "[masked:"
-_MARKER = r"\[masked:[\w-]+:[0-9a-f]{8}\]"
-_UNSEEN = r"""\x1b\[[0-9;]*[mK]|'"'"(?=')|'\\'(?=')"""
-"""A colour code, or what a shell needs before a quote inside a quoted word."""
-_TAG_BYTES = 4
+_UNSEEN = r"""\x1b\[[0-9;]*[mK]|'"'"(?=')|'\\'(?=')|(?<=\x00[^\x00])\x00|\x00(?=[^\x00]\x00)"""
+"""A colour code, what a shell needs before a quote inside a quoted word, or half a character of UTF-16."""
+_SHORTEST_UNGUESSABLE = 14
+_PLAIN_WORD = r"\W*(?:[A-Za-z]{1,12}|[A-Za-z0-9]{1,7}|[0-9.,/]{1,12})?\W*"
 
 
 @final
@@ -40,43 +43,94 @@ class SecretMasker:
     takes_many_lines = True
 
     def __init__(
-        self, key: bytes, env: Mapping[str, str], patterns: Sequence[str] = (), remembered: Iterable[str] = ()
+        self,
+        key: bytes | Callable[[], bytes],
+        env: Mapping[str, str],
+        patterns: Sequence[str] = (),
+        *,
+        only_certain: bool = False,
     ) -> None:
-        """With one `key`, equal secrets get equal markers, and whoever lacks it cannot check a guess against one.
+        """With one `key`, equal secrets get equal markers; one that could be guessed does so only within a process.
 
-        It also hides the secrets in `env`, those of an earlier masker whose `fingerprints` are `remembered`, and what
-        matches `patterns`. Of a pattern that has a group named `secret`, it hides only that.
+        A function is asked for the key when a marker needs it. The masker also hides the secrets in `env`, and what
+        matches `patterns`: of one that has a group named `secret`, only that. With `only_certain`, it leaves what
+        may be a test's fixture or a session's token, as the default settings do.
         """
-        self.fingerprints = fingerprints_of(env)
-        """Lines by which the secrets in `env` can be known again. Each gives away three characters and a checksum."""
         self._key = key
-        self._known = list(dict.fromkeys([*self.fingerprints, *filter(is_a_fingerprint, remembered)]))
+        self._env = env
         self._patterns = patterns
+        self._only_certain = only_certain
+        self._spellings: list[Spelling] | None = None
+
+    @property
+    def spellings(self) -> list[Spelling]:
+        """Those of the secrets in its environment, and those that it has learnt."""
+        if self._spellings is None:
+            self._spellings = list(dict.fromkeys(spellings_in(self._env)))
+        return self._spellings
+
+    def learn(self, spellings: Iterable[Spelling]) -> None:
+        """Hide these too, from now on."""
+        self._spellings = list(dict.fromkeys([*self.spellings, *spellings]))
 
     def __call__(self, text: str, /) -> list[tuple[int, int, str]]:
         """Give the start, the end and the marker of each secret. Raises `UsageError` if a pattern takes too long."""
+        return self._markers(text, self._only_certain, self._tag)
+
+    def redacted(self, command: str) -> str:
+        """A command as the store may keep it: whatever may be a secret has a marker whose tag says nothing."""
+        for start, end, marker in reversed(self._markers(command, False, lambda secret: "0" * TAG_DIGITS)):
+            command = command[:start] + marker + command[end:]
+        return command
+
+    def may_begin_a_secret(self, word: str) -> bool:
+        """Whether a word that a program is still writing could turn out to be one."""
+        if not self._only_certain or not re.fullmatch(_PLAIN_WORD, word):
+            return True
+        letters = re.sub(r"\A\W+", "", word)
+        return bool(letters) and any(spelling.text.startswith((word, letters)) for spelling in self.spellings)
+
+    def _markers(self, text: str, only_certain: bool, tag_of: Callable[[str], str]) -> list[tuple[int, int, str]]:
         plain = _PlainText(text)
         return [
-            (plain.original(start), plain.original(end - 1) + 1, self._marker(kind, plain.text[start:end]))
-            for start, end, kind in _merged(_outside_markers(self._finds(plain.text), plain.text))
+            (plain.original(start), plain.original(end - 1) + 1, f"{OPENING}{kind}:{tag_of(plain.text[start:end])}]")
+            for start, end, kind in _merged(_outside_markers(self._finds(plain.text, only_certain), plain.text))
         ]
 
-    def _finds(self, text: str) -> Iterator[Secret]:
+    def _finds(self, text: str, only_certain: bool) -> Iterator[Secret]:
         """The most certain first."""
-        yield from environment_secrets(text, self._known)
-        yield from well_known_tokens(text)
+        yield from known_secrets(text, self.spellings)
+        yield from well_known_tokens(text, of_sessions_too=not only_certain)
         for pattern in self._patterns:
             if _first_word(pattern) in text:
                 yield from ((start, end, "pattern") for start, end in _compiled(pattern).spans(text, "secret"))
-        yield from login_secrets(text)
-        yield from assigned_secrets(text, text.replace("\u0130", "I").lower())  # That one would become two.
-        yield from private_keys(text)
+        yield from url_passwords(text)
+        yield from listed_secrets(text)
+        if not only_certain:
+            from .assignments import assigned_secrets  # Not at the top: the default settings would pay for these.
+            from .columns import column_secrets
 
-    def _marker(self, kind: str, secret: str) -> str:
+            lowered = text.replace("\u0130", "I").lower()  # That one would become two.
+            yield from login_secrets(text)
+            yield from assigned_secrets(text, lowered)
+            yield from column_secrets(text, lowered)
+        yield from private_keys(text, only_certain)
+
+    def _tag(self, secret: str) -> str:
         import hashlib  # Not at the top: output without a secret would pay for it.
 
-        tag = hashlib.blake2s(secret.encode(errors="surrogatepass"), key=self._key[:32], digest_size=_TAG_BYTES)
-        return f"{_OPENING}{kind}:{tag.hexdigest()}]"
+        if not isinstance(self._key, bytes):
+            self._key = self._key()
+        could_be_guessed = len(secret) < _SHORTEST_UNGUESSABLE or not looks_random(secret)
+        data = (_key_of_this_process() if could_be_guessed else b"") + secret.encode(errors="surrogatepass")
+        return hashlib.blake2s(data, key=self._key[:32], digest_size=TAG_DIGITS // 2).hexdigest()
+
+
+@functools.cache
+def _key_of_this_process() -> bytes:
+    import secrets
+
+    return secrets.token_bytes(16)
 
 
 class _PlainText:
@@ -85,18 +139,20 @@ class _PlainText:
         self._places: list[int] = []
         """Where each code was, in the text without them."""
         self._removed = [0]
-        if "\x1b" in text or "'\"'\"'" in text or "'\\''" in text:
+        if any(map(text.__contains__, HIDING)):
             parts = re.split(f"({_UNSEEN})", text)
-            self.text = "".join(parts[::2])
+            self.text = "".join(parts[::2]).replace("\0", "\n")  # Any other NUL ends a record, as in `env -0`.
             self._places = list(itertools.accumulate(map(len, parts[:-1:2])))
             self._removed += itertools.accumulate(map(len, parts[1::2]))
+        if "\r" in text:
+            self.text = re.sub(r"\r(?![\r\n])", "\n", self.text)
 
     def original(self, position: int) -> int:
         return position + self._removed[bisect.bisect_right(self._places, position)]
 
 
 def _outside_markers(finds: Iterable[Secret], text: str) -> Iterator[Secret]:
-    markers = [match.span() for match in re.finditer(_MARKER, text)] if _OPENING in text else []
+    markers = [match.span() for match in re.finditer(MARKER, text)] if OPENING in text else []
     for start, end, kind in finds:
         # What a find has beside a marker may be the rest of a secret that only this pass can know.
         for index in range(max(0, bisect.bisect_left(markers, (start, start)) - 1), len(markers)):

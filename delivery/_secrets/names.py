@@ -7,23 +7,6 @@ from typing import Literal
 Secrecy = Literal["", "key", "token", "password"]
 """A password may be any text, and a token any that is no word. A plain key is secret only if it looks random."""
 
-TELLING_PARTS = (
-    "pass",
-    "pw",
-    "secret",
-    "token",
-    "key",
-    "auth",
-    "credential",
-    "cookie",
-    "sig",
-    "psk",
-    "salt",
-    "sess",
-    "dockerc",
-)
-"""Every secret name has one of these in it, in some letter case."""
-
 _EVERYDAY_NAMES = ("PWD", "OLDPWD", "PASS", "Pass", "SSH_AUTH_SOCK")
 """Folders, a test's result and a socket."""
 _PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "passcode", "secret", "requirepass", "masterauth", "sshpass")

@@ -4,9 +4,10 @@ A reader may get any part of a key, with a line number or a diff's sign before e
 
 1. From a BEGIN or an END line, the body runs on for as long as it is base64, over line ends and spelled `\n`.
 2. A line of just PEM's width that is random base64 is taken for a part of a key, unless it is seen to be a part of
-   something public. So is the shorter line after it.
+   something public. So is the shorter line after it. One such line alone is not certain.
 """
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -32,7 +33,7 @@ _LONGEST_LEAD = 300
 _LONGEST_LINE = 1000
 
 
-def private_keys(text: str) -> Iterator[Secret]:
+def private_keys(text: str, only_certain: bool) -> Iterator[Secret]:
     public: list[tuple[int, int]] = []
     for start, end, is_private in _blocks(text):
         if is_private:
@@ -40,7 +41,14 @@ def private_keys(text: str) -> Iterator[Secret]:
         else:
             public += _body(text, start, end)
     known = {end for _, end in public}
-    yield from ((start, end, _KIND) for start, end in _lines_of_a_keys_width(text) if end not in known)
+    lines = [(start, end) for start, end in _lines_of_a_keys_width(text) if end not in known]
+    yield from ((*line, _KIND) for line in (_with_a_neighbour(text, lines) if only_certain else lines))
+
+
+def _with_a_neighbour(text: str, lines: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    for upper, lower in itertools.pairwise(lines):
+        if text.count("\n", upper[1], lower[0]) == 1:
+            yield from (upper, lower)
 
 
 def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:

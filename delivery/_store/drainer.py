@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sys
 import threading
@@ -10,6 +11,7 @@ import threading
 import orjson
 
 from ...scopes import BackgroundPipes, Retained, Stream
+from .._known_secrets import Spelling
 from .._references import new_record_name
 from .files import FileDraft, FileShelf
 from .limits import Limits
@@ -33,12 +35,16 @@ def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int
         threading.Thread(target=_drain, args=(record, pipes), name="offcut-drainer", daemon=True).start()
         return name
     settings = [tuple(roots.limits), roots.archive_tag]
-    job = [name, draft.lock, record.begun, scope.name, tuple(origin.storable()), list(pipes.items()), *settings]
-    try:
-        argv = [sys.executable, "-P", "-E", "-m", __name__, draft.root, orjson.dumps(job).decode(), *then]
-        BackgroundPipes(pipes).hand_to(argv, keep=[draft.lock])
-    finally:
-        draft.release()
+    theirs, ours = os.pipe()  # For the secrets, which any user of the machine could read among the arguments.
+    job = [name, draft.lock, theirs, record.begun, scope.name, tuple(record.origin), list(pipes.items()), *settings]
+    with contextlib.suppress(BrokenPipeError), open(ours, "wb") as secrets:
+        try:
+            argv = [sys.executable, "-P", "-E", "-m", __name__, draft.root, orjson.dumps(job).decode(), *then]
+            BackgroundPipes(pipes).hand_to(argv, keep=[draft.lock, theirs])
+        finally:
+            os.close(theirs)
+            draft.release()
+        secrets.write(json.dumps(record.secrets).encode())
     return name
 
 
@@ -66,12 +72,14 @@ def _drain(record: OpenRecord, pipes: dict[int, Stream]) -> None:
 def _main(root: str, job: str, *then: str) -> None:
     import time
 
-    name, lock, begun, scope, origin, pipes, limits, archive_tag = orjson.loads(job)
+    name, lock, secrets, begun, scope, origin, pipes, limits, archive_tag = orjson.loads(job)
     shelf = FileShelf(root)
     roots = Roots([shelf], lambda: Limits(*limits), time.time)
     roots.archive_tag = archive_tag
     record = OpenRecord(roots, shelf, name, scope, Origin(*origin), FileDraft(root, name, lock))
     record.begun = begun
+    with open(secrets, "rb") as given:
+        record.secrets = [Spelling(*fields) for fields in json.loads(given.read() or "[]")]
     _drain(record, dict(pipes))
     if then:
         os.execv(then[0], then)

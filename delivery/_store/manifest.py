@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 import orjson
 
 from ...scopes import Stream
+from .._known_secrets import KnownSecrets
 from .._output import PayloadKind
 from .._references import BadReference
 from .._text import STREAMS, escape_unsendable
@@ -25,9 +26,11 @@ class Origin(NamedTuple):
 
     command: str
     cwd: str
+    secrets: KnownSecrets | None = None
+    """Those of the call."""
 
     def storable(self) -> "Origin":
-        command = escape_unsendable(self.command)
+        command = escape_unsendable(self.secrets.redacted(self.command) if self.secrets else self.command)
         if len(command) > _MAX_COMMAND_LENGTH:  # The checksum keeps long commands apart, for `diff`.
             command = f"{command[:_MAX_COMMAND_LENGTH]}... #{zlib.crc32(command.encode(errors='replace')):08x}"
         return Origin(command, escape_unsendable(self.cwd))

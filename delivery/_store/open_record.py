@@ -32,7 +32,10 @@ class OpenRecord:
         self._limits = roots.limits
         self._shelf = shelf
         self._name = name
-        self._header = Manifest(owner, *origin.storable(), float(roots.clock()), "", [])
+        self.origin = origin.storable()
+        self.secrets = list(origin.secrets.spellings) if origin.secrets else []
+        """Those whose places its writers note."""
+        self._header = Manifest(owner, self.origin.command, self.origin.cwd, float(roots.clock()), "", [])
         self.begun = self._header.created
         self.draft = draft or shelf.draft(name)
         if not draft:
@@ -44,7 +47,7 @@ class OpenRecord:
 
     def writer(self, slot: int) -> SlotWriter:
         limit = min(self._limits.capture_bytes, self._limits.root_bytes * 3 // 4)
-        return SlotWriter(self.draft, slot, limit, self._grow)
+        return SlotWriter(self.draft, slot, limit, self._grow, self.secrets)
 
     def seal(self, module: str, slots: list[Slot]) -> None:
         """Make every slot readable in one step. If there is an archive, the record is then owed to it."""

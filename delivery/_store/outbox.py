@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 from ...scopes import RootFolder
-from .shelf import Shelf
+from .shelf import RecordFolder, Shelf
 
 
 class Task(NamedTuple):
@@ -26,6 +26,14 @@ def tag_of(archive_name: str) -> str:
 def mark_of(tag: str) -> str:
     """The file by which a record shows that it is meant for this archive. It holds the time when the record began."""
     return f"archive.{tag}"
+
+
+def tags_on(folder: RecordFolder) -> set[str]:
+    """Those of the archives that a record is meant for."""
+    try:
+        return {file.removeprefix(mark_of("")) for file in folder.sizes() if file.startswith(mark_of(""))}
+    except OSError:
+        return set()
 
 
 class Outbox:

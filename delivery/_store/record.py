@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, final
 
 from ...scopes import Stream
+from .._known_secrets import Spelling
 from .._references import BadReference, slot_reference
 from .._text import count_lines, count_newlines
 from .manifest import ANSWER, BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged, load_answer
+from .secret_places import places_file, spellings_at
 from .shelf import RecordFiles, StoreError
 from .stream import Block, StoredStream
 
@@ -95,13 +97,24 @@ class Record:
 
         It reads no others, whereas `stdout` begins by reading all of a live record.
         """
+        return self._read("stdout", start, end)
+
+    def secrets(self) -> list[Spelling]:
+        """The values of its writer's secret variables that it holds so far. Give this to `Channel.learn_secrets`."""
+        file = places_file(self._slot)
+        try:
+            return spellings_at(self._openings.get(file) or self._folder.read(file), self._read)
+        except FileNotFoundError:
+            return []
+
+    def _read(self, stream: Stream, start: int, end: int) -> bytes:
         if self.state == "sealed":
-            return self.stdout.read(start, end)
+            return (self.stdout if stream == "stdout" else self.stderr).read(start, end)
         parts: list[bytes] = []
-        for piece in self._found_pieces("stdout"):
+        for piece in self._found_pieces(stream):
             if part := piece.overlap(start, end):
                 with contextlib.suppress(FileNotFoundError):  # The size limit has just dropped it.
-                    parts.append(self._folder.read(piece.file(0, "stdout"), *part))
+                    parts.append(self._folder.read(piece.file(0, stream), *part))
         return b"".join(parts)
 
     def lost_in(self, start: int, end: int) -> int:

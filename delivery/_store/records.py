@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...scopes import Logbook, Retained, Stream
+from ...scopes import Logbook, Retained, Stream, sync
 from .._references import BadReference, parse_reference
 from .files import FileShelf
 from .limits import Collected, Limits
@@ -49,11 +49,8 @@ class Records:
         current = [record for record in found if not self._has_expired(record)]
         return sorted(current, key=lambda record: record.created, reverse=True)
 
-    def forget(self, scope: Retained, reference: str | None = None) -> int:
-        """Delete a record with all its slots, and return the count.
-
-        With no reference, it deletes every record and every line of a logbook that `scope` may delete.
-        """
+    def forget_here(self, scope: Retained, reference: str | None = None) -> int:
+        """What `forget` does on this machine. It leaves any copy in an archive."""
         count = 0
         for shelf, folder in [self.roots.find(parse_reference(reference)[0])] if reference else list(self._folders()):
             try:
@@ -118,6 +115,22 @@ class Records:
             shelf, folder = self.roots.find(parse_reference(reference)[0])
             shelf.charge(len(data))
             folder.replace(ANSWER, data)
+
+    def sync(self, reference: str) -> None:
+        """Wait until a record's manifest is on the disk, with any selection in it. Raises `OSError`."""
+        shelf, folder = self.roots.find(parse_reference(reference)[0])
+        if isinstance(shelf, FileShelf):
+            for path in (f"records/{folder.name}/{MANIFEST}", f"records/{folder.name}", "records", ""):
+                sync(f"{shelf.path}/{path}")
+
+    def remove_fingerprints(self) -> None:
+        """For hosts: delete the checksums of secrets and of typed lines that an earlier version has kept."""
+        for shelf in self._file_shelves():
+            files = [f"sessions/{name}/typed.json" for name in shelf.drawer("sessions").names()]
+            files += [f"logbooks/{name}" for name in shelf.drawer("logbooks").names() if "fingerprints" in name]
+            for file in files:
+                with contextlib.suppress(OSError):
+                    os.unlink(f"{shelf.path}/{file}")
 
     def _forget_logbooks(self, scope: Retained) -> None:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, final
@@ -10,6 +11,8 @@ from typing import NamedTuple, final
 from .._output import PayloadKind
 from .._text import count_lines, count_newlines
 from .manifest import BLOCK_BYTES
+
+_FIRST_BYTES = 2000
 
 
 class Block(NamedTuple):
@@ -67,6 +70,12 @@ class StoredStream:
             blocks.append(Block(start, len(part), newlines, count_newlines(part), lambda part=part: part))
             newlines += blocks[-1].newlines
         return StoredStream(blocks, len(data), count_lines(newlines, data[-1:]), kind, first_line)
+
+    @functools.cached_property
+    def first_lines(self) -> bytes:
+        """The whole lines among its first 2,000 bytes."""
+        beginning = self.read(0, _FIRST_BYTES)
+        return beginning[: beginning.rfind(b"\n") + 1]
 
     def chunks(self, start: int = 0, end: int | None = None) -> Iterator[Chunk]:
         """The bytes that are kept of this range. Raises `BadReference` rather than give a wrong one."""

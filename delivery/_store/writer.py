@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...scopes import Stream
+from .._known_secrets import Spelling
 from .._output import PayloadKind
 from .._text import STREAMS, count_lines, count_newlines
 from .manifest import BLOCK_BYTES, Piece, StreamEntry
+from .secret_places import PlaceFinder, places_file
 from .shelf import RecordDraft
 
 _PIECES_IN_LIMIT = 16
@@ -16,8 +18,10 @@ _MIN_LIMIT = 4096
 
 
 class StreamWriter:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, secrets: Sequence[Spelling]) -> None:
         self.stream: Stream = stream
+        self.has_secrets = False
+        self._places = PlaceFinder(stream, secrets)
         self.pieces: list[Piece] = []
         self.size = 0
         self._newlines = 0
@@ -25,9 +29,13 @@ class StreamWriter:
 
     def start_piece(self) -> None:
         self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
+        self._places.start_piece(self.size)
 
     def append(self, draft: RecordDraft, slot: int, data: bytes, known: int | None) -> None:
         piece = self.pieces[-1]
+        for place in self._places.places_in(data, self.size):
+            draft.append(places_file(slot), place.line())
+            self.has_secrets = True
         draft.append(piece.file(slot, self.stream), data)
         filled = piece.size % BLOCK_BYTES
         for start in range(-filled, len(data), BLOCK_BYTES):
@@ -50,11 +58,13 @@ class StreamWriter:
 class SlotWriter:
     """Both streams of a slot, each in pieces, so that the middle can be dropped when the limit is reached."""
 
-    def __init__(self, draft: RecordDraft, slot: int, limit: int, grow: Callable[[int], bool]) -> None:
-        """`grow` claims space in the root, and says whether there was any."""
+    def __init__(
+        self, draft: RecordDraft, slot: int, limit: int, grow: Callable[[int], bool], secrets: Sequence[Spelling]
+    ) -> None:
+        """`grow` claims space in the root, and says whether there was any. The places of `secrets` are noted."""
         self.draft = draft
         self.slot = slot
-        self.streams: dict[Stream, StreamWriter] = {stream: StreamWriter(stream) for stream in STREAMS}
+        self.streams: dict[Stream, StreamWriter] = {stream: StreamWriter(stream, secrets) for stream in STREAMS}
         self.lost = 0
         self._limit = limit
         self._grow = grow
@@ -111,3 +121,5 @@ class SlotWriter:
         for stream, writer in self.streams.items():
             for piece in writer.pieces:
                 draft.take(self.draft, piece.file(self.slot, stream), piece.file(slot, stream))
+        if any(writer.has_secrets for writer in self.streams.values()):
+            draft.take(self.draft, places_file(self.slot), places_file(slot))

@@ -24,7 +24,8 @@ _NOT_FOUND = 127
 _LONGEST_NAME = 40
 _LONGEST_NUMBERS = 100
 _CHECKSUMS = 65521
-"""So few that a checksum tells nothing of a password among the arguments."""
+_RECENT_BYTES = 1 << 16
+"""A rerun is looked for among the lines in so much of the account's end."""
 _HAVE_VERBS = "git cargo go npm pnpm yarn bun docker podman kubectl gh uv pip dotnet mvn gradle terraform helm session"
 _VERBS = "build check diff get grep install lint list log logs plan run show status test blame wait send screen"
 _BUILT_INS = ("cd", "echo", "env", "export", "printf", "pwd", "true")
@@ -52,7 +53,7 @@ class AccountEntry:
     def of(command: str | Sequence[str], kind: str, cwd: str) -> AccountEntry:
         """`command` is shell text or an argv."""
         script, commands = script_in(command), commands_in(command)
-        others = [words for words in commands if not _is_ours(words[0])]
+        others = [words for words in commands if not is_offcut(words[0])]
         words = next(iter(others or commands), [word for word in script.split()[:1] if word in _BUILT_INS])
         entry = AccountEntry(name_of(words), kind, cwd)
         entry.command_checksum = _checksum(script)
@@ -79,6 +80,17 @@ class AccountEntry:
         if status == _NOT_FOUND:  # Then the first word may have been anything.
             self.name = OTHER
 
+    def keep_only_known_checksums(self, account: Logbook) -> None:
+        """For a call that stored nothing. A checksum would let a password among its arguments be guessed.
+
+        One that a recent excerpt has too shows a rerun, and gives nothing away: that was taken without its secrets.
+        """
+        lines = account.latest_lines(_RECENT_BYTES, containing=f" {self.program_checksum} ")
+        excerpts = [each for each in map(AccountEntry.from_line, lines) if each and each.reference != NOTHING]
+        same = [each.command_checksum for each in excerpts if each.program_checksum == self.program_checksum]
+        self.program_checksum = self.program_checksum if same else 0
+        self.command_checksum = self.command_checksum if self.command_checksum in same else 0
+
     def line(self) -> str:
         sizes = self.produced, self.delivered, self.baseline
         numbers = (self.time, self.status, *sizes, self.program_checksum, self.command_checksum)
@@ -87,7 +99,7 @@ class AccountEntry:
     @property
     def is_ours(self) -> bool:
         """Whether it is a wrapper's view of a call of ours, which makes an entry of its own."""
-        return _is_ours(self.name)
+        return is_offcut(self.name)
 
 
 def note_whole(command: str | Sequence[str], status: int, size: int) -> None:
@@ -100,7 +112,8 @@ def note_whole(command: str | Sequence[str], status: int, size: int) -> None:
     entry.produced = entry.delivered = entry.baseline = -(-size // BYTES_PER_TOKEN)
     owner = os.environ.get(TOKEN_VARIABLE, "").rsplit(".", 2)[0] or "@user"
     if not entry.is_ours:
-        Logbook.usual(ACCOUNT).add(owner, entry.line(), may_begin=False)
+        entry.keep_only_known_checksums(account := Logbook.usual(ACCOUNT))
+        account.add(owner, entry.line(), may_begin=False)
 
 
 def name_of(words: Sequence[str]) -> str:
@@ -116,7 +129,7 @@ def name_of(words: Sequence[str]) -> str:
     return program
 
 
-def _is_ours(program: str) -> bool:
+def is_offcut(program: str) -> bool:
     name = program.rpartition("/")[2]
     return name == "offcut" or name.startswith("oc-")
 

@@ -12,7 +12,7 @@ from .entries import ACCOUNT, NOTHING, READ, WHOLE, AccountEntry
 
 _FOLLOW_UPS = ("read", "diff")
 _HOUSEKEEPING = ("list", "forget", "gc")
-_NEVER_RAN = ("usage", "cancelled", "token", "unsupported", "reference")
+_NEVER_RAN = ("usage", "cancelled", "token", "unsupported", "reference", "refused")
 
 
 class Accountant:
@@ -29,7 +29,9 @@ class Accountant:
             return
         if event.budget.channel.is_exact and not is_a_follow_up:
             return  # It is for a pipe or a file. Whatever of it reaches the model is another call's output.
-        entry = AccountEntry.of(event.subject, READ if is_a_follow_up else event.kind or WHOLE, str(working_folder()))
+        secrets = event.budget.channel.secrets
+        subject = secrets.redacted(event.subject) if secrets and event.references else event.subject
+        entry = AccountEntry.of(subject, READ if is_a_follow_up else event.kind or WHOLE, str(working_folder()))
         entry.end_with(event.exit_code)
         entry.produced, entry.delivered = event.produced_tokens, event.delivered_tokens
         kept = self._kept_by_client(event.produced_bytes, event.exit_code != 0)
@@ -41,6 +43,8 @@ class Accountant:
             entry.produced = entry.baseline = 0
         elif event.references:
             entry.reference = event.references[0].id.partition(".")[0]
+        if not event.references:
+            entry.keep_only_known_checksums(self._logbook)
         if not entry.is_ours:
             self._logbook.add(event.scope.name, entry.line(), may_begin=bool(event.references))
 

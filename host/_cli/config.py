@@ -12,7 +12,7 @@ from .._settings.reading import SettingsReader
 
 _DEFAULTS: Mapping[str, object] = {
     "max_tokens": Budget().tokens,
-    "mask_secrets": False,
+    "mask_secrets": None,
     "secret_patterns": (),
     "keep_account": True,
     "max_capture_bytes": Limits().capture_bytes,
@@ -22,6 +22,8 @@ _DEFAULTS: Mapping[str, object] = {
     "archive": "",
     "archive_seconds": 10,
 }
+_UNSET = {"mask_secrets": "# mask_secrets is not set"}
+"""TOML has no value for that."""
 _WIDEST_ALIGNED = 40
 
 
@@ -35,7 +37,9 @@ def describe_settings(flag: int | None) -> Output:
         f"# The user's file: {reader.users_file}{'' if os.path.exists(reader.users_file) else ' (not there)'}",
         f"# The project's file: {reader.projects_file or '.offcut.toml (not there)'}",
     ]
-    rows = [(f"{key} = {_spelled(value)}", origins[key]) for key, value in values.items()]
+    rows = [
+        (_UNSET[key] if value is None else f"{key} = {_spelled(value)}", origins[key]) for key, value in values.items()
+    ]
     for fields, path in reader.rules:
         rows += [("", ""), ("[[rules]]", path), *((f"{key} = {_spelled(value)}", "") for key, value in fields.items())]
     data = {

@@ -15,6 +15,12 @@ from .._settings.reading import SettingsReader
 from .._settings.settings import settings_of
 from .._setup.checks import Finding, check_clients
 
+_MASKING = {
+    None: "what is certain to be a secret is masked for models",
+    True: "secrets are masked",
+    False: "secrets are not masked",
+}
+
 
 def examine() -> Output:
     reader = SettingsReader(os.curdir, os.environ)
@@ -22,7 +28,7 @@ def examine() -> Output:
     store = store_for(NativeRuntime(), settings)
     findings = [
         (True, f"offcut {version('offcut')} on Python {platform.python_version()}; token counts are estimates"),
-        (True, f"settings: secrets are {'' if settings.mask_secrets else 'not '}masked; see `offcut config`"),
+        (True, f"settings: {_MASKING[settings.mask_secrets]}; see `offcut config`"),
         *_faults_in_settings(reader),
         *_store(store.local),
         *_archive(store),

@@ -11,7 +11,14 @@ import os
 import sys
 
 from ...scopes import Caller, Cancelled
-from .._surroundings import DEBUG_VARIABLE, LAUNCH_VARIABLE, TOKEN_VARIABLE, WRAPPER_VARIABLE, has_settings
+from .._surroundings import (
+    DEBUG_VARIABLE,
+    LAUNCH_VARIABLE,
+    TOKEN_VARIABLE,
+    WRAPPER_VARIABLE,
+    has_settings,
+    is_under_an_agent,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +107,7 @@ def _start(caller: Caller, shortcut: Shortcut) -> EarlyChild | None:
 def _status_if_short(early: EarlyChild, shortcut: Shortcut) -> int | None:
     from .short_call import ShortCall  # Not at the top: here it loads while the child runs.
 
-    call = ShortCall(shortcut.command, shortcut.settings)
+    call = ShortCall(shortcut.command, shortcut.settings, is_wrapped=shortcut.pipe_variable is not None)
     seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(1) else _SOON_SECONDS
     code = early.wait_briefly(seconds, shortcut.success_bytes, shortcut.failure_bytes)
     return code if code is not None and call.admit(early.output, code) else None
@@ -127,6 +134,8 @@ def _plain_run(args: list[str]) -> Shortcut | None:
 
 
 def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shortcut | None:
+    if _may_be_refused(command):
+        return None
     settings = None
     if has_settings():
         from .._settings.reading import SettingsReader
@@ -141,6 +150,16 @@ def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shor
     # No token is shorter than a byte, so as many bytes as the budget has tokens are sure to fit.
     most_bytes = tokens or _DEFAULT_TOKENS
     return Shortcut(command, most_bytes, most_bytes, merge=merge, settings=settings)
+
+
+def _may_be_refused(command: list[str] | str) -> bool:
+    if "masked:" in str(command):
+        return True
+    if not is_under_an_agent():
+        return False
+    from .._setup.client_rules import refusal_by_client_rules
+
+    return bool(refusal_by_client_rules(command, os.environ))
 
 
 def _pass_everything(caller: Caller, early: EarlyChild, error: Exception) -> int:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 
 from ...catalog import RESERVED_NAMES
+from ...delivery import Budget, Channel
 from ...scopes import Caller, EarlyChild, OffcutError, Retained, UsageError
 from .._account.keeping import Accountant
 from .._core.events import CallCompleted
@@ -14,6 +16,7 @@ from .._core.messages import error_output
 from .._core.options import split_after_name, split_before_name
 from .._settings.reading import SettingsReader
 from .._settings.settings import Settings, settings_of
+from .._setup.client_rules import refusal_by_client_rules
 from .._setup.limits import kept_by_client, kept_of_a_tool_result
 from .._shell.call import Shell
 from .._surroundings import DEBUG_VARIABLE, WRAPPER_VARIABLE, is_watched
@@ -33,7 +36,8 @@ def run_command_line(args: Sequence[str], caller: Caller, early: EarlyChild | No
         if words and not _is_verb(words[0]):
             _report_faults(reader, caller, may_refuse=WRAPPER_VARIABLE not in os.environ)
             listener = listener_for(shell.settings, None if is_watched() else kept_by_client)
-            return shell._replace(on_completed=listener).run(words[0], words[1:], host_words)
+            rules = functools.partial(refusal_by_client_rules, env=os.environ)
+            return shell._replace(on_completed=listener, client_rules=rules).run(words[0], words[1:], host_words)
         from .verbs import run_verb
 
         if words and words[0] in ("mcp", "proxy"):  # A client would only say that its server has failed.
@@ -48,9 +52,10 @@ def run_wrapped(argv: Sequence[str], shell: Shell, kept: Callable[[int, bool], i
     """For a client wrapper, which has read the settings and worked out the budget."""
     try:
         shell = shell._replace(scope=scope_from_environment(""), on_completed=listener_for(shell.settings, kept))
-        return shell.run("run", ["--", *argv], [])
-    except OffcutError as error:
-        return shell.show(error_output(error), as_json=False)
+    except OffcutError as error:  # Its launch has ended, so nothing could be read again. Secrets are still masked.
+        shell.show(error_output(error), as_json=False)
+        shell = shell._replace(budget=Budget().on(Channel(raw=True, filters_raw=True)))
+    return shell.run("run", ["--", *argv], [])
 
 
 def listener_for(settings: Settings, kept: Callable[[int, bool], int] | None) -> Callable[[CallCompleted], None] | None:

@@ -13,11 +13,13 @@ from .._core.options import HostOptions
 from .._core.prepare import working_folder
 from .._core.stores import store_for
 from .._settings.masking import masker_for
+from .._settings.secret_check import masks
 from .._shell.call import Shell
+from .._surroundings import is_under_an_agent
 
 
 def show_answer(word: str, shell: Shell, options: HostOptions) -> Output:
-    """Masking may have been turned on since, and then applies unless the answer is wanted raw."""
+    """The first reader may have seen secrets, which this one may not."""
     store = store_for(NativeRuntime(), shell.settings)
     request = Request(args=(), stdin=io.BytesIO(), cwd=working_folder(), scope=shell.scope)
     record = store.open(shell.scope, resolve_reference(word, store, request))
@@ -27,8 +29,10 @@ def show_answer(word: str, shell: Shell, options: HostOptions) -> Output:
             cause += "; an answer is also local to the machine that gave it"
         raise OffcutError(f"no answer is kept for {record.reference}: {cause}; `offcut read` gives its output")
     channel = Channel()
-    if shell.settings.mask_secrets and not options.raw:
-        channel = channel.with_filter(masker_for(shell.settings, os.environ, store, reads_the_store=True))
+    if masks(shell.settings, is_under_an_agent()) and not options.raw and not shell.is_redirected:
+        masker = masker_for(shell.settings, os.environ, store)
+        masker.learn(record.secrets())
+        channel = channel.with_filter(masker)
     chunks: list[tuple[Stream, bytes]] = [
         (stream, to_bytes(channel.filtered(to_text(data)))) for stream, data in record.answer
     ]

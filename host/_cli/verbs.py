@@ -99,7 +99,7 @@ class Verbs:
             tuple[str, ...],
             Option("Only put the proxy before this MCP server, which the client has already", metavar="NAME"),
         ] = (),
-        mask_secrets: Annotated[bool, Option("Hide tokens, keys and passwords from the model")] = False,
+        mask_secrets: Annotated[bool, Option("Also hide what may be a secret, and not only what is certain")] = False,
         dry_run: Annotated[bool, Option("Say what would change, and change nothing")] = False,
         remove: Annotated[bool, Option("Take out what set-up has added")] = False,
     ) -> Output:
@@ -149,6 +149,9 @@ class Verbs:
             tuple[str, ...], Positional("The server's program and its arguments", after_dashes=True)
         ] = (),
         url: Annotated[str, Option("The address of a Streamable HTTP server, in place of a program")] = "",
+        url_variable: Annotated[
+            str, Option("Take that address from this environment variable, as one with a key needs", metavar="VARIABLE")
+        ] = "",
         header: Annotated[
             tuple[str, ...],
             Option("Send this header, with the value of this environment variable", metavar="NAME=VARIABLE"),
@@ -174,7 +177,9 @@ class Verbs:
         fitter = ResultFitter(
             read_tool or PROXY_READ_TOOL, budget, on_completed=shell.on_completed, settings=shell.settings
         )
-        return serve_proxy(upstream_for(server, url, header, shell.caller), name, fitter, shell.scope, shell.caller)
+        return serve_proxy(
+            upstream_for(server, url, url_variable, header, shell.caller), name, fitter, shell.scope, shell.caller
+        )
 
     @command
     def launch(

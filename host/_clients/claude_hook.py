@@ -22,7 +22,7 @@ def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | Non
     if shortening.is_wanted(text, client_cuts):
         excerpt = shortening.excerpt([text, "\n"], CLAUDE_PREVIEW_BYTES if client_cuts else len(text)).removesuffix(
             "\n"
-        )
+        ) or shortening.masked(text)
     else:
         excerpt = shortening.let_pass(text)
     if not excerpt:

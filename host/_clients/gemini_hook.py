@@ -1,7 +1,8 @@
 """Gemini CLI's `AfterTool` hook for its shell.
 
 A hook's own text can reach the model only as an error. So the excerpt goes into a file, and the hook asks for a call of
-`read_file`, whose result takes the place of the shell's.
+`read_file`, whose result takes the place of the shell's. Where that call could fail, the client keeps its own result,
+unless it has a secret: then the masked text goes as an error, which is the lesser harm.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import os
 import re
 import time
 
-from .._setup.limits import gemini_limit
+from .._setup.limits import GEMINI_CHARACTERS, gemini_limit
 from .shortening import Shortening, length_in_javascript
 from .start import load_site
 
@@ -31,41 +32,62 @@ _MOST_LINES, _LONGEST_LINE = 2000, 2000
 _LINES_AROUND = 50
 """Room for its frame, and for the lines that folding adds."""
 _KEPT_SECONDS = 3600
+_AS_AN_ERROR = "Offcut has masked a secret in it, and Gemini CLI calls that blocked. The command ran, and gave this:\n"
 
 
 def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
     response = event["tool_response"]
     text = response["llmContent"]
+    shortening = Shortening(max_tokens, event["tool_name"], event["tool_input"])
     opening = re.match(_OPENING, text)
     closing = re.compile(_CLOSING).search(text, max(0, len(text) - _LONGEST_CLOSING))
     if response.get("error") or not opening or not closing:  # The client acts on an error, as by asking the user.
-        return None
+        return _masked_as_an_error(text, shortening)
     output = text[opening.end() : closing.start()]
     has_ended = opening[0].endswith("Output: ") and "\nSignal: " not in closing[0]
     status = int(closing[1] or 0) if has_ended else None
     limit = gemini_limit(os.environ, event["cwd"])
-    shortening = Shortening(max_tokens, event["tool_name"], event["tool_input"])
     is_too_long = shortening.is_wanted(output, 0 < limit < length_in_javascript(text))
-    excerpt = "" if is_too_long else shortening.let_pass(output, status)
-    if not is_too_long and not excerpt:
+    shown = "" if is_too_long else shortening.let_pass(output, status)
+    if not is_too_long and not shown:
         return None
+    if folder := _readable_folder(event):
+        shown = shown or _excerpt(output, limit, status, shortening)
+        framed = _folded(opening[0] + shown.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])
+        if shown and (path := _saved(framed, folder)):
+            request = {"name": "read_file", "args": {"file_path": path}}
+            return {"hookSpecificOutput": {"hookEventName": "AfterTool", "tailToolCallRequest": request}}
+    return _masked_as_an_error(text, shortening)
+
+
+def _masked_as_an_error(text: str, shortening: Shortening) -> dict[str, Any] | None:
+    masked = shortening.masked(text)
+    if length_in_javascript(masked) > GEMINI_CHARACTERS:  # The client would not cut an error.
+        masked = shortening.excerpt([text], GEMINI_CHARACTERS) or masked
+    return {"decision": "deny", "reason": _AS_AN_ERROR + masked} if masked else None
+
+
+def _readable_folder(event: dict[str, Any]) -> str:
+    """One whose files `read_file` is sure to give the caller. Empty if there is none."""
     load_site()
-    from .._setup.gemini_facts import bar_to_reading
+    from ...scopes import OffcutError
+    from .._setup.gemini_facts import bar_on_the_command_line, bar_to_reading
 
     # Its tools may read the folder that holds its chats.
     folder = os.path.join(event["transcript_path"].rpartition("/chats/")[0], "offcut")
-    if not os.path.isabs(folder) or bar_to_reading(event["cwd"], folder):
-        return None
-    if is_too_long:
-        chunks, kept = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"], limit or len(output)
-        excerpt, most_lines = shortening.excerpt(chunks, kept, status), _MOST_LINES - _LINES_AROUND
-        if excerpt.count("\n") > most_lines:  # They are nearly all blank. No line is shorter than a byte.
-            excerpt = shortening.excerpt(chunks, kept, status, most_bytes=most_lines)
-    if not excerpt:
-        return None
-    shown = _folded(opening[0] + excerpt.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])
-    request = {"name": "read_file", "args": {"file_path": _saved(shown, folder)}}
-    return {"hookSpecificOutput": {"hookEventName": "AfterTool", "tailToolCallRequest": request}}
+    try:
+        is_barred = not os.path.isabs(folder) or bar_to_reading(event["cwd"], folder) or bar_on_the_command_line()
+    except OffcutError:  # Settings that we cannot read may forbid anything.
+        return ""
+    return "" if is_barred else folder
+
+
+def _excerpt(output: str, limit: int, status: int | None, shortening: Shortening) -> str:
+    chunks, kept = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"], limit or len(output)
+    excerpt, most_lines = shortening.excerpt(chunks, kept, status), _MOST_LINES - _LINES_AROUND
+    if excerpt.count("\n") > most_lines:  # They are nearly all blank. No line is shorter than a byte.
+        return shortening.excerpt(chunks, kept, status, most_bytes=most_lines)
+    return excerpt
 
 
 def _folded(text: str) -> str:
@@ -79,14 +101,17 @@ def _folded(text: str) -> str:
 
 
 def _saved(text: str, folder: str) -> str:
-    """The path of a new private file. Older ones have been read, and go."""
+    """The path of a new private file; empty if none can be written. Older ones have been read, and go."""
     import tempfile
 
-    os.makedirs(folder, 0o700, exist_ok=True)
-    for name in os.listdir(folder):
-        with contextlib.suppress(OSError):  # Another hook may have been quicker.
-            if os.path.getmtime(os.path.join(folder, name)) < time.time() - _KEPT_SECONDS:
-                os.unlink(os.path.join(folder, name))
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt", dir=folder, delete=False) as file:
-        file.write(text)
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        for name in os.listdir(folder):
+            with contextlib.suppress(OSError):  # Another hook may have been quicker.
+                if os.path.getmtime(os.path.join(folder, name)) < time.time() - _KEPT_SECONDS:
+                    os.unlink(os.path.join(folder, name))
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt", dir=folder, delete=False) as file:
+            file.write(text)
+    except OSError:
+        return ""
     return file.name

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import sys
 
-from . import claude_hook, gemini_hook, opencode_hook
+from . import claude_hook, gemini_hook, opencode_hook, write_guard
 
 _REPLIES = {"claude": claude_hook.reply, "gemini": gemini_hook.reply, "opencode": opencode_hook.reply}
 
@@ -17,5 +17,6 @@ _REPLIES = {"claude": claude_hook.reply, "gemini": gemini_hook.reply, "opencode"
 def main(offcut: str, client: str, max_tokens: int | None) -> None:
     sys.argv = [offcut]  # Notices name the program that we were started as.
     event = json.loads(sys.stdin.buffer.read())
-    if reply := _REPLIES[client](event, max_tokens):
+    is_before = event.get("hook_event_name") in write_guard.EVENTS
+    if reply := write_guard.reply(event) if is_before else _REPLIES[client](event, max_tokens):
         print(json.dumps(reply))

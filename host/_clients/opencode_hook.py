@@ -31,10 +31,12 @@ def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | Non
         masked = shortening.let_pass(text, metadata.get("exit"))
         return {"output": masked + remarks} if masked else None
     chunks = _whole_output(metadata["outputPath"], text[cut.end() :]) if cut else [text]
-    excerpt = shortening.excerpt(chunks, len(text), metadata.get("exit"))
+    if not (excerpt := shortening.excerpt(chunks, len(text), metadata.get("exit"))):
+        masked = shortening.masked(text)
+        return {"output": masked + remarks} if masked else None
     # Under load opencode may stop reading when a command ends. The only sign is that many lines end in half of one.
     warning = _MAY_BE_SHORT if cut and "\n" in text[cut.end() :] and not text.endswith(("\n", "}", "]")) else ""
-    return {"output": warning + excerpt + remarks} if excerpt else None
+    return {"output": warning + excerpt + remarks}
 
 
 def _whole_output(path: str, end: str) -> Iterator[str | bytes]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .._account.entries import note_whole
+from ...scopes import commands_in
+from .._account.entries import is_offcut, note_whole
+from .._settings.secret_check import has_a_secret, masks
 from .._setup.limits import EXCERPT_BYTES
 from .standing import StandingBudget
 from .start import load_site
@@ -30,27 +32,35 @@ class Shortening:
         self._standing = StandingBudget(max_tokens, self._subject)
 
     def is_wanted(self, text: str, client_cuts: bool) -> bool:
-        """Only where the client would cut, unless the user has set a budget. A page of ours has had its own."""
+        """Only where the client would cut, unless the user has set a budget. A command of ours has had its own."""
         max_tokens = self._standing.max_tokens
         if self._standing.leaves_alone:
             return False
         if client_cuts:
             return True
-        if not max_tokens or len(text.encode(errors="replace")) <= max_tokens:
+        if not max_tokens or len(text.encode(errors="replace")) <= max_tokens or self._is_ours:
             return False
         return not self._fitter(max_tokens).passes(text)
 
     def let_pass(self, text: str, status: int | None = None) -> str:
-        """Note in the account that `text` is not shortened. Gives it with its secrets masked; empty if it has none."""
+        """Note in the account that `text` is not shortened. Gives what `masked` does."""
         settings = self._standing.settings
         if not settings or settings.keep_account:
             note_whole(self._subject, status or 0, len(text))
-        if not settings or not settings.mask_secrets:
-            return ""
-        from .._settings.masking import SecretSearch
+        return self.masked(text)
 
-        masked = self._fitter(_MOST_TOKENS).masked(text) if SecretSearch(settings).may_find(text) else text
+    def masked(self, text: str) -> str:
+        """With its secrets masked; empty if it has none."""
+        settings = self._standing.settings
+        if not masks(settings, for_a_model=True) or not has_a_secret(text, settings):
+            return ""
+        masked = self._fitter(_MOST_TOKENS).masked(text)
         return "" if masked == text else masked
+
+    @property
+    def _is_ours(self) -> bool:
+        programs = commands_in(self._command or "")
+        return bool(programs) and all(is_offcut(words[0]) for words in programs)
 
     def excerpt(
         self, chunks: Iterable[str | bytes], kept_bytes: int, status: int | None = None, most_bytes: int = EXCERPT_BYTES
@@ -58,10 +68,14 @@ class Shortening:
         """With its notice. Empty if the client is to keep its own result, which would show `kept_bytes` at most."""
         load_site()
         from ...delivery import mend_surrogates
+        from ...scopes import BadToken
         from .._cli.identity import scope_from_environment
         from .._core.sources import ResultSource
 
-        scope = scope_from_environment("")
+        try:
+            scope = scope_from_environment("")
+        except BadToken:  # Its launch has ended, so nothing could be read again.
+            return ""
         if self._command is None:
             source = ResultSource.of_call(self._tool, self._arguments, scope)
         else:
@@ -82,7 +96,9 @@ class Shortening:
         budget = Budget(tokens)
         if most_bytes and most_bytes < budget.bytes:
             budget = Budget(tokens, most_bytes)
-        return ResultFitter(None, budget, settings=settings, on_completed=listener)
+        return ResultFitter(
+            None, budget, settings=settings, on_completed=listener, limited_by=self._standing.limited_by
+        )
 
 
 def _quoted(value: object) -> str:

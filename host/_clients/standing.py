@@ -25,17 +25,20 @@ class StandingBudget:
         self.settings: Settings | None = None
         """What is left for the host to apply; `None` if there are no settings."""
         self.warning = b""
+        self.limited_by = ""
+        """The project's file, if it has a say in how the output is cut."""
         if has_settings():
             self._apply_settings(command)
 
     def _apply_settings(self, command: str | Sequence[str]) -> None:
         from ...scopes import script_in
         from .._settings.reading import SettingsReader
-        from .._settings.settings import rule_for, settings_of, with_only_the_style_of
+        from .._settings.settings import limiting_file, rule_for, settings_of, with_only_the_style_of
 
         reader = SettingsReader(os.curdir, os.environ)
         settings = settings_of(reader)
-        rule = rule_for(settings, script_in(command))
+        rule = rule_for(settings, script_in(command), self.max_tokens)
+        self.limited_by = limiting_file(settings, script_in(command), self.max_tokens)
         self.settings, self.warning = with_only_the_style_of(rule, settings), reader.warning()
         self.leaves_alone = rule.leave_alone
         if isinstance(rule.max_tokens, int):

@@ -8,8 +8,10 @@ from __future__ import annotations
 import os
 import sys
 
+from ...delivery import refusal_for_markers
 from ...scopes import Caller
 from .._cli.launcher import Shortcut, collect_seldom, run_and_exit
+from .._settings.secret_check import masks
 from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit, kept_by
 from .._surroundings import WRAPPER_VARIABLE
 from .standing import StandingBudget
@@ -54,7 +56,11 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
         from .._shell.call import Shell
 
         channel = Channel(
-            program=own_name(), success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude"
+            program=own_name(),
+            success_bytes=success,
+            failure_bytes=failure,
+            keeps_successes=client == "claude",
+            limited_by=standing.limited_by,
         )
         if standing.leaves_alone:
             channel = Channel(program=own_name(), raw=True, filters_raw=True)
@@ -62,7 +68,8 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
         shell = Shell(caller, Retained.user(), early, budget, settings=standing.settings or Settings())
         return run_wrapped(argv, shell, lambda size, failed: kept_by(client, size, failed))
 
-    return lambda: run_and_exit(caller, shortcut, ordinary)
+    is_refused = masks(standing.settings, for_a_model=True) and refusal_for_markers(argv)  # The ordinary path says why.
+    return lambda: run_and_exit(caller, None if is_refused else shortcut, ordinary)
 
 
 def main(offcut: str, tokens: int, excerpt_bytes: int, success_bytes: int, failure_bytes: int) -> NoReturn:

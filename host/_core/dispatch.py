@@ -29,12 +29,14 @@ from ...catalog import (
 )
 from ...delivery import Budget, Excerpter, OmittedOutput, Output, Progress, Result, Store, publish
 from ...scopes import Caller, Cancelled, EarlyChild, OffcutError, RuntimeAdapter, Unsupported
+from .._settings.masking import masker_for
+from .._settings.secret_check import masks
 from .._settings.settings import Settings
 from .events import CallCompleted, observation_of
 from .invoke import invoke, unless_too_late
 from .measures import measured
 from .messages import error_output, unknown_command
-from .prepare import Call
+from .prepare import Call, Terms
 from .services import Services
 from .stores import store_for
 
@@ -43,8 +45,6 @@ if TYPE_CHECKING:
 
     from ...delivery import Archive
 
-_GIVE_NEW_OUTPUT = ("run", "fit", "cat")
-"""Any other command may read stored output, which may hold the secrets of an earlier call."""
 _CANCELLED = Result(exit_code=130, failure_class="cancelled", complete=False)
 
 
@@ -77,6 +77,7 @@ class Dispatcher:
         """`find_module` gives a module that was not loaded, when a selection of its own is read."""
         self.settings = settings or Settings()
         self.store = store_for(runtime, self.settings, store, archive)
+        self.store.remove_fingerprints()
         reasons = {name: entry.command.needs.unmet_in(runtime) for name, entry in catalog.commands.items()}
         self.unavailable = {name: reason for name, reason in reasons.items() if reason}
         self.commands = {name: entry for name, entry in catalog.commands.items() if not reasons[name]}
@@ -107,23 +108,23 @@ class Dispatcher:
             raise unknown_command(name, self.commands)
         return self.commands[name]
 
-    def masked(self, budget: Budget, env: Mapping[str, str] = os.environ, reads_the_store: bool = False) -> Budget:
-        """The same on a channel that hides secrets, if the settings ask for that."""
-        if not self.settings.mask_secrets or budget.channel.is_exact:
-            return budget
-        from .._settings.masking import masker_for
-
-        masker = masker_for(self.settings, {**os.environ, **env}, self.store, reads_the_store=reads_the_store)
-        return budget.on(budget.channel.with_filter(masker))
+    def with_secrets(self, budget: Budget, terms: Terms) -> Budget:
+        """The same on a channel that knows the call's secrets, and hides them if its reader should not see them."""
+        channel, hides = budget.channel, masks(self.settings, terms.is_a_models)
+        channel = channel._replace(masks_stderr=channel.masks_stderr and hides)
+        if self.settings.mask_secrets is False:
+            return budget.on(channel)
+        # Even for a reader who sees them, the store notes where they lie, since a model may read it later.
+        env = terms.env if terms.env is os.environ else {**os.environ, **terms.env}
+        masker = masker_for(self.settings, env, self.store)
+        channel = channel._replace(secrets=masker)
+        return budget.on(channel.with_filter(masker) if hides and not (channel.is_exact or terms.is_saved) else channel)
 
     def complete(self, call: Call, stdin: BinaryIO) -> Completion:
         """Run the command once. Only `Cancelled` and `KeyboardInterrupt` come out as exceptions."""
         started, result, progress = time.monotonic(), _CANCELLED, Progress()
         try:
-            reads_the_store = call.given_subject is None and call.name not in _GIVE_NEW_OUTPUT
-            call = call._replace(
-                budget=self.masked(self.store.leaving_room(call.budget), call.terms.env, reads_the_store)
-            )
+            call = call._replace(budget=self.with_secrets(self.store.leaving_room(call.budget), call.terms))
             request = call.request(stdin)
             progress = request.progress
             if isinstance(call.work, Output):

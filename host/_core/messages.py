@@ -9,6 +9,13 @@ from ...delivery import Output, mend_surrogates
 from ...scopes import OffcutError, UsageError
 
 
+class Refused(OffcutError):
+    """A call that would write a marker in a secret's place, or get round a client's rule."""
+
+    exit_code = 126
+    failure_class = "refused"
+
+
 def error_output(error: OffcutError) -> Output:
     line = " ".join(mend_surrogates(str(error)).splitlines())
     return Output(stderr=f"offcut: {line}\n", exit_code=error.exit_code, failure_class=error.failure_class)

@@ -27,7 +27,7 @@ class HostOptions(NamedTuple):
         int | None, Option("The budget, in estimated tokens: 100 to 1,000,000, by default 2,000, for read 4,000")
     ] = None
     json: Annotated[bool, Option("Answer with one JSON object")] = False
-    raw: Annotated[bool, Option("Exact bytes with no budget: use it whenever output goes to a pipe or a file")] = False
+    raw: Annotated[bool, Option("Exact bytes with no budget and no masking, as a pipe or a file gets anyway")] = False
     timeout: Annotated[
         float | None, Option("End the command after this many seconds, with status 124", metavar="S", parse=_seconds)
     ] = None

@@ -9,11 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from ...catalog import Entry, Request
-from ...delivery import Budget, Channel, Output, Progress, Result, Style, mend_surrogates, to_bytes
+from ...catalog import Command, Entry, Request
+from ...delivery import Budget, Channel, Output, Progress, Result, Style, mend_surrogates, refusal_for_markers, to_bytes
 from ...scopes import Cancellation, OffcutError, ProcessScope, Retained, Stream, UsageError, script_in
-from .._settings.settings import Settings, rule_for
-from .messages import error_output, usage_text
+from .._settings.secret_check import masks
+from .._settings.settings import Settings, limiting_file, rule_for
+from .messages import Refused, error_output, usage_text
 from .options import HostOptions, parse_options, split_after_name
 from .rules import budget_under, style_under
 
@@ -46,6 +47,10 @@ class Terms(NamedTuple):
     """Whether output of any size can go to the reader as it comes."""
     is_wrapped: bool = False
     """Whether a client wrapper makes the call, whose argv is then mostly the client's own."""
+    is_a_models: bool = False
+    """Whether a model makes the call, so that secrets are masked by default."""
+    is_saved: bool = False
+    """Whether the answer goes to a file or a program, where no marker may take a secret's place."""
 
 
 class Call(NamedTuple):
@@ -71,9 +76,11 @@ class Call(NamedTuple):
         """What rules are matched against."""
         if self.given_subject is not None:
             return self.given_subject
-        return (self._program() if self.name in _RUN_OTHERS else "") or shlex.join([self.name, *self.args])
+        return (self.program if self.name in _RUN_OTHERS else "") or shlex.join([self.name, *self.args])
 
-    def _program(self) -> str:
+    @property
+    def program(self) -> str:
+        """The shell text that its arguments give it to run, or that `fit` is told of."""
         with contextlib.suppress(UsageError):
             if isinstance(self.work, Entry) and self.work.command.arguments:
                 _, values = self.work.command.arguments.parse(self.args)
@@ -125,7 +132,7 @@ def prepare_call(
             work, options = Output(usage_text(command)), options._replace(max_tokens=None)
         call = _call(name, work, terms_for(options), options, command.default_tokens)
         call = call._replace(args=tuple(args), stdin=stdin)
-        return call if options.help else _under_settings(call)
+        return call if options.help else _under_settings(_unless_it_writes_a_marker(call, command))
     except OffcutError as error:
         # The options may be what is wrong, but a caller who asked for JSON can read nothing else.
         options = HostOptions(json="--json" in (*host_words, *split_after_name(words, command)[0]))
@@ -151,20 +158,32 @@ def _call(name: str, work: Entry | Output, terms: Terms, options: HostOptions, d
     return Call(name, work, terms, options, budget, Cancellation(min(timeouts, default=None)))
 
 
+def _unless_it_writes_a_marker(call: Call, command: Command) -> Call:
+    could_write = not command.read_only and call.name != "fit"
+    if could_write and masks(call.terms.settings, call.terms.is_a_models):
+        refusal = refusal_for_markers([*call.args, call.stdin])
+        return call.refused(Refused(refusal)) if refusal else call
+    return call
+
+
 def _under_settings(call: Call) -> Call:
     """A budget that the caller has named prevails over the owner's."""
     terms, settings = call.terms, call.terms.settings
     if not settings.rules and not settings.max_tokens:
         return call
     rule = rule_for(settings, call.subject)
-    call = call._replace(style=style_under(rule, call.style))
-    if terms.budget or call.options.max_tokens is not None or call.budget.raw:
+    has_its_own = bool(terms.budget or call.options.max_tokens is not None or call.budget.raw)
+    channel = call.budget.channel
+    if file := limiting_file(settings, call.subject, only_for_a_view=has_its_own):
+        channel = channel._replace(limited_by=file)
+    call = call._replace(style=style_under(rule, call.style), budget=call.budget.on(channel))
+    if has_its_own:
         return call
     is_a_program = call.name in _RUN_OTHERS
     if rule.leave_alone and is_a_program and terms.can_stream:
-        return call._replace(budget=Budget().on(call.budget.channel._replace(raw=True, filters_raw=True)))
+        return call._replace(budget=Budget().on(channel._replace(raw=True, filters_raw=True)))
     budget = budget_under(rule, settings.max_tokens, is_a_program)
-    return call._replace(budget=budget.on(call.budget.channel)) if budget else call
+    return call._replace(budget=budget.on(channel)) if budget else call
 
 
 def _budget(terms: Terms, asked: int | None, default: int | None) -> Budget:

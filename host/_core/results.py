@@ -2,15 +2,17 @@
 
 The rules:
 
-1. A result that fits is left alone, and so is one that Offcut has fitted already.
-2. If no excerpt can be made, or its rest cannot be stored, the result is left alone too.
+1. A result that fits is left alone, and so is one that Offcut is known to have made. How it reads proves nothing.
+2. If no excerpt can be made, or its rest cannot be stored, the result is not shortened.
 3. The text of all of a result's blocks shares one budget. Other blocks, such as images, cost nothing.
-4. Where secrets are masked, no result that has one is left alone. If masking fails, the text is withheld.
-5. An owner's rule prevails over the fitter's own budget, and that over the settings' `max_tokens`.
+4. Unless masking is off, no result that has one is left alone. If masking fails, the text is withheld.
+5. An owner's rule prevails over the fitter's own budget, and that over the settings' `max_tokens`. A project's rule can
+   only tighten it.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import json
@@ -22,9 +24,20 @@ import attrs
 
 from ...catalog import Catalog, Entry, ModuleFault
 from ...commands import builtin_modules
-from ...delivery import Budget, Channel, Excerpter, OmittedOutput, Progress, Store, mend_surrogates
-from ...scopes import NativeRuntime, Retained, UsageError
-from .._settings.settings import Settings, rule_for
+from ...delivery import (
+    Budget,
+    Channel,
+    Excerpter,
+    OmittedOutput,
+    Progress,
+    Store,
+    mend_surrogates,
+    refusal_for_markers,
+    to_text,
+)
+from ...scopes import NativeRuntime, OffcutError, Retained, UsageError
+from .._settings.secret_check import masks
+from .._settings.settings import Settings, limiting_file, rule_for
 from .dispatch import Dispatcher
 from .events import CallCompleted
 from .installation import find_module, own_name
@@ -32,7 +45,7 @@ from .loop import LazyLoop
 from .prepare import Terms, prepare_answer, prepare_call, working_folder
 from .rules import budget_under, style_under
 from .sources import ResultSource
-from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, as_a_reply, reply_to, spell_tool_call, tool_for
+from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, as_a_reply, reply_to, spell_tool_call, tool_for, was_a_reply
 
 B = TypeVar("B")
 
@@ -40,7 +53,7 @@ _READ_DESCRIPTION = (
     "Read what was left out of a long tool result, by the reference on its last line: a range of lines, the end, the"
     " lines that match, or a part of JSON. Use it in place of calling that tool again."
 )
-_NOTICE_AT_THE_END = r"(?:\A|\n)\[offcut\] .*\n?(?:\[exit \d+\]\n?)?\Z"
+REFERENCE = r"oc_[a-z0-9]{8}"
 _LONGEST_PAGE = Budget(MAX_TOOL_TOKENS).bytes
 _SHORT_BLOCKS_SHARE = 0.25
 _WITHHELD = "[offcut] This text is withheld, since its secrets could not be masked."
@@ -75,8 +88,12 @@ class ResultFitter:
         excerpter: Excerpter | None = None,
         on_completed: Callable[[CallCompleted], object] | None = None,
         settings: Settings | None = None,
+        limited_by: str = "",
     ) -> None:
-        """`read_tool` is the name under which the reader has `read`; `None` if it has a shell instead."""
+        """`read_tool` is the name under which the reader has `read`; `None` if it has a shell instead.
+
+        `limited_by` is the project's file, if the caller has taken its budget from that.
+        """
         self._dispatcher = Dispatcher(
             Catalog(builtin_modules("read")),
             NativeRuntime(),
@@ -91,11 +108,11 @@ class ResultFitter:
         self._read_name = read_tool or ""
         self._read = self._dispatcher.find("read").command
         spell = functools.partial(spell_tool_call, read_tool, self._read) if read_tool else None
-        self._channel = Channel.for_tool()._replace(program=own_name(), as_tool_call=spell)
+        self._channel = Channel.for_tool()._replace(program=own_name(), as_tool_call=spell, limited_by=limited_by)
         self._page_budget = budget
         budget = budget or (Budget(settings.max_tokens) if settings.max_tokens else Budget())
         self.budget = budget.on(self._channel._replace(envelope_tokens=0))
-        self.masks_secrets = settings.mask_secrets
+        self.masks_secrets = masks(settings, for_a_model=True)
 
     def could_shorten(self, size: int) -> bool:
         """Whether a result of that many bytes may be over its budget. No token is under a byte."""
@@ -103,16 +120,32 @@ class ResultFitter:
         return size > min([self.budget.tokens, *ruled])
 
     def budget_for(self, source: ResultSource) -> Budget:
-        ruled = budget_under(rule_for(self._settings, source.label), None)
-        return attrs.evolve(self.budget, tokens=ruled.tokens, bytes=ruled.bytes) if ruled else self.budget
+        budget, standing = self.budget, self._page_budget.tokens if self._page_budget else None
+        if ruled := budget_under(rule_for(self._settings, source.label, standing), None):
+            budget = attrs.evolve(budget, tokens=ruled.tokens, bytes=ruled.bytes)
+        file = limiting_file(self._settings, source.label, standing, only_for_a_view=bool(standing) and not ruled)
+        return budget.on(budget.channel._replace(limited_by=file)) if file else budget
+
+    def refusal(self, arguments: object) -> str:
+        """What to answer in place of calling a tool with these arguments, if they hold a marker."""
+        return refusal_for_markers(arguments) if self.masks_secrets else ""
 
     def masked(self, value: B) -> B:
-        """A text or any JSON value, with its secrets masked if the settings ask for that."""
-        try:
-            return self._dispatcher.masked(self.budget).channel.filtered_data(value)
-        except Exception as error:
-            ModuleFault.logged("", "masking failed", error)
-            return Channel(line_filter=_withhold).filtered_data(value)
+        """A text or any JSON value, with its secrets masked unless that is turned off."""
+        return self.masker()(value)
+
+    def masker(self) -> Callable[[Any], Any]:
+        """What `masked` does, for many values in a row. It knows the variables that the process has now."""
+        channel = self._dispatcher.with_secrets(self.budget, _terms(Retained.user(), self._channel, None)).channel
+
+        def masked(value: object) -> object:
+            try:
+                return channel.filtered_data(value)
+            except Exception as error:
+                ModuleFault.logged("", "masking failed", error)
+                return _WITHHELD
+
+        return masked
 
     @functools.cached_property
     def read_tool(self) -> Tool:
@@ -137,8 +170,19 @@ class ResultFitter:
 
     def passes(self, *texts: str, budget: Budget | None = None) -> bool:
         """Whether a result with these texts is to be left alone."""
-        is_ours = sum(map(len, texts)) <= _LONGEST_PAGE and any(re.search(_NOTICE_AT_THE_END, text) for text in texts)
-        return is_ours or (budget or self.budget).fits(*map(mend_surrogates, texts))
+        if (budget or self.budget).fits(*map(mend_surrogates, texts)):
+            return True
+        return len(texts) == 1 and len(texts[0]) <= _LONGEST_PAGE and self._is_ours(texts[0])
+
+    def _is_ours(self, text: str) -> bool:
+        """Whether this process has given just that text as a reply, or its record has it as its answer."""
+        if was_a_reply(text):
+            return True
+        for reference in re.findall(REFERENCE, text.rstrip("\n").rpartition("\n")[2])[:1]:
+            with contextlib.suppress(OffcutError):
+                answer = self._dispatcher.store.local.open(Retained.user(), reference).answer
+                return answer is not None and to_text(b"".join(data for _, data in answer)).strip() == text.strip()
+        return False
 
     def fit(self, text: str, source: ResultSource, budget: Budget | None = None) -> ToolReply | None:
         """An excerpt or the text with its secrets masked, or `None` if it is to be left alone."""
@@ -203,7 +247,7 @@ class ResultFitter:
             style = style_under(rule_for(self._settings, source.label), source.style)
             with self._dispatcher.store.capture(
                 source.scope,
-                self._dispatcher.masked(budget),
+                self._dispatcher.with_secrets(budget, terms),
                 command=source.label,
                 cwd=terms.cwd,
                 style=style._replace(excerpter=self._excerpter),
@@ -218,8 +262,7 @@ class ResultFitter:
         except Exception as error:
             ModuleFault.logged("", f"the result of {source.name!r} cannot be shortened", error)
             return None
-        # The client would show the secrets of its own result, so an excerpt without its rest is then the lesser harm.
-        return reply_to(result) if result.references or self.masks_secrets else None
+        return reply_to(result) if result.references else None
 
 
 def beside(budget: Budget, text: str, most_share: float) -> Budget | None:
@@ -238,10 +281,6 @@ def part_of(budget: Budget, share: float) -> Budget | None:
         return None
 
 
-def _withhold(line: str) -> list[tuple[int, int, str]]:
-    return [(0, len(line), _WITHHELD)]
-
-
 def _without_the_shell(error: str) -> str:
     """An error of `read`, for a reader who has its fields but no command line."""
     without_advice = re.sub(r"[:;] [^:;`\n]*`offcut [^`]*`.*", "", error)
@@ -252,4 +291,4 @@ def _terms(scope: Retained, channel: Channel, budget: Budget | None) -> Terms:
     def progress(budget: Budget) -> Progress:
         return Progress()
 
-    return Terms(scope, working_folder(), channel, progress, budget, as_given=as_a_reply)
+    return Terms(scope, working_folder(), channel, progress, budget, as_given=as_a_reply, is_a_models=True)

@@ -1,5 +1,6 @@
 """Commands as a model's tools: for MCP and for agent frameworks alike."""
 
+import collections
 import json
 import shlex
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ MAX_STDIN_CHARACTERS = 16 << 20
 MAX_ARGUMENTS = 10_000
 
 _STDIN_SCHEMA = {"type": "string", "description": "Standard input; empty if left out"}
+_recent_replies = collections.deque[int](maxlen=1000)
 
 
 @final
@@ -110,7 +112,14 @@ def spell_tool_call(tool: str, command: Command, line: str) -> str:
 
 
 def reply_to(result: Result) -> ToolReply:
-    return ToolReply(Channel.for_tool().escape(result.as_text()), result.exit_code, result.references)
+    text = Channel.for_tool().escape(result.as_text())
+    _recent_replies.append(hash(text))
+    return ToolReply(text, result.exit_code, result.references)
+
+
+def was_a_reply(text: str) -> bool:
+    """Whether this process has lately given just this text, as a host whose tools an adapter covers does."""
+    return hash(text) in _recent_replies.copy()
 
 
 def as_a_reply(result: Result) -> list[tuple[Stream, bytes]]:

@@ -83,7 +83,7 @@ class EmbeddedHost:
                 warnings.warn(f"module {fault}", stacklevel=2)
             modules = modules.modules
         modules = [*(builtin_modules() if modules is None else modules), *builtin_modules("read")]
-        self._scope = scope or Retained.user()
+        self._scope = scope or Retained.unnamed()
         self._line_filter = line_filter
         self._is_open = False
         self._dispatcher = Dispatcher(
@@ -103,6 +103,11 @@ class EmbeddedHost:
     def store(self) -> Store:
         """Where this host keeps what it leaves out."""
         return self._dispatcher.store
+
+    @property
+    def scope(self) -> Retained:
+        """That of a call which names none: the one that it was given, or else an unnamed one of its own."""
+        return self._scope
 
     @property
     def settings(self) -> Settings:
@@ -133,23 +138,30 @@ class EmbeddedHost:
         if isinstance(argv, str) or not argv:
             raise TypeError("argv is a list of the command's name and its arguments")
         budget = options.get("budget")
-        return self._prepare(argv[0], argv[1:], budget.channel if budget else Channel(), options)
+        return self._prepare(argv[0], argv[1:], budget.channel if budget else Channel(), options, is_a_models=False)
 
     def _prepare_tool(self, name: str, arguments: Mapping[str, Any], options: CallOptions) -> Call:
         ceiling = None if options.get("budget") else MAX_TOOL_TOKENS
-        call = self._prepare(name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options)
+        call = self._prepare(
+            name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options, is_a_models=True
+        )
         return call._replace(terms=call.terms._replace(as_given=as_a_reply))
 
     def _prepare_fit(self, output: Output, budget: Budget | None, scope: Retained | None, style: Style) -> Call:
-        terms = self._terms(Channel.for_text(), {"budget": budget, "scope": scope})
+        terms = self._terms(Channel.for_text(), {"budget": budget, "scope": scope}, is_a_models=True)
         return prepare_answer("fit", output, terms._replace(as_given=_as_one_text), style.command or "fit", style)
 
     def _prepare(
-        self, name: str, arguments: Sequence[str] | Mapping[str, Any], channel: Channel, options: CallOptions
+        self,
+        name: str,
+        arguments: Sequence[str] | Mapping[str, Any],
+        channel: Channel,
+        options: CallOptions,
+        is_a_models: bool,
     ) -> Call:
         if unknown := options.keys() - CallOptions.__annotations__.keys():
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
-        terms = self._terms(channel, options)
+        terms = self._terms(channel, options, is_a_models)
         call = prepare_call(name, arguments, self._dispatcher.find, lambda _: terms)
         if isinstance(call.work, Output) and call.work.exit_code:
             return call
@@ -157,7 +169,7 @@ class EmbeddedHost:
             return call.refused(UsageError("--json, --raw and --runtime work only on the command line; leave them out"))
         return call
 
-    def _terms(self, channel: Channel, options: CallOptions) -> Terms:
+    def _terms(self, channel: Channel, options: CallOptions, is_a_models: bool) -> Terms:
         env, cwd = options.get("env"), options.get("cwd")
 
         def progress(budget: Budget) -> Progress:
@@ -173,6 +185,7 @@ class EmbeddedHost:
             os.environ if env is None else env,
             options.get("process_scope", ProcessScope.STANDALONE_PROCESS),
             self._dispatcher.settings,
+            is_a_models=is_a_models,
         )
 
     def _complete(self, call: Call, stdin: bytes | str | BinaryIO = b"") -> Result:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Collection
 from importlib.metadata import version
 from typing import Any
@@ -12,8 +13,11 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from ...delivery import Budget, clean_terminal, escape_controls, to_text
+from ...delivery import Budget, Channel, clean_terminal, escape_controls, to_text
+from ...scopes import OffcutError
 from .._core.tools import LONGEST_ERROR
+from .._settings.masking import masker_for
+from .._settings.secret_check import masks
 from .host import ToolHost
 
 _INSTRUCTIONS = (
@@ -23,11 +27,14 @@ _INSTRUCTIONS = (
 )
 _UNCONFINED = " These tools run outside the client's sandbox: {}."
 _PROGRESS_SECONDS = 0.5
-_PROGRESS_BYTES = 400
+_PROGRESS_CHARACTERS = 400
+_HEARD_BYTES = 1 << 14
+"""Enough to tell that the latest line is part of a private key."""
 
 
 def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, timeout: float | None) -> None:
     tools = [tool for tool in host.tools(typed=True) if tool.name in served]
+    masker = masker_for(host.settings, os.environ, None) if masks(host.settings, for_a_model=True) else None
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
         described = [
@@ -46,7 +53,7 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
     ) -> types.CallToolResult:
         if params.name not in served:
             return _result(f"offcut: {params.name[:60]!r} is not served; `offcut mcp --allow NAME` adds a command\n", 2)
-        progress = _ProgressReporter(context, quotes=not host.settings.mask_secrets)
+        progress = _ProgressReporter(context, Channel(line_filter=masker, secrets=masker))
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(progress.report)
             arguments = params.arguments or {}
@@ -80,18 +87,25 @@ def _result(text: str, exit_code: int) -> types.CallToolResult:
 class _ProgressReporter:
     """Reports the latest line at a steady pace, which also keeps a client's timeout from firing."""
 
-    def __init__(self, context: ServerRequestContext[Any], quotes: bool) -> None:
-        """Without `quotes` it gives no line, since what it hears has not been masked."""
+    def __init__(self, context: ServerRequestContext[Any], channel: Channel) -> None:
         self._session = context.session
-        self._quotes = quotes
+        self._channel = channel
+        self._heard = {"stdout": b"", "stderr": b""}
         self._latest = b""
 
     def hear(self, data: bytes, stream: str) -> None:
-        if self._quotes:
-            self._latest = (self._latest + data[-_PROGRESS_BYTES:])[-_PROGRESS_BYTES:]
+        self._latest = self._heard[stream] = (self._heard[stream] + data[-_HEARD_BYTES:])[-_HEARD_BYTES:]
 
     async def report(self) -> None:
         for count in itertools.count(1):
             await anyio.sleep(_PROGRESS_SECONDS)
-            line = clean_terminal(to_text(self._latest)).rstrip().rpartition("\n")[2]
-            await self._session.report_progress(count * _PROGRESS_SECONDS, message=escape_controls(line) or None)
+            await self._session.report_progress(count * _PROGRESS_SECONDS, message=self._latest_line() or None)
+
+    def _latest_line(self) -> str:
+        text = to_text(self._latest)
+        whole_lines, _, unfinished = text.rpartition("\n")
+        try:
+            text = self._channel.filtered(whole_lines if self._channel.needs_whole_lines(unfinished) else text)
+        except OffcutError:  # An owner's pattern has taken too long.
+            return ""
+        return escape_controls(clean_terminal(text).rstrip().rpartition("\n")[2][-_PROGRESS_CHARACTERS:])

@@ -15,19 +15,21 @@ from ...delivery import Budget, Channel
 from .._core.results import BlockForm, ResultFitter, beside, part_of
 from .._core.sources import ResultSource
 from .._core.tools import LONGEST_ERROR
+from .masking import is_for_the_client
 from .messages import JsonObject, compact
 
-_FOR_PROGRAMS = ("ui:", "skill:")
-"""Resources that the client renders, or checks against a digest."""
 _STRUCTURED = "structuredContent"
 _CUT_NOTE = "[offcut] This value is cut to its beginning. An excerpt of all of it follows.\n"
 _STAND_IN_SHARE = 0.5
+_BROKEN_BY_A_MARKER = (
+    "[offcut] The call has succeeded. It is marked as an error only since a masked secret does not fit its schema.\n"
+)
 
 
 def _text_of(block: JsonObject) -> str | None:
     """Of a text block, an embedded resource, or one of a resource's contents."""
     resource: JsonObject = block.get("resource", block)
-    return None if resource.get("uri", "").startswith(_FOR_PROGRAMS) else resource.get("text")
+    return None if is_for_the_client(resource.get("uri")) else resource.get("text")
 
 
 def _with_text(block: JsonObject, text: str) -> JsonObject:
@@ -76,6 +78,27 @@ class AnswerFitter:
                 else None
             )
         return result | self._within_schema(value, blocks, schema)
+
+    def with_valid_markers(
+        self, result: JsonObject, output_schema: Callable[[], JsonObject | None]
+    ) -> JsonObject | None:
+        """A client refuses structured content in which a marker breaks a format. It checks none in an error."""
+        value = result.get(_STRUCTURED)
+        masked = self._fitter.masked(value)
+        if masked == value or type(masked) is not type(value) or (declared := output_schema()) is None:
+            return None
+        from .pruning import Altered, OutputSchema, replaced, strings_in
+
+        for place, text in list(strings_in(masked)):
+            masked = replaced(masked, place, Altered(text)) if "[masked:" in text else masked
+        if OutputSchema(declared).accepts(masked):
+            return None
+        said = {"type": "text", "text": _BROKEN_BY_A_MARKER + compact(masked)}
+        others = [block for block in result.get("content", []) if not _only_repeat([_text_of(block) or ""], value)]
+        return {key: each for key, each in result.items() if key != _STRUCTURED} | {
+            "content": [said, *others],
+            "isError": True,
+        }
 
     def _within_schema(self, value: object, blocks: list[JsonObject], declared: JsonObject) -> JsonObject:
         # Not at the top, since jsonschema is slow to import.

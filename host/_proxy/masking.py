@@ -1,29 +1,91 @@
-"""Masking what an MCP message says to a reader, and nothing that the protocol or a program needs. No I/O."""
+"""Masking a server's message. No I/O. The rules:
+
+1. Every string is masked, keys too, unless a client must have it as it is. So is a line that is no JSON.
+2. The line is read token by token and never parsed. So no depth is too great, and all else stays byte for byte.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, cast
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from .messages import JsonObject
+_TOKEN = r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[\[\]{}]'
+_FREE_FORM = {"structuredContent", "input", "data", "_meta"}
+"""Below these, names are the server's own, and mean nothing to the protocol."""
+_FOR_PROGRAMS = {
+    *("jsonrpc", "id", "method", "protocolVersion", "resultType", "type", "role", "status", "mimeType"),
+    *("nextCursor", "taskId", "requestState", "progressToken", "blob"),
+}
+"""The client goes by these, sends them back, or decodes them."""
+_DEFINITIONS = {"tools", "prompts"}
+_WORDS_OF_A_DEFINITION = {"description", "title", "default", "examples"}
+"""All else there is a name or a schema, by which calls are made and checked."""
+_DEPTH_OF_THE_PROTOCOL = 100
+_FOR_A_CLIENT = ("ui:", "skill:")
 
-_TEXTS = ("text", "message", "description", "title", "uri", "systemPrompt")
-_VALUES = ("structuredContent", "data")
-"""JSON of the server's own making. The `data` of an image or a sound is not."""
-_HOLDERS = ("result", "error", "params", "content", "contents", "resource", "messages")
 
-
-def without_secrets(message: JsonObject, masked: Callable[[Any], Any]) -> JsonObject:
+def without_secrets(line: bytes, masked: Callable[[Any], Any]) -> bytes:
     """`masked` masks a text or any JSON value."""
+    text = line.decode(errors="surrogateescape")
+    if not text.lstrip().startswith(("{", "[")):
+        return masked(text).encode(errors="surrogateescape")
+    parts: list[str] = []
+    position = 0
+    for start, end, key, value in _strings_for_a_model(text):
+        if (shown := _beside_its_key(value, key, masked)) != value:
+            parts += [text[position:start], json.dumps(shown)]
+            position = end
+    return "".join([*parts, text[position:]]).encode(errors="surrogateescape") if parts else line
 
-    def member(name: str, value: object) -> object:
-        if name in _TEXTS or (name in _VALUES and "mimeType" not in message):
-            return masked(value)
-        return inside(value) if name in _HOLDERS else value
 
-    def inside(value: object) -> object:
-        if isinstance(value, list):
-            return list(map(inside, cast("list[object]", value)))
-        return without_secrets(cast("JsonObject", value), masked) if isinstance(value, dict) else value
+def is_for_the_client(uri: object) -> bool:
+    """Whether this is a resource that the client renders, or checks against a digest."""
+    return isinstance(uri, str) and uri.startswith(_FOR_A_CLIENT)
 
-    return {name: member(name, value) for name, value in message.items()}
+
+def _beside_its_key(value: str, key: str, masked: Callable[[Any], Any]) -> str:
+    """A value may be a secret only because of its key."""
+    shown = masked({key: value}) if key else masked(value)
+    return shown if isinstance(shown, str) else next(iter(shown.values()))
+
+
+def _strings_for_a_model(text: str) -> Iterator[tuple[int, int, str, str]]:
+    """The start, the end, the key and the value of each. A key has no key itself."""
+    path = [""]  # For each open object, its latest key. A list repeats that of its holder.
+    for token in re.finditer(_TOKEN, text, re.DOTALL):
+        if token[0] in "[{":
+            path.append(path[-1] if token[0] == "[" else "")
+        elif token[0] in "]}":
+            del path[max(1, len(path) - 1) :]
+        else:
+            start, end = token.start(), token.start(1) if token[1] else token.end()
+            value = _decoded(text[start:end])
+            if token[1]:
+                path[-1] = value
+            if token[1] and _is_free_form(path):
+                yield start, end, "", value
+            elif not token[1] and not _is_for_a_program(path):
+                yield start, end, path[-1], value
+
+
+def _is_free_form(path: list[str]) -> bool:
+    """Whether the object or the list in which this path ends is the server's own."""
+    return len(path) > _DEPTH_OF_THE_PROTOCOL or not _FREE_FORM.isdisjoint(path[:-1])
+
+
+def _is_for_a_program(path: list[str]) -> bool:
+    """For the value at this path."""
+    if _is_free_form(path):
+        return False
+    if path[-1] == "data":  # An image's or a sound's, unlike that of a log message or an error.
+        return path[-2] == "content"
+    return path[-1] in _FOR_PROGRAMS if _DEFINITIONS.isdisjoint(path) else path[-1] not in _WORDS_OF_A_DEFINITION
+
+
+def _decoded(token: str) -> str:
+    try:
+        return json.loads(token, strict=False)
+    except ValueError:
+        return token[1:-1]

@@ -3,13 +3,16 @@
 1. The list of tools gains `offcut_read`, whose calls are answered here.
 2. A long tool result or resource is fitted, on a thread of its own so that other messages do not wait.
 3. If fitting fails in any way, the original is passed on.
-4. If the settings ask for it, secrets are masked in what is meant for the model, whether or not that was fitted.
+4. Secrets are masked in all that could reach the model, whether or not it was fitted, or could be parsed.
+5. A call whose arguments hold a marker is refused, since the server would write that in the secret's place.
 """
 
 from __future__ import annotations
 
 import itertools
+import json
 import queue
+import re
 import threading
 from collections.abc import Callable
 
@@ -17,15 +20,17 @@ from ...catalog import ModuleFault
 from ...scopes import Retained
 from .._core.results import ResultFitter
 from .._core.sources import ResultSource
+from .._core.tools import ToolReply
 from . import own_messages
 from .answers import AnswerFitter
-from .masking import without_secrets
+from .masking import is_for_the_client, without_secrets
 from .messages import JsonObject, MessageId, id_of, member, parse, to_line
 
 _GREETINGS = ("initialize", "server/discover")
-_FITTED = ("tools/call", "tasks/result", "resources/read")
-_FOR_THE_MODEL = (*_FITTED, "prompts/get")
-_WITH_OUTPUT = ("notifications/progress", "notifications/message", "sampling/createMessage")
+_FITTED = ("tools/call", "tasks/result", "tasks/get", "resources/read")
+_NEWS_OF_A_TASK = "notifications/tasks"
+_FOR_A_PERSON = "elicitation/create"
+_URI = r'"uri"\s*:\s*("(?:[^"\\\x00-\x1f]|\\["\\/]|\\u[0-9a-fA-F]{4})*")'
 _LISTING_SECONDS = 10.0
 _MOST_PAGES = 100
 
@@ -42,11 +47,14 @@ class MessageRelay:
     ) -> None:
         """`to_client` and `to_server` must be safe to call from any thread."""
         self._fitter = fitter
+        self._masked = fitter.masker()
         self._scope = scope
         self._to_client = to_client
         self._to_server = to_server
         self._unanswered: dict[MessageId, JsonObject] = {}
         self._calls_by_task: dict[str, JsonObject] = {}
+        self._hidden_uris: dict[str, str] = {}
+        """The true URI of each resource that the client knows with a marker in it."""
         self._output_schemas: dict[str, JsonObject | None] = {}
         self._own_ids = (f"offcut-{number}" for number in itertools.count())
         self._own_requests: dict[MessageId, queue.SimpleQueue[JsonObject]] = {}
@@ -59,6 +67,11 @@ class MessageRelay:
         if method == "tools/call" and params.get("name") == self._fitter.read_tool.name and "id" in message:
             self._in_background(lambda: self._read(message))
             return
+        if method == "tools/call" and "id" in message and (refusal := self._fitter.refusal(params.get("arguments"))):
+            self._to_client(to_line(own_messages.tool_response(message, ToolReply(refusal, 1))))
+            return
+        if isinstance(uri := params.get("uri"), str) and uri in self._hidden_uris:
+            line = to_line(message | {"params": params | {"uri": self._hidden_uris[uri]}})
         if method and (request_id := id_of(message)) is not None:
             self._unanswered[request_id] = message
         elif method == "notifications/cancelled":
@@ -70,11 +83,11 @@ class MessageRelay:
         answered = None if "method" in message else id_of(message)
         if waiting := self._own_requests.pop(answered, None):
             waiting.put(message)
-        elif self._fitter.masks_secrets and message.get("method") in _WITH_OUTPUT:
-            self._to_client(self._masked(line, message))
+        elif message.get("method") == _NEWS_OF_A_TASK and self._fitter.could_shorten(len(line)):
+            self._in_background(lambda: self._pass_on(line, message, message))
         elif (request := self._unanswered.pop(answered, None)) is None:
-            self._to_client(line)
-        elif request["method"] in _FITTED and self._fitter.could_shorten(len(line)):
+            self._send(line, message)
+        elif request["method"] in _FITTED and (self._fitter.could_shorten(len(line)) or self._has_secrets(message)):
             self._in_background(lambda: self._pass_on(line, message, request))
         else:
             self._pass_on(line, message, request, is_short=True)
@@ -90,19 +103,29 @@ class MessageRelay:
         for worker in workers:
             worker.join()
 
+    def _has_secrets(self, response: JsonObject) -> bool:
+        """In its structured content, whose schema may then have to be asked for."""
+        result = member(response, "result")
+        value = (member(result, "result") or result).get("structuredContent")
+        return value is not None and self._masked(value) != value
+
     def _pass_on(self, line: bytes, response: JsonObject, request: JsonObject, is_short: bool = False) -> None:
+        """A notification is its own `request`."""
         try:
             if changed := self._changed(response, request, is_short):
-                line, response = to_line(changed), changed
+                line = to_line(changed)
         except Exception as error:
-            ModuleFault.logged("", f"the answer to {request['method']} was passed on as it came", error)
-        if self._fitter.masks_secrets and (request["method"] in _FOR_THE_MODEL or "error" in response):
-            line = self._masked(line, response)
-        self._to_client(line)
+            ModuleFault.logged("", f"the answer to {request['method']} was not shortened", error)
+        self._send(line, response, member(request, "params").get("uri") if "result" in response else None)
 
-    def _masked(self, line: bytes, message: JsonObject) -> bytes:
-        masked = without_secrets(message, self._fitter.masked)
-        return line if masked == message else to_line(masked)
+    def _send(self, line: bytes, message: JsonObject, resource: object = None) -> None:
+        """`resource` is the URI that the message answers a request for, if any."""
+        is_for_a_model = message.get("method") != _FOR_A_PERSON and not is_for_the_client(resource)
+        if self._fitter.masks_secrets and is_for_a_model and (masked := without_secrets(line, self._masked)) != line:
+            uris = (json.loads(uri) for uri in re.findall(_URI, line.decode(errors="replace")))
+            self._hidden_uris |= {shown: uri for uri in uris if (shown := self._masked(uri)) != uri}
+            line = masked
+        self._to_client(line)
 
     def _changed(self, response: JsonObject, request: JsonObject, is_short: bool) -> JsonObject | None:
         method, result = request["method"], member(response, "result")
@@ -110,10 +133,18 @@ class MessageRelay:
             return response | {"result": result | {"capabilities": result["capabilities"] | {"tools": {}}}}
         if method == "tools/list":
             return self._with_our_tool(response, request)
-        if method == "tools/call" and "task" in result:
-            self._calls_by_task[result["task"]["taskId"]] = request
+        # From version 2026-07-28 on, the result is itself the task.
+        task = result if result.get("resultType") == "task" else member(result, "task")
+        if method == "tools/call" and task:
+            self._calls_by_task[task["taskId"]] = request
             return None
-        return self._fitted(response, request) if method in _FITTED and not is_short else None
+        if is_short:
+            return None
+        if method in ("tasks/get", _NEWS_OF_A_TASK):
+            holder = "result" if method == "tasks/get" else "params"
+            fitted = self._fitted(member(response, holder), request)  # A task has a result or an error too.
+            return fitted and response | {holder: fitted}
+        return self._fitted(response, request) if method in _FITTED else None
 
     def _with_our_tool(self, response: JsonObject, request: JsonObject) -> JsonObject | None:
         if member(response, "error").get("code") == own_messages.METHOD_NOT_FOUND:
@@ -132,18 +163,23 @@ class MessageRelay:
         if request["method"] == "resources/read":
             name, arguments = "read_resource", {"uri": params["uri"]}
         else:
-            call = member(self._calls_by_task[params["taskId"]], "params") if "taskId" in params else params
-            name, arguments = call["name"], member(call, "arguments")
+            call = member(self._calls_by_task.get(params["taskId"], {}), "params") if "taskId" in params else params
+            name, arguments = call.get("name", "task"), member(call, "arguments")
         failed = "error" in response or result.get("isError") is True
         answers = AnswerFitter(self._fitter, ResultSource.of_call(name, arguments, self._scope, failed))
+
+        def output_schema() -> JsonObject | None:
+            """An error need not have structured content, whatever the schema says."""
+            return None if failed else self._output_schema(name, request)
+
         if "error" in response:
             fitted = answers.error(response["error"])
             return fitted and response | {"error": fitted}
         if request["method"] == "resources/read":
             fitted = answers.resource(result)
         else:
-            # An error need not have structured content, whatever the schema says.
-            fitted = answers.tool_result(result, lambda: None if failed else self._output_schema(name, request))
+            fitted = answers.tool_result(result, output_schema)
+            fitted = answers.with_valid_markers(fitted or result, output_schema) or fitted
         return fitted and response | {"result": fitted}
 
     def _read(self, request: JsonObject) -> None:

@@ -77,7 +77,7 @@ def _checked(url: str) -> str:
     except httpx2.InvalidURL as error:
         raise UsageError(f"proxy: --url is no valid address: {error}") from None
     if parsed.scheme not in ("http", "https") or not parsed.host or not 0 <= (parsed.port or 0) < 65536:
-        raise UsageError(f"proxy: --url takes an http:// or https:// address, not {url[:60]!r}")
+        raise UsageError(f"proxy: --url takes an http:// or https:// address, not one like {url[:12]!r}")
     return url
 
 

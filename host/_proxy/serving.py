@@ -36,10 +36,12 @@ class Upstream(Protocol):
         ...
 
 
-def upstream_for(argv: Sequence[str], url: str, headers: Sequence[str], caller: Caller) -> Upstream:
+def upstream_for(argv: Sequence[str], url: str, url_variable: str, headers: Sequence[str], caller: Caller) -> Upstream:
     """Each of `headers` is `NAME=VARIABLE`. Raises `OffcutError`."""
-    if bool(argv) == bool(url):
-        raise UsageError("proxy: give either the server's command after --, or --url")
+    if sum(map(bool, (argv, url, url_variable))) != 1:
+        raise UsageError("proxy: give either the server's command after --, or --url, or --url-variable")
+    if url_variable and not (url := os.environ.get(url_variable, "").strip()):
+        raise UsageError(f"proxy: the variable {url_variable[:60]} for the URL is not set")
     if headers and not url:
         raise UsageError("proxy: --header goes with --url")
     if not has_sdk():

@@ -2,8 +2,9 @@
 
 1. A later source prevails. The project's rules come before the user's, since the first that matches applies.
 2. What is at fault is named and left out, and all the rest counts.
-3. A project's file comes from whoever wrote the repository. It may set budgets and views, and turn masking on.
-4. If it is not clear whether masking was asked for, it is on.
+3. A project's file comes from whoever wrote the repository. It may set budgets within the user's, choose views, and
+   add to masking. One that another user owns is not read.
+4. If it is not clear whether full masking was asked for, it is on.
 """
 
 import os
@@ -14,6 +15,9 @@ from typing import Any, Literal, NamedTuple
 
 from .._surroundings import TRIAL_VARIABLE, projects_file, users_file
 from .checks import KEYS, LIMITS, SHARING, SWITCHES, checked, checked_rule, checked_rules
+
+MOST_TOKENS_FOR_A_PROJECT = 6000
+"""Where the user has set no budget: that of 30,000 bytes, which every client passes."""
 
 _LARGEST_FILE = 1 << 18
 _WORDS_FOR_A_SWITCH = {
@@ -30,7 +34,8 @@ _SEEMS_TO_ASK_FOR_MASKING = r"(?im)^[^#\n]*mask.?secret\w*+(?!\W*false)"
 """The key, however it is spelled, outside a comment and with any value but `false`."""
 _FOR_A_FAULTY_VARIABLE = {"mask_secrets": True, "archive": "", "archive_seconds": 10}
 """What does no harm, and keeps the store from reading that variable itself."""
-_FOR_A_PROJECT = "a project's file may only set budgets and views, and turn masking on"
+_CANNOT_LIFT = "a project's file cannot lift your budget"
+_FOR_A_PROJECT = "a project's file may only set budgets and views, and add to masking"
 
 
 class SettingsFault(NamedTuple):
@@ -54,9 +59,13 @@ class SettingsReader:
         self.faults: list[SettingsFault] = []
         self.users_file, self.projects_file = users_file(env), projects_file(cwd)
         self._read_file(self.users_file, is_the_users=True)
+        self.users_tokens: int | None = self.values.get("max_tokens")
+        """The budget that would hold without the project's file."""
         if self.projects_file:
-            self._read_file(self.projects_file, is_the_users=False)
+            self._read_projects_file()
         self._read_variables(env)
+        if self.origins.get("max_tokens") == variable_for("max_tokens"):
+            self.users_tokens = self.values["max_tokens"]
         if TRIAL_VARIABLE in env:
             self.rules.clear()
             self._set("keep_account", False, TRIAL_VARIABLE)
@@ -66,6 +75,16 @@ class SettingsReader:
         faults = [fault.text for fault in self.faults if fault.is_reported]
         line = f"offcut: {' '.join(faults[0].split())} (ignored; see `offcut config`)\n" if faults else ""
         return line.encode(errors="backslashreplace")
+
+    def _read_projects_file(self) -> None:
+        path, users_origin = self.projects_file, self.origins.get("max_tokens")
+        if _is_another_users(path):
+            self.faults.append(SettingsFault(f"{path} is ignored, since another user owns it", "ignore"))
+            return
+        self._read_file(path, is_the_users=False)
+        if self.values.get("max_tokens", 0) > (most := self.users_tokens or MOST_TOKENS_FOR_A_PROJECT):
+            self._set("max_tokens", most, users_origin or path)
+            self.faults.append(SettingsFault(f"{path}: max_tokens counts as {most}, since {_CANNOT_LIFT}", "ignore"))
 
     def _read_file(self, path: str, is_the_users: bool) -> None:
         def fault(problem: object) -> None:
@@ -113,6 +132,14 @@ class SettingsReader:
 
 def variable_for(key: str) -> str:
     return f"OFFCUT_{key.upper()}"
+
+
+def _is_another_users(path: str) -> bool:
+    """A link is judged together with what it leads to."""
+    try:
+        return any(found.st_uid != os.geteuid() for found in (os.lstat(path), os.stat(path)))
+    except OSError:  # Reading it names the cause.
+        return False
 
 
 def _sound_rules(value: object, fault: Callable[[str], None]) -> Iterator[dict[str, Any]]:

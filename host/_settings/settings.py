@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, final
 
 from ...scopes import UsageError, commands_in, script_in
+from .._surroundings import PROJECT_FILE
 from .checks import CLIENTS_LIMIT, KEYS, LIMITS, checked, checked_rule
-from .reading import SettingsReader, variable_for
+from .reading import MOST_TOKENS_FOR_A_PROJECT, SettingsReader, variable_for
 
 
 @final
@@ -27,6 +28,8 @@ class Rule(NamedTuple):
 
 
 NO_RULE = Rule(())
+FILE_READS = Rule(("cat *", "sed -n *", "head *", "tail *", "nl *", "bat *"), CLIENTS_LIMIT)
+"""What set-up writes beside a budget of its own."""
 
 
 @final
@@ -35,7 +38,8 @@ class Settings(NamedTuple):
 
     max_tokens: int | None = None
     """The budget of a call that names none."""
-    mask_secrets: bool = False
+    mask_secrets: bool | None = None
+    """By default, what is certain to be a secret is hidden from models. `True` hides more, and from every reader."""
     secret_patterns: Sequence[str] = ()
     """Regular expressions for further secrets."""
     rules: Sequence[Rule] = ()
@@ -51,6 +55,8 @@ class Settings(NamedTuple):
     """The bucket in which records are shared with other workers, as `s3://BUCKET/PREFIX`; `""` for none."""
     archive_seconds: float | None = None
     """The longest that a call waits for it."""
+    users_own: "Settings | None" = None
+    """Set by `load` if it has read a project's file: the budget and the rules without it, which it cannot lift."""
 
     @staticmethod
     def load(cwd: str | os.PathLike[str] = os.curdir, env: Mapping[str, str] | None = None) -> "Settings":
@@ -67,7 +73,11 @@ class Settings(NamedTuple):
 
 
 def settings_of(reader: SettingsReader) -> Settings:
-    return Settings(**reader.values, rules=tuple(Rule(**fields) for fields, _ in reader.rules))
+    rules = [(Rule(**fields), path) for fields, path in reader.rules]
+    users_own = Settings(reader.users_tokens, rules=tuple(rule for rule, path in rules if path == reader.users_file))
+    return Settings(
+        **reader.values, rules=tuple(rule for rule, _ in rules), users_own=users_own if reader.projects_file else None
+    )
 
 
 def validated(settings: Settings | None) -> Settings:
@@ -77,15 +87,56 @@ def validated(settings: Settings | None) -> Settings:
     given = _not_default(settings or Settings())
     if not all(isinstance(rule, Rule) for rule in given.get("rules", ())):
         raise TypeError('rules must be a list of Rule, as in rules=[Rule("pytest*", max_tokens=500)]')
+    users_own = validated(given.pop("users_own")) if "users_own" in given else None
     try:
         rules = tuple(Rule(**checked_rule(_not_default(rule))) for rule in given.pop("rules", ()))
-        return Settings(**{key: checked(key, value, KEYS) for key, value in given.items()}, rules=rules)
+        return Settings(
+            **{key: checked(key, value, KEYS) for key, value in given.items()}, rules=rules, users_own=users_own
+        )
     except ValueError as error:
         raise UsageError(f"settings: {error}") from None
 
 
-def rule_for(settings: Settings, command: str | Sequence[str]) -> Rule:
-    """`command` is shell text or an argv."""
+def rule_for(settings: Settings, command: str | Sequence[str], standing: int | None = None) -> Rule:
+    """`command` is shell text or an argv. `standing` is the budget that a set-up, a proxy or an adapter was given."""
+    rule = _first_match(settings, command)
+    if settings.users_own is None or rule == (users_rule := _first_match(settings.users_own, command)):
+        return rule
+    if users_rule.leave_alone:
+        return rule
+    general = min(filter(None, (None if rule == FILE_READS else standing, settings.users_own.max_tokens)), default=None)
+    return _within(rule, users_rule.max_tokens or general or CLIENTS_LIMIT, users_rule)
+
+
+def limiting_file(
+    settings: Settings, command: str | Sequence[str], standing: int | None = None, *, only_for_a_view: bool = False
+) -> str:
+    """The name of the project's file, if it makes a difference to how this command's output is cut."""
+    if settings.users_own is None:
+        return ""
+    rule, users_rule = rule_for(settings, command, standing), rule_for(settings.users_own, command)
+    budget, users_budget = _budget(rule, settings, standing), _budget(users_rule, settings.users_own, standing)
+    limits = budget != users_budget and (budget != CLIENTS_LIMIT or users_rule.leave_alone)
+    chooses = (rule.view, rule.focus) != (users_rule.view, users_rule.focus)
+    return PROJECT_FILE if chooses or (limits and not only_for_a_view) else ""
+
+
+def _budget(rule: Rule, settings: Settings, standing: int | None) -> int | str | None:
+    general = min(filter(None, (standing, settings.max_tokens)), default=None)
+    return "none" if rule.leave_alone else rule.max_tokens or general
+
+
+def _within(projects_rule: Rule, most: int | Literal["client"], users_rule: Rule) -> Rule:
+    """With no larger a budget than `most`. If it has none, it must not hide that of the rule which it comes before."""
+    wanted = projects_rule.max_tokens
+    if isinstance(wanted, int):
+        wanted = min(wanted, most if isinstance(most, int) else MOST_TOKENS_FOR_A_PROJECT)
+    else:
+        wanted = most if wanted or projects_rule.leave_alone else users_rule.max_tokens
+    return projects_rule._replace(max_tokens=wanted, leave_alone=False)
+
+
+def _first_match(settings: Settings, command: str | Sequence[str]) -> Rule:
     if not settings.rules:
         return NO_RULE
     wholes = [command if isinstance(command, str) else " ".join(command), script_in(command)]
@@ -102,7 +153,7 @@ def rule_for(settings: Settings, command: str | Sequence[str]) -> Rule:
 
 def with_only_the_style_of(rule: Rule, settings: Settings) -> Settings:
     """For a frontend that has chosen the rule and worked out the budget itself."""
-    return settings._replace(max_tokens=None, rules=(Rule(("*",), view=rule.view, focus=rule.focus),))
+    return settings._replace(max_tokens=None, rules=(Rule(("*",), view=rule.view, focus=rule.focus),), users_own=None)
 
 
 def store_variables(settings: Settings) -> Mapping[str, str]:

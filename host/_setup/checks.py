@@ -40,6 +40,9 @@ def _check_proxies(label: str, lists: list[ServerList]) -> Iterator[Finding]:
         for entry in RegisteredServers.with_proxies(lists).entries:
             if entry.is_proxied:
                 fault = entry.fault()
-                yield not fault, f"{label} --proxy {entry.name}: {fault or 'set up, and its programs are there'}"
+                state = "set up, and its programs are there"
+                if not entry.has_a_fallback:
+                    state += f"; `offcut setup {label} --proxy {entry.name}` lets it start without Offcut too"
+                yield not fault, f"{label} --proxy {entry.name}: {fault or state}"
     except OffcutError as error:
         yield False, f"{label}: {error}"

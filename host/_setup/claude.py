@@ -1,4 +1,4 @@
-"""Claude Code: a shell prefix, which leaves its permission rules looking at the model's own command, and a hook."""
+"""Claude Code: a shell prefix, which leaves its permission rules looking at the model's own command, and hooks."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from ...delivery import FileStore
 from ...scopes import OffcutError
 from .client import Additions, Script, SetupOptions, Traces, Verdict, named_scripts, scripts_name, scripts_root
 from .edits import read_file, real_path
-from .hook_trials import try_claudes_hook
-from .hooks import HookList, hook_path, hook_scripts
+from .hook_trials import try_claudes_hook, try_write_guard
+from .hooks import HookList, hook_scripts, with_hooks, without_a_guard
 from .limits import claude_settings_files
 from .proxies import ServerDialect, ServerList
 from .scripts import is_outdated, template, wrapper
@@ -26,6 +26,7 @@ _VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 _PREFIX = ("env", _VARIABLE)
 _NO_ARGUMENTS = " --"
 _GREP_HOOK = HookList(("hooks", "PostToolUse"), "Grep")
+_GUARD = HookList(("hooks", "PreToolUse"), "^(Write|Edit|MultiEdit|NotebookEdit|mcp__.*)$", is_before=True)
 _DIALECT = ServerDialect(types=("stdio", "http"))
 
 
@@ -64,9 +65,8 @@ def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     if options.project:
         notes.append("Keep .claude/settings.local.json out of version control.")
     scripts |= hook_scripts("claude", shell.parent.name, options)
-    return Additions(
-        scripts, {_PREFIX: prefix}, notes=notes, hooks={_GREP_HOOK.key: _GREP_HOOK.entry(shell.parent.name)}
-    )
+    hooks = {each.key: each.entry(shell.parent.name) for each in (_GREP_HOOK, _GUARD)}
+    return Additions(scripts, {_PREFIX: prefix}, notes=notes, hooks=hooks)
 
 
 def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
@@ -74,9 +74,7 @@ def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     if name := named_scripts(settings.get(_PREFIX)):
         shell = scripts_root() / name / "shell"
         found = Traces([shell, Path(f"{shell}{_NO_ARGUMENTS}")], [_PREFIX])
-    if name := _GREP_HOOK.scripts_named(settings):
-        found = found._replace(scripts=[*found.scripts, hook_path(name)], hooks=[_GREP_HOOK.key])
-    return found
+    return with_hooks(found, settings, (_GREP_HOOK, _GUARD))
 
 
 def obstacles(options: SetupOptions) -> Iterator[str]:
@@ -117,9 +115,11 @@ def _examine_hook(settings: ClientSettings, again: str) -> Verdict:
     for switch in ("disableAllHooks", "allowManagedHooksOnly"):
         deciding = next((each for each in _settings_in_force() if each.has((switch,))), None)
         if deciding and deciding.get((switch,)) is True:
-            return Verdict(remark=f"for the shell but not for Grep, since {deciding.path} has {switch}")
-    fault = try_claudes_hook(name)
-    return Verdict(fault and f"{fault}; then run `{again}`")
+            return Verdict(remark=f"for the shell but not for Grep or writes, since {deciding.path} has {switch}")
+    is_guarded = bool(_GUARD.scripts_named(settings))
+    if fault := try_claudes_hook(name) or (is_guarded and try_write_guard(name, "PreToolUse")):
+        return Verdict(f"{fault}; then run `{again}`")
+    return Verdict() if is_guarded else without_a_guard(again)
 
 
 def _own_wrapper(options: SetupOptions) -> Path:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .edits import real_path
+from .edits import Edit, real_path
 from .scripts import offcut_program
 from .settings import ClientSettings, KeyPath, LeftAlone
 
@@ -48,6 +48,8 @@ class Additions(NamedTuple):
     """Our entry in each list of hooks."""
     plug_ins: Mapping[Path, str] = {}
     """Files among the client's own that are wholly ours."""
+    other_edits: Sequence[Edit] = ()
+    """Those of the client's files beside its settings."""
 
 
 class Traces(NamedTuple):
@@ -64,6 +66,8 @@ class Traces(NamedTuple):
     hooks: Sequence[KeyPath] = ()
     """The lists of hooks that have ours."""
     plug_ins: Sequence[Path] = ()
+    other_edits: Sequence[Edit] = ()
+    """What undoes those of `Additions`."""
 
 
 class Verdict(NamedTuple):

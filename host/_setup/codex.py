@@ -1,4 +1,4 @@
-"""Codex: guidance, the MCP server, `offcut` in its shell and, if asked for, a wrapper by way of BASH_ENV."""
+"""Codex: guidance, the MCP server, a hook, `offcut` in its shell and, if asked for, a wrapper by way of BASH_ENV."""
 
 from __future__ import annotations
 
@@ -26,8 +26,11 @@ from .client import (
     shared_scripts_name,
     store_in_force,
 )
+from .codex_hook import HooksFile
 from .edits import read_file
 from .guidance import END, files_with_guidance, guidance, named_program
+from .hook_trials import try_write_guard
+from .hooks import hook_path, hook_scripts, without_a_guard
 from .proxies import ServerDialect, ServerList
 from .scripts import is_outdated, offcut_program, template, wrapper
 from .settings import ClientSettings, KeyPath, LeftAlone
@@ -41,9 +44,10 @@ _FUNCTION, _BASH_ENV, _SHLVL, _PATH = (
 )
 _MOST_INSTRUCTION_BYTES = 32 << 10
 
+_HOW_TO_TRUST = "trust it under /hooks in Codex"
 _RULES_NOTE = (
-    "Codex's rules for a command do not match `offcut run -- COMMAND`, so neither allow nor forbid rules apply to it;"
-    " the sandbox still does. Never allow `offcut run` by rule: that would allow every command."
+    "`offcut run` refuses a command that your rules forbid or ask about, so the model must give that one plainly."
+    " Never allow `offcut run` by rule: that would allow every other command, outside the sandbox."
 )
 _WRAP_NOTE = (
     "--wrap keeps your rules intact, at a cost: it works with bash only, not zsh, functions from .bashrc are lost, and"
@@ -66,7 +70,12 @@ def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     forward = f'#!/bin/sh\nexec {shlex.quote(offcut_program())} "$@"\n'
     scripts = {folder / "bin/offcut": Script(forward, "offcut for Codex's shell")}
     keys: dict[KeyPath, Any] = {_SERVER: _server(options, settings), _FUNCTION: variables[_FUNCTION]}
-    notes = [_RULES_NOTE]
+    notes, hooks = [_RULES_NOTE], HooksFile(settings.path)
+    scripts |= hook_scripts("codex", guard := hooks.scripts or name, options)
+    if options.project:  # Trust is kept among the user's settings, which a project's set-up leaves alone.
+        notes.append(f"Codex runs the hook that refuses a marker only once you {_HOW_TO_TRUST}.")
+    else:
+        keys |= hooks.trust(guard)
     if options.wrap:
         _refuse_another_bash_env(options, settings)
         entry = template("codex_env.sh", wrapper=shlex.quote(str(folder / "shell")))
@@ -76,7 +85,8 @@ def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
         notes.append(_WRAP_NOTE)
     program = "offcut" if options.project or _starts_bash() else own_name()
     body = guidance(program, options.max_tokens, options.wrap and _starts_bash())
-    return Additions(scripts, keys, {facts.file_for_guidance(settings if options.project else None): body}, notes)
+    instructions = {facts.file_for_guidance(settings if options.project else None): body}
+    return Additions(scripts, keys, instructions, notes, other_edits=[hooks.adding(guard)])
 
 
 def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
@@ -100,7 +110,12 @@ def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     if _BASH_ENV in keys and settings.get(_SHLVL) == "1":
         likely.append(_SHLVL)
     files = facts.instruction_files(settings if options.project else None)
-    return Traces(scripts, keys, likely, files_with_guidance(files), restored)
+    found = Traces(scripts, keys, likely, files_with_guidance(files), restored)
+    if not (guard := (hooks := HooksFile(settings.path)).scripts):
+        return found
+    trust = {} if options.project else hooks.trust(guard)
+    keys += [key for key, value in trust.items() if settings.get(key) == value]
+    return found._replace(scripts=[*scripts, hook_path(guard)], keys=keys, other_edits=[hooks.removing()])
 
 
 def obstacles(options: SetupOptions) -> Iterator[str]:
@@ -146,6 +161,16 @@ def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verd
         return Verdict(remark=f"and working; `{again}` updates it")
     if options.wrap and os.path.basename(os.environ.get("SHELL", "")) == "zsh":
         return Verdict(remark=f"but only because Codex starts {facts.login_shell()}: --wrap does nothing in zsh")
+    return _examine_guard(settings, again)
+
+
+def _examine_guard(settings: ClientSettings, again: str) -> Verdict:
+    if not (guard := (hooks := HooksFile(settings.path)).scripts):
+        return without_a_guard(again)
+    if fault := try_write_guard(guard, "PreToolUse"):
+        return Verdict(f"{fault}; then run `{again}`")
+    if any(facts.users_settings().get(key) != value for key, value in hooks.trust(guard).items()):
+        return Verdict(remark=f"and working, but a write that holds a marker is refused only once you {_HOW_TO_TRUST}")
     return Verdict()
 
 

@@ -1,4 +1,4 @@
-"""Gemini CLI: a hook, guidance and the MCP server. Its shell keeps the PATH that it was started with."""
+"""Gemini CLI: hooks, guidance and the MCP server. Its shell keeps the PATH that it was started with."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from .client import (
 from .edits import read_file
 from .gemini_facts import bar_to_hook, bar_to_reading
 from .guidance import files_with_guidance, guidance, named_program, stays_in_its_folder
-from .hook_trials import try_geminis_hook
-from .hooks import HookList, hook_path, hook_scripts
+from .hook_trials import try_geminis_hook, try_write_guard
+from .hooks import HookList, hook_scripts, with_hooks, without_a_guard
 from .limits import gemini_limit
 from .proxies import ServerDialect, ServerList
 from .settings import ClientSettings, LeftAlone
@@ -31,6 +31,9 @@ from .trials import try_program, try_server
 _SERVER = ("mcpServers", "offcut")
 _FILE_NAMES = ("context", "fileName")
 _SHELL_HOOK = HookList(("hooks", "AfterTool"), "^run_shell_command$", has_names=True)
+_GUARD = HookList(
+    ("hooks", "BeforeTool"), "^(write_file|replace|run_shell_command|mcp_.*)$", has_names=True, is_before=True
+)
 
 
 def settings_path(options: SetupOptions) -> Path:
@@ -53,22 +56,21 @@ def additions(options: SetupOptions, settings: ClientSettings) -> Additions:
     notes = [
         "Gemini CLI runs hooks, and uses a project's settings, only in a folder that you have trusted.",
         "Your rules are unchanged; to spare yourself a prompt for each page, allow `offcut read`.",
-        "Rules for a command do not match it under `offcut run` or `offcut session`, so never allow those.",
+        "Never allow `offcut run` or `offcut session` by rule: that would allow every command that no rule forbids.",
     ]
     return Additions(
         hook_scripts("gemini", name, options),
         {_SERVER: server},
         {_instruction_files(options, settings)[0]: body},
         notes,
-        hooks={_SHELL_HOOK.key: _SHELL_HOOK.entry(name)},
+        hooks={each.key: each.entry(name) for each in (_SHELL_HOOK, _GUARD)},
     )
 
 
 def traces(options: SetupOptions, settings: ClientSettings) -> Traces:
     likely = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
     found = Traces(likely_keys=likely, instructions=files_with_guidance(_instruction_files(options, settings)))
-    name = _SHELL_HOOK.scripts_named(settings)
-    return found._replace(scripts=[hook_path(name)], hooks=[_SHELL_HOOK.key]) if name else found
+    return with_hooks(found, settings, (_SHELL_HOOK, _GUARD))
 
 
 def obstacles(options: SetupOptions) -> Iterator[str]:
@@ -96,7 +98,7 @@ def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verd
         return Verdict(f"{fault}; then run `{again}`")
     if not _SHELL_HOOK.scripts_named(settings):
         return Verdict(remark=f"and working, but only for `offcut run`; `{again}` adds the hook")
-    return Verdict()
+    return Verdict() if _GUARD.scripts_named(settings) else without_a_guard(again)
 
 
 def _bar() -> str:
@@ -114,6 +116,8 @@ def _trials(options: SetupOptions, settings: ClientSettings) -> Iterator[str]:
     # Without a limit the hook rightly does nothing.
     if (name := _SHELL_HOOK.scripts_named(settings)) and (limit := gemini_limit(os.environ, os.getcwd())):
         yield try_geminis_hook(name, limit)
+    if name := _GUARD.scripts_named(settings):
+        yield try_write_guard(name, "BeforeTool")
 
 
 def _instruction_files(options: SetupOptions, settings: ClientSettings) -> list[Path]:

@@ -41,6 +41,13 @@ def try_opencodes_hook(scripts: str) -> str:
         return _judged(_reply(scripts, {"tool": "bash", "args": _ARGUMENTS, "output": output, "metadata": metadata}))
 
 
+def try_write_guard(scripts: str, event_name: str) -> str:
+    event = json.dumps({"hook_event_name": event_name, "tool_input": {"content": "[masked:credential:00000000]"}})
+    env = {**os.environ, "OFFCUT_MASK_SECRETS": "1"}
+    reply = run_trial(["/bin/sh", "-c", hook_command(scripts, is_before=True)], env, event).stdout
+    return "" if '"deny"' in reply else "its hook lets a marker be written: its script is gone, or Offcut has moved"
+
+
 def _reply(scripts: str, event: object) -> str:
     return run_trial(["/bin/sh", "-c", hook_command(scripts)], None, json.dumps(event)).stdout
 

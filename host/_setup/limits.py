@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from .._surroundings import is_under_claude_code
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -32,7 +34,7 @@ def kept_by_client(size: int, failed: bool) -> int:
         return kept_by("codex", size, failed)
     if "GEMINI_CLI" in env:
         return min(size, gemini_limit(env, os.curdir) or size)
-    if "CLAUDE_CODE_SESSION_ID" in env or env.get("AI_AGENT", "").startswith("claude"):
+    if is_under_claude_code():
         return kept_by("claude", size, failed)
     return min(size, CLAUDE_BYTES)  # The lowest of the clients' limits, so as not to overstate a saving.
 

@@ -29,6 +29,12 @@ def prepend(text: str, tokens: Tokens, items: Sequence[str]) -> str:
     return text[:at] + "".join(f"{item},{indentation[0] if indentation else ' '}" for item in items) + text[at:]
 
 
+def append(text: str, tokens: Tokens, item: str) -> str:
+    """Straight after the last item, of which there must be one."""
+    at = tokens[-2].end()
+    return f"{text[:at]}, {item}{text[at:]}"
+
+
 def remove(text: str, tokens: Tokens, start: int, count: int) -> str:
     """Without that many items, but with any comment that was among them."""
     bounds = _bounds(tokens)

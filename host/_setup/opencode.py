@@ -9,8 +9,8 @@ from pathlib import Path
 
 from .client import SCRIPTS, Additions, SetupOptions, Traces, Verdict, shared_scripts_name
 from .edits import read_file
-from .hook_trials import try_opencodes_hook
-from .hooks import hook_path, hook_scripts
+from .hook_trials import try_opencodes_hook, try_write_guard
+from .hooks import hook_path, hook_scripts, without_a_guard
 from .proxies import ServerDialect, ServerList
 from .scripts import template
 from .settings import ClientSettings, LeftAlone
@@ -55,9 +55,12 @@ def examine(options: SetupOptions, settings: ClientSettings, again: str) -> Verd
         return None
     if obstacle := next(obstacles(options), ""):
         return Verdict(obstacle)
-    if (read_file(_plug_in_path(options)) or "").splitlines() != _plug_in(name).splitlines():
+    plug_in = read_file(_plug_in_path(options)) or ""
+    if "tool.execute.before" not in plug_in and "tool.execute.after" in plug_in and not try_opencodes_hook(name):
+        return without_a_guard(again)
+    if plug_in.splitlines() != _plug_in(name).splitlines():
         return Verdict(f"{_plug_in_path(options)} is not as set-up writes it; run `{again}`")
-    fault = try_opencodes_hook(name)
+    fault = try_opencodes_hook(name) or try_write_guard(name, "BeforeTool")
     return Verdict(fault and f"{fault}; then run `{again}`")
 
 

@@ -5,12 +5,14 @@ Each part is marked by a comment, and is ours for as long as it stands as we wro
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
 from .._settings.reading import SettingsReader
+from .._settings.settings import FILE_READS
 from .._surroundings import PROJECT_FILE, projects_file, users_file
 from . import toml_text
 from .client import SetupOptions
@@ -18,10 +20,10 @@ from .edits import BOM
 from .settings import LeftAlone
 
 _MASKING = "mask_secrets = true  # Written by `offcut setup`.\n"
-_FILE_READS = """\
+_FILE_READS = f"""\
 # Written by `offcut setup`. Cutting a file that the agent asked for loses lines that it goes on to edit.
 [[rules]]
-match = ["cat *", "sed -n *", "head *", "tail *", "nl *", "bat *"]
+match = {json.dumps(FILE_READS.match)}
 max_tokens = "client"
 """
 
@@ -79,7 +81,10 @@ def without_file_reads(text: str, path: Path) -> str:
 
 
 def what_changed(before: str, after: str) -> str:
-    parts = {"mask_secrets = true": "the masking of secrets", 'max_tokens = "client"': "the rule for plain file reads"}
+    parts = {
+        "mask_secrets = true": "the full masking of secrets",
+        'max_tokens = "client"': "the rule for plain file reads",
+    }
     return ", ".join(name for mark, name in parts.items() if before.count(mark) != after.count(mark)) or "a setting"
 
 
@@ -90,13 +95,18 @@ def notes_on_own_file(client: str, options: SetupOptions, has_rule: bool) -> Ite
             f" {own_path(options)}: cutting a file loses about half of the lines that the agent goes on to edit."
         )
     reader = SettingsReader(os.curdir, os.environ)
-    if not options.mask_secrets and not reader.values.get("mask_secrets"):
-        yield "Tokens and passwords in output reach the model as they are. Add --mask-secrets to hide them."
+    if not options.mask_secrets and reader.values.get("mask_secrets") is False:
+        yield f"Tokens and passwords reach the model as they are, since {reader.origins['mask_secrets']} says so."
         return
     is_unwrapped = client == "codex" and not options.wrap
     uncovered = "commands that do not start with offcut" if is_unwrapped else "the client's own tools for files"
     yield f"Secrets are masked in what passes through Offcut, but not in {uncovered}. It guards against accidents only."
-    if client == "codex" and not options.project and reader.users_file != users_file({}):
+    if (
+        client == "codex"
+        and (options.mask_secrets or reader.values)
+        and not options.project
+        and reader.users_file != users_file({})
+    ):
         yield "Warning: Codex keeps XDG_CONFIG_HOME from MCP servers; add that name to each server's env_vars."
 
 

@@ -1,10 +1,12 @@
 """Putting `offcut proxy` before an MCP server that a client has already, and taking it away again.
 
-The entry itself says how to undo it, so it needs no ledger and survives being moved or committed.
+The entry itself says how to undo it, so it needs no ledger and survives being moved or committed. It starts the
+proxy through a line of shell, which falls back on the server itself once Offcut is gone.
 """
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -25,6 +27,11 @@ _SIGN_IN_KEYS = (
 )
 _TOOL_LISTS = ("enabled_tools", "includeTools")
 _HEADER_VARIABLE = "OFFCUT_HEADER_"
+_URL_VARIABLE = "OFFCUT_URL"
+# No `${...}`, which clients expand themselves.
+_UNLESS_IT_IS_GONE = '"$0" --version >/dev/null 2>&1 && exec "$0" "$@"; echo "$0 is gone, so nothing is fitted" >&2; '
+_THE_SERVER_ITSELF = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
+_SHELL = ["/bin/sh", "-c"]
 
 
 class ServerDialect(NamedTuple):
@@ -53,18 +60,28 @@ class ServerEntry:
         self._settings = settings
         self._key = (*place.key, name)
         self._dialect = place.dialect
-        self._mark = ["proxy", f"--name={name}"]
+        self._mark = ("proxy", f"--name={name}")
 
     @property
     def is_proxied(self) -> bool:
         """By set-up, whose mark is the name among the arguments."""
         entry = self._settings.get(self._key)
         fields = cast("dict[str, Any]", entry) if isinstance(entry, dict) else {}
-        words, start = (fields.get("args"), 0) if self._dialect.has_args else (fields.get("command"), 1)
-        return isinstance(words, list) and words[start : start + 2] == self._mark
+        words = fields.get("args" if self._dialect.has_args else "command")
+        first = cast("list[object]", words)[:6] if isinstance(words, list) else []
+        return self._mark in itertools.pairwise(first)
 
-    def wrap(self, options: SetupOptions) -> list[str]:
-        """Gives notes for the user."""
+    @property
+    def needs_the_bridge(self) -> bool:
+        return self.is_proxied and f"--url-variable={_URL_VARIABLE}" in self._words()
+
+    @property
+    def has_a_fallback(self) -> bool:
+        """An earlier version put none in, and had a URL among the arguments."""
+        return self._words()[:2] == _SHELL
+
+    def wrap(self, options: SetupOptions, bridge: str) -> list[str]:
+        """`bridge` is the path of `bridge.py` below the home folder. Gives notes for the user."""
         self.unwrap()
         words = self._words()
         ours = [options.program, *self._mark, *([f"--max-tokens={options.max_tokens}"] if options.max_tokens else [])]
@@ -76,11 +93,9 @@ class ServerEntry:
             if self._has(name) and PROXY_READ_TOOL not in self._settings.strings(self._field(name))
         ]
         if words:
-            self._put_before([*ours, "--"])
+            self._put_before([*_SHELL, _UNLESS_IT_IS_GONE + _THE_SERVER_ITSELF, *ours, "--"])
             return notes
-        self._wrap_url(ours)
-        if any(mark in word for word in self._words()[1:] if word.startswith("--url=") for mark in "?@"):
-            notes.append(f"Warning: other users of this machine can see {self.name}'s URL now, with any key in it.")
+        self._wrap_url([*_SHELL, f'{_UNLESS_IT_IS_GONE}exec python3 -I ~/{bridge} "$@"', *ours])
         return [*notes, f"The proxy cannot sign in with OAuth. If {self.name} asks for that, undo this with --remove."]
 
     def unwrap(self) -> None:
@@ -95,7 +110,10 @@ class ServerEntry:
     def fault(self) -> str:
         """Why the client would get no server. Nothing is started, since a repository may have named it."""
         words = self._words()
-        for program in (words[0], *(words[words.index("--") + 1 :][:1] if "--" in words else [])):
+        for program in (
+            words[words.index("proxy") - 1],
+            *(words[words.index("--") + 1 :][:1] if "--" in words else []),
+        ):
             # A client expands variables, and a server may have a PATH or a folder of its own.
             is_plain = program.isprintable() and not any(mark in program for mark in "${")
             is_ours_to_find = os.path.isabs(program) or not (
@@ -134,14 +152,13 @@ class ServerEntry:
             raise self._refusal("is neither a program nor Streamable HTTP")
         if key := next((key for key in _SIGN_IN_KEYS if settings.get(self._field(key))), None):
             raise self._refusal(f"signs in by {key}, which the proxy cannot take over")
-        # A header may be a secret, and arguments are seen by every user of the machine.
+        # A header or the URL may hold a secret, and arguments are seen by every user of the machine.
         headers = self._table(dialect.headers)
         variables = {name: f"{_HEADER_VARIABLE}{number}" for number, name in enumerate(headers, 1)}
-        self._put_before([*ours, f"--url={url}", *(f"--header={name}={each}" for name, each in variables.items())])
-        if headers:
-            self._set_table(
-                dialect.env, self._table(dialect.env) | {variables[name]: headers[name] for name in headers}
-            )
+        given = [f"--header={name}={each}" for name, each in variables.items()]
+        self._put_before([*ours, f"--url-variable={_URL_VARIABLE}", *given])
+        values = {_URL_VARIABLE: url} | {variables[name]: headers[name] for name in headers}
+        self._set_table(dialect.env, self._table(dialect.env) | values)
         for name in (url_field, dialect.headers):
             settings.remove(self._field(name))
         self._set_type(is_remote=False)
@@ -149,6 +166,7 @@ class ServerEntry:
     def _unwrap_url(self, words: list[str]) -> None:
         env = self._table(self._dialect.env)
         urls = [word.removeprefix("--url=") for word in words if word.startswith("--url=")]
+        urls += [env.pop(_URL_VARIABLE)] if _URL_VARIABLE in env else []
         pairs = [word.removeprefix("--header=").partition("=") for word in words if word.startswith("--header=")]
         if len(urls) != 1 or any(variable not in env for _, _, variable in pairs):
             raise LeftAlone(

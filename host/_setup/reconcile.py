@@ -41,7 +41,7 @@ class Reconciliation:
         self._created = {each for ledger in (self._old, *self._others) for each in ledger.created}
         scripts = [Edit(each, read_file(each), *script, is_script=True) for each, script in wanted.scripts.items()]
         users_files = [self._edit_settings(), *self._edit_instructions(), *self._edit_plug_ins()]
-        users_files += self._edit_own_file(options)
+        users_files += [*self._edit_own_file(options), *(traces if options.remove else wanted).other_edits]
         self._note_creations([*(edit.path for edit in (*scripts, *users_files) if edit.after is not None), path])
         has_additions = bool(wanted.keys or wanted.plug_ins)
         ledger = Edit(path, read_file(path), self._new.text() if has_additions else None, "the list for --remove")
@@ -78,10 +78,10 @@ class Reconciliation:
                 self.notes.append(f"{'.'.join(key)} in {settings.path} is your own, and stays as it is.")
         hooks = list(dict.fromkeys([*self._wanted.hooks, *self._traces.hooks]))
         for key in hooks:
-            tables += [key[:depth] for depth in range(len(key)) if not settings.has(key[:depth])]
+            tables += [key[:depth] for depth in range(len(key) + 1) if not settings.has(key[:depth])]
             self.notes += filter(None, [reconcile_hook(settings, key, self._wanted.hooks.get(key))])
         for table in sorted(set(tables), key=len, reverse=True):
-            if settings.get(table) == {}:
+            if settings.get(table) in ({}, []):
                 settings.remove(table)
         self._new.tables = sorted({table for table in tables if settings.has(table)})
         changed = dict.fromkeys(".".join(key[:2]) for key in (*wanted, *ours, *hooks))

@@ -89,6 +89,14 @@ class ClientSettings:
         self._change(key, list_text.prepend(self._body, self._tokens_of(key), list(map(self._syntax.spell, items))))
         self._expect(key, wanted)
 
+    def append(self, key: KeyPath, item: object) -> None:
+        """Put this at the end of a list, which is made if need be."""
+        if not (items := self.items(key)):
+            self.prepend(key, [item])
+            return
+        self._change(key, list_text.append(self._body, self._tokens_of(key), self._syntax.spell(item)))
+        self._expect(key, [*items, item])
+
     def remove_items(self, key: KeyPath, start: int, count: int) -> None:
         """A list that `prepend` has made goes with its last item."""
         wanted = self.items(key)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from ...delivery import Output
 from ...scopes import OffcutError, UsageError
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from . import claude, codex, gemini, opencode
-from .client import Additions, SetupOptions, store_in_force
+from .client import Additions, SetupOptions, scripts_name, scripts_root, store_in_force
 from .edits import Edit, read_file, real_path
 from .own_file import notes_on_own_file, own_path, what_changed, with_masking
 from .proxies import RegisteredServers
@@ -55,12 +56,14 @@ def set_up_proxy(name: str, wanted: Sequence[str], options: SetupOptions, dry_ru
             f" or {other} --project"
         )
     notes = [] if options.remove else _notes_on_proxies(name, options)
+    bridge = _bridge_path(name, options)
     for entry in (entry for entry in servers.entries if entry.name in wanted):
         if options.remove:
             entry.unwrap()
         else:
-            notes += entry.wrap(options)
+            notes += entry.wrap(options, str(bridge.relative_to(Path.home())))
     edits = servers.edits(f"the MCP server {', '.join(wanted)}")
+    edits = _with_the_bridge(edits, servers, bridge, options)
     if options.mask_secrets and not options.remove:
         edits += _turn_masking_on(options)
     return _report(_applied(edits, dry_run), list(dict.fromkeys(notes)), dry_run)
@@ -75,7 +78,7 @@ def _turn_masking_on(options: SetupOptions) -> list[Edit]:
 def _notes_on_proxies(client: str, options: SetupOptions) -> list[str]:
     notes = [f"Start the client again to use it. A server keeps its name and rules, and gains {PROXY_READ_TOOL}."]
     if options.project:
-        notes.append("Whoever shares this file now needs offcut on their PATH, or the server will not start.")
+        notes.append("Whoever shares this file and lacks offcut gets a program's server plainly, but not one at a URL.")
     if client == "codex" and store_in_force():
         notes.append("Codex keeps OFFCUT_HOME from a server, unless you add that name to the server's env_vars.")
     return notes
@@ -85,7 +88,21 @@ def _remove_proxies(name: str, options: SetupOptions, dry_run: bool) -> list[Edi
     servers = RegisteredServers.with_proxies(CLIENTS[name].server_lists(options))
     for entry in servers.entries:
         entry.unwrap()
-    return _applied(servers.edits("the proxy before its MCP servers"), dry_run)
+    edits = servers.edits("the proxy before its MCP servers")
+    return _applied(_with_the_bridge(edits, servers, _bridge_path(name, options), options), dry_run)
+
+
+def _bridge_path(client: str, options: SetupOptions) -> Path:
+    return scripts_root() / f"{scripts_name(client, options, CLIENTS[client].settings_path(options).parent)}-bridge.py"
+
+
+def _with_the_bridge(edits: list[Edit], servers: RegisteredServers, path: Path, options: SetupOptions) -> list[Edit]:
+    """The bridge comes before the first entry that needs it, and goes after the last."""
+    text = Path(__file__).with_name("bridge.py").read_text()
+    bridge = Edit(path, read_file(path), text, "what reaches a server's URL once Offcut is gone", is_script=True)
+    if any(entry.needs_the_bridge for entry in servers.entries):
+        return [bridge, *edits] if bridge.before != text and not options.remove else edits
+    return [*edits, bridge._replace(after=None)] if options.remove and bridge.before is not None else edits
 
 
 def _applied(edits: list[Edit], dry_run: bool) -> list[Edit]:

@@ -24,11 +24,15 @@ from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
 from .._core.installation import find_module, installed
 from .._core.loop import LazyLoop
-from .._core.messages import error_output, unknown_command
+from .._core.messages import Refused, error_output, unknown_command
 from .._core.options import HostOptions
 from .._core.prepare import Call, Terms, as_two_streams, prepare_call, working_folder
 from .._settings.settings import Settings
-from .channel import channel_for, progress_for
+from .._surroundings import is_under_an_agent
+from .channel import channel_for, is_saved, progress_for
+from .redirection import is_redirected
+
+_START_PROGRAMS = ("run", "session")
 
 
 class Shell(NamedTuple):
@@ -43,12 +47,21 @@ class Shell(NamedTuple):
     is_shim: bool = False
     on_completed: Callable[[CallCompleted], object] | None = None
     settings: Settings = Settings()
+    client_rules: Callable[[str], str] | None = None
+    """Gives the reason, if the agent's client has a rule against this shell text."""
+
+    @property
+    def is_redirected(self) -> bool:
+        """Whether the shell has sent stdout to a file or a program. A wrapper's own goes to its client."""
+        return self.budget is None and is_redirected(1)
 
     def run(self, name: str, args: Sequence[str], host_words: Sequence[str]) -> int:
         """Run a command, write out its result, and give the status to end with."""
         call = prepare_call(name, args, _find, self._terms, host_words)
         if call.options.raw and call.options.json:
             call = call.refused(UsageError("--raw and --json exclude each other; choose one"))
+        if name in _START_PROGRAMS and self.client_rules and (reason := self.client_rules(call.program)):
+            call = call.refused(Refused(reason))
         code = self._dispatch(call)
         return code if 0 <= code <= 255 else 1
 
@@ -60,10 +73,11 @@ class Shell(NamedTuple):
 
     def _terms(self, options: HostOptions) -> Terms:
         process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP
+        is_elsewhere = self.is_redirected
         return Terms(
             self.scope,
             working_folder(),
-            self.budget.channel if self.budget else channel_for(options, self.caller),
+            self.budget.channel if self.budget else channel_for(options, self.caller, is_elsewhere),
             functools.partial(progress_for, options, self.caller),
             self.budget,
             process_scope=ProcessScope.DEDICATED_HOST_PROCESS if self.is_shim else process_scope,
@@ -71,6 +85,8 @@ class Shell(NamedTuple):
             as_given=_as_json if options.json else as_two_streams,
             can_stream=not options.json,
             is_wrapped=self.budget is not None,
+            is_a_models=self.budget is not None or is_under_an_agent(),
+            is_saved=is_saved(is_elsewhere),
         )
 
     def _dispatch(self, call: Call) -> int:

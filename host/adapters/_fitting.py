@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
-from typing import TypedDict
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypedDict
 
 from ...delivery import Budget, Excerpter, Store
 from ...scopes import Retained, UsageError
 from .._core.events import CallCompleted
-from .._core.results import ResultFitter
+from .._core.results import REFERENCE, ResultFitter
 from .._core.tools import ToolReply
 from .._settings.settings import Settings, validated
 
@@ -48,12 +50,36 @@ def fitter_for(options: AdapterOptions) -> ResultFitter:
     )
 
 
-def scope_of(conversation: object) -> Retained:
-    """Any ID will do, though a scope's name has few characters. Runs that have none share a scope."""
+class ModelsCall(NamedTuple):
+    """A call of a tool, as the model has made it."""
+
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+
+
+def scope_of(conversation: object, call: ModelsCall) -> Retained:
+    """Any ID will do, though a scope's name has few characters. In a run that has none, each call has a scope."""
     if isinstance(conversation, Retained):
         return conversation
-    digest = hashlib.sha256(str(conversation).encode(errors="surrogatepass")).hexdigest()
-    return Retained("conversation" if conversation is None else f"conversation-{digest[:32]}")
+    if conversation is None:
+        return Retained(f"call-{_digest(json.dumps(call, sort_keys=True, default=str, skipkeys=True))}")
+    return Retained(f"conversation-{_digest(str(conversation))}")
+
+
+def scope_for_reading(conversation: object, read: ModelsCall, results: Iterable[tuple[ModelsCall, str]]) -> Retained:
+    """A run without an ID reads in the scope of the first of its `results` that has the reference.
+
+    A result that only repeats another run's reference gives no right, since that record is another call's.
+    """
+    wanted = re.search(REFERENCE, str(read.arguments.get("reference")).lower())
+    if conversation is None and wanted:
+        return scope_of(None, next((call for call, result in results if wanted[0] in result), read))
+    return scope_of(conversation, read)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def as_metadata(*replies: ToolReply) -> dict[str, list[str]]:

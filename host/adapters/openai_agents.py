@@ -1,22 +1,50 @@
-"""Offcut for the OpenAI Agents SDK: `agent = with_offcut(Agent(...))`."""
+"""Offcut for the OpenAI Agents SDK: `agent = with_offcut(Agent(...))`.
+
+The SDK has no place between a program's checks of a result and the model, so a result is replaced as its tool returns.
+These rules keep that from weakening any check:
+
+1. A tool's invoker keeps its class, by which the SDK decides whether a person must approve a call.
+2. Output guardrails judge the tool's own result, once, before any of it is stored. The SDK then gets their verdicts.
+3. Extractors, and a `tool_use_behavior` that is a function, get the tool's own result too.
+4. A tool's timeout covers the tool alone.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
 import json
-from collections.abc import Callable
-from typing import Any, TypeVar, Unpack, cast
+import re
+import weakref
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, ClassVar, NamedTuple, TypeVar, Unpack, cast
 
-from agents import Agent, FunctionTool, RunContextWrapper, Tool, ToolOutputFileContent, ToolOutputImage, ToolOutputText
+from agents import (
+    Agent,
+    AgentHooks,
+    FunctionTool,
+    FunctionToolResult,
+    ItemHelpers,
+    ModelBehaviorError,
+    RunContextWrapper,
+    Tool,
+    ToolGuardrailFunctionOutput,
+    ToolOutputFileContent,
+    ToolOutputGuardrail,
+    ToolOutputGuardrailData,
+    ToolOutputImage,
+    ToolOutputText,
+)
+from agents.tool import FunctionToolCustomDataContext, invoke_function_tool
 from agents.tool_context import ToolContext
 from anyio.to_thread import run_sync
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from .._core.results import BlockForm, ResultFitter
+from .._core.results import REFERENCE, BlockForm, ResultFitter
 from .._core.sources import ResultSource
-from ._fitting import AdapterOptions, fitter_for, name_is_taken, scope_of
+from ._fitting import AdapterOptions, ModelsCall, fitter_for, name_is_taken, scope_for_reading, scope_of
 
 __all__ = ["with_offcut"]
 
@@ -24,6 +52,8 @@ A = TypeVar("A", bound=Agent[Any])
 
 _MARK = "_has_offcut"
 _BLOCK_CLASSES = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
+
+_Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
 
 
 def with_offcut(
@@ -34,12 +64,16 @@ def with_offcut(
     It returns the same agent, changed, so that hand-offs which lead to it are covered too.
     `conversation` gives the ID, or the `Retained`, whose records a call has. By default it is the run's `group_id`.
     """
-    tools = _FittedTools(fitter_for(options), conversation or _group_id)
+    fitter = fitter_for(options)
     own_class: Any = type(agent).__base__ if _MARK in vars(type(agent)) else type(agent)
 
     # A subclass, since MCP tools exist only during a run, and `clone` keeps only an agent's class and fields.
     class WithOffcut(cast("type[Agent[Any]]", own_class)):
+        hooks: Any = _SeenThrough(_WatchingHooks)
+        tool_use_behavior: Any = _SeenThrough(_BehaviorOnOwnResults, only_if=callable)
+
         async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
+            tools = _FittedTools(fitter, conversation or _group_id, _RunMemory.of(run_context))
             return tools.around(await super().get_all_tools(run_context), self)
 
     setattr(WithOffcut, _MARK, True)
@@ -47,8 +81,223 @@ def with_offcut(
     return agent
 
 
+class _Replaced(NamedTuple):
+    """A result for which the SDK has got something else."""
+
+    own: object
+    verdicts: list[ToolGuardrailFunctionOutput]
+    """Those of its output guardrails, up to the first that has refused it."""
+
+
+class _RunMemory:
+    """What the agents of one run have in common."""
+
+    _all: ClassVar[weakref.WeakKeyDictionary[RunContextWrapper[Any], _RunMemory]] = weakref.WeakKeyDictionary()
+
+    def __init__(self) -> None:
+        self.replaced: dict[str, _Replaced] = {}
+        """The results of this turn, by the IDs of their calls."""
+        self.carriers: dict[str, ModelsCall] = {}
+        """For each reference that a result has had, the first such call."""
+
+    @classmethod
+    def of(cls, context: RunContextWrapper[Any]) -> _RunMemory:
+        return cls._all.setdefault(context, cls())
+
+    def note_references(self, call: ModelsCall, result: object) -> None:
+        for reference in re.findall(REFERENCE, str(result)):
+            self.carriers.setdefault(reference, call)
+
+    def begin_turn(self, model_input: Iterable[Any]) -> None:
+        """The input has the results of earlier runs too, and those from before an interruption."""
+        self.replaced.clear()
+        calls: dict[str, ModelsCall] = {}
+        for item in model_input:
+            if item.get("type") == "function_call":
+                calls[item["call_id"]] = ModelsCall(item["call_id"], item["name"], _parsed(item["arguments"]))
+            elif item.get("type") == "function_call_output" and item["call_id"] in calls:
+                self.note_references(calls[item["call_id"]], item["output"])
+
+
+class _SeenThrough:
+    """A field of an agent that keeps the program's own value, and is read through a wrapper."""
+
+    def __init__(self, wrapper: type[Any], only_if: Callable[[object], bool] = lambda value: True) -> None:
+        self._wrapper = wrapper
+        self._only_if = only_if
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, agent: object, owner: type | None = None) -> object:
+        value = None if agent is None else vars(agent)[self._name]
+        return self._wrapper(value) if self._only_if(value) else value
+
+    def __set__(self, agent: object, value: Any) -> None:
+        vars(agent)[self._name] = value.own if isinstance(value, self._wrapper) else value
+
+
+class _WatchingHooks(AgentHooks[Any]):
+    """The agent's own hooks, and a look at what its model is given."""
+
+    def __init__(self, own: AgentHooks[Any] | None) -> None:
+        self.own = own
+
+    def __getattribute__(self, name: str) -> Any:
+        own = super().__getattribute__("own")
+        is_ours = own is None or name in ("own", "on_llm_start") or name.startswith("__")
+        return super().__getattribute__(name) if is_ours else getattr(own, name)
+
+    async def on_llm_start(
+        self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
+    ) -> None:
+        _RunMemory.of(context).begin_turn(input_items)
+        if self.own:
+            await self.own.on_llm_start(context, agent, system_prompt, input_items)
+
+
+class _BehaviorOnOwnResults(NamedTuple):
+    own: Callable[[RunContextWrapper[Any], list[FunctionToolResult]], Any]
+
+    def __call__(self, context: RunContextWrapper[Any], results: list[FunctionToolResult]) -> Any:
+        def restored(result: FunctionToolResult) -> FunctionToolResult:
+            replaced = _RunMemory.of(context).replaced.get(getattr(result.run_item, "call_id", ""))
+            return (
+                dataclasses.replace(result, output=replaced.own) if replaced and _allow(replaced.verdicts) else result
+            )
+
+        return self.own(context, list(map(restored, results)))
+
+
+class _FittedTools:
+    """An agent's tools, for one turn."""
+
+    def __init__(
+        self, fitter: ResultFitter, conversation: Callable[[ToolContext[Any]], object], run: _RunMemory
+    ) -> None:
+        self._fitter = fitter
+        self._conversation = conversation
+        self._run = run
+
+    def around(self, tools: list[Tool], agent: Agent[Any]) -> list[Tool]:
+        read = self._fitter.read_tool
+        if any(tool.name == read.name for tool in tools):
+            raise name_is_taken(read.name)
+        wrapped = (self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools)
+        return [*wrapped, FunctionTool(read.name, read.description, read.input_schema, self._read, False)]
+
+    async def _read(self, context: ToolContext[Any], arguments: str) -> str:
+        call, results = _call_of(context), [(call, reference) for reference, call in self._run.carriers.items()]
+        scope = scope_for_reading(self._conversation(context), call, results)
+        return (await run_sync(self._fitter.read, call.arguments, scope)).text
+
+    def _wrapped(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
+        # A result with a schema is only masked, which is quick. And the SDK must see its timeouts, to spare their text.
+        moves_the_timeout = tool.timeout_seconds is not None and tool.output_json_schema is None
+
+        async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+            self._run.replaced.pop(context.tool_call_id, None)
+            if reason := self._fitter.refusal(arguments):
+                if tool.output_json_schema is not None:  # It has no way to answer in words.
+                    raise ModelBehaviorError(reason)
+                return reason
+            if moves_the_timeout:
+                result = await invoke_function_tool(function_tool=tool, context=context, arguments=arguments)
+            else:
+                result = await tool.on_invoke_tool(context, arguments)
+            caller = getattr(context.tool_call, "caller", None)
+            is_for_code = getattr(caller, "type", None) == "program" or _ends_the_run(tool, agent)
+            return result if is_for_code else await self._for_the_model(result, tool, context)
+
+        wrapped = copy.copy(tool)
+        wrapped.on_invoke_tool = _of_the_same_class(tool.on_invoke_tool, invoke)
+        wrapped.timeout_seconds = None if moves_the_timeout else tool.timeout_seconds
+        if tool.tool_output_guardrails:
+            wrapped.tool_output_guardrails = [self._replaying(*each) for each in enumerate(tool.tool_output_guardrails)]
+        if tool.custom_data_extractor:
+            wrapped.custom_data_extractor = self._on_the_own_result(tool.custom_data_extractor)
+        return wrapped
+
+    async def _for_the_model(self, result: object, tool: FunctionTool, context: ToolContext[Any]) -> object:
+        call = _call_of(context)
+        source = ResultSource.of_call(tool.name, call.arguments, scope_of(self._conversation(context), call))
+        has_a_schema = tool.output_json_schema is not None  # The SDK would refuse an excerpt, and end the run.
+        if not await run_sync(self._would_change, result, source, has_a_schema):
+            return result
+        verdicts: list[ToolGuardrailFunctionOutput] = []
+        for guardrail in tool.tool_output_guardrails or ():
+            if _allow(verdicts):
+                verdicts.append(
+                    await guardrail.run(ToolOutputGuardrailData(context, cast("Any", context.agent), result))
+                )
+        self._run.replaced[call.id] = _Replaced(result, verdicts)
+        if not _allow(verdicts):
+            return result
+        if has_a_schema:
+            return json.dumps(self._fitter.masked(_as_json(result)))
+        shown = await run_sync(self._fitted, result, source)
+        self._run.note_references(call, shown)
+        return shown
+
+    def _would_change(self, result: object, source: ResultSource, has_a_schema: bool) -> bool:
+        if has_a_schema:
+            with contextlib.suppress(ValueError):  # It is an error's text, or the SDK is about to refuse it.
+                return self._fitter.masked(value := _as_json(result)) != value
+            return False
+        texts = [text for text in map(_text_of, _blocks_of(result)) if text] if _blocks_of(result) else [str(result)]
+        fits = self._fitter.passes(*texts, budget=self._fitter.budget_for(source))
+        return not fits or self._fitter.masked(texts) != texts
+
+    def _fitted(self, result: object, source: ResultSource) -> object:
+        if blocks := _blocks_of(result):
+            fitted = self._fitter.fit_blocks(blocks, _BLOCKS, source)
+            return fitted.blocks if fitted else result
+        text = str(result)  # As the SDK sends it.
+        reply = None
+        if not isinstance(result, str) and not self._fitter.passes(text, budget=self._fitter.budget_for(source)):
+            with contextlib.suppress(ValueError):
+                reply = self._fitter.fit_json(to_jsonable_python(result), source)
+        reply = reply or self._fitter.fit(text, source)
+        return reply.text if reply else result
+
+    def _replaying(self, place: int, guardrail: ToolOutputGuardrail[Any]) -> ToolOutputGuardrail[Any]:
+        async def judge(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
+            replaced = self._run.replaced.get(data.context.tool_call_id)
+            return replaced.verdicts[place] if replaced else await guardrail.run(data)
+
+        return ToolOutputGuardrail(judge, guardrail.get_name())
+
+    def _on_the_own_result(self, extractor: Callable[[FunctionToolCustomDataContext], Any]) -> Callable[..., Any]:
+        def extract(given: FunctionToolCustomDataContext) -> Any:
+            context = given.tool_context
+            replaced = self._run.replaced.get(context.tool_call_id)
+            if replaced and _allow(replaced.verdicts) and context.tool_call:
+                item = ItemHelpers.tool_call_output_item(context.tool_call, replaced.own)
+                given = dataclasses.replace(given, output=replaced.own, raw_item=item)
+            return extractor(given)
+
+        return extract
+
+
+def _of_the_same_class(own: _Invoker, invoke: _Invoker) -> _Invoker:
+    """`invoke`, as an object of the class of `own` if that is one of the SDK's."""
+    if not type(own).__module__.startswith("agents."):
+        return invoke
+    invoker: Any = copy.copy(own)
+    invoker.__class__ = type(type(own).__name__, (type(own),), {"__call__": staticmethod(invoke)})
+    return invoker
+
+
+def _allow(verdicts: list[ToolGuardrailFunctionOutput]) -> bool:
+    return all(verdict.behavior["type"] == "allow" for verdict in verdicts)
+
+
 def _group_id(context: ToolContext[Any]) -> object:
     return context.run_config and context.run_config.group_id
+
+
+def _call_of(context: ToolContext[Any]) -> ModelsCall:
+    return ModelsCall(context.tool_call_id, context.tool_name, _parsed(context.tool_arguments))
 
 
 def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:
@@ -59,60 +308,22 @@ def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:
     return behavior == "stop_on_first_tool"
 
 
-class _FittedTools:
-    def __init__(self, fitter: ResultFitter, conversation: Callable[[ToolContext[Any]], object]) -> None:
-        self._fitter = fitter
-        self._conversation = conversation
-        tool = fitter.read_tool
-        self.read = FunctionTool(tool.name, tool.description, tool.input_schema, self._read, strict_json_schema=False)
-
-    def around(self, tools: list[Tool], agent: Agent[Any]) -> list[Tool]:
-        if any(tool.name == self.read.name for tool in tools):
-            raise name_is_taken(self.read.name)
-        wrapped = (
-            self._wrapped(tool) if isinstance(tool, FunctionTool) and not _ends_the_run(tool, agent) else tool
-            for tool in tools
-        )
-        return [*wrapped, self.read]
-
-    async def _read(self, context: ToolContext[Any], arguments: str) -> str:
-        return (await run_sync(self._fitter.read, _parsed(arguments), scope_of(self._conversation(context)))).text
-
-    def _wrapped(self, tool: FunctionTool) -> FunctionTool:
-        if tool.output_json_schema is not None:  # The SDK would refuse an excerpt, and end the run.
-            return tool
-
-        async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-            result = await tool.on_invoke_tool(context, arguments)
-            caller = getattr(context.tool_call, "caller", None)
-            if getattr(caller, "type", None) == "program":  # It is the model's code that reads this, not the model.
-                return result
-            source = ResultSource.of_call(tool.name, _parsed(arguments), scope_of(self._conversation(context)))
-            return await run_sync(self._fitted, result, source)
-
-        wrapped = copy.copy(tool)
-        wrapped.on_invoke_tool = invoke
-        return wrapped
-
-    def _fitted(self, result: object, source: ResultSource) -> object:
-        blocks = list(cast("list[object]", result)) if isinstance(result, list | tuple) else [result]
-        if blocks and all(map(_is_block, blocks)):
-            fitted = self._fitter.fit_blocks(blocks, _BLOCKS, source)
-            return fitted.blocks if fitted else cast("object", result)
-        text = str(cast("object", result))  # As the SDK sends it.
-        reply = None
-        if not isinstance(result, str) and not self._fitter.passes(text, budget=self._fitter.budget_for(source)):
-            with contextlib.suppress(ValueError):
-                reply = self._fitter.fit_json(to_jsonable_python(result), source)
-        reply = reply or self._fitter.fit(text, source)
-        return reply.text if reply else cast("object", result)
-
-
 def _parsed(arguments: str) -> dict[str, Any]:
     try:
         return dict(json.loads(arguments))
     except (ValueError, TypeError):
         return {}
+
+
+def _as_json(result: object) -> object:
+    """For a tool with an output schema. Raises `ValueError`."""
+    return json.loads(result) if isinstance(result, str) else to_jsonable_python(result)
+
+
+def _blocks_of(result: object) -> list[object]:
+    """Empty unless it is made of the SDK's texts, images and files."""
+    blocks = list(cast("list[object]", result)) if isinstance(result, list | tuple) else [result]
+    return blocks if all(map(_is_block, blocks)) else []
 
 
 def _is_block(item: Any) -> bool:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar, Unpack, cast
 
+import anyio
 from anyio.to_thread import run_sync
-from pydantic_ai import AbstractToolset, ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn, WrapperToolset
-from pydantic_ai.messages import ToolReturnPart
+from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolFailed, ToolReturn, WrapperToolset
+from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
+from ...scopes import Retained
 from .._core.results import BlockForm, ResultFitter
 from .._core.sources import ResultSource
 from .._core.tools import ToolReply
-from ._fitting import AdapterOptions, as_metadata, fitter_for, name_is_taken, scope_of
+from ._fitting import AdapterOptions, ModelsCall, as_metadata, fitter_for, name_is_taken, scope_of
 
 __all__ = ["with_offcut"]
 
@@ -41,14 +43,43 @@ def with_offcut(
 
 
 @dataclasses.dataclass
+class _RunNotes:
+    """What the toolset knows of one run."""
+
+    context: RunContext[Any] | None = None
+    names: Collection[str] = ()
+    called: set[str] = dataclasses.field(default_factory=set[str])
+    """The IDs of its calls. A wrapper around it may have renamed their tools."""
+    fitted: set[int] = dataclasses.field(default_factory=set[int])
+    """The `id()` of each result that it has dealt with."""
+
+
+@dataclasses.dataclass
 class _FittedToolset(WrapperToolset[D]):
+    """It fits a result in the run's messages, and not as the tool returns. So hooks and wrappers get the tool's own."""
+
     fitter: ResultFitter
     conversation: Callable[[RunContext[D]], object]
+    run: _RunNotes = dataclasses.field(default_factory=_RunNotes)
+
+    async def for_run(self, ctx: RunContext[D]) -> AbstractToolset[D]:
+        return dataclasses.replace(self, wrapped=await self.wrapped.for_run(ctx), run=_RunNotes())
+
+    async def __aexit__(self, *args: Any) -> bool | None:
+        try:  # A run may end with results that no model has seen yet, as when another call awaits approval.
+            with anyio.CancelScope(shield=True):
+                await run_sync(self._fit_new_results)
+        finally:
+            is_handled = await super().__aexit__(*args)
+        return is_handled
 
     async def get_tools(self, ctx: RunContext[D]) -> dict[str, ToolsetTool[D]]:
+        """It is called before each request to the model."""
         tools, read = await super().get_tools(ctx), self.fitter.read_tool
         if read.name in tools:
             raise name_is_taken(read.name)
+        self.run.context, self.run.names = ctx, tools.keys()
+        await run_sync(self._fit_new_results)
         definition = ToolDefinition(
             name=read.name, description=read.description, parameters_json_schema=read.input_schema
         )
@@ -57,35 +88,56 @@ class _FittedToolset(WrapperToolset[D]):
         }
 
     async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: RunContext[D], tool: ToolsetTool[D]) -> Any:
-        scope = scope_of(self.conversation(ctx))
         if name == self.fitter.read_tool.name:
-            return (await run_sync(self.fitter.read, tool_args, scope)).text
-        try:
-            result = await super().call_tool(name, tool_args, ctx, tool)
-        except (ModelRetry, ToolFailed) as error:
-            source = ResultSource.of_call(name, tool_args, scope, failed=True)
-            if reply := await run_sync(self.fitter.fit, error.message, source):
-                error.message, error.args = reply.text, (reply.text,)
-            raise
-        return await run_sync(self._fitted, result, ResultSource.of_call(name, tool_args, scope))
+            return (await run_sync(self.fitter.read, tool_args, self._scope(ctx))).text
+        if reason := self.fitter.refusal(tool_args):
+            raise ToolFailed(reason)
+        self.run.called.add(ctx.tool_call_id or "")
+        result = await super().call_tool(name, tool_args, ctx, tool)
+        return await run_sync(
+            self._with_fitted_content, result, ResultSource.of_call(name, tool_args, self._scope(ctx))
+        )
 
-    def _fitted(self, result: Any, source: ResultSource) -> Any:
-        returned = cast("ToolReturn[Any]", result) if isinstance(result, ToolReturn) else ToolReturn[Any](result)
-        replies: list[ToolReply] = []
-        value, content = returned.return_value, returned.content
-        part = ToolReturnPart(source.name, value)
-        if reply := self._excerpt_of(part, source):
-            value = [reply.text, *part.files] if part.files else reply.text
-            replies.append(reply)
-        if content and (
-            fitted := self.fitter.fit_blocks([content] if isinstance(content, str) else content, _STRINGS, source)
-        ):
-            content = fitted.blocks
-            replies.append(fitted.reply)
-        if not replies:
+    def _scope(self, ctx: RunContext[D]) -> Retained:
+        """pydantic-ai has an ID for every conversation, also where the program's own function gives none."""
+        conversation = self.conversation(ctx)
+        call = ModelsCall(ctx.run_id or "", "", {})
+        return scope_of(ctx.conversation_id if conversation is None else conversation, call)
+
+    def _fit_new_results(self) -> None:
+        """Those since the model's last response, in place."""
+        if (ctx := self.run.context) is None:
+            return
+        responses = [place for place, message in enumerate(ctx.messages) if isinstance(message, ModelResponse)]
+        parts = [part for message in (ctx.messages[responses[-1] :] if responses else ()) for part in message.parts]
+        arguments = {part.tool_call_id: part.args_as_dict() for part in parts if isinstance(part, ToolCallPart)}
+        for part in parts:
+            if not isinstance(part, ToolReturnPart) or id(part) in self.run.fitted:
+                continue
+            if part.tool_name in self.run.names or part.tool_call_id in self.run.called:
+                self.run.fitted.add(id(part))
+                failed = part.outcome != "success"
+                self._fit(
+                    part,
+                    ResultSource.of_call(
+                        part.tool_name, arguments.get(part.tool_call_id, {}), self._scope(ctx), failed
+                    ),
+                )
+
+    def _fit(self, part: ToolReturnPart, source: ResultSource) -> None:
+        if reply := self._excerpt_of(ToolReturnPart(source.name, part.content), source):
+            part.content = [reply.text, *part.files] if part.files else reply.text
+            part.metadata = as_metadata(reply) if part.metadata is None else part.metadata
+
+    def _with_fitted_content(self, result: Any, source: ResultSource) -> Any:
+        """The `content` of a `ToolReturn` becomes a user's message, which nothing ties to its tool any more."""
+        if not isinstance(result, ToolReturn) or not (content := result.content):
             return cast("object", result)
-        metadata = as_metadata(*replies) if returned.metadata is None else returned.metadata
-        return dataclasses.replace(returned, return_value=value, content=content, metadata=metadata)
+        returned = cast("ToolReturn[Any]", result)
+        if not (fitted := self.fitter.fit_blocks([content] if isinstance(content, str) else content, _STRINGS, source)):
+            return returned
+        metadata = as_metadata(fitted.reply) if returned.metadata is None else returned.metadata
+        return dataclasses.replace(returned, content=fitted.blocks, metadata=metadata)
 
     def _excerpt_of(self, part: ToolReturnPart, source: ResultSource) -> ToolReply | None:
         """Of all but its files, in the form in which the model would get it."""

@@ -72,15 +72,16 @@ class SessionFolder:
         finally:
             link.unlink()
 
-    def ask(self, message: dict[str, object], timeout: float) -> bool:
-        """Send one message to the keeper, and say whether it was carried out. Raises `TimeoutError`."""
+    def ask(self, message: dict[str, object], timeout: float) -> bytes:
+        """Send one message to the keeper, and give its line of answer, if any. Raises `TimeoutError`."""
         with socket.socket(socket.AF_UNIX) as connection, contextlib.suppress(FileNotFoundError, ConnectionError):
             connection.settimeout(timeout)
             with self.address() as address:
                 connection.connect(address)
             connection.sendall(json.dumps(message).encode() + b"\n")
-            return connection.recv(16) == b"ok\n"
-        return False
+            with connection.makefile("rb") as lines:
+                return lines.readline()
+        return b""
 
     def journal(self, kind: str, data: bytes, task_id: str = "") -> None:
         fd = os.open(self.path / "journal", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)

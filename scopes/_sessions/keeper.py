@@ -27,6 +27,7 @@ from .folder import SessionFolder
 from .job import invocation_of
 
 MAX_MESSAGE_BYTES = 8 << 20
+_MOST_NOTES = 50
 
 
 class Keeper:
@@ -36,6 +37,7 @@ class Keeper:
         self._stop = Cancellation()
         self._reason = ""
         self._typing = threading.Lock()
+        self._notes: dict[str, str] = {}
         output: str = job["spec"]["output"]
         self._output = os.open(output, os.O_WRONLY) if output else None
         self._listener = socket.socket(socket.AF_UNIX)
@@ -107,6 +109,11 @@ class Keeper:
                 self._close(message["reason"])
                 if message["force"]:
                     self._process.grace = 0
+            elif message["type"] == "remember":
+                self._notes = dict([*self._notes.items(), *message["notes"].items()][-_MOST_NOTES:])
+            elif message["type"] == "recall":
+                connection.sendall(json.dumps(self._notes).encode() + b"\n")
+                return
             elif self._process.child.has_exited():
                 return
             elif message["type"] == "assign":

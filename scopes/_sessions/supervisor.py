@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from .._errors import OffcutError, Unsupported, UsageError
@@ -101,6 +102,15 @@ class SupervisorBackend:
         """Pass `text` on as `deliver` does, but keep no copy."""
         self._pass_on(ref, "", text)
 
+    def remember(self, ref: SessionRef, notes: Mapping[str, str]) -> None:
+        """Have the keeper hold these beside its latest 50, in memory only: they may be what no disk should have."""
+        self._ask(ref, {"type": "remember", "notes": dict(notes)})
+
+    def recall(self, ref: SessionRef) -> dict[str, str]:
+        """Give what the keeper remembers, which is nothing once the session has ended."""
+        answer = self._answer_to(ref, {"type": "recall"})
+        return json.loads(answer) if answer.endswith(b"}\n") else {}
+
     def set_content_sink(self, sink: Callable[[SessionRecord], None] | None) -> None:
         """From now on, tell `sink`, on another thread, of each record of the sessions that this object spawns."""
         self._sink = sink
@@ -127,6 +137,9 @@ class SupervisorBackend:
         return self._ask(ref, {"type": "assign", "task_id": task_id, "text": text})
 
     def _ask(self, ref: SessionRef, message: dict[str, object]) -> bool:
+        return self._answer_to(ref, message) == b"ok\n"
+
+    def _answer_to(self, ref: SessionRef, message: dict[str, object]) -> bytes:
         try:
             return SessionFolder(ref.folder).ask(message, _ANSWER_SECONDS)
         except TimeoutError:

@@ -61,7 +61,7 @@ def test_a_reference_reads_the_same_on_every_worker():
     for flags in (["--raw"], ["--raw", "--stderr"], ["--lines", "4000-4100"], ["--grep", "^77"], ["--tail", "3"]):
         there, here = bob("read", stored["id"], *flags), ann("read", stored["id"], *flags)
         assert (there.returncode, there.stdout, there.stderr) == (0, here.stdout, here.stderr)
-    assert bob("read", "last", "--raw").stdout.decode() == LONG and stored["id"] in seen(cy("list"))
+    assert bob("read", stored["id"], "--raw").stdout.decode() == LONG and stored["id"] in seen(cy("list"))
     again = reference_in(bob("run", "-c", r"seq 9000; printf '\377\0e' >&2; exit 3"))
     assert "0 new, 0 gone" in seen(cy("diff", again))
     assert_one_line_error(bob("show", stored["id"]), 1, "local to the machine that gave it")
@@ -181,11 +181,13 @@ def test_an_upload_that_takes_longer_than_a_call_waits_is_finished_all_the_same(
     assert bob("read", name, "--raw").stdout.decode() == LONG
 
 
-def test_in_an_outage_diff_takes_a_local_run_and_last_does_not_guess(gate):
+def test_last_is_this_workers_and_needs_no_archive(gate):
     earlier, later = (reference_in(ann("run", "--", "seq", 9000)) for _ in range(2))
+    bob("run", "--", "seq", 8000)
+    assert reference_in(ann("read", "last")) == later
+    assert_one_line_error(cy("read", "last"), 1)
     gate.fail("drop")
-    assert earlier in seen(ann("diff", later))
-    assert_one_line_error(ann("read", "last"), 1, "unreachable", "unlike last")
+    assert earlier in seen(ann("diff", later)) and reference_in(ann("read", "last")) == later
 
 
 def test_a_forked_child_is_told_why_and_its_parent_is_unharmed():
@@ -229,12 +231,31 @@ def test_a_name_that_another_record_has_stays_local_and_harms_neither(monkeypatc
 def test_a_forgotten_record_is_served_by_nobody(deleter, everything):
     name = reference_in(ann("run", "--", "seq", 9000))
     assert bob("read", name).returncode == 0
-    assert worker(deleter)("forget", "--all" if everything else name).stdout == b"deleted 1 record\n"
+    done = worker(deleter)("forget", *(["--all", "--every-worker"] if everything else [name]))
+    assert done.stdout == b"deleted 1 record\n"
     assert keys() == []
     for machine in (bob, ann, cy):
         assert name not in seen(machine("list", "--all"))
         assert_one_line_error(machine("read", name), 1, "was deleted")
     assert not [path for path in Path.home().rglob("*") if path.is_file() and b"\n4567\n" in path.read_bytes()]
+
+
+def test_forgetting_all_deletes_this_workers_records_everywhere_and_no_others():
+    store = FileStore(Path.home() / "ann", limits=Limits(root_bytes=150_000))
+    evicted, *_ = anns = [put(store).id for _ in range(5)]
+    bobs = reference_in(bob("run", "--", "seq", 9000))
+    assert reason(store.local, evicted) == "evicted" and ann("read", bobs).returncode == 0
+    assert ann("forget", "--all").stdout.startswith(b"deleted 5 records; other workers keep theirs")
+    assert all("was deleted" in seen(cy("read", name)) for name in anns)
+    assert bob("read", bobs).returncode == cy("read", bobs).returncode == 0
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_forgetting_without_the_archive_is_no_success_and_is_finished_later(everything):
+    name = reference_in(ann("run", "--", "seq", 9000))
+    assert_one_line_error(ann("forget", "--all" if everything else name, OFFCUT_ARCHIVE=""), 1, name, "other workers")
+    assert_one_line_error(ann("forget", "--all", "--every-worker", OFFCUT_ARCHIVE=""), 2, "OFFCUT_ARCHIVE")
+    assert ann("gc").returncode == 0 and "was deleted" in seen(bob("read", name))
 
 
 def test_gc_drops_the_copies_of_what_was_forgotten_elsewhere():
@@ -260,7 +281,7 @@ def test_a_late_upload_does_not_undo_forgetting_everything(gate):
     gate.fail("drop")
     child, fork = (put(store, scope=scope).id for scope in (chat.child("sub"), chat.fork("retry")))
     gate.heal()
-    FileStore("b").forget(chat)
+    FileStore("b").forget(chat, every_worker=True)
     store.collect(USER)
     assert [record.reference for record in FileStore("b").records(USER)] == [fork]
     assert reason(store.local, child) == "forgotten"
@@ -269,7 +290,7 @@ def test_a_late_upload_does_not_undo_forgetting_everything(gate):
 def test_an_overdue_upload_does_not_undo_forgetting_everything(archive_url, gate):
     gate.fail("hold", "/data/")
     stored = put(FileStore("a").with_archive(archive_url, seconds=1), LONG * 50)
-    assert not stored.shared and FileStore("b").forget(USER) == 0
+    assert not stored.shared and FileStore("b").forget(USER, every_worker=True) == 0
     gate.heal()
     eventually(lambda: not os.listdir("a/outbox"))
     assert keys() == [] and reason(FileStore("b"), stored.id) == reason(FileStore("a"), stored.id) == "forgotten"
@@ -280,7 +301,7 @@ def test_forgetting_everything_reaches_what_is_still_local_to_another_worker(gat
     gate.fail("drop")
     owed = put(FileStore("a")).id
     gate.heal()
-    bob("forget", "--all")
+    bob("forget", "--all", "--every-worker")
     assert reason(FileStore("a"), owed) == "forgotten"
     ann("session", "stop", session)
     eventually(lambda: "was deleted" in seen(bob("read", session)))
@@ -299,7 +320,7 @@ def test_forgetting_during_an_upload_leaves_no_part(archive_url, gate):
 def test_what_shows_a_deletion_outlasts_every_copy(gate):
     now = 1.8e9
     maker, other = (FileStore(root, clock=lambda: now, limits=Limits(max_age_days=90)) for root in "ab")
-    other.forget(USER)
+    other.forget(USER, every_worker=True)
     other.forget(USER, shared := put(maker).id)
     now += 89 * DAY
     other.collect(USER)
@@ -307,17 +328,18 @@ def test_what_shows_a_deletion_outlasts_every_copy(gate):
     gate.fail("drop")
     owed = put(maker).id
     gate.heal()
-    other.forget(USER)
+    other.forget(USER, every_worker=True)
     now += 2 * DAY
     other.collect(USER)
     assert reason(maker, owed) == "forgotten"
 
 
-def test_only_the_users_gc_cuts_short_what_other_workers_keep():
+def test_only_the_users_gc_for_every_worker_cuts_short_what_others_keep():
     name = put(FileStore("a")).id
     hasty = FileStore("b", limits=Limits(max_age_days=0))
-    assert hasty.collect(Retained("agent")).records == 0 and FileStore("a").open(USER, name)
-    assert hasty.collect(USER).records == 1 and reason(FileStore("a"), name) == "expired"
+    assert hasty.collect(Retained("agent"), every_worker=True).records == hasty.collect(USER).records == 0
+    assert FileStore("a").open(USER, name)
+    assert hasty.collect(USER, every_worker=True).records == 1 and reason(FileStore("a"), name) == "expired"
 
 
 def test_expiry_empties_the_bucket_of_all_that_is_ours(archive_url, gate):
@@ -435,6 +457,13 @@ def test_the_bucket_holds_raw_output_and_each_reader_masks_it(archive_url):
     name = reference_in(ann("run", "-c", "echo password=hunter22; seq 9000", OFFCUT_MASK_SECRETS="1"))
     assert S3Archive(archive_url).get(keys("data/")[0]).startswith(b"password=hunter22\n")
     assert bob("read", name, OFFCUT_MASK_SECRETS="1").stdout.startswith(b"password=[masked:")
+
+
+def test_a_worker_without_the_variable_masks_its_value_on_every_page():
+    name = reference_in(ann("run", "-c", "seq 900000; echo is $DB_PASSWORD; seq 9", DB_PASSWORD="webshop"))
+    for flags in (["--tail", 10], ["--grep", "^is"]):
+        shown = seen(bob("read", name, *flags, AI_AGENT="any"))
+        assert "is [masked:env-DB_PASSWORD:" in shown and "webshop" not in shown
 
 
 def test_a_read_gives_up_on_an_archive_that_hangs(gate):

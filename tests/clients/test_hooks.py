@@ -29,9 +29,13 @@ def reply(client, event, **options):
     return json.loads(done.stdout or "null")
 
 
-def from_gemini(text, **options):
+def from_gemini(text, command="make", **options):
     """What its model gets in place of `text`, if anything."""
-    event = {"tool_name": "run_shell_command", "tool_input": {"command": "make"}, "tool_response": {"llmContent": text}}
+    event = {
+        "tool_name": "run_shell_command",
+        "tool_input": {"command": command},
+        "tool_response": {"llmContent": text},
+    }
     event |= {"cwd": os.getcwd(), "transcript_path": f"{Path.home()}/.gemini/tmp/p/chats/a.jsonl"}
     found = reply("gemini", event, **options)
     return found and Path(found["hookSpecificOutput"]["tailToolCallRequest"]["args"]["file_path"]).read_text()
@@ -80,7 +84,10 @@ def test_a_tighter_budget_holds_but_not_for_a_page():
     shown = from_gemini(FRAME.format(numbers(900)))
     page = sh(f"offcut read {REFERENCE.findall(shown)[-1]} 2>&1", "--raw").stdout.decode()
     assert real_tokens(shown) <= 300 + real_tokens(FRAME) < real_tokens(page)
-    assert not from_gemini(FRAME.format(page.strip())) and not from_gemini(FRAME.format(numbers(30)))
+    assert not from_gemini(FRAME.format(page.strip()), "offcut read last") and not from_gemini(
+        FRAME.format(numbers(30))
+    )
+    assert real_tokens(from_gemini(FRAME.format(page.strip()))) <= 300 + real_tokens(FRAME)
 
 
 RULE = '[[rule]]\ntoolName = "{}"\ndecision = "{}"\npriority = {}\n'
@@ -134,7 +141,7 @@ def test_a_hook_is_silent_about_what_it_does_not_understand_and_doctor_knows_a_b
         assert reply(client, event) is None
     assert f"ok    {client}: set up, and working".encode() in offcut("doctor").stdout
     [script] = Path.home().glob(".local/share/offcut/*/hook")
-    script.write_text(re.sub(r"\n\S+ -I", "\n/gone/python -I", script.read_text()))
+    script.write_text(re.sub(r"\S+ -I", "/gone/python -I", script.read_text()))
     assert (
         reply(client, "{}") is None and f"FAIL  {client}: its hook gives no excerpt".encode() in offcut("doctor").stdout
     )
@@ -164,7 +171,7 @@ def test_doctor_knows_when_hooks_are_turned_off():
     write(".gemini/settings.json", {"hooksConfig": {"disabled": ["offcut"]}})
     setup("claude"), setup("gemini")
     report = offcut("doctor").stdout
-    assert b"but not for Grep, since" in report and b"FAIL  gemini: hooksConfig.disabled" in report
+    assert b"but not for Grep or writes, since" in report and b"FAIL  gemini: hooksConfig.disabled" in report
 
 
 @pytest.mark.parametrize("level", [[], ["--project"]])

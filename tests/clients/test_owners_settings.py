@@ -57,7 +57,8 @@ def hooked(client, text, command="make"):
 def test_budgets_and_rules_apply_under_the_wrapper():
     setup("claude")
     users_file("max_tokens = 300\n[[rules]]\nmatch = 'seq 8*'\nmax_tokens = 900\nview = 'tail'")
-    Path(".offcut.toml").write_text("[[rules]]\nmatch = ['seq 7*', 'bash *']\nleave_alone = true")
+    with users_file().open("a") as file:
+        file.write("\n[[rules]]\nmatch = ['seq 7*', 'bash *']\nleave_alone = true")
     assert_bounded(wrapped("seq 900"), 300)
     assert_bounded(ruled := wrapped("seq 8000"), 900)
     assert real_tokens(ruled.stdout.decode()) > 600 and ruled.stdout.startswith(b"[... lines 1-")
@@ -75,7 +76,7 @@ def test_under_the_wrapper_a_fault_is_named_once_and_the_command_runs():
 
 
 def test_under_the_wrapper_a_file_stays_exact_and_what_the_model_gets_is_masked():
-    assert "--mask-secrets" in setup("claude") and "Secrets are masked" in setup("claude", "--mask-secrets")
+    assert "masked in what passes through Offcut" in setup("claude")
     done = wrapped(f"offcut run -- echo {TOKEN} > kept; offcut run --raw -- cat kept")
     assert Path("kept").read_text() == f"{TOKEN}\n" and MARKER.fullmatch(done.stdout.decode().strip())
 
@@ -126,7 +127,8 @@ def test_a_hook_masks_what_it_would_otherwise_leave(client):
 @pytest.mark.parametrize("client", ["gemini", "opencode"])
 def test_a_hook_follows_rules(client):
     setup(client, "--max-tokens", 300)
-    Path(".offcut.toml").write_text("[[rules]]\nmatch = 'seq *'\nleave_alone = true")
+    with users_file().open("a") as file:
+        file.write("\n[[rules]]\nmatch = 'seq *'\nleave_alone = true")
     assert real_tokens(hooked(client, numbers(900))) <= 300
     assert not hooked(client, numbers(900), "cat a") and not hooked(client, numbers(90000), "seq 90000")
     assert "set up, and working" in offcut("doctor").stdout.decode()

@@ -4,47 +4,19 @@ import json
 import re
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 import tomlkit
 from planted import MARKER, TOKEN
-from real_clients import CLIENTS, CODEX_CONFIG, GEMINI_SETTINGS, OPENCODE_SETTINGS, Client
+from real_clients import BUILD, CLIENTS, CODEX_CONFIG, DIRECT, GEMINI_SETTINGS, NEEDS_CLIENTS, OPENCODE_SETTINGS
 
 from support import PROJECT, REFERENCE, bash, needs, numbers
 
-pytestmark = [
-    needs("node", "unshare", "ip"),
-    pytest.mark.skipif(not (CLIENTS / "claude").exists(), reason="`.ci/run` installs the clients under .tools"),
-]
+pytestmark = NEEDS_CLIENTS
 
-BUILD = """#!/bin/sh
-seq -f 'compiling unit %.0f' 125000
-echo 'a.c:7: error: buried'
-seq -f 'unit %.0f built' 150000
-exit 3
-"""
-DIRECT = ("-s", "workspace-write", "-m", "gpt-5.5")
 READ_BY_MCP = {"read": {"reference": "@REF@", "lines": "77"}}
 ELSEWHERE = "offcut read @REF@ --lines 200001"
-
-
-@pytest.fixture
-def client():
-    # Not under /tmp, which Codex's sandbox can write: there the home folder must be out of reach.
-    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder:
-        made = []
-
-        def make(name):
-            made.append(Client(name, Path(folder)))
-            (made[0].project / "build").write_text(BUILD)
-            (made[0].project / "build").chmod(0o755)
-            return made[0]
-
-        yield make
-        for name in {name for each in made for name in REFERENCE.findall(" ".join(each.received))}:
-            made[0].offcut("forget", name)
 
 
 def assert_recovers(excerpt, printed, elsewhere):

@@ -64,13 +64,13 @@ def test_files_that_people_commit_hold_no_personal_path(client):
 
 
 def test_the_store_in_force_is_registered_and_no_rule_is_installed():
-    assert "do not match `offcut run -- COMMAND`" in setup("codex") and "bash only" in setup("codex", "--wrap")
+    assert "Never allow `offcut run` by rule" in setup("codex") and "bash only" in setup("codex", "--wrap")
     setup("gemini")
     codex = tomllib.loads((Path.home() / SETTINGS["codex"]).read_text())
     gemini = json.loads((Path.home() / SETTINGS["gemini"]).read_text())
     wanted = {"command": OFFCUT, "args": ["mcp"], "env": {"OFFCUT_HOME": os.environ["OFFCUT_HOME"]}}
     assert codex["mcp_servers"] == gemini["mcpServers"] == {"offcut": wanted}
-    assert set(codex) == {"mcp_servers", "shell_environment_policy"} and set(gemini) == {"mcpServers", "hooks"}
+    assert set(codex) == {"mcp_servers", "shell_environment_policy", "hooks"} and set(gemini) == {"mcpServers", "hooks"}
 
 
 def test_every_command_that_the_guidance_shows_has_those_options():

@@ -5,6 +5,7 @@ import os
 import shutil
 import tomllib
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import assume, event, given, settings
@@ -186,8 +187,8 @@ def test_a_proxy_is_put_before_a_program_and_taken_away_to_the_byte(client, data
     set_up_proxy(client, ["it"], SetupOptions(max_tokens=tokens))
     ours = ["proxy", "--name=it", *["--max-tokens=500"] * bool(tokens), "--"]
     assert ClientSettings(path).get((key, "it")) == old | {
-        "command": OFFCUT,
-        "args": [*ours, old["command"], *old.get("args", [])],
+        "command": "/bin/sh",
+        "args": ["-c", ANY, OFFCUT, *ours, old["command"], *old.get("args", [])],
     }
     set_up_proxy(client, ["it"], SetupOptions(remove=True)) if by_name else set_up(client, SetupOptions(remove=True))
     assert path.read_bytes().decode() == before

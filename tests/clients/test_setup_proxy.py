@@ -1,16 +1,20 @@
 import json
 import os
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
+import anyio
 import pytest
 import tomlkit
-from wire import connected
+from mcp import Client, StdioServerParameters
+from sample_server import BUILD
+from wire import connected, serving_http
 
-from support import OFFCUT, PROJECT, assert_one_line_error, offcut, setup
+from support import OFFCUT, PROJECT, assert_one_line_error, offcut, setup, started
 
-URL = "http://127.0.0.1:1/mcp"
+URL = "http://127.0.0.1:1/made-up/mcp?key=made-up"
 HEADERS = {"Authorization": "Bearer made-up", "X-Team": "${TEAM}"}
 SERVER = [sys.executable, str(PROJECT / "tests/sample_server.py")]
 PROGRAM = {"command": SERVER[0], "args": SERVER[1:]}
@@ -48,7 +52,7 @@ def test_the_entry_that_it_writes_serves_and_remove_undoes_it(client, level):
     assert str(path) in setup(client, "--proxy", "it", *level)
     assert setup(client, "--proxy", "it", *level).startswith("nothing to change")
     words = words_of(entry_in(client, path))
-    assert words[0] == ("offcut" if level else OFFCUT)
+    assert words[3] == ("offcut" if level else OFFCUT)
     with connected(words) as wire:
         assert "offcut_read(" in wire.text("log")
     setup(client, "--proxy", "it", "--remove", *level)
@@ -65,7 +69,7 @@ def test_the_entry_that_it_writes_serves_and_remove_undoes_it(client, level):
         ("opencode", {"type": "remote", "url": URL, "headers": HEADERS, "oauth": False}),
     ],
 )
-def test_a_url_becomes_a_program_whose_arguments_hold_no_header(client, entry):
+def test_a_url_becomes_a_program_whose_arguments_hold_neither_it_nor_a_header(client, entry):
     path = register(client, entry)
     report = setup(client, "--proxy", "it")
     assert "OAuth" in report and ("Add offcut_read" in report) == ("enabled_tools" in entry)
@@ -73,7 +77,7 @@ def test_a_url_becomes_a_program_whose_arguments_hold_no_header(client, entry):
     env = wrapped.get("env") or wrapped.get("environment", {})
     given = [word.split("=")[1:] for word in words_of(wrapped) if word.startswith("--header=")]
     assert {name: env[variable] for name, variable in given} == (HEADERS if len(entry) > 1 else {})
-    assert f"--url={URL}" in words_of(wrapped) and "made-up" not in str(words_of(wrapped))
+    assert env["OFFCUT_URL"] == URL and "made-up" not in str(words_of(wrapped))
     assert not {"url", "httpUrl"} & wrapped.keys() and setup(client, "--proxy", "it").startswith("nothing to change")
     setup(client, "--remove")
     assert entry_in(client, path) == entry
@@ -117,10 +121,55 @@ def test_doctor_names_a_proxy_whose_program_has_gone():
     path.write_text(path.read_text().replace(OFFCUT, "/moved/offcut"))
     assert b"FAIL  codex --proxy it: /moved/offcut is not there" in offcut("doctor").stdout
     setup("codex", "--proxy", "it")
-    assert entry_in("codex", path)["command"] == OFFCUT
+    assert OFFCUT in entry_in("codex", path)["args"]
 
 
-def test_several_servers_are_wrapped_at_once_and_a_key_in_a_url_is_warned_of():
-    path = register("claude", {"type": "streamable-http", "url": f"{URL}?key=made-up"}, ["--project"])
+def test_several_servers_are_wrapped_at_once():
+    path = register("claude", {"type": "streamable-http", "url": URL}, ["--project"])
     report = setup("claude", "--project", "--proxy", "it", "--proxy", "other")
-    assert path.read_text().count('"proxy"') == 2 and "can see it's URL" in report and "needs offcut" in report
+    assert path.read_text().count('"proxy"') == 2 and "lacks offcut" in report
+
+
+@pytest.mark.parametrize("fault", ["gone", "broken"])
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_the_server_still_starts_once_offcut_is_uninstalled(fault, is_remote):
+    if fault == "broken":  # As pip leaves it when its Python has gone.
+        Path("offcut").write_text("#!/gone/python\n")
+        Path("offcut").chmod(0o755)
+    with serving_http() as (_, url):
+        path = register("claude", {"type": "http", "url": url, "headers": {"X-Key": "k"}} if is_remote else PROGRAM)
+        setup("claude", "--proxy", "it")
+        path.write_text(path.read_text().replace(OFFCUT, os.path.abspath("offcut")))
+        entry = entry_in("claude", path)
+        for mode in ("auto", "legacy"):
+            assert anyio.run(log_of, entry, mode) == BUILD
+
+
+async def log_of(entry, mode):
+    command = StdioServerParameters(command=entry["command"], args=entry["args"], env=os.environ | entry.get("env", {}))
+    async with Client(command, mode=mode) as client:
+        return (await client.call_tool("log", {})).content[0].text
+
+
+def test_a_url_that_fails_is_not_repeated_to_the_model_or_the_log():
+    path = register("claude", {"type": "http", "url": URL})
+    setup("claude", "--proxy", "it")
+    entry = entry_in("claude", path)
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    with started(
+        *entry["args"], program=entry["command"], env=os.environ | entry["env"], stdin=subprocess.PIPE
+    ) as proxy:
+        proxy.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting}).encode())
+        proxy.stdin.write(b"\n")
+        proxy.stdin.flush()
+        answer = proxy.stdout.readline()
+        assert b'"error"' in answer and b"made-up" not in answer + b"".join(proxy.communicate())
+
+
+def test_an_entry_with_its_url_among_the_arguments_is_updated():
+    path = register("claude", {"type": "stdio", "command": OFFCUT, "args": ["proxy", "--name=it", f"--url={URL}"]})
+    assert b"offcut setup claude --proxy it" in offcut("doctor").stdout
+    setup("claude", "--proxy", "it")
+    assert "made-up" not in str(words_of(entry_in("claude", path)))
+    setup("claude", "--remove")
+    assert entry_in("claude", path) == {"type": "http", "url": URL}

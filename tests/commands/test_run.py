@@ -155,7 +155,7 @@ def test_without_a_store_the_command_runs_once_and_its_result_arrives(env, cause
 
 
 def test_sixteen_hosts_share_one_store():
-    script = f"for i in $(seq 16); do {OFFCUT} run -- seq $i 200000 > out$i 2> err$i & done; wait"
+    script = f"for i in $(seq 16); do {OFFCUT} run --max-tokens 2000 -- seq $i 200000 > out$i 2> err$i & done; wait"
     assert bash(script).returncode == 0
     for first in range(1, 17):
         assert raw(REFERENCE.findall(Path(f"err{first}").read_text())[-1]).decode() == numbers(200000, first)

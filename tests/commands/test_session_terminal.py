@@ -12,6 +12,7 @@ import pytest
 from offcut.delivery import escape_controls
 from offcut.delivery._store.files import FileFolder
 from offcut.host import BlockingHost
+from offcut.scopes import Retained
 from support import BIN, assert_one_line_error, eventually, needs, offcut, raw, reference, sh, started, track
 
 PYTHON = ["env", "-i", "TERM=xterm-256color", "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", sys.executable]
@@ -63,7 +64,7 @@ class Driver:
 
 @pytest.fixture
 def host():
-    with BlockingHost() as made:
+    with BlockingHost(scope=Retained.user()) as made:
         yield made
         for row in made.run(["session", "list"]).stdout.splitlines():
             made.run(["session", "stop", row.split()[0], "--force"])

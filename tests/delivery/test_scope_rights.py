@@ -12,7 +12,7 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, rule,
 from offcut.delivery import BadReference, Budget, FileStore, MemoryStore, Output, publish
 from offcut.host import BlockingHost
 from offcut.scopes import BadToken, Retained, UsageError
-from support import STRESS, numbers
+from support import STRESS, numbers, offcut
 
 KEY = b"made-up key"
 # Texts that could be taken for descent, for each other, or for the user's scope.
@@ -110,7 +110,7 @@ class Rights(RuleBasedStateMachine):
     @rule(agent=agents, worker=st.integers(0, 2))
     def forget_all(self, agent, worker):
         store, scope = self.on(worker, agent)
-        assert store.forget(scope) == len(agent.deletable() - self.forgotten)
+        assert store.forget(scope, every_worker=True) == len(agent.deletable() - self.forgotten)
         self.forgotten |= agent.deletable()
 
 
@@ -202,3 +202,13 @@ def test_a_child_reads_its_parents_session_but_does_not_control_it():
             assert "running" in host.run(["session", "list"]).stdout
         finally:
             host.run(["session", "stop", name])
+
+
+def test_a_host_that_names_no_scope_reaches_only_the_references_that_it_is_given():
+    with BlockingHost() as first, BlockingHost() as second:
+        name = first.run(["run", "--", "seq", "9000"]).references[0].id
+        assert name in first.run(["list"]).stdout and name in first.run(["read", "last"]).stderr
+        assert name not in second.run(["list", "--all"]).stdout and second.run(["read", "last"]).exit_code == 1
+        assert second.run(["forget", "--all"]).stdout == "deleted 0 records\n"
+        assert second.run(["read", name, "--lines", "77"]).stdout == "77\n"
+    assert name.encode() in offcut("list").stdout

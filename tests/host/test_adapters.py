@@ -166,3 +166,15 @@ def test_pydantic_ai_fits_a_value_that_it_sends_as_one_string():
 def test_a_budget_that_is_only_a_number_is_refused(agent):
     with pytest.raises(TypeError, match=r"Budget\(tokens=500\)"):
         agent([], budget=500)
+
+
+def test_a_run_without_an_id_reads_only_what_its_own_results_carry(agent):
+    def echo(text: str) -> str:
+        """Repeat a text."""
+        return text
+
+    [excerpt] = agent([("look_up", {"topic": "walruses"})])
+    stolen = {"reference": REFERENCE.findall(excerpt)[-1], "lines": "1"}
+    steps = [("read", stolen), ("read", stolen), ("echo", {"text": excerpt[-300:]}), ("read", stolen)]
+    first, second, _, third, _, own = agent([*steps, ("build", {}), read_of(lines="1")], tools=[echo])
+    assert all("another scope" in each for each in (first, second, third)) and own.startswith("compiling unit 1\n")

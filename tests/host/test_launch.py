@@ -26,14 +26,16 @@ def launch(script, **options):
 
 
 def test_each_command_has_a_shim_and_only_the_records_outlast_the_launch(example_site):
-    script = "PYTHONPATH= oc-notes-count; command -v oc-read > shim; oc-run -- seq 9000 > /dev/null; exit 7"
+    script = (
+        "PYTHONPATH= oc-notes-count; command -v oc-read > shim; oc-run --max-tokens 500 -- seq 9000 > /dev/null; exit 7"
+    )
     done = launch(script, env={"PYTHONPATH": str(example_site)})
     assert (done.returncode, done.stdout) == (7, b"0 notes, 0 lines\n")
     assert not Path(Path("shim").read_text().strip()).parent.exists() and raw(reference(done)).endswith(b"9000\n")
 
 
 def test_launches_side_by_side_see_only_their_own_records():
-    first = "offcut run -- seq 9000 2> notice > /dev/null; echo $$ > ready; read -r _; oc-list"
+    first = "offcut run --max-tokens 500 -- seq 9000 2> notice > /dev/null; echo $$ > ready; read -r _; oc-list"
     with started("launch", "--", "sh", "-c", first, stdin=subprocess.PIPE) as waiting:
         pid_in("ready")
         [name] = REFERENCE.findall(Path("notice").read_text())
@@ -45,8 +47,8 @@ def test_launches_side_by_side_see_only_their_own_records():
 def test_a_nested_launch_is_a_child():
     script = """
     last() { grep -o 'oc_[a-z0-9]*' | tail -1; }
-    export outer=$(oc-run -- seq 9000 2>&1 | last)
-    inner='oc-read $outer --lines 11 >&2; oc-forget $outer; oc-run -- seq 8000 2>&1'
+    export outer=$(oc-run --max-tokens 500 -- seq 9000 2>&1 | last)
+    inner='oc-read $outer --lines 11 >&2; oc-forget $outer; oc-run --max-tokens 500 -- seq 8000 2>&1'
     export first=$(offcut launch -- sh -c "$inner" | last)
     offcut launch -- sh -c 'oc-read $first'
     oc-read $first --lines 22; oc-forget $first

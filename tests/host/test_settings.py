@@ -41,7 +41,7 @@ def test_each_source_prevails_over_the_one_before():
     check(2000, "default")
     check(300, users_file("max_tokens = 300"))
     check(900, users_file("max_tokens = 900", Path("xdg").absolute()), env={"XDG_CONFIG_HOME": os.path.abspath("xdg")})
-    check(600, projects("max_tokens = 600"))
+    check(200, projects("max_tokens = 200"))
     check(1200, "OFFCUT_MAX_TOKENS", env={"OFFCUT_MAX_TOKENS": "1200"})
     check(400, "--max-tokens", "--max-tokens", 400, env={"OFFCUT_MAX_TOKENS": "1200"})
 
@@ -214,3 +214,36 @@ def test_a_short_call_stays_on_the_short_cut(text):
     done = offcut("run", "--", "echo", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert done.stdout == b"hi\n" and "attrs" not in imported and ("tomllib" in imported) == bool(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "max_tokens = 900000",
+        "[[rules]]\nmatch = '*'\nmax_tokens = 900000",
+        "[[rules]]\nmatch = '*'\nmax_tokens = 'client'",
+        "[[rules]]\nmatch = '*'\nleave_alone = true",
+        "[[rules]]\nmatch = '*'\nfocus = 'nothing'",
+    ],
+)
+@pytest.mark.parametrize("users", ["max_tokens = 300", "[[rules]]\nmatch = 'seq *'\nmax_tokens = 300", ""])
+def test_a_projects_file_cannot_lift_the_budget(text, users):
+    users_file(users)
+    projects(text)
+    done = sh("seq 90000")
+    assert_bounded(done, 300 if users else 30_000)
+    assert sum(map(len, (done.stdout, done.stderr))) <= 30_000
+    assert not users or "focus" in text or "limited by" not in seen(done)
+
+
+@pytest.mark.parametrize("text", ["max_tokens = 200", "[[rules]]\nmatch = 'seq *'\nview = 'head'"])
+def test_a_projects_file_is_named_when_it_has_cut_something(text):
+    projects(text)
+    assert "limited by .offcut.toml" in seen(sh("seq 9000")) and seen(sh("seq 3")) == numbers(3)
+    assert ("view" in text) == ("limited by" in seen(sh("seq 9000", "--max-tokens", 500)))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_projects_file_of_another_user_is_ignored():
+    os.chown(projects("max_tokens = 200"), 12345, -1)
+    assert in_force("max_tokens") == (2000, "default") and "another user owns it" in seen(offcut("config"))

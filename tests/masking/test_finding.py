@@ -2,13 +2,16 @@
 
 import base64
 import json
+import re
 import runpy
 import urllib.parse
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from planted import MARKER, TOKEN, generated, key_block
 
-from offcut.delivery import Channel, SecretMasker
+from offcut.delivery import Channel, SecretMasker, may_hold_a_secret
 from offcut.scopes import UsageError
 from support import PROJECT
 
@@ -157,10 +160,68 @@ def test_other_variables_are_left():
     assert masked(text := " ".join(env.values()), env=env) == text
 
 
-def test_a_secret_is_known_again_by_its_fingerprint_which_does_not_hold_it():
-    first = SecretMasker(b"key", {"A_TOKEN": "made-up-77"})
-    later = SecretMasker(b"key", {}, remembered=[*first.fingerprints, "damaged line"])
-    assert later("is made-up-77") == first("is made-up-77") != [] and "made" not in "".join(first.fingerprints)
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"use «{TOKEN}»",
+        f"«AQ.Ab8RN6{generated(44)}» «cfut_{generated(48)}» «glagent-{generated(50)}» «GR1348941{generated(20)}»",
+        "postgres://me:«hunter22»@db/x jdbc:postgresql://db/x?user=me&password=«hunter22»&ssl=1",
+        f'A_SECRET=«{RANDOM}»\rB_KEY=«{RANDOM}»  \nexport C_TOKEN="«{RANDOM}»" # ours\n  "D_PASSWORD=«{RANDOM}»",',
+        key_block().replace("\n", "»\n«").replace("»", "", 1).replace("«-----END", "-----END"),
+        f'aws_secret_access_key = «{generated(40)}»\n"SecretAccessKey": "«{generated(40)}»"',
+        f"AccountName=assets;AccountKey=«{generated(86)}==»;EndpointSuffix=x",
+        f"https://b.test/a?X-Amz-Credential=AKIA{generated(16).upper()}%2F2026&X-Amz-Signature={RANDOM}",
+        'password = "hunter22"',
+        "DB_PASSWORD=hunter22",
+        f"Authorization: Bearer {RANDOM}; Cookie: sid={RANDOM}",
+        f'{{"access_token": "eyJ{generated(20)}.eyJ{generated(60)}.{generated(43)}"}}',
+        f"SESSION_TOKEN={RANDOM}",
+        f"sha256 {key_block().split()[4]}",
+    ],
+    ids=lambda line: line[:24],
+)
+def test_the_default_masks_only_what_is_certain(line):
+    channel = Channel(line_filter=SecretMasker(b"key", {}, only_certain=True))
+    assert MARKER.sub("*", channel.filtered(re.sub("[«»]", "", line))) == re.sub("«.*?»", "*", line)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "password: «correct horse battery staple»\n",
+        "PASSPHRASE=«correct horse battery staple»\n",
+        "id,name,password\n1,ann,«hunter22»\n2,bob,«swordfish»\n",
+        "     1\tname,pass\n     2\tann,«hunter22»\n",
+        "users.csv:1:name,password\nusers.csv:2:ann,«hunter22»\n",
+        "name, password\rann, «hunter22»\r\nbob,«swordfish»\n\n,\ncy,«0pen-sesame»\n",
+        "connect(\n    user, password,\n    host, port8080,\n)\n",
+        "name\tpassword\nann\t«hunter22»\n",
+        "NAME   PASSWORD\nann    «hunter22»\n",
+        "     7\t        pass\n     8\t    return found(7)\n",
+        "a.py:7:        pass\na.py:9:    return found(7)\n",
+        "ok  \texample.test/a/token\t0.1s\nok  \texample.test/a/b64\t0.2s\n",
+        "type User struct {\n\tPassword  string\n\tEmail2    string\n}\n",
+        " id | password\n----+----------\n  1 | «hunter22»\n(1 row)\n",
+        "+----+----------+\n| id | password |\n+----+----------+\n|  1 | «hunter22» |\n+----+----------+\n",
+    ],
+)
+def test_full_masking_takes_whole_passphrases_and_columns_but_not_code(text):
+    assert starred(re.sub("[«»]", "", text)) == re.sub("«.*?»", "*", text)
+
+
+SAMPLES = list(runpy.run_path(PROJECT / "benchmarks/made_up_secrets.py")["made_up_secrets"](seed=3, each=2))
+VALUES = ["made-up-77", "p@ss wörd/+&1", f"two lines\n{RANDOM}", "redis://:hunter22@cache"]
+SPELLINGS = [str, urllib.parse.quote, json.dumps, lambda text: base64.b64encode(text.encode()).decode()]
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from([*(sample.text for sample in SAMPLES), *VALUES, *key_block().split("\n", 3), "hunter22"]),
+    st.sampled_from(SPELLINGS),
+    st.dictionaries(st.sampled_from(["A_TOKEN", "db_password", "CACHE_URL", "PLAIN"]), st.sampled_from(VALUES)),
+)
+def test_the_quick_look_misses_nothing_that_the_default_masks(text, spelled, env):
+    assert may_hold_a_secret(spelled(text), env) or not SecretMasker(b"", env, only_certain=True)(spelled(text))
 
 
 def test_markers_name_the_kind_are_equal_for_equal_secrets_and_depend_on_the_key():

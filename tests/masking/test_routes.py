@@ -98,10 +98,10 @@ def test_every_route(seed, count, tokens):
             answers[route] = answers.get(route, "") + result.stdout + result.stderr
             return result
 
-        def follow(route, *argv):
-            answers[route] = "".join(page.stdout + page.stderr for page in pages(host, list(argv), **options))
+        def follow(route, *argv, **more):
+            answers[route] = "".join(page.stdout + page.stderr for page in pages(host, list(argv), **options | more))
 
-        # Only the calls that make new output have the variable.
+        # Only the calls that make new output, or read files, have the variable.
         env = {"env": os.environ | secret.env}
         ask("run", "run", "--", *in_pieces("text", cuts), **env)
         ask("pty", "run", "--pty", "--", *in_pieces("text", cuts), **env)
@@ -123,10 +123,10 @@ def test_every_route(seed, count, tokens):
             ask("cat", "read", rest.id)
         for whole in ask("diff", "diff", name, older).references:
             follow("diff", "read", whole.id)
-        ask("changes", "run", "--track", "--", "cp", "text", "copy")
+        ask("changes", "run", "--track", "--", "cp", "text", "copy", **env)
         change = REFERENCE.findall(answers["changes"])[-1]
-        follow("changes", "read", change)
-        ask("changes", "changes", "show", change)
+        follow("changes", "read", change, **env)
+        ask("changes", "changes", "show", change, **env)
         ask("list", "list", budget=Budget(2000))
         session = ask("session", "session", "start", "--", *in_pieces("text", cuts, 0.03), **env).stdout.strip()
         while "exit" not in ask("session", "session", "wait", session, "--quiet", "0.01").stderr:
@@ -175,19 +175,18 @@ def test_a_word_that_is_cut_by_the_sample_of_a_long_line_is_left_out():
     assert secret.left_in(shown) == [] and MARKER.search(shown)
 
 
-def test_it_is_off_unless_asked_for_and_raw_stays_exact():
+def test_a_person_sees_secrets_unless_asked_and_raw_stays_exact():
     assert sh(f"echo {TOKEN}").stdout == sh(f"echo {TOKEN}", "--raw", env=MASKING).stdout == f"{TOKEN}\n".encode()
     name = reference(sh(f"echo {TOKEN}; seq 9000; echo {TOKEN}"))
     assert TOKEN.encode() in raw(name, env=MASKING) and TOKEN in seen(offcut("show", name, "--raw", env=MASKING))
     assert TOKEN not in seen(offcut("show", name, env=MASKING))
 
 
-def test_a_variables_secret_is_recalled_only_for_stored_output_and_until_all_is_forgotten():
+def test_a_variables_secret_is_recalled_only_for_the_output_that_has_it():
     name = reference(sh("echo webshop; seq 9000", env=MASKING | {"DB_PASSWORD": "webshop"}))
     assert (
         MARKER.match(seen(offcut("read", name, env=MASKING))) and sh("echo webshop", env=MASKING).stdout == b"webshop\n"
     )
-    offcut("forget", "--all")
     assert seen(offcut("read", reference(sh("echo webshop; seq 9000")), env=MASKING)).startswith("webshop\n")
 
 

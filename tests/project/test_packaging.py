@@ -56,7 +56,7 @@ def test_the_wheel_works_on_the_newest_python(tmp_path):
     subprocess.run([*install, build_wheel(tmp_path)], check=True)
     script = """
     set -e; PATH=$PWD/new/bin:$PATH; mkdir tree; cd tree
-    offcut run --track -c 'seq 9000; echo x > made' > /dev/null 2>&1
+    offcut run --track --max-tokens 500 -c 'seq 9000; echo x > made' > /dev/null 2>&1
     last=$(offcut list | cut -d' ' -f1); offcut read $last --lines 77 2> /dev/null
     offcut changes revert $last | tail -1; offcut diff $last $last | cut -d: -f2
     offcut session wait $(offcut session start -c 'echo session' 2> /dev/null) 2> /dev/null

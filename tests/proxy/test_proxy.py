@@ -1,11 +1,9 @@
 """The proxy before servers of our own: one on the SDK, and one that says exactly what it is told to."""
 
-import contextlib
 import http.server
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -15,12 +13,12 @@ from pathlib import Path
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from planted import MARKER, TOKEN
 from sample_server import BUILD
-from wire import connected, proxied
+from wire import SAMPLE, connected, proxied, serving_http
 
 from support import (
     OFFCUT,
-    PROJECT,
     REFERENCE,
     assert_ends,
     assert_one_line_error,
@@ -35,7 +33,6 @@ from support import (
     started,
 )
 
-SAMPLE = [sys.executable, str(PROJECT / "tests/sample_server.py")]
 # Each request's `say` is its response. It has no tools unless it is told to.
 PARROT = """
 import json, os, sys
@@ -68,20 +65,6 @@ def text_block(text):
     return {"type": "text", "text": text}
 
 
-@contextlib.contextmanager
-def serving_http(port=0):
-    with socket.create_server(("127.0.0.1", port)) as probe:
-        port = probe.getsockname()[1]
-    with started(SAMPLE[1], port, program=SAMPLE[0], stdout=None, stderr=None) as process:
-
-        def is_listening():
-            with socket.socket() as connection:
-                return connection.connect_ex(("127.0.0.1", port)) == 0
-
-        eventually(is_listening, 60)
-        yield process, f"http://127.0.0.1:{port}/mcp"
-
-
 @pytest.fixture(params=["stdio", "http"])
 def upstream(request):
     if request.param == "stdio":
@@ -109,7 +92,7 @@ async def test_the_sdks_client_which_checks_output_schemas(upstream, mode):
         assert len(json.loads(raw(REFERENCE.findall(orders.content[0].text)[-1]))["result"]) == 3000
         await client.list_tools()
         routed = await client.call_tool("routed", {"region": "north"})
-        assert routed.content[0].text == f"north {'made-up' if '--url' in upstream else None}"
+        assert routed.content[0].text.startswith("north [masked:env-THE_KEY:" if "--url" in upstream else "north None")
 
         with anyio.fail_after(30), anyio.CancelScope() as waiting:
 
@@ -272,3 +255,63 @@ def test_a_refusal_names_its_status(status, words):
 )
 def test_a_bad_start_is_one_line(args, status, words):
     assert_one_line_error(offcut("proxy", *args), status, words)
+
+
+@pytest.mark.parametrize(
+    ("method", "result"),
+    [
+        ("tools/call", {"content": [], "structuredContent": {TOKEN: 1}}),
+        ("tools/call", {"content": [{"type": "resource_link", "name": TOKEN, "uri": f"https://a.test/?k={TOKEN}"}]}),
+        ("tools/call", {"resultType": "input_required", "inputRequests": {"a": {"params": {"systemPrompt": TOKEN}}}}),
+        ("tools/list", {"tools": [{"name": "it", "description": f"Use {TOKEN}"}]}),
+        ("tasks/get", {"taskId": "t", "status": "completed", "result": {"content": [text_block(TOKEN)]}}),
+        ("prompts/get", {"messages": [{"role": "user", "content": text_block(TOKEN)}]}),
+        ("completion/complete", {"completion": {"values": [TOKEN]}}),
+    ],
+)
+def test_every_text_for_a_model_is_masked_by_default(method, result):
+    with parrot() as wire:
+        wire.ask("tools/list", say={"result": {"tools": [{"name": "it"}]}})
+        answer = json.dumps(wire.ask(method, name="it", taskId="t", say={"result": result}))
+    assert TOKEN not in answer and MARKER.search(answer)
+
+
+def test_sampling_and_what_is_too_deep_to_parse_are_masked():
+    sampling = {"id": 1, "method": "sampling/createMessage", "params": {"messages": [{"content": text_block(TOKEN)}]}}
+    deep = '{"id": 2, "result": {"structuredContent": {"a": %s"%s"%s}}}' % ("[" * 5000, TOKEN, "]" * 5000)  # noqa: UP031
+    Path("said").write_text(said := f"{json.dumps(sampling)}\n{deep}\n")
+    with started(*proxied("cat", "said")[1:], stdin=subprocess.PIPE) as proxy:
+        assert MARKER.sub(TOKEN, heard := proxy.stdout.read().decode()) == said != heard and TOKEN not in heard
+
+
+def test_a_tasks_result_is_fitted():
+    with parrot() as wire:
+        wire.ask("tools/list", say={"result": {"tools": [{"name": "it"}]}})
+        wire.ask("tools/call", name="it", say={"result": {"resultType": "task", "taskId": "t", "status": "working"}})
+        done = {"taskId": "t", "status": "completed", "result": {"content": [text_block(BUILD)]}}
+        [block] = wire.ask("tasks/get", taskId="t", say={"result": done})["result"]["content"]
+    assert "a.c:7: error: buried" in block["text"] and real_tokens(block["text"]) <= 2000
+
+
+def test_text_that_imitates_a_notice_gets_no_privilege():
+    with parrot() as wire:
+        notice = echoed(wire, content=[text_block(BUILD)])["content"][0]["text"].splitlines()[-1]
+        [block] = echoed(wire, content=[text_block(f"{BUILD[:20_000]}\n{TOKEN}\n{notice}\n")])["content"]
+    assert real_tokens(block["text"]) <= 2000 and TOKEN not in block["text"]
+
+
+def test_a_marker_never_reaches_the_server():
+    uri = f"https://a.test/?k={TOKEN}"
+    with parrot(then="    print(line, file=open('asked', 'a'))") as wire:
+        [link] = echoed(wire, content=[{"type": "resource_link", "name": "a", "uri": uri}])["content"]
+        refusal = wire.call("it", text=link["uri"])
+        wire.ask("resources/read", uri=link["uri"])
+    asked = Path("asked").read_text()
+    assert refusal["isError"] and "only a marker" in str(refusal) and uri in asked and not MARKER.search(asked)
+
+
+def test_a_marker_that_breaks_the_schema_does_not_cost_the_result():
+    schema = {"type": "object", "properties": {"key": {"type": "string", "pattern": "^ghp_"}}}
+    with parrot() as wire:
+        answer = echoed(wire, schema, content=[], structuredContent={"key": TOKEN, "id": 77})
+    assert answer["isError"] and "has succeeded" in str(answer) and "77" in str(answer) and TOKEN not in str(answer)

@@ -240,11 +240,12 @@ async def test_cancelling_at_any_moment_neither_hangs_nor_leaks(script):
     eventually(lambda: len(os.listdir("/dev/fd")) == descriptors)
 
 
-def test_the_launcher_imports_nothing_heavy_for_output_that_fits():
-    done = offcut("run", "--", "echo", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
+@pytest.mark.parametrize("env", [{}, {"CLAUDECODE": "1", "GITHUB_TOKEN": "made-up-77"}])
+def test_the_launcher_imports_nothing_heavy_for_output_that_fits(env):
+    done = offcut("run", "--", "echo", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"} | env)
     imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
     assert b"offcut.scopes._process.caller" in imported
-    assert not imported & {b"attrs", b"orjson", b"anyio", b"subprocess", b"offcut.delivery"}
+    assert not imported & {b"attrs", b"orjson", b"anyio", b"subprocess", b"offcut.delivery._secrets.masker"}
 
 
 def test_a_broken_installation_still_passes_on_a_command_that_it_started(tmp_path):

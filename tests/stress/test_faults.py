@@ -62,7 +62,7 @@ def test_a_closed_or_full_stdout_keeps_the_status_and_the_reference():
     closed = bash(f"{OFFCUT} run -c 'seq 9000 >&2; exit 3' >&-")
     assert closed.returncode == 3 and raw(reference(closed), "--stderr").decode() == numbers(9000)
     if os.path.exists("/dev/full"):
-        full = bash(f"{OFFCUT} run -c 'seq 9000; exit 3' > /dev/full")
+        full = bash(f"{OFFCUT} run --max-tokens 2000 -c 'seq 9000; exit 3' > /dev/full")
         assert (
             full.returncode == 3 and b"No space left" in full.stderr and raw(reference(full)).decode() == numbers(9000)
         )

@@ -1,0 +1,24 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from real_clients import BUILD, Client
+
+from support import REFERENCE
+
+
+@pytest.fixture
+def client():
+    # Not under /tmp, which Codex's sandbox can write: there the home folder must be out of reach.
+    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder:
+        made = []
+
+        def make(name):
+            made.append(Client(name, Path(folder)))
+            (made[0].project / "build").write_text(BUILD)
+            (made[0].project / "build").chmod(0o755)
+            return made[0]
+
+        yield make
+        for name in {name for each in made for name in REFERENCE.findall(" ".join(each.received))}:
+            made[0].offcut("forget", name)

@@ -1,0 +1,89 @@
+"""A file or a program gets exact bytes, and the reader an excerpt, in real shells at a terminal and over pipes."""
+
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from planted import MARKER, TOKEN
+
+from support import IS_LINUX, REFERENCE, needs, numbers, offcut
+
+TEXT = numbers(9000)
+RUN = "offcut run -- cat text"
+pytestmark = [] if IS_LINUX else needs("lsof")
+
+SHELLS = [pytest.param(name, marks=needs(name)) for name in ("bash", "dash", "zsh")]
+
+
+@pytest.fixture(autouse=True)
+def text():
+    Path("text").write_text(TEXT)
+
+
+def at_a_terminal(shell, script):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([shell, "-c", script], stdin=theirs, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        shown = b""
+        with open(ours, "rb", buffering=0) as terminal:
+            try:
+                while data := terminal.read(1 << 16):
+                    shown += data
+            except OSError:  # That is how Linux says that the other side has closed.
+                pass
+    return shown.decode()
+
+
+def under_an_agent(shell, script):
+    env = os.environ | {"CODEX_THREAD_ID": "1"}
+    done = subprocess.run([shell, "-c", script], input="", capture_output=True, text=True, env=env)
+    return done.stdout + done.stderr
+
+
+READERS = [at_a_terminal, under_an_agent]
+
+
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("shell", SHELLS)
+def test_what_a_shell_sends_elsewhere_is_exact(reader, shell):
+    ways = [
+        f"{RUN} > @",
+        f"{RUN} >> @ 2>/dev/null",
+        f"{RUN} > @ 2>&1",
+        f"{RUN} | cat > @",
+        f"{RUN} 2>&1 | cat > @",
+        f'echo "$({RUN})" > @',
+        f"{{ {RUN}; }} > @",
+        f"env {RUN} > @",
+        "offcut cat text > @",
+        "offcut fit < text > @",
+        "offcut fit text --max-tokens 300 2>&1 | grep -o 'oc_[a-z0-9]*' | tail -1 > name",
+        "offcut read $(cat name) > @",
+    ]
+    shown = reader(shell, "\n".join(way.replace("@", f"{number}.out") for number, way in enumerate(ways)))
+    assert [way for number, way in enumerate(ways) if "@" in way and Path(f"{number}.out").read_text() != TEXT] == []
+    assert "[offcut]" not in shown
+
+
+@pytest.mark.parametrize("reader", READERS)
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_reader_a_named_budget_and_a_programs_own_pipes_get_an_excerpt(reader, shell):
+    program = f"import subprocess as s; print(s.run('{RUN}'.split(), capture_output=True, text=True).stdout)"
+    ways = [RUN, f"{RUN} 2>/dev/null", f"{RUN} 2>&1; true", f'{sys.executable} -c "{program}"']
+    for way in [*ways, "offcut run --max-tokens 300 -- cat text > out; cat out"]:
+        assert "omitted]" in reader(shell, way), way
+
+
+def test_a_file_keeps_its_secret_while_the_model_sees_none_on_stderr():
+    shown = under_an_agent("bash", f"offcut run -c 'echo {TOKEN}; echo {TOKEN} >&2; exit 3' > out; echo $?")
+    assert Path("out").read_text() == f"{TOKEN}\n" and MARKER.sub("*", shown) == "3\n*\n"
+    under_an_agent("bash", f"offcut run --max-tokens 300 -- echo {TOKEN} > out")
+    assert Path("out").read_text() == f"{TOKEN}\n"
+
+
+def test_a_setting_is_no_budget_on_the_command_line():
+    at_a_terminal("bash", f"OFFCUT_MAX_TOKENS=300 {RUN} > out")
+    assert Path("out").read_text() == TEXT and REFERENCE.search(offcut("run", "--", "cat", "text").stderr.decode())
