@@ -75,6 +75,12 @@ class Change(NamedTuple):
             [ChangedPath(path, _version(old), _version(new), *rest) for path, old, new, *rest in entries], unseen
         )
 
+    def object_names(self, store: Store) -> set[str]:
+        """Those of all the objects that it takes to show, revert or apply it."""
+        differing = self._compare(store, ["-t", "-z", "--no-renames"]).split("\0")[:-1:2]
+        names = {name for details in differing for name in details.split()[2:4]}
+        return {*names, self.before, self.after, self.findings_blob} - {"", "0" * len(self.before)}
+
     def render(self, store: Store) -> str:
         """A patch or a table, after a line for each thing that git cannot show."""
         form = ["--stat=100,70", "--summary"] if self.stat else ["-p"]

@@ -131,6 +131,7 @@ class Changes:
             replay = Replay(snapshots.tree, entries, change.covers, contents)
             if not replay.conflicts and not dry_run:
                 transaction = Transaction(snapshots.tree, replay.steps.values(), contents)
+                self._sync(reference, change, snapshots)
                 # Having asked, we are waited for from here on.
                 request.cancellation.raise_if_stopped("changes: timed out; nothing was changed")
                 run_with_note(transaction, snapshots, change, verb, reference)
@@ -143,6 +144,14 @@ class Changes:
             lines = _account(done, change, entries, replay, left)
         warning = self._interruptions(change.tree, request)
         return plan_report("".join(map(one_line, lines)), int(bool(replay.conflicts)), warning, request.budget)
+
+    def _sync(self, reference: str, change: Change, snapshots: Snapshots) -> None:
+        """A replay may remove the last other copy of a file. Only the snapshot and its record can bring that back."""
+        try:
+            snapshots.objects.sync(change.object_names(self._store))
+            self._store.sync(reference)
+        except OSError as error:
+            raise OffcutError(f"changes: cannot sync the snapshot: {error.strerror}; nothing was changed") from None
 
 
 def _account(

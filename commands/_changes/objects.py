@@ -5,6 +5,7 @@ git could do it, but it maps a whole file into memory, and one file that shrinks
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import stat
@@ -12,6 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from ...scopes import sync
 from .entries import Version
 
 _FOLDER_MODE = b"40000"
@@ -51,6 +53,15 @@ class Objects:
         """About `size` bytes of an object that we wrote."""
         with open(f"{self._folder}/{name[:2]}/{name[2:]}", "rb") as file:
             return zlib.decompressobj().decompress(file.read(size), size).partition(b"\0")[2]
+
+    def sync(self, names: Iterable[str]) -> None:
+        """Wait until these are on the disk, with all that git needs to find them. Raises `OSError`."""
+        repository = Path(self._folder).parent
+        files = [Path(self._folder, name[:2], name[2:]) for name in names]
+        own_files = [repository / name for name in ("HEAD", "config", "refs", "objects")]
+        for path in (*files, *{file.parent for file in files}, *own_files, repository, *repository.parents[:2]):
+            with contextlib.suppress(FileNotFoundError):  # git knows the empty tree without an object.
+                sync(path)
 
     def write_tree(self, files: Mapping[str, Version]) -> str:
         """A tree of these files, by their paths."""

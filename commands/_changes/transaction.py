@@ -2,7 +2,8 @@
 
 Every new file is written beside its place first, and every old one keeps a second name until the end, so an error
 is undone by renaming. Signals wait. A process that is killed outright leaves each file wholly old or wholly new,
-and the same command finishes the work.
+and the same command finishes the work. The same holds after a power cut, since each new file is synced before it
+takes its place.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import stat
 from collections.abc import Callable, Collection, Generator
 from pathlib import Path
 
-from ...scopes import OffcutError
+from ...scopes import OffcutError, sync
 from .contents import Contents
 from .disk import folded, identity, look_at
 from .entries import UNKNOWN_OWNER, Version, parents
@@ -54,6 +55,9 @@ class Transaction:
             self._each(self._folders, self._create_folder)
             self._each(self._files, self._place_file)
             self._undo.pop_all()
+        for folder in {"", *(folder for step in self._files if step.wanted for folder in parents(step.path))}:
+            with contextlib.suppress(OSError):  # The work is done, and the old content is safe.
+                sync(self._tree / folder)
         remove_temporary_files(self._tree, self.temporary_paths)
         for step in reversed(self._folders):  # Last, since it may make a folder read-only.
             if step.wanted:
@@ -93,6 +97,8 @@ class Transaction:
             mode = stat.S_IMODE(step.wanted.mode) if step.wanted.owner == UNKNOWN_OWNER else 0o600
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                 file.writelines(content)
+                file.flush()
+                os.fsync(file.fileno())
             if step.current and not step.current.is_link and step.wanted.owner != UNKNOWN_OWNER:
                 with contextlib.suppress(OSError):
                     shutil.copystat(place, draft)  # For its extended attributes, which access lists are among.

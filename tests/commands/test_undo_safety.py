@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from offcut.host import BlockingHost
 from support import (
     OFFCUT,
     WITHOUT_PRIVILEGES,
@@ -305,3 +306,32 @@ def test_a_change_of_format_1_is_reverted_as_far_as_it_can_be_shown(released):
     assert b"1 file changed" in sh("echo > later", "--track").stderr
     assert "left env: an earlier Offcut" in revert(name)
     assert sorted(os.listdir()) == [".gitignore", "a", "b", "env", "gone", "later"] and Path("a").read_text() == "old\n"
+
+
+@linux_only
+@pytest.mark.parametrize("verb", ["revert", "apply"])
+def test_the_new_content_and_the_only_copy_of_the_old_are_synced_before_a_file_is_replaced(verb, monkeypatch):
+    bash("git init -q; echo old > file")
+    name = track("echo new > file")
+    if verb == "apply":
+        offcut("changes", "revert", name)
+    doomed = bash("git hash-object file", text=True).stdout.strip()
+    synced, synced_by_then = [], []
+
+    def fsync(fd, own=os.fsync):
+        synced.append(os.readlink(f"/proc/self/fd/{fd}"))
+        own(fd)
+
+    def replace(draft, place, own=os.replace, **folders):
+        if os.path.basename(place) == "file":
+            synced_by_then.append((os.path.basename(draft), " ".join(synced)))
+        own(draft, place, **folders)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(os, "replace", replace)
+    monkeypatch.setattr(os, "rename", replace)
+    with BlockingHost() as host:
+        assert host.run(["changes", verb, name]).exit_code == 0
+    [(draft, paths)] = synced_by_then
+    assert draft in paths and f"{doomed[:2]}/{doomed[2:]}" in paths and f"records/{name}/" in paths
+    assert synced[-1] == os.getcwd()
