@@ -1,14 +1,16 @@
 """How many made-up secrets are masked, and how many lines of real output are changed.
 
-    python benchmarks/masking.py [--seed N] [--show] [FOLDER...]
+    python benchmarks/masking.py [--full] [--seed N] [--show] [FOLDER...]
 
 A secret counts as masked only if no eight of its characters in a row are left, beyond those that the rest of its text
 has too. Each FOLDER holds labelled logs or outputs. --show prints what was missed, and what was changed.
+It measures the default settings, or with --full those of `mask_secrets = true`.
 """
 
 import argparse
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from corpus import read_corpus
@@ -17,19 +19,19 @@ from made_up_secrets import MadeUp, made_up_secrets
 from offcut.delivery import Channel, SecretMasker, to_text
 
 FRAGMENT = 8
-masked = Channel(line_filter=SecretMasker(b"benchmark", {})).filtered
+Masking = Callable[[str], str]
 
 
-def is_hidden(sample: MadeUp) -> bool:
+def is_hidden(sample: MadeUp, masked: Masking) -> bool:
     shown, rest = re.sub(r"\[masked:.*?\]", "\0", masked(sample.text)), sample.text.replace(sample.secret, "")
     size = min(FRAGMENT, len(sample.secret))
     fragments = (sample.secret[start : start + size] for start in range(len(sample.secret) - size + 1))
     return not any(fragment in shown and fragment not in rest for fragment in fragments if not fragment.isspace())
 
 
-def measure_secrets(seed: int, show: bool) -> None:
+def measure_secrets(masked: Masking, seed: int, show: bool) -> None:
     samples = list(made_up_secrets(seed))
-    missed = [sample for sample in samples if not is_hidden(sample)]
+    missed = [sample for sample in samples if not is_hidden(sample, masked)]
     formats = len({sample.format for sample in samples})
     print(f"{1 - len(missed) / len(samples):.1%} of {len(samples)} secrets in {formats} formats are masked")
     for name, count in Counter(sample.format for sample in missed).most_common():
@@ -38,7 +40,7 @@ def measure_secrets(seed: int, show: bool) -> None:
         print(f"--- {sample.format}\n{masked(sample.text).rstrip()}")
 
 
-def measure_changes(folder: Path, show: bool) -> None:
+def measure_changes(masked: Masking, folder: Path, show: bool) -> None:
     lines = changed = 0
     for log in read_corpus(folder):
         text = to_text(log.path.read_bytes())
@@ -52,9 +54,11 @@ def measure_changes(folder: Path, show: bool) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--full", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--show", action="store_true")
     options = parser.parse_args()
-    measure_secrets(options.seed, options.show)
+    masking = Channel(line_filter=SecretMasker(b"benchmark", {}, only_certain=not options.full)).filtered
+    measure_secrets(masking, options.seed, options.show)
     for each in options.folders:
-        measure_changes(each, options.show)
+        measure_changes(masking, each, options.show)

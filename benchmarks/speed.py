@@ -42,6 +42,8 @@ secret_patterns = ["acme_[0-9a-f]{32}"]
 match = "pytest*"
 max_tokens = 3000
 """
+AGENT = {"AI_AGENT": "a_agent", "DEPLOY_TOKEN": os.urandom(20).hex()}
+"""With these, the default settings have a secret to look for."""
 PLAIN_UPLOAD = """
 import pathlib, sys, obstore.store
 obstore.store.S3Store(sys.argv[1], client_options={"allow_http": True}).put("plain", pathlib.Path(sys.argv[2]))
@@ -107,9 +109,7 @@ def start_up(logs: list[bytes]) -> None:
     python = command(sys.executable, "-c", "pass")
     subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
     command(OFFCUT, "run", "--", "seq", 9000)()  # The account begins, so that each later call adds to it.
-    wrapped = command(
-        Path.home() / ".local/share/offcut/claude/shell", "echo hi && pwd -P >| /dev/null", AI_AGENT="a_agent"
-    )
+    wrapped = command(Path.home() / ".local/share/offcut/claude/shell", "echo hi && pwd -P >| /dev/null", **AGENT)
     report("echo hi through the client wrapper", 1.5, *medians(80, wrapped, python))
     report("offcut run -- echo hi", 2.5, *medians(80, command(OFFCUT, "run", "--", "echo", "hi"), python))
     log = write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)
@@ -121,10 +121,10 @@ def start_up(logs: list[bytes]) -> None:
 
 
 def with_settings(logs: list[bytes]) -> None:
-    """A settings file with a rule, masking on, a secret in the environment, and an account that has begun."""
+    """A settings file with a rule, full masking, a secret in the environment, and an account that has begun."""
     Path("config/offcut").mkdir(parents=True)
     Path("config/offcut/config.toml").write_text(SETTINGS)
-    env = {"XDG_CONFIG_HOME": os.path.abspath("config"), "DEPLOY_TOKEN": os.urandom(20).hex(), "AI_AGENT": "a_agent"}
+    env = {"XDG_CONFIG_HOME": os.path.abspath("config"), **AGENT}
     python, shell = command(sys.executable, "-c", "pass"), Path.home() / ".local/share/offcut/claude/shell"
     subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
     command(OFFCUT, "run", "--", "seq", 9000, **env)()
@@ -133,7 +133,7 @@ def with_settings(logs: list[bytes]) -> None:
     report("offcut run -- echo hi, masked", 3, *medians(80, command(OFFCUT, "run", "--", "echo", "hi", **env), python))
     argv = failing(write_file("400M", logs, 400 * MB))
     # Every other run of this size is slower, whichever it is, so each takes both places.
-    masked, plain = command(*argv, **env), command(*argv)
+    masked, plain = command(*argv, **env), command(*argv, OFFCUT_MASK_SECRETS="0")
     first, second, third, fourth = medians(10, masked, plain, plain, masked, tidy=empty_store)
     report("400 MB of logs, masked against unmasked", 1.2, (first + fourth) / 2, (second + third) / 2)
 
@@ -323,7 +323,7 @@ def archive(logs: list[bytes]) -> None:
             print(f"{label:44} {methods}; {sum(each.received for each in requests) / (1 << 20):.2f} MiB received")
 
         def forget() -> None:
-            command(OFFCUT, "forget", "--all", **direct)()
+            command(OFFCUT, "forget", "--all", "--every-worker", **direct)()
             empty_store()
             os.sync()  # Or each run would pay for what the one before it has written.
 
@@ -365,7 +365,10 @@ def archive(logs: list[bytes]) -> None:
         report("a cold page from 400 MB, against 1 MB", 1.3, *medians(20, *pages, tidy=empty_store))
         count("  its requests, of 4 and 3 MiB allowed", command(*big, **counted))
         count("  the same again", command(*big, **counted))
-        count("  requests to expire the two records", command(OFFCUT, "gc", OFFCUT_MAX_AGE_DAYS="0", **counted))
+        count(
+            "  requests to expire the two records",
+            command(OFFCUT, "gc", "--every-worker", OFFCUT_MAX_AGE_DAYS="0", **counted),
+        )
     empty_store()
 
 

@@ -14,7 +14,7 @@ import pytest
 
 from support import PROJECT, bash
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/*.md"))]
 PLACEHOLDER = "oc_1a2b3c4d"
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 # `pip install` then writes to a folder of the test's own, and needs no network.
