@@ -18,6 +18,7 @@ import fcntl
 import os
 import re
 import stat
+import sys
 from typing import NamedTuple
 
 from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_under_claude_code
@@ -72,6 +73,8 @@ class _Lineage(NamedTuple):
 
 def is_redirected(fd: int) -> bool:
     """`fd` is 1 or 2."""
+    if fd == 1 and sys.__stdout__ is None:  # It was closed, so it leads nowhere, and the reader has only stderr.
+        return False
     found = os.fstat(fd)
     is_the_wrappers = os.environ.get(WRAPPER_VARIABLE, "").startswith(f"{found.st_dev}:{found.st_ino} ")
     if is_the_wrappers or os.isatty(fd) or stat.S_ISSOCK(found.st_mode):
