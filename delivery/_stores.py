@@ -180,10 +180,11 @@ class Store(Records):
 
     def _queue_for_other_archives(self, scope: Retained, reference: str | None) -> list[str]:
         """The records that are about to be deleted, and are shared in an archive that this store does not have."""
-        folders = [each for shelf in self.roots.shelves for each in shelf.folders()] if not reference else []
-        with contextlib.suppress(BadReference):
-            folders += [self.roots.find(parse_reference(reference)[0])[1]] if reference else []
-        marked = {folder.name: tags for folder in folders if (tags := tags_on(folder) - {self.roots.archive_tag})}
+        try:
+            found = [self.roots.find(parse_reference(reference)[0])] if reference else self._folders()
+        except BadReference:  # This machine has no copy, and so no note of any archive.
+            return []
+        marked = {folder.name: tags for _, folder in found if (tags := tags_on(folder) - {self.roots.archive_tag})}
         if not marked:
             return []
         from ._archive.copies import forget_later_in

@@ -34,6 +34,11 @@ def is_under_an_agent() -> bool:
     return any(name in os.environ for name in (WRAPPER_VARIABLE, *_AGENT_VARIABLES))
 
 
+def is_wrapped() -> bool:
+    """Whether a client wrapper is above this process."""
+    return bool(os.environ.get(WRAPPER_VARIABLE))
+
+
 def is_under_claude_code() -> bool:
     return any(name in os.environ for name in _CLAUDES_VARIABLES) or os.environ.get("AI_AGENT", "").startswith("claude")
 

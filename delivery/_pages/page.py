@@ -110,10 +110,10 @@ class Page:
         what that returns is delivered whole if storing fails.
         """
         plan = self._plan()._replace(exit_code=exit_code, failure_class=failure_class)
-        leads_to_more = any(isinstance(part, Remark) and part.command for part in (*self._stdout, *self._remarks))
-        limited = plan._replace(remarks=(*limit_remarks(self.budget), *plan.remarks))
-        if leads_to_more and self.budget.channel.limited_by and limited.spare_room() >= 0:
-            plan = limited
+        if limits := limit_remarks(self.budget):
+            leads_to_more = any(isinstance(part, Remark) and part.command for part in (*self._stdout, *self._remarks))
+            limited = plan._replace(remarks=(*limits, *plan.remarks))
+            plan = limited if leads_to_more and limited.spare_room() >= 0 else plan
         if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.channel))).spare_room() >= 0:
             plan = full  # The body has turned out short.
         if not plan.reference_count() and not self.budget.channel.line_filter:

@@ -43,10 +43,11 @@ class Accountant:
             entry.produced = entry.baseline = 0
         elif event.references:
             entry.reference = event.references[0].id.partition(".")[0]
+        if entry.is_ours:
+            return
         if not event.references:
             entry.keep_only_known_checksums(self._logbook)
-        if not entry.is_ours:
-            self._logbook.add(event.scope.name, entry.line(), may_begin=bool(event.references))
+        self._logbook.add(event.scope.name, entry.line(), may_begin=bool(event.references))
 
 
 def _reference_in(args: tuple[str, ...]) -> str:

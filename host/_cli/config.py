@@ -22,8 +22,6 @@ _DEFAULTS: Mapping[str, object] = {
     "archive": "",
     "archive_seconds": 10,
 }
-_UNSET = {"mask_secrets": "# mask_secrets is not set"}
-"""TOML has no value for that."""
 _WIDEST_ALIGNED = 40
 
 
@@ -37,9 +35,7 @@ def describe_settings(flag: int | None) -> Output:
         f"# The user's file: {reader.users_file}{'' if os.path.exists(reader.users_file) else ' (not there)'}",
         f"# The project's file: {reader.projects_file or '.offcut.toml (not there)'}",
     ]
-    rows = [
-        (_UNSET[key] if value is None else f"{key} = {_spelled(value)}", origins[key]) for key, value in values.items()
-    ]
+    rows = [(_line_for(key, value), origins[key]) for key, value in values.items()]
     for fields, path in reader.rules:
         rows += [("", ""), ("[[rules]]", path), *((f"{key} = {_spelled(value)}", "") for key, value in fields.items())]
     data = {
@@ -55,6 +51,10 @@ def describe_settings(flag: int | None) -> Output:
         *((0, "") if is_sound else (2, "usage")),
         data=json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace")),
     )
+
+
+def _line_for(key: str, value: object) -> str:
+    return f"# {key} is not set" if value is None else f"{key} = {_spelled(value)}"  # TOML has no value for that.
 
 
 def _spelled(value: Any) -> str:

@@ -159,7 +159,7 @@ def _may_be_refused(command: list[str] | str) -> bool:
         return False
     from .._setup.client_rules import refusal_by_client_rules
 
-    return bool(refusal_by_client_rules(command, os.environ))
+    return bool(refusal_by_client_rules(command))
 
 
 def _pass_everything(caller: Caller, early: EarlyChild, error: Exception) -> int:

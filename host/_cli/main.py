@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Callable, Sequence
 
@@ -36,8 +35,8 @@ def run_command_line(args: Sequence[str], caller: Caller, early: EarlyChild | No
         if words and not _is_verb(words[0]):
             _report_faults(reader, caller, may_refuse=WRAPPER_VARIABLE not in os.environ)
             listener = listener_for(shell.settings, None if is_watched() else kept_by_client)
-            rules = functools.partial(refusal_by_client_rules, env=os.environ)
-            return shell._replace(on_completed=listener, client_rules=rules).run(words[0], words[1:], host_words)
+            shell = shell._replace(on_completed=listener, client_rules=refusal_by_client_rules)
+            return shell.run(words[0], words[1:], host_words)
         from .verbs import run_verb
 
         if words and words[0] in ("mcp", "proxy"):  # A client would only say that its server has failed.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from ...delivery import refusal_for_markers
+from .._settings.secret_check import masks
 from .standing import StandingBudget
 
 TYPE_CHECKING = False
@@ -23,11 +24,10 @@ _PATCHED_FILE = "*** Update File: "
 
 def reply(event: dict[str, Any]) -> dict[str, Any] | None:
     arguments = event["tool_input"]
-    if not refusal_for_markers(arguments):
+    if not refusal_for_markers(arguments) or not masks(StandingBudget(None, "").settings, for_a_model=True):
         return None
-    settings = StandingBudget(None, "").settings
     reason = refusal_for_markers(arguments, already_written="".join(_targets(arguments, event.get("cwd", ""))))
-    if not reason or (settings and settings.mask_secrets is False):
+    if not reason:
         return None
     if event["hook_event_name"] == "BeforeTool":
         return {"decision": "deny", "reason": reason}

@@ -10,11 +10,11 @@ import os
 
 from ...scopes import commands_in
 from .._surroundings import is_under_claude_code
-from .limits import claude_settings_files, gemini_settings_files
+from .limits import claude_settings_files, folders_from_here, gemini_settings_files, text_of_settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
     _RuleFile = tuple[str, str, Callable[[str], Iterator[str]]]
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 _END_OF_WORD = r"(?: |\Z)"
 
 
-def refusal_by_client_rules(command: str | Sequence[str], env: Mapping[str, str]) -> str:
+def refusal_by_client_rules(command: str | Sequence[str]) -> str:
     """Empty unless the client that has started this process has a rule against a program of this command."""
-    for path, word, rules_in in _rule_files(env):
-        if word not in (text := _text_of(path)):
+    for path, word, rules_in in _rule_files():
+        if word not in (text := text_of_settings(path)):
             continue
         import re
 
@@ -44,7 +44,8 @@ def refusal_by_client_rules(command: str | Sequence[str], env: Mapping[str, str]
     return ""
 
 
-def _rule_files(env: Mapping[str, str]) -> Iterator[_RuleFile]:
+def _rule_files() -> Iterator[_RuleFile]:
+    env = os.environ
     home = env.get("HOME") or os.path.expanduser("~")
     if is_under_claude_code():
         yield from ((path, "Bash(", _claudes) for path in claude_settings_files(env))
@@ -57,7 +58,7 @@ def _rule_files(env: Mapping[str, str]) -> Iterator[_RuleFile]:
             yield from ((path, "command", _geminis) for path in _files_in(f"{folder}/policies", ".toml"))
     if "OPENCODE" in env:
         users = f"{env.get('XDG_CONFIG_HOME') or f'{home}/.config'}/opencode"
-        for folder in (users, *_above(""), *_above(".opencode")):
+        for folder in (users, *folders_from_here(), *_above(".opencode")):
             yield from ((f"{folder}/opencode.{kind}", '"bash"', _opencodes) for kind in ("json", "jsonc"))
 
 
@@ -123,14 +124,7 @@ def _json(text: str) -> Any:
 
 
 def _above(name: str) -> Iterator[str]:
-    """That name in this folder and in each above it, since a command is not told its project."""
-    try:
-        folder = os.getcwd()
-    except OSError:
-        return
-    while folder != os.path.dirname(folder):
-        yield os.path.join(folder, name).rstrip("/")
-        folder = os.path.dirname(folder)
+    return (f"{folder}/{name}" for folder in folders_from_here())
 
 
 def _files_in(folder: str, ending: str) -> list[str]:
@@ -138,13 +132,3 @@ def _files_in(folder: str, ending: str) -> list[str]:
         return [f"{folder}/{name}" for name in sorted(os.listdir(folder)) if name.endswith(ending)]
     except OSError:
         return []
-
-
-def _text_of(path: str) -> str:
-    if not os.path.isfile(path):  # Opening a FIFO would hang the command.
-        return ""
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            return file.read()
-    except OSError:
-        return ""

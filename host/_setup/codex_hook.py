@@ -14,7 +14,7 @@ from .edits import Edit
 from .hooks import HookList, scripts_of
 from .settings import ClientSettings, KeyPath
 
-GUARD = HookList(("hooks", "PreToolUse"), "^(apply_patch|Bash|mcp__.*)$", is_before=True)
+_GUARD = HookList(("hooks", "PreToolUse"), "^(apply_patch|Bash|mcp__.*)$", is_before=True)
 
 _WHAT = "the hook that refuses a marker"
 _USUAL_TIMEOUT = 600
@@ -29,29 +29,29 @@ class HooksFile:
     @property
     def scripts(self) -> str:
         """The folder of our scripts that it leads to, if it does."""
-        return GUARD.scripts_named(self._hooks)
+        return _GUARD.scripts_named(self._hooks)
 
     def adding(self, scripts: str) -> Edit:
         hooks = self._hooks
         if hooks.original is None:
             return Edit(hooks.path, None, _ours_alone(scripts), _WHAT)
         if not self.scripts:
-            hooks.append(GUARD.key, GUARD.entry(scripts))
+            hooks.append(_GUARD.key, _GUARD.entry(scripts))
         return Edit(hooks.path, hooks.original, hooks.text, _WHAT)
 
     def removing(self) -> Edit:
         hooks = self._hooks
         if hooks.original == _ours_alone(self.scripts):
             return Edit(hooks.path, hooks.original, None, _WHAT)
-        if all(scripts_of(hooks.items(GUARD.key)[self._place])):
-            hooks.remove_items(GUARD.key, self._place, 1)
-        if hooks.get(GUARD.key[:1]) == {}:
-            hooks.remove(GUARD.key[:1])
+        if all(scripts_of(hooks.items(_GUARD.key)[self._place])):
+            hooks.remove_items(_GUARD.key, self._place, 1)
+        if hooks.get(_GUARD.key[:1]) == {}:
+            hooks.remove(_GUARD.key[:1])
         return Edit(hooks.path, hooks.original, hooks.text, _WHAT)
 
     def trust(self, scripts: str) -> dict[KeyPath, str]:
         """The key of the user's settings that lets our hook run, with its value."""
-        entry = GUARD.entry(scripts)
+        entry = _GUARD.entry(scripts)
         handlers = [handler | {"async": False, "timeout": _USUAL_TIMEOUT} for handler in entry["hooks"]]
         identity = json.dumps(
             entry | {"event_name": "pre_tool_use", "hooks": handlers}, sort_keys=True, separators=(",", ":")
@@ -62,9 +62,9 @@ class HooksFile:
     @property
     def _place(self) -> int:
         """Where ours is, or is going to be."""
-        entries = self._hooks.items(GUARD.key)
+        entries = self._hooks.items(_GUARD.key)
         return next((place for place, entry in enumerate(entries) if any(scripts_of(entry))), len(entries))
 
 
 def _ours_alone(scripts: str) -> str:
-    return json.dumps({"hooks": {GUARD.key[1]: [GUARD.entry(scripts)]}}, indent=2) + "\n"
+    return json.dumps({"hooks": {_GUARD.key[1]: [_GUARD.entry(scripts)]}}, indent=2) + "\n"

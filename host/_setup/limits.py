@@ -9,7 +9,7 @@ from .._surroundings import is_under_claude_code
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
     from typing import Any
 
 CODEX_BYTES = 40_000
@@ -63,17 +63,22 @@ def claude_settings_files(env: Mapping[str, str]) -> list[str]:
 
 
 def _project_settings_files(home: str) -> list[str]:
-    # A tool call is not told its project, and may have changed into any folder of it.
-    try:
-        folder = os.getcwd()
-    except OSError:
-        return []
-    while folder != os.path.dirname(folder):
+    for folder in folders_from_here():
         files = [f"{folder}/.claude/settings.local.json", f"{folder}/.claude/settings.json"]
         if any(map(os.path.isfile, files)):
             return [] if os.path.realpath(home) == folder else files
-        folder = os.path.dirname(folder)
     return []
+
+
+def folders_from_here() -> Iterator[str]:
+    """This one and each above it. A tool call is not told its project, and may have changed into any folder of it."""
+    try:
+        folder = os.getcwd()
+    except OSError:
+        return
+    while folder != os.path.dirname(folder):
+        yield folder
+        folder = os.path.dirname(folder)
 
 
 def claude_limit(env: Mapping[str, str]) -> int:
@@ -104,19 +109,27 @@ def gemini_limit(env: Mapping[str, str], project: str) -> int:
     return GEMINI_CHARACTERS
 
 
-def _configured_number(path: str, *key: str) -> int | None:
+def text_of_settings(path: str) -> str:
+    """Of a client's file. Empty if it cannot be read."""
     if not os.path.isfile(path):  # Opening a FIFO would hang every command.
-        return None
+        return ""
     try:
-        with open(path, "rb") as file:
-            data = file.read()
-        if key[-1].encode() not in data:  # The parser takes longer to import than most commands take to run.
-            return None
-        from .json_text import parse
+        with open(path, encoding="utf-8", errors="replace") as file:  # The codec for a BOM would be one more import.
+            return file.read().removeprefix("\ufeff")
+    except OSError:
+        return ""
 
-        value: Any = parse(data.decode("utf-8-sig", errors="replace"))
+
+def _configured_number(path: str, *key: str) -> int | None:
+    text = text_of_settings(path)
+    if key[-1] not in text:  # The parser takes longer to import than most commands take to run.
+        return None
+    from .json_text import parse
+
+    try:
+        value: Any = parse(text)
         for name in key:
             value = value[name]
-    except (OSError, ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError):
         return None
     return value if type(value) is int else None

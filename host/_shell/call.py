@@ -73,7 +73,7 @@ class Shell(NamedTuple):
 
     def _terms(self, options: HostOptions) -> Terms:
         process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP
-        is_elsewhere = self.is_redirected
+        is_elsewhere = not options.raw and self.is_redirected  # With --raw, looking would change nothing.
         return Terms(
             self.scope,
             working_folder(),

@@ -8,7 +8,7 @@ from ...delivery import Budget, Channel, Progress
 from ...scopes import Caller
 from .._core.installation import own_name
 from .._core.options import HostOptions
-from .._surroundings import WRAPPER_VARIABLE, is_watched
+from .._surroundings import WRAPPER_VARIABLE, is_watched, is_wrapped
 from .redirection import is_a_pipe, is_redirected
 
 
@@ -18,7 +18,7 @@ def channel_for(options: HostOptions, caller: Caller, is_elsewhere: bool) -> Cha
     if options.raw:
         return channel._replace(raw=True)
     if is_elsewhere and not options.json and options.max_tokens is None:
-        return channel._replace(raw=True, masks_stderr=not _is_wrapped() and not caller.merged and not is_redirected(2))
+        return channel._replace(raw=True, masks_stderr=not is_wrapped() and not caller.merged and not is_redirected(2))
     pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]
     if pipe == caller.stdout_identity and len(limits) == 2 and all(limit.isdecimal() for limit in limits):
         return channel._replace(max_tokens=int(limits[0]), max_bytes=int(limits[1]))
@@ -27,11 +27,7 @@ def channel_for(options: HostOptions, caller: Caller, is_elsewhere: bool) -> Cha
 
 def is_saved(is_elsewhere: bool) -> bool:
     """Whether an answer with a budget stays unmasked. Where no wrapper masks, a pipe may lead on to the model."""
-    return is_elsewhere and (_is_wrapped() or not is_a_pipe(1))
-
-
-def _is_wrapped() -> bool:
-    return bool(os.environ.get(WRAPPER_VARIABLE))
+    return is_elsewhere and (is_wrapped() or not is_a_pipe(1))
 
 
 def progress_for(options: HostOptions, caller: Caller, budget: Budget) -> Progress:

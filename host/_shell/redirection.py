@@ -21,7 +21,7 @@ import stat
 import sys
 from typing import NamedTuple
 
-from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_under_claude_code
+from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_under_claude_code, is_wrapped
 
 _SHELL = r"(?:[bd]?a|[zk]|mk|t?c|fi)?sh\b|busybox"
 _FIRST_SAVED_DESCRIPTOR = 10
@@ -80,7 +80,7 @@ def is_redirected(fd: int) -> bool:
     if is_the_wrappers or os.isatty(fd) or stat.S_ISSOCK(found.st_mode):
         return False
     try:
-        return _by_the_processes_above(fd, stat.S_ISFIFO(found.st_mode))
+        return _by_the_processes_above(fd)
     except OSError:
         is_headless = not os.isatty(0) and not is_under_an_agent()
         is_in_doubt = is_a_pipe(fd) and not (is_headless and os.path.sameopenfile(1, 2))
@@ -92,7 +92,7 @@ def is_a_pipe(fd: int) -> bool:
     return stat.S_ISFIFO(os.fstat(fd).st_mode)
 
 
-def _by_the_processes_above(fd: int, is_piped: bool) -> bool:
+def _by_the_processes_above(fd: int) -> bool:
     stream, between, starter = _lineage(fd)
     is_at_a_terminal = os.isatty(0) or any(each.stream(n).startswith(_TERMINALS) for each in between for n in (1, 2))
     is_headless = not is_at_a_terminal and not is_under_an_agent()
@@ -100,7 +100,7 @@ def _by_the_processes_above(fd: int, is_piped: bool) -> bool:
         return False
     if any(each.stream(fd) != stream for each in between):
         return True
-    if is_piped:
+    if is_a_pipe(fd):
         return starter is not None and stream not in map(starter.stream, starter.descriptors())
     is_for_both = between[-1].stream(1) == between[-1].stream(2)
     may_be_the_readers = is_for_both and (is_headless or _client_uses_a_file())
@@ -142,7 +142,7 @@ def _by_the_other_stream(fd: int) -> bool:
     is_at_a_terminal = os.isatty(0) or os.isatty(other)
     is_together = os.path.sameopenfile(fd, other)
     is_other_dropped = os.path.samestat(os.fstat(other), os.stat(os.devnull))
-    if os.environ.get(WRAPPER_VARIABLE) or is_at_a_terminal:
+    if is_wrapped() or is_at_a_terminal:
         return True
     if is_a_pipe(fd):
         return fd == 1 and (not (is_a_pipe(other) or is_other_dropped) or _client_uses_a_file())
@@ -152,4 +152,4 @@ def _by_the_other_stream(fd: int) -> bool:
 
 
 def _client_uses_a_file() -> bool:
-    return is_under_claude_code() and not os.environ.get(WRAPPER_VARIABLE)
+    return is_under_claude_code() and not is_wrapped()

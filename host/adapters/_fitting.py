@@ -82,9 +82,9 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def as_metadata(*replies: ToolReply) -> dict[str, list[str]]:
+def as_metadata(reply: ToolReply) -> dict[str, list[str]]:
     """Plain strings, since frameworks save their messages as JSON."""
-    return {REFERENCES_KEY: [reference.id for reply in replies for reference in reply.references]}
+    return {REFERENCES_KEY: [reference.id for reference in reply.references]}
 
 
 def name_is_taken(name: str) -> UsageError:

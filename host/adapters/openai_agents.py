@@ -244,7 +244,8 @@ class _FittedTools:
             with contextlib.suppress(ValueError):  # It is an error's text, or the SDK is about to refuse it.
                 return self._fitter.masked(value := _as_json(result)) != value
             return False
-        texts = [text for text in map(_text_of, _blocks_of(result)) if text] if _blocks_of(result) else [str(result)]
+        blocks = _blocks_of(result)
+        texts = [text for text in map(_text_of, blocks) if text] if blocks else [str(result)]
         fits = self._fitter.passes(*texts, budget=self._fitter.budget_for(source))
         return not fits or self._fitter.masked(texts) != texts
 

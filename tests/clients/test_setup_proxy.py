@@ -1,7 +1,6 @@
 import json
 import os
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -10,14 +9,13 @@ import pytest
 import tomlkit
 from mcp import Client, StdioServerParameters
 from sample_server import BUILD
-from wire import connected, serving_http
+from wire import SAMPLE, connected, serving_http
 
-from support import OFFCUT, PROJECT, assert_one_line_error, offcut, setup, started
+from support import OFFCUT, assert_one_line_error, offcut, setup, started
 
 URL = "http://127.0.0.1:1/made-up/mcp?key=made-up"
 HEADERS = {"Authorization": "Bearer made-up", "X-Team": "${TEAM}"}
-SERVER = [sys.executable, str(PROJECT / "tests/sample_server.py")]
-PROGRAM = {"command": SERVER[0], "args": SERVER[1:]}
+PROGRAM = {"command": SAMPLE[0], "args": SAMPLE[1:]}
 PLACES = {
     "claude": (".claude.json", ".mcp.json", "mcpServers"),
     "codex": (".codex/config.toml", ".codex/config.toml", "mcp_servers"),
@@ -46,7 +44,7 @@ def words_of(entry):
 @pytest.mark.parametrize("level", [[], ["--project"]])
 @pytest.mark.parametrize("client", PLACES)
 def test_the_entry_that_it_writes_serves_and_remove_undoes_it(client, level):
-    path = register(client, {"type": "local", "command": SERVER} if client == "opencode" else PROGRAM, level)
+    path = register(client, {"type": "local", "command": SAMPLE} if client == "opencode" else PROGRAM, level)
     before = path.read_text()
     assert "would change" in setup(client, "--proxy", "it", "--dry-run", *level) and path.read_text() == before
     assert str(path) in setup(client, "--proxy", "it", *level)

@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import sys
 import time
-from pathlib import Path
 
 import frameworks
 import pytest
 from frameworks import BUILD
 from planted import MARKER, TOKEN
+from wire import SAMPLE
 
 from offcut.delivery import FileStore
 from offcut.scopes import Retained
@@ -92,7 +91,7 @@ def test_openai_agents_asks_for_a_servers_tool_and_for_an_inner_agents():
     from agents.mcp import MCPServerStdio
 
     async def of_a_server(adapted):
-        entry = {"command": sys.executable, "args": [str(Path(frameworks.__file__).with_name("sample_server.py"))]}
+        entry = {"command": SAMPLE[0], "args": SAMPLE[1:]}
         async with MCPServerStdio(entry, client_session_timeout_seconds=60, require_approval="always") as server:
             return [
                 each.name
