@@ -43,7 +43,7 @@ class Run:
         if argv and request.channel.success_bytes:  # Under a wrapper, the argv is mostly the client's own.
             label = script_in(argv)
         style = style_of(request.style, head, tail, focus, intent)._replace(excerpter=self._excerpter, always_draws=pty)
-        finish_tracking = self._tracker.start(request.cwd) if track else None
+        finish_tracking = self._tracker.start(request.cwd, secrets=request.channel.secrets) if track else None
         with self._store.capture(
             request.scope, request.budget, command=label, cwd=request.cwd, progress=request.progress, style=style
         ) as capture:

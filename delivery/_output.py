@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol, final, runtime_checkable
 
 import attrs
 
+from ._known_secrets import Spelling
 from ._text import to_text, with_last_line
 
 PayloadKind = Literal["", "rows", "json"]
@@ -37,6 +38,8 @@ class OmittedOutput:
     """The number, in its source, of the first row of `stdout`; 0 if it has none."""
     max_tokens: int = 0
     """The size of a page when the reader asks for none."""
+    secrets: Sequence[Spelling] = attrs.field(default=(), kw_only=True, repr=False)
+    """For a rendered selection: the values of secret variables that it holds, which its reader may not know."""
 
 
 class StreamedOutput:

@@ -1,7 +1,7 @@
 """One run's change as it is stored, named by a selection that is rendered again on each read.
 
-In format 2 the two trees hold only the files that differ, and a blob of JSON holds the `Findings`. In format 1 they
-are whole trees, and nothing else is known.
+From format 2 on, the two trees hold only the files that differ, and a blob of JSON holds the `Findings`. In format 1
+they are whole trees, and nothing else is known. Format 3 adds the places of secrets.
 """
 
 from __future__ import annotations
@@ -10,19 +10,22 @@ import hashlib
 import json
 import re
 import stat
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...delivery import OmittedOutput, Store, escape_controls, to_bytes, to_text
+from ...delivery import OmittedOutput, Spelling, Store, escape_controls, to_bytes, to_text
 from ...scopes import OffcutError
 from .entries import ChangedPath, Findings, Version, folders_above, parents
 from .git import own_git
+from .secret_places import SecretPlace, places_of
 from .snapshots import Snapshots
 
-_FORMAT = 2
+_FORMAT = 3
 _SELECTION = r'\[[0-9]+, ".*", "[0-9a-f]{40}", "[0-9a-f]{40}", '
 _SUBMODULE = 0o160000
+_DROPPED = "this change's snapshots have been dropped or damaged"
 _COUNTED_BY_SIZE = "core.bigFileThreshold=4m"
 """Counting the lines of a file takes git many times its size in memory."""
 
@@ -37,16 +40,18 @@ class Change(NamedTuple):
     digest: str = ""
     """Of its rendering, once a reader has seen a part of that."""
     findings_blob: str = ""
+    secret_places: Sequence[SecretPlace] = ()
 
     @staticmethod
-    def record(snapshots: Snapshots, findings: Findings) -> Change:
-        """Store what a run did. Needs the lock."""
+    def record(snapshots: Snapshots, findings: Findings, secrets: Sequence[Spelling]) -> Change:
+        """Store what a run did, and where its files have these secrets. Needs the lock."""
         files = [entry for entry in findings.entries if not entry.is_folder]
         before = snapshots.objects.write_tree({entry.path: entry.before for entry in files if entry.before})
         after = snapshots.objects.write_tree({entry.path: entry.after for entry in files if entry.after})
         text = json.dumps(findings).encode()
         blob = snapshots.objects.write(b"blob", len(text), [text])
-        return Change(str(snapshots.tree), before, after, findings_blob=blob)
+        places = places_of(secrets, findings, snapshots.objects)
+        return Change(str(snapshots.tree), before, after, findings_blob=blob, secret_places=places)
 
     @staticmethod
     def is_selection(selection: str) -> bool:
@@ -58,7 +63,8 @@ class Change(NamedTuple):
         version, tree, before, after, paths, *rest = json.loads(selection)
         if version > _FORMAT:
             raise OffcutError("this change was recorded by a newer Offcut; upgrade to read it")
-        return Change(tree, before, after, tuple(paths), *rest)
+        change = Change(tree, before, after, tuple(paths), *rest)
+        return change._replace(secret_places=[SecretPlace(*place) for place in change.secret_places])
 
     def selection(self, rendered: str | None = None) -> str:
         return json.dumps([_FORMAT, *self._replace(digest="" if rendered is None else _digest(rendered))])
@@ -74,6 +80,14 @@ class Change(NamedTuple):
         return Findings(
             [ChangedPath(path, _version(old), _version(new), *rest) for path, old, new, *rest in entries], unseen
         )
+
+    def secrets(self, store: Store) -> list[Spelling]:
+        """The values of its maker's secret variables that its files hold."""
+        objects = Snapshots(store, Path(self.tree)).objects
+        try:
+            return [place.spelling(objects) for place in self.secret_places]
+        except (OSError, zlib.error):
+            raise OffcutError(_DROPPED) from None
 
     def object_names(self, store: Store) -> set[str]:
         """Those of all the objects that it takes to show, revert or apply it."""
@@ -118,7 +132,7 @@ class Change(NamedTuple):
         try:
             return own_git(Snapshots(store, Path(self.tree)).folder, *command, settings=settings)
         except OffcutError as error:
-            raise OffcutError(f"this change's snapshots have been dropped or damaged ({error})") from None
+            raise OffcutError(f"{_DROPPED} ({error})") from None
 
 
 def render_selection(store: Store, selection: str) -> OmittedOutput:
@@ -126,7 +140,7 @@ def render_selection(store: Store, selection: str) -> OmittedOutput:
     rendered = change.render(store)
     if change.digest and change.digest != _digest(rendered):
         raise OffcutError("the diff no longer renders as it did; `offcut changes show` gives it afresh")
-    return OmittedOutput(rendered, stdout_kind="rows")
+    return OmittedOutput(rendered, stdout_kind="rows", secrets=change.secrets(store))
 
 
 def one_line(text: str) -> str:

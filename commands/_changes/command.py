@@ -69,6 +69,7 @@ class Changes:
         _, change = self._find(reference, paths, request)
         change = change._replace(stat=stat)
         diff = change.render(self._store)
+        request.channel.learn_secrets(lambda: change.secrets(self._store))
         return plan_diff(diff, change.selection(diff), self._interruptions(change.tree, request), request.budget)
 
     def revert(self, request: Request, reference: _Id, paths: _Paths = (), dry_run: _DryRun = False) -> Output:

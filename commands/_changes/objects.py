@@ -1,4 +1,4 @@
-"""Writing git's loose objects.
+"""Writing and reading git's loose objects.
 
 git could do it, but it maps a whole file into memory, and one file that shrinks under it ends the whole batch.
 """
@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ...scopes import sync
+from .disk import CHUNK_BYTES
 from .entries import Version
 
 _FOLDER_MODE = b"40000"
@@ -50,9 +51,17 @@ class Objects:
         return name
 
     def beginning(self, name: str, size: int) -> bytes:
-        """About `size` bytes of an object that we wrote."""
+        """About `size` bytes of an object that we wrote, and at most one chunk."""
+        return next(self.content(name), b"")[:size]
+
+    def content(self, name: str) -> Iterator[bytes]:
+        """An object that we wrote, in chunks. Raises `OSError`."""
+        decompressor, is_first = zlib.decompressobj(), True
         with open(f"{self._folder}/{name[:2]}/{name[2:]}", "rb") as file:
-            return zlib.decompressobj().decompress(file.read(size), size).partition(b"\0")[2]
+            while not decompressor.eof and (data := decompressor.unconsumed_tail or file.read(CHUNK_BYTES)):
+                chunk = decompressor.decompress(data, CHUNK_BYTES)
+                yield chunk.partition(b"\0")[2] if is_first else chunk
+                is_first = False
 
     def sync(self, names: Iterable[str]) -> None:
         """Wait until these are on the disk, with all that git needs to find them. Raises `OSError`."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import final
 
-from ...delivery import OmittedOutput, Remark, Store
+from ...delivery import KnownSecrets, OmittedOutput, Remark, Store
 from ...scopes import RuntimeAdapter, Unsupported
 
 
@@ -19,16 +19,17 @@ class Tracker:
         self._store = store
         self._runtime = runtime
 
-    def start(self, cwd: Path) -> Callable[[], Remark]:
+    def start(self, cwd: Path, *, secrets: KnownSecrets | None = None) -> Callable[[], Remark]:
         """Take a snapshot of the project. The function returned takes another, and gives the remark for the notice.
 
         A snapshot that fails is only remarked on. Raises `Unsupported` if programs do not see this machine's files.
+        `secrets` are those of the request's channel, as for `Store.follow`.
         """
         from .tracking import start_tracking
 
         if not getattr(self._runtime, "shares_workspace", True):
             raise Unsupported("this runtime", "track changes", "the command's files are on another machine")
-        return start_tracking(self._store, cwd)
+        return start_tracking(self._store, cwd, secrets)
 
     def render(self, selection: str) -> OmittedOutput:
         """The patch of the change that a remark's selection names."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ...delivery import Remark, Store, plural
+from ...delivery import KnownSecrets, Remark, Store, plural
 from ...scopes import OffcutError
 from .._project import project_of
 from .change import Change, one_line
@@ -24,7 +24,7 @@ _CLOCK_LAG = SECOND // 50
 """A file system's clock is behind ours by up to one tick of the kernel."""
 
 
-def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
+def start_tracking(store: Store, cwd: Path, secrets: KnownSecrets | None) -> Callable[[], Remark]:
     """Take the first snapshot. The function returned takes the second. A failure of either is only remarked on."""
     try:
         snapshots = Snapshots(store, project_of(cwd))
@@ -42,7 +42,7 @@ def start_tracking(store: Store, cwd: Path) -> Callable[[], Remark]:
                 findings = _find(snapshots, before, samples)
                 if not findings.entries and not findings.unseen:
                     return Remark("no files changed during this run (ignored files left out)")
-                change = Change.record(snapshots, findings)
+                change = Change.record(snapshots, findings, secrets.spellings if secrets else ())
         except (OffcutError, OSError) as error:
             return _untracked(error)
         return Remark(_summary(findings), "changes show {}", selection=change.selection())

@@ -27,8 +27,7 @@ class Read:
         On the command line, --raw gives the exact bytes all at once.
         """
         record = self._store.open(request.scope, resolve_reference(arguments.reference, self._store, request))
-        stdout, stderr = self._streams(record)
-        request.channel.learn_secrets(record.secrets)
+        stdout, stderr = self._streams(record, request.channel)
         if not arguments.clean:
             return self._page(record, stdout, stderr, arguments, request)
         from ...delivery import cleaned  # Not at the top: other reads would pay for it.
@@ -61,10 +60,13 @@ class Read:
             return reading(of_stderr=True).page(budget, request.cancellation).output
         return page.output
 
-    def _streams(self, record: Record) -> tuple[StoredStream, StoredStream]:
+    def _streams(self, record: Record, channel: Channel) -> tuple[StoredStream, StoredStream]:
+        """The channel learns the secrets that they hold."""
         if not record.change_selection:
+            channel.learn_secrets(record.secrets)
             return record.stdout, record.stderr
         rendered = self._render(record.module, record.change_selection)
+        channel.learn_secrets(lambda: rendered.secrets)
         return (
             StoredStream.of(to_bytes(rendered.stdout), rendered.stdout_kind, rendered.source_row or 1),
             StoredStream.of(to_bytes(rendered.stderr), rendered.stderr_kind),

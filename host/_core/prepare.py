@@ -80,12 +80,13 @@ class Call(NamedTuple):
 
     @property
     def program(self) -> str:
-        """The shell text that its arguments give it to run, or that `fit` is told of."""
+        """The shell text that its arguments give it to run, or to type, or that `fit` is told of."""
         with contextlib.suppress(UsageError):
             if isinstance(self.work, Entry) and self.work.command.arguments:
                 _, values = self.work.command.arguments.parse(self.args)
                 as_text = script_in if self.terms.is_wrapped else shlex.join
-                return as_text(values.get("argv", ())) or values.get("shell") or values.get("command") or ""
+                texts = (values.get(name) for name in ("shell", "command", "text"))
+                return as_text(values.get("argv", ())) or next(filter(None, texts), "")
         return ""
 
     def refused(self, error: OffcutError) -> Call:

@@ -99,7 +99,8 @@ def test_offcut_run_does_not_get_past_the_clients_rules(client, name):
     rules = {"permission": {"bash": {"*": "allow", "touch *": "deny"}}}
     agent.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | rules)
     agent.offcut("setup", name)
-    steps = ["offcut run -- touch no", "offcut run -c 'true && touch no'", "offcut run -- mkdir yes"]
+    steps = ["offcut run -- touch no", "offcut run -c 'true && touch no'", "offcut session send sh 'touch no'"]
+    steps += ["offcut run -- mkdir yes"]
     *refusals, _ = agent.run(steps, *FLAGS[name])
     assert all("without offcut" in refusal for refusal in refusals)
     assert not (agent.project / "no").exists() and (agent.project / "yes").exists()

@@ -7,8 +7,10 @@ import shlex
 import signal
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
+import orjson
 import pytest
 
 from offcut.host import BlockingHost
@@ -306,6 +308,20 @@ def test_a_change_of_format_1_is_reverted_as_far_as_it_can_be_shown(released):
     assert b"1 file changed" in sh("echo > later", "--track").stderr
     assert "left env: an earlier Offcut" in revert(name)
     assert sorted(os.listdir()) == [".gitignore", "a", "b", "env", "gone", "later"] and Path("a").read_text() == "old\n"
+
+
+def test_a_change_of_format_2_is_shown_and_reverted(mixed_change):
+    name, before, _ = mixed_change
+    patch = offcut("changes", "show", name).stdout
+    manifest = Path(os.environ["OFFCUT_HOME"], "records", name, "manifest.json")
+    document = orjson.loads(manifest.read_bytes())
+    [slot] = document["record"]["slots"]
+    _, tree, old, new, _, _, _, findings, _ = orjson.loads(slot["change_selection"])
+    slot["change_selection"] = f'[2, "{tree}", "{old}", "{new}", [], false, "", "{findings}"]'
+    manifest.write_bytes(orjson.dumps(document | {"crc32": zlib.crc32(orjson.dumps(document["record"]))}))
+    assert offcut("changes", "show", name).stdout == patch != b""
+    revert(name)
+    assert state() == before
 
 
 @linux_only

@@ -152,6 +152,27 @@ def test_a_reader_without_the_variable_masks_a_session():
     assert shown == ["is *"] * 3
 
 
+@pytest.mark.parametrize(
+    ("before", "script"),
+    [
+        ("", "echo is $DB_PASSWORD > conf"),
+        ("is webshop7\n", "rm conf"),
+        ("is webshop7\n", "echo more >> conf"),
+        ("", "echo is $(printf %s $DB_PASSWORD | base64) > conf"),
+        *(("", f"{{ yes | head -c {(1 << 20) - gap}; echo is $DB_PASSWORD; }} > conf") for gap in (18, 20, 22)),
+    ],
+)
+def test_a_reader_without_the_variable_masks_a_tracked_change(before, script):
+    Path("conf").write_text(before)
+    name = reference(offcut("run", "--track", "-c", script, env=PASSWORD))
+    shown = offcut("changes", "show", name, "conf", env=AGENT)
+    names = [name, *re.findall(r"oc_\w+", seen(shown))]
+    pages = [offcut("read", each, "--grep", "^.is", env=AGENT) for each in names]
+    lines = [line for result in (shown, *pages) for line in starred(seen(result)).splitlines()]
+    assert len(found := [line[-4:] for line in lines if re.match(r"([0-9]+:)?.is ", line)]) == 2
+    assert set(found) == {"is *"} and "webshop7" not in everything_stored()
+
+
 def everything_stored():
     files = sorted(path for path in Path(os.environ["OFFCUT_HOME"]).rglob("*") if path.is_file())
     return "\n".join(path.read_text(errors="replace") for path in files)
