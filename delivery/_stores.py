@@ -22,7 +22,7 @@ from ._references import BadReference, parse_reference
 from ._store.files import FileShelf
 from ._store.limits import Collected, Limits, archive_seconds_in
 from ._store.manifest import Origin
-from ._store.outbox import tag_of, tags_on
+from ._store.outbox import deletions_owed, tag_of, tags_on
 from ._store.record import Record
 from ._store.records import Records
 from ._store.roots import Roots
@@ -35,6 +35,14 @@ if TYPE_CHECKING:
     from ._capture.capture import Capture
 
 _MOST_LISTED_FROM_AN_ARCHIVE = 1000
+
+
+def _still_shared(records: list[str]) -> StoreError:
+    names = f"{records[0]} and {len(records) - 1} more" if records[1:] else records[0]
+    return StoreError(
+        f"{names}: deleted here, but other workers may still read it in an archive that this call was not given;"
+        " run `offcut gc` here with that OFFCUT_ARCHIVE"
+    )
 
 
 def _anywhere(folder: str) -> bool:
@@ -106,7 +114,10 @@ class Store(Records):
         with `every_worker`, the records of the others too. Raises `StoreError` while another can still read one.
         """
         scope = scope.holding_a_reference() if reference else scope
-        owed = self._queue_for_other_archives(scope, reference)
+        owed = self._still_owed_to_other_archives(scope, reference)
+        if reference and owed:  # An earlier call has deleted the local copy.
+            raise _still_shared(owed)
+        owed += self._queue_for_other_archives(scope, reference)
         if not self.shared:
             count = self.forget_here(scope, reference)
         elif reference:
@@ -114,11 +125,7 @@ class Store(Records):
         else:
             count = self.shared.deleter.forget_all(scope, every_worker)
         if owed:
-            names = f"{owed[0]} and {len(owed) - 1} more" if owed[1:] else owed[0]
-            raise StoreError(
-                f"{names}: deleted here, but other workers may still read it in an archive that this call was not"
-                " given; run `offcut gc` here with that OFFCUT_ARCHIVE"
-            )
+            raise _still_shared(owed)
         return count
 
     def collect(self, scope: Retained, *, every_worker: bool = False) -> Collected:
@@ -177,6 +184,13 @@ class Store(Records):
         if self.shared:
             self.shared.announce_live(name, scope)
         return name
+
+    def _still_owed_to_other_archives(self, scope: Retained, reference: str | None) -> list[str]:
+        """A task does not say whose record it was, so only the user is told of those that it does not name."""
+        names = [name for name, tag in deletions_owed(self.roots.shelves) if tag != self.roots.archive_tag]
+        if reference:
+            return [name for name in names if name == parse_reference(reference)[0]]
+        return names if scope == Retained.user() else []
 
     def _queue_for_other_archives(self, scope: Retained, reference: str | None) -> list[str]:
         """The records that are about to be deleted, and are shared in an archive that this store does not have."""

@@ -81,7 +81,7 @@ def pydantic_ai(steps, conversation=None, tools=(), **options):
     return results
 
 
-def langchain(steps, conversation=None, tools=(), is_async=False, **options):
+def langchain(steps, conversation=None, tools=(), is_async=False, middleware=(), **options):
     from langchain.agents import create_agent
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
@@ -114,7 +114,8 @@ def langchain(steps, conversation=None, tools=(), is_async=False, **options):
             return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=calls))])
 
     failing = StructuredTool.from_function(fail, handle_tool_error=True)
-    agent = create_agent(Scripted(), [*TOOLS, failing, picture, *tools], middleware=[OffcutMiddleware(**options)])
+    middleware = [*middleware, OffcutMiddleware(**options)]
+    agent = create_agent(Scripted(), [*TOOLS, failing, picture, *tools], middleware=middleware)
     arguments = {"messages": ["go"]}, {"configurable": {"thread_id": conversation} if conversation else {}}
     state = asyncio.run(agent.ainvoke(*arguments)) if is_async else agent.invoke(*arguments)
     langchain.messages = state["messages"]

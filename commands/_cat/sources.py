@@ -48,10 +48,12 @@ class Opener(NamedTuple):
         try:
             name, lines, definition = _split(item, self.cwd)
             file = self._regular_file(name)
+            if self.is_raw and lines == _ALL_LINES and not definition and not self.wants_outline:
+                return [self._begun(item, name, lines, exactly(file))]
             encoding = encoding_of(file)
             if definition or self.wants_outline:
                 return self._from_the_outline(item, name, lines, definition, _all_of(file, encoding))
-            is_exact = self.is_raw and (lines == _ALL_LINES or encoding != "utf_16")
+            is_exact = self.is_raw and encoding != "utf_16"
             chunks = (
                 exactly(file) if is_exact else self.held.enter_context(contextlib.closing(as_utf_8(file, encoding)))
             )

@@ -95,13 +95,13 @@ class Change(NamedTuple):
         names = {name for details in differing for name in details.split()[2:4]}
         return {*names, self.before, self.after, self.findings_blob} - {"", "0" * len(self.before)}
 
-    def render(self, store: Store) -> str:
+    def render(self, store: Store, *, with_binary_files: bool = False) -> str:
         """A patch or a table, after a line for each thing that git cannot show."""
-        form = ["--stat=100,70", "--summary"] if self.stat else ["-p"]
+        form = ["--stat=100,70", "--summary"] if self.stat else ["--binary" if with_binary_files else "-p"]
         settings = [_COUNTED_BY_SIZE] if self.stat and self.findings_blob else []
         text = self._compare(store, ["-M", *form], self.paths, settings)
-        # Abbreviated IDs grow longer as objects are added, and tell a reader nothing.
-        text = re.sub(r"^index [0-9a-f]+\.\..*\n", "", text, flags=re.MULTILINE)
+        # Abbreviated IDs grow longer as objects are added, and tell a reader nothing. A binary patch needs its own.
+        text = re.sub(r"^index [0-9a-f]+\.\..*\n(?!GIT binary patch\n)", "", text, flags=re.MULTILINE)
         notes = _notes(self.findings(store)) if self.findings_blob else ()
         return "".join(one_line(f"[{path}: {note}]") for path, note in notes if self.covers(path)) + text
 

@@ -68,7 +68,7 @@ class Changes:
         """Show what a run changed, as a patch."""
         _, change = self._find(reference, paths, request)
         change = change._replace(stat=stat)
-        diff = change.render(self._store)
+        diff = change.render(self._store, with_binary_files=request.channel.is_exact)
         request.channel.learn_secrets(lambda: change.secrets(self._store))
         return plan_diff(diff, change.selection(diff), self._interruptions(change.tree, request), request.budget)
 

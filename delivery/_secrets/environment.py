@@ -23,22 +23,26 @@ _EVERYDAY_WORDS = {
     "enabled",
     "testing",
     "development",
+    "localhost",
+    "ollama",
 }
 _SURELY_GENERATED = 20
 _BASE64 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/"
 _EDGE_CHARACTERS = 3
 """At each end of a base64 spelling, so many depend on the bytes beside the secret as well."""
-_LISTED = r"""(?m)(?:^|(?<=[\s:+"-]))([A-Z][A-Z0-9_]{2,80})=["']?([^\s"'\\]{12,}+)["']?,?[ \t\r]*+(?:#|$)"""
+_LISTED = r"""(?:^|(?<=[\s:+"'-])|(?<=\\n))([A-Z][A-Z0-9_]{2,80})=(?:\\?["'])?([^\s"'\\]{12,}+)"""
+_LONG_WORD = r"[\w+/.~-]{12,}+=*"
 _OF_A_SESSION = r"SESSION|[CX]SRF|JWT_?TOKEN|BEARER|ID_TOKEN"
 
 
 def spellings_in(env: Mapping[str, str]) -> Iterator[Spelling]:
     for name, value in sorted(env.items()):
-        values = [value[start:end] for start, end, _ in url_passwords(value)]
+        values = [value[start:end] for start, end, _ in url_passwords(value, only_certain=True)]
         if has_a_telling_part(name) and _is_secret(name, value.strip()):
             values.append(value.strip())
         for each in values:
-            if each.lower() not in _EVERYDAY_WORDS:
+            # `AIRFLOW_PASSWORD=airflow` must not hide that word in every path.
+            if each.lower() not in (*_EVERYDAY_WORDS, *name.lower().split("_")):
                 yield from (Spelling(re.sub(r"[^A-Za-z0-9_]", "_", name), *found) for found in spellings_of(each))
 
 
@@ -52,14 +56,21 @@ def known_secrets(text: str, spellings: Iterable[Spelling]) -> Iterator[Secret]:
 
 
 def listed_secrets(text: str) -> Iterator[Secret]:
-    """Variables that another process has, as `env`, `.env` and Docker list them. Only a random value is certain."""
+    """Variables that another process has, as `env`, `.env` and Docker list them, and their values elsewhere in `text`.
+
+    Only a random value is certain.
+    """
+    values: set[str] = set()
     for match in re.finditer(_LISTED, text) if "=" in text else ():
-        name, value = match.groups()
+        name, value = match[1], match[2].rstrip(",;")
         secrecy = secrecy_of(name) if has_a_telling_part(name) else ""
         is_lasting = not re.search(_OF_A_SESSION, name) and not value.startswith("eyJ")
         is_literal = secrecy and is_secret_literal(value, secrecy) and not is_an_expression(value)
         if is_literal and is_lasting and looks_random(value):
-            yield *match.span(2), CREDENTIAL
+            values.add(value)
+            yield match.start(2), match.start(2) + len(value), CREDENTIAL
+    if values:
+        yield from ((*word.span(), CREDENTIAL) for word in re.finditer(_LONG_WORD, text) if word[0] in values)
 
 
 def _is_secret(name: str, value: str) -> bool:

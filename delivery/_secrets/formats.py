@@ -1,6 +1,10 @@
 """The shapes of vendors' tokens. A leaf, like `signs`."""
 
 _ALNUM, _URL_SAFE, _BASE64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[A-Za-z0-9+/]", "[0-9a-f]"
+_KEYS_IN_BASE64 = (
+    "LS0tLS1CRUdJTiBQUklWQVRF LS0tLS1CRUdJTiBSU0EgUFJJVkFU LS0tLS1CRUdJTiBFQyBQUklWQVRF LS0tLS1CRUdJTiBPUEVOU1NIIFBS"
+)
+"""The BEGIN lines of private keys, as a kubeconfig and Kubernetes' secrets have them."""
 
 # The kind, the words that a token begins with, and a pattern for the rest. Vendors lengthen their tokens, so most
 # lengths are only the least.
@@ -52,6 +56,7 @@ PREFIXED = (
     ("planetscale-token", "pscale_", rf"(?:tkn|pw|oauth)_[\w=.-]{{31,}}{_URL_SAFE}"),
     ("posthog-key", "phx_", f"{_ALNUM}{{40,}}"),
     ("postman-key", "PMAK-", "[0-9a-f-]{59}"),
+    ("private-key", _KEYS_IN_BASE64, f"{_BASE64}{{80,}}=*"),
     ("pulumi-token", "pul-", f"{_HEX}{{40}}"),
     ("pypi-token", "pypi-Ag", f"{_URL_SAFE}{{50,}}"),
     ("replicate-token", "r8_", f"{_ALNUM}{{37,}}"),

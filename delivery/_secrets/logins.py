@@ -12,15 +12,20 @@ _QUOTE = r"""(?:\\*+["'])?"""
 _WORD = f"{_QUOTE}({_CHARACTER}{{3,}})"
 _SAME_COMMAND = r"[^\n|;]{0,400}?"
 _CURLS_USER = f"curl{_SAME_COMMAND} (?:-u ?|--user[ =]){_QUOTE}"
+_SLASHES = r":(?<!file:)\\?/\\?/"
+"""PHP's JSON escapes them."""
+_USER = r"""[^\s/:@"'<>\\\[]{0,200}+"""
+_PORT = r"(?:[0-9]+|\$\w+|\$?\{\w*\}|%[sd])[/?#,]"
 # The password may have an `@` or a slash of its own, so it ends at the last `@` before something like a host.
-_IN_A_URL = (
-    r"""://[^\s/:@"'<>\\\[]{0,200}+:((?![0-9]+[/?#])[^\s"'<>\\]{1,500}?)"""
-    r"""@(?![^\s/@"']*+@|[\w-]*+/[^\s@"']*+@)[\w\[$.{-]"""
-)
+_BEFORE_THE_HOST = r"""@(?![^\s/@"']*+@|[\w-]*+/[^\s@"']*+@|sha256:)[\w\[$.{/-]"""
+_IN_A_URL = rf"""{_SLASHES}{_USER}:((?!{_PORT})[^\s"'<>\\]{{1,500}}?){_BEFORE_THE_HOST}"""
+# With a slash in it, this would be the `git@host:owner/name@tag` of a repository.
+_AFTER_AN_ADDRESS = rf"""{_SLASHES}{_USER}@{_USER}:((?!{_PORT})[^\s/"'<>\\]{{1,500}}?){_BEFORE_THE_HOST}"""
 
 # A word that every match has, and a pattern whose first group is the secret.
 _PASSWORDS_IN_URLS = (
-    ("://", _IN_A_URL),
+    ("@", _IN_A_URL),
+    ("@", _AFTER_AN_ADDRESS),
     ("@tcp(", r""":([^\s:"'\\]{3,200})@tcp\("""),
     ("assword=", r"""://[^\s"'<>]{0,500}?[?&;][Pp]assword=([^\s"'<>\\&;]{4,})"""),
 )
@@ -46,8 +51,11 @@ _TOKENS = (
 _Rules = Sequence[tuple[str, str]]
 
 
-def url_passwords(text: str) -> Iterator[Secret]:
-    return _found(text, _PASSWORDS_IN_URLS, _TOKENS_IN_URLS)
+def url_passwords(text: str, only_certain: bool) -> Iterator[Secret]:
+    """One that repeats its user's name, as in `guest:guest@`, is not certain."""
+    for start, end, kind in _found(text, _PASSWORDS_IN_URLS, _TOKENS_IN_URLS):
+        if not (only_certain and text.endswith(f"/{text[start:end]}:", 0, start)):
+            yield start, end, kind
 
 
 def login_secrets(text: str) -> Iterator[Secret]:

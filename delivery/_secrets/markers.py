@@ -22,8 +22,8 @@ def refusal_for_markers(value: object, already_written: str = "") -> str:
     if not found:
         return ""
     way = "let a command take it from where it lies, as `. ./.env`, `cp` and `sed` can"
-    if found[1].startswith("env-"):
-        way = f'write "${found[1].removeprefix("env-")}" in a shell command'
+    if (variable := found[1].removeprefix("env-")) != found[1]:
+        way = f'write "${variable}" in a shell command; if that variable is a URL, the marker is only its password'
     return (
         f"Nothing was run or written: [{found[0]}] is only a marker, which Offcut has shown in place of a secret."
         f" To use the value without seeing it, {way}. To change a file that holds it, edit only the text around it."

@@ -30,7 +30,9 @@ from .tokens import well_known_tokens
 if TYPE_CHECKING:
     from .._pattern import Pattern
 
-_UNSEEN = r"""\x1b\[[0-9;]*[mK]|'"'"(?=')|'\\'(?=')|(?<=\x00[^\x00])\x00|\x00(?=[^\x00]\x00)"""
+_COLOUR = r"(?:\x1b|\\{1,4}(?:u001[Bb]|x1[Bb]|033))\[[0-9;]*[mK]"
+"""Also as JSON and `repr` spell it."""
+_UNSEEN = rf"""{_COLOUR}|'"'"(?=')|'\\'(?=')|(?<=\x00[^\x00])\x00|\x00(?=[^\x00]\x00)"""
 """A colour code, what a shell needs before a quote inside a quoted word, or half a character of UTF-16."""
 _SHORTEST_UNGUESSABLE = 14
 _PLAIN_WORD = r"\W*(?:[A-Za-z]{1,12}|[A-Za-z0-9]{1,7}|[0-9.,/]{1,12})?\W*"
@@ -104,7 +106,7 @@ class SecretMasker:
         for pattern in self._patterns:
             if _first_word(pattern) in text:
                 yield from ((start, end, "pattern") for start, end in _compiled(pattern).spans(text, "secret"))
-        yield from url_passwords(text)
+        yield from url_passwords(text, only_certain)
         yield from listed_secrets(text)
         if not only_certain:
             from .assignments import assigned_secrets  # Not at the top: the default settings would pay for these.

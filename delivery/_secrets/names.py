@@ -46,7 +46,8 @@ _DESCRIBES = _words(
     "file files path dir directory folder url uri endpoint host id ids name names type kind length len size count limit"
     " max min ttl expiry expires expiration timeout age field label header prefix param policy format store backend"
     " provider command cmd helper prompt hint enabled required reset arn ref version algorithm usage mode method sock"
-    " env var variable manager class classes validators hashers stdin at pattern regex regexp"
+    " env var variable manager class classes validators hashers stdin at pattern regex regexp issuer audience region"
+    " namespace location encoder scheme scope scopes port lifetime duration interval seconds minutes hours days"
 )
 
 

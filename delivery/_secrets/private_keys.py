@@ -17,10 +17,13 @@ _KIND = "private-key"
 _EDGE = r"(?:-----|---- )(BEGIN|END) ([A-Z0-9 ]{1,60}?) ?-{4,5}"
 _PUTTY = r"Private-Lines: ?[0-9]+((?:(?!Private-)[\s\S]){0,8000})"
 _BREAK = r"(?:\\{1,4}r)?(?:\\{1,4}n|\n)"
-_BODY_AT_THE_END = r"(?<![A-Za-z0-9+/=])[A-Za-z0-9+/=]++(?=[\s\"',;+\\]*+\Z)"
+_LINE_END = r"(?:(?:\^M)?\$| *+[|\u2502])?"
+"""What `cat -A` or a box may put after each line."""
+_BODY_AT_THE_END = rf"(?<![A-Za-z0-9+/=^])[A-Za-z0-9+/=]++(?=[\s\"',;+\\]*+{_LINE_END}\Z)"
 _BODY_IN_QUOTES = r"""(?<=["'])(?:[A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/]++=+)(?=["'])"""
 _OF_A_KEYS_WIDTH = (
-    r"""(?m)(?<![^\s:"'-])\+?([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)(?:(?:\\n)?["'][,;]?(?: \+)?)?\r?$"""
+    r"""(?m)(?<![^\s:"'-])\+?([A-Za-z0-9+/]{64}(?:[A-Za-z0-9+/]{6})?)(?:(?:\\n)?["'][,;]?(?: \+)?)?"""
+    rf"{_LINE_END}\r?$"
 )
 _HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset): "
 _WIDTHS = (64, 70)
@@ -144,7 +147,7 @@ def _lines_of_a_keys_width(text: str) -> Iterator[tuple[int, int]]:
 
 def _is_only_a_place(lead: str) -> bool:
     """Whether this is what `grep`, `cat -n`, a diff or a log puts before a line, and not a label of its own."""
-    return bool(re.fullmatch(r"(?:\S*[0-9./]\S*[:-]|[^A-Za-z]*[0-9][0-9T:.Z\] -]*)?[\s<>|+\"'-]*", lead))
+    return bool(re.fullmatch(r"(?:\S*[0-9./]\S*[:-]|[^A-Za-z]*[0-9][0-9T:.Z\] -]*)?[\s<>|\u2502+\"'-]*", lead))
 
 
 def _could_end_a_key(part: str) -> bool:

@@ -29,7 +29,7 @@ TELLING_PARTS = (
 )
 """Every secret name has one of these in it, in some letter case."""
 
-HIDING = ("\x1b", "\0", "'\"'\"'", "'\\''")
+HIDING = ("\x1b", "1b[", "1B[", "033[", "\0", "'\"'\"'", "'\\''")
 """What may stand inside a secret, and keep a plain search from finding it."""
 _OF_PRIVATE_KEYS = ("PRIVATE", "SECRET", "Private-Lines:")
 _FOLDERS = ("PWD", "OLDPWD")
@@ -58,4 +58,4 @@ def has_a_telling_part(name: str) -> bool:
 
 
 def _may_hold_a_login(text: str) -> bool:
-    return "@tcp(" in text or ("://" in text and ("@" in text or "assword=" in text))
+    return "@tcp(" in text or (("://" in text or ":\\/" in text) and ("@" in text or "assword=" in text))

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 SHORTEST = 6
 """A shorter value would turn up in other words."""
 _BASE64_WIDTH = 76
+_IN_DOUBLE_QUOTES = '$`"\\'
+_IN_A_WORD = _IN_DOUBLE_QUOTES + " !&'()*,;<>?[]^{|}"
+_ESCAPED_BY_GO = {ord(character): f"\\u{ord(character):04x}" for character in "&<>"}
 
 
 def spellings_of(value: str) -> Iterator[tuple[str, bool]]:
@@ -20,18 +23,26 @@ def spellings_of(value: str) -> Iterator[tuple[str, bool]]:
     # Of a value with several lines, those that say little would match other text.
     texts = [line for line in lines if len(line) >= 16 and not line.startswith("-----")] if lines[1:] else [value]
     if not value.isalnum() or not value.isascii():
-        texts += [*_url_encoded(data), *_json_escaped(value)]
+        texts += [*_url_encoded(data), *_escaped(value)]
     yield from ((text, False) for text in texts if len(text) >= SHORTEST)
     for text in _base64_encoded(data):
         if len(text) >= SHORTEST:
             yield from ((text, True), (text.replace("+", "-").replace("/", "_"), True))
 
 
-def _json_escaped(value: str) -> Iterator[str]:
+def _escaped(value: str) -> Iterator[str]:
+    """As shells, Python and JSON quote it. Go's and PHP's JSON escape more, and JSON may be inside JSON."""
+    for special in (_IN_DOUBLE_QUOTES, _IN_A_WORD):
+        yield "".join(f"\\{character}" if character in special else character for character in value)
+    in_json = [value]
     if not value.isascii() or not value.isprintable() or '"' in value or "\\" in value:
         import json  # Not at the top: most values need no escape.
 
-        yield from (json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False))
+        in_json = [json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)]
+        yield from (json.dumps(text, ensure_ascii=False)[1:-1] for text in in_json)
+    yield from (repr(f'{text}"')[1:-2] for text in (value, *in_json))  # With a `"` in it, each `'` is escaped.
+    for text in in_json:
+        yield from (text, text.translate(_ESCAPED_BY_GO), text.replace("/", "\\/"))
 
 
 def _url_encoded(data: bytes) -> Iterator[str]:

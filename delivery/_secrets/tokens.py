@@ -35,6 +35,5 @@ def well_known_tokens(text: str, of_sessions_too: bool) -> Iterator[Secret]:
 
 
 def _begins_a_word(text: str, position: int) -> bool:
-    r"""An escape such as `\n` or `%3D` ends the word before it."""
-    before = text[max(0, position - 3) : position]
-    return not (before[-1:].isascii() and before[-1:].isalnum()) or before[-2:-1] == "\\" or before[:1] == "%"
+    r"""An escape such as `\n`, `\u0000` or `%3D` ends the word before it."""
+    return bool(re.search(r"(?:\A|[^A-Za-z0-9]|\\.|\\x..|\\u....|%..)\Z", text[max(0, position - 6) : position]))

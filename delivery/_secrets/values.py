@@ -6,12 +6,12 @@ from .found import looks_random
 from .names import Secrecy
 
 _STAND_INS = (
-    r"[$%#]?[{(\[<].*[})\]>]|\$[A-Z_a-z]\w*|%\w+%?|(?:%[sd]\W?)+",  # A variable, or a field to fill in.
+    r"[$%#]?[{(\[<].*[})\]>]|\$[A-Z_a-z]\w*|%[A-Z_a-z]\w*%?|(?:%[sd]\W?)+",  # A variable, or a field to fill in.
     r"(?:\$[({]|\{\{).*|.*(?:\$\{|\{\{ ?)[\w.]{1,60}+ ?[}:|].*",  # A template.
     r"[*x.#_?\u2022-]+|.*(?:\*{3}|\.{3}|\u2026).*|your[-_ ].*|redacted|hidden|filtered",  # Something hidden already.
     r"true|false|none|null|nil|undefined|yes|no|on|off|required|optional|[~^][0-9][0-9.]*",  # Or a version.
 )
-_PLACE = r"(?:~|\.{0,2})/[\w.@/-]*|[a-z][a-z0-9+]*://.*|[A-Za-z]:\\.*"
+_PLACE = r"(?:~|\.{0,2})/[\w.@/-]*|[a-z][a-z0-9+]*://.*|[A-Za-z]:\\.*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml)"
 _NAME_OR_CALL = r"[&*!@]*([A-Za-z_][\w.:>?-]*)([(\[<].*)?"
 _OTHER_CODE = r"/\^.*|0x[0-9A-Fa-f]{1,8}[LU]*|[0-9]+<<[0-9]+"
 _WORDS = r"[A-Za-z_][A-Za-z_. :-]*[0-9]?"

@@ -36,6 +36,12 @@ def tags_on(folder: RecordFolder) -> set[str]:
         return set()
 
 
+def deletions_owed(shelves: Sequence[Shelf]) -> list[tuple[str, str]]:
+    """The name of each record that some archive has yet to delete, with that archive's tag."""
+    files = (file for shelf in shelves for file in shelf.drawer(RootFolder.OUTBOX).names())
+    return [(match[1], match[2]) for file in files if (match := re.fullmatch(r"(oc_\w{8})\.(\w+)\.forget", file))]
+
+
 class Outbox:
     """The tasks for one archive, whose `tag` keeps output from going to another. Nothing here fails."""
 

@@ -15,9 +15,10 @@ from ...delivery import Budget, Channel
 from .._core.results import BlockForm, ResultFitter, beside, part_of
 from .._core.sources import ResultSource
 from .._core.tools import LONGEST_ERROR
-from .masking import is_for_the_client
 from .messages import JsonObject, compact
 
+_FOR_PROGRAMS = ("ui:", "skill:")
+"""Resources that the client renders, or checks against a digest."""
 _STRUCTURED = "structuredContent"
 _CUT_NOTE = "[offcut] This value is cut to its beginning. An excerpt of all of it follows.\n"
 _STAND_IN_SHARE = 0.5
@@ -29,7 +30,7 @@ _BROKEN_BY_A_MARKER = (
 def _text_of(block: JsonObject) -> str | None:
     """Of a text block, an embedded resource, or one of a resource's contents."""
     resource: JsonObject = block.get("resource", block)
-    return None if is_for_the_client(resource.get("uri")) else resource.get("text")
+    return None if resource.get("uri", "").startswith(_FOR_PROGRAMS) else resource.get("text")
 
 
 def _with_text(block: JsonObject, text: str) -> JsonObject:

@@ -6,13 +6,14 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 _TOKEN = r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[\[\]{}]'
-_FREE_FORM = {"structuredContent", "input", "data", "_meta"}
+_FREE_FORM = {"structuredContent", "toolResult", "input", "data", "_meta"}
 """Below these, names are the server's own, and mean nothing to the protocol."""
 _FOR_PROGRAMS = {
     *("jsonrpc", "id", "method", "protocolVersion", "resultType", "type", "role", "status", "mimeType"),
@@ -23,7 +24,8 @@ _DEFINITIONS = {"tools", "prompts"}
 _WORDS_OF_A_DEFINITION = {"description", "title", "default", "examples"}
 """All else there is a name or a schema, by which calls are made and checked."""
 _DEPTH_OF_THE_PROTOCOL = 100
-_FOR_A_CLIENT = ("ui:", "skill:")
+_REQUESTS = "inputRequests"
+"""Its keys are the server's own too, but its values are messages."""
 
 
 def without_secrets(line: bytes, masked: Callable[[Any], Any]) -> bytes:
@@ -38,11 +40,6 @@ def without_secrets(line: bytes, masked: Callable[[Any], Any]) -> bytes:
             parts += [text[position:start], json.dumps(shown)]
             position = end
     return "".join([*parts, text[position:]]).encode(errors="surrogateescape") if parts else line
-
-
-def is_for_the_client(uri: object) -> bool:
-    """Whether this is a resource that the client renders, or checks against a digest."""
-    return isinstance(uri, str) and uri.startswith(_FOR_A_CLIENT)
 
 
 def _beside_its_key(value: str, key: str, masked: Callable[[Any], Any]) -> str:
@@ -64,24 +61,28 @@ def _strings_for_a_model(text: str) -> Iterator[tuple[int, int, str, str]]:
             value = _decoded(text[start:end])
             if token[1]:
                 path[-1] = value
-            if token[1] and _is_free_form(path):
+            if token[1] and _region(path) in _FREE_FORM:
                 yield start, end, "", value
             elif not token[1] and not _is_for_a_program(path):
                 yield start, end, path[-1], value
 
 
-def _is_free_form(path: list[str]) -> bool:
-    """Whether the object or the list in which this path ends is the server's own."""
-    return len(path) > _DEPTH_OF_THE_PROTOCOL or not _FREE_FORM.isdisjoint(path[:-1])
+def _region(path: list[str]) -> str:
+    """The outermost name on this path that changes what those below it mean."""
+    if len(path) > _DEPTH_OF_THE_PROTOCOL:
+        return "data"
+    names = (name for holder, name in itertools.pairwise(path[:-1]) if holder != _REQUESTS)
+    return next((name for name in names if name in _FREE_FORM or name in _DEFINITIONS), "")
 
 
 def _is_for_a_program(path: list[str]) -> bool:
     """For the value at this path."""
-    if _is_free_form(path):
-        return False
+    if region := _region(path):
+        return region in _DEFINITIONS and _WORDS_OF_A_DEFINITION.isdisjoint(path)
     if path[-1] == "data":  # An image's or a sound's, unlike that of a log message or an error.
         return path[-2] == "content"
-    return path[-1] in _FOR_PROGRAMS if _DEFINITIONS.isdisjoint(path) else path[-1] not in _WORDS_OF_A_DEFINITION
+    is_for_a_browser = _REQUESTS in path and path[-2:] == ["params", "url"]  # That of an elicitation.
+    return is_for_a_browser or path[-1] in _FOR_PROGRAMS
 
 
 def _decoded(token: str) -> str:

@@ -23,14 +23,15 @@ from .._core.sources import ResultSource
 from .._core.tools import ToolReply
 from . import own_messages
 from .answers import AnswerFitter
-from .masking import is_for_the_client, without_secrets
+from .masking import without_secrets
 from .messages import JsonObject, MessageId, id_of, member, parse, to_line
 
 _GREETINGS = ("initialize", "server/discover")
 _FITTED = ("tools/call", "tasks/result", "tasks/get", "resources/read")
 _NEWS_OF_A_TASK = "notifications/tasks"
 _FOR_A_PERSON = "elicitation/create"
-_URI = r'"uri"\s*:\s*("(?:[^"\\\x00-\x1f]|\\["\\/]|\\u[0-9a-fA-F]{4})*")'
+_RENDERED = "ui:"
+_URI = r'"uri(?:Template)?"\s*:\s*("(?:[^"\\\x00-\x1f]|\\["\\/]|\\u[0-9a-fA-F]{4})*")'
 _LISTING_SECONDS = 10.0
 _MOST_PAGES = 100
 
@@ -54,7 +55,7 @@ class MessageRelay:
         self._unanswered: dict[MessageId, JsonObject] = {}
         self._calls_by_task: dict[str, JsonObject] = {}
         self._hidden_uris: dict[str, str] = {}
-        """The true URI of each resource that the client knows with a marker in it."""
+        """Each URI that the client knows with a marker in it, and the true one. Of a template, only the beginning."""
         self._output_schemas: dict[str, JsonObject | None] = {}
         self._own_ids = (f"offcut-{number}" for number in itertools.count())
         self._own_requests: dict[MessageId, queue.SimpleQueue[JsonObject]] = {}
@@ -70,8 +71,8 @@ class MessageRelay:
         if method == "tools/call" and "id" in message and (refusal := self._fitter.refusal(params.get("arguments"))):
             self._to_client(to_line(own_messages.tool_response(message, ToolReply(refusal, 1))))
             return
-        if isinstance(uri := params.get("uri"), str) and uri in self._hidden_uris:
-            line = to_line(message | {"params": params | {"uri": self._hidden_uris[uri]}})
+        if isinstance(uri := params.get("uri"), str) and (true_uri := self._true_uri(uri)):
+            line = to_line(message | {"params": params | {"uri": true_uri}})
         if method and (request_id := id_of(message)) is not None:
             self._unanswered[request_id] = message
         elif method == "notifications/cancelled":
@@ -103,6 +104,10 @@ class MessageRelay:
         for worker in workers:
             worker.join()
 
+    def _true_uri(self, uri: str) -> str | None:
+        known = self._hidden_uris.copy().items()
+        return next((true + uri.removeprefix(shown) for shown, true in known if uri.startswith(shown)), None)
+
     def _has_secrets(self, response: JsonObject) -> bool:
         """In its structured content, whose schema may then have to be asked for."""
         result = member(response, "result")
@@ -120,9 +125,9 @@ class MessageRelay:
 
     def _send(self, line: bytes, message: JsonObject, resource: object = None) -> None:
         """`resource` is the URI that the message answers a request for, if any."""
-        is_for_a_model = message.get("method") != _FOR_A_PERSON and not is_for_the_client(resource)
+        is_for_a_model = message.get("method") != _FOR_A_PERSON and not str(resource).startswith(_RENDERED)
         if self._fitter.masks_secrets and is_for_a_model and (masked := without_secrets(line, self._masked)) != line:
-            uris = (json.loads(uri) for uri in re.findall(_URI, line.decode(errors="replace")))
+            uris = (json.loads(uri).partition("{")[0] for uri in re.findall(_URI, line.decode(errors="replace")))
             self._hidden_uris |= {shown: uri for uri in uris if (shown := self._masked(uri)) != uri}
             line = masked
         self._to_client(line)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import queue
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -52,6 +53,7 @@ class RemoteServer:
                     message = received.message.model_dump(by_alias=True, exclude_unset=True)
                     self._routing.learn_from(message)
                     if "method" not in message:
+                        _drop_quotations(member(message, "error"))
                         _explain(message, session.refusals.pop(id_of(message), ""))
                     on_line(to_line(message))
 
@@ -79,6 +81,15 @@ def _checked(url: str) -> str:
     if parsed.scheme not in ("http", "https") or not parsed.host or not 0 <= (parsed.port or 0) < 65536:
         raise UsageError(f"proxy: --url takes an http:// or https:// address, not one like {url[:12]!r}")
     return url
+
+
+def _drop_quotations(error: JsonObject) -> None:
+    """The SDK's own errors quote a redirect's URL, which may hold a key, and texts that it has cut inside a secret."""
+    text = str(error.get("message"))
+    if error.get("code") == types.PARSE_ERROR:
+        error["message"] = text.partition("\n")[0]
+    elif text.startswith("Redirect to "):
+        error["message"] = re.sub(r"(https?://[^/?\s]+)\S*", r"\1/...", text)
 
 
 def _explain(response: JsonObject, refusal: str) -> None:

@@ -5,10 +5,12 @@ It takes the proxy's arguments, changes no message, and needs only Python's own 
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import sys
 import threading
+import urllib.parse
 import urllib.request
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,9 +18,26 @@ from typing import Any
 _CONNECTION_CLOSED = -32000
 
 
+class _SameOriginRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib follows none with a POST, and many servers redirect `/mcp` to `/mcp/`."""
+
+    def redirect_request(
+        self, req: urllib.request.Request, fp: object, code: int, msg: str, headers: object, newurl: str
+    ) -> urllib.request.Request | None:
+        if code not in (307, 308) or urllib.parse.urlsplit(newurl)[:2] != urllib.parse.urlsplit(req.full_url)[:2]:
+            return None
+        return urllib.request.Request(newurl, req.data, dict(req.header_items()))
+
+
 class Bridge:
     def __init__(self, url: str, headers: dict[str, str]) -> None:
-        self._url = url
+        parts = urllib.parse.urlsplit(url)
+        login, _, host = parts.netloc.rpartition("@")
+        if login:  # urllib would take it for a part of the host's name.
+            encoded = base64.b64encode(urllib.parse.unquote_to_bytes(login)).decode()
+            headers = {"Authorization": f"Basic {encoded}"} | headers
+        self._url = parts._replace(netloc=host).geturl()
+        self._opener = urllib.request.build_opener(_SameOriginRedirects)
         self._headers = headers | {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
         self._writing = threading.Lock()
 
@@ -27,7 +46,7 @@ class Bridge:
         for name, value in (self._headers | _routing_headers(message)).items():
             request.add_unredirected_header(name, value)
         try:
-            with urllib.request.urlopen(request) as response:
+            with self._opener.open(request) as response:
                 if session := response.headers["Mcp-Session-Id"]:
                     self._headers["Mcp-Session-Id"] = session
                 is_a_stream = response.headers.get_content_type() == "text/event-stream"

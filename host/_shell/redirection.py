@@ -2,8 +2,9 @@
 
 1. A terminal, a socket and a wrapper's own pipe lead to the reader.
 2. A pipe leads to the reader if the program that started us holds its other end, and no shell came between with a
-   stream of its own, as in `offcut ... | wc` and `$(offcut ...)`.
-3. A file does not, unless we were started with it for both streams, as Claude Code starts its commands.
+   stream of its own, as in `offcut ... | wc` and `$(offcut ...)`. If that program is out of sight or has ended, the
+   pipe leads to the reader unless it is some process's stdin.
+3. A file does not, unless we were started with it for both streams. Claude Code starts its commands so, and appends.
 4. With no terminal and no agent's client, nothing shows where the reader is. It is then wherever both streams go
    together, as in a script's `2>&1 | tee log`.
 
@@ -49,14 +50,14 @@ class _Ancestor(NamedTuple):
     def descriptors(self) -> list[int]:
         return list(map(int, os.listdir(f"/proc/{self.pid}/fd")))
 
-    def has_saved_another(self, stream: str) -> bool:
+    def saved_outputs(self) -> set[str]:
         """During `{ ...; } > file`, a shell keeps its old stdout under a high number, which no child inherits.
 
         A socket there is the stdin that Claude Code has given it.
         """
-        others = {fd: self.stream(fd) for fd in self.descriptors() if fd >= _FIRST_SAVED_DESCRIPTOR}
-        saved = (fd for fd, other in others.items() if other != stream and not other.startswith("socket:"))
-        return any(flags & os.O_ACCMODE and flags & os.O_CLOEXEC for flags in map(self._flags, saved))
+        high = {fd: self._flags(fd) for fd in self.descriptors() if fd >= _FIRST_SAVED_DESCRIPTOR and self.is_a_shell}
+        saved = (self.stream(fd) for fd, flags in high.items() if flags & os.O_ACCMODE and flags & os.O_CLOEXEC)
+        return {stream for stream in saved if not stream.startswith("socket:")}
 
     def _flags(self, fd: int) -> int:
         with open(f"/proc/{self.pid}/fdinfo/{fd}") as file:
@@ -101,10 +102,22 @@ def _by_the_processes_above(fd: int) -> bool:
     if any(each.stream(fd) != stream for each in between):
         return True
     if is_a_pipe(fd):
-        return starter is not None and stream not in map(starter.stream, starter.descriptors())
-    is_for_both = between[-1].stream(1) == between[-1].stream(2)
-    may_be_the_readers = is_for_both and (is_headless or _client_uses_a_file())
-    return not may_be_the_readers or any(each.has_saved_another(stream) for each in between[1:] if each.is_a_shell)
+        return stream not in map(starter.stream, starter.descriptors()) if starter else _is_a_stdin(stream)
+    saved, top = {each for shell in between[1:] for each in shell.saved_outputs()}, between[-1]
+    is_for_both = top.stream(1) == top.stream(2)
+    if _client_uses_a_file():  # The command may have sent only stderr elsewhere.
+        may_be_the_readers = _is_appended_to(fd) and (is_for_both or stream in saved or top.stream(2) == os.devnull)
+    else:
+        may_be_the_readers = is_for_both and is_headless
+    return not may_be_the_readers or bool(saved - {stream})
+
+
+def _is_a_stdin(pipe: str) -> bool:
+    for pid in filter(str.isdecimal, os.listdir("/proc")):
+        with contextlib.suppress(OSError):  # It is another user's, or has just ended.
+            if os.readlink(f"/proc/{pid}/fd/0") == pipe:
+                return True
+    return False
 
 
 def _lineage(fd: int) -> _Lineage:
@@ -146,9 +159,13 @@ def _by_the_other_stream(fd: int) -> bool:
         return True
     if is_a_pipe(fd):
         return fd == 1 and (not (is_a_pipe(other) or is_other_dropped) or _client_uses_a_file())
-    if _client_uses_a_file():  # It appends, which a shell's `>` does not.
-        return not (is_together or is_other_dropped) or not fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_APPEND
+    if _client_uses_a_file():
+        return not (is_together or is_other_dropped) or not _is_appended_to(fd)
     return is_under_an_agent() or not is_together
+
+
+def _is_appended_to(fd: int) -> bool:
+    return bool(fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_APPEND)
 
 
 def _client_uses_a_file() -> bool:

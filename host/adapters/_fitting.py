@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
@@ -53,33 +52,29 @@ def fitter_for(options: AdapterOptions) -> ResultFitter:
 class ModelsCall(NamedTuple):
     """A call of a tool, as the model has made it."""
 
-    id: str
     name: str
     arguments: Mapping[str, Any]
 
 
-def scope_of(conversation: object, call: ModelsCall) -> Retained:
-    """Any ID will do, though a scope's name has few characters. In a run that has none, each call has a scope."""
+def scope_of(conversation: object) -> Retained:
+    """Any ID will do, though a scope's name has few characters. In a run that has none, each result has a scope."""
     if isinstance(conversation, Retained):
         return conversation
-    if conversation is None:
-        return Retained(f"call-{_digest(json.dumps(call, sort_keys=True, default=str, skipkeys=True))}")
-    return Retained(f"conversation-{_digest(str(conversation))}")
+    return Retained.unnamed() if conversation is None else Retained(f"conversation-{digest_of(conversation)}")
 
 
 def scope_for_reading(conversation: object, read: ModelsCall, results: Iterable[tuple[ModelsCall, str]]) -> Retained:
-    """A run without an ID reads in the scope of the first of its `results` that has the reference.
-
-    A result that only repeats another run's reference gives no right, since that record is another call's.
-    """
+    """A run without an ID may read a reference that one of its `results` has, unless that only repeats its call."""
+    if conversation is not None:
+        return scope_of(conversation)
     wanted = re.search(REFERENCE, str(read.arguments.get("reference")).lower())
-    if conversation is None and wanted:
-        return scope_of(None, next((call for call, result in results if wanted[0] in result), read))
-    return scope_of(conversation, read)
+    if wanted and any(wanted[0] in text and wanted[0] not in str(call.arguments).lower() for call, text in results):
+        return Retained.unnamed()
+    return Retained.unnamed().child("run")  # A reference opens nothing for such a scope.
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+def digest_of(value: object) -> str:
+    return hashlib.sha256(str(value).encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def as_metadata(reply: ToolReply) -> dict[str, list[str]]:

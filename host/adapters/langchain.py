@@ -21,6 +21,7 @@ from ._fitting import (
     AdapterOptions,
     ModelsCall,
     as_metadata,
+    digest_of,
     fitter_for,
     name_is_taken,
     scope_for_reading,
@@ -31,11 +32,21 @@ __all__ = ["OffcutMiddleware"]
 
 _ContentPart = str | dict[str, Any]
 
+_MEDIA = ("image", "image_url", "audio", "video", "file", "base64", "url")
+"""Types of blocks, and of their sources, that a marker would break."""
+_EDITED_COPIES = "offcut_edited_copies"
+"""Where a message in the state keeps what was made of other middleware's versions of it, by their digests."""
+
 
 def _text_of(block: _ContentPart) -> str | None:
     if isinstance(block, str):
         return block
     return block.get("text") if block.get("type") == "text" else None
+
+
+def _is_media(block: dict[str, Any]) -> bool:
+    source: Any = block.get("source")
+    return block.get("type") in _MEDIA or (isinstance(source, dict) and cast("Any", source).get("type") in _MEDIA)
 
 
 _BLOCKS = BlockForm[_ContentPart](
@@ -50,7 +61,7 @@ def _thread_id(config: RunnableConfig) -> object:
 class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
     """Fits every tool's result just before the model first sees it, and adds `read`.
 
-    Other middleware has by then judged the tool's own result, wherever it stands in the list.
+    Put it last, so that middleware around the model's call judges the tool's own result too.
     """
 
     def __init__(
@@ -62,11 +73,11 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         tool = self._fitter.read_tool
 
         def read(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
-            call = ModelsCall(runtime.tool_call_id or "", tool.name, arguments)
-            results = ((call, message.text) for call, message in _results(runtime.state["messages"]))
-            return self._fitter.read(
-                arguments, scope_for_reading(self._conversation(runtime.config), call, results)
-            ).text
+            results = (
+                (call, f"{each.text}{each.response_metadata}") for call, each in _results(runtime.state["messages"])
+            )
+            scope = scope_for_reading(self._conversation(runtime.config), ModelsCall(tool.name, arguments), results)
+            return self._fitter.read(arguments, scope).text
 
         self._read = StructuredTool(
             name=tool.name, description=tool.description, args_schema=tool.input_schema, func=read
@@ -114,23 +125,37 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         for call, message in _results(request.messages):
             if call.name == self._read.name or REFERENCES_KEY in message.response_metadata:
                 continue
-            scope = scope_of(self._conversation(config), call)
-            source = ResultSource.of_call(call.name, call.arguments, scope, message.status == "error")
-            content = cast("str | list[_ContentPart]", cast("Any", message).content)
-            if fitted := self._fitter.fit_blocks([content] if isinstance(content, str) else content, _BLOCKS, source):
-                original = in_the_state.get(message.id, message)  # Other middleware may have put a copy in the request.
-                copies: list[Any] = [original, message] if original == message else [message]
-                for each in copies:
-                    each.content = fitted.blocks[0] if isinstance(content, str) else fitted.blocks
-                    each.response_metadata = each.response_metadata | as_metadata(fitted.reply)
+            original = in_the_state.get(message.id, message)  # Other middleware may have put a copy in the request.
+            is_edited, digest = original != message, digest_of(message.content)
+            earlier = original.response_metadata.get(_EDITED_COPIES, {}).get(digest)
+            if not (fitted := earlier or self._fitted(call, message, config)):
+                continue
+            content, metadata = fitted
+            if is_edited:  # The next call must get the same excerpt, and `read` must know its reference.
+                original.response_metadata = original.response_metadata | {_EDITED_COPIES: {digest: fitted}}
+            for each in [message] if is_edited else [original, message]:
+                each.content, each.response_metadata = content, each.response_metadata | metadata
+
+    def _fitted(self, call: ModelsCall, message: ToolMessage, config: RunnableConfig) -> tuple[Any, Any] | None:
+        """Its new content, and what its metadata gains."""
+        content = cast("str | list[_ContentPart]", cast("Any", message).content)
+        blocks: list[_ContentPart] = [content] if isinstance(content, str) else content
+        # Only text is shortened, but a search's result or a document may have a secret too.
+        masked = [
+            each if isinstance(each, str) or _text_of(each) or _is_media(each) else self._fitter.masked(each)
+            for each in blocks
+        ]
+        scope = scope_of(self._conversation(config))
+        source = ResultSource.of_call(call.name, call.arguments, scope, message.status == "error")
+        if fitted := self._fitter.fit_blocks(masked, _BLOCKS, source):
+            return fitted.blocks[0] if isinstance(content, str) else fitted.blocks, as_metadata(fitted.reply)
+        return None if masked == blocks else (masked, {REFERENCES_KEY: []})
 
 
 def _results(messages: Sequence[BaseMessage]) -> Iterator[tuple[ModelsCall, ToolMessage]]:
     calls: dict[str | None, ModelsCall] = {}
     for message in messages:
         if isinstance(message, AIMessage):
-            calls = {
-                call["id"]: ModelsCall(call["id"] or "", call["name"], call["args"]) for call in message.tool_calls
-            }
+            calls = {call["id"]: ModelsCall(call["name"], call["args"]) for call in message.tool_calls}
         elif isinstance(message, ToolMessage):
-            yield calls.get(message.tool_call_id) or ModelsCall(message.tool_call_id, message.name or "", {}), message
+            yield calls.get(message.tool_call_id) or ModelsCall(message.name or "", {}), message

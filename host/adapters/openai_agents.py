@@ -7,6 +7,8 @@ These rules keep that from weakening any check:
 2. Output guardrails judge the tool's own result, once, before any of it is stored. The SDK then gets their verdicts.
 3. Extractors, and a `tool_use_behavior` that is a function, get the tool's own result too.
 4. A tool's timeout covers the tool alone.
+5. An excerpt shows nothing that the SDK would not have sent, such as a field that an object's `repr` hides.
+6. Any other result in a model's input, such as a shell's or an earlier run's, is masked there.
 """
 
 from __future__ import annotations
@@ -23,11 +25,18 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, Unpack, cast
 from agents import (
     Agent,
     AgentHooks,
+    ApplyPatchEditor,
+    ApplyPatchOperation,
+    ApplyPatchResult,
+    ApplyPatchTool,
+    CustomTool,
     FunctionTool,
     FunctionToolResult,
     ItemHelpers,
+    LocalShellTool,
     ModelBehaviorError,
     RunContextWrapper,
+    ShellTool,
     Tool,
     ToolGuardrailFunctionOutput,
     ToolOutputFileContent,
@@ -50,7 +59,8 @@ __all__ = ["with_offcut"]
 
 A = TypeVar("A", bound=Agent[Any])
 
-_MARK = "_has_offcut"
+_FITTER = "_offcut_fitter"
+_DATE = r'"[0-9]{4}-[0-9]{2}-[0-9]{2}[0-9T:.Z+-]*"'
 _BLOCK_CLASSES = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 
 _Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
@@ -65,7 +75,7 @@ def with_offcut(
     `conversation` gives the ID, or the `Retained`, whose records a call has. By default it is the run's `group_id`.
     """
     fitter = fitter_for(options)
-    own_class: Any = type(agent).__base__ if _MARK in vars(type(agent)) else type(agent)
+    own_class: Any = type(agent).__base__ if _FITTER in vars(type(agent)) else type(agent)
 
     # A subclass, since MCP tools exist only during a run, and `clone` keeps only an agent's class and fields.
     class WithOffcut(cast("type[Agent[Any]]", own_class)):
@@ -76,7 +86,7 @@ def with_offcut(
             tools = _FittedTools(fitter, conversation or _group_id, _RunMemory.of(run_context))
             return tools.around(await super().get_all_tools(run_context), self)
 
-    setattr(WithOffcut, _MARK, True)
+    setattr(WithOffcut, _FITTER, fitter)
     agent.__class__ = cast("type[A]", WithOffcut)
     return agent
 
@@ -97,16 +107,16 @@ class _RunMemory:
     def __init__(self) -> None:
         self.replaced: dict[str, _Replaced] = {}
         """The results of this turn, by the IDs of their calls."""
-        self.carriers: dict[str, ModelsCall] = {}
-        """For each reference that a result has had, the first such call."""
+        self.references: dict[str, tuple[ModelsCall, str]] = {}
+        """By the ID of each call, that call and the references that its result has had."""
 
     @classmethod
     def of(cls, context: RunContextWrapper[Any]) -> _RunMemory:
         return cls._all.setdefault(context, cls())
 
-    def note_references(self, call: ModelsCall, result: object) -> None:
-        for reference in re.findall(REFERENCE, str(result)):
-            self.carriers.setdefault(reference, call)
+    def note_references(self, call_id: str, call: ModelsCall, result: object) -> None:
+        if found := re.findall(REFERENCE, str(result)):
+            self.references[call_id] = call, " ".join(found)
 
     def begin_turn(self, model_input: Iterable[Any]) -> None:
         """The input has the results of earlier runs too, and those from before an interruption."""
@@ -114,9 +124,9 @@ class _RunMemory:
         calls: dict[str, ModelsCall] = {}
         for item in model_input:
             if item.get("type") == "function_call":
-                calls[item["call_id"]] = ModelsCall(item["call_id"], item["name"], _parsed(item["arguments"]))
+                calls[item["call_id"]] = ModelsCall(item["name"], _parsed(item["arguments"]))
             elif item.get("type") == "function_call_output" and item["call_id"] in calls:
-                self.note_references(calls[item["call_id"]], item["output"])
+                self.note_references(item["call_id"], calls[item["call_id"]], item["output"])
 
 
 class _SeenThrough:
@@ -154,6 +164,23 @@ class _WatchingHooks(AgentHooks[Any]):
         _RunMemory.of(context).begin_turn(input_items)
         if self.own:
             await self.own.on_llm_start(context, agent, system_prompt, input_items)
+        if fitter := getattr(agent, _FITTER, None):
+            await run_sync(_mask_results, input_items, fitter.masker())
+
+
+def _mask_results(model_input: list[Any], masked: Callable[[Any], Any]) -> None:
+    """In the list, which is this call's own. The items are also the program's, so they stay as they are."""
+
+    def unless_a_file(part: Any) -> Any:
+        return part if part.get("type") in ("input_image", "input_file") else masked(part)
+
+    for place, item in enumerate(model_input):
+        is_a_result = str(item.get("type")).endswith("_output") and isinstance(item.get("output"), str | list)
+        is_for_code = item.get("caller") and item["caller"].get("type") == "program"
+        if is_a_result and not is_for_code:
+            own = item["output"]
+            if (shown := masked(own) if isinstance(own, str) else list(map(unless_a_file, own))) != own:
+                model_input[place] = item | {"output": shown}
 
 
 class _BehaviorOnOwnResults(NamedTuple):
@@ -183,12 +210,15 @@ class _FittedTools:
         read = self._fitter.read_tool
         if any(tool.name == read.name for tool in tools):
             raise name_is_taken(read.name)
-        wrapped = (self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools)
+        wrapped = (
+            self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else _refusing_markers(tool, self._fitter)
+            for tool in tools
+        )
         return [*wrapped, FunctionTool(read.name, read.description, read.input_schema, self._read, False)]
 
     async def _read(self, context: ToolContext[Any], arguments: str) -> str:
-        call, results = _call_of(context), [(call, reference) for reference, call in self._run.carriers.items()]
-        scope = scope_for_reading(self._conversation(context), call, results)
+        call = _call_of(context)
+        scope = scope_for_reading(self._conversation(context), call, self._run.references.values())
         return (await run_sync(self._fitter.read, call.arguments, scope)).text
 
     def _wrapped(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
@@ -197,7 +227,7 @@ class _FittedTools:
 
         async def invoke(context: ToolContext[Any], arguments: str) -> Any:
             self._run.replaced.pop(context.tool_call_id, None)
-            if reason := self._fitter.refusal(arguments):
+            if reason := self._fitter.refusal(_parsed(arguments)):
                 if tool.output_json_schema is not None:  # It has no way to answer in words.
                     raise ModelBehaviorError(reason)
                 return reason
@@ -220,7 +250,7 @@ class _FittedTools:
 
     async def _for_the_model(self, result: object, tool: FunctionTool, context: ToolContext[Any]) -> object:
         call = _call_of(context)
-        source = ResultSource.of_call(tool.name, call.arguments, scope_of(self._conversation(context), call))
+        source = ResultSource.of_call(tool.name, call.arguments, scope_of(self._conversation(context)))
         has_a_schema = tool.output_json_schema is not None  # The SDK would refuse an excerpt, and end the run.
         if not await run_sync(self._would_change, result, source, has_a_schema):
             return result
@@ -230,13 +260,13 @@ class _FittedTools:
                 verdicts.append(
                     await guardrail.run(ToolOutputGuardrailData(context, cast("Any", context.agent), result))
                 )
-        self._run.replaced[call.id] = _Replaced(result, verdicts)
+        self._run.replaced[context.tool_call_id] = _Replaced(result, verdicts)
         if not _allow(verdicts):
             return result
         if has_a_schema:
             return json.dumps(self._fitter.masked(_as_json(result)))
         shown = await run_sync(self._fitted, result, source)
-        self._run.note_references(call, shown)
+        self._run.note_references(context.tool_call_id, call, shown)
         return shown
 
     def _would_change(self, result: object, source: ResultSource, has_a_schema: bool) -> bool:
@@ -257,7 +287,9 @@ class _FittedTools:
         reply = None
         if not isinstance(result, str) and not self._fitter.passes(text, budget=self._fitter.budget_for(source)):
             with contextlib.suppress(ValueError):
-                reply = self._fitter.fit_json(to_jsonable_python(result), source)
+                value = to_jsonable_python(result)
+                if value == result or _says_no_more(value, text):
+                    reply = self._fitter.fit_json(value, source)
         reply = reply or self._fitter.fit(text, source)
         return reply.text if reply else result
 
@@ -280,6 +312,49 @@ class _FittedTools:
         return extract
 
 
+def _refusing_markers(tool: Tool, fitter: ResultFitter) -> Tool:
+    """For the other tools that run in this process."""
+    own: Any = tool
+
+    def execute(request: Any) -> Any:
+        return fitter.refusal(request.data.action) or own.executor(request)
+
+    def invoke(context: ToolContext[Any], text: str) -> Any:
+        return fitter.refusal(text) or own.on_invoke_tool(context, text)
+
+    if isinstance(tool, ShellTool | LocalShellTool) and tool.executor is not None:
+        return dataclasses.replace(tool, executor=execute)
+    if isinstance(tool, CustomTool):
+        return dataclasses.replace(tool, on_invoke_tool=invoke)
+    if isinstance(tool, ApplyPatchTool):
+        return dataclasses.replace(tool, editor=_RefusingEditor(tool.editor, fitter))
+    return tool
+
+
+class _RefusingEditor(NamedTuple):
+    own: ApplyPatchEditor
+    fitter: ResultFitter
+
+    def create_file(self, operation: ApplyPatchOperation) -> Any:
+        return self._refusal(operation) or self.own.create_file(operation)
+
+    def update_file(self, operation: ApplyPatchOperation) -> Any:
+        return self._refusal(operation) or self.own.update_file(operation)
+
+    def delete_file(self, operation: ApplyPatchOperation) -> Any:
+        return self.own.delete_file(operation)
+
+    def _refusal(self, operation: ApplyPatchOperation) -> ApplyPatchResult | None:
+        reason = self.fitter.refusal(operation.diff)
+        return ApplyPatchResult("failed", reason) if reason else None
+
+
+def _says_no_more(value: object, text: str) -> bool:
+    """Whether each word of this JSON value is in the text too. Only dates and constants are spelled otherwise."""
+    words = re.findall(r"\w+", re.sub(_DATE, "", json.dumps(value, ensure_ascii=False)))
+    return set(words) <= {*re.findall(r"\w+", text), "true", "false", "null"}
+
+
 def _of_the_same_class(own: _Invoker, invoke: _Invoker) -> _Invoker:
     """`invoke`, as an object of the class of `own` if that is one of the SDK's."""
     if not type(own).__module__.startswith("agents."):
@@ -298,7 +373,7 @@ def _group_id(context: ToolContext[Any]) -> object:
 
 
 def _call_of(context: ToolContext[Any]) -> ModelsCall:
-    return ModelsCall(context.tool_call_id, context.tool_name, _parsed(context.tool_arguments))
+    return ModelsCall(context.tool_name, _parsed(context.tool_arguments))
 
 
 def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:

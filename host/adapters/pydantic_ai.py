@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Callable, Collection
@@ -10,7 +11,7 @@ from typing import Any, TypeVar, Unpack, cast
 import anyio
 from anyio.to_thread import run_sync
 from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolFailed, ToolReturn, WrapperToolset
-from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import ModelResponse, TextContent, ToolCallPart, ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
@@ -18,7 +19,7 @@ from ...scopes import Retained
 from .._core.results import BlockForm, ResultFitter
 from .._core.sources import ResultSource
 from .._core.tools import ToolReply
-from ._fitting import AdapterOptions, ModelsCall, as_metadata, fitter_for, name_is_taken, scope_of
+from ._fitting import AdapterOptions, as_metadata, fitter_for, name_is_taken, scope_of
 
 __all__ = ["with_offcut"]
 
@@ -26,7 +27,17 @@ D = TypeVar("D")
 
 # `read` checks its own arguments, and tells the model what is wrong with them.
 _ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
-_STRINGS = BlockForm[Any](lambda item: item if isinstance(item, str) else None, lambda _, text: text)
+
+
+def _text_of(item: object) -> str | None:
+    if isinstance(item, TextContent):
+        return item.content
+    return item if isinstance(item, str) else None
+
+
+_STRINGS = BlockForm[Any](
+    _text_of, lambda item, text: text if isinstance(item, str) else dataclasses.replace(item, content=text)
+)
 
 
 def with_offcut(
@@ -101,8 +112,7 @@ class _FittedToolset(WrapperToolset[D]):
     def _scope(self, ctx: RunContext[D]) -> Retained:
         """pydantic-ai has an ID for every conversation, also where the program's own function gives none."""
         conversation = self.conversation(ctx)
-        call = ModelsCall(ctx.run_id or "", "", {})
-        return scope_of(ctx.conversation_id if conversation is None else conversation, call)
+        return scope_of(ctx.conversation_id if conversation is None else conversation)
 
     def _fit_new_results(self) -> None:
         """Those since the model's last response, in place."""
@@ -126,7 +136,11 @@ class _FittedToolset(WrapperToolset[D]):
 
     def _fit(self, part: ToolReturnPart, source: ResultSource) -> None:
         if reply := self._excerpt_of(ToolReturnPart(source.name, part.content), source):
-            part.content = [reply.text, *part.files] if part.files else reply.text
+            shown = reply.text
+            if not reply.references and not isinstance(part.content, str):  # History processors may expect an object.
+                with contextlib.suppress(ValueError):
+                    shown = json.loads(shown)
+            part.content = [shown, *part.files] if part.files else shown
             part.metadata = as_metadata(reply) if part.metadata is None else part.metadata
 
     def _with_fitted_content(self, result: Any, source: ResultSource) -> Any:

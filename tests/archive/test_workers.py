@@ -253,7 +253,9 @@ def test_forgetting_all_deletes_this_workers_records_everywhere_and_no_others():
 @pytest.mark.parametrize("everything", [False, True])
 def test_forgetting_without_the_archive_is_no_success_and_is_finished_later(everything):
     name = reference_in(ann("run", "--", "seq", 9000))
-    assert_one_line_error(ann("forget", "--all" if everything else name, OFFCUT_ARCHIVE=""), 1, name, "other workers")
+    for _ in ("with the local copy", "without it"):
+        forgetting = ann("forget", "--all" if everything else name, OFFCUT_ARCHIVE="")
+        assert_one_line_error(forgetting, 1, name, "other workers")
     assert_one_line_error(ann("forget", "--all", "--every-worker", OFFCUT_ARCHIVE=""), 2, "OFFCUT_ARCHIVE")
     assert ann("gc").returncode == 0 and "was deleted" in seen(bob("read", name))
 

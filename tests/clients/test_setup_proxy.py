@@ -143,6 +143,15 @@ def test_the_server_still_starts_once_offcut_is_uninstalled(fault, is_remote):
             assert anyio.run(log_of, entry, mode) == BUILD
 
 
+@pytest.mark.parametrize("form", ["http://made:up@{}", "http://{}/"])
+def test_the_bridge_takes_a_login_and_follows_a_redirect(form):
+    with serving_http() as (_, url):
+        path = register("claude", {"type": "http", "url": form.format(url.removeprefix("http://"))})
+        setup("claude", "--proxy", "it")
+        path.write_text(path.read_text().replace(OFFCUT, os.path.abspath("gone")))
+        assert anyio.run(log_of, entry_in("claude", path), "auto") == BUILD
+
+
 async def log_of(entry, mode):
     command = StdioServerParameters(command=entry["command"], args=entry["args"], env=os.environ | entry.get("env", {}))
     async with Client(command, mode=mode) as client:

@@ -168,6 +168,17 @@ def test_a_budget_that_is_only_a_number_is_refused(agent):
         agent([], budget=500)
 
 
+def test_a_run_without_an_id_reads_what_a_sub_agent_has_passed_on(agent):
+    [excerpt] = agent([("build", {})])
+
+    def delegate() -> str:
+        """Ask a sub-agent."""
+        return excerpt[-300:]
+
+    _, page = agent([("delegate", {}), read_of(lines="1")], tools=[delegate])
+    assert page.startswith("compiling unit 1\n") != (agent is frameworks.pydantic_ai)  # Its runs all have an ID.
+
+
 def test_a_run_without_an_id_reads_only_what_its_own_results_carry(agent):
     def echo(text: str) -> str:
         """Repeat a text."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from planted import MARKER, TOKEN
 
-from support import IS_LINUX, REFERENCE, needs, numbers, offcut
+from support import IS_LINUX, REFERENCE, eventually, needs, numbers, offcut
 
 TEXT = numbers(9000)
 RUN = "offcut run -- cat text"
@@ -43,7 +43,16 @@ def under_an_agent(shell, script):
     return done.stdout + done.stderr
 
 
-READERS = [at_a_terminal, under_an_agent]
+def as_claude_code_does(shell, script):
+    """Without the wrapper."""
+    Path("reply").write_text("")
+    with open("reply", "a") as file:
+        env = os.environ | {"CLAUDECODE": "1"}
+        subprocess.run([shell, "-c", f"{script}\n:"], stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=env)
+    return Path("reply").read_text()
+
+
+READERS = [at_a_terminal, under_an_agent, as_claude_code_does]
 
 
 @pytest.mark.parametrize("reader", READERS)
@@ -57,11 +66,13 @@ def test_what_a_shell_sends_elsewhere_is_exact(reader, shell):
         f"{RUN} 2>&1 | cat > @",
         f'echo "$({RUN})" > @',
         f"{{ {RUN}; }} > @",
+        f"{{ {RUN}; }} > @ 2>&1",
         f"env {RUN} > @",
         "offcut cat text > @",
         "offcut fit < text > @",
         "offcut fit text --max-tokens 300 2>&1 | grep -o 'oc_[a-z0-9]*' | tail -1 > name",
         "offcut read $(cat name) > @",
+        f"exec > @ 2>&1; {RUN}",
     ]
     shown = reader(shell, "\n".join(way.replace("@", f"{number}.out") for number, way in enumerate(ways)))
     assert [way for number, way in enumerate(ways) if "@" in way and Path(f"{number}.out").read_text() != TEXT] == []
@@ -73,8 +84,16 @@ def test_what_a_shell_sends_elsewhere_is_exact(reader, shell):
 def test_the_reader_a_named_budget_and_a_programs_own_pipes_get_an_excerpt(reader, shell):
     program = f"import subprocess as s; print(s.run('{RUN}'.split(), capture_output=True, text=True).stdout)"
     ways = [RUN, f"{RUN} 2>/dev/null", f"{RUN} 2>&1; true", f'{sys.executable} -c "{program}"']
+    ways += [f"{{ {RUN}; }} 2>/dev/null"]
     for way in [*ways, "offcut run --max-tokens 300 -- cat text > out; cat out"]:
         assert "omitted]" in reader(shell, way), way
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_pipe_gets_exact_bytes_after_its_shell_has_ended(shell):
+    under_an_agent(shell, f"{RUN} | {{ cat > part; mv part out; }} &")
+    eventually(Path("out").exists)
+    assert Path("out").read_text() == TEXT
 
 
 def test_a_file_keeps_its_secret_while_the_model_sees_none_on_stderr():
@@ -82,6 +101,16 @@ def test_a_file_keeps_its_secret_while_the_model_sees_none_on_stderr():
     assert Path("out").read_text() == f"{TOKEN}\n" and MARKER.sub("*", shown) == "3\n*\n"
     under_an_agent("bash", f"offcut run --max-tokens 300 -- echo {TOKEN} > out")
     assert Path("out").read_text() == f"{TOKEN}\n"
+
+
+def test_binary_files_are_exact_too():
+    os.renames("text", "tree/text")
+    script = r"""cd tree; offcut run --track -c 'printf "a\0" > binary; echo more >> text'
+        offcut changes show last > ../patch; offcut cat binary > ../copy
+        offcut changes revert last; git apply ../patch
+    """
+    assert "reverted 2 of 2" in under_an_agent("bash", script)
+    assert Path("copy").read_bytes() == Path("tree/binary").read_bytes() == b"a\0"
 
 
 def test_a_setting_is_no_budget_on_the_command_line():

@@ -84,6 +84,19 @@ def test_an_adapter_masks_and_refuses_a_marker(agent):
 
 
 @pytest.mark.parametrize("agent", ADAPTERS)
+def test_an_adapter_masks_what_an_objects_text_escapes(agent, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", password := "p'ä\"ss\\w0rd")
+    key = generated(32)
+
+    def result() -> dict:
+        """Give what a program has printed."""
+        return {"out": f"\x1b[32m{TOKEN}\x1b[0m\0{TOKEN}\nAPI_KEY={key}\n{password}", "body": json.dumps([password])}
+
+    [shown] = agent([("result", {})], tools=[result])
+    assert len(MARKER.findall(shown)) == 5 and not re.search(f"{TOKEN}|{key}|w0rd", shown)
+
+
+@pytest.mark.parametrize("agent", ADAPTERS)
 def test_a_result_that_cannot_be_stored_is_masked_all_the_same(agent):
     def long() -> str:
         """Give many tokens."""

@@ -13,7 +13,7 @@ from planted import MARKER, TOKEN, generated, key_block
 
 from offcut.delivery import Channel, SecretMasker, may_hold_a_secret
 from offcut.scopes import UsageError
-from support import PROJECT
+from support import PROJECT, bash
 
 RANDOM = generated(32)
 
@@ -120,9 +120,13 @@ def test_any_run_of_a_keys_lines_is_masked_and_stays_as_many_lines(lead, width, 
 
 
 @pytest.mark.parametrize(
-    "form", ["'{}\\n',", '  "{}\\n" +', '{{"log":"{}\\n","stream":"stdout"}}', '{{"msg":"{}","level":"info"}}']
+    "form",
+    [
+        *("'{}\\n',", '  "{}\\n" +', '{{"log":"{}\\n","stream":"stdout"}}', '{{"msg":"{}","level":"info"}}'),
+        *("{}$", "{}^M$", "\u2502 {} \u2502"),
+    ],
 )
-def test_a_key_in_source_code_or_a_log_of_json(form):
+def test_a_key_with_something_around_each_line(form):
     lines = key_block(size=1201).split("\n")
     assert starred("\n".join(map(form.format, lines))) == "\n".join(
         form.format(line if "-" in line else "*") for line in lines
@@ -154,9 +158,22 @@ def test_a_variables_value_is_masked_however_it_is_encoded(value):
     assert set(starred(base64.encodebytes(value.encode()).decode(), env=env)) == {"*", "\n"}
 
 
+def test_a_variables_value_is_masked_however_it_is_quoted():
+    value = "pa$$ w\\örd/&'\"9"
+    script = 'export -p | grep -o "MY_TOKEN=.*"; printf "%q\n" "$MY_TOKEN"'
+    by_bash = bash(script, env={"MY_TOKEN": value, "LC_ALL": "C.UTF-8"}, text=True).stdout
+    in_json = json.dumps(value)
+    texts = [repr(value), json.dumps(in_json), in_json.replace("&", "\\u0026"), in_json.replace("/", "\\/")]
+    shown = starred(by_bash + "\n".join(texts), env={"MY_TOKEN": value})
+    assert shown.split() == ['MY_TOKEN="*"', "*", "'*'", '"\\"*\\""', '"*"', '"*"']
+
+
 def test_other_variables_are_left():
     env = {"PWD": "/home/me", "TOKEN_FILE": "made-up-1", "A_SECRET": "true", "DB_PASSWORD": "postgres", "X": "made-up"}
     env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/etc/a.json", "MAX_TOKENS": "1000000", "GIT_AUTHOR_NAME": "Made Up"}
+    env |= {"TLS_KEY": "certs/a.key", "SECRET_REGION": "us-east-1", "ACCESS_TOKEN_EXPIRE_MINUTES": "525600"}
+    env |= {"AIRFLOW_PASSWORD": "airflow"}
+    assert masked("from shopapp", env={"DATABASE_URL": "postgres://shopapp:shopapp@db/"}) == "from shopapp"
     assert masked(text := " ".join(env.values()), env=env) == text
 
 
@@ -177,6 +194,17 @@ def test_other_variables_are_left():
         f'{{"access_token": "eyJ{generated(20)}.eyJ{generated(60)}.{generated(43)}"}}',
         f"SESSION_TOKEN={RANDOM}",
         f"sha256 {key_block().split()[4]}",
+        f"++ API_KEY=«{RANDOM}»\n+ curl -H 'X-Api-Key: «{RANDOM}»'",
+        f'{{"Env":["API_KEY=«{RANDOM}»","A=1"],"out":"A=1\\nB_TOKEN=\\"«{RANDOM}a»\\"\\n"}}',
+        f"docker run -e API_KEY=«{RANDOM}» image; B_KEY=«{RANDOM}a»; run(1, C_KEY=make_key(v2x9q8z7))",
+        f'{{"out": "a \\u001b[32m«{TOKEN}»\\u001b[0m\\u0000«{TOKEN}»"}} \'\\x1b[1m«{TOKEN}»\\xa0«{TOKEN}»\'',
+        "smtp://bob@corp.test:«s3cr3tPw»@mail.test:587 mongodb://app:«%23Secret1»@h/x",
+        'postgresql://app:«s3cr3tPw»@/shop?host=/run {"u":"postgres:\\/\\/app:«s3cr3tPw»@db\\/x"}',
+        "docker://node:20-alpine@sha256:00 http://localhost:$PORT/users/bob@a.test http://localhost:{port}/@me",
+        "1,https://a.test:8443,bob@a.test file://C:/x/node_modules/@types git+ssh://git@a.test:me/x.git@v1",
+        "amqp://guest:guest@localhost",
+        f"client-key-data: «{base64.b64encode(key_block().encode()).decode()}»",
+        f"certificate-data: {base64.b64encode(key_block(label='CERTIFICATE').encode()).decode()}",
     ],
     ids=lambda line: line[:24],
 )

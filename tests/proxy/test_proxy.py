@@ -263,6 +263,9 @@ def test_a_bad_start_is_one_line(args, status, words):
         ("tools/call", {"content": [], "structuredContent": {TOKEN: 1}}),
         ("tools/call", {"content": [{"type": "resource_link", "name": TOKEN, "uri": f"https://a.test/?k={TOKEN}"}]}),
         ("tools/call", {"resultType": "input_required", "inputRequests": {"a": {"params": {"systemPrompt": TOKEN}}}}),
+        ("tools/call", {"resultType": "input_required", "inputRequests": {"prompts": {"params": {"a": TOKEN}}}}),
+        ("tools/call", {"content": [], "toolResult": {"id": TOKEN}}),
+        ("resources/read", {"contents": [{"uri": "skill://a/SKILL.md", "text": TOKEN}]}),
         ("tools/list", {"tools": [{"name": "it", "description": f"Use {TOKEN}"}]}),
         ("tasks/get", {"taskId": "t", "status": "completed", "result": {"content": [text_block(TOKEN)]}}),
         ("prompts/get", {"messages": [{"role": "user", "content": text_block(TOKEN)}]}),
@@ -272,8 +275,45 @@ def test_a_bad_start_is_one_line(args, status, words):
 def test_every_text_for_a_model_is_masked_by_default(method, result):
     with parrot() as wire:
         wire.ask("tools/list", say={"result": {"tools": [{"name": "it"}]}})
-        answer = json.dumps(wire.ask(method, name="it", taskId="t", say={"result": result}))
+        answer = json.dumps(wire.ask(method, name="it", taskId="t", uri="skill://a", say={"result": result}))
     assert TOKEN not in answer and MARKER.search(answer)
+
+
+def test_masking_leaves_what_a_client_needs():
+    url = "postgres://me:hunter22@db/"
+    tool = {"name": "it", "inputSchema": {"properties": {"input": {"enum": [url]}}}}
+    asking = {"inputRequests": {"a": {"method": "elicitation/create", "params": {"url": url}}}}
+    with parrot() as wire:
+        assert wire.ask("tools/list", say={"result": {"tools": [tool]}})["tools"][0] == tool
+        assert wire.ask("tools/call", name="it", say={"result": asking}) == asking
+
+
+def test_a_masked_template_still_leads_to_its_resource():
+    listing = {"id": 1, "result": {"resourceTemplates": [{"uriTemplate": "postgres://me:hunter22@db/{table}"}]}}
+    Path("said").write_text(f"{json.dumps(listing)}\n")
+    with started(*proxied("sh", "-c", "cat said; head -1 > heard")[1:], stdin=subprocess.PIPE) as proxy:
+        [shown] = json.loads(proxy.stdout.readline())["result"]["resourceTemplates"]
+        uri = shown["uriTemplate"].format(table="orders")
+        proxy.communicate(json.dumps({"id": 2, "method": "resources/read", "params": {"uri": uri}}).encode() + b"\n")
+    assert "hunter22" not in uri and '"postgres://me:hunter22@db/orders"' in Path("heard").read_text()
+
+
+@pytest.mark.parametrize(("status", "words"), [(307, "Redirect to http://localhost:"), (200, "Failed to parse")])
+def test_the_transports_own_errors_quote_no_secret(status, words):
+    class Faulty(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(status)
+            self.send_header("Location", f"http://localhost:{self.server.server_port}{self.path}")
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"jsonrpc": "2.0", "id": 0, "result": TOKEN}).encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Faulty) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with connected([OFFCUT, "proxy", "--url", f"http://127.0.0.1:{server.server_port}/{TOKEN[-9:]}"]) as wire:
+            assert words in wire.greeting["error"]["message"] and TOKEN[-9:] not in str(wire.greeting)
+        server.shutdown()
 
 
 def test_sampling_and_what_is_too_deep_to_parse_are_masked():
