@@ -23,7 +23,9 @@ def refusal_for_markers(value: object, already_written: str = "") -> str:
         return ""
     way = "let a command take it from where it lies, as `. ./.env`, `cp` and `sed` can"
     if (variable := found[1].removeprefix("env-")) != found[1]:
-        way = f'write "${variable}" in a shell command; if that variable is a URL, the marker is only its password'
+        way = f'write "${variable}" in a shell command'
+        if re.search("UR[LI]|DSN", variable):
+            way = f'let a shell command take it from "${variable}", of which the marker may be only the password'
     return (
         f"Nothing was run or written: [{found[0]}] is only a marker, which Offcut has shown in place of a secret."
         f" To use the value without seeing it, {way}. To change a file that holds it, edit only the text around it."

@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 from anyio.to_thread import run_sync
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain.tools import ToolRuntime
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
@@ -45,8 +45,10 @@ def _text_of(block: _ContentPart) -> str | None:
 
 
 def _is_media(block: dict[str, Any]) -> bool:
-    source: Any = block.get("source")
-    return block.get("type") in _MEDIA or (isinstance(source, dict) and cast("Any", source).get("type") in _MEDIA)
+    source: Any = block["source"] if isinstance(block.get("source"), dict) else {}
+    return (block.get("type") in _MEDIA or source.get("type") in _MEDIA) and block.keys().isdisjoint(
+        ("text", "content")
+    )
 
 
 _BLOCKS = BlockForm[_ContentPart](
@@ -88,13 +90,13 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage | Command[Any]]
     ) -> ToolMessage | Command[Any]:
         """Run the tool, unless its arguments hold a marker."""
-        return self._refusal(request) or handler(request)
+        return self._refusal(request) or self._with_masked_additions(handler(request))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolMessage | Command[Any]]]
     ) -> ToolMessage | Command[Any]:
         """Run the tool, unless its arguments hold a marker."""
-        return self._refusal(request) or await handler(request)
+        return self._refusal(request) or self._with_masked_additions(await handler(request))
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -119,6 +121,20 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         reason = "" if request.tool is self._read else self._fitter.refusal(call["args"])
         return ToolMessage(reason, tool_call_id=call["id"], name=call["name"], status="error") if reason else None
 
+    def _with_masked_additions(self, response: ToolMessage | Command[Any]) -> ToolMessage | Command[Any]:
+        """A tool may add a user's message beside its result. Nothing ties that to the tool any more, later on."""
+        update: Any = response.update if isinstance(response, Command) else None
+        added: Any = cast("Any", update).get("messages") if isinstance(update, dict) else None
+        for message in cast("list[Any]", added) if isinstance(added, list) else ():
+            if isinstance(message, HumanMessage):
+                message.content = self._masked(cast("Any", message).content)
+        return response
+
+    def _masked(self, content: str | list[_ContentPart]) -> Any:
+        if isinstance(content, str):
+            return self._fitter.masked(content)
+        return [each if isinstance(each, dict) and _is_media(each) else self._fitter.masked(each) for each in content]
+
     def _fit_results(self, request: ModelRequest[Any], config: RunnableConfig) -> None:
         """In place. An update would change what the program streams, and a longer response what middleware judges."""
         in_the_state = {message.id: message for message in request.state["messages"]}
@@ -141,10 +157,7 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         content = cast("str | list[_ContentPart]", cast("Any", message).content)
         blocks: list[_ContentPart] = [content] if isinstance(content, str) else content
         # Only text is shortened, but a search's result or a document may have a secret too.
-        masked = [
-            each if isinstance(each, str) or _text_of(each) or _is_media(each) else self._fitter.masked(each)
-            for each in blocks
-        ]
+        masked = [each if _text_of(each) else self._masked([each])[0] for each in blocks]
         scope = scope_of(self._conversation(config))
         source = ResultSource.of_call(call.name, call.arguments, scope, message.status == "error")
         if fitted := self._fitter.fit_blocks(masked, _BLOCKS, source):

@@ -9,6 +9,8 @@ These rules keep that from weakening any check:
 4. A tool's timeout covers the tool alone.
 5. An excerpt shows nothing that the SDK would not have sent, such as a field that an object's `repr` hides.
 6. Any other result in a model's input, such as a shell's or an earlier run's, is masked there.
+7. Other tools than functions are not copied, since an approval is bound to the very object. So a call of one that holds
+   a marker can only end the run.
 """
 
 from __future__ import annotations
@@ -25,18 +27,12 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, Unpack, cast
 from agents import (
     Agent,
     AgentHooks,
-    ApplyPatchEditor,
-    ApplyPatchOperation,
-    ApplyPatchResult,
-    ApplyPatchTool,
-    CustomTool,
     FunctionTool,
     FunctionToolResult,
     ItemHelpers,
-    LocalShellTool,
     ModelBehaviorError,
+    ModelResponse,
     RunContextWrapper,
-    ShellTool,
     Tool,
     ToolGuardrailFunctionOutput,
     ToolOutputFileContent,
@@ -61,6 +57,7 @@ A = TypeVar("A", bound=Agent[Any])
 
 _FITTER = "_offcut_fitter"
 _DATE = r'"[0-9]{4}-[0-9]{2}-[0-9]{2}[0-9T:.Z+-]*"'
+_OTHER_CALLS = ("shell_call", "local_shell_call", "apply_patch_call", "custom_tool_call")
 _BLOCK_CLASSES = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 
 _Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
@@ -148,14 +145,14 @@ class _SeenThrough:
 
 
 class _WatchingHooks(AgentHooks[Any]):
-    """The agent's own hooks, and a look at what its model is given."""
+    """The agent's own hooks, and a look at what its model is given and answers."""
 
     def __init__(self, own: AgentHooks[Any] | None) -> None:
         self.own = own
 
     def __getattribute__(self, name: str) -> Any:
         own = super().__getattribute__("own")
-        is_ours = own is None or name in ("own", "on_llm_start") or name.startswith("__")
+        is_ours = own is None or name in ("own", "on_llm_start", "on_llm_end") or name.startswith("__")
         return super().__getattribute__(name) if is_ours else getattr(own, name)
 
     async def on_llm_start(
@@ -166,6 +163,13 @@ class _WatchingHooks(AgentHooks[Any]):
             await self.own.on_llm_start(context, agent, system_prompt, input_items)
         if fitter := getattr(agent, _FITTER, None):
             await run_sync(_mask_results, input_items, fitter.masker())
+
+    async def on_llm_end(self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse) -> None:
+        if self.own:
+            await self.own.on_llm_end(context, agent, response)
+        calls = [item for item in response.output if getattr(item, "type", None) in _OTHER_CALLS]
+        if (fitter := getattr(agent, _FITTER, None)) and (reason := fitter.refusal(calls)):
+            raise ModelBehaviorError(reason)
 
 
 def _mask_results(model_input: list[Any], masked: Callable[[Any], Any]) -> None:
@@ -210,10 +214,7 @@ class _FittedTools:
         read = self._fitter.read_tool
         if any(tool.name == read.name for tool in tools):
             raise name_is_taken(read.name)
-        wrapped = (
-            self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else _refusing_markers(tool, self._fitter)
-            for tool in tools
-        )
+        wrapped = (self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools)
         return [*wrapped, FunctionTool(read.name, read.description, read.input_schema, self._read, False)]
 
     async def _read(self, context: ToolContext[Any], arguments: str) -> str:
@@ -310,43 +311,6 @@ class _FittedTools:
             return extractor(given)
 
         return extract
-
-
-def _refusing_markers(tool: Tool, fitter: ResultFitter) -> Tool:
-    """For the other tools that run in this process."""
-    own: Any = tool
-
-    def execute(request: Any) -> Any:
-        return fitter.refusal(request.data.action) or own.executor(request)
-
-    def invoke(context: ToolContext[Any], text: str) -> Any:
-        return fitter.refusal(text) or own.on_invoke_tool(context, text)
-
-    if isinstance(tool, ShellTool | LocalShellTool) and tool.executor is not None:
-        return dataclasses.replace(tool, executor=execute)
-    if isinstance(tool, CustomTool):
-        return dataclasses.replace(tool, on_invoke_tool=invoke)
-    if isinstance(tool, ApplyPatchTool):
-        return dataclasses.replace(tool, editor=_RefusingEditor(tool.editor, fitter))
-    return tool
-
-
-class _RefusingEditor(NamedTuple):
-    own: ApplyPatchEditor
-    fitter: ResultFitter
-
-    def create_file(self, operation: ApplyPatchOperation) -> Any:
-        return self._refusal(operation) or self.own.create_file(operation)
-
-    def update_file(self, operation: ApplyPatchOperation) -> Any:
-        return self._refusal(operation) or self.own.update_file(operation)
-
-    def delete_file(self, operation: ApplyPatchOperation) -> Any:
-        return self.own.delete_file(operation)
-
-    def _refusal(self, operation: ApplyPatchOperation) -> ApplyPatchResult | None:
-        reason = self.fitter.refusal(operation.diff)
-        return ApplyPatchResult("failed", reason) if reason else None
 
 
 def _says_no_more(value: object, text: str) -> bool:

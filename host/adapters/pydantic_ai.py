@@ -11,10 +11,11 @@ from typing import Any, TypeVar, Unpack, cast
 import anyio
 from anyio.to_thread import run_sync
 from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolFailed, ToolReturn, WrapperToolset
-from pydantic_ai.messages import ModelResponse, TextContent, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import BinaryContent, ModelResponse, TextContent, ToolCallPart, ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
+from ...delivery import to_bytes, to_text
 from ...scopes import Retained
 from .._core.results import BlockForm, ResultFitter
 from .._core.sources import ResultSource
@@ -135,6 +136,8 @@ class _FittedToolset(WrapperToolset[D]):
                 )
 
     def _fit(self, part: ToolReturnPart, source: ResultSource) -> None:
+        if part.files:
+            part.content = self._with_masked_files(part.content)
         if reply := self._excerpt_of(ToolReturnPart(source.name, part.content), source):
             shown = reply.text
             if not reply.references and not isinstance(part.content, str):  # History processors may expect an object.
@@ -147,11 +150,21 @@ class _FittedToolset(WrapperToolset[D]):
         """The `content` of a `ToolReturn` becomes a user's message, which nothing ties to its tool any more."""
         if not isinstance(result, ToolReturn) or not (content := result.content):
             return cast("object", result)
-        returned = cast("ToolReturn[Any]", result)
-        if not (fitted := self.fitter.fit_blocks([content] if isinstance(content, str) else content, _STRINGS, source)):
+        returned = dataclasses.replace(cast("ToolReturn[Any]", result), content=self._with_masked_files(content))
+        blocks: Any = [content] if isinstance(content, str) else returned.content
+        if not (fitted := self.fitter.fit_blocks(blocks, _STRINGS, source)):
             return returned
         metadata = as_metadata(fitted.reply) if returned.metadata is None else returned.metadata
         return dataclasses.replace(returned, content=fitted.blocks, metadata=metadata)
+
+    def _with_masked_files(self, content: Any) -> Any:
+        """A file of text is not shortened, but the model reads it."""
+        if isinstance(content, list):
+            return list(map(self._with_masked_files, cast("list[object]", content)))
+        if not (isinstance(content, BinaryContent) and content.media_type.startswith("text/")):
+            return content
+        data = to_bytes(self.fitter.masked(to_text(content.data)))
+        return content if data == content.data else BinaryContent(data, media_type=content.media_type)
 
     def _excerpt_of(self, part: ToolReturnPart, source: ResultSource) -> ToolReply | None:
         """Of all but its files, in the form in which the model would get it."""

@@ -402,3 +402,41 @@ def test_a_result_with_a_schema_keeps_it_and_loses_its_secret():
     )
     asyncio.run(run())
     assert MARKER.fullmatch(json.loads(run.given[0])["token"])
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_openai_agents_asks_for_a_shell_and_sends_a_server_each_result_once(is_saved):
+    from agents import Agent, ModelResponse, RunConfig, Runner, RunState, ShellTool, Usage
+    from agents.models.interface import Model
+    from agents.testing import assistant_message
+    from openai.types.responses import ResponseFunctionShellToolCall
+
+    from offcut.host.adapters.openai_agents import with_offcut
+
+    async def scenario(adapted):
+        sent, asked = [], []
+
+        class Scripted(Model):
+            stream_response = None
+
+            async def get_response(self, system_instructions, input, *_, **__):
+                sent.append([item.get("call_id") for item in input])
+                assert not (adapted and TOKEN in str(input))
+                fields = {"id": (name := f"call{len(sent)}"), "call_id": name, "action": {"commands": ["env"]}}
+                call = ResponseFunctionShellToolCall(type="shell_call", status="completed", **fields)
+                return ModelResponse([call if len(sent) < 4 else assistant_message("done")], Usage(), f"r{len(sent)}")
+
+        shell = ShellTool(lambda _: TOKEN, needs_approval=lambda context, action, call_id: call_id == "call3")
+        agent = Agent("a", model=Scripted(), tools=[shell])
+        agent = with_offcut(agent) if adapted else agent
+        options = {"run_config": RunConfig(tracing_disabled=True), "auto_previous_response_id": True}
+        state = (await Runner.run(agent, "go", **options)).to_state()
+        state = await RunState.from_json(agent, state.to_json()) if is_saved else state
+        for interruption in state.get_interruptions():
+            asked.append(interruption.name)
+            state.approve(interruption)
+        await Runner.run(agent, state, **options)
+        return asked, sent
+
+    sent = [[None], ["call1"], ["call2"], ["call3"]]
+    assert same_either_way(lambda adapted: asyncio.run(scenario(adapted))) == (["shell"], sent)

@@ -59,7 +59,7 @@ def openai_input(tools, call, start="go"):
 @pytest.mark.parametrize("text", ["plain", A_MARKER])
 @pytest.mark.parametrize("kind", ["shell", "custom", "patch"])
 def test_openai_agents_covers_its_other_local_tools(kind, text):
-    from agents import ApplyPatchTool, CustomTool, ShellTool
+    from agents import ApplyPatchTool, CustomTool, ModelBehaviorError, ShellTool
     from openai.types import responses
 
     ran = []
@@ -85,9 +85,12 @@ def test_openai_agents_covers_its_other_local_tools(kind, text):
             ),
         ),
     }[kind]
-    given = openai_input([tool], call)
-    assert TOKEN not in given and bool(ran) == (text == "plain")
-    assert ("use [masked:github-token:" if ran else "only a marker") in given
+    if text == A_MARKER:
+        with pytest.raises(ModelBehaviorError, match="only a marker"):
+            openai_input([tool], call)
+    else:
+        assert TOKEN not in (given := openai_input([tool], call)) and "use [masked:github-token:" in given
+    assert bool(ran) == (text != A_MARKER)
 
 
 def test_openai_agents_masks_the_result_that_ended_an_earlier_run():
@@ -104,11 +107,35 @@ def test_langchain_masks_every_block_but_media():
         """Give blocks."""
         found = {"type": "search_result", "title": "a", "source": "b", "content": [{"type": "text", "text": TOKEN}]}
         document = {"type": "document", "source": {"type": "text", "data": TOKEN}}
-        return [{"type": "json", "json": {"a": TOKEN}}, found, document, image]
+        return [{"type": "json", "json": {"a": TOKEN}}, found, document, {"type": "file", "content": TOKEN}, image]
 
     frameworks.langchain([("blocks", {})], tools=[blocks])
     content = frameworks.langchain.messages[2].content
-    assert len(MARKER.findall(str(content))) == 3 and content[-1] == image
+    assert len(MARKER.findall(str(content))) == 4 and content[-1] == image
+
+
+def test_langchain_masks_a_message_that_a_tool_adds():
+    from langchain_core.messages import HumanMessage, ToolMessage
+    from langgraph.types import Command
+
+    def adding():
+        """Add a message."""
+        return Command(update={"messages": [HumanMessage(TOKEN), ToolMessage("done", tool_call_id="call0")]})
+
+    frameworks.langchain([("adding", {})], tools=[adding])
+    assert MARKER.fullmatch(frameworks.langchain.messages[2].content)
+
+
+def test_pydantic_ai_masks_a_file_of_text():
+    from pydantic_ai import BinaryContent, ToolReturn
+
+    def files():
+        file = BinaryContent(TOKEN.encode(), media_type="text/plain")
+        return ToolReturn(file, content=[file])
+
+    frameworks.pydantic_ai([("files", {})], tools=[files])
+    returned, said = frameworks.pydantic_ai.messages[2].parts
+    assert all(MARKER.fullmatch(file.data.decode()) for file in (returned.content, said.content[-1]))
 
 
 def test_langchain_fits_what_a_redactor_has_left_and_only_once():

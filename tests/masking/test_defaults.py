@@ -119,6 +119,11 @@ def test_a_models_command_that_holds_a_marker_is_refused(args):
     assert not Path("made").exists()
 
 
+def test_a_refusal_does_not_pass_a_url_off_as_its_password():
+    refused = sh("echo postgres://me:[masked:env-DATABASE_URL:1a2b3c4d]@db/test", env=AGENT)
+    assert_one_line_error(refused, 126, 'take it from "$DATABASE_URL"', "only the password")
+
+
 def test_a_marker_may_be_searched_for_and_a_person_may_write_one():
     name = reference(sh("seq 9000"))
     assert offcut("read", name, "--grep", re.escape(A_MARKER), env=AGENT).returncode != 126
