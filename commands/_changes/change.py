@@ -19,7 +19,7 @@ from ...delivery import OmittedOutput, Spelling, Store, escape_controls, to_byte
 from ...scopes import OffcutError
 from .entries import ChangedPath, Findings, Version, folders_above, parents
 from .git import own_git
-from .secret_places import SecretPlace, places_of
+from .secret_places import PlaceInSnapshot, places_of
 from .snapshots import Snapshots
 
 _FORMAT = 3
@@ -40,7 +40,7 @@ class Change(NamedTuple):
     digest: str = ""
     """Of its rendering, once a reader has seen a part of that."""
     findings_blob: str = ""
-    secret_places: Sequence[SecretPlace] = ()
+    secret_places: Sequence[PlaceInSnapshot] = ()
 
     @staticmethod
     def record(snapshots: Snapshots, findings: Findings, secrets: Sequence[Spelling]) -> Change:
@@ -64,7 +64,7 @@ class Change(NamedTuple):
         if version > _FORMAT:
             raise OffcutError("this change was recorded by a newer Offcut; upgrade to read it")
         change = Change(tree, before, after, tuple(paths), *rest)
-        return change._replace(secret_places=[SecretPlace(*place) for place in change.secret_places])
+        return change._replace(secret_places=[PlaceInSnapshot(*place) for place in change.secret_places])
 
     def selection(self, rendered: str | None = None) -> str:
         return json.dumps([_FORMAT, *self._replace(digest="" if rendered is None else _digest(rendered))])

@@ -13,7 +13,7 @@ from .entries import Findings
 from .objects import Objects
 
 
-class SecretPlace(NamedTuple):
+class PlaceInSnapshot(NamedTuple):
     blob: str
     offset: int
     size: int
@@ -31,18 +31,20 @@ class SecretPlace(NamedTuple):
         return Spelling(self.variable, to_text(value), self.is_base64)
 
 
-def places_of(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[SecretPlace]:
+def places_of(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[PlaceInSnapshot]:
     """One for each spelling that a changed file has, before or after the run."""
     versions = (version for entry in findings.entries for version in (entry.before, entry.after))
     wanted = {spelling: to_bytes(spelling.text) for spelling in spellings}
-    places: list[SecretPlace] = []
+    places: list[PlaceInSnapshot] = []
     for blob in dict.fromkeys(version.blob for version in versions if version and version.blob):
         if not wanted:
             break
         for start, window in _overlapping(objects.content(blob), max(map(len, wanted.values()))):
             for spelling, value in list(wanted.items()):
                 if (found := window.find(value)) >= 0:
-                    places.append(SecretPlace(blob, start + found, len(value), spelling.variable, spelling.is_base64))
+                    places.append(
+                        PlaceInSnapshot(blob, start + found, len(value), spelling.variable, spelling.is_base64)
+                    )
                     del wanted[spelling]
     return places
 
