@@ -77,6 +77,15 @@ class Retained:
         """For stores: the scope whose rights it has on a record that it names by its reference."""
         return Retained.user() if self.name.startswith(_UNNAMED) and _CHILD not in self.name else self
 
+    @staticmethod
+    def charged_for(owner: str) -> str:
+        """For stores: the name of the scope whose size counts the records of the scope named `owner`.
+
+        Unnamed scopes count as the user's. Apart, each that has ended would stay small and outlast a busy one.
+        """
+        first, separator, descent = owner.partition(_CHILD)
+        return _USER + separator + descent if first.startswith(_UNNAMED) else owner
+
     def child(self, name: str) -> Retained:
         """A sub-agent's scope. It and its ancestors read each other's records, and siblings read none."""
         return self._descendant(_CHILD + _spelled(name), self._moments)

@@ -3,7 +3,7 @@
 import contextlib
 from typing import NamedTuple
 
-from ...scopes import RootFolder
+from ...scopes import Retained, RootFolder
 from .._references import BadReference
 from .limits import DAY, Collected, Limits
 from .manifest import MANIFEST, checked_fields
@@ -46,7 +46,8 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
     for folder in shelf.folders():
         with contextlib.suppress(OSError):
             size, held = sum(folder.sizes().values()), folder.is_held()
-            scope, created = _owner_and_age(folder)
+            owner, created = _owner_and_age(folder)
+            scope = Retained.charged_for(owner)
             if not held and now - created > limits.max_age_days * DAY:
                 shelf.remove(folder.name, "expired")
                 removed.append(size)

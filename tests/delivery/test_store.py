@@ -155,6 +155,25 @@ def test_collection_takes_from_the_largest_scope_and_spares_live_captures():
     live.close()
 
 
+@pytest.mark.parametrize(
+    "left_behind, busy",
+    [
+        ([Retained.unnamed() for _ in range(9)], Retained.unnamed()),
+        ([Retained.unnamed() for _ in range(9)], USER),
+        ([Retained.unnamed().child("review") for _ in range(9)], Retained.unnamed().child("review")),
+    ],
+)
+def test_what_unnamed_scopes_left_is_evicted_before_a_busy_callers_newer_records(left_behind, busy):
+    now = 1e9
+    store = FileStore(limits=Limits(root_bytes=500_000), clock=lambda: now)
+    names = []
+    for scope in [*left_behind, *[busy] * 6]:
+        now += 1
+        names.append(put(store, numbers(9000), scope))
+    assert outcome(store, names[0]) == "evicted"
+    assert [outcome(store, name)[0] for name in names[-6:]] == ["sealed"] * 6
+
+
 def test_live_captures_count_towards_the_root():
     store = FileStore("store", limits=Limits(root_bytes=1_000_000))
     captures = [store.capture(USER, Budget(100)) for _ in range(4)]
