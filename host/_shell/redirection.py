@@ -2,14 +2,14 @@
 
 1. A terminal, a socket and a wrapper's own pipe lead to the reader.
 2. A pipe leads to the reader if the program that started us holds its other end, and no shell came between with a
-   stream of its own, as in `offcut ... | wc` and `$(offcut ...)`. If that program is out of sight or has ended, the
-   pipe leads to the reader unless it is some process's stdin.
+   stream of its own, as in `offcut ... | wc` and `$(offcut ...)`. If that program is out of sight, has ended or has
+   passed its end on, the pipe leads to the reader unless it is some process's stdin.
 3. A file does not, unless we were started with it for both streams. Claude Code starts its commands so, and appends.
 4. With no terminal and no agent's client, nothing shows where the reader is. It is then wherever both streams go
    together, as in a script's `2>&1 | tee log`.
 
-`/proc` tells which streams the processes above us have. Without it, `lsof` does so for a pipe. All else is then judged
-by the likeness of stdout to stderr.
+`/proc` tells which streams the processes above us have. Without it, `lsof` does so for a pipe, and for a file that
+could be Claude Code's. All else is then judged by the likeness of stdout to stderr.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ import os
 import re
 import stat
 import sys
+from itertools import pairwise
 from typing import NamedTuple
 
 from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_under_claude_code, is_wrapped
@@ -50,14 +51,16 @@ class _Ancestor(NamedTuple):
     def descriptors(self) -> list[int]:
         return list(map(int, os.listdir(f"/proc/{self.pid}/fd")))
 
-    def saved_outputs(self) -> set[str]:
+    def saved_outputs(self, child: _Ancestor) -> set[str]:
         """During `{ ...; } > file`, a shell keeps its old stdout under a high number, which no child inherits.
 
-        A socket there is the stdin that Claude Code has given it.
+        A socket there is the stdin that Claude Code has given it, and zsh keeps its terminal there too.
         """
-        high = {fd: self._flags(fd) for fd in self.descriptors() if fd >= _FIRST_SAVED_DESCRIPTOR and self.is_a_shell}
-        saved = (self.stream(fd) for fd, flags in high.items() if flags & os.O_ACCMODE and flags & os.O_CLOEXEC)
-        return {stream for stream in saved if not stream.startswith("socket:")}
+        high = [fd for fd in self.descriptors() if fd >= _FIRST_SAVED_DESCRIPTOR] if self.is_a_shell else []
+        saved = (
+            self.stream(fd) for fd in high if self._flags(fd) & os.O_ACCMODE and self.stream(fd) != child.stream(fd)
+        )
+        return {stream for stream in saved if not stream.startswith(("socket:", *_TERMINALS))}
 
     def _flags(self, fd: int) -> int:
         with open(f"/proc/{self.pid}/fdinfo/{fd}") as file:
@@ -72,6 +75,21 @@ class _Lineage(NamedTuple):
     """The next, unless it is out of our sight."""
 
 
+class _Listed(NamedTuple):
+    """A process as `lsof` lists it."""
+
+    parent: str
+    program: str
+    streams: dict[str, frozenset[str]]
+    """By descriptor. Both ends of a pipe have the same value."""
+    high_outputs: set[frozenset[str]]
+    """Those that it writes under a number where a shell saves its old stdout."""
+
+    @property
+    def is_a_shell(self) -> bool:
+        return bool(re.match(_SHELL, self.program))
+
+
 def is_redirected(fd: int) -> bool:
     """`fd` is 1 or 2."""
     if fd == 1 and sys.__stdout__ is None:  # It was closed, so it leads nowhere, and the reader has only stderr.
@@ -83,10 +101,7 @@ def is_redirected(fd: int) -> bool:
     try:
         return _by_the_processes_above(fd)
     except OSError:
-        is_headless = not os.isatty(0) and not is_under_an_agent()
-        is_in_doubt = is_a_pipe(fd) and not (is_headless and os.path.sameopenfile(1, 2))
-        maker = _maker_of_pipe(fd) if is_in_doubt else ""
-        return bool(re.match(_SHELL, maker)) if maker else _by_the_other_stream(fd)
+        return _without_proc(fd)
 
 
 def is_a_pipe(fd: int) -> bool:
@@ -102,8 +117,12 @@ def _by_the_processes_above(fd: int) -> bool:
     if any(each.stream(fd) != stream for each in between):
         return True
     if is_a_pipe(fd):
-        return stream not in map(starter.stream, starter.descriptors()) if starter else _is_a_stdin(stream)
-    saved, top = {each for shell in between[1:] for each in shell.saved_outputs()}, between[-1]
+        if starter and stream in map(starter.stream, starter.descriptors()):
+            return False
+        is_a_named_pipe = not stream.startswith("pipe:")  # Its reader opens it under any number.
+        return bool(starter and is_a_named_pipe) or _is_a_stdin(stream)
+    saved = {each for child, shell in pairwise(between) for each in shell.saved_outputs(child)}
+    top = between[-1]
     is_for_both = top.stream(1) == top.stream(2)
     if _client_uses_a_file():  # The command may have sent only stderr elsewhere.
         may_be_the_readers = _is_appended_to(fd) and (is_for_both or stream in saved or top.stream(2) == os.devnull)
@@ -134,20 +153,65 @@ def _lineage(fd: int) -> _Lineage:
     return _Lineage(stream, between, None)
 
 
-def _maker_of_pipe(fd: int) -> str:
-    """The name of the nearest program above us that has another stream there. Empty if `lsof` cannot tell."""
+def _without_proc(fd: int) -> bool:
+    seems_redirected = _by_the_other_stream(fd)
+    if is_a_pipe(fd):
+        is_headless = not os.isatty(0) and not is_under_an_agent()
+        is_in_doubt = not (is_headless and os.path.sameopenfile(1, 2))
+    else:
+        is_in_doubt = _client_uses_a_file() and not seems_redirected
+    is_elsewhere = _by_lsof(fd) if is_in_doubt else None
+    return seems_redirected if is_elsewhere is None else is_elsewhere
+
+
+def _by_lsof(fd: int) -> bool | None:
+    """None if it cannot tell."""
+    child = _listed_by_id(str(os.getpid()))
+    if not child or not (stream := child.streams.get(str(fd))):
+        return None
+    while (above := _listed_by_id(child.parent)) and above.streams.get(str(fd)) == stream:
+        has_saved_an_output = above.is_a_shell and not above.high_outputs.issubset(child.streams.values())
+        if has_saved_an_output and not is_a_pipe(fd):
+            return True
+        child = above
+    if above and above.is_a_shell:
+        return True
+    if not is_a_pipe(fd) or (above and stream in above.streams.values()):
+        return False
+    return True if any(process.streams.get("0") == stream for process in _listed("-d", "0")) else None
+
+
+def _listed_by_id(pid: str) -> _Listed | None:
+    return next(iter(_listed("-p", pid)), None)
+
+
+def _listed(*selection: str) -> list[_Listed]:
+    """The processes that `lsof` selects. Empty if it is missing, or may not see them."""
     from ...scopes import ProcessRunner, SpawnError  # Not at the top: Linux would pay for it.
 
-    def described(pid: str) -> dict[str, str]:
-        listed = ProcessRunner().run("lsof", ["-w", "-n", "-P", "-a", "-p", pid, "-d", str(fd), "-F", "Rcdin"]).stdout
-        return {line[0]: line[1:] for line in os.fsdecode(listed).splitlines() if line}
+    try:
+        listing = os.fsdecode(ProcessRunner().run("lsof", ["-w", "-n", "-P", "-F", "Rcfadin", *selection]).stdout)
+    except SpawnError:
+        return []
+    # Each line is a field, named by its first letter. `p` begins a process, and `f` one of its files.
+    processes: list[_Listed] = []
+    for lines in re.split(r"(?m)^(?=p)", listing)[1:]:
+        process, *files = (_fields(part) for part in re.split(r"(?m)^(?=f)", lines))
+        streams = {file["f"]: _identity(file) for file in files if file["f"].isdecimal()}
+        written = (file["f"] for file in files if file["f"] in streams and file.get("a") == "w")
+        high_outputs = {streams[number] for number in written if int(number) >= _FIRST_SAVED_DESCRIPTOR}
+        processes.append(_Listed(process.get("R", "0"), process.get("c", ""), streams, high_outputs))
+    return processes
 
-    with contextlib.suppress(SpawnError, KeyError):
-        ours = theirs = described(str(os.getpid()))
-        while all(ours.get(field) == theirs.get(field) for field in "din"):  # Its device, inode and name.
-            theirs = described(theirs["R"])
-        return theirs["c"]
-    return ""
+
+def _fields(lines: str) -> dict[str, str]:
+    return {line[0]: line[1:] for line in lines.split("\n") if line}
+
+
+def _identity(file: dict[str, str]) -> frozenset[str]:
+    """Its device, inode and name. On macOS a pipe's device is its own end, and its name `->OTHER_END, cnt=UNREAD`."""
+    name = file.get("n", "").removeprefix("->").partition(", cnt=")[0]
+    return frozenset((file.get("d", ""), file.get("i", ""), name))
 
 
 def _by_the_other_stream(fd: int) -> bool:

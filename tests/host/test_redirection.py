@@ -62,11 +62,13 @@ def test_what_a_shell_sends_elsewhere_is_exact(reader, shell):
         f"{RUN} > @",
         f"{RUN} >> @ 2>/dev/null",
         f"{RUN} > @ 2>&1",
+        f"{RUN} >> @ 2>&1",
         f"{RUN} | cat > @",
         f"{RUN} 2>&1 | cat > @",
         f'echo "$({RUN})" > @',
         f"{{ {RUN}; }} > @",
         f"{{ {RUN}; }} > @ 2>&1",
+        f"{{ {RUN}; }} >> @ 2>&1",
         f"env {RUN} > @",
         "offcut cat text > @",
         "offcut fit < text > @",
@@ -85,6 +87,8 @@ def test_the_reader_a_named_budget_and_a_programs_own_pipes_get_an_excerpt(reade
     program = f"import subprocess as s; print(s.run('{RUN}'.split(), capture_output=True, text=True).stdout)"
     ways = [RUN, f"{RUN} 2>/dev/null", f"{RUN} 2>&1; true", f'{sys.executable} -c "{program}"']
     ways += [f"{{ {RUN}; }} 2>/dev/null"]
+    if shell != "dash":  # It has no such numbers. A lock that is held so is no saved stdout.
+        ways += [f"exec {{lock}}> lock; {sys.executable} -c \"import subprocess as s; s.run('{RUN}'.split())\"; true"]
     for way in [*ways, "offcut run --max-tokens 300 -- cat text > out; cat out"]:
         assert "omitted]" in reader(shell, way), way
 
@@ -94,6 +98,17 @@ def test_a_pipe_gets_exact_bytes_after_its_shell_has_ended(shell):
     under_an_agent(shell, f"{RUN} | {{ cat > part; mv part out; }} &")
     eventually(Path("out").exists)
     assert Path("out").read_text() == TEXT
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
+def test_a_background_command_is_told_apart_under_a_program_that_adopts_orphans():
+    # As `systemd --user` does. The client between it and the shell still reads what the orphan prints.
+    adopter = "import ctypes, subprocess, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); subprocess.run(sys.argv[1:])"
+    client = "import subprocess as s, sys; print(s.run(sys.argv[1:], input='', capture_output=True, text=True).stdout)"
+    script = f"offcut run -- echo {TOKEN} & {RUN} | cat > out &"
+    argv = [sys.executable, "-c", adopter, sys.executable, "-c", client, "bash", "-c", script]
+    shown = subprocess.run(argv, capture_output=True, text=True, env=os.environ | {"CODEX_THREAD_ID": "1"}).stdout
+    assert MARKER.sub("*", shown).strip() == "*" and Path("out").read_text() == TEXT
 
 
 def test_a_file_keeps_its_secret_while_the_model_sees_none_on_stderr():
