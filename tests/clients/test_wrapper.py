@@ -117,8 +117,7 @@ def test_a_background_job_lives_on():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_command_and_its_output_still_arrives(send, number):
     text = as_tool_call("seq 9000; echo $$ > child; exec sleep 60")
-    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
-    with started(text, program=install(), env=os.environ | TOOL_CALL, **options) as shell:
+    with started(text, program=install(), env=os.environ | TOOL_CALL, start_new_session=True) as shell:
         child = pid_in("child")
         send(shell.pid, number)
         stdout, stderr = shell.communicate(timeout=30)

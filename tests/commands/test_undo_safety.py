@@ -257,15 +257,9 @@ main()
 """
 
 
-def heed_signals():
-    # A suite started with `&` or `nohup` ignores these signals, and Offcut would inherit that.
-    for number in (signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-
-
 def revert_with_signal(name, number, step, *flags):
     argv = [sys.executable, "-c", SIGNAL_AT_STEP, str(int(number)), str(step), "changes", "revert", name, *flags]
-    return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, preexec_fn=heed_signals)
+    return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL)
 
 
 @pytest.fixture

@@ -165,7 +165,7 @@ def test_a_background_child_that_keeps_printing_neither_holds_us_nor_dies(env):
 @pytest.mark.parametrize("count", [3, 9000])
 def test_a_signal_is_forwarded_and_we_end_as_the_child_did(path, number, count):
     script = f"seq {count}; echo $$ > child; exec sleep 60"
-    with started("run", *path, "-c", script, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as host:
+    with started("run", *path, "-c", script) as host:
         child = pid_in("child")
         host.send_signal(number)
         stdout, _ = host.communicate(timeout=30)

@@ -239,10 +239,7 @@ def test_exec_runs_where_the_workspace_is_mounted_and_spares_the_container(runti
 
 @only("exec")
 def test_exec_is_interrupted_truly_and_a_session_takes_its_jobs_with_it(runtime_name, sleep):
-    def as_at_a_terminal():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with started("--runtime", runtime_name, "run", "-c", sleep, preexec_fn=as_at_a_terminal) as host:
+    with started("--runtime", runtime_name, "run", "-c", sleep) as host:
         eventually(lambda: running(sleep))
         host.send_signal(signal.SIGINT)
         assert host.wait(30) == -signal.SIGINT
