@@ -1,74 +1,74 @@
-"""A token estimate that needs no tokenizer: it prices each pair of neighbouring characters.
+"""Counting tokens as o200k_base does: text is split into pieces, and each piece's bytes are merged by rank.
 
-`meter.json` holds the prices, fitted to o200k_base by `benchmarks/train_meter.py`.
+A tokenizer library takes 100 ms and 60 MB to load, or a download. `o200k.bin` holds only a checksum and a rank for
+each token, in order, so it is searched as it is read. `benchmarks/write_vocabulary.py` writes it.
 """
 
+import array
+import bisect
 import functools
-import math
 import re
 import sys
-from collections.abc import Mapping
-from typing import NamedTuple
+from binascii import crc32
 
-from ._data import load_table
+from ._data import read_data
 
-_NUMBER = re.compile(rb"[0-9]{1,3}")
-_NOT_ASCII = r"[^\x00-\x7f]"
-PRICE_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-PRICE_UNIT = 1 / 32
-ALPHABET = "\t\n" + "".join(map(chr, range(32, 127))) + "\x7f"
-"""What `symbols` yields. The last stands for any other character."""
-_SYMBOL_OF_BYTE = bytes(byte if chr(byte) in ALPHABET else 0x7F for byte in range(256))
+_NO_TOKEN = 1 << 32
+"""A rank after all others."""
+_LONGEST_MERGED = 128
+"""That of the longest token. Merging takes quadratic time, so a longer piece is counted in parts."""
 
-
-class _Prices(NamedTuple):
-    pairs: bytes
-    """Indexed by two symbols read as one native 16-bit number."""
-    characters: Mapping[str, list[str]]
-    """For each price, rows of the characters outside ASCII that have it."""
-    blocks: str
-    """The price of any other character, one digit for each 64 code points."""
-
-
-def symbols(text: str) -> bytes:
-    """The text as the pair table sees it. Up to three digits are one token, so they become one symbol."""
-    plain = text if text.isascii() else re.sub(_NOT_ASCII, "\x7f", text)
-    return b"\n" + _NUMBER.sub(b"0", plain.encode()).translate(_SYMBOL_OF_BYTE)
+# `re` has no Unicode categories. So all letters outside ASCII count as small ones, and only the marks of the commonest
+# scripts count as letters. Either may move the end of a piece.
+_MARK = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0df3\u0e31-\u0e4e\u102b-\u103e\u17b6-\u17d3\ufe0f"
+_SMALL = rf"(?:[^\W\d_A-Z]+|[{_MARK}])"
+_PIECE = (
+    rf"(?:[^\r\n\w]|_)?(?:[A-Z]+{_SMALL}*|{_SMALL}+)(?:'(?i:[stmd]|re|ve|ll))?"
+    r"|\d{1,3}| ?(?:[^\s\w]|_)+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 
 
 def estimate_tokens(text: str) -> int:
-    """Errs on the high side, and never gives more than one token a byte."""
-    prices = _prices()
-    view = memoryview(symbols(text))
-    units = 0
-    for shifted in (view, view[1:]):
-        units += sum(map(prices.pairs.__getitem__, shifted[: len(shifted) & ~1].cast("H")))
-    tokens = units * PRICE_UNIT
-    if text.isascii():
-        return min(math.ceil(tokens), len(text))
-    characters = _character_prices()
-    for character in re.findall(_NOT_ASCII, text):
-        block = ord(character) >> 6
-        tokens += characters.get(character) or int(prices.blocks[block : block + 1] or 4)
-    return min(math.ceil(tokens), len(text.encode(errors="replace")))
+    """The number of its tokens in o200k_base, to within about a hundredth. It is never more than one a byte."""
+    return sum(map(_tokens_in, re.findall(_PIECE, text)))
+
+
+def _tokens_in(piece: str) -> int:
+    if len(piece) <= _LONGEST_MERGED:
+        return _merged_length(piece)
+    starts = range(0, len(piece), _LONGEST_MERGED)
+    # A cut may also happen to save a token.
+    return sum(_merged_length(piece[start : start + _LONGEST_MERGED]) for start in starts) + len(starts) - 1
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _merged_length(piece: str) -> int:
+    data = piece.encode(errors="replace")
+    if _rank(data) != _NO_TOKEN:
+        return 1
+    parts = [data[start : start + 1] for start in range(len(data))]
+    ranks = [_rank(data[start : start + 2]) for start in range(len(data) - 1)]
+    while ranks and (best := min(ranks)) != _NO_TOKEN:
+        at = ranks.index(best)
+        parts[at] += parts.pop(at + 1)
+        del ranks[at]
+        if at:
+            ranks[at - 1] = _rank(parts[at - 1] + parts[at])
+        if at < len(ranks):
+            ranks[at] = _rank(parts[at] + parts[at + 1])
+    return len(parts)
+
+
+@functools.lru_cache(maxsize=1 << 15)
+def _rank(token: bytes) -> int:
+    table, least = _vocabulary(), crc32(token) << 32
+    place = bisect.bisect_left(table, least)
+    return min(table[place] - least, _NO_TOKEN) if place < len(table) else _NO_TOKEN
 
 
 @functools.cache
-def _prices() -> _Prices:
-    data = load_table("meter.json")
-    digit_values = bytes.maketrans(PRICE_DIGITS.encode(), bytes(range(len(PRICE_DIGITS))))
-    pairs = bytearray(1 << 16)
-    first_step, second_step = (1, 256) if sys.byteorder == "little" else (256, 1)
-    for first, row in data["pairs"].items():
-        by_second = bytes.maketrans(ALPHABET.encode(), row.encode().translate(digit_values))
-        start = ord(first) * first_step
-        pairs[start : start + 256 * second_step : second_step] = by_second  # Only the alphabet's are ever looked up.
-    return _Prices(bytes(pairs), data["characters"], "".join(data["blocks"]))
-
-
-@functools.cache
-def _character_prices() -> dict[str, float]:
-    characters: dict[str, float] = {}
-    for price, rows in _prices().characters.items():
-        characters |= dict.fromkeys("".join(rows), float(price))
-    return characters
+def _vocabulary() -> "array.array[int]":
+    table = array.array("Q", read_data("o200k.bin"))
+    if sys.byteorder == "big":
+        table.byteswap()
+    return table

@@ -6,7 +6,9 @@ import functools
 import math
 from collections.abc import Sequence
 
-from .._data import load_table
+import orjson
+
+from .._data import read_data
 from .._excerpt.cues import EXITED, TRACEBACK
 from .._excerpt.features import columns
 from .._excerpt.model import Model
@@ -76,7 +78,7 @@ def _put_clutter_last(ratings: list[float], transcript: Transcript, reports: Seq
 
 @functools.cache
 def shipped_model() -> Model:
-    return Model(load_table("model.json"))
+    return Model(orjson.loads(read_data("model.json")))
 
 
 def _rate(transcript: Transcript, model: Model) -> list[float]:
