@@ -24,9 +24,9 @@ import numpy as np
 from rs_bpe.bpe import openai
 from scipy import optimize, special
 
-from offcut.delivery import clean_terminal
+from offcut.delivery import Budget, Transcript, clean_terminal
+from offcut.delivery._excerpt.scanner import sample_of
 from offcut.delivery._views.hits.parsing import read_hits
-from offcut.delivery._views.hits.pattern import alternatives_in
 from offcut.delivery._views.hits.ranking import WEIGHTS, features
 
 O200K = openai.o200k_base()
@@ -43,11 +43,14 @@ def lines_of(row: dict) -> list[str]:
 
 def choices_in(row: dict) -> list[tuple[np.ndarray, np.ndarray]]:
     """The features of a search's hits, and which of them were used: once without an intent, and once with."""
-    hits = [hit for hit in read_hits(lines_of(row)).hits if not hit.is_context]
-    used = np.array([hit.position + 1 in row["lines"] for hit in hits])
-    if row["kind"] != "search" or not used.any():
+    transcript = Transcript("stdout", sample_of(row["log"].read_bytes(), Budget()), failed=False, kind="hits")
+    if row["kind"] != "search" or not (found := read_hits(transcript, row["command"])):
         return []
-    columns = [features(hits, alternatives_in(row["command"]), intent) for intent in ("", row["task"])]
+    hits = [hit for hit in found.hits if not hit.is_context]
+    used = np.array([hit.position + 1 in row["lines"] for hit in hits])
+    if not used.any():
+        return []
+    columns = [features(hits, found.alternatives, intent) for intent in ("", row["task"])]
     return [(np.array([each[name] for name in WEIGHTS], float).T, used) for each in columns]
 
 

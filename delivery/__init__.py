@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from ._excerpt.kinds import TextKind, kind_of
     from ._excerpt.rendering import Rendering
     from ._excerpt.sheet import Sheet
-    from ._excerpt.tables import table_header
+    from ._excerpt.tables import header_above, table_header
     from ._excerpt.transcript import Transcript
     from ._failures.found import FoundFailure, find_failures
     from ._filter import LineFilter
+    from ._json.parsing import dump_exact_json, load_exact_json
     from ._json.query import JsonQuery
     from ._known_secrets import KnownSecrets, Spelling
     from ._meter import estimate_tokens
@@ -54,7 +55,7 @@ if TYPE_CHECKING:
     from ._store.shelf import StoreError
     from ._store.stream import Chunk, StoredStream
     from ._stores import FileStore, MemoryStore, Store
-    from ._terminal import clean_terminal
+    from ._terminal import clean_terminal, without_colours
     from ._text import escape_controls, mend_surrogates, plural, to_bytes, to_text
     from ._views.default import DefaultExcerpter
     from ._views.style import Excerpter, Style
@@ -119,10 +120,13 @@ __all__ = [
     "check_plan",
     "clean_terminal",
     "cleaned",
+    "dump_exact_json",
     "escape_controls",
     "estimate_tokens",
     "find_failures",
+    "header_above",
     "kind_of",
+    "load_exact_json",
     "may_hold_a_secret",
     "mend_surrogates",
     "outline",
@@ -133,6 +137,7 @@ __all__ = [
     "to_bytes",
     "to_json",
     "to_text",
+    "without_colours",
 ]
 
 __getattr__, __dir__ = lazy_exports(
@@ -151,10 +156,11 @@ __getattr__, __dir__ = lazy_exports(
         "_excerpt.kinds": "TextKind kind_of",
         "_excerpt.rendering": "Rendering",
         "_excerpt.sheet": "Sheet",
-        "_excerpt.tables": "table_header",
+        "_excerpt.tables": "header_above table_header",
         "_excerpt.transcript": "Transcript",
         "_failures.found": "FoundFailure find_failures",
         "_filter": "LineFilter",
+        "_json.parsing": "dump_exact_json load_exact_json",
         "_json.query": "JsonQuery",
         "_known_secrets": "KnownSecrets Spelling",
         "_meter": "estimate_tokens",
@@ -176,7 +182,7 @@ __getattr__, __dir__ = lazy_exports(
         "_store.shelf": "StoreError",
         "_store.stream": "Chunk StoredStream",
         "_stores": "FileStore MemoryStore Store",
-        "_terminal": "clean_terminal",
+        "_terminal": "clean_terminal without_colours",
         "_text": "escape_controls mend_surrogates plural to_bytes to_text",
         "_views.default": "DefaultExcerpter",
         "_views.style": "Excerpter Style",

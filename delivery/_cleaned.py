@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import IO, NamedTuple
 
 from ..scopes import Cancellation
-from ._excerpt.moves import is_redrawn
+from ._excerpt.moves import has_cr_line_ends, is_redrawn, with_newlines
 from ._store.manifest import BLOCK_BYTES
 from ._store.shelf import StoreError
 from ._store.stream import Block, StoredStream
@@ -28,9 +28,15 @@ class _Part(NamedTuple):
 def cleaned(stream: StoredStream, cancellation: Cancellation) -> Generator[StoredStream]:
     """What a terminal would show of `stream`, readable inside the block. It takes a pass over all of it.
 
-    Lines keep their numbers unless the stream moves the cursor to other rows. Then they have those of its excerpt.
+    Lines keep their numbers unless the stream moves the cursor to other rows, or a CR ends each. Then they have those
+    of its excerpt.
     """
-    parts = _drawn(stream) if is_redrawn(stream.read, stream.size) else _undrawn(stream)
+    if is_redrawn(stream.read, stream.size):
+        parts = _drawn(stream)
+    elif has_cr_line_ends(stream.read, stream.size):
+        parts = map(_Part, with_newlines(stream.read, stream.size))
+    else:
+        parts = _undrawn(stream)
     with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
         try:
             kept = _written(_line_by_line(parts), file, stream, cancellation)

@@ -46,6 +46,7 @@ def as_displayed(text: str) -> str:
 
 
 def without_colours(text: str) -> str:
+    """Without the codes for colours and styles. Any other code stays."""
     return re.sub(r"\x1b\[[0-9;]*[mK]", "", text) if "\x1b" in text else text
 
 
@@ -77,10 +78,10 @@ def _real_escapes(text: str) -> str:
 
 def _redrawn(line: str) -> str:
     line = line.rstrip("\r" + _REWOUND)
-    return line if _holds_records(line) else _last_frame(line)
+    return line if holds_records(line) else _last_frame(line)
 
 
-def _holds_records(line: str) -> bool:
+def holds_records(line: str) -> bool:
     """Whether its carriage returns end lines of data. A display erases, or begins with one, or looks like progress."""
     if line.count("\r") < _LEAST_RECORDS or line.startswith("\r") or any(map(line.count, (_BLANK, _REWOUND, "\b"))):
         return False

@@ -54,9 +54,10 @@ def count_lines(newlines: int, last_byte: bytes | bytearray) -> int:
     return newlines if last_byte in (b"", b"\n") else newlines + 1
 
 
-def plural(count: int, noun: str) -> str:
-    """A count with its noun, such as `1 line` or `2 lines`."""
-    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+def plural(count: int, noun: str, *, at_least: bool = False) -> str:
+    """A count with its noun, such as `1 line`, `2 lines` or `at least 2 lines`."""
+    counted = f"1 {noun}" if count == 1 else f"{count} {noun}s"
+    return f"at least {counted}" if at_least else counted
 
 
 def with_last_line(stdout: str, stderr: str, line: str) -> str:

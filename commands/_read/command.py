@@ -74,14 +74,14 @@ class Read:
 
 
 def _queried(stream: StoredStream, expression: str, channel: Channel) -> StoredStream:
-    from ...delivery import JsonQuery  # Not at the top: other reads would pay for it.
+    from ...delivery import JsonQuery, without_colours  # Not at the top: other reads would pay for it.
 
     query = JsonQuery(expression)
     if stream.size > query.LARGEST_BYTES or stream.lost:
         cause = "its middle is lost" if stream.lost else f"it is over {query.LARGEST_BYTES} bytes"
         raise UsageError(f"cannot query this output: {cause}; search it with --grep")
     # The filter comes first, since it may know a secret by its key, which a query can leave out.
-    answer = query.answer(channel.filtered(to_text(stream.read())))
+    answer = query.answer(channel.filtered(without_colours(to_text(stream.read()))))
     return StoredStream.of(to_bytes(answer), "json" if answer.startswith(("[\n", "{\n")) else "")
 
 

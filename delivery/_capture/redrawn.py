@@ -1,7 +1,7 @@
 """A second look at a finished stream: whether it moves the cursor, and what a terminal would then show of it."""
 
 from ...scopes import Stream
-from .._excerpt.moves import is_redrawn
+from .._excerpt.moves import has_cr_line_ends, is_redrawn, with_newlines
 from .._excerpt.scanner import Sample, Scanner
 from .._store.spool import Spool
 from .._text import to_bytes
@@ -19,13 +19,18 @@ class SecondLook:
     def with_screen(self, scanner: Scanner) -> Sample:
         """The sample with its `screen`, if it needs one. `scanner` is a new one."""
         if not self.is_redrawn:
-            return self._sample
+            return self._with_newlines(scanner) if has_cr_line_ends(self._read, self._sample.size) else self._sample
         from .._excerpt.rendering import Rendering  # Not at the top: plain output would pay for the emulator.
 
         rendering = Rendering(self._read)
         for text in rendering.whole(self._sample.size):
             scanner.feed(to_bytes(text))
         return self._sample._replace(screen=scanner.finish()._replace(skipped=rendering.skipped))
+
+    def _with_newlines(self, scanner: Scanner) -> Sample:
+        for data in with_newlines(self._read, self._sample.size):
+            scanner.feed(data)
+        return self._sample._replace(screen=scanner.finish()._replace(has_cr_line_ends=True))
 
     def _read(self, start: int, end: int) -> bytes:
         stretches = self._sample.stretches

@@ -24,3 +24,5 @@ class Excerpt(NamedTuple):
     """The lines of stdout that are to get the capture's reference."""
     lines: int = 0
     """How many lines there were to choose from."""
+    shows_parts: bool = False
+    """Whether it shows values that are not whole lines of the output, so that a count of those would mislead."""

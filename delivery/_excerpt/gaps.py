@@ -41,8 +41,7 @@ class Gap(NamedTuple):
         elif self.repeats:
             detail = f": {plural(len(self.indexes), 'repeat')}"
         elif errors := len(self.errors):
-            count = plural(errors, "likely error")
-            detail = f": {count}" if self.sampled else f": {count.replace(' ', '+ ', 1)}"
+            detail = f": {plural(errors, 'likely error', at_least=not self.sampled)}"
         else:
             detail = ""
         return f"[... {span} omitted{detail}]\n"

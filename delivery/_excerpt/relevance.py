@@ -27,21 +27,25 @@ def relevance(intent: str, pieces: Sequence[str]) -> list[float]:
     if not asked or not pieces:
         return [0.0] * len(pieces)
 
-    @functools.cache
+    @functools.lru_cache(maxsize=20_000)
     def asked_in(word: str) -> list[str]:
         return [term for term in _terms(word) if term in asked]
 
-    words = [_WORD.findall(piece, 0, _LONGEST_PIECE) for piece in pieces]
-    found = [[term for word in piece for term in asked_in(word)] for piece in words]
+    lengths: list[int] = []
+    found: list[tuple[str, ...]] = []
+    for piece in pieces:
+        words = _WORD.findall(piece, 0, _LONGEST_PIECE)
+        lengths.append(len(words))
+        found.append(tuple(term for word in words for term in asked_in(word)))
     spread = Counter(term for terms in found for term in set(terms))
     weights = {
         term: math.log(1 + (len(pieces) - count + 0.5) / (count + 0.5)) * _emphasis(term, asked[term])
         for term, count in spread.items()
     }
-    usual_length = sum(map(len, words)) / len(words) or 1
+    usual_length = sum(lengths) / len(lengths) or 1
     scores: list[float] = []
-    for terms, piece in zip(found, words, strict=True):
-        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * len(piece) / usual_length)
+    for terms, length in zip(found, lengths, strict=True):
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * length / usual_length)
         scores.append(
             sum(weights[term] * (count := terms.count(term)) / (count + damping) for term in dict.fromkeys(terms))
         )

@@ -5,8 +5,8 @@ The rules:
 1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both, and so does
    a beginning that looks like data, whose view counts its parts and spends little on each.
 2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
-3. A line gets a window if it matches `--focus`, or if `ErrorSearch` picks it.
-4. Each of the two has an allowance of windows. Once both are used up, only the tail is still looked at.
+3. A line gets a window if it matches `--focus`, or if `ErrorSearch` or `OddSearch` picks it.
+4. Each of the three has an allowance of windows. Once all are used up, only the tail is still looked at.
 5. The stream is searched in blocks at fixed offsets. So the sample depends on the bytes alone, and not on how they
    were split into chunks.
 6. The buffer holds the bytes from `_offset` on: a little before `_scanned`, the block that comes next, and the tail.
@@ -20,8 +20,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...scopes import UsageError
 from .._budget import Budget
+from .._terminal import without_colours
 from .._text import count_lines, count_newlines, to_text
 from .error_search import SHAPE_LENGTH, ErrorSearch
+from .odd_search import OddSearch
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
@@ -29,11 +31,12 @@ if TYPE_CHECKING:
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
 MAX_FOCUS_WINDOWS = 200
-DATA_FACTOR = 4
+WHOLE_DATA_BYTES = 8 << 20
+WHOLE_DATA_LINES = 200_000
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
-_DATA_KINDS = ("hits", "listing", "table", "diff")
+_DATA_KINDS = ("hits", "listing", "table", "diff", "json")
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
 _BETWEEN_WORDS = rb"[\s,]"
@@ -62,9 +65,11 @@ class Sample(NamedTuple):
     passed: int = 0
     """How many of its first bytes the reader has seen live."""
     screen: Sample | None = None
-    """If it has moved the cursor to other rows, the sample of what a terminal would show."""
+    """If it moves the cursor to other rows, or a CR ends its lines, the sample of what `read --clean` gives."""
     skipped: int = 0
     """For such a screen, the bytes of redraws that there was no time for."""
+    has_cr_line_ends: bool = False
+    """For such a screen, whether it is only the stream with a newline for each CR."""
 
     def numbered_from(self, first: int) -> Sample:
         stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)
@@ -107,6 +112,7 @@ class Scanner:
         self._scanned = 0
         self._stretches: list[Stretch] = []
         self._errors = ErrorSearch()
+        self._odd = OddSearch()
         self._focus_windows = 0
 
     @property
@@ -119,7 +125,7 @@ class Scanner:
 
     @property
     def _has_all_windows(self) -> bool:
-        return self._errors.has_all_errors and not self._wants_focus
+        return self._errors.has_all_errors and self._odd.has_ended and not self._wants_focus
 
     def feed(self, data: bytes, newlines: int | None = None) -> None:
         """`newlines` spares counting them again, which is a large part of what a long stream costs."""
@@ -140,13 +146,13 @@ class Scanner:
     def _grow_for_data(self) -> None:
         if not self._may_grow:
             return
-        from .kinds import begins_like_json, classify  # Not at the top: output that fits would pay for it.
+        from .kinds import kind_of  # Not at the top: output that fits would pay for it.
 
         self._may_grow = False
         beginning = to_text(bytes(self._buffer[:_MIN_WHOLE_BYTES]))
-        if begins_like_json(beginning) or classify(beginning, False) in _DATA_KINDS:
-            self._whole_bytes = max(self._whole_bytes, DATA_FACTOR * WHOLE_BYTES)
-            self._whole_lines = max(self._whole_lines, 2 * DATA_FACTOR * WHOLE_LINES)
+        if kind_of(without_colours(beginning), failed=False) in _DATA_KINDS:
+            self._whole_bytes = max(self._whole_bytes, WHOLE_DATA_BYTES)
+            self._whole_lines = max(self._whole_lines, WHOLE_DATA_LINES)
 
     def _line_at(self, position: int) -> int:
         return 1 + self._newlines - self._buffer.count(b"\n", position)
@@ -173,7 +179,8 @@ class Scanner:
             return
         # Reaching into the next block finds a word that lies across the boundary.
         block = bytes(self._buffer[start : start + self._block + SHAPE_LENGTH])
-        found = {*self._errors.positions(block), *(self._focus_positions(block) if self._wants_focus else ())}
+        found = {*self._errors.positions(block), *self._odd.positions(block)}
+        found.update(self._focus_positions(block) if self._wants_focus else ())
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
             first = self._back(start + position, _BYTES_BEFORE, _LINES_BEFORE)
@@ -216,8 +223,8 @@ class Scanner:
             self._stretches.append(Stretch(offset, line, bytes(self._buffer[start:end]), begins_line))
 
 
-def sample_of(data: bytes, budget: Budget) -> Sample:
-    scanner = Scanner(budget)
+def sample_of(data: bytes, budget: Budget, focus: Pattern | None = None, memory: int = 0) -> Sample:
+    scanner = Scanner(budget, focus, memory)
     scanner.feed(data)
     return scanner.finish()
 

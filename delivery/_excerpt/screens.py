@@ -1,4 +1,4 @@
-"""Choosing between a stream's own lines and what a terminal would show of it."""
+"""Choosing between a stream's own lines and what a terminal would show of it. Whatever that erases is declared."""
 
 import itertools
 from collections.abc import Callable
@@ -10,15 +10,28 @@ from .transcript import Transcript
 
 _QUOTING_KINDS = ("binary", "diff", "history", "hits", "json", "source")
 """A code in these is a part of what they quote."""
+_STOPPED_STATUSES = (124, 129, 130, 137, 143)
+"""A timeout, and the signals with which a watcher is ended. Its earlier runs no longer hold."""
 
 
-def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript], must_explain: bool) -> Transcript:
-    """The screen, unless clearing it has left nothing, or has erased every error where one `must_explain` a status."""
+def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript], status: int | None) -> Transcript:
+    """The screen, unless clearing it has erased what a command that has ended by itself had to say."""
+    if sample.screen and sample.screen.has_cr_line_ends:
+        screen = transcribe(sample.screen)
+        screen.is_screen = True
+        screen.removed.append("each CR ends a line")
+        return screen
     own = transcribe(sample)
     if sample.screen is None or own.kind in _QUOTING_KINDS:
         return own
     screen = transcribe(sample.screen)
-    if not screen.text.strip() or (must_explain and own.errors and not screen.errors):
+    has_ended, has_failed = status not in _STOPPED_STATUSES, status not in (None, 0, *_STOPPED_STATUSES)
+    hides_errors = bool(own.errors) and not screen.errors and (has_failed or (has_ended and bool(own.clears)))
+    # A display clears the screen again and again. What is cleared only once is no earlier frame of one.
+    hides_output = has_ended and len(own.clears) == 1 and not screen.errors
+    if not screen.text.strip() or hides_errors or hides_output:
+        if own.clears:
+            own.removed.append(f"the screen was cleared at line {own.numbers[own.clears[-1]]}")
         return own
     screen.is_screen = True
     red = {line.strip() for line in itertools.compress(own.lines, own.red)}  # The emulator keeps no colours.
@@ -26,9 +39,11 @@ def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript
     screen.removed.append("redraws removed")
     if sample.screen.skipped:
         screen.removed.append(f"{sample.screen.skipped} bytes of them searched only for errors")
-    if must_explain and (erased := _erased_errors(own, screen)):
-        count, number = plural(len(erased), "likely error"), own.numbers[erased[0]]
-        screen.removed.append(f"{count} erased, from line {number} on if read without --clean")
+    if erased := _erased_errors(own, screen):
+        count = plural(len(erased), "likely error", at_least=not own.is_complete)
+        screen.removed.append(f"{count} erased, from line {own.numbers[erased[0]]} on if read without --clean")
+    elif own.clears:
+        screen.removed.append(f"the screen was cleared at line {own.numbers[own.clears[-1]]} if read without --clean")
     return screen
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, final
 
@@ -21,6 +22,7 @@ LINE_WIDTH = 340
 _MAX_BRIDGED_LINES = 4
 _MIN_WIDTH = 8
 _LEAD_UP_LINES = 60
+_LAST_RESORT_WIDTHS = (160, 80, 40, 20, 12, 6, 2)
 
 
 class _Taken(NamedTuple):
@@ -224,6 +226,36 @@ class Sheet:
                 del self._notes[key]
         return True
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it shows nothing of the output but blank lines."""
+        return not self._arrangements and not any(each.lines[index].strip() for each, index in self._taken)
+
+    def shrink(self, spare_room: Callable[[Excerpt], float]) -> bool:
+        """Give back until `spare_room` is not negative for what it renders. False if giving back all is not enough."""
+        while (spare := spare_room(self.render())) < 0:
+            if not self.give_back(-spare):
+                return False
+        return True
+
+    def show_a_beginning(self, spare_room: Callable[[Excerpt], float]) -> bool:
+        """For an empty sheet: show as much of the first line of text as leaves `spare_room`, in place of all else.
+
+        False if not even a few characters do.
+        """
+        texts = (each for each in self.transcripts if each.kind != "binary")
+        first = next(((each, index) for each in texts for index, line in enumerate(each.lines) if line.strip()), None)
+        if first is None:
+            return True
+        self.give_back(math.inf)
+        self.warnings, self.landmarks, self.anchors[first] = [], {}, []
+        for width in _LAST_RESORT_WIDTHS:
+            self._add(*first, self._prepare(*first, width))
+            if spare_room(self.render()) >= 0:
+                return True
+            self._undo_to(0)
+        return False
+
     def render(self) -> Excerpt:
         """Lay out what has been taken, with a marker for each gap."""
         texts = dict.fromkeys(STREAMS, "")
@@ -254,13 +286,14 @@ class Sheet:
         if "stdout" in screens:
             pointers = {line: each._replace(flags=f"--clean {each.flags}") for line, each in pointers.items()}
         lines = sum(transcript.last_number - transcript.first_number + 1 for transcript in self.transcripts)
-        return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers, lines)
+        shows_parts = any(not each.draft.shown for each in self._arrangements.values())
+        return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers, lines, shows_parts)
 
     def _clauses(self) -> list[str]:
         clauses = [*self.warnings, *(each.draft.clause for each in self._arrangements.values())]
         for transcript, (noun, indexes) in self.landmarks.items():
             if unseen := sum(not self.has(transcript, index) for index in indexes):
-                clauses.append(f"{'' if transcript.is_complete else 'at least '}{plural(unseen, f'more {noun}')}")
+                clauses.append(plural(unseen, f"more {noun}", at_least=not transcript.is_complete))
         clauses += (clause for transcript in self.transcripts for clause in transcript.removed)
         return list(filter(None, dict.fromkeys(clauses)))
 

@@ -15,7 +15,8 @@ def shorten(
 
     With `has_records`, a carriage return ends a row.
     """
-    if len(line) <= width + _NOT_WORTH_A_MARK and not holes:
+    slack = min(_NOT_WORTH_A_MARK, 2 * width)
+    if len(line) <= width + slack and not holes:
         return _printable(line, has_records)
     head = width * 3 // 4
     wanted = [(0, head), (len(line) - (width - head), len(line))]
@@ -25,7 +26,7 @@ def shorten(
     parts: list[str] = []
     position = 0
     for start, end in sorted(wanted):
-        if start > position + _NOT_WORTH_A_MARK:
+        if start > position + slack:
             parts.append(_mark(line[position:start], sizes))
             position = start
         first, *after_holes = line[position : max(position, end)].split(HOLE)

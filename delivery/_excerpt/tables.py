@@ -1,17 +1,27 @@
-"""Recognising a table by its header and first rows, and splitting its rows into cells."""
+"""Recognising a table by its header and first rows, splitting its rows into cells, and finding where it ends."""
 
+import csv
+import itertools
 import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _TRIED_BYTES = 20_000
-_TRIED_ROWS = 40
+_TRIED_LINES = 40
 _LEAST_ROWS = 5
 _MOST_TITLE_LINES = 3
 _AGREEING_SHARE = 0.8
 _LONGEST_NAME = 60
-_RULE = r"[-=+|:\s\u2500-\u257f]{3,}"
-_QUOTED_CELL = r'"(?:[^"]|"")*+"'
+_MOST_STRAYS = 500
+_RULE = re.compile(r"[-=+|:\s\u2500-\u257f]{3,}")
+_HAS_A_DIGIT = re.compile(r"[0-9]").search
 _SEPARATORS = ("\t", ",", ";", "|", "\u2502", "  ", " ")
+
+
+class Row(NamedTuple):
+    lines: range
+    """The indexes of its lines. A quoted cell may hold line breaks."""
+    cells: list[str]
 
 
 class TableForm(NamedTuple):
@@ -19,45 +29,108 @@ class TableForm(NamedTuple):
     """The index of the line that names the columns."""
     first_row: int
     separator: str
-    columns: int
+    names: list[str]
+    numeric: list[int]
+    """The columns that have a digit in each of the first rows."""
 
-    def cells(self, row: str) -> list[str]:
-        return _cells(row, self.separator, self.columns)
+    def rows(self, lines: Sequence[str]) -> Iterator[Row]:
+        """All from its first on, whether or not they belong to it."""
+        return _rows(lines, self.first_row, self.separator, len(self.names))
+
+    def holds(self, row: Row) -> bool:
+        """Whether the row has its columns, with numbers where it has numbers."""
+        cells = row.cells
+        if len(cells) != len(self.names):
+            return _has_the_columns(cells, self.names, self.separator) and bool(_HAS_A_DIGIT("".join(cells)))
+        return not self.numeric or any(_HAS_A_DIGIT(cells[column]) for column in self.numeric)
+
+    def successor(self, lines: Sequence[str], row: Row) -> "TableForm | None":
+        """The table that begins at this row, which it does not hold."""
+        return None if row.cells == self.names else _form_at(lines, row.lines.start)
 
 
 def table_header(text: str) -> tuple[int, str] | None:
     """The index and text of the line that names the columns, if `text` begins like a table."""
-    form = table_form(text)
-    return form and (form.header, text[:_TRIED_BYTES].removeprefix("\ufeff").split("\n")[form.header].rstrip("\r"))
+    lines = _first_lines(text)
+    return (form.header, lines[form.header]) if (form := table_form(lines)) else None
 
 
-def table_form(text: str) -> TableForm | None:
-    lines = text[:_TRIED_BYTES].removeprefix("\ufeff").split("\n")[:-1][:_TRIED_ROWS]
-    for header, line in enumerate(lines[: _MOST_TITLE_LINES + 1]):
-        rows = [index for index in range(header + 1, len(lines)) if not _is_ruled_or_blank(lines[index])]
-        if len(rows) < _LEAST_ROWS:
-            return None
-        for separator in (separator for separator in _SEPARATORS if separator in line):
-            names = _cells(line, separator, 0)
-            form = TableForm(header, rows[0], separator, len(names))
-            is_ruled = bool(re.fullmatch(_RULE, lines[header + 1]))
-            if _are_names(names, separator, is_ruled) and _agree(form, names, [lines[index] for index in rows]):
-                return form
+def header_above(text: str, index: int) -> tuple[int, str] | None:
+    """The index and text of the header of the table to which line `index` of `text` belongs, if that is certain.
+
+    `text` must begin like a table, and should go on for some rows after that line.
+    """
+    lines = _lines(text)
+    form, strays = table_form(lines), 0
+    rows = form.rows(lines) if form else iter(())
+    while form and (row := next(rows, None)) and strays < _MOST_STRAYS:
+        is_held = form.holds(row)
+        if not is_held and (following := form.successor(lines, row)):
+            form, rows = following, following.rows(lines)
+        elif row.lines.stop > index:
+            next_rows = list(itertools.islice(rows, _LEAST_ROWS))
+            goes_on = sum(map(form.holds, next_rows)) * 2 >= len(next_rows)
+            is_its_row = is_held and goes_on and row.lines.start >= index > form.header
+            return (form.header, lines[form.header]) if is_its_row else None
+        strays += not is_held
     return None
 
 
+def begins_like_a_table(text: str) -> bool:
+    return table_form(_first_lines(text)) is not None
+
+
+def table_form(lines: Sequence[str]) -> TableForm | None:
+    return next(filter(None, (_form_at(lines, header) for header in range(_MOST_TITLE_LINES + 1))), None)
+
+
+def _first_lines(text: str) -> list[str]:
+    return _lines(text[:_TRIED_BYTES])[:-1]
+
+
+def _lines(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
+
+
+def _form_at(lines: Sequence[str], header: int) -> TableForm | None:
+    tried = lines[header : header + _TRIED_LINES]
+    if len(tried) <= _LEAST_ROWS or _is_ruled_or_blank(tried[0]) or len(tried[0]) > _TRIED_BYTES:
+        return None
+    for separator in (separator for separator in _SEPARATORS if separator in tried[0]):
+        names = next(_rows(tried[:1], 0, separator, 0)).cells
+        if not _are_names(names, separator, is_ruled=bool(_RULE.fullmatch(tried[1]))):
+            continue
+        rows = list(_rows(tried, 1, separator, len(names)))
+        agreeing = [row.cells for row in rows if _has_the_columns(row.cells, names, separator)]
+        if len(agreeing) >= max(_LEAST_ROWS, len(rows) * _AGREEING_SHARE) and not _is_one_of(names, agreeing):
+            whole = [cells for cells in agreeing if len(cells) == len(names)]
+            numeric = [at for at, cells in enumerate(zip(*whole, strict=True)) if all(map(_HAS_A_DIGIT, cells))]
+            return TableForm(header, header + rows[0].lines.start, separator, names, numeric)
+    return None
+
+
+def _rows(lines: Sequence[str], start: int, separator: str, columns: int) -> Iterator[Row]:
+    """Blank lines and rules are left out."""
+    if separator in (" ", "  "):
+        for index in range(start, len(lines)):
+            if not _is_ruled_or_blank(line := lines[index]):
+                # Between single spaces, the last column, such as a command line, may hold spaces.
+                cells = line.split(None, columns - 1) if separator == " " else re.split(r" {2,}", line.strip())
+                yield Row(range(index, index + 1), cells)
+        return
+    quoting = csv.QUOTE_MINIMAL if separator in ",;\t" else csv.QUOTE_NONE
+    reader = csv.reader(map(lines.__getitem__, range(start, len(lines))), delimiter=separator, quoting=quoting)
+    while (first := start + reader.line_num) < len(lines):
+        try:
+            cells = list(map(str.strip, next(reader)))
+        except csv.Error:  # A cell is too long, or has a carriage return in it.
+            cells = []
+        if not _is_ruled_or_blank(lines[first]):
+            yield Row(range(first, start + reader.line_num), cells)
+
+
 def _is_ruled_or_blank(line: str) -> bool:
-    return not line.strip(" \t\r,;") or bool(re.fullmatch(_RULE, line))
-
-
-def _cells(row: str, separator: str, columns: int) -> list[str]:
-    if separator == " ":  # The last column, such as a command line, may hold spaces.
-        return row.split(None, columns - 1)
-    if separator == "  ":
-        return re.split(r" {2,}", row.strip())
-    if '"' in row:
-        row = re.sub(_QUOTED_CELL, lambda cell: cell[0][1:-1].replace(separator, " "), row)
-    return list(map(str.strip, row.split(separator)))
+    return not line.strip(" \t\r,;") or bool(_RULE.fullmatch(line))
 
 
 def _are_names(cells: list[str], separator: str, is_ruled: bool) -> bool:
@@ -71,21 +144,21 @@ def _are_names(cells: list[str], separator: str, is_ruled: bool) -> bool:
     return len(words) > len(names) * 0.6 or (len(names) > 3 and names[0] in words and names[-1].isdigit())
 
 
-def _agree(form: TableForm, names: list[str], rows: list[str]) -> bool:
-    """Whether the rows have the header's columns, and the header is not just one more of them."""
-    split = [form.cells(row) for row in rows]
-    leeway = 1 if form.separator == "  " else 0  # A blank cell leaves no trace between spaces.
-    agreeing = [cells for cells in split if form.columns - leeway <= len(cells) <= form.columns and len(cells) > 1]
-    if len(agreeing) < len(rows) * _AGREEING_SHARE:
-        return False
+def _has_the_columns(cells: list[str], names: list[str], separator: str) -> bool:
+    leeway = 1 if separator == "  " else 0  # A blank cell leaves no trace between spaces.
+    return len(names) - leeway <= len(cells) <= len(names) and len(cells) > 1
+
+
+def _is_one_of(names: list[str], rows: list[list[str]]) -> bool:
+    """Whether the header is just one more row: a cell of it has the same words as one below it."""
 
     def shapes(cells: list[str]) -> list[str]:
         return [re.sub(r"[0-9]+", "0", cell) for cell in cells]
 
     header = shapes(names)
-    return not any(
+    return any(
         name and name == cell
-        for cells in agreeing
+        for cells in rows
         for name, cell in zip(header, shapes(cells), strict=False)
         if name != "0"
     )

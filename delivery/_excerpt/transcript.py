@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import final
 
 from ...scopes import Stream
@@ -14,13 +15,14 @@ from .._terminal import as_displayed, has_actions_stamps, has_runner_marks, red_
 from .._text import to_text
 from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
 from .invocation import Program
-from .kinds import TextKind, as_declared, classify, is_binary
+from .kinds import TextKind, is_binary, likely_kinds
 from .scanner import Sample
 
 HOLE = "\ud800"
 """Stands for bytes of a line that the sample lacks. No decoded text holds a high surrogate."""
 _FOLDED_RUN = 5
 _FEW_FRAMES = 10
+_CLEAR = r"\x1b(?:c|\[[23]J|\[(?:1;1|0;0|;)?H\x1b\[0?J)"
 
 
 @final
@@ -36,6 +38,7 @@ class Transcript:
         programs: Sequence[Program] = (),
         declared: PayloadKind = "",
         kind: TextKind | None = None,
+        ruled_out: Collection[TextKind] = (),
     ) -> None:
         if channel and channel.line_filter:
             sample = sample.without_cut_words()
@@ -63,7 +66,12 @@ class Transcript:
         if sample.stretches and is_binary(sample.stretches[0].data):
             self.kind = "binary"
         elif sample.stretches:
-            self.kind = kind or as_declared(classify(without_colours(self._raw), failed, programs), declared)
+            for likely in (kind,) if kind else likely_kinds(without_colours(self._raw), failed, programs, declared):
+                if likely not in ruled_out:
+                    self.kind = likely
+                    break
+        self.parsed: object = None
+        """What the built-in parser of its kind has made of it, if there is one and it has understood the text."""
         self.text = self._cleaned(failed)
         if channel:
             self.text = channel.filtered(self.text)
@@ -82,6 +90,13 @@ class Transcript:
     def lowered(self) -> str:
         """The text in lower case, with every character in its place."""
         return lower_in_place(self.text)
+
+    @functools.cached_property
+    def clears(self) -> list[int]:
+        """The indexes of the lines that clear the screen while something is on it."""
+        lines = self._raw.split("\n") if re.search(_CLEAR, self._raw) else []
+        first = next((index for index, line in enumerate(self.lines) if line.strip()), 0)
+        return [index for index, line in enumerate(lines) if index > first and re.search(_CLEAR, line)]
 
     def flags(self, cue: Cue) -> bytearray:
         """One byte for each line, which is 1 if the line has the cue."""
@@ -124,8 +139,13 @@ class Transcript:
 
     def _cleaned(self, failed: bool | None) -> str:
         text = self._raw
-        if self.kind in ("diff", "source", "binary"):  # Colours around a diff are no part of it, but those in it are.
-            return without_colours(text) if self.kind != "binary" and text.startswith("\x1b[") else text
+        if self.kind == "binary":
+            return text
+        if self.kind in ("diff", "source"):  # Colours around a diff are no part of it, but those in it are.
+            is_coloured = text.startswith("\x1b[") or (self.kind == "diff" and "\n\x1b[" in text)
+            return without_colours(text) if is_coloured else text
+        if self.kind in ("hits", "json"):  # Other codes in these are quoted, and not obeyed.
+            return without_colours(text).removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
         if self.kind == "log" and (has_runner_marks(text) or (failed and has_actions_stamps(text))):
             text = without_stamps(text)
             if len(text) < len(self._raw):

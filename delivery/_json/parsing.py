@@ -1,16 +1,64 @@
-"""From text to JSON values."""
+"""From text to JSON values and back, with each number as it was written."""
 
+from __future__ import annotations
+
+import decimal
 import json
 import re
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-Json: TypeAlias = "dict[str, Json] | list[Json] | str | float | bool | None"
+Json: TypeAlias = "dict[str, Json] | list[Json] | str | float | decimal.Decimal | bool | None"
 
 LARGEST_QUERIED_BYTES = 32 << 20
 """A parsed document takes about ten times its size in memory."""
 
 _SPACE = re.compile(r"\s*")
-_TOKEN = r'"(?:[^"\\]|\\.)*+"?|[\[\]{},]'
+_LONGEST_INT = 4000
+"""Python refuses to convert much longer ones."""
+
+
+class _Spelled(decimal.Decimal):
+    """A number that `Decimal` would spell in another way, such as `1e5`."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+DECIMAL_TYPES = (decimal.Decimal, _Spelled)
+
+
+def exact_number(text: str) -> decimal.Decimal:
+    """One that `str` spells as `text`."""
+    try:
+        number = decimal.Decimal(text)
+    except decimal.InvalidOperation:
+        raise ValueError(f"{text[:40]!r} is not a number that can be held") from None
+    if str(number) != text:
+        number = _Spelled(number)
+        number.text = text
+    return number
+
+
+def _exact_integer(text: str) -> int | decimal.Decimal:
+    return exact_number(text) if text == "-0" or len(text) > _LONGEST_INT else int(text)
+
+
+EXACT_DECODER = json.JSONDecoder(parse_float=exact_number, parse_int=_exact_integer, strict=False)
+
+
+def load_exact_json(text: str) -> Any:
+    """As `json.loads`, but with a `Decimal` for each number that a float or an int would round or spell anew."""
+    return json.loads(text, parse_float=exact_number, parse_int=_exact_integer)
+
+
+def dump_exact_json(value: object, **options: Any) -> str:
+    """As `json.dumps`, but it writes the numbers from `load_exact_json` as they were."""
+    import simplejson  # Not at the top: a view would pay for it. Python's own encoder cannot write a `Decimal`.
+
+    return simplejson.dumps(value, allow_nan=True, namedtuple_as_object=False, encoding=None, **options)
 
 
 def documents(text: str, decoder: json.JSONDecoder) -> list[Json]:
@@ -25,19 +73,6 @@ def documents(text: str, decoder: json.JSONDecoder) -> list[Json]:
         values.append(value)
         position = _after_space(text, end)
     return values
-
-
-def closed(beginning: str) -> str:
-    """The beginning of a document up to its last whole value, with the brackets that are open there closed."""
-    closers, end, owed = "", 0, ""
-    for token in re.finditer(_TOKEN, beginning):
-        if token[0] in ("[", "{"):
-            closers = ("]" if token[0] == "[" else "}") + closers
-        elif token[0] in ("]", "}"):
-            closers = closers[1:]
-        elif token[0] == ",":
-            end, owed = token.start(), closers
-    return beginning[:end] + owed
 
 
 def _after_space(text: str, position: int) -> int:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import json
+import decimal
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, final
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions
 from jmespath.visitor import Options, TreeInterpreter
 
 from ...scopes import UsageError
 from .._pattern import MAX_PATTERN_LENGTH, SECONDS_A_SEARCH
 from .._text import mend_surrogates
-from .parsing import LARGEST_QUERIED_BYTES, Json, documents
+from .functions import ExactFunctions
+from .parsing import EXACT_DECODER, LARGEST_QUERIED_BYTES, Json, documents, dump_exact_json, exact_number
 
 _LARGEST_RESULT = 2 * LARGEST_QUERIED_BYTES
 _MOST_ITEMS = LARGEST_QUERIED_BYTES // 2
+_DIGITS_OF_A_SUM = 1000
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 
 
 @final
@@ -33,6 +36,8 @@ class JsonQuery:
             raise UsageError(f"a query has at most {MAX_PATTERN_LENGTH} characters, not {len(source)}")
         self._brief = repr(source[:40])
         try:
+            # The library reads a literal's numbers as floats, which would equal none of a document's.
+            self._numbers = {float(text): exact_number(text) for text in re.findall(_NUMBER, _literals_in(source))}
             self._tree = jmespath.compile(source).parsed
         except (ValueError, RecursionError) as error:
             cause = str(error).partition("\n")[0].removesuffix(", for expression:").rstrip(":")
@@ -44,18 +49,24 @@ class JsonQuery:
         Several documents, such as JSON Lines, are queried as one array. Raises `UsageError` with the cause.
         """
         try:
-            values = documents(text, json.JSONDecoder(strict=False))
+            values = documents(text, EXACT_DECODER)
         except ValueError as error:
             raise UsageError(f"it is not JSON ({error}); search it with --grep") from None
         allowance = _Allowance(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
         try:
-            result = _Interpreter(allowance).visit(self._tree, values[0] if len(values) == 1 else values)
+            with decimal.localcontext(prec=_DIGITS_OF_A_SUM):
+                interpreter = _Interpreter(allowance, self._numbers)
+                result = interpreter.visit(self._tree, values[0] if len(values) == 1 else values)
             allowance.check_size(result)
             return mend_surrogates("".join(_lines(result)))
-        except (JMESPathError, ValueError, TypeError, OverflowError, RecursionError) as error:
+        except (JMESPathError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
             # The library's own message would quote the whole value.
             cause = f"{name}() cannot take that" if (name := getattr(error, "function_name", "")) else str(error)[:200]
             raise UsageError(f"query {self._brief} failed: {cause}") from None
+
+
+def _literals_in(source: str) -> str:
+    return " ".join(source.split("`")[1::2])
 
 
 def _lines(result: Json) -> Iterator[str]:
@@ -70,7 +81,7 @@ def _lines(result: Json) -> Iterator[str]:
 
 
 def _spelled(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return dump_exact_json(value, ensure_ascii=False)
 
 
 class _Allowance:
@@ -94,7 +105,7 @@ class _Allowance:
                 raise ValueError(f"its result is over {_LARGEST_RESULT} bytes; narrow it")
 
 
-class _Functions(Functions):
+class _Functions(ExactFunctions):
     def __init__(self, allowance: _Allowance) -> None:
         self._allowance = allowance
 
@@ -107,9 +118,21 @@ class _Functions(Functions):
 
 
 class _Interpreter(TreeInterpreter):
-    def __init__(self, allowance: _Allowance) -> None:
+    def __init__(self, allowance: _Allowance, numbers: Mapping[float, decimal.Decimal]) -> None:
+        """`numbers` gives those in the expression as they were written."""
         super().__init__(Options(custom_functions=_Functions(allowance)))
         self._allowance = allowance
+        self._numbers = numbers
+
+    def visit_literal(self, node: Any, value: Any) -> Any:
+        return node["value"] if node.get("is_worked_out") else self._as_written(node["value"])
+
+    def _as_written(self, value: Json) -> Json:
+        if isinstance(value, list):
+            return list(map(self._as_written, value))
+        if isinstance(value, dict):
+            return {key: self._as_written(each) for key, each in value.items()}
+        return self._numbers.get(value, value) if isinstance(value, float) else value
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
         self._allowance.check_time()
@@ -130,4 +153,4 @@ class _Interpreter(TreeInterpreter):
 
 def _with_values(node: Any, values: list[Json]) -> Any:
     """The same operation, on operands that have been worked out already."""
-    return node | {"children": [{"type": "literal", "value": value} for value in values]}
+    return node | {"children": [{"type": "literal", "value": value, "is_worked_out": True} for value in values]}

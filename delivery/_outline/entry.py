@@ -20,3 +20,11 @@ class OutlineEntry(NamedTuple):
     def __str__(self) -> str:
         name = self.path[-1] if self.kind.startswith("#") else ".".join(self.path)
         return f"{self.first}-{self.last} {self.kind} {name}"
+
+
+class Outline(NamedTuple):
+    entries: list[OutlineEntry]
+    is_parsed: bool = False
+    """Whether a parser of its language has found them. Otherwise they are a guess."""
+    is_complete: bool = False
+    """Whether that parser has understood all of the text."""

@@ -55,7 +55,13 @@ GRAMMARS = (
     Grammar(
         "tree_sitter_go",
         "go",
-        {"function_declaration": "func", "method_declaration": "func", "type_spec": "type", "type_alias": "type"},
+        {
+            "function_declaration": "func",
+            "method_declaration": "func",
+            "method_elem": "func",
+            "type_spec": "type",
+            "type_alias": "type",
+        },
     ),
     Grammar(
         "tree_sitter_rust",
@@ -78,7 +84,9 @@ GRAMMARS = (
         "java",
         {
             "annotation_type_declaration": "@interface",
+            "annotation_type_element_declaration": "method",
             "class_declaration": "class",
+            "compact_constructor_declaration": "constructor",
             "constructor_declaration": "constructor",
             "enum_declaration": "enum",
             "interface_declaration": "interface",
@@ -91,7 +99,13 @@ GRAMMARS = (
     Grammar(
         "tree_sitter_cpp",
         "h cc cpp cxx hh hpp hxx",
-        _C | {"class_specifier": "class", "namespace_definition": "namespace"},
+        _C
+        | {
+            "alias_declaration": "using",
+            "concept_definition": "concept",
+            "class_specifier": "class",
+            "namespace_definition": "namespace",
+        },
     ),
 )
 

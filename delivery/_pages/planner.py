@@ -7,7 +7,7 @@ The rules:
 3. Anything else becomes an excerpt, whose notice counts what is shown and gives the command for more.
 4. Room for the notice is set aside first, at its longest. If that leaves the body little, the notice turns terse.
 5. Costs add up only roughly. So the finished page is measured again, and the view's last choices are undone until it
-   fits. If undoing all of them is not enough, the notice gets shorter, and in the end it stands alone.
+   fits. If that leaves nothing of a text, its beginning is shown, for which the notice gets shorter if it must.
 6. A slow command gets the excerpt of a fast one. Then the last choices are undone to pay for what was written live.
 7. It does no I/O. The same sample and budget give the same plan.
 """
@@ -121,13 +121,15 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
     samples = dict(zip(STREAMS, captured.samples, strict=True))
     sheet = compose(samples, budget, room + budget.cost(budget.spent), style, captured.exit_code, captured.command)
-    while (spare := (plan := planned(sheet.render(), wording)).spare_room()) < 0:
-        if sheet.give_back(-spare):
-            continue
+
+    def spare_room(excerpt: Excerpt) -> float:
+        return planned(excerpt, wording).spare_room()
+
+    while not (sheet.shrink(spare_room) and (not sheet.is_empty or sheet.show_a_beginning(spare_room))):
         if not (shorter := wording.shorter()):
-            return planned(notice_alone, wording)
+            return planned(sheet.render() if sheet.shrink(spare_room) else notice_alone, wording)
         wording = shorter
-    return plan
+    return planned(sheet.render(), wording)
 
 
 def _on_a_new_line(text: str, sample: Sample) -> str:
@@ -150,8 +152,7 @@ def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark
     stored = f"{size} bytes stored"
     if captured.lost:
         stored = f"{size - captured.lost} of {stored}, {captured.lost} lost to the size limit"
-    is_reformatted = not count and excerpt.clauses and not (excerpt.stdout + excerpt.stderr).startswith("[... ")
-    text = f"{'parts' if is_reformatted else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
+    text = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
     return remark._replace(text=text, command=remark.command + literal(excerpt.read_flags))
 
 

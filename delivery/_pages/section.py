@@ -1,5 +1,6 @@
 """An excerpt as one part of a page that a command lays out itself."""
 
+from .._excerpt.excerpt import Excerpt
 from .._excerpt.scanner import Sample
 from .._output import StreamedOutput
 from .._text import plural
@@ -20,22 +21,25 @@ def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: flo
     sheet = compose(
         {"stdout": sample}, budget, room * (1 - _CLAUSES_SHARE) - page.cost_of_marker(bare), style, None, ""
     )
-    while True:
-        excerpt = sheet.render()
+
+    def parts_of(excerpt: Excerpt) -> list[str | Remark]:
         runs = excerpt.shown[0]
         count = sum(last - first + 1 for first, last in runs)
-        text = "; ".join([*excerpt.clauses, f"{count or 'parts'} of {plural(lines, 'line')} shown", "more"])
-        flags = literal(excerpt.read_flags)
-        parts = [
-            *with_pointers(excerpt, payload),
-            Remark(text, f"read {{}}{flags}{numbering}", payload, shown=(runs, ())),
-        ]
-        cost = sum(budget.cost(part) if isinstance(part, str) else page.cost_of_marker(part) for part in parts)
-        if (excess := cost + len(runs) * budget.channel.range_tokens - room) <= 0:
-            break
-        if not sheet.give_back(excess):
-            parts = [bare]
-            break
+        shown = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown"
+        text, flags = "; ".join([*excerpt.clauses, shown, "more"]), literal(excerpt.read_flags)
+        closing = Remark(text, f"read {{}}{flags}{numbering}", payload, shown=(runs, ()))
+        return [*with_pointers(excerpt, payload), closing]
+
+    def spare_room(excerpt: Excerpt) -> float:
+        costs = (
+            budget.cost(part) if isinstance(part, str) else page.cost_of_marker(part) for part in parts_of(excerpt)
+        )
+        return room - sum(costs) - len(excerpt.shown[0]) * budget.channel.range_tokens
+
+    sheet.shrink(spare_room)
+    if sheet.is_empty:
+        sheet.show_a_beginning(spare_room)
+    parts = parts_of(sheet.render()) if sheet.shrink(spare_room) else [bare]
     for part in parts:
         if isinstance(part, str):
             page.write(Passage(part))

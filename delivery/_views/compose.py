@@ -9,21 +9,19 @@ from typing import TYPE_CHECKING
 from ...scopes import Stream, UsageError
 from .._budget import Budget
 from .._excerpt.invocation import programs_in
-from .._excerpt.scanner import Sample
+from .._excerpt.scanner import WHOLE_BYTES, WHOLE_LINES, Sample, sample_of
 from .._excerpt.screens import transcript_to_show
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
-from .._output import PayloadKind
 from .default import DefaultExcerpter
 from .ends import EndView
 from .style import Style
+from .understanding import understood
 from .view import shares
 
 if TYPE_CHECKING:
     from .._pattern import Pattern
 
-_STOPPED_STATUSES = (124, 129, 130, 137, 143)
-"""A timeout, and the signals with which a watcher is ended."""
 _FOCUS_SHARE = 0.85
 _FOCUS_CONTEXT = (1, -1, 2, -2, 3)
 _MAX_FOCUS_LINES = 2000
@@ -33,14 +31,21 @@ def compose(
     samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, status: int | None, command: str
 ) -> Sheet:
     command, failed = style.command or command, style.failed if status is None else status != 0
-    transcribe = functools.partial(
-        Transcript, failed=failed, channel=budget.channel, programs=programs_in(command), kind=style.kind
-    )
-    failed_by_itself = bool(status) and status not in _STOPPED_STATUSES
-    kinds: dict[Stream, PayloadKind] = {"stdout": style.stdout_kind, "stderr": ""}
+    programs = programs_in(command)
+
+    def transcribe(stream: Stream, sample: Sample) -> Transcript:
+        declared = style.stdout_kind if stream == "stdout" else ""
+        as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
+        transcript = understood(as_kind, command)
+        if not _is_too_long_to_rate(transcript, failed):
+            return transcript
+        del transcript
+        thinned = sample_of(sample.stretches[0].data, budget, style.focus, WHOLE_BYTES)
+        thinned = thinned.numbered_from(sample.stretches[0].line)._replace(passed=sample.passed)
+        return Transcript(stream, thinned, failed, budget.channel, kind="log")
+
     transcripts = [
-        transcript_to_show(sample, functools.partial(transcribe, stream, declared=kinds[stream]), failed_by_itself)
-        for stream, sample in samples.items()
+        transcript_to_show(sample, functools.partial(transcribe, stream), status) for stream, sample in samples.items()
     ]
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
@@ -60,6 +65,15 @@ def compose(
     else:
         (style.excerpter or DefaultExcerpter()).choose(sheet)
     return sheet
+
+
+def _is_too_long_to_rate(transcript: Transcript, failed: bool | None) -> bool:
+    """Whether it was kept whole as data, and has turned out to be the log of a failure."""
+    if not transcript.is_complete or (transcript.size <= WHOLE_BYTES and len(transcript) <= WHOLE_LINES):
+        return False
+    from .failure import tells_of_a_failure  # Not at the top: every other kind would pay for it.
+
+    return tells_of_a_failure(transcript, failed)
 
 
 def _take_focus(sheet: Sheet, focus: Pattern) -> None:

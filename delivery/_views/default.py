@@ -20,7 +20,7 @@ _BUILT_IN: dict[TextKind, tuple[tuple[str, str], ...]] = {
     "json": (("json.view", "JsonView"),),
     "listing": (("listing.view", "ListingView"),),
     "table": (("table", "TableView"),),
-    "diff": (("diff", "DiffView"),),
+    "diff": (("diff.view", "DiffView"),),
     "history": (("history", "HistoryView"),),
     "binary": (("binary", "BinaryView"),),
 }

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+from .._excerpt.invocation import programs_in
+from .._excerpt.kinds import file_read_by
 from .._excerpt.sheet import LINE_WIDTH, Sheet
 from .._excerpt.transcript import Transcript
-from .._outline.entry import OutlineEntry
+from .._outline.entry import Outline
 from .._outline.headings import heading_outline
-from .._outline.nesting import enclosing_lines
-from .outlines import take_map
-from .taking import best_answers, first_unseen, take_each
+from .._outline.outline import is_markdown
+from .outlines import describe_outline, take_map
+from .taking import best_answers, first_unseen, take_each, take_unlike
 
 _INTENT_SHARE = 0.7
+_UNLIKE_SHARE = 0.3
 _MAP_SHARE = 0.3
 _TAIL_SHARE = 0.06
 _TAIL_LINES = 3
@@ -27,24 +30,24 @@ class DocumentView:
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         floor = sheet.left - share
-        headings = _take_note_of_headings(sheet, transcript) if transcript.kind == "prose" else []
+        headings = _headings_of(sheet, transcript) if transcript.kind == "prose" else None
         paragraphs = _paragraphs(transcript.lines) if sheet.intent else []
         texts = ["\n".join(transcript.lines[each.start : each.stop]) for each in paragraphs]
         asked_for = (index for position in best_answers(sheet.intent, texts) for index in paragraphs[position])
         take_each(sheet, transcript, asked_for, share * _INTENT_SHARE, _PARAGRAPH_WIDTH)
+        take_unlike(sheet, transcript, (sheet.left - floor) * _UNLIKE_SHARE)
         read_from_the_top(sheet, transcript, sheet.left - floor, headings)
 
 
-def read_from_the_top(
-    sheet: Sheet, transcript: Transcript, share: float, headings: Sequence[OutlineEntry] = ()
-) -> None:
+def read_from_the_top(sheet: Sheet, transcript: Transcript, share: float, headings: Outline | None = None) -> None:
     floor, lines = sheet.left - share, range(len(transcript))
     sheet.take_run(transcript, lines, share * (1 - _MAP_SHARE - _TAIL_SHARE), _PARAGRAPH_WIDTH)
     ends_long = len(transcript.lines[-1]) > LINE_WIDTH
     sheet.take_run(
         transcript, lines[: -_TAIL_LINES - 1 : -1], max(share * _TAIL_SHARE, min(share / 4, 25)), partly=ends_long
     )
-    take_map(sheet, transcript, headings, min(share * _MAP_SHARE, sheet.left - floor))
+    if headings:
+        take_map(sheet, transcript, headings, min(share * _MAP_SHARE, sheet.left - floor))
     for width in (_PARAGRAPH_WIDTH, _MAP_WIDTH):  # A long line does not end the view.
         left = sheet.left - floor
         sheet.take_run(transcript, lines[first_unseen(sheet, transcript) :], left, width, partly=left > share / 5)
@@ -52,11 +55,12 @@ def read_from_the_top(
         sheet.widen()
 
 
-def _take_note_of_headings(sheet: Sheet, transcript: Transcript) -> list[OutlineEntry]:
-    entries = heading_outline(transcript.lines)
-    sheet.set_headings(transcript, enclosing_lines(entries))
-    sheet.landmarks[transcript] = "heading", [entry.line - 1 for entry in entries]
-    return entries
+def _headings_of(sheet: Sheet, transcript: Transcript) -> Outline:
+    """Elsewhere than in Markdown, what looks like a heading may be a comment."""
+    is_known = is_markdown(file_read_by(programs_in(sheet.command)))
+    headings = Outline(heading_outline(transcript.lines), is_parsed=is_known, is_complete=is_known)
+    describe_outline(sheet, transcript, headings, "heading")
+    return headings
 
 
 def _paragraphs(lines: Sequence[str]) -> list[range]:

@@ -55,7 +55,7 @@ def take_examples(sheet: Sheet, transcript: Transcript, examples: Sequence[Examp
             continue
         taken = [index for index in lines if sheet.left > floor and sheet.take(transcript, index)]
         if taken and max(example.alike, example.same) > 1:
-            sheet.note(transcript, max(taken), _count(example))
+            sheet.note(transcript, max(taken), _count(example, "" if transcript.is_complete else "at least "))
 
 
 def _fullest(cause: Sequence[Failure]) -> Failure:
@@ -63,8 +63,8 @@ def _fullest(cause: Sequence[Failure]) -> Failure:
     return max(cause, key=lambda failure: failure.messages[0] == min(failure.messages))
 
 
-def _count(example: Example) -> str:
+def _count(example: Example, bound: str) -> str:
     if not example.alike:
-        return f"{example.same} the same as this"
-    count = f"{example.alike} failures like this"
-    return count if example.same in (1, example.alike) else f"{count}, {example.same} the same"
+        return f"{bound}{example.same} the same as this"
+    count = f"{bound}{example.alike} failures like this"
+    return count if example.same in (1, example.alike) else f"{count}, {bound}{example.same} the same"

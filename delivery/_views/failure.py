@@ -18,13 +18,17 @@ from .._failures import clutter
 from .._failures.causes import failures_of
 from .._failures.headings import find_headings
 from .._failures.reports import Report, find_reports
+from .._text import plural
 from .examples import choose_examples, take_examples
 from .summary import tallies
-from .taking import take_asked_for, take_each
+from .taking import take_asked_for, take_each, take_unlike
 
 _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
+_UNLIKE_SHARE = 0.06
+_UNLIKE_SHARE_WITHOUT_ERRORS = 0.3
+"""The ratings know only English words."""
 _TEST_EXAMPLES_SHARE = 0.85
 _EXAMPLES_SHARE = 0.3
 """A compiler's errors are short, and some that a build prints are not why it failed."""
@@ -36,17 +40,21 @@ _LONGEST_TRACEBACK = 300
 _EXCEPTION_WORTH = 6
 
 
+def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
+    """A pipeline or `cat` hides the status of a failed build, so a log's own words count too."""
+    if transcript.kind != "log":
+        return False
+    if failed or any(transcript.flags(TRACEBACK)):
+        return True
+    alarms = transcript.alarms
+    if failed is None:
+        return bool(alarms) or any(transcript.flags(EXITED))
+    return bool(alarms) and (alarms[-1] >= len(transcript) - _RECENT_LINES or any(transcript.flags(EXITED)))
+
+
 class FailureView:
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        if transcript.kind != "log":
-            return False
-        # A pipeline or `cat` hides the status of a failed build, so its own words count too.
-        if sheet.failed or any(transcript.flags(TRACEBACK)):
-            return True
-        alarms = transcript.alarms
-        if sheet.failed is None:
-            return bool(alarms) or any(transcript.flags(EXITED))
-        return bool(alarms) and (alarms[-1] >= len(transcript) - _RECENT_LINES or any(transcript.flags(EXITED)))
+        return tells_of_a_failure(transcript, sheet.failed)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         ratings = _rate(transcript, shipped_model())
@@ -61,9 +69,10 @@ class FailureView:
         examples = choose_examples(failures, ratings) if are_tests or len(failures) > 1 else []
         take_examples(sheet, transcript, examples, share * (_TEST_EXAMPLES_SHARE if are_tests else _EXAMPLES_SHARE))
         if any(example.alike > 1 for example in examples):
-            sheet.warnings.append(f"{len(failures)}{'' if transcript.is_complete else '+'} failures")
+            sheet.warnings.append(plural(len(failures), "failure", at_least=not transcript.is_complete))
             sheet.landmarks[transcript] = "cause", [example.failure.messages[0] for example in examples]
         sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
+        take_unlike(sheet, transcript, share * (_UNLIKE_SHARE if transcript.errors else _UNLIKE_SHARE_WITHOUT_ERRORS))
         _put_clutter_last(ratings, transcript, reports)
         sheet.ratings[transcript] = ratings
 

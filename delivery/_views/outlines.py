@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from .._excerpt.invocation import programs_in
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
-from .._outline.entry import OutlineEntry
+from .._outline.entry import Outline, OutlineEntry
+from .._outline.nesting import enclosing_lines
 from .taking import evenly_first, take_each
 
 _MAP_WIDTH = 100
@@ -18,16 +19,28 @@ def is_whole_file(sheet: Sheet) -> bool:
     return [(program.name, len(program.arguments)) for program in programs_in(sheet.command)] == [("cat", 1)]
 
 
-def take_map(sheet: Sheet, transcript: Transcript, entries: Sequence[OutlineEntry], limit: float) -> None:
-    """The outermost entries first. A whole file gets them with their ranges, and other text gets their own lines."""
-    if is_whole_file(sheet):
+def describe_outline(sheet: Sheet, transcript: Transcript, outline: Outline, noun: str) -> None:
+    """Keep each line under the entries that enclose it, and count those that are not shown if all are known."""
+    sheet.set_headings(transcript, enclosing_lines(outline.entries))
+    if outline.is_complete and _is_sure(sheet, transcript, outline):
+        sheet.landmarks[transcript] = noun, [entry.line - 1 for entry in outline.entries]
+
+
+def _is_sure(sheet: Sheet, transcript: Transcript, outline: Outline) -> bool:
+    """A part of a file may begin inside a string, and what a sample lacks may end a definition."""
+    return outline.is_parsed and transcript.is_complete and is_whole_file(sheet)
+
+
+def take_map(sheet: Sheet, transcript: Transcript, outline: Outline, limit: float) -> None:
+    """The outermost entries first. Sure ones are stated with their ranges, and of others their own lines are shown."""
+    entries = outline.entries
+    if _is_sure(sheet, transcript, outline):
         _note_outline(sheet, transcript, entries, limit)
         return
     unseen = [entry for entry in entries if not sheet.has(transcript, entry.line - 1)]
-    wanted: list[OutlineEntry] = []
-    for depth in sorted({len(entry.path) for entry in unseen}):
-        wanted += evenly_first([entry for entry in unseen if len(entry.path) == depth])
-    take_each(sheet, transcript, [entry.line - 1 for entry in wanted], limit, _MAP_WIDTH)
+    depths = sorted({len(entry.path) for entry in unseen})
+    wanted = (entry for depth in depths for entry in evenly_first([each for each in unseen if len(each.path) == depth]))
+    take_each(sheet, transcript, (entry.line - 1 for entry in wanted), limit, _MAP_WIDTH)
 
 
 def _note_outline(sheet: Sheet, transcript: Transcript, entries: Sequence[OutlineEntry], limit: float) -> None:

@@ -8,14 +8,16 @@ from .._excerpt.kinds import file_read_by
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 from .._outline.commentary import commentary, opening_string
-from .._outline.entry import OutlineEntry
+from .._outline.entry import Outline
 from .._outline.indented import indented_outline
-from .._outline.nesting import enclosing_lines
-from .._outline.outline import outline
-from .outlines import is_whole_file, take_map
-from .taking import best_answers, take_each
+from .._outline.outline import outline_of
+from .outlines import describe_outline, is_whole_file, take_map
+from .taking import best_answers, take_each, take_unlike
 
 _INTENT_SHARE = 0.9
+_UNLIKE_SHARE = 0.15
+_LINES_OF_DATA_A_DEFINITION = 100
+"""A file with fewer definitions than that may be rows of data, as a dump or a generated table is."""
 _WHOLE_FILE_SHARES = (0.4, 0.2, 0.4)
 """For its beginning, its end and its outline, from which the reader can ask for any definition."""
 _PART_SHARES = (0.35, 0.45, 0.15)
@@ -33,13 +35,15 @@ class SourceView:
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         floor, source = sheet.left - share, _SourceText(transcript.lines, file_read_by(programs_in(sheet.command)))
-        source.describe_to(sheet, transcript)
+        describe_outline(sheet, transcript, source.outline, "definition")
         source.take_asked_for(sheet, transcript, share * _INTENT_SHARE)
+        if len(source.outline.entries) * _LINES_OF_DATA_A_DEFINITION < len(transcript):
+            take_unlike(sheet, transcript, (sheet.left - floor) * _UNLIKE_SHARE)
         rest = sheet.left - floor
         head, tail, map_share = _WHOLE_FILE_SHARES if is_whole_file(sheet) else _PART_SHARES
         sheet.take_run(transcript, source.code, rest * head)
         sheet.take_run(transcript, reversed(source.code), rest * tail, partly=False)
-        take_map(sheet, transcript, source.entries, rest * map_share)
+        take_map(sheet, transcript, source.outline, rest * map_share)
         source.read_on(sheet, transcript, sheet.left - floor)
 
 
@@ -52,11 +56,8 @@ class _SourceText:
         """Without blank lines, which the sheet fills in."""
         skipped = len(opening_string(self._lines))
         text = "\n" * skipped + "\n".join(self._lines[skipped:])
-        self.entries: list[OutlineEntry] = outline(name, text) or indented_outline(self._lines)
-
-    def describe_to(self, sheet: Sheet, transcript: Transcript) -> None:
-        sheet.set_headings(transcript, enclosing_lines(self.entries))
-        sheet.landmarks[transcript] = "definition", [entry.line - 1 for entry in self.entries]
+        found = outline_of(name, text)
+        self.outline = found if found.entries else Outline(indented_outline(self._lines))
 
     def take_asked_for(self, sheet: Sheet, transcript: Transcript, limit: float) -> None:
         if not sheet.intent:
@@ -85,7 +86,7 @@ class _SourceText:
     def _stretches(self) -> list[tuple[range, tuple[str, ...]]]:
         """Each definition, and what lies between them, in even parts. With each go the names that enclose it."""
         path_at: dict[int, tuple[str, ...]] = {0: ()}
-        for entry in self.entries:
+        for entry in self.outline.entries:
             path_at[entry.first - 1] = entry.path
             path_at.setdefault(entry.last, entry.path[:-1])
         starts, code = sorted(start for start in path_at if start < len(self._lines)), set(self.code)

@@ -10,7 +10,7 @@ from .._failures.headings import find_headings
 from .._failures.reports import end_of_indented
 from .document import read_from_the_top
 from .summary import summaries
-from .taking import take_asked_for, take_each
+from .taking import take_asked_for, take_each, take_unlike
 from .unusual import rare_lines
 
 _SUMMARY_LINES = 4
@@ -35,6 +35,7 @@ class SuccessView:
         take_asked_for(sheet, transcript, share / 2)
         _take_one_of_each(sheet, transcript, transcript.errors, (sheet.left - floor) * 0.4)
         _take_one_of_each(sheet, transcript, transcript.matching(WARNING), (sheet.left - floor) * 0.4)
+        take_unlike(sheet, transcript, (sheet.left - floor) * 0.4)
         take_each(sheet, transcript, rare, (sheet.left - floor) * (0.8 if summary else 0.4), _RARE_WIDTH)
         if summary:
             sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], min(share / 4, sheet.left - floor), partly=False)
@@ -57,4 +58,4 @@ def _take_one_of_each(sheet: Sheet, transcript: Transcript, indexes: Sequence[in
         end = end_of_indented(lines, index, min(len(lines), index + 1 + _LINES_AFTER_A_WARNING))
         last = index + sheet.take_run(transcript, range(index + 1, end), sheet.left - floor, partly=False)
         if counts[index] > 1:
-            sheet.note(transcript, last, f"{counts[index]} like this")
+            sheet.note(transcript, last, f"{'' if transcript.is_complete else 'at least '}{counts[index]} like this")

@@ -5,11 +5,14 @@ from typing import TypeVar
 
 from .._excerpt.sheet import LINE_WIDTH, Sheet
 from .._excerpt.transcript import Transcript
+from .unusual import unlike_lines
 
 _Each = TypeVar("_Each")
 
 _LEAST_RELEVANCE = 0.4
 _MOST_REFUSALS = 5
+_ROOM_FOR_AN_ODD_LINE = 60
+_MOST_FOR_ONE = 0.6
 
 
 def take_each(
@@ -24,6 +27,12 @@ def take_each(
         elif (refusals := refusals + 1) > _MOST_REFUSALS:
             break
     return taken
+
+
+def take_unlike(sheet: Sheet, transcript: Transcript, limit: float) -> list[int]:
+    """Take the few lines that stand out from long runs of like ones. The oddest may cost more than `limit`."""
+    unlike = unlike_lines(transcript.lines)
+    return take_each(sheet, transcript, unlike, max(limit, min(_ROOM_FOR_AN_ODD_LINE, sheet.left * _MOST_FOR_ONE)))
 
 
 def take_asked_for(sheet: Sheet, transcript: Transcript, limit: float) -> list[int]:

@@ -8,9 +8,6 @@ from typing import Protocol
 from .._excerpt.sheet import Sheet
 from .._excerpt.transcript import Transcript
 
-SHARE_FOR_PATHS = 0.94
-"""How much of its share a view of paths uses. They repeat a project's own words, which the meter may price too low."""
-
 
 class View(Protocol):
     """Shows one kind of text. It does no I/O, and the sheet keeps the budget and marks the gaps, whatever it does."""

@@ -15,7 +15,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -31,6 +30,7 @@ from ...delivery import (
     OmittedOutput,
     Progress,
     Store,
+    dump_exact_json,
     mend_surrogates,
     refusal_for_markers,
     to_text,
@@ -192,11 +192,11 @@ class ResultFitter:
 
     def fit_json(self, value: object, source: ResultSource, budget: Budget | None = None) -> ToolReply | None:
         """The same for a JSON value. It is stored with line breaks, so that it can be searched and read by lines."""
-        compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        compact = dump_exact_json(value, ensure_ascii=False, separators=(",", ":"))
         if self.passes(compact, budget=budget or self.budget_for(source)):
             return self._only_masked(compact)
         source = source._replace(style=source.style._replace(stdout_kind="json"))
-        return self.fit(json.dumps(value, ensure_ascii=False, indent=1), source, budget)
+        return self.fit(dump_exact_json(value, ensure_ascii=False, indent=1), source, budget)
 
     def fit_blocks(
         self, blocks: Sequence[B], form: BlockForm[B], source: ResultSource, budget: Budget | None = None

@@ -5,13 +5,12 @@ A client shows its model either the content or the structured content, so each o
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import cast
 
 import attrs
 
-from ...delivery import Budget, Channel
+from ...delivery import Budget, Channel, load_exact_json
 from .._core.results import BlockForm, ResultFitter, beside, part_of
 from .._core.sources import ResultSource
 from .._core.tools import LONGEST_ERROR
@@ -153,7 +152,7 @@ def _apart_from_media(value: object, blocks: list[JsonObject]) -> str:
 def _only_repeat(texts: list[str], value: object) -> bool:
     """Whether the text blocks are the value over again: as JSON, or as the one field that wraps them."""
     try:
-        said = [json.loads(text) for text in texts]
+        said = [load_exact_json(text) for text in texts]
     except ValueError:
         said = texts
     fields = list(cast("JsonObject", value).values()) if isinstance(value, dict) else []

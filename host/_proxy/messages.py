@@ -6,34 +6,36 @@ send. So lines are passed on as they came, and the SDK's types make only the mes
 
 from __future__ import annotations
 
-import json
+from decimal import Decimal
 from typing import Any
 
+from ...delivery import dump_exact_json, load_exact_json
+
 JsonObject = dict[str, Any]
-MessageId = str | float | None
+MessageId = str | int | Decimal | None
 
 
 def parse(line: bytes) -> JsonObject:
-    """Empty unless it is one JSON object."""
+    """Empty unless it is one JSON object. Its numbers stay as they were written."""
     try:
-        message = json.loads(line.decode(errors="replace"))
+        message = load_exact_json(line.decode(errors="replace"))
     except (ValueError, RecursionError):
         return {}
     return message if isinstance(message, dict) else {}  # pyright: ignore[reportUnknownVariableType]
 
 
 def to_line(message: JsonObject) -> bytes:
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    return dump_exact_json(message, separators=(",", ":")).encode() + b"\n"
 
 
 def compact(value: object) -> str:
     """As a client shows it to a model."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return dump_exact_json(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def id_of(message: JsonObject, key: str = "id") -> MessageId:
     found = message.get(key)
-    return found if isinstance(found, str | int | float) else None
+    return found if isinstance(found, str | int | Decimal) else None
 
 
 def member(message: JsonObject, name: str) -> JsonObject:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any, cast
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
@@ -39,9 +40,16 @@ class _AlteredHasNoFormat(FormatChecker):
             raise FormatError(f"an altered string is no {format}")
 
 
+def _is_an_integer(checker: object, value: object) -> bool:
+    return value == value.to_integral_value() if isinstance(value, Decimal) else type(value) is int
+
+
 class OutputSchema:
     def __init__(self, schema: dict[str, Any]) -> None:
         kind: Any = validators.validator_for(schema, Draft202012Validator)
+        # Numbers are decimals here, and `1.0` is an integer too.
+        types = kind.TYPE_CHECKER.redefine("integer", _is_an_integer)
+        kind = cast("Any", validators).extend(kind, type_checker=types)
         # With an empty registry, a `$ref` to a URL is an error and not a download.
         self._validator = kind(schema, format_checker=_AlteredHasNoFormat(), registry=Registry[Any]())
 

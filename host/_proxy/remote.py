@@ -17,6 +17,7 @@ from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from ...scopes import UsageError
+from .exact_numbers import DisguisingClient, disguised, undisguised
 from .http_session import HttpSession
 from .messages import JsonObject, id_of, member, parse, to_line
 from .own_messages import stated_version
@@ -55,10 +56,10 @@ class RemoteServer:
                     if "method" not in message:
                         _drop_quotations(member(message, "error"))
                         _explain(message, session.refusals.pop(id_of(message), ""))
-                    on_line(to_line(message))
+                    on_line(undisguised(to_line(message)))
 
         session = HttpSession()
-        async with httpx2.AsyncClient(headers=self._headers, timeout=_TIMEOUT, auth=session) as client:
+        async with DisguisingClient(headers=self._headers, timeout=_TIMEOUT, auth=session) as client:
             # The SDK's own limit on an event is 1 MiB, and longer results are what we are for.
             transport = streamable_http_client(
                 self._url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
@@ -68,7 +69,7 @@ class RemoteServer:
                     tasks.start_soon(receive)
                     while line := await run_sync(self._outbox.get, abandon_on_cancel=True):
                         with contextlib.suppress(ValueError):  # What is no message cannot be posted.
-                            await outgoing.send(self._routing.addressed(parse(line)))
+                            await outgoing.send(self._routing.addressed(parse(disguised(line))))
                     leaving.deadline = anyio.current_time() + _GRACE_SECONDS
                     tasks.cancel_scope.cancel()
 

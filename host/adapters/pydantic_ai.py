@@ -15,7 +15,7 @@ from pydantic_ai.messages import BinaryContent, ModelResponse, TextContent, Tool
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
-from ...delivery import to_bytes, to_text
+from ...delivery import load_exact_json, to_bytes, to_text
 from ...scopes import Retained
 from .._core.results import BlockForm, ResultFitter
 from .._core.sources import ResultSource
@@ -170,7 +170,7 @@ class _FittedToolset(WrapperToolset[D]):
         """Of all but its files, in the form in which the model would get it."""
         text = part.model_response_str()
         try:
-            value = None if isinstance(part.content, str) else json.loads(text)
+            value = None if isinstance(part.content, str) else load_exact_json(text)
         except ValueError:  # Text beside files, or a value such as bytes, whose JSON is one string, sent unquoted.
             value = None
         if value is None:

@@ -103,9 +103,9 @@ def test_real_searches_with_awkward_paths(search):
     assert b"needle" in offcut(*next_command(seen(done))).stdout
 
 
-def test_counts_of_a_search_too_long_to_count_say_so():
+def test_a_search_too_long_to_hold_is_not_counted():
     shown = fitted(uses(6000, 30), "grep -rn ledger src")
-    assert re.search(r"\d+\+ hits", shown) and "lines were too many to count]" in shown
+    assert shown.startswith(uses(1, 30)) and "hits" not in shown
 
 
 @pytest.mark.parametrize("path", ["", "src/steps.c:"])

@@ -74,6 +74,20 @@ def test_an_error_that_a_clear_has_erased_beside_another_is_declared():
     assert body(shown) == "Error: 1 test failed\n" and "1 likely error erased, from line 5001 on" in shown
 
 
+@pytest.mark.parametrize("line", ["error: 3 rows were dropped", "3 Zeilen fehlen"])
+@pytest.mark.parametrize("clear", ["\x1bc", "\x1b[H\x1b[2J\x1b[3J", "\x1b[H\x1b[2J"])
+@pytest.mark.parametrize("status", [0, None, 1])
+def test_one_clear_hides_nothing_whatever_the_status(status, clear, line):
+    shown = fitted(f"{numbers(3000)}{line}\n{clear}done\n", status=status)
+    assert f"\n{line}\n" in shown and "the screen was cleared at line 3002; " in shown and " of 3002 lines" in shown
+
+
+def test_what_a_stopped_watcher_has_cleared_is_declared():
+    runs = f"{numbers(3000)}\x1bc{numbers(3000)}\x1bcall is well\n"
+    assert "cleared at line 6001 if read without --clean" in fitted(runs, status=130)
+    assert "1 likely error erased, from line 1 on" in fitted(f"error: it broke\n{runs}", status=130)
+
+
 def test_a_full_screen_program_that_leaves_nothing_shows_its_last_screen():
     frames = "".join(f"\x1b[1;1Hload\x1b[2;3H{step}" for step in range(2000))
     assert body(fitted(f"\x1b[?1049h{frames}\x1b[?1049l")) == "load\n  1999\n"
@@ -138,7 +152,9 @@ def test_plain_lines_on_a_full_screen_are_not_drawn_without_end(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("ending", "is_drawn"), [("end\n", False), (pull(900), True), ("\x1bcend\n", True)], ids=["plain", "pull", "clear"]
+    ("ending", "is_drawn"),
+    [("end\n", False), (pull(900), True), ("\x1bcone\n\x1bcend\n", True)],
+    ids=["plain", "pull", "clear"],
 )
 def test_a_very_long_log_is_drawn_only_for_the_sake_of_its_ends(ending, is_drawn):
     plain = ("compiling something " * 8 + "\n") * 30_000

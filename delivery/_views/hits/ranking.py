@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..._excerpt.relevance import relevance
 from ..._outline.indented import DEFINITION
-from ..unusual import rare_lines
+from ..unusual import batches, rare_lines, unlike_lines
 from .parsing import Hit
 
 # What each feature adds to the logarithm of a hit's worth. `benchmarks/outputs.py` fits all but the first two: the
@@ -29,6 +29,7 @@ WEIGHTS = {
 }
 HIT_WIDTH = 110
 
+_HITS_RANKED_AT_ONCE = 20_000
 _PLACE_LINES = 40
 _NEW_PLACE_WORTH = 3
 _FIRST_IN_FILE_WORTH = 1.25
@@ -38,18 +39,28 @@ _NUMBER_CHARACTERS = 14
 _ODD_WORTH = 50
 _MOST_ODD_HITS = 10
 _MOST_ODD_SHARE = 0.02
-_LOG_PATH = r"\A\Z|(?i:\.(?:log|out|err|txt)(?:\.[0-9]+)?$|(?:^|/)logs?/)"
+_LOG_PATH = r"\A\Z|(?i:\.(?:log|out|err|txt|[ct]sv|jsonl)(?:\.[0-9]+)?$|(?:^|/)logs?/)"
 _TEST_PATH = r"(?:^|/)(?:tests?|testing|spec|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.|Tests?\."
 _PROSE_PATH = r"\.(?:rst|md|txt|pot?|html|lock|map|snap|svg|min\.js)$|CHANGE|(?:^|/)(?:node_modules|vendor|dist)/"
 
 
 def ranked(
-    hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str, alarms: Collection[int] = ()
+    hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str, alarms: Collection[int], most: int
 ) -> list[Hit]:
-    """By worth for their length. The first hit in a file, or in a part of one, counts more, which spreads them.
+    """The best, by worth for their length. The first in a file, or in a part of one, counts more, which spreads them.
 
     `alarms` are the positions of the lines that are labelled as errors.
     """
+    best: dict[Hit, float] = {}
+    for batch in batches(hits, _HITS_RANKED_AT_ONCE):
+        priority = best | _priorities_among(batch, alternatives, intent, alarms)
+        best = {hit: priority[hit] for hit in sorted(priority, key=priority.__getitem__, reverse=True)[:most]}
+    return list(best)
+
+
+def _priorities_among(
+    hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str, alarms: Collection[int]
+) -> dict[Hit, float]:
     matches = [hit for hit in hits if not hit.is_context]
     columns = [
         [WEIGHTS[name] * value for value in column] for name, column in features(matches, alternatives, intent).items()
@@ -60,7 +71,7 @@ def ranked(
     priority: dict[Hit, float] = {}
     for file in by_file(hits).values():
         priority |= _priorities(file, worth)
-    return sorted(priority, key=priority.__getitem__, reverse=True)
+    return priority
 
 
 def by_file(hits: Sequence[Hit]) -> dict[str, list[Hit]]:
@@ -103,10 +114,13 @@ def features(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent:
 
 
 def _odd_ones(hits: Sequence[Hit], alarms: Collection[int]) -> list[Hit]:
-    """The few that stand out from a mass of others: errors in a log, and lines unlike the rest."""
-    errors = [hit for hit in hits if hit.position in alarms and re.search(_LOG_PATH, hit.path)]
+    """The few that stand out from a mass of others: errors and odd rows in logs and data, and rare lines anywhere."""
+    logs = {path for path in {hit.path for hit in hits} if re.search(_LOG_PATH, path)}
+    in_logs = [hit for hit in hits if hit.path in logs]
+    errors = [hit for hit in in_logs if hit.position in alarms]
+    unlike = [in_logs[index] for index in unlike_lines([hit.text for hit in in_logs])]
     rare = [hits[index] for index in rare_lines([hit.text for hit in hits])]
-    few = (group for group in (errors, rare) if len(group) <= len(hits) * _MOST_ODD_SHARE)
+    few = (group for group in (errors, unlike, rare) if len(group) <= len(hits) * _MOST_ODD_SHARE)
     return list(dict.fromkeys(hit for group in few for hit in group[:_MOST_ODD_HITS]))
 
 

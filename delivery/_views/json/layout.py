@@ -42,7 +42,8 @@ class JsonLayout:
             yield f'{start}"""'
             yield from self._excerpt_of(value)
             yield f'{indent}"""{comma}'
-            yield _pointer(f"that text has {plural(len(value.splitlines()), 'line')}", query_of(path) or "@")
+            lines = value.removesuffix("\n").count("\n") + 1
+            yield _pointer(f"that text has {plural(lines, 'line')}", query_of(path) or "@")
         elif path not in self._keys:
             yield start + in_brief(value) + comma
         else:
@@ -67,7 +68,9 @@ class JsonLayout:
             yield from self._value((*path, key), member(container, key), indent, "" if is_last else comma)
         if rest and isinstance(container, list):
             first = next(index for index in range(len(container)) if index not in wanted)
-            yield _pointer(f"{rest} of {plural(len(container), 'item')} omitted", f"{query_of(path)}[{first}:]")
+            # A slice in JMESPath leaves out each null.
+            query = query_of(path) or "@" if None in container[first:] else f"{query_of(path)}[{first}:]"
+            yield _pointer(f"{rest} of {plural(len(container), 'item')} omitted", query)
         elif rest:
             yield _pointer(f"{rest} of {plural(len(container), 'key')} omitted", f"keys({query_of(path) or '@'})")
 

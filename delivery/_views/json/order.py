@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..._excerpt.cues import ERROR
 from ..._json.parsing import Json
 from ..taking import best_answers
-from ..unusual import odd_rows
-from .values import JsonKey, JsonPath, is_long_text, leading_keys, leaves, member, members, on_one_line
+from ..unusual import Oddity, batches, odd_rows, oddest_first
+from .values import JsonKey, JsonPath, is_long_text, leading_keys, leaves, member, on_one_line
 
 _KEYS_A_LEVEL = 40
 """So many keys of a record are worth as much as going one level deeper. An object with more is a collection."""
@@ -20,9 +20,10 @@ _QUIET_TEXT_LEVELS = 4
 _DEEPEST = 40
 _COLUMN_DEPTH = 3
 _MOST_COLUMNS = 80
+_MOST_TRIED_COLUMNS = 1000
 _MOST_CELLS = 100
 _MOST_ANSWERS = 20
-_MOST_SEARCHED = 200_000
+_MOST_SEARCHED = 50_000
 
 
 class JsonStep(NamedTuple):
@@ -70,7 +71,7 @@ def _beyond(path: JsonPath, value: Json, most: int) -> Iterator[tuple[float, Jso
         yield 0.5 if has_errors(value) else _QUIET_TEXT_LEVELS, JsonStep(path, opens_text=True)
     if not isinstance(value, dict | list) or len(path) >= _DEEPEST or on_one_line(value) is not None:
         return
-    keys = [key for key, _ in members(value)]
+    keys: Sequence[JsonKey] = list(value) if isinstance(value, dict) else range(len(value))
     is_record = isinstance(value, dict) and len(keys) <= _KEYS_A_LEVEL
     # The first item of an array stands for them all, so its shape is worth more than any other's.
     field_levels = _FIRST_ITEM_LEVELS if {key for key in path if isinstance(key, int)} == {0} else 1
@@ -88,16 +89,18 @@ def _beyond(path: JsonPath, value: Json, most: int) -> Iterator[tuple[float, Jso
 
 def _unusual(collection: Json, keys: Sequence[JsonKey]) -> Iterator[tuple[int, JsonPath]]:
     """For each item unlike the rest, how many earlier ones are odd in the same way, and the path to what is odd."""
-    cells: dict[JsonPath, dict[int, str]] = defaultdict(dict)
-    for row, key in enumerate(keys):
-        for column, text in itertools.islice(_cells(member(collection, key), ()), _MOST_CELLS):
-            cells[column][row] = text
-    rows = range(len(keys))
-    columns = {
-        column: [cells[column].get(row, "") for row in rows] for column in sorted(cells, key=len)[:_MOST_COLUMNS]
-    }
-    for oddity in odd_rows(columns):
-        yield oddity.turn, (keys[oddity.row], *(oddity.column if oddity.row in cells[oddity.column] else ()))
+    found: list[Oddity[JsonPath]] = []
+    for rows in batches(range(len(keys))):
+        cells: dict[JsonPath, dict[int, str]] = defaultdict(dict)
+        for row in rows:
+            for column, text in itertools.islice(_cells(member(collection, keys[row]), ()), _MOST_CELLS):
+                if column in cells or len(cells) < _MOST_TRIED_COLUMNS:
+                    cells[column][row] = text
+        shallowest = sorted(cells, key=len)[:_MOST_COLUMNS]
+        for oddity in odd_rows(rows, {column: [cells[column].get(row, "") for row in rows] for column in shallowest}):
+            found.append(oddity if oddity.row in cells[oddity.column] else oddity._replace(column=()))
+    for oddity in oddest_first(found):
+        yield oddity.turn, (keys[oddity.row], *oddity.column)
 
 
 def _cells(item: Json, path: JsonPath) -> Iterator[tuple[JsonPath, str]]:

@@ -1,14 +1,15 @@
-"""JSON values as the view spells them, and the paths that lead to them."""
+"""JSON values as the view reads and spells them, and the paths that lead to them."""
 
 import functools
 import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 from ..._excerpt.shorten import shorten
-from ..._json.parsing import Json
+from ..._excerpt.transcript import Transcript
+from ..._json.parsing import Json, documents
 from ..._text import plural
 
 JsonKey = str | int
@@ -17,11 +18,14 @@ JsonPath = tuple[JsonKey, ...]
 WIDTH = 200
 """A value that is spelled in so many characters is shown whole, on one line."""
 
+_MOST_PARTS = 600_000
+"""Of commas, colons and opening brackets. Each stands for up to 150 bytes of memory."""
 _TRIED_FIELDS = 8
 _LEADING_FIELDS = 2
 _SHORT_FIELD = 60
 _BASE64 = (
-    r"(data:[\w/+.-]+;base64,)?((?=.{0,200}[A-Z])(?=.{0,200}[a-z0-9])[A-Za-z0-9+/_-]{60}[A-Za-z0-9+/_\r\n-]*+)=*\s*"
+    r"(data:[\w/+.-]+;base64,|(?=.{0,200}[G-Z])(?=.{0,200}[g-z])(?=.{0,200}[0-9]))"
+    r"([A-Za-z0-9+/]{60}[A-Za-z0-9+/\r\n]*+|[A-Za-z0-9_-]{60,}+)=*\s*"
 )
 _LONE_SURROGATE = "[\ud800-\udfff]"
 
@@ -29,8 +33,34 @@ _LONE_SURROGATE = "[\ud800-\udfff]"
 class Number(str):
     """As it was written, so that none is rounded."""
 
+    __slots__ = ()
 
-DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, strict=False)
+
+class Documents(NamedTuple):
+    values: list[Json]
+    """One, or those of a sequence such as JSON Lines."""
+
+
+def read_json(transcript: Transcript, command: str) -> Documents | None:
+    """`None` unless all of the stream is JSON, of which nothing would be lost."""
+    if not transcript.is_complete or sum(map(transcript.text.count, ",:[{")) > _MOST_PARTS:
+        return None
+    try:
+        values = documents(transcript.text, _DECODER)
+    except ValueError:
+        return None
+    return Documents(values) if values else None
+
+
+def _with_distinct_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("an object has a key twice")
+    return members
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_with_distinct_keys, parse_float=Number, parse_int=Number, parse_constant=Number, strict=False
+)
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -86,7 +116,7 @@ def in_brief(value: Json) -> str:
     if not isinstance(value, str):
         return quoted(value)
     if encoded := re.fullmatch(_BASE64, value):
-        return f'"{encoded[1] or ""}[... base64 of {len("".join(encoded[2].split())) * 3 // 4} bytes]"'
+        return f'"{encoded[1]}[... base64 of {len("".join(encoded[2].split())) * 3 // 4} bytes]"'
     return shorten(quoted(value), WIDTH // 2)
 
 

@@ -1,0 +1,1 @@
+"""Showing a diff as its files with their counts, and whole hunks."""
