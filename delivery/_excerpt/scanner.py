@@ -32,7 +32,7 @@ WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
 MAX_FOCUS_WINDOWS = 200
 WHOLE_DATA_BYTES = 8 << 20
-WHOLE_DATA_LINES = 200_000
+WHOLE_DATA_LINES = 120_000
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
@@ -97,6 +97,7 @@ class Scanner:
     def __init__(self, budget: Budget, focus: Pattern | None = None, memory: int = 0) -> None:
         self._passing = max(budget.bytes, budget.channel.success_bytes)
         self._whole_bytes = max(min(WHOLE_BYTES, memory or WHOLE_BYTES), 2 * self._passing, _MIN_WHOLE_BYTES)
+        self._whole_wide_bytes = self._whole_bytes
         most_lines = min(budget.tokens, budget.bytes // 2)
         self._whole_lines = max(WHOLE_LINES, 2 * most_lines)
         self._head_bytes = max(self._whole_bytes // 32, self._passing)
@@ -152,6 +153,7 @@ class Scanner:
         beginning = to_text(bytes(self._buffer[:_MIN_WHOLE_BYTES]))
         if kind_of(without_colours(beginning), failed=False) in _DATA_KINDS:
             self._whole_bytes = max(self._whole_bytes, WHOLE_DATA_BYTES)
+            self._whole_wide_bytes = max(self._whole_wide_bytes, WHOLE_DATA_BYTES // 2)
             self._whole_lines = max(self._whole_lines, WHOLE_DATA_LINES)
 
     def _line_at(self, position: int) -> int:
@@ -162,7 +164,9 @@ class Scanner:
         lines = count_lines(self._newlines, buffer[-1:])
         if lines > self._whole_lines:
             self._grow_for_data()
-        if size <= self._passing or (size <= self._whole_bytes and lines <= self._whole_lines):
+        # One character outside ASCII makes Python hold a text in up to four bytes for each.
+        most_bytes = self._whole_bytes if buffer.isascii() else self._whole_wide_bytes
+        if size <= self._passing or (size <= most_bytes and lines <= self._whole_lines):
             return Sample((Stretch(0, 1, bytes(buffer)),) if size else (), size, lines)
         while self._scanned < size:
             self._scan_block()

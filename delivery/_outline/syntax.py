@@ -36,8 +36,8 @@ _BINDINGS = ("variable_declarator", "field_definition", "public_field_definition
 _LONGEST_NAME = 200
 _DEEPEST = 100
 
-_MOST_TOKENS = 140_000
-_TRIED_PIECE_BYTES = (400_000, 300_000, 200_000, 100_000)
+_MOST_TOKENS = 100_000
+_TRIED_PIECE_BYTES = (300_000, 150_000, 70_000)
 _BETWEEN_DEFINITIONS = re.compile(rb"\n(?:[ \t\r]*|};?\r?)\n(?=[A-Za-z@#/])|\n(?=(?:def|class|func|function|fn) )")
 _TOKEN = re.compile(rb"\w+|\S")
 _CHUNK = 1024
@@ -78,18 +78,31 @@ def _moved(entry: OutlineEntry, lines: int) -> OutlineEntry:
 
 
 def _next_piece(parser: Parser, data: bytes, start: int) -> tuple[bytes, Tree | None]:
-    """All the rest if that is short enough. An error in a piece may mean that it ends inside a string."""
+    """All the rest, if that is short enough."""
     if _is_short(data, start, len(data)):
         return data[start:], _parsed(parser, data[start:])
     cuts = (_BETWEEN_DEFINITIONS.search(data, start + size) for size in _TRIED_PIECE_BYTES)
-    *longer, shortest = dict.fromkeys(cut.end() if cut else len(data) for cut in cuts)
-    for end in longer:
-        tree = _parsed(parser, data[start:end]) if _is_short(data, start, end) else None
-        if tree and not tree.root_node.has_error:
-            return data[start:end], tree
+    ends = [cut.end() if cut else len(data) for cut in cuts]
+    if not (end := next((end for end in ends if _is_short(data, start, end)), 0)):
+        return data[start : ends[-1]], None
+    tree = _parsed(parser, data[start:end])
+    if tree and (length := _length_before_a_late_error(tree)):  # It may have been cut inside a string or a block.
         del tree
-    piece = data[start:shortest]
-    return piece, _parsed(parser, piece) if _is_short(data, start, shortest) else None
+        end = start + length
+        tree = _parsed(parser, data[start:end])
+    return data[start:end], tree
+
+
+def _length_before_a_late_error(tree: Tree) -> int:
+    """Up to the statement before the first error in its second half. 0 if there is none."""
+    half, length = tree.root_node.end_byte // 2, 0
+    for statement in tree.root_node.children if tree.root_node.has_error else ():
+        if statement.has_error and statement.end_byte > half:
+            break
+        length = statement.start_byte if statement.start_point.column == 0 else length
+    else:
+        return 0
+    return length if length > half // 2 else 0
 
 
 def _is_short(data: bytes, start: int, end: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .._excerpt.invocation import programs_in
 from .._excerpt.kinds import file_read_by
 from .._excerpt.sheet import Sheet
-from .._excerpt.transcript import Transcript
+from .._excerpt.transcript import HOLE, Transcript
 from .._outline.commentary import commentary, opening_string
 from .._outline.entry import Outline
 from .._outline.indented import indented_outline
@@ -55,7 +55,7 @@ class _SourceText:
         self.code = [index for index, line in enumerate(self._lines) if index not in folded and line.strip()]
         """Without blank lines, which the sheet fills in."""
         skipped = len(opening_string(self._lines))
-        text = "\n" * skipped + "\n".join(self._lines[skipped:])
+        text = "\n" * skipped + "\n".join(self._lines[skipped:]).replace(HOLE, " ")
         found = outline_of(name, text)
         self.outline = found if found.entries else Outline(indented_outline(self._lines))
 

@@ -32,6 +32,7 @@ _FEW_SHARERS = 10
 
 _LEAST_ROWS = 8
 _ODD_SHARE = 0.2
+_ODD_SHARE_OF_NAMES = 0.005
 _RARITY = 5
 """Every usual value is at least so many times as common as any rare one."""
 _OUTLIER_RANGES = 2
@@ -81,14 +82,16 @@ def _odd_groups(values: Sequence[str], most: float) -> Iterator[list[int]]:
     if len(counts) == 1:
         return
     masked = {value: _masked(value) for value in counts}
-    aspects: list[Mapping[str, str]] = [dict(zip(counts, counts, strict=True)), masked]
+    yield from _rare_groups(values, dict(zip(counts, counts, strict=True)), most)
+    yield from _rare_groups(values, masked, most)
     if len(set(masked.values())) > most:
+        # Among values that all differ, such as hashes, a few percent have a rare form by chance.
+        fewest = max(1, len(values) * _ODD_SHARE_OF_NAMES)
         usual_length = sorted(map(len, values))[len(values) // 2]
-        aspects.append({value: _form(value, usual_length) for value in counts})
-        aspects.append({value: masked[value][:2] for value in counts})
-        aspects.append({value: masked[value][-3:] for value in counts})
-    for aspect in aspects:
-        yield from _rare_groups(values, aspect, most)
+        forms = {value: _form(value, usual_length) for value in counts}
+        yield from _rare_groups(values, forms, most if "" in counts or "null" in counts else fewest)
+        yield from _rare_groups(values, {value: masked[value][:2] for value in counts}, fewest)
+        yield from _rare_groups(values, {value: masked[value][-3:] for value in counts}, fewest)
     yield from (places for places in _outliers(values, counts, most) if len(places) <= most)
 
 

@@ -1,12 +1,17 @@
 """`cat --outline`, `cat PATH::NAME`, and what `cat` shows of a source file that it cuts."""
 
+import ast
+import asyncio
+import inspect
 import re
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pytest
 
+from offcut.delivery import outline
 from support import REFERENCE, assert_bounded, assert_one_line_error, offcut, raw
 
 # The text before the definition, the definition `Shop.open`, and the text after it.
@@ -84,3 +89,51 @@ def test_a_grammar_loads_only_when_it_is_needed():
     )
     loaded = [subprocess.check_output([sys.executable, "-c", script, "cat", item]) for item in ("a.py", "a.py::open")]
     assert loaded == [b"\n", b"tree_sitter_python\n"]
+
+
+def definitions_by_python(text):
+    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    return sorted((node.lineno, node.name) for node in ast.walk(ast.parse(text)) if isinstance(node, kinds))
+
+
+SHORT_DEFINITIONS = """
+if x:
+    def lock(): pass
+else:
+    class Lock: pass
+try:
+    async def wait(): ...
+except E:
+    with a:
+        def fail(): ...
+class A:
+    def one(self): pass
+"""
+
+
+@pytest.mark.parametrize("module", [None, asyncio.base_events, subprocess, typing])
+def test_an_outline_has_every_definition_that_python_finds(module):
+    text = inspect.getsource(module) if module else SHORT_DEFINITIONS
+    assert [(entry.line, entry.path[-1]) for entry in outline("a.py", text)] == definitions_by_python(text)
+
+
+def test_a_file_that_is_parsed_in_pieces_has_them_too():
+    text = "".join(f'def f{n}(a, b):\n    return """\n\ndef fake(): {n}\n"""\n\n\n' for n in range(12_000))
+    assert [(entry.line, entry.path[-1]) for entry in outline("a.py", text)] == definitions_by_python(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.js", "class Shop { open() {} }"),
+        ("a.ts", "declare namespace Shop { function open(): void }"),
+        ("a.rs", "impl Shop { fn open(&self) {} }"),
+        ("a.go", "package a; type Shop interface { open() }"),
+        ("A.java", "class Shop { void open() {} }"),
+        ("a.cpp", "namespace Shop { void open() {} }"),
+        ("a.py", "class Shop:\n    x = 1\n" + "    # a comment\n" * 9000 + "    def open(self): pass\n"),
+    ],
+    ids=lambda value: value[:6],
+)
+def test_a_definition_is_found_on_its_parents_line_or_below_a_long_comment(name, text):
+    assert ("Shop", "open") in [entry.path for entry in outline(name, text)]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from offcut.host import BlockingHost
-from support import assert_one_line_error, offcut, pages, raw, reference
+from support import assert_one_line_error, next_command, offcut, pages, raw, reference, seen
 
 ITEMS = [{"id": number, "state": "stuck" if number == 700 else "fine"} for number in range(2000)]
 
@@ -57,3 +57,43 @@ def test_a_bad_or_endless_query_is_refused_with_its_cause(query, cause):
 
 def test_other_text_is_refused():
     assert_one_line_error(offcut("read", stored("a line\n" * 9000), "--query", "a"), 2, "not JSON", "--grep")
+
+
+NUMBERS = ["1.10", "12345678901234567.89", "1.000000000000000001", "1E400", "1e-7", "-0", "9" * 5000]
+
+
+def stored_amounts():
+    return stored("[" + ",".join(f'{{"id": {n}, "amount": {NUMBERS[n % 7]}}}' for n in range(700)) + "]")
+
+
+def test_numbers_are_given_as_they_were_written():
+    assert raw(stored_amounts(), "--query", "[:7].amount").decode() == "[\n" + ",\n".join(NUMBERS) + "\n]\n"
+
+
+@pytest.mark.parametrize(
+    ("query", "answer"),
+    [
+        ("[?amount == `1.1`] | [0].id", "0"),
+        ("[?amount == `12345678901234567.88`] | length(@)", "0"),
+        ("[?amount == `12345678901234567.89`] | length(@)", "100"),
+        ("[2].amount > `1`", "true"),
+        ("sum([:3].amount)", "12345678901234569.990000000000000001"),
+        ("max_by([:3], &amount).id", "1"),
+        ("sort([:3].amount)[1]", "1.10"),
+        ("avg([:4].id)", "1.5"),
+        ("ceil([0].amount)", "2"),
+        ("type([4].amount)", "number"),
+        ("to_string([0])", '{"id":0,"amount":1.10}'),
+        ("to_number('2.50')", "2.50"),
+        ("to_number('[1]')", "null"),
+    ],
+)
+def test_numbers_are_compared_and_added_exactly(query, answer):
+    assert raw(stored_amounts(), "--query", query).decode() == f"{answer}\n"
+
+
+def test_coloured_json_is_queried_as_its_excerpt_says():
+    text = "[\n" + ",\n".join(f'  {{\x1b[34;1m"id"\x1b[0m: \x1b[0;39m{n}\x1b[0m}}' for n in range(3000)) + "\n]\n"
+    shown = seen(offcut("fit", stdin=f"\x1b[1;39m{text}\x1b[0m".encode()))
+    first_omitted = json.dumps({"id": shown.count('"id"')})
+    assert seen(offcut(*next_command(shown))).startswith(f"[\n{first_omitted},\n")

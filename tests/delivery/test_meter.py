@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import Budget, MemoryStore, Output
+from offcut.delivery import Budget, MemoryStore, Output, estimate_tokens
 from offcut.host import BlockingHost
 from support import module_of, real_tokens
 
@@ -23,6 +23,11 @@ def words(text):
 
 
 LINES = {
+    "drugs": words("atorvastatin levothyroxine lisinopril amlodipine omeprazole gabapentin montelukast"),
+    "dna": lambda chance: "".join(chance.choices("ACGT", k=60)),
+    "proteins": lambda chance: "".join(chance.choices("ACDEFGHIKLMNPQRSTVWY", k=60)),
+    "finnish": words("käyttöoikeudet tiedostojärjestelmä epäonnistui lukuvirhe hakemistossa"),
+    "hindi": words("फ़ाइल नहीं मिली संकलन विफल चेतावनी"),
     "chinese": lambda chance: "編譯失敗" * chance.randint(1, 9),
     "rare chinese": characters(0x4E00, 0x9FFF),
     "japanese": words("ビルドに失敗しました ファイルが見つかりません 警告 型が一致しません"),
@@ -57,6 +62,13 @@ def test_dense_text_stays_within_the_budget(kind, separator, tokens):
     chance = random.Random(tokens)
     text = separator.join(LINES[kind](chance) for _ in range(2000))
     assert real_tokens(excerpt(text, Budget(tokens))) <= tokens
+
+
+@pytest.mark.parametrize("kind", LINES)
+def test_the_estimate_is_within_a_hundredth(kind):
+    chance = random.Random(0)
+    text = "\n".join(LINES[kind](chance) for _ in range(300))
+    assert estimate_tokens(text) == pytest.approx(real_tokens(text), rel=0.01)
 
 
 def test_a_long_failure_uses_most_of_its_budget():

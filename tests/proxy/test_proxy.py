@@ -1,5 +1,7 @@
 """The proxy before servers of our own: one on the SDK, and one that says exactly what it is told to."""
 
+import contextlib
+import gzip
 import http.server
 import json
 import os
@@ -132,6 +134,59 @@ def test_structured_content_without_a_schema_gives_way_to_its_excerpt():
         summary, excerpt = (block["text"] for block in result["content"])
         row = wire.text("offcut_read", reference=REFERENCE.findall(excerpt)[-1], query="rows[2999].id")
     assert summary == "3000 rows" and "late" in excerpt and row.startswith("2999\n") and len(result) == 1
+
+
+AMOUNTS = '{"sum":12345678901234567.89,"version":1.10,"count":1.0,"tiny":1E-400,"text":"1.10"}'
+# It answers `tools/call` with the arguments that it got, as they were written, and so many copies of them.
+ECHO = """
+import json, re
+def answer(line):
+    request = json.loads(line)
+    result = '{"capabilities":{},"tools":[]}'
+    if request["method"] == "tools/call":
+        rows = ",".join([re.search('{"sum".*?}', line)[0]] * int(request["params"]["name"]))
+        result = '{"content":[],"structuredContent":{"rows":[%s]}}' % rows
+    return '{"jsonrpc":"2.0","id":%s,"result":%s}' % (json.dumps(request.get("id")), result)
+"""
+
+
+@contextlib.contextmanager
+def echoing(transport):
+    if transport == "stdio":
+        yield proxied(sys.executable, "-uc", f"import sys{ECHO}for line in sys.stdin: print(answer(line))")
+        return
+    exec(ECHO, names := {})
+
+    class Echo(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            said = names["answer"](self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(202 if '"id":null' in said else 200)
+            self.send_header("Content-Type", transport)
+            self.send_header("Content-Encoding", "gzip")
+            self.end_headers()
+            self.wfile.write(gzip.compress((said if "json" in transport else f"id: 1.10\ndata: {said}\n\n").encode()))
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield [OFFCUT, "proxy", "--url", f"http://127.0.0.1:{server.server_port}/"]
+        server.shutdown()
+
+
+@pytest.mark.parametrize("transport", ["stdio", "application/json", "text/event-stream"])
+def test_numbers_are_passed_shown_and_stored_as_they_were_written(transport):
+    def call(copies):
+        request = (
+            f'{{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{{"name":"{copies}","arguments":{AMOUNTS}}}}}'
+        )
+        wire.process.stdin.write(f"{request}\n".encode())
+        wire.process.stdin.flush()
+        return next(line.decode() for line in wire.process.stdout if b'"id":"x"' in line)
+
+    with echoing(transport) as argv, connected(argv) as wire:
+        assert AMOUNTS in call(1)
+        excerpt = json.loads(call(900))["result"]["content"][0]["text"]
+        row = wire.text("offcut_read", reference=REFERENCE.findall(excerpt)[-1], query="to_string(rows[899])")
+    assert '"sum": 12345678901234567.89, "version": 1.10' in excerpt and row.startswith(AMOUNTS)
 
 
 def test_a_value_whose_schema_has_no_room_for_a_notice_stays_whole():

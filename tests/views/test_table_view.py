@@ -1,8 +1,13 @@
 """A table keeps its header, its first rows and its unusual rows."""
 
+import re
+from pathlib import Path
+
 import pytest
 
-from support import fitted
+from offcut.delivery import Budget, MemoryStore
+from offcut.host import BlockingHost
+from support import REFERENCE, fitted, next_command, offcut, pages, seen
 
 HEADER = ["name", "status", "zone", "millis"]
 ROWS = [[f"job-{n}", "ok", f"zone{n % 3}", str(100 + n % 40)] for n in range(2000)]
@@ -42,3 +47,39 @@ def test_unusual_rows_without_room_are_counted():
     rows = [[*row[:1], "stuck" if number % 40 == 39 else "ok", *row[2:]] for number, row in enumerate(ROWS)]
     shown = fitted(table("commas", rows), tokens=400)
     assert f"; {51 - shown.count('stuck') - shown.count('98000')} more unusual rows" in shown
+
+
+@pytest.mark.parametrize("form", ["commas", "semicolons", "tabs"])
+def test_rows_that_a_lone_carriage_return_ends_are_a_table(form):
+    Path("jobs.csv").write_text(table(form, end="\r"), newline="")
+    shown = seen(offcut("run", "--max-tokens", 500, "--", "cat", "jobs.csv"))
+    assert shown.startswith(table(form, ROWS[:5])) and f"\n{FORMS[form](ROWS[900])}\n" in shown
+    assert " of 2001 lines shown" in shown
+    first = int(re.search(r"--clean --lines (\d+)", shown)[1])
+    assert seen(offcut(*next_command(shown))).startswith(table(form, ROWS[first - 2 : first]))
+
+
+def test_two_tables_are_not_taken_for_one():
+    other = "".join(f"sku-{n},{n}.50,EUR,{n % 9}\n" for n in range(60))
+    assert "unusual" not in fitted(f"{table('commas')}sku,price,currency,stock\n{other}", tokens=300)
+
+
+SECOND_PARTS = {
+    "the same columns": ("sku,price,currency,stock", "sku-{n},{n}.50,EUR,7"),
+    "other columns": ("\nsku,price", "sku-{n},{n}.50"),
+    "a log": ("", "worker {n} has stopped, and is started again"),
+    "a log with as many commas": ("", "stopped, started, stopped, started"),
+}
+
+
+@pytest.mark.parametrize("second", SECOND_PARTS)
+def test_a_page_has_a_header_only_above_its_own_rows(second):
+    header, row = SECOND_PARTS[second]
+    text = table("commas", ROWS[:300]) + f"{header}\n" + "".join(row.format(n=n) + "\n" for n in range(300))
+    with BlockingHost(store=MemoryStore()) as host:
+        name = REFERENCE.search(host.fit(text, Budget(200)))[0]
+        tops = [
+            page.stdout.split("\n")[0] for page in pages(host, ["read", name, "--lines", "310-", "--max-tokens", "300"])
+        ]
+        assert host.run(["read", name, "--lines", "200-"]).stdout.startswith(table("commas", ROWS[198:200]))
+    assert ",".join(HEADER) not in tops and (not header or set(tops) == {header.strip()})

@@ -18,7 +18,7 @@ JsonPath = tuple[JsonKey, ...]
 WIDTH = 200
 """A value that is spelled in so many characters is shown whole, on one line."""
 
-_MOST_PARTS = 600_000
+_MOST_PARTS = 500_000
 """Of commas, colons and opening brackets. Each stands for up to 150 bytes of memory."""
 _TRIED_FIELDS = 8
 _LEADING_FIELDS = 2
