@@ -1,24 +1,28 @@
 """Finding, in blocks of raw bytes, the few lines that stand out from a mass of like ones, in any language.
 
 This only decides what the sample holds, so it may pick too much: the view judges each line again. Lines are compared
-in three ways, each of which takes one pass over the block at the speed of a copy.
+by three shapes, which are cheap to make of a whole block at once.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-SEARCHED_BYTES = 32 << 20
-"""Searching takes about as long as all else that is done with a block."""
-MAX_ODD_LINES = 100
+# Searching takes about as long as all else that is done with a block, so it ends at any of these.
+_MOST_BYTES = 32 << 20
+_MOST_LINES = 1_000_000
+_MOST_ODD_LINES = 100
+_MOST_VARIED_BLOCKS = 2
 
 _MOST_ODD_IN_A_BLOCK = 12
 _MOST_COPIES = 5
-_MOST_VARIED_BLOCKS = 2
 _LETTERS = bytes(byte for byte in range(256) if chr(byte).isalnum() or byte > 127)
+
+_Shaping = Callable[[bytes], list[bytes]]
+"""Gives the shape of each line in a block."""
 
 
 def _without_numbers(block: bytes) -> list[bytes]:
-    """Nor the letters of hexadecimal ones, nor padding."""
+    """Also without the letters of hexadecimal ones, and without padding."""
     return block.translate(None, b"0123456789abcdefABCDEF ").split(b"\n")
 
 
@@ -26,40 +30,41 @@ def _punctuation(block: bytes) -> list[bytes]:
     return block.translate(None, _LETTERS).split(b"\n")
 
 
-def _last_words(block: bytes) -> list[bytes]:
-    """Their ends, where a status most often stands."""
+def _endings(block: bytes) -> list[bytes]:
+    """A status most often stands last."""
     return [line[-2:] for line in block.translate(None, b"\r").split(b"\n")]
 
 
 class OddSearch:
     def __init__(self) -> None:
-        self._seen: dict[Callable[[bytes], list[bytes]], set[bytes]] = {
-            shapes_of: set() for shapes_of in (_without_numbers, _punctuation, _last_words)
-        }
-        self._searched = 0
-        self._found = 0
-        self._varied_blocks = 0
+        self._seen: dict[_Shaping, set[bytes]] = {each: set() for each in (_without_numbers, _punctuation, _endings)}
+        self._bytes = self._lines = self._odd_lines = self._varied_blocks = 0
 
     @property
     def has_ended(self) -> bool:
-        has_enough = self._searched >= SEARCHED_BYTES or self._found >= MAX_ODD_LINES
-        return has_enough or self._varied_blocks >= _MOST_VARIED_BLOCKS
+        has_searched_enough = self._bytes >= _MOST_BYTES or self._lines >= _MOST_LINES
+        return has_searched_enough or self._odd_lines >= _MOST_ODD_LINES or self._varied_blocks >= _MOST_VARIED_BLOCKS
 
-    def positions(self, block: bytes) -> Iterator[int]:
+    def positions(self, block: bytes) -> list[int]:
         """Where each odd line begins."""
         if self.has_ended:
-            return
-        self._searched += len(block)
-        odd: set[int] = set()
-        is_varied = True
-        for shapes_of, seen in self._seen.items():
-            shapes = shapes_of(block)[1:-1]  # The block cuts its first line and its last.
-            rare = [shape for shape, copies in Counter(shapes).items() if copies <= _MOST_COPIES and shape not in seen]
-            if len(rare) <= _MOST_ODD_IN_A_BLOCK:
-                is_varied = is_varied and shapes_of is _last_words
-                seen.update(rare)
-                odd.update(shapes.index(shape) + 1 for shape in rare)
+            return []
+        start = block.find(b"\n") + 1  # The block cuts its first line and its last.
+        lines = block[start : max(start, block.rfind(b"\n"))]
+        found = {shaping: self._rare_lines(lines, shaping) for shaping in self._seen}
+        odd = {index for indexes in found.values() for index in indexes or ()}
+        self._bytes += len(block)
+        self._lines += lines.count(b"\n")
+        self._odd_lines += len(odd)
+        is_varied = found[_without_numbers] is None and found[_punctuation] is None
         self._varied_blocks = self._varied_blocks + 1 if is_varied else 0
-        self._found += len(odd)
-        for line in sorted(odd):
-            yield len(block) - len(block.split(b"\n", line)[-1])
+        return [start + len(lines) - len(lines.split(b"\n", index)[-1]) for index in odd]
+
+    def _rare_lines(self, lines: bytes, shaping: _Shaping) -> list[int] | None:
+        """The index of the first of each new and rare shape; `None` if there are too many for any to stand out."""
+        shapes, seen = shaping(lines), self._seen[shaping]
+        rare = [shape for shape, copies in Counter(shapes).items() if copies <= _MOST_COPIES and shape not in seen]
+        if len(rare) > _MOST_ODD_IN_A_BLOCK:
+            return None
+        seen.update(rare)
+        return list(map(shapes.index, rare))

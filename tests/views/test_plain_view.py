@@ -76,8 +76,8 @@ def test_a_run_is_found_among_other_text():
 
 
 def test_a_count_from_a_sample_says_so_where_it_stands():
-    steps = "".join(f"step {n}\n" for n in range(300))
-    shown = fitted("".join(f"{steps}a.c:{n}: error: no table\n" for n in range(300)) + steps * 20, status=0)
+    steps = "".join(f"step {n}\n" for n in range(30))
+    shown = fitted("".join(f"{steps}a.c:{n}: error: no table\n" for n in range(3000)) + steps * 20, status=0)
     counts = re.findall(r"(at least )?\d+ (like this|likely error)", shown)
     assert set(counts) == {("at least ", "like this"), ("at least ", "likely error")}
 
