@@ -1,9 +1,10 @@
 """Finding, in blocks of raw bytes, the few lines that stand out from a mass of like ones, in any language.
 
 This only decides what the sample holds, so it may pick too much: the view judges each line again. Lines are compared
-by three shapes, which are cheap to make of a whole block at once.
+by four shapes, which are cheap to make of a whole block at once.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -15,6 +16,10 @@ _MOST_VARIED_BLOCKS = 2
 
 _MOST_ODD_IN_A_BLOCK = 12
 _MOST_COPIES = 5
+_TRIED_LINES = 50
+_MOST_USUAL_WORDS = 6
+_WORD = rb"[^\w\x80-\xff][A-Za-z\x80-\xff]{2,}"
+"""With the character before it, so that it is not found inside another."""
 _LETTERS = bytes(byte for byte in range(256) if chr(byte).isalnum() or byte > 127)
 
 _Shaping = Callable[[bytes], list[bytes]]
@@ -35,9 +40,19 @@ def _endings(block: bytes) -> list[bytes]:
     return [line[-2:] for line in block.translate(None, b"\r").split(b"\n")]
 
 
+def _usual_words(block: bytes) -> list[bytes]:
+    """Which of the words that nearly all the first lines have it has too."""
+    lines = block.split(b"\n")
+    counts = Counter(word for line in lines[:_TRIED_LINES] for word in dict.fromkeys(re.findall(_WORD, line[:400])))
+    usual = [word for word, count in counts.items() if count >= _TRIED_LINES - 2][-_MOST_USUAL_WORDS:]
+    lacks = [[word not in line for line in lines] for word in usual]
+    return list(map(bytes, zip(*lacks, strict=True)))
+
+
 class OddSearch:
     def __init__(self) -> None:
-        self._seen: dict[_Shaping, set[bytes]] = {each: set() for each in (_without_numbers, _punctuation, _endings)}
+        shapings = _without_numbers, _punctuation, _endings, _usual_words
+        self._seen: dict[_Shaping, set[bytes]] = {each: set() for each in shapings}
         self._bytes = self._lines = self._odd_lines = self._varied_blocks = 0
 
     @property
@@ -56,7 +71,7 @@ class OddSearch:
         self._bytes += len(block)
         self._lines += lines.count(b"\n")
         self._odd_lines += len(odd)
-        is_varied = found[_without_numbers] is None and found[_punctuation] is None
+        is_varied = found[_without_numbers] is None and found[_punctuation] is None and not odd
         self._varied_blocks = self._varied_blocks + 1 if is_varied else 0
         return [start + len(lines) - len(lines.split(b"\n", index)[-1]) for index in odd]
 

@@ -23,6 +23,7 @@ _ALL_BUT_SEPARATORS = bytes(byte for byte in range(256) if chr(byte) not in _SEP
 _STRETCH_LINES = 40
 _MOST_FORMS_IN_A_STRETCH = 10
 _LEAST_RUN_LINES = 100
+_USUAL_SHARE = 0.95
 _LEAST_GROUP_LINES = 30
 _MOST_WORDS = 40
 _LAST_WORDS = 3
@@ -159,7 +160,9 @@ def unlike_lines(lines: Sequence[str]) -> list[int]:
             for row in run:
                 by_frame[row.frame].append(row)
             # Where several statements have printed the run, each has columns of its own too.
-            groups = [group for group in by_frame.values() if _LEAST_GROUP_LINES <= len(group) < len(run) * 0.9]
+            groups = [
+                group for group in by_frame.values() if _LEAST_GROUP_LINES <= len(group) < len(run) * _USUAL_SHARE
+            ]
             for group in (run, *groups):
                 found += odd_rows([row.position for row in group], _columns(group), _UNLIKE_SHARE)
     odd = [oddity.row for oddity in oddest_first(found) if not oddity.turn or oddity.sharers <= _FEW_SHARERS]
@@ -187,8 +190,15 @@ def _runs(rows: Sequence[_Line]) -> Iterator[list[_Line]]:
     marks = "".join("=" if are_alike(stretch) else "x" for stretch in stretches)
     for match in re.finditer("=+(?:x=+)*", marks):
         run = [row for stretch in stretches[match.start() : match.end()] for row in stretch]
-        if len(run) >= min(_LEAST_RUN_LINES, len(rows)):
+        if len(run) >= min(_LEAST_RUN_LINES, len(rows)) and _keeps_its_forms(run):
             yield run
+
+
+def _keeps_its_forms(run: Sequence[_Line]) -> bool:
+    """Prose and code have few forms in a stretch too, but others in the next."""
+    counters = Counter(row.opening for row in run), Counter(row.frame for row in run)
+    usual = max(sum(count for _, count in counter.most_common(_MOST_FORMS_IN_A_STRETCH)) for counter in counters)
+    return usual >= len(run) * _USUAL_SHARE
 
 
 def _columns(rows: Sequence[_Line]) -> dict[object, Sequence[str]]:

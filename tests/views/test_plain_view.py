@@ -56,7 +56,7 @@ def test_the_odd_line_is_shown(kind, status, tokens):
 
 
 @pytest.mark.parametrize("status", [0, 1])
-@pytest.mark.parametrize("kind", ["a sentence", "no spaces", "counts", "addresses", "one more word"])
+@pytest.mark.parametrize("kind", ["a sentence", "no header", "no spaces", "counts", "free text", "one more word"])
 def test_it_is_found_in_a_stream_too_long_to_hold(kind, status):
     text, odd = run_of(kind, 160_000)
     assert f"{odd}\n" in fitted(text, RUNS[kind][0], status)
@@ -78,8 +78,11 @@ def test_a_run_is_found_among_other_text():
 def test_a_count_from_a_sample_says_so_where_it_stands():
     steps = "".join(f"step {n}\n" for n in range(30))
     shown = fitted("".join(f"{steps}a.c:{n}: error: no table\n" for n in range(3000)) + steps * 20, status=0)
-    counts = re.findall(r"(at least )?\d+ (like this|likely error)", shown)
-    assert set(counts) == {("at least ", "like this"), ("at least ", "likely error")}
+    assert re.findall(r"(at least )?\d+ like this", shown) == ["at least "]
+    for first, last, bound, count in re.findall(r"lines (\d+)-(\d+) omitted: (at least )?(\d+) likely", shown):
+        true = int(last) // 31 - (int(first) - 1) // 31
+        assert int(count) < true if bound else int(count) == true
+    assert "omitted: at least " in shown
 
 
 @pytest.mark.parametrize(

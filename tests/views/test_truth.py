@@ -284,7 +284,7 @@ def test_a_search_in_a_pipeline_is_still_grouped(command):
 
 def test_hits_in_a_binary_file_make_the_total_a_bound():
     text = "".join(f"src/a.c:{n}:needle {n}\n" for n in range(1, 900)) + "Binary file src/a.o matches\n"
-    assert "; at least 899 hits in at least 1 file" in Shown(text, "grep -rn needle src").notice
+    assert "; at least 899 hits in 1 file" in Shown(text, "grep -rn needle src").notice
 
 
 def test_without_a_command_nothing_is_called_a_hit():

@@ -11,6 +11,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..._excerpt.invocation import programs_in
 from ..._excerpt.transcript import Transcript
 
 _HUNK = re.compile(r"(@@+)((?: -[0-9]+(?:,[0-9]{1,9})?)+ \+[0-9]+(?:,[0-9]{1,9})?) \1")
@@ -66,7 +67,11 @@ def read_diff(transcript: Transcript, command: str) -> Diff | None:
         diff = _DiffReader(transcript.lines).read()
     except _NoDiff:
         return None
-    return diff if any(file.hunks for file in diff.files) else None
+    if not any(file.hunks for file in diff.files):
+        return None
+    if any(program.name == "head" for program in programs_in(command)):  # It may cut just where a hunk ends.
+        diff.files[-1].has_all_lines = False
+    return diff
 
 
 class _DiffReader:

@@ -54,7 +54,7 @@ class _HitsLayout:
         rows += self._names(files)
         total = plural(self._counts.total(), self._hit, at_least=self._has_uncounted)
         if "" not in self._counts:
-            total += f" in {plural(len(self._counts), self._file, at_least=self._has_uncounted)}"
+            total += f" in {plural(len(self._counts), self._file)}"
         shown = [*complaints, *(hit.position for hit in self._best[:count])]
         return Draft(rows, shown, f"{total}, grouped" if self._keeps_indents else f"{total}, grouped and unindented")
 
