@@ -5,12 +5,12 @@ by four shapes, which are cheap to make of a whole block at once.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 # Searching takes about as long as all else that is done with a block, so it ends at any of these.
-_MOST_BYTES = 32 << 20
-_MOST_LINES = 1_000_000
+_MOST_BYTES = 16 << 20
+_MOST_LINES = 500_000
 _MOST_ODD_LINES = 100
 _MOST_VARIED_BLOCKS = 2
 
@@ -37,7 +37,7 @@ def _punctuation(block: bytes) -> list[bytes]:
 
 def _endings(block: bytes) -> list[bytes]:
     """A status most often stands last."""
-    return [line[-2:] for line in block.translate(None, b"\r").split(b"\n")]
+    return [line[-2:] for line in block.replace(b"\r", b"").split(b"\n")]
 
 
 def _usual_words(block: bytes) -> list[bytes]:
@@ -51,8 +51,7 @@ def _usual_words(block: bytes) -> list[bytes]:
 
 class OddSearch:
     def __init__(self) -> None:
-        shapings = _without_numbers, _punctuation, _endings, _usual_words
-        self._seen: dict[_Shaping, set[bytes]] = {each: set() for each in shapings}
+        self._seen: dict[_Shaping, set[bytes]] = defaultdict(set)
         self._bytes = self._lines = self._odd_lines = self._varied_blocks = 0
 
     @property
@@ -66,20 +65,21 @@ class OddSearch:
             return []
         start = block.find(b"\n") + 1  # The block cuts its first line and its last.
         lines = block[start : max(start, block.rfind(b"\n"))]
-        found = {shaping: self._rare_lines(lines, shaping) for shaping in self._seen}
-        odd = {index for indexes in found.values() for index in indexes or ()}
+        # Lines that differ in more than their numbers must be compared more loosely.
+        found = [self._rare_lines(lines, _without_numbers)]
+        found += [self._rare_lines(lines, each) for each in (_punctuation, _usual_words) if found[0] is None]
+        self._varied_blocks = self._varied_blocks + 1 if all(each is None for each in found) else 0
+        odd = {index for indexes in (*found, self._rare_lines(lines, _endings)) for index in indexes or ()}
         self._bytes += len(block)
         self._lines += lines.count(b"\n")
         self._odd_lines += len(odd)
-        is_varied = found[_without_numbers] is None and found[_punctuation] is None and not odd
-        self._varied_blocks = self._varied_blocks + 1 if is_varied else 0
         return [start + len(lines) - len(lines.split(b"\n", index)[-1]) for index in odd]
 
     def _rare_lines(self, lines: bytes, shaping: _Shaping) -> list[int] | None:
         """The index of the first of each new and rare shape; `None` if there are too many for any to stand out."""
         shapes, seen = shaping(lines), self._seen[shaping]
         rare = [shape for shape, copies in Counter(shapes).items() if copies <= _MOST_COPIES and shape not in seen]
-        if len(rare) > _MOST_ODD_IN_A_BLOCK:
+        if not shapes or len(rare) > _MOST_ODD_IN_A_BLOCK:
             return None
         seen.update(rare)
         return list(map(shapes.index, rare))

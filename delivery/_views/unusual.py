@@ -16,6 +16,7 @@ BATCH_ROWS = 5000
 """About so many rows are compared at once, which bounds the memory that their cells take."""
 
 _ZEROS = str.maketrans("123456789", "000000000")
+_DIGITS = re.compile("[0-9]+")
 _SEPARATORS = ',;|:="()[]{}\t'
 _AS_SPACES = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS))
 _ALL_BUT_SEPARATORS = bytes(byte for byte in range(256) if chr(byte) not in _SEPARATORS)
@@ -111,13 +112,13 @@ def _rare_groups(values: Sequence[str], aspect_of: Mapping[str, str], most: floa
     for places in groups.values():
         # The hour of a log's last few lines is rare, but only because the log ends there.
         is_an_end = len(places) > 1 and (places[-1] == len(places) - 1 or places[0] == len(values) - len(places))
-        if not (is_an_end and re.search("[0-9]", values[places[0]])):
+        if not (is_an_end and _DIGITS.search(values[places[0]])):
             yield places
 
 
 def _masked(text: str) -> str:
     """With one zero for each number."""
-    return re.sub("[0-9]+", "0", text)
+    return _DIGITS.sub("0", text)
 
 
 def _form(value: str, usual_length: int) -> str:

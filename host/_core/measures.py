@@ -10,6 +10,7 @@ from ...scopes import OffcutError, Stream
 from .events import CallCompleted
 
 _SAMPLE_BYTES = 1 << 13
+_METERED_PARTS, _METERED_BYTES = 4, 1 << 10
 _BYTES_PER_TOKEN = 4
 """For raw output, which no meter has seen."""
 
@@ -38,6 +39,7 @@ def measured(
 def _judged(stream: StoredStream, event: CallCompleted) -> tuple[str, float]:
     from ...delivery import kind_of  # Not at the top: output that fits would pay for it.
 
-    head, tail = stream.read(0, _SAMPLE_BYTES), stream.read(max(_SAMPLE_BYTES, stream.size - _SAMPLE_BYTES))
-    kind = kind_of(to_text(head), event.subject, failed=event.exit_code != 0)
-    return kind, event.budget.meter(to_text(head + tail)) / max(1, len(head + tail))
+    kind = kind_of(to_text(stream.read(0, _SAMPLE_BYTES)), event.subject, failed=event.exit_code != 0)
+    starts = range(0, stream.size, max(_METERED_BYTES, stream.size // _METERED_PARTS))[:_METERED_PARTS]
+    metered = b"".join(stream.read(start, start + _METERED_BYTES) for start in starts)
+    return kind, event.budget.meter(to_text(metered)) / max(1, len(metered))
