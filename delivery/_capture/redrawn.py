@@ -25,7 +25,8 @@ class SecondLook:
         rendering = Rendering(self._read)
         for text in rendering.whole(self._sample.size):
             scanner.feed(to_bytes(text))
-        return self._sample._replace(screen=scanner.finish()._replace(skipped=rendering.skipped))
+        screen = scanner.finish()._replace(skipped=rendering.skipped, wiped=rendering.wiped)
+        return self._sample._replace(screen=screen)
 
     def _with_newlines(self, scanner: Scanner) -> Sample:
         for data in with_newlines(self._read, self._sample.size):

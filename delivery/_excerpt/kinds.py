@@ -19,7 +19,7 @@ TextKind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", 
 
 _LISTERS = {"ls", "find", "fd", "fdfind", "tree", "du", "git ls-files", "git ls-tree"}
 _HISTORIES = {"git log", "git reflog", "git shortlog", "hg log", "jj log", "svn log"}
-_DIFFERS = {"git diff", "git show", "git stash", "git diff-tree", "git format-patch"}
+_DIFFERS = {"diff", "git diff", "git show", "git stash", "git diff-tree", "git format-patch"}
 _READERS = {"cat", "sed", "head", "tail", "nl", "bat", "awk", "fit", "git show", "git blame"}
 _SUFFIXES: dict[TextKind, str] = {
     "source": "py pyi js mjs cjs jsx ts mts cts tsx go rs java c h cc cpp cxx hh hpp hxx cs kt scala swift rb php lua "
@@ -31,7 +31,7 @@ _SAMPLED_LINES = 300
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _HUNK = r"(?m)^@@+ -[0-9]"
 _DIFF_START = (
-    r"diff |--- \S|commit [0-9a-f]{7}|From [0-9a-f]{40}|Index: |Only in |@@ -|Binary files |\* Unmerged |Submodule "
+    r"diff |--- \S|commit [0-9a-f]{7}|From [0-9a-f]{40}|Index: |Only in |@@ -|Binary files .* differ|\* Unmerged path"
 )
 _PLAIN_DIFF = r"(?:diff .*\n)?[0-9,]+[acd][0-9,]+\n[<>] "
 _COMMIT = r"commit [0-9a-f]{40}"
@@ -73,13 +73,18 @@ def file_read_by(programs: Sequence[Program]) -> str:
 
 def kind_of(text: str, command: str = "", *, failed: bool | None = None) -> TextKind:
     """What a text is taken for, if this shell text has printed it. Its beginning is mostly enough."""
-    return "json" if begins_like_json(text) else next(likely_kinds(text, failed, programs_in(command)))
+    if begins_like_json(text):
+        return "json"
+    return next(likely_kinds(text, failed, programs_in(command)), None) or "log"
 
 
 def likely_kinds(
     text: str, failed: bool | None, programs: Sequence[Program] = (), declared: PayloadKind = ""
 ) -> Iterator[TextKind]:
-    """The likeliest first. `text` has no colour codes, and what a command has `declared` of it prevails."""
+    """The likeliest first, and what is none of them is a log.
+
+    `text` has no colour codes. What a command has `declared` of it prevails.
+    """
     if declared == "json":
         yield declared
     elif declared:  # Rows are a table's, unless they have a shape of their own.
@@ -94,15 +99,24 @@ def likely_kinds(
         yield from _suggested(shape, programs, failed)
         if not failed:
             yield from _by_shape(shape, is_unknown(programs), failed)
-        yield "log"
+
+
+def may_be_a_failure(failed: bool | None, command: str) -> bool:
+    """`diff` has a status of 1 whenever it has something to print."""
+    return bool(failed) and not _only_compare({program.name for program in programs_in(command)})
+
+
+def _only_compare(names: set[str]) -> bool:
+    return bool(names & _DIFFERS) and names <= _DIFFERS | {"head", "cat"}
 
 
 def _by_its_beginning(text: str, failed: bool | None, names: set[str]) -> TextKind | None:
     start = text[:20_000].removeprefix("\ufeff")
     if _is_history(start, names, failed):
         return "history"
-    begins_a_diff = re.match(_DIFF_START, start) or (names & _DIFFERS and names <= _DIFFERS | {"head", "cat"})
-    if (begins_a_diff and re.search(_HUNK, text)) or re.match(_PLAIN_DIFF, start):
+    if (re.match(_DIFF_START, start) and re.search(_HUNK, start)) or re.match(_PLAIN_DIFF, start):
+        return "diff"
+    if _only_compare(names) and re.search(_HUNK, text):
         return "diff"
     if begins_like_json(start) and text[-1000:].rstrip().endswith(("}", "]")):
         return "log" if failed and "}\n{" in start else "json"

@@ -50,6 +50,8 @@ class Rendering:
         self.screen = Screen(is_terminal=_is_from_a_terminal(read(0, _BLOCK)) if is_terminal is None else is_terminal)
         self.skipped = 0
         """How many bytes of redraws there was no time for."""
+        self.wiped = 0
+        """The offset of the last wipe, before which nothing is drawn."""
         self._read = read
         self._keep = keep
         self._errors = ErrorSearch()
@@ -74,6 +76,7 @@ class Rendering:
         screen, earlier_work = self.screen, self.screen.work
         wipe = self._last_wipe(start, end)
         if wipe > start:
+            self.wiped = wipe
             screen.skip(self._read(max(start, wipe - _BLOCK), wipe))
             yield from screen.feed(b"\x1b[H")  # Often the code before a wipe does that.
         skipped_from: int | None = None

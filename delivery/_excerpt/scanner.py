@@ -68,6 +68,8 @@ class Sample(NamedTuple):
     """If it moves the cursor to other rows, or a CR ends its lines, the sample of what `read --clean` gives."""
     skipped: int = 0
     """For such a screen, the bytes of redraws that there was no time for."""
+    wiped: int = 0
+    """For such a screen, how many of the first bytes a clear has erased, scrollback and all."""
     has_cr_line_ends: bool = False
     """For such a screen, whether it is only the stream with a newline for each CR."""
 

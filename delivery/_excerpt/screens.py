@@ -44,6 +44,8 @@ def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript
         screen.removed.append(f"{count} erased, from line {own.numbers[erased[0]]} on if read without --clean")
     elif own.clears:
         screen.removed.append(f"the screen was cleared at line {own.numbers[own.clears[-1]]} if read without --clean")
+    elif sample.screen.wiped >= len(sample.stretches[0].data):  # The sample lacks that part.
+        screen.removed.append(f"the screen was cleared at byte {sample.screen.wiped} if read without --clean")
     return screen
 
 

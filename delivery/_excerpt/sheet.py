@@ -239,22 +239,17 @@ class Sheet:
         return True
 
     def show_a_beginning(self, spare_room: Callable[[Excerpt], float]) -> bool:
-        """For an empty sheet: show as much of the first line of text as leaves `spare_room`, in place of all else.
+        """For an empty sheet: show as much of the first line of text as leaves `spare_room`.
 
-        False if not even a few characters do.
+        If it must, that takes the place of all notes and warnings. False if not even a few characters fit.
         """
         texts = (each for each in self.transcripts if each.kind != "binary")
         first = next(((each, index) for each in texts for index, line in enumerate(each.lines) if line.strip()), None)
-        if first is None:
+        if first is None or self._force(*first, spare_room):
             return True
         self.give_back(math.inf)
-        self.warnings, self.landmarks, self.anchors[first] = [], {}, []
-        for width in _LAST_RESORT_WIDTHS:
-            self._add(*first, self._prepare(*first, width))
-            if spare_room(self.render()) >= 0:
-                return True
-            self._undo_to(0)
-        return False
+        self.warnings, self.landmarks = [], {}
+        return self._force(*first, spare_room)
 
     def render(self) -> Excerpt:
         """Lay out what has been taken, with a marker for each gap."""
@@ -288,6 +283,16 @@ class Sheet:
         lines = sum(transcript.last_number - transcript.first_number + 1 for transcript in self.transcripts)
         shows_parts = any(not each.draft.shown for each in self._arrangements.values())
         return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers, lines, shows_parts)
+
+    def _force(self, transcript: Transcript, index: int, spare_room: Callable[[Excerpt], float]) -> bool:
+        """Take a line by the measure of the whole page, since `left` is only a cautious estimate."""
+        self.anchors[transcript, index] = []
+        for width in _LAST_RESORT_WIDTHS:
+            self._add(transcript, index, self._prepare(transcript, index, width))
+            if spare_room(self.render()) >= 0:
+                return True
+            self._remove(transcript, index)
+        return False
 
     def _clauses(self) -> list[str]:
         clauses = [*self.warnings, *(each.draft.clause for each in self._arrangements.values())]

@@ -94,9 +94,15 @@ class Transcript:
     @functools.cached_property
     def clears(self) -> list[int]:
         """The indexes of the lines that clear the screen while something is on it."""
-        lines = self._raw.split("\n") if re.search(_CLEAR, self._raw) else []
-        first = next((index for index, line in enumerate(self.lines) if line.strip()), 0)
-        return [index for index, line in enumerate(lines) if index > first and re.search(_CLEAR, line)]
+        found: list[int] = []
+        index, counted, is_blank = 0, 0, True
+        for match in re.finditer(_CLEAR, self._raw):
+            since = self._raw[counted : match.start()]
+            index, counted = index + since.count("\n"), match.start()
+            is_blank = is_blank and not as_displayed(since).strip()
+            if not is_blank and found[-1:] != [index]:
+                found.append(index)
+        return found
 
     def flags(self, cue: Cue) -> bytearray:
         """One byte for each line, which is 1 if the line has the cue."""

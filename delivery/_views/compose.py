@@ -36,7 +36,7 @@ def compose(
     def transcribe(stream: Stream, sample: Sample) -> Transcript:
         declared = style.stdout_kind if stream == "stdout" else ""
         as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
-        transcript = understood(as_kind, command)
+        transcript = understood(as_kind, command, failed)
         if not _is_too_long_to_rate(transcript, failed):
             return transcript
         del transcript

@@ -9,7 +9,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable
 
-from .._excerpt.kinds import TextKind
+from .._excerpt.kinds import TextKind, may_be_a_failure
 from .._excerpt.transcript import Transcript
 
 # By name, so that a call imports only the parser that it uses.
@@ -21,16 +21,17 @@ _PARSERS: dict[TextKind, tuple[str, str]] = {
     "json": ("json.values", "read_json"),
 }
 _DOCUMENTS = ("diff", "json")
-"""What begins like one of these is no log, even if it cannot be parsed."""
+"""What begins like one of these and cannot be parsed is still no log, unless it may tell of a failure."""
 
 
-def understood(transcribe: Callable[[list[TextKind]], Transcript], command: str) -> Transcript:
+def understood(transcribe: Callable[[list[TextKind]], Transcript], command: str, failed: bool | None) -> Transcript:
     """The stream as the likeliest kind that it bears out. `transcribe` is given the kinds that are ruled out."""
     ruled_out: list[TextKind] = []
     while True:
         transcript = transcribe(ruled_out)
         parse(transcript, command)
-        if transcript.parsed or transcript.kind not in _PARSERS or transcript.kind in _DOCUMENTS:
+        is_a_document = transcript.kind in _DOCUMENTS and not may_be_a_failure(failed, command)
+        if transcript.parsed or transcript.kind not in _PARSERS or is_a_document:
             return transcript
         ruled_out.append(transcript.kind)
         del transcript  # Or two copies of a long text would be held at once.

@@ -1,5 +1,6 @@
 """Output that moves the cursor is excerpted and read as a terminal would show it."""
 
+import random
 import re
 import subprocess
 import sys
@@ -80,6 +81,12 @@ def test_an_error_that_a_clear_has_erased_beside_another_is_declared():
 def test_one_clear_hides_nothing_whatever_the_status(status, clear, line):
     shown = fitted(f"{numbers(3000)}{line}\n{clear}done\n", status=status)
     assert f"\n{line}\n" in shown and "the screen was cleared at line 3002; " in shown and " of 3002 lines" in shown
+
+
+def test_a_clear_that_the_sample_lacks_is_declared():
+    chance = random.Random(0)
+    before = "".join("".join(chance.choices("ghijk.,-+ ", k=12)) + "\n" for _ in range(50_000))
+    assert f"cleared at byte {len(before)} " in fitted(before + "\x1bc" + before)
 
 
 def test_what_a_stopped_watcher_has_cleared_is_declared():

@@ -51,6 +51,12 @@ def test_an_intent_gets_its_hunk(changes):
     assert "+truncate invoices\n" in fitted(changes, "git diff", intent="what happens to invoices?")
 
 
+def test_a_failure_that_follows_a_diff_is_shown_as_one(changes):
+    steps = "".join(f"compiling unit {n}\n" for n in range(900))
+    shown = fitted(f"{changes}{steps}db.c:7: error: no table\n{steps}", "git diff; make", status=2)
+    assert "\ndb.c:7: error: no table\n" in shown and " more hunks" not in shown
+
+
 def test_files_without_room_are_counted(changes):
     shown = fitted(changes, "git diff", tokens=250)
     assert shown.count(".sql: +") + 1 + int(re.search(r"(\d+) more files: ", shown)[1]) == 13
