@@ -33,7 +33,7 @@ _HUNK = r"(?m)^@@+ -[0-9]"
 _DIFF_START = (
     r"diff |--- \S|commit [0-9a-f]{7}|From [0-9a-f]{40}|Index: |Only in |@@ -|Binary files .* differ|\* Unmerged path"
 )
-_PLAIN_DIFF = r"(?:diff .*\n)?[0-9,]+[acd][0-9,]+\n[<>] "
+_PLAIN_DIFF = r"(?:diff .*\n)?(?:[0-9,]+[acd][0-9,]+\n[<>] |\*\*\* .*\n--- .*\n\*{15})"
 _COMMIT = r"commit [0-9a-f]{40}"
 _JSON_START = r'\ufeff?\s*(?:\[\s*){0,20}(?:\{\s*["}]|\[\s*(?:"|(?:-?[0-9][-+0-9.eE]*|true|false|null)\s*,))'
 _HIT = r"(?:[^\s:]{1,300}(?:\.\w{1,8}:|[:-][0-9]+[:-](?![0-9]{2}[-+:TZ .,\]]))|[0-9]+[:-](?![0-9]{2}[:-])|--$)"

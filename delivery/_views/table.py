@@ -12,6 +12,8 @@ from .unusual import BATCH_ROWS, Oddity, odd_rows, oddest_first
 _FIRST_ROWS = 5
 _LAST_LINES = 2
 _ODD_SHARE = 0.6
+_MOST_UNUSUAL_SHARE = 0.2
+"""With many columns, most rows may be odd in one. Their count would then say nothing."""
 _MOST_COLUMNS = 60
 _MOST_STRAY_SHARE = 0.02
 _LINES_OF_A_FOOTER = 5
@@ -64,5 +66,6 @@ class TableView:
         sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], share / 8, partly=False)
         take_asked_for(sheet, transcript, (sheet.left - floor) / 2)
         take_each(sheet, transcript, itertools.chain(*table.odd), (sheet.left - floor) * _ODD_SHARE)
-        sheet.landmarks[transcript] = "unusual row", [row.start for row in table.odd]
+        if len(table.odd) <= len(lines) * _MOST_UNUSUAL_SHARE:
+            sheet.landmarks[transcript] = "unusual row", [row.start for row in table.odd]
         sheet.take_run(transcript, lines[first_unseen(sheet, transcript) :], sheet.left - floor, partly=False)

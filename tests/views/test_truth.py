@@ -173,7 +173,7 @@ def test_a_diff_of_folders_names_what_it_does_not_show():
     printed("mkdir old new; seq 3000 > old/a; seq 3000 | sed '0~10s/$/x/' > new/a; seq 50 > old/gone")
     printed("printf '\\0\\1' > old/logo; printf '\\0\\2' > new/logo")
     assert Shown(printed("diff -ru old new", [1]), "diff -ru old new", status=1).rows[:4] == [
-        "[... 1 file: +300 -300, and 2 other differences]",
+        "[... 1 file: +300 -300, and 2 remarks]",
         "[... new/a: +300 -300]",
         "[... Only in old: gone]",
         "[... Binary files old/logo and new/logo differ]",

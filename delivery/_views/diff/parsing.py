@@ -22,7 +22,7 @@ _ABOUT_A_FILE = re.compile(
 )
 _BINARY = re.compile(r"Binary files (?:.* )?differ$|GIT binary patch$")
 _BINARY_DATA = re.compile(r"(?:literal|delta) [0-9]+$|[A-Za-z][!-~]{5,65}$|$")
-_STATEMENT = re.compile(
+_REMARK = re.compile(
     r"Only in .*: |(?:Binary files|Files|Symbolic links) .* and .* differ$|File .* is a .* while file "
     r"|\* Unmerged path |Submodule \S"
 )
@@ -51,7 +51,7 @@ class Diff(NamedTuple):
     start: int
     """The index of its first line after any preamble."""
     files: list[ChangedFile]
-    statements: list[int]
+    remarks: list[int]
     """The indexes of lines that tell of a difference without showing it, such as `Only in old: a.txt`."""
 
 
@@ -92,7 +92,7 @@ class _DiffReader:
         return self._lines[index].removesuffix("\r") if index < len(self._lines) else ""
 
     def read(self) -> Diff:
-        while not (self._is_at_the_end or self._begins_a_file() or _STATEMENT.match(self._line)):
+        while not (self._is_at_the_end or self._begins_a_file() or _REMARK.match(self._line)):
             if _HUNK.match(self._line):  # Its file's name is cut off.
                 raise _NoDiff
             self._index += 1
@@ -101,8 +101,8 @@ class _DiffReader:
             if self._begins_a_file():
                 diff.files.append(self._file())
                 continue
-            if _STATEMENT.match(self._line):
-                diff.statements.append(self._index)
+            if _REMARK.match(self._line):
+                diff.remarks.append(self._index)
             elif not _NO_DIFFERENCE.match(self._line):
                 raise _NoDiff
             self._index += 1

@@ -69,22 +69,22 @@ def _take_whole(sheet: Sheet, transcript: Transcript, hunks: Sequence[range], fl
 
 
 def _note_totals(sheet: Sheet, transcript: Transcript, diff: Diff, limit: float) -> None:
-    """A marker for each file and each other difference, as far as there is room, and one for those that are left."""
+    """A marker for each file and each remark, as far as there is room, and one for those that are left."""
     by_path: dict[str, list[ChangedFile]] = {}
     for file in diff.files:  # A file that becomes a link is deleted, and then new.
         by_path.setdefault(file.path, []).append(file)
-    files, statements = list(by_path.values()), [transcript.lines[index].rstrip("\r") for index in diff.statements]
+    files, remarks = list(by_path.values()), [transcript.lines[index].rstrip("\r") for index in diff.remarks]
     floor = sheet.left - limit
 
     def note(text: str) -> bool:
         text = shorten(text, LINE_WIDTH)
         return sheet.left - sheet.cost_of_note(text) - sheet.gap_cost >= floor and sheet.note(transcript, -1, text)
 
-    if len(files) + len(statements) > 1:
-        sheet.note(transcript, -1, _sum(files, len(statements), ""))
-    noted = sum(1 for _ in itertools.takewhile(note, itertools.chain(map(_totals, files), statements)))
-    if noted < len(files) + len(statements) and noted:
-        sheet.note(transcript, -1, _sum(files[noted:], len(statements[max(0, noted - len(files)) :]), "more "))
+    if len(files) + len(remarks) > 1:
+        sheet.note(transcript, -1, _sum(files, len(remarks), ""))
+    noted = sum(1 for _ in itertools.takewhile(note, itertools.chain(map(_totals, files), remarks)))
+    if noted < len(files) + len(remarks) and noted:
+        sheet.note(transcript, -1, _sum(files[noted:], len(remarks[max(0, noted - len(files)) :]), "more "))
 
 
 def _totals(parts: Sequence[ChangedFile]) -> str:
@@ -93,10 +93,10 @@ def _totals(parts: Sequence[ChangedFile]) -> str:
     return f"{parts[0].path}: {', '.join(changes if has_no_lines else [_counts(parts), *changes])}"
 
 
-def _sum(files: Sequence[Sequence[ChangedFile]], statements: int, more: str) -> str:
+def _sum(files: Sequence[Sequence[ChangedFile]], remarks: int, more: str) -> str:
     of_files = f"{plural(len(files), f'{more}file')}: {_counts([part for parts in files for part in parts])}"
-    others = plural(statements, f"{more}other difference")
-    return f"{of_files}, and {others}" if files and statements else of_files if files else others
+    others = plural(remarks, f"{more}remark")
+    return f"{of_files}, and {others}" if files and remarks else of_files if files else others
 
 
 def _counts(parts: Sequence[ChangedFile]) -> str:
