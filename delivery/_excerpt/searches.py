@@ -39,7 +39,7 @@ _GREP = _Dialect(with_a_value="ABCDdefm", switches="EFGHIPRUainrsvwxy", hides_pa
 _RIPGREP = _Dialect(with_a_value="ABCEMTdefgjmt", switches=".FHLNPSainpsuvwxz", hides_paths="I", lists_paths="l")
 
 
-class Search(NamedTuple):
+class SearchCall(NamedTuple):
     patterns: list[str]
     files: list[str]
     """The files and folders to search, as typed."""
@@ -57,7 +57,7 @@ class Search(NamedTuple):
         return list(filter(None, found))[:_MOST_ALTERNATIVES]
 
 
-def search_by(program: Program) -> Search | None:
+def search_by(program: Program) -> SearchCall | None:
     """`None` unless it is a searcher, all of whose options are understood."""
     dialect = _RIPGREP if program.name == "rg" else _GREP
     with_a_value = {*_short(dialect.with_a_value), *_LONG_WITH_A_VALUE.split()}
@@ -76,7 +76,7 @@ def search_by(program: Program) -> Search | None:
         has_paths = False
     elif has("H", "--with-filename") or program.name == "git grep" or (is_recursive and not files):
         has_paths = True
-    return Search(
+    return SearchCall(
         patterns,
         files,
         lists_paths=has(dialect.lists_paths, "--files", "--files-with-matches", "--files-without-match"),

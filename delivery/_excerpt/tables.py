@@ -18,7 +18,7 @@ _HAS_A_DIGIT = re.compile(r"[0-9]").search
 _SEPARATORS = ("\t", ",", ";", "|", "\u2502", "  ", " ")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     lines: range
     """The indexes of its lines. A quoted cell may hold line breaks."""
     cells: list[str]
@@ -33,18 +33,18 @@ class TableForm(NamedTuple):
     numeric: list[int]
     """The columns that have a digit in each of the first rows."""
 
-    def rows(self, lines: Sequence[str]) -> Iterator[Row]:
+    def rows(self, lines: Sequence[str]) -> Iterator[TableRow]:
         """All from its first on, whether or not they belong to it."""
         return _rows(lines, self.first_row, self.separator, len(self.names))
 
-    def holds(self, row: Row) -> bool:
+    def holds(self, row: TableRow) -> bool:
         """Whether the row has its columns, with numbers where it has numbers."""
         cells = row.cells
         if len(cells) != len(self.names):
             return _has_the_columns(cells, self.names, self.separator) and bool(_HAS_A_DIGIT("".join(cells)))
         return not self.numeric or any(_HAS_A_DIGIT(cells[column]) for column in self.numeric)
 
-    def successor(self, lines: Sequence[str], row: Row) -> "TableForm | None":
+    def successor(self, lines: Sequence[str], row: TableRow) -> "TableForm | None":
         """The table that begins at this row, which it does not hold."""
         return None if row.cells == self.names else _form_at(lines, row.lines.start)
 
@@ -109,14 +109,14 @@ def _form_at(lines: Sequence[str], header: int) -> TableForm | None:
     return None
 
 
-def _rows(lines: Sequence[str], start: int, separator: str, columns: int) -> Iterator[Row]:
+def _rows(lines: Sequence[str], start: int, separator: str, columns: int) -> Iterator[TableRow]:
     """Blank lines and rules are left out."""
     if separator in (" ", "  "):
         for index in range(start, len(lines)):
             if not _is_ruled_or_blank(line := lines[index]):
                 # Between single spaces, the last column, such as a command line, may hold spaces.
                 cells = line.split(None, columns - 1) if separator == " " else re.split(r" {2,}", line.strip())
-                yield Row(range(index, index + 1), cells)
+                yield TableRow(range(index, index + 1), cells)
         return
     quoting = csv.QUOTE_MINIMAL if separator in ",;\t" else csv.QUOTE_NONE
     reader = csv.reader(map(lines.__getitem__, range(start, len(lines))), delimiter=separator, quoting=quoting)
@@ -126,7 +126,7 @@ def _rows(lines: Sequence[str], start: int, separator: str, columns: int) -> Ite
         except csv.Error:  # A cell is too long, or has a carriage return in it.
             cells = []
         if not _is_ruled_or_blank(lines[first]):
-            yield Row(range(first, start + reader.line_num), cells)
+            yield TableRow(range(first, start + reader.line_num), cells)
 
 
 def _is_ruled_or_blank(line: str) -> bool:

@@ -44,12 +44,12 @@ _CHUNK = 1024
 _MOST_READINGS = 30
 
 
-class _Place(NamedTuple):
+class _NodePlace(NamedTuple):
     """A node, and the way to it."""
 
     siblings: Sequence[Node]
     position: int
-    parent: _Place | None
+    parent: _NodePlace | None
     path: tuple[str, ...]
     """The names of the definitions around it."""
 
@@ -125,7 +125,7 @@ def _parsed(parser: Parser, data: bytes) -> Tree | None:
 
 def _definitions(tree: Tree, source: bytes, grammar: Grammar) -> Iterator[OutlineEntry]:
     # A query would find the nodes too, but compiling one takes longer than this walk.
-    waiting = [_Place([tree.root_node], 0, None, ())]
+    waiting = [_NodePlace([tree.root_node], 0, None, ())]
     while waiting:
         place = waiting.pop()
         node, path = place.node, place.path
@@ -134,10 +134,10 @@ def _definitions(tree: Tree, source: bytes, grammar: Grammar) -> Iterator[Outlin
             yield _entry(place, path, grammar.kinds[node.type])
         children = node.children if len(path) < _DEEPEST else []
         inner = (at for at in reversed(range(len(children))) if children[at].child_count)
-        waiting += (_Place(children, at, place, path) for at in inner)
+        waiting += (_NodePlace(children, at, place, path) for at in inner)
 
 
-def _entry(place: _Place, path: tuple[str, ...], kind: str) -> OutlineEntry:
+def _entry(place: _NodePlace, path: tuple[str, ...], kind: str) -> OutlineEntry:
     node = place.node
     line = (node.child_by_field_name("name") or node).start_point.row + 1
     while place.parent and place.parent.node.type in _WRAPPERS and _is_the_last_named(place):
@@ -148,7 +148,7 @@ def _entry(place: _Place, path: tuple[str, ...], kind: str) -> OutlineEntry:
     return OutlineEntry(path, kind, place.siblings[first].start_point.row + 1, line, _last_line(node))
 
 
-def _is_the_last_named(place: _Place) -> bool:
+def _is_the_last_named(place: _NodePlace) -> bool:
     return not any(place.siblings[at].is_named for at in range(place.position + 1, len(place.siblings)))
 
 
@@ -164,7 +164,7 @@ def _last_line(node: Node) -> int:
     return node.end_point.row + bool(node.end_point.column)
 
 
-def _names(place: _Place, source: bytes) -> tuple[str, ...]:
+def _names(place: _NodePlace, source: bytes) -> tuple[str, ...]:
     """Its name, after that of any type that it says it belongs to. Empty if the node only uses or declares a name."""
     node, field = place.node, place.node.child_by_field_name
     if node.type in _BINDINGS:
@@ -180,7 +180,7 @@ def _names(place: _Place, source: bytes) -> tuple[str, ...]:
     return tuple(_text(name, source).split("::")) if name else ()
 
 
-def _bound_names(place: _Place, source: bytes) -> tuple[str, ...]:
+def _bound_names(place: _NodePlace, source: bytes) -> tuple[str, ...]:
     node, field = place.node, place.node.child_by_field_name
     name, value = field("name") or field("property") or field("left") or field("key"), field("value") or field("right")
     if not name or not value or name.type.endswith("_pattern"):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ...scopes import Stream, UsageError
 from .._budget import Budget
 from .._excerpt.invocation import programs_in
+from .._excerpt.kinds import TextKind
 from .._excerpt.scanner import WHOLE_BYTES, WHOLE_LINES, Sample, sample_of
 from .._excerpt.screens import transcript_to_show
 from .._excerpt.sheet import Sheet
@@ -22,6 +23,7 @@ from .view import shares
 if TYPE_CHECKING:
     from .._pattern import Pattern
 
+_KIND_DECLARED_BY: dict[str, TextKind] = {"rows": "table", "json": "json"}
 _FOCUS_SHARE = 0.85
 _FOCUS_CONTEXT = (1, -1, 2, -2, 3)
 _MAX_FOCUS_LINES = 2000
@@ -36,7 +38,7 @@ def compose(
     def transcribe(stream: Stream, sample: Sample) -> Transcript:
         declared = style.stdout_kind if stream == "stdout" else ""
         as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
-        transcript = understood(as_kind, command, failed)
+        transcript = understood(as_kind, command, failed, style.kind or _KIND_DECLARED_BY.get(declared))
         if not _is_too_long_to_rate(transcript, failed):
             return transcript
         del transcript

@@ -4,7 +4,7 @@ import itertools
 from typing import NamedTuple
 
 from .._excerpt.sheet import Sheet
-from .._excerpt.tables import Row, TableForm, table_form
+from .._excerpt.tables import TableForm, TableRow, table_form
 from .._excerpt.transcript import Transcript
 from .taking import first_unseen, take_asked_for, take_each
 from .unusual import BATCH_ROWS, Oddity, odd_rows, oddest_first
@@ -48,7 +48,7 @@ def read_table(transcript: Transcript, command: str) -> Table | None:
     return Table(form, odd, row_starts)
 
 
-def _columns(rows: list[Row]) -> dict[int, tuple[str, ...]]:
+def _columns(rows: list[TableRow]) -> dict[int, tuple[str, ...]]:
     return dict(enumerate(itertools.zip_longest(*(row.cells[:_MOST_COLUMNS] for row in rows), fillvalue="")))
 
 

@@ -22,22 +22,35 @@ _PARSERS: dict[TextKind, tuple[str, str]] = {
 }
 _DOCUMENTS = ("diff", "json")
 """What begins like one of these and cannot be parsed is still no log, unless it may tell of a failure."""
+_USUAL_COMMANDS: dict[TextKind, tuple[str, ...]] = {
+    "hits": ("grep -n", "grep -H"),
+    "listing": ("ls -lR", "du", "ls -R", "tree"),
+}
+"""Whoever states one of these kinds vouches for it, as one of these commands would."""
 
 
-def understood(transcribe: Callable[[list[TextKind]], Transcript], command: str, failed: bool | None) -> Transcript:
-    """The stream as the likeliest kind that it bears out. `transcribe` is given the kinds that are ruled out."""
+def understood(
+    transcribe: Callable[[list[TextKind]], Transcript], command: str, failed: bool | None, stated: TextKind | None
+) -> Transcript:
+    """The stream as the likeliest kind that it bears out, or else as the kind that a rule or its command has `stated`.
+
+    `transcribe` is given the kinds that are ruled out.
+    """
     ruled_out: list[TextKind] = []
     while True:
         transcript = transcribe(ruled_out)
-        parse(transcript, command)
-        is_a_document = transcript.kind in _DOCUMENTS and not may_be_a_failure(failed, command)
-        if transcript.parsed or transcript.kind not in _PARSERS or is_a_document:
+        kind = transcript.kind
+        parse(transcript, command, *(_USUAL_COMMANDS.get(kind, ()) if kind == stated else ()))
+        is_a_document = kind in _DOCUMENTS and not may_be_a_failure(failed, command)
+        if transcript.parsed or kind not in _PARSERS or kind == stated or is_a_document:
             return transcript
-        ruled_out.append(transcript.kind)
+        ruled_out.append(kind)
         del transcript  # Or two copies of a long text would be held at once.
 
 
-def parse(transcript: Transcript, command: str) -> None:
+def parse(transcript: Transcript, *commands: str) -> None:
+    """Set `transcript.parsed`, if it can be read as the output of one of these commands."""
     if transcript.kind in _PARSERS and transcript.lines:
         module, name = _PARSERS[transcript.kind]
-        transcript.parsed = getattr(importlib.import_module(f"{__package__}.{module}"), name)(transcript, command)
+        read = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+        transcript.parsed = next(filter(None, (read(transcript, command) for command in commands)), None)

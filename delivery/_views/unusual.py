@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 _Column = TypeVar("_Column", bound=Hashable)
-_Row = TypeVar("_Row")
+_Batched = TypeVar("_Batched")
 
 BATCH_ROWS = 5000
 """About so many rows are compared at once, which bounds the memory that their cells take."""
@@ -55,7 +55,7 @@ class Oddity(NamedTuple, Generic[_Column]):
     sharers: int
 
 
-def batches(rows: Sequence[_Row], size: int = BATCH_ROWS) -> Iterator[Sequence[_Row]]:
+def batches(rows: Sequence[_Batched], size: int = BATCH_ROWS) -> Iterator[Sequence[_Batched]]:
     """Even parts of at most `size`."""
     count = -(-len(rows) // size)
     return (rows[len(rows) * part // count : len(rows) * (part + 1) // count] for part in range(count))
@@ -140,7 +140,7 @@ def _outliers(values: Sequence[str], counts: Counter[str], most: float) -> list[
     return [above, below]
 
 
-class _Line(NamedTuple):
+class _WordRow(NamedTuple):
     """A line as a row, whose cells are its words."""
 
     position: int
@@ -157,7 +157,7 @@ def unlike_lines(lines: Sequence[str]) -> list[int]:
     for batch in batches(range(len(lines))):
         rows = [_as_a_row(index, lines[index]) for index in batch if lines[index].strip()]
         for run in _runs(rows):
-            by_frame: dict[str, list[_Line]] = defaultdict(list)
+            by_frame: dict[str, list[_WordRow]] = defaultdict(list)
             for row in run:
                 by_frame[row.frame].append(row)
             # Where several statements have printed the run, each has columns of its own too.
@@ -174,16 +174,16 @@ def unlike_lines(lines: Sequence[str]) -> list[int]:
     return [index for index in odd if index not in repeats]
 
 
-def _as_a_row(index: int, line: str) -> _Line:
+def _as_a_row(index: int, line: str) -> _WordRow:
     words = line.translate(_AS_SPACES).split(None, _MOST_WORDS) or [""]
     separators = line.encode(errors="replace").translate(None, _ALL_BUT_SEPARATORS).decode()
-    return _Line(index, words, _masked(words[0][:_TRIED_WIDTH]), f"{len(words)}{separators}")
+    return _WordRow(index, words, _masked(words[0][:_TRIED_WIDTH]), f"{len(words)}{separators}")
 
 
-def _runs(rows: Sequence[_Line]) -> Iterator[list[_Line]]:
+def _runs(rows: Sequence[_WordRow]) -> Iterator[list[_WordRow]]:
     """Lines are alike if they have few openings or few frames. One other stretch does not end a run."""
 
-    def are_alike(stretch: Sequence[_Line]) -> bool:
+    def are_alike(stretch: Sequence[_WordRow]) -> bool:
         forms = min(len({row.opening for row in stretch}), len({row.frame for row in stretch}))
         return forms <= _MOST_FORMS_IN_A_STRETCH * len(stretch) / _STRETCH_LINES
 
@@ -195,14 +195,14 @@ def _runs(rows: Sequence[_Line]) -> Iterator[list[_Line]]:
             yield run
 
 
-def _keeps_its_forms(run: Sequence[_Line]) -> bool:
+def _keeps_its_forms(run: Sequence[_WordRow]) -> bool:
     """Prose and code have few forms in a stretch too, but others in the next."""
     counters = Counter(row.opening for row in run), Counter(row.frame for row in run)
     usual = max(sum(count for _, count in counter.most_common(_MOST_FORMS_IN_A_STRETCH)) for counter in counters)
     return usual >= len(run) * _USUAL_SHARE
 
 
-def _columns(rows: Sequence[_Line]) -> dict[object, Sequence[str]]:
+def _columns(rows: Sequence[_WordRow]) -> dict[object, Sequence[str]]:
     """The words that nearly all lines have, counted from the left and, where lengths vary, from the right."""
     lengths = sorted(len(row.words) for row in rows)
     least = lengths[int(len(rows) * _UNLIKE_SHARE)]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from offcut.delivery import MemoryStore
+from offcut.host import BlockingHost, Rule, Settings
 from support import fitted, seen, sh
 
 INSTALLED = [f"node_modules/package{n // 20}/file{n}.js" for n in range(1200)]
@@ -20,6 +22,13 @@ def test_what_is_installed_takes_one_line_and_the_projects_files_are_named(liste
     (line,) = [line for line in shown.splitlines() if "node_modules" in line]
     assert line.endswith(f"[... {1200 if 'type' in lister else 1260} inside]")
     assert all(name in shown for name in OWN)
+
+
+def test_a_rule_vouches_for_a_command_that_is_no_lister():
+    paths = "".join(f"{path}\n" for path in INSTALLED + OWN)
+    assert "paths, grouped" not in fitted(paths, "./inventory")
+    with BlockingHost(store=MemoryStore(), settings=Settings(rules=[Rule("*", view="listing")])) as host:
+        assert "; 1204 paths, grouped" in host.fit(paths, command="./inventory", status=0)
 
 
 def test_a_drawn_tree_keeps_its_branches():

@@ -47,7 +47,7 @@ class ChangedFile:
         self.has_all_lines = True
 
 
-class Diff(NamedTuple):
+class ParsedDiff(NamedTuple):
     start: int
     """The index of its first line after any preamble."""
     files: list[ChangedFile]
@@ -59,7 +59,7 @@ class _NoDiff(Exception):
     """A line is not what it must be."""
 
 
-def read_diff(transcript: Transcript, command: str) -> Diff | None:
+def read_diff(transcript: Transcript, command: str) -> ParsedDiff | None:
     """`None` unless it has a hunk, and all of the stream is understood."""
     if not transcript.is_complete or re.search(_MARKS_WORDS, command):
         return None
@@ -91,12 +91,12 @@ class _DiffReader:
         index = self._index + distance
         return self._lines[index].removesuffix("\r") if index < len(self._lines) else ""
 
-    def read(self) -> Diff:
+    def read(self) -> ParsedDiff:
         while not (self._is_at_the_end or self._begins_a_file() or _REMARK.match(self._line)):
             if _HUNK.match(self._line):  # Its file's name is cut off.
                 raise _NoDiff
             self._index += 1
-        diff = Diff(self._index, [], [])
+        diff = ParsedDiff(self._index, [], [])
         while not self._is_at_the_end and not self._is_a_signature():
             if self._begins_a_file():
                 diff.files.append(self._file())

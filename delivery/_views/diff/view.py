@@ -10,7 +10,7 @@ from ..._excerpt.transcript import Transcript
 from ..._text import plural
 from ..taking import best_answers, take_each
 from ..unusual import unlike_lines
-from .parsing import ChangedFile, Diff
+from .parsing import ChangedFile, ParsedDiff
 
 _TOTALS_SHARE = 0.5
 _PREAMBLE_SHARE = 0.15
@@ -21,11 +21,11 @@ _GENERATED = r"(?:[-.]lock\.\w+|\.lock|\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:
 
 class DiffView:
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, Diff)
+        return isinstance(transcript.parsed, ParsedDiff)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         floor, diff = sheet.left - share, transcript.parsed
-        assert isinstance(diff, Diff)
+        assert isinstance(diff, ParsedDiff)
         hunks = _in_turns(diff.files)
         headings = {index: hunk.start for hunk in hunks for index in hunk[1:]}
         headings |= {hunk.start: file.heading for file in diff.files for hunk in file.hunks}
@@ -68,7 +68,7 @@ def _take_whole(sheet: Sheet, transcript: Transcript, hunks: Sequence[range], fl
             return
 
 
-def _note_totals(sheet: Sheet, transcript: Transcript, diff: Diff, limit: float) -> None:
+def _note_totals(sheet: Sheet, transcript: Transcript, diff: ParsedDiff, limit: float) -> None:
     """A marker for each file and each remark, as far as there is room, and one for those that are left."""
     by_path: dict[str, list[ChangedFile]] = {}
     for file in diff.files:  # A file that becomes a link is deleted, and then new.

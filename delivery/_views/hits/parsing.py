@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._excerpt.invocation import is_unknown, pipeline_of, programs_in
-from ..._excerpt.searches import SEARCHERS, Search, search_by
+from ..._excerpt.searches import SEARCHERS, SearchCall, search_by
 from ..._excerpt.transcript import Transcript
 
 NO_NUMBER = -1
@@ -59,7 +59,7 @@ class _AnotherForm(Exception):
     """A line does not have the form that is being tried."""
 
 
-_Form = Callable[[Sequence[str], Sequence[int]], Iterator[Hit]]
+_HitsForm = Callable[[Sequence[str], Sequence[int]], Iterator[Hit]]
 """Reads the lines at these indexes."""
 
 
@@ -87,8 +87,8 @@ def _evident(lines: Sequence[str], alternatives: list[list[str]]) -> Found | Non
     return found._replace(is_a_search=False) if found and is_evident else None
 
 
-def _possible_forms(searches: Sequence[Search], is_unbroken: bool) -> list[_Form]:
-    def with_files_searched(form: _Form) -> _Form:
+def _possible_forms(searches: Sequence[SearchCall], is_unbroken: bool) -> list[_HitsForm]:
+    def with_files_searched(form: _HitsForm) -> _HitsForm:
         def checked(lines: Sequence[str], indexes: Sequence[int]) -> Iterator[Hit]:
             hits = list(form(lines, indexes))
             paths = {hit.path for hit in hits}
@@ -99,7 +99,7 @@ def _possible_forms(searches: Sequence[Search], is_unbroken: bool) -> list[_Form
 
         return checked
 
-    forms: list[_Form] = []
+    forms: list[_HitsForm] = []
     may_have_paths = all(search.has_paths is not False for search in searches)
     if may_have_paths and is_unbroken:  # On a terminal, ripgrep prints headings and numbers unasked.
         forms.append(with_files_searched(_under_headings))
@@ -112,7 +112,7 @@ def _possible_forms(searches: Sequence[Search], is_unbroken: bool) -> list[_Form
     return forms
 
 
-def _may_name(search: Search, path: str, has_folders: bool) -> bool:
+def _may_name(search: SearchCall, path: str, has_folders: bool) -> bool:
     """Whether this search would print that path. The lines of a single file may begin with `WORD:` too."""
     if search.has_paths:
         return True
@@ -124,7 +124,7 @@ def _may_name(search: Search, path: str, has_folders: bool) -> bool:
     )
 
 
-def _in_first_form(lines: Sequence[str], forms: Sequence[_Form], alternatives: list[list[str]]) -> Found | None:
+def _in_first_form(lines: Sequence[str], forms: Sequence[_HitsForm], alternatives: list[list[str]]) -> Found | None:
     complaints = [index for index, match in enumerate(map(_COMPLAINT.match, lines)) if match]
     skipped = set(complaints)
     indexes = [index for index, line in enumerate(lines) if line not in ("", "--") and index not in skipped]

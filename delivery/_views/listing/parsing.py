@@ -46,7 +46,7 @@ _OTHER_OUTPUT_OF_FIND = r"-(?:f?print[f0]|fprint|f?ls|exec|execdir|ok|okdir)"
 _OTHER_OUTPUT_OF_FD = r"-[a-zA-Z]*[xXl0]|--(?:exec|exec-batch|format|list-details|print0)(?:=.*)?"
 
 
-class Entry(NamedTuple):
+class ListedPath(NamedTuple):
     position: int
     """The index of its line."""
     path: str
@@ -54,13 +54,13 @@ class Entry(NamedTuple):
     """That line, with the whole path in place of a name that stood below its folder's."""
 
 
-class Listing(NamedTuple):
-    entries: list[Entry]
+class ParsedListing(NamedTuple):
+    entries: list[ListedPath]
     messages: list[int]
     """The indexes of the lister's complaints and totals."""
 
 
-class _Form(NamedTuple):
+class _ListingForm(NamedTuple):
     details: str = ""
     """The pattern of what comes before each path."""
     is_ls: bool = False
@@ -73,7 +73,7 @@ class _NoListing(Exception):
     """A line does not have the form that the command promises."""
 
 
-def read_listing(transcript: Transcript, command: str) -> Listing | None:
+def read_listing(transcript: Transcript, command: str) -> ParsedListing | None:
     """`None` unless the command lists paths, and all of the stream is understood."""
     lines = transcript.lines
     if not transcript.is_complete or (form := _form_of(command, lines)) is None:
@@ -86,16 +86,16 @@ def read_listing(transcript: Transcript, command: str) -> Listing | None:
     except _NoListing:
         return None
     paths = {entry.path for entry in entries}
-    return Listing(entries, messages) if 0 < len(paths) == len(entries) and _are_found(paths, command) else None
+    return ParsedListing(entries, messages) if 0 < len(paths) == len(entries) and _are_found(paths, command) else None
 
 
-def _form_of(command: str, lines: Sequence[str]) -> _Form | None:
+def _form_of(command: str, lines: Sequence[str]) -> _ListingForm | None:
     printers, is_unbroken = pipeline_of(command)
     searches = list(map(search_by, printers))
     if is_unknown(programs_in(command)) or all(search and search.reads_input for search in searches):
         are_paths = all(map(re.compile(_EVIDENT_PATH).fullmatch, lines))
         files = sum(map(bool, map(re.compile(_EVIDENT_FILE).search, lines)))
-        return _Form() if are_paths and files * 2 > len(lines) else None
+        return _ListingForm() if are_paths and files * 2 > len(lines) else None
     forms = set(map(_form_printed_by, printers))
     if len(forms) != 1 or re.search(r"(?:^|[;&(\n]\s*)(?:echo|printf|pwd)\b", script_in(command)):
         return None
@@ -103,12 +103,12 @@ def _form_of(command: str, lines: Sequence[str]) -> _Form | None:
     return None if form and (form.has_headings or form.is_drawn) and not is_unbroken else form
 
 
-def _form_printed_by(program: Program) -> _Form | None:
+def _form_printed_by(program: Program) -> _ListingForm | None:
     if search := search_by(program):
-        return _Form() if search.lists_paths else None
+        return _ListingForm() if search.lists_paths else None
     if program.name in ("find", "fd", "fdfind"):
         other_output = _OTHER_OUTPUT_OF_FIND if program.name == "find" else _OTHER_OUTPUT_OF_FD
-        return None if any(re.fullmatch(other_output, word) for word in program.arguments) else _Form()
+        return None if any(re.fullmatch(other_output, word) for word in program.arguments) else _ListingForm()
     if program.name not in _SWITCHES:
         return None
     options = program.options(_WITH_A_VALUE[program.name].split())
@@ -116,13 +116,15 @@ def _form_printed_by(program: Program) -> _Form | None:
         return None
     if program.name == "ls":
         has_several = len(options.operands) > 1 or bool(re.search(r"[*?${\[]", "".join(options.operands)))
-        return _Form(
+        return _ListingForm(
             _LONG if options.names & {"-l", "-g", "-n", "-o", "--full-time"} else "",
             is_ls=True,
             has_headings="-d" not in options.names and (has_several or bool(options.names & {"-R", "--recursive"})),
         )
     has_objects = program.name == "git ls-tree" and "--name-only" not in options.names
-    return _Form(_SIZE if program.name == "du" else _GIT_OBJECT if has_objects else "", is_drawn=program.name == "tree")
+    return _ListingForm(
+        _SIZE if program.name == "du" else _GIT_OBJECT if has_objects else "", is_drawn=program.name == "tree"
+    )
 
 
 def _are_found(paths: set[str], command: str) -> bool:
@@ -138,7 +140,7 @@ def _are_found(paths: set[str], command: str) -> bool:
     return all(map(is_below_a_root, paths))
 
 
-def _in_rows(lines: Sequence[str], indexes: Iterator[int], form: _Form) -> Iterator[Entry]:
+def _in_rows(lines: Sequence[str], indexes: Iterator[int], form: _ListingForm) -> Iterator[ListedPath]:
     folder, details_of = "", re.compile(form.details).match
     for index in indexes:
         line = lines[index]
@@ -155,10 +157,10 @@ def _in_rows(lines: Sequence[str], indexes: Iterator[int], form: _Form) -> Itera
         name = name.partition(" -> ")[0] if form.details == _LONG and line.startswith("l") else name
         if not (form.is_ls and name.removesuffix("/") in (".", "..")):
             row = f"{details[0]}{folder}{line[details.end() :]}" if folder else line
-            yield Entry(index, (folder + name).rstrip("/") or name, row)
+            yield ListedPath(index, (folder + name).rstrip("/") or name, row)
 
 
-def _drawn(lines: Sequence[str], indexes: Iterator[int]) -> Iterator[Entry]:
+def _drawn(lines: Sequence[str], indexes: Iterator[int]) -> Iterator[ListedPath]:
     names: list[str] = []
     for index in indexes:
         line = lines[index]
@@ -167,4 +169,4 @@ def _drawn(lines: Sequence[str], indexes: Iterator[int]) -> Iterator[Entry]:
         if depth > len(names):
             raise _NoListing
         names[depth:] = [line[branch.end() if branch else 0 :].partition(" -> ")[0].rstrip("/")]
-        yield Entry(index, "/".join(names) or "/", line)
+        yield ListedPath(index, "/".join(names) or "/", line)

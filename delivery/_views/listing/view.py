@@ -16,7 +16,7 @@ from ..._text import plural
 from ..document import DocumentView
 from ..taking import best_answers
 from ..unusual import unlike_lines
-from .parsing import Entry, Listing
+from .parsing import ListedPath, ParsedListing
 
 _NOT_THE_PROJECTS_OWN = {
     "node_modules", ".git", ".hg", ".venv", "venv", "site-packages", "__pycache__", ".tox", "vendor",
@@ -34,11 +34,11 @@ _UNITS = {"": 1, "K": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30}
 
 class ListingView:
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, Listing)
+        return isinstance(transcript.parsed, ParsedListing)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         listing = transcript.parsed
-        assert isinstance(listing, Listing)
+        assert isinstance(listing, ParsedListing)
         entries, root = listing.entries, _Node.root_of(listing.entries)
         answers = best_answers(sheet.intent, [entry.path for entry in entries] if sheet.intent else [])
         odd = (
@@ -70,16 +70,16 @@ class _Node:
         self.name = name
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
-        self.entry: Entry | None = None
+        self.entry: ListedPath | None = None
         """A folder may have none."""
         self.paths = 0
         """How many are listed below it."""
-        self.unsorted: list[Entry] | None = None
+        self.unsorted: list[ListedPath] | None = None
         """The entries below it, until it has children."""
         self._children: dict[str, _Node] | None = None
 
     @staticmethod
-    def root_of(entries: list[Entry]) -> _Node:
+    def root_of(entries: list[ListedPath]) -> _Node:
         root = _Node("", None)
         root.unsorted, root.paths = entries, len(entries)
         return root
@@ -102,13 +102,13 @@ class _Node:
             self.unsorted = None
         return self._children
 
-    def way_to(self, entry: Entry) -> Iterator[_Node]:
+    def way_to(self, entry: ListedPath) -> Iterator[_Node]:
         """From the outermost folder down to the entry's own node."""
         node = self
         for name in entry.path.split("/", _DEEPEST):
             yield (node := node.children[name])
 
-    def _add(self, entry: Entry, start: int, children: dict[str, _Node]) -> None:
+    def _add(self, entry: ListedPath, start: int, children: dict[str, _Node]) -> None:
         end = entry.path.find("/", start) if self.depth < _DEEPEST else -1
         name = entry.path[start:] if end < 0 else entry.path[start:end]
         child = children.get(name) or children.setdefault(name, _Node(name, self))
@@ -170,7 +170,7 @@ def _sorts(nodes: Sequence[_Node]) -> str:
 
 
 class _ListingLayout:
-    def __init__(self, transcript: Transcript, listing: Listing, root: _Node, nodes: Sequence[_Node]) -> None:
+    def __init__(self, transcript: Transcript, listing: ParsedListing, root: _Node, nodes: Sequence[_Node]) -> None:
         self._transcript = transcript
         self._listing = listing
         self._root = root
