@@ -11,7 +11,7 @@ from support import REFERENCE
 BUILD = "".join(f"compiling unit {n}\n" if n != 4321 else "a.c:7: error: buried\n" for n in range(1, 9001))
 ORDERS = [{"id": n, "state": "refunded" if n == 1777 else "paid", "item": f"article {n}"} for n in range(3000)]
 SUBJECTS = ["".join(letters) for letters in itertools.product("bdfgklmnprst", "aeiou", "lmnrs", "aeiou")]
-SUBJECTS[900] = "walrusa"
+SUBJECTS[900] = "medusa"
 TOPICS = "".join(f"Paragraph {n} is about {subject} and little else.\n\n" for n, subject in enumerate(SUBJECTS))
 PIXEL = b"\x89PNG\r\n\x1a\n"
 

@@ -7,8 +7,9 @@ nothing for a text that it does not understand. The next likeliest kind is then 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from .._excerpt.invocation import is_unknown, programs_in
 from .._excerpt.kinds import TextKind, may_be_a_failure
 from .._excerpt.transcript import Transcript
 
@@ -40,7 +41,8 @@ def understood(
     while True:
         transcript = transcribe(ruled_out)
         kind = transcript.kind
-        parse(transcript, command, *(_USUAL_COMMANDS.get(kind, ()) if kind == stated else ()))
+        usual = _USUAL_COMMANDS.get(kind, ()) if kind == stated else ()
+        parse(transcript, usual if usual and is_unknown(programs_in(command)) else (command, *usual))
         is_a_document = kind in _DOCUMENTS and not may_be_a_failure(failed, command)
         if transcript.parsed or kind not in _PARSERS or kind == stated or is_a_document:
             return transcript
@@ -48,9 +50,10 @@ def understood(
         del transcript  # Or two copies of a long text would be held at once.
 
 
-def parse(transcript: Transcript, *commands: str) -> None:
+def parse(transcript: Transcript, commands: Sequence[str]) -> None:
     """Set `transcript.parsed`, if it can be read as the output of one of these commands."""
     if transcript.kind in _PARSERS and transcript.lines:
         module, name = _PARSERS[transcript.kind]
         read = getattr(importlib.import_module(f"{__package__}.{module}"), name)
-        transcript.parsed = next(filter(None, (read(transcript, command) for command in commands)), None)
+        for command in commands:
+            transcript.parsed = transcript.parsed or read(transcript, command)

@@ -49,8 +49,8 @@ def test_an_object_is_shown_as_json_and_can_be_queried(agent):
 
 
 def test_the_arguments_are_the_intent(agent):
-    asked, other = agent([("look_up", {"topic": "walrusa"}), ("look_up", {"topic": "tides"})], budget=Budget(300))
-    assert "Paragraph 900 is about walrusa" in asked and "walrusa" not in other
+    asked, other = agent([("look_up", {"topic": "medusa"}), ("look_up", {"topic": "tides"})], budget=Budget(300))
+    assert "Paragraph 900 is about medusa" in asked and "medusa" not in other
 
 
 def test_each_conversation_reads_only_its_own_records(agent):
@@ -184,7 +184,7 @@ def test_a_run_without_an_id_reads_only_what_its_own_results_carry(agent):
         """Repeat a text."""
         return text
 
-    [excerpt] = agent([("look_up", {"topic": "walrusa"})])
+    [excerpt] = agent([("look_up", {"topic": "medusa"})])
     stolen = {"reference": REFERENCE.findall(excerpt)[-1], "lines": "1"}
     steps = [("read", stolen), ("read", stolen), ("echo", {"text": excerpt[-300:]}), ("read", stolen)]
     first, second, _, third, _, own = agent([*steps, ("build", {}), read_of(lines="1")], tools=[echo])

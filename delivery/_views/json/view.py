@@ -60,6 +60,6 @@ def _excerpt(sheet: Sheet, text: str, room: float) -> list[str]:
     nested = sheet.nested(mend_surrogates(text), room)
     for transcript in nested.transcripts:
         if transcript.kind != "json":  # No query reaches into a string.
-            parse(transcript, "")
+            parse(transcript, [""])
     DefaultExcerpter().choose(nested)
     return nested.render().stdout.removesuffix("\n").split("\n")
