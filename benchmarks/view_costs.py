@@ -15,7 +15,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from offcut.delivery._excerpt.scanner import WHOLE_BYTES, WHOLE_DATA_BYTES, WHOLE_DATA_LINES, WHOLE_LINES
+from offcut.delivery._excerpt.scanner import (
+    WHOLE_BYTES,
+    WHOLE_DATA_BYTES,
+    WHOLE_DATA_LINES,
+    WHOLE_LINES,
+    WHOLE_WIDE_DATA_BYTES,
+)
 
 OFFCUT = str(Path(sys.executable).with_name("offcut"))
 # By a small parent, since a child's peak is never less than its parent's size.
@@ -70,11 +76,11 @@ CASES = {
     "hits: files": Case("grep -rn x .", lambda n: f"src/f{n}.py:{n}:x = {word(2)}(a, b)"),
     "hits: context": Case("grep -rnC1 x .", lambda n: "a/f.log{0}{1}{0}x {2} ok a b".format(":-"[n % 2], n, word(3))),
     "hits: emoji": Case(
-        "grep -rn x .", lambda n: f"src/f{n // 9}.py:{n}:x = {word(2)} \U0001f680", size=WHOLE_DATA_BYTES // 2
+        "grep -rn x .", lambda n: f"src/f{n // 9}.py:{n}:x = {word(2)} \U0001f680", size=WHOLE_WIDE_DATA_BYTES
     ),
     "table: long": Case("cat a.csv", table_row, frame=TABLE),
     "table: failing": Case("./export", table_row, frame=TABLE, status=1),
-    "diff: files": Case("git diff", lambda n: ONE_FILE.replace("/f", f"/{n}").format(f"+{word(20)}", 1), 24_000),
+    "diff: files": Case("git diff", lambda n: ONE_FILE.replace("/f", f"/{n}").format(f"+{word(20)}", 1), 19_000),
     "diff: one hunk": Case("git diff", lambda n: f"+{word(2)} a b {word()} {word(2)} c d", frame=ONE_FILE),
     "plain: counts": Case("grep -c x a b", lambda n: f"src/{word(5)}{n}.py:0"),
     "plain: log": text_case("make", lambda n: f"{n} step {word()} a b c d e f g h i j k l m n o p"),

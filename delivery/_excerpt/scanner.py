@@ -32,6 +32,8 @@ WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
 MAX_FOCUS_WINDOWS = 200
 WHOLE_DATA_BYTES = 8 << 20
+WHOLE_WIDE_DATA_BYTES = 3 << 20
+"""One character outside ASCII makes Python hold a text in up to four bytes for each."""
 WHOLE_DATA_LINES = 120_000
 
 _MIN_WHOLE_BYTES = 1 << 16
@@ -155,7 +157,7 @@ class Scanner:
         beginning = to_text(bytes(self._buffer[:_MIN_WHOLE_BYTES]))
         if kind_of(without_colours(beginning), failed=False) in _DATA_KINDS:
             self._whole_bytes = max(self._whole_bytes, WHOLE_DATA_BYTES)
-            self._whole_wide_bytes = max(self._whole_wide_bytes, WHOLE_DATA_BYTES // 2)
+            self._whole_wide_bytes = max(self._whole_wide_bytes, WHOLE_WIDE_DATA_BYTES)
             self._whole_lines = max(self._whole_lines, WHOLE_DATA_LINES)
 
     def _line_at(self, position: int) -> int:
@@ -166,7 +168,6 @@ class Scanner:
         lines = count_lines(self._newlines, buffer[-1:])
         if lines > self._whole_lines:
             self._grow_for_data()
-        # One character outside ASCII makes Python hold a text in up to four bytes for each.
         most_bytes = self._whole_bytes if buffer.isascii() else self._whole_wide_bytes
         if size <= self._passing or (size <= most_bytes and lines <= self._whole_lines):
             return Sample((Stretch(0, 1, bytes(buffer)),) if size else (), size, lines)

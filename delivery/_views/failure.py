@@ -26,9 +26,10 @@ from .taking import take_asked_for, take_each, take_unlike
 _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
-_UNLIKE_SHARE = 0.06
+_UNLIKE_SHARE = 0.1
 _UNLIKE_SHARE_WITHOUT_ERRORS = 0.3
-"""The ratings know only English words."""
+_MOST_UNLIKE_BESIDE_ERRORS = 5
+"""A build's downloads have many more, which say nothing of why it failed."""
 _TEST_EXAMPLES_SHARE = 0.85
 _EXAMPLES_SHARE = 0.3
 """A compiler's errors are short, and some that a build prints are not why it failed."""
@@ -72,7 +73,10 @@ class FailureView:
             sheet.warnings.append(plural(len(failures), "failure", at_least=not transcript.is_complete))
             sheet.landmarks[transcript] = "cause", [example.failure.messages[0] for example in examples]
         sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
-        take_unlike(sheet, transcript, share * (_UNLIKE_SHARE if transcript.errors else _UNLIKE_SHARE_WITHOUT_ERRORS))
+        if transcript.errors:
+            take_unlike(sheet, transcript, share * _UNLIKE_SHARE, _MOST_UNLIKE_BESIDE_ERRORS)
+        else:  # The ratings know only English words.
+            take_unlike(sheet, transcript, share * _UNLIKE_SHARE_WITHOUT_ERRORS)
         _put_clutter_last(ratings, transcript, reports)
         sheet.ratings[transcript] = ratings
 

@@ -1,5 +1,6 @@
 """Ways of taking lines that several views share."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -29,10 +30,13 @@ def take_each(
     return taken
 
 
-def take_unlike(sheet: Sheet, transcript: Transcript, limit: float) -> list[int]:
-    """Take the few lines that stand out from long runs of like ones. The oddest may cost more than `limit`."""
-    unlike = unlike_lines(transcript.lines)
-    return take_each(sheet, transcript, unlike, max(limit, min(_ROOM_FOR_AN_ODD_LINE, sheet.left * _MOST_FOR_ONE)))
+def take_unlike(sheet: Sheet, transcript: Transcript, limit: float, most: float = math.inf) -> None:
+    """Take the lines that stand out from long runs of like ones, unless there are more than `most`.
+
+    The oddest may cost more than `limit`.
+    """
+    if len(unlike := unlike_lines(transcript.lines)) <= most:
+        take_each(sheet, transcript, unlike, max(limit, min(_ROOM_FOR_AN_ODD_LINE, sheet.left * _MOST_FOR_ONE)))
 
 
 def take_asked_for(sheet: Sheet, transcript: Transcript, limit: float) -> list[int]:

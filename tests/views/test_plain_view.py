@@ -62,6 +62,13 @@ def test_it_is_found_in_a_stream_too_long_to_hold(kind, status):
     assert f"{odd}\n" in fitted(text, RUNS[kind][0], status)
 
 
+@pytest.mark.parametrize("kind", ["a sentence", "no header", "a number", "an outlier", "no spaces", "statements"])
+def test_it_is_shown_beside_an_error(kind):
+    text, odd = run_of(kind, 2000)
+    shown = fitted(f"{text}error: the import failed\n", "./import", 1, tokens=500)
+    assert f"{odd}\n" in shown and "error: the import failed\n" in shown
+
+
 def test_each_of_many_different_odd_lines_is_shown():
     chance, lines = random.Random(0), [f"Datensatz {n} verarbeitet" for n in range(4000)]
     odd = [f"{name(chance)} {name(chance)} {name(chance)}" for _ in range(15)]
