@@ -74,7 +74,7 @@ class Cat:
         budget, page, numbered = request.budget, Page(request.budget), style.numbered
         code, failure_class = (1, "error") if errors else (0, "")
         items = [_item(source, headed) for source in sources]
-        if all(item.is_whole for item in items):
+        if all(item.could_fit for item in items):
             whole = [whole_item(page, item, numbered) for item in items]
             if not items or budget.passes("".join(each.text for each in whole), page.passage(errors).text, code):
                 for passage in whole:
@@ -112,7 +112,7 @@ class Cat:
 def _item(source: Source, headed: bool) -> Item:
     heading = f"==> {escape_controls(source.label)} <==\n" if headed else ""
     command = source.name and shlex.join(["cat", f"./{source.name}"])
-    return Item(heading, to_text(source.head), source.first, source.is_whole, command, to_text(source.before))
+    return Item(heading, to_text(source.head), source.first, source.could_fit, command, to_text(source.before))
 
 
 def _abridged(errors: str, budget: Budget) -> str:

@@ -20,8 +20,8 @@ class Item(NamedTuple):
     heading: str
     text: str
     first: int
-    is_whole: bool
-    """Whether `text` is all that was asked for."""
+    could_fit: bool
+    """Whether `text` is all that was asked for, and has no more bytes than a page may."""
     command: str
     """Shell text that would print its file, which guides the choice of a view. It is empty for an outline."""
     before: str
@@ -64,7 +64,7 @@ def share_out(page: Page, items: Sequence[Item], room: float, style: Style) -> l
     room -= sum(overheads[: len(items)])
     for position, index in enumerate(order):
         item, share = items[index], room / (len(items) - position)
-        whole = whole_item(page, item, numbered) if item.is_whole else None
+        whole = whole_item(page, item, numbered) if item.could_fit else None
         if whole and (extra := page.budget.cost(whole.text) - overheads[index]) <= share:
             sections[index], room = Section(whole), room - extra
             continue

@@ -30,7 +30,7 @@ class Source(NamedTuple):
     head: bytes
     rest: Iterator[bytes]
     """Read from the same open file as `head`, and empty if that is all."""
-    is_whole: bool
+    could_fit: bool
     before: bytes = b""
     """The last lines before its range, for a line filter to see."""
 
@@ -80,8 +80,8 @@ class Opener(NamedTuple):
         if not self.wants_outline:
             return [self._begun(f"{name}:{span}" if spans[1:] else item, name, span, [data]) for span in spans]
         inside = [e for e in entries if any(span.first <= e.line <= (span.last or e.line) for span in spans)]
-        rows = "".join(f"{entry}\n" for entry in inside) or "[... no definitions or headings]\n"
-        return [Source(item, "", 1, to_bytes(rows), iter(()), is_whole=True)]
+        rows = to_bytes("".join(f"{entry}\n" for entry in inside) or "[... no definitions or headings]\n")
+        return [Source(item, "", 1, rows, iter(()), could_fit=len(rows) <= self.head_size)]
 
     def _begun(self, label: str, name: str, lines: Span, chunks: Iterable[bytes]) -> Source:
         before = bytearray()
