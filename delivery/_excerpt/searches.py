@@ -24,6 +24,8 @@ _LONG_SWITCHES = (
     "--pretty --cached --untracked --full-name --recurse-submodules --exclude-standard --all-match --and --or --not "
     "--max-columns-preview --crlf --trim --files-with-matches --files-without-match --files -NUMBER"
 )
+_PLACE_OPTIONS = {"-n", "--line-number", "--column", "--vimgrep", "-b", "--byte-offset"}
+_NAME_OPTIONS = {"-l", "--files", "--files-with-matches", "--files-without-match"}
 
 
 class _Dialect(NamedTuple):
@@ -59,10 +61,8 @@ class SearchCall(NamedTuple):
 
 def search_by(program: Program) -> SearchCall | None:
     """`None` unless it is a searcher, all of whose options are understood."""
-    dialect = _RIPGREP if program.name == "rg" else _GREP
-    with_a_value = {*_short(dialect.with_a_value), *_LONG_WITH_A_VALUE.split()}
-    options = program.options(with_a_value | {"--color"} if program.name == "rg" else with_a_value)
-    known = {*with_a_value, *_short("".join(dialect)), *_LONG_SWITCHES.split()}
+    dialect, options = _dialect_and_options(program)
+    known = {*_short("".join(dialect)), *_LONG_WITH_A_VALUE.split(), *_LONG_SWITCHES.split()}
     if program.name not in SEARCHERS or any(not name.startswith("--no-") for name in options.names - known):
         return None
 
@@ -84,6 +84,20 @@ def search_by(program: Program) -> SearchCall | None:
         has_paths=has_paths,
         reads_input=not files and not has_paths and program.name != "rg",
     )
+
+
+def prints_places(program: Program) -> bool:
+    """Whether it is a searcher that puts numbers before what it finds, whatever its other options are."""
+    if program.name not in SEARCHERS:
+        return False
+    names = _dialect_and_options(program)[1].names
+    return not names.isdisjoint(_PLACE_OPTIONS) and names.isdisjoint(_NAME_OPTIONS)
+
+
+def _dialect_and_options(program: Program) -> tuple[_Dialect, Options]:
+    dialect = _RIPGREP if program.name == "rg" else _GREP
+    with_a_value = {*_short(dialect.with_a_value), *_LONG_WITH_A_VALUE.split()}
+    return dialect, program.options(with_a_value | {"--color"} if program.name == "rg" else with_a_value)
 
 
 def _short(letters: str) -> list[str]:

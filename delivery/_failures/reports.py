@@ -128,7 +128,8 @@ def _tracebacks(transcript: Transcript) -> Iterator[Report]:
 
 def _diagnostics(transcript: Transcript, covered: bytearray) -> Iterator[Report]:
     lines, errors, warnings = transcript.lines, set(transcript.errors), transcript.flags(WARNING)
-    place, frame, in_section = re.compile(rf"\s*{PLACE}"), re.compile(FRAME), re.compile(_IN_A_FILE_SECTION)
+    place = re.compile(rf"\s*{PLACE}(?!\s)")  # Indented text after a place is quoted code, as a search prints it.
+    frame, in_section = re.compile(FRAME), re.compile(_IN_A_FILE_SECTION)
     end = 0
     for index, line in enumerate(lines):
         if index < end or covered[index]:

@@ -9,8 +9,9 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Sequence
 
-from .._excerpt.invocation import is_unknown, programs_in
+from .._excerpt.invocation import is_unknown, pipeline_of, programs_in
 from .._excerpt.kinds import TextKind, may_be_a_failure
+from .._excerpt.searches import prints_places
 from .._excerpt.transcript import Transcript
 
 # By name, so that a call imports only the parser that it uses.
@@ -21,8 +22,6 @@ _PARSERS: dict[TextKind, tuple[str, str]] = {
     "diff": ("diff.parsing", "read_diff"),
     "json": ("json.values", "read_json"),
 }
-_DOCUMENTS = ("diff", "json")
-"""What begins like one of these and cannot be parsed is still no log, unless it may tell of a failure."""
 _USUAL_COMMANDS: dict[TextKind, tuple[str, ...]] = {
     "hits": ("grep -n", "grep -H"),
     "listing": ("ls -lR", "du", "ls -R", "tree"),
@@ -43,11 +42,18 @@ def understood(
         kind = transcript.kind
         usual = _USUAL_COMMANDS.get(kind, ()) if kind == stated else ()
         parse(transcript, usual if usual and is_unknown(programs_in(command)) else (command, *usual))
-        is_a_document = kind in _DOCUMENTS and not may_be_a_failure(failed, command)
-        if transcript.parsed or kind not in _PARSERS or kind == stated or is_a_document:
+        if transcript.parsed or kind not in _PARSERS or kind == stated or _is_no_log(transcript, command, failed):
             return transcript
         ruled_out.append(kind)
         del transcript  # Or two copies of a long text would be held at once.
+
+
+def _is_no_log(transcript: Transcript, command: str, failed: bool | None) -> bool:
+    """Whether it only quotes files, even if it cannot be parsed. In a log, such lines would be counted as failures."""
+    if transcript.kind == "hits":
+        printers = pipeline_of(command).printers
+        return transcript.stream == "stdout" and bool(printers) and all(map(prints_places, printers))
+    return transcript.kind in ("diff", "json") and not may_be_a_failure(failed, command)
 
 
 def parse(transcript: Transcript, commands: Sequence[str]) -> None:

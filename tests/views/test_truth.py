@@ -251,6 +251,18 @@ def test_other_modes_of_search_have_plain_lines():
 
 
 @needs("rg")
+@pytest.mark.parametrize("search", ["rg --vimgrep", "rg --column", "grep -rnb", "rg -n --stats", "grep -rn"])
+def test_code_that_a_search_quotes_is_not_counted_as_failures(search):
+    Path("src").mkdir()
+    for name in "abcdefgh":
+        Path(f"src/{name}.py").write_text("    except KeyError:\n        raise ValueError from KeyError()\n" * 40)
+    text = printed(f"{search} Error src")
+    assert "likely error" not in Shown(text, f"{search} Error src").text
+    for command in (f"{search} Error src", "./search.sh", ""):
+        assert not re.search("failure|cause", Shown(text, command).notice), command
+
+
+@needs("rg")
 @pytest.mark.parametrize(
     "command",
     ["grep needle one", "rg needle one", "rg needle < one", "cat one | rg needle", "grep needle on*", "cat one"],
