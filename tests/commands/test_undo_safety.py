@@ -224,8 +224,11 @@ def test_a_change_of_case_alone_is_undone_on_a_disk_that_ignores_case(caseless_d
         assert (done.returncode, state()) == (0, wanted), done
 
 
-@pytest.mark.parametrize("writer", ["seq $RANDOM > log; sleep 0.01", "echo $RANDOM > log; sleep 0.3"])
+@pytest.mark.parametrize(
+    "writer", ["seq $((n++)) $((n + RANDOM)) 1<> log; sleep 0.01", "echo $((n++)) 1<> log; sleep 0.3"]
+)
 def test_a_file_that_is_always_being_rewritten_costs_only_itself(writer):
+    # In place, and with a count: a file that is emptied first may be the same, empty, in both snapshots.
     with started("-c", f"while :; do {writer}; done", program="bash"):
         eventually(Path("log").exists)
         for _ in range(3):
