@@ -9,7 +9,8 @@ from ...delivery import Page, Passage, StoredStream, escape_controls, to_bytes, 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
 _TABLE_SAMPLE_BYTES = 20_000
 _FARTHEST_FROM_A_HEADER = 8 << 20
-"""All that lies between is read, since the table may have ended."""
+"""Up to here, all that lies between is read, since the table may have ended."""
+_DISTANT_SAMPLE_BYTES = 4000
 _HEADER_SHARE = 0.2
 _NEIGHBOURING_BYTES = 2000
 """Enough to reach one end of a private key from any line in it."""
@@ -56,18 +57,24 @@ def write_plain(page: Page, stream: StoredStream, start: int, end: int, room: fl
 
 def repeated_header(page: Page, stream: StoredStream, start: int, numbered: bool) -> Passage | None:
     """The line that names a table's columns, for a page that begins with one of its rows further down."""
-    if not 0 < start <= _FARTHEST_FROM_A_HEADER or stream.first_line > 1 or stream.read(start - 1, start) != b"\n":
+    if not start or stream.first_line > 1 or stream.read(start - 1, start) != b"\n":
         return None
-    from ...delivery import header_above, table_header  # Not at the top: a first page would pay for them.
-
-    end = start + _TABLE_SAMPLE_BYTES
-    if not table_header(to_text(stream.read(0, _TABLE_SAMPLE_BYTES))) or stream.kept_from(0)[1] < min(end, stream.size):
-        return None
-    if not (found := header_above(to_text(stream.read(0, end)), stream.line_at(start) - 1)):
+    if not (found := _header_of_the_row_at(stream, start)):
         return None
     label = f"{found[0] + 1}\t" if numbered else ""
     header = page.passage(found[1], lambda text: f"{label}{escape_controls(text)}\n")
     return header if page.budget.cost(header.text) <= page.budget.room() * _HEADER_SHARE else None
+
+
+def _header_of_the_row_at(stream: StoredStream, start: int) -> tuple[int, str] | None:
+    from ...delivery import header_above, table_header  # Not at the top: a first page would pay for them.
+
+    beginning, end = to_text(stream.read(0, _TABLE_SAMPLE_BYTES)), start + _TABLE_SAMPLE_BYTES
+    if not table_header(beginning):
+        return None
+    if start > _FARTHEST_FROM_A_HEADER or stream.kept_from(0)[1] < min(end, stream.size):
+        return table_header(beginning, distant_rows=to_text(stream.read(start, start + _DISTANT_SAMPLE_BYTES)))
+    return header_above(to_text(stream.read(0, end)), stream.line_at(start) - 1)
 
 
 def surroundings(page: Page, stream: StoredStream, start: int, end: int) -> tuple[str, str]:

@@ -49,10 +49,16 @@ class TableForm(NamedTuple):
         return None if row.cells == self.names else _form_at(lines, row.lines.start)
 
 
-def table_header(text: str) -> tuple[int, str] | None:
-    """The index and text of the line that names the columns, if `text` begins like a table."""
+def table_header(text: str, *, distant_rows: str | None = None) -> tuple[int, str] | None:
+    """The index and text of the line that names the columns, if `text` begins like a table.
+
+    Any `distant_rows` must repeat its first rows but for their numbers, with words by which to know them.
+    """
     lines = _first_lines(text)
-    return (form.header, lines[form.header]) if (form := table_form(lines)) else None
+    form = table_form(lines)
+    if not form or (distant_rows is not None and not _repeat_its_rows(_first_lines(distant_rows), form, lines)):
+        return None
+    return form.header, lines[form.header]
 
 
 def header_above(text: str, index: int) -> tuple[int, str] | None:
@@ -82,6 +88,20 @@ def begins_like_a_table(text: str) -> bool:
 
 def table_form(lines: Sequence[str]) -> TableForm | None:
     return next(filter(None, (_form_at(lines, header) for header in range(_MOST_TITLE_LINES + 1))), None)
+
+
+def _repeat_its_rows(distant: Sequence[str], form: TableForm, lines: Sequence[str]) -> bool:
+    if header_above("\n".join(lines), len(lines) - 1) != (form.header, lines[form.header]):
+        return False  # The table has ended already.
+    known = {column for row in form.rows(lines) for column in enumerate(_shapes(row.cells))}
+    rows = [row.cells for row in _rows(distant[:_TRIED_LINES], 0, form.separator, len(form.names))]
+    found = {column for cells in rows for column in enumerate(_shapes(cells))}
+    has_words = any(letter.isalpha() for _, shape in found for letter in shape)
+    return has_words and found <= known and all(len(cells) == len(form.names) for cells in rows)
+
+
+def _shapes(cells: list[str]) -> list[str]:
+    return [re.sub(r"[0-9]+", "0", cell) for cell in cells]
 
 
 def _first_lines(text: str) -> list[str]:
@@ -151,14 +171,10 @@ def _has_the_columns(cells: list[str], names: list[str], separator: str) -> bool
 
 def _is_one_of(names: list[str], rows: list[list[str]]) -> bool:
     """Whether the header is just one more row: a cell of it has the same words as one below it."""
-
-    def shapes(cells: list[str]) -> list[str]:
-        return [re.sub(r"[0-9]+", "0", cell) for cell in cells]
-
-    header = shapes(names)
+    header = _shapes(names)
     return any(
         name and name == cell
         for cells in rows
-        for name, cell in zip(header, shapes(cells), strict=False)
+        for name, cell in zip(header, _shapes(cells), strict=False)
         if name != "0"
     )

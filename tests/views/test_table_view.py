@@ -83,3 +83,28 @@ def test_a_page_has_a_header_only_above_its_own_rows(second):
         ]
         assert host.run(["read", name, "--lines", "200-"]).stdout.startswith(table("commas", ROWS[198:200]))
     assert ",".join(HEADER) not in tops and (not header or set(tops) == {header.strip()})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "has_header"),
+    [
+        ("{n},item {n},ok", "{n},item {n},ok", True),
+        ("{n},item {n},ok", "{n},user {n},ok", False),
+        ("{n},item {n},ok", "{n},item {n}", False),
+        ("{n},{n}00000,1", "{n},{n}00000,1", False),
+    ],
+)
+def test_a_distant_page_has_the_header_only_if_its_rows_have_the_words_of_the_first(first, second, has_header):
+    text = "id,name,state\n" + "".join((first if n < 500_000 else second).format(n=n) + "\n" for n in range(501_000))
+    with BlockingHost(store=MemoryStore()) as host:
+        name = REFERENCE.search(host.fit(text, Budget(200)))[0]
+        page = host.run(["read", name, "--lines", "500502"]).stdout
+    assert page == "id,name,state\n" * has_header + second.format(n=500_500) + "\n"
+
+
+def test_a_distant_page_does_not_get_the_header_of_a_short_table_at_the_top():
+    rows = [f"{n},item {n},ok\n" for n in range(501_000)]
+    text = "".join(["id,name,state\n", *rows[:50], "order,product,payment\n", *rows])
+    with BlockingHost(store=MemoryStore()) as host:
+        name = REFERENCE.search(host.fit(text, Budget(200)))[0]
+        assert host.run(["read", name, "--lines", "500553"]).stdout == rows[500_500]
