@@ -79,7 +79,7 @@ def search_by(program: Program) -> SearchCall | None:
     return SearchCall(
         patterns,
         files,
-        lists_paths=has(dialect.lists_paths, "--files", "--files-with-matches", "--files-without-match"),
+        lists_paths=has(dialect.lists_paths, *_NAME_OPTIONS),
         is_numbered=program.name in ("ag", "ack") or has("np", "--line-number", "--pretty"),
         has_paths=has_paths,
         reads_input=not files and not has_paths and program.name != "rg",
