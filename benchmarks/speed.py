@@ -1,4 +1,4 @@
-"""Each piece of work beside its baseline, in turns, in one run. Prints medians and ratios.
+"""Each piece of work beside its baseline, in turns, in one run. Prints medians, ratios and any target that is missed.
 
     python benchmarks/speed.py [--logs FOLDER] [--only WORD]
 
@@ -77,12 +77,14 @@ def medians(rounds: int, *works: Work, tidy: Work = lambda: None) -> list[float]
     return [median(taken[1:]) for taken in times]
 
 
+def verdict(value: float, target: float, unit: str) -> str:
+    return f"{target:g}{unit} {'ok' if value <= target else 'MISSED'}"
+
+
 def report(name: str, target: float, ours: float, baseline: float) -> None:
-    verdict = "ok" if ours / baseline <= target else "MISSED"
-    print(
-        f"{name:44} {ours * 1000:8.1f} ms {baseline * 1000:8.1f} ms {ours / baseline:6.2f}x  {target:g}x {verdict}",
-        flush=True,
-    )
+    ratio = ours / baseline
+    times = f"{ours * 1000:8.1f} ms {baseline * 1000:8.1f} ms"
+    print(f"{name:44} {times} {ratio:6.2f}x  {verdict(ratio, target, 'x')}", flush=True)
 
 
 def peak_megabytes(argv: list[str]) -> float:
@@ -168,7 +170,8 @@ def large(logs: list[bytes]) -> None:
     big, small = write_file("400M", logs, 400 * MB), write_file("1M", logs, MB)
     copy = command("sh", "-c", "cat 400M | cat > copy")
     report("400 MB of logs, failing", 4, *medians(5, command(*failing(big)), copy, tidy=empty_store))
-    print(f"{'  its peak memory':44} {peak_megabytes(failing(big)):8.1f} MB, of 100 allowed")
+    peak = peak_megabytes(failing(big))
+    print(f"{'  its peak memory':44} {peak:8.1f} MB {'':19}  {verdict(peak, 100, ' MB')}")
 
     def middle(path: str) -> tuple[str, Work]:
         lines, name = re.search(r"of (\d+) lines shown.*(oc_\w+)", command(*failing(path))().stderr.decode()).groups()
@@ -316,11 +319,13 @@ def archive(logs: list[bytes]) -> None:
             for port in (server.port, gate.port)
         )
 
-        def count(label: str, work: Work) -> None:
+        def count(label: str, work: Work) -> tuple[int, float]:
             with gate.counting() as requests:
                 work()
             methods = ", ".join(f"{number} {name}" for name, number in Counter(r.method for r in requests).items())
-            print(f"{label:44} {methods}; {sum(each.received for each in requests) / (1 << 20):.2f} MiB received")
+            mebibytes = sum(each.received for each in requests) / (1 << 20)
+            print(f"{label:44} {methods}; {mebibytes:.2f} MiB received")
+            return len(requests), mebibytes
 
         def forget() -> None:
             command(OFFCUT, "forget", "--all", "--every-worker", **direct)()
@@ -363,7 +368,8 @@ def archive(logs: list[bytes]) -> None:
         pages = command(*big, **direct), command(*small, **direct)
         empty_store()
         report("a cold page from 400 MB, against 1 MB", 1.3, *medians(20, *pages, tidy=empty_store))
-        count("  its requests, of 4 and 3 MiB allowed", command(*big, **counted))
+        requests, mebibytes = count("  its requests", command(*big, **counted))
+        print(f"{'  their targets':44} {verdict(requests, 4, ' requests')}; {verdict(mebibytes, 3, ' MiB')}")
         count("  the same again", command(*big, **counted))
         count(
             "  requests to expire the two records",
