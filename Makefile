@@ -11,7 +11,7 @@ test: .venv/test.installed
 
 # The process tests once more, in an environment whose Python hides what only Linux has.
 test-like-macos: .venv/test.installed
-	.venv/bin/python tests/like_macos.py .venv-like-macos
+	.venv/bin/python tests/support/like_macos.py .venv-like-macos
 	.venv-like-macos/bin/python -m pytest -n 2 $(PROCESS_TESTS) $(PYTEST_ARGS)
 
 lint: .venv/lint.installed

@@ -10,7 +10,8 @@ from statistics import mean, median
 
 from corpus import read_corpus
 
-from offcut.delivery import Budget, MemoryStore, clean_terminal
+from offcut.delivery import Budget, MemoryStore
+from offcut.delivery._values.terminal import clean_terminal
 from offcut.host import BlockingHost
 
 

@@ -9,7 +9,7 @@ import json
 import sys
 from pathlib import Path
 
-from offcut.delivery._excerpt.model import Model
+from offcut.delivery._analysis.model import Model
 from offcut.delivery._views import failure
 from offcut.host._cli.launcher import main
 

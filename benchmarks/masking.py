@@ -16,7 +16,8 @@ from pathlib import Path
 from corpus import read_corpus
 from made_up_secrets import MadeUp, made_up_secrets
 
-from offcut.delivery import Channel, SecretMasker, to_text
+from offcut._base.text import to_text
+from offcut.delivery import Channel, SecretMasker
 
 FRAGMENT = 8
 Masking = Callable[[str], str]

@@ -24,15 +24,15 @@ import numpy as np
 from rs_bpe.bpe import openai
 from scipy import optimize, special
 
-from offcut.delivery import Budget, Transcript, clean_terminal
-from offcut.delivery._excerpt.scanner import sample_of
-from offcut.delivery._views.hits.parsing import read_hits
-from offcut.delivery._views.hits.ranking import WEIGHTS, features
+from offcut.delivery import Budget, Transcript
+from offcut.delivery._analysis.scanner import sample_of
+from offcut.delivery._values.terminal import clean_terminal
+from offcut.delivery._views.hits import WEIGHTS, features, read_hits
 
 O200K = openai.o200k_base()
 SET_BY_HAND = ("definition", "intent")
 WITH_WEIGHTS = (
-    "import json, sys; from offcut.delivery._views.hits.ranking import WEIGHTS; "
+    "import json, sys; from offcut.delivery._views.hits import WEIGHTS; "
     "WEIGHTS.update(json.loads(sys.argv.pop(1))); from offcut.host._cli.launcher import main; main()"
 )
 

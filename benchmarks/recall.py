@@ -24,7 +24,7 @@ from corpus import Log, read_corpus
 from rs_bpe.bpe import openai
 from train_excerpter import examples_of, train, write_model
 
-from offcut.delivery import clean_terminal
+from offcut.delivery._values.terminal import clean_terminal
 
 O200K = openai.o200k_base()
 FOLDS = 5

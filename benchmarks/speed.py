@@ -27,7 +27,8 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-from offcut.delivery import Budget, FileStore, S3Archive
+from offcut.delivery import Budget, FileStore
+from offcut.delivery._store.archive.s3 import S3Archive
 from offcut.host import BlockingHost
 
 OFFCUT = str(Path(sys.executable).with_name("offcut"))
@@ -308,7 +309,7 @@ def proxy(logs: list[bytes]) -> None:
 def archive(logs: list[bytes]) -> None:
     """Against the real S3 server that the tests use, on loopback."""
     sys.path.append(str(PROJECT / "tests"))
-    import s3_servers
+    from support import s3_servers
 
     if not s3_servers.PROGRAM:
         print("the archive is not measured, since minio is missing; `.ci/run` installs it")

@@ -17,8 +17,8 @@ from catboost import CatBoostClassifier
 from corpus import Log, read_corpus
 
 from offcut.delivery import Budget, Transcript
-from offcut.delivery._excerpt.features import columns
-from offcut.delivery._excerpt.scanner import Scanner
+from offcut.delivery._analysis.model import columns
+from offcut.delivery._analysis.scanner import Scanner
 
 CREDIT = [
     "LogChunks, labelled by Brandt, Panichella, Zaidman and Beller (MSR 2020, doi:10.5281/zenodo.3632351), CC BY 4.0",

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from offcut.delivery._excerpt.scanner import (
+from offcut.delivery._analysis.scanner import (
     WHOLE_BYTES,
     WHOLE_DATA_BYTES,
     WHOLE_DATA_LINES,

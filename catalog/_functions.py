@@ -10,13 +10,12 @@ from typing import Any, TypedDict, Unpack, overload
 
 import attrs
 
-from ..delivery import Output
-from ..scopes import UsageError
-from ._module import Contribution, Definition
+from .._base.errors import CatalogError, UsageError
+from ..delivery._values.output import Output
+from ._arguments import Arguments, Form
+from ._module import Contribution, Definition, Needs, Spec
+from ._parameters import hints_of
 from ._request import Request
-from ._spec import CatalogError, Needs, Spec
-from ._typed.arguments import Arguments, Form
-from ._typed.declaration import hints_of
 
 
 class Traits(TypedDict, total=False):

@@ -2,17 +2,74 @@
 
 from __future__ import annotations
 
+import enum
 import functools
+import re
 import shlex
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Generic, TypeVar, final
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, final
 
 import attrs
 
-from ..delivery import Excerpter, OmittedOutput, Output
+from .._base.errors import CatalogError
+from ..delivery._values.output import OmittedOutput, Output
+from ..delivery._views.style import Excerpter
+from ..scopes._runtimes.adapter import RuntimeAdapter
+from ._arguments import Arguments
 from ._request import Request
-from ._spec import Needs, Spec
-from ._typed.arguments import Arguments
+
+if TYPE_CHECKING:
+    from ..delivery._stores import Store
+    from ..scopes._processes import Processes
+
+
+# FOLDED: What a command is called and what it asks of a host.
+
+_MAX_NAME_LENGTH = 200
+
+
+@final
+@attrs.frozen
+class Spec:
+    """A command's name and description. It knows no wire format."""
+
+    name: str
+    description: str
+
+    def validate(self) -> None:
+        """Raise `CatalogError` unless the name is a portable file name and there is a description."""
+        faults: list[str] = []
+        if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]*", self.name) or len(self.name) > _MAX_NAME_LENGTH:
+            faults.append(
+                f"bad command name {self.name!r}: use up to {_MAX_NAME_LENGTH} ASCII letters, digits and . _ -,"
+                " not starting with - or ."
+            )
+        if not self.description.strip():
+            faults.append(f"command {self.name!r} has no description")
+        if faults:
+            raise CatalogError(faults)
+
+
+class Needs(enum.Flag):
+    """What a command cannot do without. A host whose runtime lacks it leaves the command out."""
+
+    NOTHING = 0
+    SHELL = enum.auto()
+    FILES = enum.auto()
+    LONG_LIFE = enum.auto()
+
+    def unmet_in(self, runtime: RuntimeAdapter) -> str:
+        """The reason why `runtime` will not do, or an empty string."""
+        offers = (
+            (Needs.SHELL, runtime.has_shell_access, "a shell"),
+            (Needs.FILES, runtime.has_filesystem_access, "files"),
+            (Needs.LONG_LIFE, runtime.supports_long_running, "long-running processes"),
+        )
+        missing = [name for need, offered, name in offers if need in self and not offered]
+        return f"it needs {' and '.join(missing)}, which the {runtime.name} runtime lacks" if missing else ""
+
+
+# FOLDED: Commands, and the modules that bring them.
 
 S = TypeVar("S")
 
@@ -102,3 +159,20 @@ class Module:
     """Chooses what is shown when one of these commands returns more than fits."""
     one_thread: bool = attrs.field(default=False, kw_only=True)
     """Make, use and close the service on one thread, as sqlite3 needs. Modules that require it run there too."""
+
+
+# FOLDED: The services that every host binds.
+
+STORE: Key[Store] = Key("store")
+"""The host's `Store`."""
+RUNTIME: Key[RuntimeAdapter] = Key("runtime")
+"""The `RuntimeAdapter` in which the host runs programs."""
+PROCESSES: Key[Processes] = Key("processes")
+"""The `Processes` through which a command runs a program."""
+EXCERPTER: Key[Excerpter | None] = Key("excerpter")
+"""The host's own `Excerpter`, or `None` if it uses the built-in one."""
+SELECTIONS: Key[Callable[[str, str], OmittedOutput]] = Key("selections")
+"""A function that renders a selection, given the name of the module that made it."""
+
+HOST_KEYS = (STORE, RUNTIME, PROCESSES, EXCERPTER, SELECTIONS)
+"""The keys that every host binds."""

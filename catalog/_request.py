@@ -5,12 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO, final
+from typing import BinaryIO, NamedTuple, final
 
 import attrs
 
-from ..delivery import Budget, Channel, Progress, Style
-from ..scopes import Cancellation, ProcessScope, Retained
+from ..delivery._values.budget import Budget
+from ..delivery._values.channel import Channel
+from ..delivery._values.progress import Progress
+from ..delivery._views.style import Style
+from ..scopes._cancellation import Cancellation
+from ..scopes._process.invocation import ProcessScope
+from ..scopes._retained import Retained
+
+# FOLDED: One call of a command.
 
 
 @final
@@ -52,3 +59,19 @@ class Request:
     def deadline(self) -> float | None:
         """When time is up, on the `time.monotonic` clock."""
         return self.cancellation.deadline
+
+
+# FOLDED: Evidence of how a read ended, for hosts that must know what their agent has seen.
+
+
+@final
+class ReadObservation(NamedTuple):
+    """How a call of an `observe_read` command ended. It holds no content: neither arguments nor output."""
+
+    command: str
+    duration: float
+    """In seconds."""
+    exit_code: int
+    failure_class: str
+    complete: bool
+    """Whether all that the command had to say was delivered."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import importlib
 
-from ..catalog import Module
-from ..scopes import UsageError
+from .._base.errors import UsageError
+from ..catalog._module import Module
 
 # Listed here so that running one command imports no other.
 _SUBMODULES = {
@@ -16,7 +16,7 @@ _SUBMODULES = {
     "forget": "_records",
     "gc": "_records",
     "diff": "_diff.command",
-    "cat": "_cat.command",
+    "cat": "_cat",
     "changes": "_changes.command",
     "session": "_session.command",
 }

@@ -9,7 +9,7 @@ from typing import Annotated
 from ..catalog import EXCERPTER, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command
 from ..delivery import Excerpter, Output, Store
 from ..scopes import OffcutError, RuntimeAdapter, Unsupported
-from ._style import Focus, Head, Intent, Tail, style_of
+from ._options import Focus, Head, Intent, Tail, style_of
 
 _READ_SIZE = 1 << 20
 _TICK_MILLISECONDS = 50

@@ -7,9 +7,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from ..catalog import Request
-from ..delivery import BadReference, Store, StoreError, to_bytes
-from ._project import project_of
+from .._base.project import project_of
+from .._base.text import to_bytes
+from ..catalog._request import Request
+from ..delivery._store.backend import StoreError
+from ..delivery._stores import Store
+from ..delivery._values.output import BadReference
 
 LAST = "last"
 

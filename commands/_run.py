@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
+from .._base.shell_text import script_in
 from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Request, command
 from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreError
-from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError, script_in
+from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
 from . import Tracker
-from ._program import GIVE_EITHER, Argv, ShellText, command_line
-from ._style import Focus, Head, Intent, Tail, style_of
+from ._options import GIVE_EITHER, Argv, Focus, Head, Intent, ShellText, Tail, command_line, style_of
 
 
 class Run:

@@ -12,8 +12,13 @@ from typing import NamedTuple
 
 import orjson
 
-from ..delivery import BadReference, Store
-from ..scopes import ResourceProbe, Retained, SessionRef, SupervisorBackend, TmuxBackend, replacing
+from .._base.files import replacing
+from ..delivery._stores import Store
+from ..delivery._values.output import BadReference
+from ..scopes._retained import Retained
+from ..scopes._sessions.supervisor import SupervisorBackend
+from ..scopes._sessions.tmux import TmuxBackend
+from ..scopes._sessions.types import ResourceProbe, SessionRef
 
 BACKENDS = {"supervisor": SupervisorBackend, "tmux": TmuxBackend}
 _FORMAT = 1

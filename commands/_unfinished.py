@@ -2,7 +2,7 @@
 
 import re
 
-from ..delivery import Channel
+from ..delivery._values.channel import Channel
 
 LONGEST_WORD = 4096
 _ENDS_A_PROMPT = tuple(":>?$#%)]")

@@ -7,9 +7,17 @@ from typing import NamedTuple
 
 import attrs
 
-from ..scopes import Cancellation, Retained
-from ._budget import Budget
-from ._output import (
+from .._base.text import STREAMS, mend_surrogates, with_last_line
+from ..scopes._cancellation import Cancellation
+from ..scopes._retained import Retained
+from ._pages.checks import check_final, check_omitted, check_prepared, check_types, checked_count
+from ._pages.notice import Remark, failure_line, local_caveat, notice_line
+from ._pages.page import EffectPlan, PagePlan, filtered_output
+from ._store.backend import StoreError
+from ._store.manifest import Origin
+from ._stores import Store
+from ._values.budget import Budget
+from ._values.output import (
     OmittedOutput,
     Output,
     PendingDelivery,
@@ -18,15 +26,9 @@ from ._output import (
     Reference,
     Result,
     SharedReference,
+    new_record_name,
+    slot_reference,
 )
-from ._pages.checks import check_final, check_omitted, check_prepared, check_types, checked_count
-from ._pages.notice import Remark, failure_line, local_caveat, notice_line
-from ._pages.plan import EffectPlan, PagePlan, filtered_output
-from ._references import new_record_name, slot_reference
-from ._store.manifest import Origin
-from ._store.shelf import StoreError
-from ._stores import Store
-from ._text import STREAMS, mend_surrogates, with_last_line
 from ._views.style import Style
 
 _CUT_MARK = "[... cut]\n"

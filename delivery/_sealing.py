@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..scopes import Retained
+from .._base.text import escape_unsendable, to_bytes
+from ..scopes._retained import Retained
 from ._capture.capture import Capture
-from ._output import OmittedOutput, RecoveryOutput, Reference
-from ._references import slot_reference
+from ._store.backend import StoreError
 from ._store.manifest import Origin, Slot
-from ._store.open_record import OpenRecord, open_record
 from ._store.roots import Roots
-from ._store.shelf import StoreError
-from ._store.writer import SlotWriter
-from ._text import escape_unsendable, to_bytes
+from ._store.writer import OpenRecord, SlotWriter, open_record
+from ._values.output import OmittedOutput, RecoveryOutput, Reference, slot_reference
 
 
 def captures_of(recovery: Sequence[RecoveryOutput]) -> list[Capture]:

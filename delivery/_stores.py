@@ -13,26 +13,28 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Self, final
 
-from ..scopes import Cancellation, Retained, RootFolder, Stream, UsageError
-from ._budget import Budget
-from ._known_secrets import KnownSecrets
-from ._output import OmittedOutput
-from ._progress import Progress
-from ._references import BadReference, parse_reference
+from .._base.errors import UsageError
+from .._base.text import Stream
+from ..scopes._cancellation import Cancellation
+from ..scopes._retained import Retained
+from ._store.backend import StoreError
 from ._store.files import FileShelf
-from ._store.limits import Collected, Limits, archive_seconds_in
 from ._store.manifest import Origin
 from ._store.outbox import deletions_owed, tag_of, tags_on
 from ._store.record import Record
 from ._store.records import Records
-from ._store.roots import Roots
-from ._store.shelf import StoreError
+from ._store.root_folder import RootFolder
+from ._store.roots import Collected, Limits, Roots, archive_seconds_in
+from ._values.budget import Budget
+from ._values.filter import KnownSecrets
+from ._values.output import BadReference, OmittedOutput, parse_reference
+from ._values.progress import Progress
 from ._views.style import Style
 
 if TYPE_CHECKING:
-    from ._archive.protocol import Archive
-    from ._archive.shared import SharedRecords
     from ._capture.capture import Capture
+    from ._store.archive.protocol import Archive
+    from ._store.archive.shared import SharedRecords
 
 _MOST_LISTED_FROM_AN_ARCHIVE = 1000
 
@@ -80,7 +82,7 @@ class Store(Records):
         """What joins it to its archive."""
         if self.archive is None:
             return None
-        from ._archive.shared import SharedRecords
+        from ._store.archive.shared import SharedRecords
 
         return SharedRecords(self.local, self.roots, self.archive, self._archive_seconds)
 
@@ -201,7 +203,7 @@ class Store(Records):
         marked = {folder.name: tags for _, folder in found if (tags := tags_on(folder) - {self.roots.archive_tag})}
         if not marked:
             return []
-        from ._archive.copies import forget_later_in
+        from ._store.archive.uploader import forget_later_in
 
         return [name for name, tags in marked.items() if forget_later_in(tags, name, self.roots, scope)]
 
@@ -212,7 +214,7 @@ class Store(Records):
             self.archive, self.roots.archive_tag = None, ""
             return
         if isinstance(archive, str):
-            from ._archive.s3 import S3Archive
+            from ._store.archive.s3 import S3Archive
 
             archive = S3Archive(archive)
         self.archive, self._archive_seconds = archive, seconds or archive_seconds_in(self.env)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import griffe
 
-from offcut.catalog import Arguments
+from offcut.catalog._arguments import Arguments
 from offcut.commands import builtin_modules
 from offcut.host._cli.verbs import VERBS
 from offcut.host._core.options import HOST_ARGUMENTS

@@ -4,7 +4,7 @@ import threading
 import time
 from typing import final
 
-from ._errors import Cancelled, TimedOut
+from .._base.errors import Cancelled, TimedOut
 
 
 @final

@@ -10,18 +10,17 @@ import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import BinaryIO, Protocol, final
 
+from .._base.constants import DEFAULT_SIZE
+from .._base.text import Listener, Stream
+from ._blocking import Ending, answering, drive
 from ._cancellation import Cancellation
-from ._process.blocking import Ending, answering, drive
-from ._process.caller import Caller
+from ._process.caller import Caller, EarlyChild
 from ._process.child import shell_argv
-from ._process.early import EarlyChild
 from ._process.guardian import guardian
-from ._process.scope import ProcessScope
+from ._process.invocation import ProcessScope
 from ._process.spawn import Process
 from ._process.terminal import TerminalLoan, type_in
 from ._runtimes.adapter import RuntimeAdapter, invocation_for
-from ._screen.size import DEFAULT_SIZE
-from ._streams import Listener, Stream
 
 
 class ProcessRequest(Protocol):

@@ -19,7 +19,7 @@ from urllib.parse import quote
 
 import attrs
 
-from ._errors import OffcutError, UsageError
+from .._base.errors import OffcutError, UsageError
 
 _USER = "@user"
 _UNNAMED = "*"

@@ -13,16 +13,15 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from .._base.conformance import expect, run_checks
+from .._base.errors import Cancelled, SpawnError, Unsupported
+from .._base.text import Stream
+from ._blocking import Ending, ProcessRunner
 from ._cancellation import Cancellation
-from ._conformance import expect, run_checks
-from ._errors import Cancelled, SpawnError, Unsupported
-from ._process.blocking import Ending
-from ._process.scope import ProcessScope
+from ._process.invocation import ProcessScope
 from ._processes import Processes
-from ._runner import ProcessRunner
 from ._runtimes.adapter import RuntimeAdapter
 from ._runtimes.named import description_of, runtime_named
-from ._streams import Stream
 
 _PATIENCE_SECONDS = 60
 _SETTLING_SECONDS = 10

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import attrs
 import pytest
-import s3_servers
 from hypothesis import HealthCheck, settings
 
-from support import BIN, IS_LINUX, PROJECT, STRESS
+from support import s3_servers
+from support.common import BIN, IS_LINUX, PROJECT, STRESS
 
 settings.register_profile(
     "seeded",

@@ -11,16 +11,69 @@ import json
 import re
 import stat
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...delivery import OmittedOutput, Spelling, Store, escape_controls, to_bytes, to_text
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
+from ..._base.text import escape_controls, to_bytes, to_text
+from ...delivery._stores import Store
+from ...delivery._values.filter import Spelling
+from ...delivery._values.output import OmittedOutput
 from .entries import ChangedPath, Findings, Version, folders_above, parents
-from .git import own_git
-from .secret_places import PlaceInSnapshot, places_of
+from .git import Objects, own_git
 from .snapshots import Snapshots
+
+# FOLDED: Where the values of secret variables lie in a change's files, so that a reader who lacks them can mask its patch.
+#
+# As for stored output, only places are kept. A reader takes each value from the snapshot.
+
+
+class PlaceInSnapshot(NamedTuple):
+    blob: str
+    offset: int
+    size: int
+    variable: str
+    is_base64: bool
+
+    def spelling(self, objects: Objects) -> Spelling:
+        """Raises `OSError` if the snapshot is gone."""
+        value, start = b"", self.offset
+        for chunk in objects.content(self.blob):
+            value += chunk[start : start + self.size - len(value)]
+            start = max(0, start - len(chunk))
+            if len(value) == self.size:
+                break
+        return Spelling(self.variable, to_text(value), self.is_base64)
+
+
+def places_of(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[PlaceInSnapshot]:
+    """One for each spelling that a changed file has, before or after the run."""
+    versions = (version for entry in findings.entries for version in (entry.before, entry.after))
+    wanted = {spelling: to_bytes(spelling.text) for spelling in spellings}
+    places: list[PlaceInSnapshot] = []
+    for blob in dict.fromkeys(version.blob for version in versions if version and version.blob):
+        if not wanted:
+            break
+        for start, window in _overlapping(objects.content(blob), max(map(len, wanted.values()))):
+            for spelling, value in list(wanted.items()):
+                if (found := window.find(value)) >= 0:
+                    places.append(
+                        PlaceInSnapshot(blob, start + found, len(value), spelling.variable, spelling.is_base64)
+                    )
+                    del wanted[spelling]
+    return places
+
+
+def _overlapping(chunks: Iterable[bytes], overlap: int) -> Iterator[tuple[int, bytes]]:
+    """Each chunk after the end of the one before, with the offset at which that begins."""
+    end, window = 0, b""
+    for chunk in chunks:
+        end, window = end + len(chunk), window[-overlap:] + chunk
+        yield end - len(window), window
+
+
+# FOLDED: One run's change as it is stored, named by a selection that is rendered again on each read.
 
 _FORMAT = 3
 _SELECTION = r'\[[0-9]+, ".*", "[0-9a-f]{40}", "[0-9a-f]{40}", '

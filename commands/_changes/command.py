@@ -1,5 +1,7 @@
 """The verbs of `changes`."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import tempfile
@@ -8,19 +10,81 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from ...catalog import STORE, Module, Needs, Option, Positional, Request, command_group
-from ...delivery import BadReference, OmittedOutput, Output, Page, Record, Remark, Store, escape_controls
-from ...scopes import OffcutError, UsageError
-from .._project import project_of
+from ..._base.errors import OffcutError, UsageError
+from ..._base.project import project_of
+from ..._base.text import escape_controls
+from ...catalog._functions import command_group
+from ...catalog._module import STORE, Module, Needs
+from ...catalog._parameters import Option, Positional
+from ...catalog._request import Request
+from ...delivery._pages.notice import Remark
+from ...delivery._pages.page import Page, Passage
+from ...delivery._store.record import Record
+from ...delivery._stores import Store
+from ...delivery._values.budget import Budget
+from ...delivery._values.output import BadReference, OmittedOutput, Output
 from .._references import resolve_reference
 from .change import Change, one_line, render_selection
-from .contents import Contents
 from .entries import ChangedPath
-from .journal import interruptions, run_with_note
-from .plans import plan_diff, plan_report
-from .replay import Replay
+from .replay import Contents, Replay
 from .snapshots import Snapshots
-from .transaction import Transaction
+from .transaction import Transaction, interruptions, run_with_note
+
+# FOLDED: Pages for a diff and for a report. No I/O.
+
+_MAP_SHARE = 0.25
+
+
+def plan_diff(diff: str, selection: str, warning: str, budget: Budget) -> Output:
+    """Its beginning, then the line at which each later file starts."""
+    if _passes(diff, warning, 0, budget):
+        return Output(diff, warning)
+    page, room = _page_for(diff, warning, budget)
+    body = page.beginning(diff, room * (1 - _MAP_SHARE))
+    later = list(enumerate(diff.split("\n"), 1))[body.text.count("\n") :]
+    files = "".join(f"[line {n}: {line.rpartition(' b/')[2]}]\n" for n, line in later if line.startswith("diff --git "))
+    body = body if files else page.beginning(diff, room)
+    page.write(body)
+    page.write(page.beginning(files, room - budget.cost(body.text)))
+    page.remark(_more(body, diff)._replace(selection=selection))
+    return page.output()
+
+
+def plan_report(report: str, exit_code: int, warning: str, budget: Budget) -> Output:
+    if _passes(report, warning, exit_code, budget):
+        return Output(report, warning, exit_code)
+    page, room = _page_for(report, warning, budget)
+    body = page.beginning(report, room)
+    page.write(body)
+    page.remark(_more(body, report)._replace(payload=OmittedOutput(report, stdout_kind="rows")))
+
+    def whole(error: Exception) -> Output:
+        """The tree has been changed, and the reader must learn how, budget or no budget."""
+        return Output(report, f"{warning}[offcut] the report is shown whole; {error}\n", exit_code)
+
+    return page.output(exit_code, if_unstored=whole)
+
+
+def _passes(text: str, warning: str, exit_code: int, budget: Budget) -> bool:
+    filtered = budget.channel.filtered
+    return budget.passes(filtered(text), filtered(warning), exit_code)
+
+
+def _page_for(text: str, warning: str, budget: Budget) -> tuple[Page, float]:
+    """A page with the warning on it, and the room that is left for rows of `text`."""
+    page = Page(budget)
+    fits = budget.cost(warning) <= budget.tokens / 4
+    page.write(warning if fits else "[offcut] interrupted: see `changes list`\n", "stderr")
+    return page, page.reserve(_more(Passage(text), text)._replace(payload=OmittedOutput())) - 2
+
+
+def _more(body: Passage, text: str) -> Remark:
+    shown, total = body.text.count("\n"), text.count("\n")
+    flags = f"--lines {min(shown + 1, total)}-{total}" if total else ""
+    return Remark(f"the first {shown} of {total} lines; more", f"read {{}} {flags}".strip(), label="more")
+
+
+# FOLDED: The verbs of `changes`.
 
 _DESCRIPTION = """
 Review, undo or redo what a `run --track` changed in the working tree.

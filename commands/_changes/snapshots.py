@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import json
 import os
 import shutil
 import threading
@@ -11,16 +12,47 @@ import time
 import zlib
 from collections.abc import Generator, Iterable, Set
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ...delivery import Store, StoreError
-from ...scopes import OffcutError, Retained
-from .._project import is_repository
+from ..._base.errors import OffcutError
+from ..._base.files import replacing
+from ..._base.project import is_repository
+from ...delivery._store.backend import StoreError
+from ...delivery._stores import Store
+from ...scopes._retained import Retained
 from .disk import SECOND, NotCaptured, content_of, signature
-from .git import visible_paths
-from .memo import Memo
-from .objects import Objects
+from .git import Objects, visible_paths
 from .survey import Listings, Survey
+
+# FOLDED: What one snapshot leaves for the next, so that a file which has not changed is not read again.
+
+Name = Literal["settled", "recent", "folders"]
+"""
+settled: for each path, the hash of its signature and its blob.
+recent: that hash for each file read so soon after a write that another write could leave it the same. Such a file is
+    read again, but not counted against the limit again.
+folders: those that held tracked files.
+"""
+
+
+class Memo:
+    """It lives among the objects that it names, and is dropped with them."""
+
+    def __init__(self, repository: Path) -> None:
+        self._folder = repository / "objects/info"
+
+    def load(self, name: Name) -> dict[str, Any]:
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            return json.loads((self._folder / name).read_bytes())
+        return {}
+
+    def save(self, name: Name, table: dict[str, Any]) -> None:
+        self._folder.mkdir(exist_ok=True)
+        with replacing(self._folder / name) as file:
+            file.write(json.dumps(table).encode())
+
+
+# FOLDED: Snapshots of a working tree, kept in a git repository of our own inside the store.
 
 LIMIT_VARIABLE = "OFFCUT_MAX_SNAPSHOT_BYTES"
 _FOLDER = "snapshots"

@@ -4,8 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import final
 
-from ...delivery import KnownSecrets, OmittedOutput, Remark, Store
-from ...scopes import RuntimeAdapter, Unsupported
+from ..._base.errors import Unsupported
+from ...delivery._pages.notice import Remark
+from ...delivery._stores import Store
+from ...delivery._values.filter import KnownSecrets
+from ...delivery._values.output import OmittedOutput
+from ...scopes._runtimes.adapter import RuntimeAdapter
 
 
 @final

@@ -2,22 +2,222 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
+import os
+import re
+import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ...delivery import KnownSecrets, Remark, Store, plural
-from ...scopes import OffcutError
-from .._project import project_of
+from ..._base.errors import OffcutError
+from ..._base.project import project_of
+from ..._base.text import plural
+from ...delivery._pages.notice import Remark
+from ...delivery._stores import Store
+from ...delivery._values.filter import KnownSecrets
 from .change import Change, one_line
-from .compare import compare
-from .disk import BUSY, SECOND, still_changing
-from .entries import Findings, folders_above
-from .git import ignored_folders
-from .losses import Losses, sample_left_out
-from .provenance import Provenance
+from .disk import BUSY, SECOND, birth_time, identity, look_at, read_part, signature, still_changing
+from .entries import ChangedPath, Findings, Version, folders_above
+from .git import Objects, ignored_folders
 from .snapshots import Snapshot, Snapshots
+from .survey import GITS_OWN, Survey
+
+# FOLDED: What differs between two snapshots. No I/O.
+
+
+def compare(before: Snapshot, after: Snapshot) -> Findings:
+    """A path gets an entry only if both snapshots know what was there, or know that nothing was."""
+    entries = [*_folder_entries(before.survey, after.survey)]
+    unseen: dict[str, str] = {}
+    for path in (before.blobs.keys() | after.blobs.keys()) - after.untouched:
+        old, new = _version(before, path), _version(after, path)
+        if old != new and not before.survey.hides(path) and not after.survey.hides(path):
+            entries.append(ChangedPath(path, old, new))
+    for path, reason in (before.survey.reasons | after.survey.reasons).items():
+        is_newly_visible = path in after.survey.reasons and path not in before.survey.reasons
+        if reason == BUSY or is_newly_visible or not _is_surely_unchanged(path, before.survey, after.survey):
+            unseen[path] = reason
+    if before.is_repository != after.is_repository:
+        unseen[".git"] = GITS_OWN
+    return Findings(sorted(entries, key=lambda entry: entry.path), dict(sorted(unseen.items())))
+
+
+def _version(snapshot: Snapshot, path: str) -> Version | None:
+    found = snapshot.survey.files.get(path)
+    return Version.of(found, snapshot.blobs[path]) if found else None
+
+
+def _folder_entries(before: Survey, after: Survey) -> Iterator[ChangedPath]:
+    for path in before.folders.keys() | after.folders.keys():
+        old, new = _folder_version(before, path), _folder_version(after, path)
+        if old != new and not before.is_in_unopened_folder(path) and not after.is_in_unopened_folder(path):
+            yield ChangedPath(f"{path}/", old, new)
+
+
+def _folder_version(survey: Survey, path: str) -> Version | None:
+    found = survey.folders.get(path) or survey.left_out.get(path)
+    return Version.of(found) if found and stat.S_ISDIR(found.st_mode) else None
+
+
+def _is_surely_unchanged(path: str, before: Survey, after: Survey) -> bool:
+    old, new = before.left_out.get(path), after.left_out.get(path)
+    if old is None or new is None or signature(old) != signature(new):
+        return False
+    if not stat.S_ISDIR(old.st_mode):
+        return True
+    if any(f"{folder}/".startswith(f"{path}/") for folder in before.unopened | after.unopened):
+        return False
+    return _signatures_below(path, before) == _signatures_below(path, after)
+
+
+def _signatures_below(folder: str, survey: Survey) -> dict[str, tuple[int, ...]]:
+    return {path: signature(found) for path, found in survey.left_out.items() if path.startswith(f"{folder}/")}
+
+
+# FOLDED: What a run destroyed among the files that are left out, and whether a tracked file may now be its only copy.
+
+_SAMPLED_FILES = 200
+_SAMPLE_BYTES = 16 << 10
+_SEARCHED_BYTES = 1 << 20
+
+
+def sample_left_out(tree: Path, snapshot: Snapshot) -> dict[str, bytes]:
+    """The beginnings of the shallowest files that are left out, by which to know a copy. They are never stored."""
+    paths = (path for path, found in snapshot.survey.left_out.items() if _has_content(found))
+    samples = {path: read_part(tree / path, 0, _SAMPLE_BYTES) for path in itertools.islice(paths, _SAMPLED_FILES)}
+    return {path: sample for path, sample in samples.items() if sample}
+
+
+class Losses:
+    def __init__(self, tree: Path, before: Snapshot, after: Snapshot, samples: dict[str, bytes], objects: Objects):
+        self._tree = tree
+        self._before = before
+        self._objects = objects
+        lost = list(_lost_paths(tree, before, after))
+        self._lost = set(lost)
+        self._lost_words = {
+            path: words
+            for path in lost
+            if path in samples and (words := _words(samples[path]) - _words(read_part(tree / path, 0, _SEARCHED_BYTES)))
+        }
+        self._removed = [path for path in lost if not os.path.lexists(tree / path)]
+        # Emptying a cache or a build folder is routine, so there a sample is enough to clear a file of plain text.
+        in_folders = {path for path in samples if path.rpartition("/")[0] in before.survey.left_out}
+        self._removed_unchecked = [path for path in self._removed if path not in in_folders]
+
+    def doubt(self, entry: ChangedPath) -> str:
+        """Why the file of this entry may hold what is lost, if it may."""
+        if not self._lost:
+            return ""
+        content = read_part(self._tree / entry.path, 0, _SEARCHED_BYTES)
+        if original := self._resembled_by(entry, content):
+            return f"it seems to hold the only copy of what was in {original}"
+        if entry.before:
+            return ""
+        without_suffix = entry.path.rpartition(".")[0]
+        candidates = [without_suffix] if without_suffix in self._lost else []
+        candidates += self._removed if b"\0" in content else self._removed_unchecked
+        return f"it may hold what was in {candidates[0]}, which no snapshot has" if candidates else ""
+
+    def _resembled_by(self, entry: ChangedPath, content: bytes) -> str | None:
+        """The lost file of whose words this file has gained at least half."""
+        if not self._lost_words:
+            return None
+        gained = _words(content)
+        if entry.before:
+            appended = read_part(
+                self._tree / entry.path, self._before.survey.files[entry.path].st_size, _SEARCHED_BYTES
+            )
+            gained = (gained | _words(appended)) - _words(self._objects.beginning(entry.before.blob, _SEARCHED_BYTES))
+        return next((path for path, words in self._lost_words.items() if 2 * len(words & gained) >= len(words)), None)
+
+
+def _lost_paths(tree: Path, before: Snapshot, after: Snapshot) -> Iterator[str]:
+    """What was left out, and is no longer anywhere in the tree as it was."""
+    surviving = {identity(found) for found in (*after.survey.files.values(), *after.survey.left_out.values())}
+    for path, found in before.survey.left_out.items():
+        if (_has_content(found) or path in before.survey.unopened) and identity(found) not in surviving:
+            with contextlib.suppress(OSError):
+                if (now := look_at(tree / path)) and identity(now) == identity(found):
+                    continue
+            yield path
+    if before.is_repository and not after.is_repository:
+        yield ".git"
+
+
+def _words(content: bytes) -> set[bytes]:
+    """Whole lines count as words too, for the sake of files that have hardly any."""
+    return {*re.findall(rb"\w{3,}", content), *content.splitlines()} - {b""}
+
+
+def _has_content(found: os.stat_result) -> bool:
+    return found.st_size > 0 and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode))
+
+
+# FOLDED: Whether the run made the content that it left at a path.
+#
+# That a path is new shows nothing: the run may have moved there what no snapshot holds. So an entry is doubted when
+# its file is older than the run and none that the first snapshot holds, or when it may hold what the run destroyed
+# among the files that are left out (`losses`).
+
+_MOVED_IN = "it existed before the run, under another name"
+
+
+class Provenance:
+    """Asked right after the second snapshot, while the files are as the run left them."""
+
+    def __init__(self, tree: Path, before: Snapshot, after: Snapshot, losses: Losses) -> None:
+        self._tree = tree
+        self._before = before
+        self._after = after
+        self._tracked_inodes = {found.st_ino: path for path, found in before.survey.files.items()}
+        self._folder_inodes = {found.st_ino for found in before.survey.folders.values()}
+        self._left_out_inodes = {found.st_ino for found in before.survey.left_out.values()}
+        self._held_blobs = set(before.blobs.values())
+        self._vacated = {blob: path for path, blob in before.blobs.items() if after.blobs.get(path) != blob}
+        self._losses = losses
+
+    def examine(self, entry: ChangedPath) -> ChangedPath:
+        """The entry with its `doubt` or its `source`."""
+        if entry.is_folder:
+            return self._examine_folder(entry)
+        if entry.after is None or entry.after.has_content_of(entry.before):
+            return entry
+        path, blob = entry.path, entry.after.blob
+        found = self._after.survey.files[path]
+        earlier_path = self._tracked_inodes.get(found.st_ino)
+        if earlier_path != path and self._is_older_than_the_run(path, found):
+            if earlier_path is None:
+                return entry._replace(doubt=_MOVED_IN)
+            if self._after.blobs.get(earlier_path) != self._before.blobs[earlier_path]:  # Else it is a hard link.
+                entry = entry._replace(source=earlier_path)
+        if not found.st_size:
+            return entry
+        if blob in self._held_blobs:
+            return entry._replace(source=entry.source or self._vacated.get(blob, ""))
+        return entry._replace(doubt=self._losses.doubt(entry))
+
+    def _examine_folder(self, entry: ChangedPath) -> ChangedPath:
+        """Even an empty one can matter: git knows a repository by them."""
+        path = entry.path.removesuffix("/")
+        found = self._after.survey.folders.get(path)
+        if entry.before or found is None or found.st_ino in self._folder_inodes:
+            return entry
+        return entry._replace(doubt=_MOVED_IN) if self._is_older_than_the_run(path, found) else entry
+
+    def _is_older_than_the_run(self, path: str, found: os.stat_result) -> bool:
+        if (born := birth_time(self._tree / path)) is not None:
+            return born < self._before.began
+        if found.st_ino in self._tracked_inodes or found.st_ino in self._left_out_inodes:
+            return True
+        rounding = 0 if found.st_mtime_ns % SECOND else 2 * SECOND  # FAT rounds down to an even second.
+        return found.st_mtime_ns + rounding < self._before.began
+
+
+# FOLDED: `run --track`: a snapshot before the run, one after it, and a remark on the difference.
 
 _BUSY_SECONDS = 0.1
 _CLOCK_LAG = SECOND // 50

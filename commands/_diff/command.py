@@ -1,30 +1,170 @@
 """From two references to their comparison."""
 
+from __future__ import annotations
+
 import itertools
 import shlex
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from ...catalog import STORE, Module, Option, Positional, Request, command
-from ...delivery import (
-    FoundFailure,
-    OmittedOutput,
-    Output,
-    Page,
-    Passage,
-    Record,
-    Store,
-    StoredStream,
-    StoreError,
-    find_failures,
-    to_bytes,
-    to_text,
-)
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
+from ..._base.text import escape_controls, to_bytes, to_text
+from ...catalog._functions import command
+from ...catalog._module import STORE, Module
+from ...catalog._parameters import Option, Positional
+from ...catalog._request import Request
+from ...delivery._analysis.cues import alarming_lines
+from ...delivery._analysis.failures import FoundFailure, find_failures
+from ...delivery._capture.capture import Capture
+from ...delivery._pages.notice import Remark
+from ...delivery._pages.page import Page, Passage
+from ...delivery._store.backend import StoreError
+from ...delivery._store.record import Record, StoredStream
+from ...delivery._stores import Store
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from ...delivery._values.output import OmittedOutput, Output
+from ...delivery._values.terminal import clean_terminal
 from .._references import resolve_reference
-from .comparison import ALIKE, UNPAIRED, LineBlock, blocks_of, compare, count_marked
-from .failures import failure_rows
-from .report import Shortlist, plan_comparison, rows_of
+from .comparison import ALIKE, LONGEST_LINE, UNPAIRED, LineBlock, blocks_of, compare, count_marked, loose_keys
+
+# FOLDED: Which failures are new, gone and unchanged between two runs. No I/O.
+
+_MOST_CAUSES = 20
+_MOST_NAMES = 3
+_NAME_WIDTH = 100
+_MESSAGE_WIDTH = 200
+
+
+def failure_rows(new: Sequence[FoundFailure], old: Sequence[FoundFailure]) -> list[str]:
+    """The counts, and then a row for each cause. A test that now fails in another way is both new and gone."""
+    if not new and not old:
+        return []
+    added, unchanged = _split_by(new, old)
+    gone, _ = _split_by(old, new)
+    counts = f"failures: {len(added)} new, {len(gone)} gone, {len(unchanged)} unchanged\n"
+    return [counts, *_rows("new", added), *_rows("gone", gone), *_rows("unchanged", unchanged)]
+
+
+def _split_by(
+    failures: Sequence[FoundFailure], others: Sequence[FoundFailure]
+) -> tuple[list[FoundFailure], list[FoundFailure]]:
+    """Those that have no partner among the others, and those that have one."""
+    partners = Counter(_identities(others))
+    alone: list[FoundFailure] = []
+    paired: list[FoundFailure] = []
+    for failure, identity in zip(failures, _identities(failures), strict=True):
+        partners[identity] -= 1
+        (paired if partners[identity] >= 0 else alone).append(failure)
+    return alone, paired
+
+
+def _identities(failures: Sequence[FoundFailure]) -> list[tuple[bytes, str]]:
+    """A test's title may hold the time that it took."""
+    names = loose_keys([to_bytes(failure.name.partition(" - ")[0]) for failure in failures])
+    return [(name, failure.cause) for name, failure in zip(names, failures, strict=True)]
+
+
+def _rows(state: str, failures: Sequence[FoundFailure]) -> Iterator[str]:
+    causes: dict[str, list[FoundFailure]] = defaultdict(list)
+    for failure in failures:
+        causes[failure.cause].append(failure)
+    for first, *others in list(causes.values())[:_MOST_CAUSES]:
+        names = dict.fromkeys(each.name[:_NAME_WIDTH] for each in (first, *others) if each.name not in first.message)
+        where = ", ".join(list(names)[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "")
+        count = f" ({len(others) + 1})" if others else ""
+        yield escape_controls(f"  {state}{count}: {where}{where and ': '}{first.message[:_MESSAGE_WIDTH]}") + "\n"
+    if len(causes) > _MOST_CAUSES:
+        yield f"  [... {len(causes) - _MOST_CAUSES} more causes are {state}]\n"
+
+
+# FOLDED: The rows of a comparison, and the plan for those that do not fit. No I/O.
+
+_WIDTH = 400
+_ROWS_AFTER_AN_ALARM = 6
+_REST_TOKENS = 10
+_FAILURES_SHARE = 0.5
+
+
+def rows_of(block: LineBlock, label: str, exact: bool, channel: Channel) -> list[str]:
+    """One for each line that has no partner, after the line filter. `label` goes before its number."""
+    if UNPAIRED not in block.marks:
+        return []
+    lines = block.lines()
+    text = to_text(b"\n".join(line[:LONGEST_LINE].removesuffix(b"\n") for line in lines))
+    shown = channel.filtered(text if exact else clean_terminal(text)).split("\n")
+    width = LONGEST_LINE if exact else _WIDTH
+    rows: list[str] = []
+    for number, line, text, mark in zip(itertools.count(block.first_line), lines, shown, block.marks):
+        if mark == UNPAIRED:
+            hidden = max(0, len(text) - width) + max(0, len(line) - 1 - LONGEST_LINE)
+            note = f"[... {hidden} more characters]" if hidden else ""
+            if exact and not line.endswith(b"\n"):
+                note += "[no newline]"
+            rows.append(f"{label}{number}: {escape_controls(text[:width])}{note}\n")
+    return rows
+
+
+class Shortlist:
+    """Of any number of rows, the few that a budget could show: alarming ones, their neighbours, then the last."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        most = budget.tokens // 3
+        self._alarms, self._neighbours, self._others = (deque[tuple[int, str]](maxlen=most) for _ in range(3))
+        self._count = 0
+        self._last_alarm: int | None = None
+
+    def extend(self, rows: Sequence[str]) -> None:
+        for row, is_alarming in zip(rows, alarming_lines("".join(rows)), strict=False):
+            index, self._count = self._count, self._count + 1
+            if is_alarming:
+                if self._others and self._others[-1][0] == index - 1:
+                    self._neighbours.append(self._others.pop())
+                self._alarms.append((index, row))
+                self._last_alarm = index
+            elif self._last_alarm is not None and index - self._last_alarm <= _ROWS_AFTER_AN_ALARM:
+                self._neighbours.append((index, row))
+            else:
+                self._others.append((index, row))
+
+    def within(self, room: float) -> str:
+        chosen: list[tuple[int, str]] = []
+        for index, row in itertools.chain(*map(reversed, (self._alarms, self._neighbours, self._others))):
+            if (room := room - self._budget.cost(row)) < 0:
+                break
+            chosen.append((index, row))
+        rest = f"[... {self._count - len(chosen)} more]\n" if len(chosen) < self._count else ""
+        return "".join(row for _, row in sorted(chosen)) + rest
+
+
+def plan_comparison(
+    lead: Sequence[str], added: Shortlist, gone: Shortlist, everything: Capture, budget: Budget
+) -> Output:
+    """The `lead`, the lines that look most like trouble, and the whole comparison under a reference."""
+    heading, *failures = lead
+    page, pointer = Page(budget), Remark("the whole comparison", "read {}", everything, label="more")
+    room = page.reserve(pointer)
+    page.remark(pointer)
+    if budget.cost(heading) > room - 2 * _REST_TOKENS:
+        counts = heading.split(": ")[1].split(";")[0].rstrip()
+        page.write(Passage(budget.prefix(counts, room - 1) + "\n"))
+        return page.output()
+    room -= budget.cost(heading) + 2 * _REST_TOKENS
+    failure_rows = _first_within(failures, room * _FAILURES_SHARE, budget)
+    room -= budget.cost(failure_rows)
+    gone_rows = gone.within(room / 4)
+    page.write(Passage(heading + failure_rows + added.within(room - budget.cost(gone_rows)) + gone_rows))
+    return page.output()
+
+
+def _first_within(rows: Sequence[str], room: float, budget: Budget) -> str:
+    count = sum(cost <= room - _REST_TOKENS for cost in itertools.accumulate(map(budget.cost, rows)))
+    return "".join(rows[:count]) + (f"  [... {len(rows) - count} more]\n" if 0 < count < len(rows) else "")
+
+
+# FOLDED: From two references to their comparison.
 
 MAX_BYTES = 64 << 20
 MAX_BYTES_FOR_FAILURES = 4 << 20

@@ -4,7 +4,9 @@ import codecs
 import re
 from typing import NamedTuple
 
-from ...delivery import Page, Passage, StoredStream, escape_controls, to_bytes, to_text
+from ..._base.text import escape_controls, to_bytes, to_text
+from ...delivery._pages.page import Page, Passage
+from ...delivery._store.record import StoredStream
 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
 _TABLE_SAMPLE_BYTES = 20_000
@@ -67,7 +69,7 @@ def repeated_header(page: Page, stream: StoredStream, start: int, numbered: bool
 
 
 def _header_of_the_row_at(stream: StoredStream, start: int) -> tuple[int, str] | None:
-    from ...delivery import header_above, table_header  # Not at the top: a first page would pay for them.
+    from ...delivery._analysis.tables import header_above, table_header
 
     beginning, end = to_text(stream.read(0, _TABLE_SAMPLE_BYTES)), start + _TABLE_SAMPLE_BYTES
     if not table_header(beginning):

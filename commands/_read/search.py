@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...delivery import Page, Passage, Pattern, StoredStream, escape_controls, to_bytes, to_text
-from ...scopes import Cancellation
+from ..._base.text import escape_controls, to_bytes, to_text
+from ...delivery._pages.page import Page, Passage
+from ...delivery._store.record import StoredStream
+from ...delivery._values.pattern import Pattern
+from ...scopes._cancellation import Cancellation
 from .pages import Extent, surroundings
 
 _LONGEST_CARRY = 1 << 20

@@ -3,35 +3,81 @@
 import contextlib
 import os
 import re
+import select
 import shlex
+import tempfile
 from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from ...catalog import EXCERPTER, RUNTIME, STORE, Module, Needs, Option, Positional, Request, command_group
-from ...delivery import (
-    BadReference,
-    Excerpter,
-    Output,
-    Page,
-    Pattern,
-    Record,
-    Remark,
-    Store,
-    Style,
-    escape_controls,
-    to_text,
-)
-from ...scopes import CloseReason, OffcutError, RuntimeAdapter, SpawnSpec, TmuxBackend, Unsupported, UsageError
-from .._program import GIVE_EITHER, Argv, ShellText, command_line
+from ..._base.errors import OffcutError, Unsupported, UsageError
+from ..._base.text import escape_controls, to_text
+from ...catalog._functions import command_group
+from ...catalog._module import EXCERPTER, RUNTIME, STORE, Module, Needs
+from ...catalog._parameters import Option, Positional
+from ...catalog._request import Request
+from ...delivery._pages.notice import Remark
+from ...delivery._pages.page import Page
+from ...delivery._store.record import Record
+from ...delivery._stores import Store
+from ...delivery._values.output import BadReference, Output
+from ...delivery._values.pattern import Pattern
+from ...delivery._views.style import Excerpter, Style
+from ...scopes._runtimes.adapter import RuntimeAdapter
+from ...scopes._sessions.tmux import TmuxBackend
+from ...scopes._sessions.types import CloseReason, SpawnSpec
+from .._options import GIVE_EITHER, Argv, ShellText, command_line
 from .._references import LAST, in_this_project
 from .._session_registry import BACKENDS, Session, describe, locked, named, sessions
-from .attaching import converse
 from .display import current_screen, filtered_after, having_seen, text_since, without_an_unfinished_word
-from .keyboard import strokes_for, type_into
-from .starting import start_session
-from .typed import Typed, forget_typed
+from .keyboard import Typed, forget_typed, strokes_for, type_into
 from .waiting import DEFAULT_SECONDS, await_event
+
+# FOLDED: Letting a person at a terminal watch a session and type into it.
+
+_CATCH_UP_BYTES = 1 << 16
+
+
+def converse(store: Store, session: Session, request: Request) -> None:
+    """Show output on the terminal and pass on typed lines, until Ctrl-D or the session's end."""
+    terminal, shown = request.stdin.fileno(), 0
+    with open(os.ttyname(terminal), "wb", buffering=0) as screen:
+        while not request.cancellation.should_stop() and session.probe().state == "running":
+            record = store.open(request.scope, session.reference)
+            if (size := record.size) > shown:
+                screen.write(record.read(max(shown, size - _CATCH_UP_BYTES), size))
+                shown = size
+            if select.select([terminal], [], [], 0.05)[0]:
+                if not (typed := os.read(terminal, 4096)):
+                    return
+                type_into(session, strokes_for(to_text(typed), (), session, record), shown)
+
+
+# FOLDED: Starting a session whose output goes to the store.
+
+
+def start_session(store: Store, request: Request, backend: str, spec: SpawnSpec, label: str) -> Session:
+    scope, secrets = request.scope, request.channel.secrets
+    root = store.folder(scope, "sessions")
+    with contextlib.ExitStack() as held:
+        fifo = os.path.join(held.enter_context(tempfile.TemporaryDirectory(dir=root)), "output")
+        os.mkfifo(fifo, 0o600)
+        reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+        # Without a writer, the reader would see its end before the keeper comes.
+        held.callback(os.close, os.open(fifo, os.O_WRONLY))
+        os.set_blocking(reader, True)
+        reference = store.follow(scope, {reader: "stdout"}, command=f"(session) {label}", cwd=spec.cwd, secrets=secrets)
+        try:
+            ref = BACKENDS[backend](root).spawn(spec._replace(output=fifo))
+        except Exception:
+            store.forget(scope, reference)
+            raise
+    session = Session(reference, spec.name, scope.name, ref, has_terminal=spec.pty)
+    session.save()
+    return session
+
+
+# FOLDED: The verbs of `session`.
 
 _STDIN_BYTES = (1 << 20) + 1
 _RAW_BYTES = 1 << 20

@@ -10,8 +10,13 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from ...delivery import Channel, Pattern, Record, Rendering, clean_terminal, escape_controls, to_text
-from ...scopes import Screen
+from ..._base.text import escape_controls, to_text
+from ...delivery._analysis.rendering import Rendering
+from ...delivery._store.record import Record
+from ...delivery._values.channel import Channel
+from ...delivery._values.pattern import Pattern
+from ...delivery._values.terminal import clean_terminal
+from ...scopes._screen.screen import Screen
 from .._session_registry import Session
 from .._unfinished import LONGEST_WORD, unfinished_word
 

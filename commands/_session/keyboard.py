@@ -1,15 +1,123 @@
 """Typing into a session as a person would."""
 
+import contextlib
 import re
+import string
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from ...delivery import Record
-from ...scopes import OffcutError
+import orjson
+
+from ..._base.errors import OffcutError, UsageError
+from ..._base.files import replacing
+from ...delivery._store.record import Record
 from .._session_registry import Session, locked
 from .display import has_application_keys
-from .keys import ENTER, key_code, key_for_a_pipe
-from .typed import Typed, note_typed
+
+# FOLDED: What the keys of a keyboard send, as xterm has it.
+
+ENTER = "\r"
+
+_TEXT_KEYS = {"enter": "\n", "tab": "\t", "space": " "}
+_CURSOR_KEYS = {"up": "A", "down": "B", "right": "C", "left": "D", "home": "H", "end": "F"}
+_FUNCTION_KEYS = ["OP", "OQ", "OR", "OS", *(f"[{number}~" for number in (15, 17, 18, 19, 20, 21, 23, 24))]
+_OTHER_KEYS = {
+    "enter": ENTER,
+    "escape": "\x1b",
+    "esc": "\x1b",
+    "ctrl-\\": "\x1c",
+    "backspace": "\x7f",
+    "delete": "\x1b[3~",
+    "page-up": "\x1b[5~",
+    "page-down": "\x1b[6~",
+    "shift-tab": "\x1b[Z",
+    **{f"ctrl-{letter}": chr(code) for code, letter in enumerate(string.ascii_lowercase, 1)},
+    **{f"f{number}": f"\x1b{code}" for number, code in enumerate(_FUNCTION_KEYS, 1)},
+}
+_LISTED = (
+    "enter, tab, shift-tab, space, escape, backspace, delete, up, down, left, right, home, end, page-up, page-down, "
+    "f1 to f12, ctrl-a to ctrl-z, and ctrl-\\"
+)
+
+
+def key_code(name: str, has_application_keys: bool) -> str:
+    """What that key sends to a terminal. A full-screen program asks for other codes for the cursor keys."""
+    key = name.lower()
+    if key in _CURSOR_KEYS:
+        return f"\x1b{'O' if has_application_keys else '['}{_CURSOR_KEYS[key]}"
+    if code := _OTHER_KEYS.get(key, _TEXT_KEYS.get(key)):
+        return code
+    raise UsageError(f"session send: there is no key {name[:40]!r}; there are {_LISTED}")
+
+
+def key_for_a_pipe(name: str) -> str:
+    """Without a terminal, a key is no more than its character: ctrl-c would interrupt nothing."""
+    key_code(name, has_application_keys=False)
+    if name.lower() not in _TEXT_KEYS:
+        raise UsageError(f"session send: {name} needs a terminal; start the session without --no-pty, or stop it")
+    return _TEXT_KEYS[name.lower()]
+
+
+# FOLDED: What a later call may know of what was typed into a session.
+#
+# It may be a password, and even a checksum would give a short one away. So the session's folder says only when each of
+# the latest lines was typed. Their texts are in the keeper's memory, and go with it.
+
+_FILE = "typed-at.json"
+_MOST_LINES = 50
+_LONGEST_LINE = 1 << 16
+"""No longer echo is looked for."""
+
+
+class Typed(NamedTuple):
+    number: int
+    """Counts the lines that were typed into the session."""
+    offset: int
+    """How much output the session had by then."""
+    text: str | None
+    """It is empty if only the program knows the line, as after tab or up, and `None` once the keeper has ended."""
+
+    @property
+    def length(self) -> int:
+        return len(self.text or "")
+
+    def is_at(self, line: str, column: int) -> bool:
+        return column >= 0 and line.startswith(self.text or "", column)
+
+
+def typed_into(session: Session, after: int) -> list[Typed]:
+    """The lines whose numbers are higher than `after`."""
+    later = [(number, offset) for number, offset in _moments(session) if number > after]
+    texts = session.backend.recall(session.ref) if later else {}
+    return [Typed(number, offset, texts.get(str(number))) for number, offset in later]
+
+
+def note_typed(session: Session, text: str, offset: int, *, is_edited: bool) -> list[Typed]:
+    """`is_edited` says that keys or earlier calls, and not `text` alone, have made the line that Enter ends."""
+    lines = [line if len(line) <= _LONGEST_LINE else "" for line in map(str.strip, re.split(r"[\r\n]", text)) if line]
+    lines = [*lines[:-1], ""] if is_edited else lines
+    moments = _moments(session)
+    first = moments[-1][0] + 1 if moments else 0
+    typed = [Typed(number, offset, line) for number, line in enumerate(lines, first)][-_MOST_LINES:]
+    session.backend.remember(session.ref, {str(each.number): each.text or "" for each in typed})
+    with replacing(session.folder / _FILE) as file:
+        file.write(orjson.dumps([*moments, *((each.number, offset) for each in typed)][-_MOST_LINES:]))
+    return typed
+
+
+def forget_typed(session: Session) -> None:
+    (session.folder / _FILE).unlink(missing_ok=True)
+
+
+def _moments(session: Session) -> list[tuple[int, int]]:
+    """The number and the offset of each line."""
+    with contextlib.suppress(FileNotFoundError):
+        return orjson.loads((session.folder / _FILE).read_bytes())
+    return []
+
+
+# FOLDED: Typing into a session as a person would.
 
 _PAUSE_SECONDS = 0.03
 """Many programs take what arrives in one read for a paste, or for one key with Alt."""

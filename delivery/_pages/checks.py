@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...scopes import OffcutError
-from .._budget import MAX_TOKENS, MIN_TOKENS, Budget
-from .._output import (
+from ..._base.errors import OffcutError
+from ..._base.text import escape_unsendable
+from .._values.budget import MAX_TOKENS, MIN_TOKENS, Budget
+from .._values.output import (
+    MAX_SLOTS,
     OmittedOutput,
     Output,
     PendingDelivery,
@@ -14,9 +16,8 @@ from .._output import (
     RecoveryFailure,
     RecoveryOutput,
     StreamedOutput,
+    slot_reference,
 )
-from .._references import MAX_SLOTS, slot_reference
-from .._text import escape_unsendable
 
 
 class BrokenPlan(OffcutError):

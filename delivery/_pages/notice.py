@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, final
 
-from .._budget import Budget
-from .._channel import Channel
-from .._output import OmittedOutput, Ranges, StreamedOutput
-from .._text import escape_controls
+from ..._base.text import escape_controls
+from .._values.budget import Budget
+from .._values.channel import Channel
+from .._values.output import OmittedOutput, Ranges, StreamedOutput
 
 _USUAL_PROGRAM = "offcut"
 _LEAST_BODY_SHARE = 0.4

@@ -15,18 +15,19 @@ The rules:
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from .._budget import Budget
-from .._excerpt.scanner import Sample
-from .._output import OmittedOutput, Output, Ranges, StreamedOutput
-from .._text import STREAMS, plural, to_text
+from ..._base.text import STREAMS, plural, to_text
+from .._analysis.scanner import Sample
+from .._values.budget import Budget
+from .._values.output import OmittedOutput, Output, Ranges, StreamedOutput
+from .._views.compose import compose
+from .._views.sheet import Excerpt
 from .._views.style import Style
 from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks, literal
-from .plan import PagePlan, with_pointers
+from .page import Page, PagePlan, Passage, with_pointers
 
-if TYPE_CHECKING:
-    from .._excerpt.excerpt import Excerpt
+# FOLDED: From a finished capture and a budget to what the reader gets.
 
 
 class Captured(NamedTuple):
@@ -101,8 +102,8 @@ def omission_remark(omitted: OmittedOutput) -> Remark:
 def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     """The lines that matter most, and a notice that leads to the rest."""
     # Not at the top: output that fits would pay for the views.
-    from .._excerpt.excerpt import Excerpt
     from .._views.compose import compose
+    from .._views.sheet import Excerpt
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
         stdout, stderr = map(_on_a_new_line, (excerpt.stdout, excerpt.stderr), captured.samples)
@@ -171,3 +172,42 @@ def _page(
     ending = describe_ending(captured.exit_code, captured.failure_class)
     exit_code = captured.exit_code or 0
     return PagePlan(budget, wording, (stdout,), stderr, tuple(remarks), ending, exit_code, captured.failure_class)
+
+
+# FOLDED: An excerpt as one part of a page that a command lays out itself.
+
+_CLAUSES_SHARE = 0.1
+
+
+def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: float, style: Style) -> None:
+    """Write an excerpt of `sample`, and a marker with the command for more, which together cost at most `room`."""
+    budget, numbering = page.budget, " -n" if style.numbered else ""
+    lines = sample.lines - sample.stretches[0].line + 1 if sample.stretches else 0
+    bare = Remark(f"{plural(lines, 'line')} omitted", f"read {{}}{numbering}", payload)
+    sheet = compose(
+        {"stdout": sample}, budget, room * (1 - _CLAUSES_SHARE) - page.cost_of_marker(bare), style, None, ""
+    )
+
+    def parts_of(excerpt: Excerpt) -> list[str | Remark]:
+        runs = excerpt.shown[0]
+        count = sum(last - first + 1 for first, last in runs)
+        shown = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown"
+        text, flags = "; ".join([*excerpt.clauses, shown, "more"]), literal(excerpt.read_flags)
+        closing = Remark(text, f"read {{}}{flags}{numbering}", payload, shown=(runs, ()))
+        return [*with_pointers(excerpt, payload), closing]
+
+    def spare_room(excerpt: Excerpt) -> float:
+        costs = (
+            budget.cost(part) if isinstance(part, str) else page.cost_of_marker(part) for part in parts_of(excerpt)
+        )
+        return room - sum(costs) - len(excerpt.shown[0]) * budget.channel.range_tokens
+
+    sheet.shrink(spare_room)
+    if sheet.is_empty:
+        sheet.show_a_beginning(spare_room)
+    parts = parts_of(sheet.render()) if sheet.shrink(spare_room) else [bare]
+    for part in parts:
+        if isinstance(part, str):
+            page.write(Passage(part))
+        else:
+            page.point(part)

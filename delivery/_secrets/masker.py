@@ -18,17 +18,102 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, final
 
-from .._known_secrets import Spelling
-from .environment import known_secrets, listed_secrets, spellings_in
-from .found import Secret, looks_random
-from .logins import login_secrets, url_passwords
-from .markers import MARKER, OPENING, TAG_DIGITS
-from .private_keys import private_keys
-from .signs import HIDING
-from .tokens import well_known_tokens
+from .._values.filter import Spelling
+from .shapes import login_secrets, private_keys, url_passwords, well_known_tokens
+from .signs import HIDING, MARKER, OPENING, SHORTEST, TAG_DIGITS, has_a_telling_part, spellings_of
+from .values import (
+    CREDENTIAL,
+    Secret,
+    is_a_place,
+    is_a_stand_in,
+    is_an_expression,
+    is_secret_literal,
+    looks_random,
+    secrecy_of,
+)
 
 if TYPE_CHECKING:
-    from .._pattern import Pattern
+    from .._values.pattern import Pattern
+
+
+# FOLDED: The values of secret-named environment variables, also where a program has encoded them.
+
+_EVERYDAY_WORDS = {
+    "password",
+    "postgres",
+    "secret",
+    "example",
+    "default",
+    "disabled",
+    "enabled",
+    "testing",
+    "development",
+    "localhost",
+    "ollama",
+}
+_SURELY_GENERATED = 20
+_BASE64 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/"
+_EDGE_CHARACTERS = 3
+"""At each end of a base64 spelling, so many depend on the bytes beside the secret as well."""
+_LISTED = r"""(?:^|(?<=[\s:+"'-])|(?<=\\n))([A-Z][A-Z0-9_]{2,80})=(?:\\?["'])?([^\s"'\\]{12,}+)"""
+_LONG_WORD = r"[\w+/.~-]{12,}+=*"
+_OF_A_SESSION = r"SESSION|[CX]SRF|JWT_?TOKEN|BEARER|ID_TOKEN"
+
+
+def spellings_in(env: Mapping[str, str]) -> Iterator[Spelling]:
+    for name, value in sorted(env.items()):
+        values = [value[start:end] for start, end, _ in url_passwords(value, only_certain=True)]
+        if has_a_telling_part(name) and _is_secret(name, value.strip()):
+            values.append(value.strip())
+        for each in values:
+            # `AIRFLOW_PASSWORD=airflow` must not hide that word in every path.
+            if each.lower() not in (*_EVERYDAY_WORDS, *name.lower().split("_")):
+                yield from (Spelling(re.sub(r"[^A-Za-z0-9_]", "_", name), *found) for found in spellings_of(each))
+
+
+def known_secrets(text: str, spellings: Iterable[Spelling]) -> Iterator[Secret]:
+    for spelling in spellings:
+        start = -1
+        while (start := text.find(spelling.text, start + 1)) >= 0:
+            end = start + len(spelling.text)
+            bounds = _with_its_edges(text, start, end) if spelling.is_base64 else (start, end)
+            yield *bounds, f"env-{spelling.variable}"
+
+
+def listed_secrets(text: str) -> Iterator[Secret]:
+    """Variables that another process has, as `env`, `.env` and Docker list them, and their values elsewhere in `text`.
+
+    Only a random value is certain.
+    """
+    values: set[str] = set()
+    for match in re.finditer(_LISTED, text) if "=" in text else ():
+        name, value = match[1], match[2].rstrip(",;")
+        secrecy = secrecy_of(name) if has_a_telling_part(name) else ""
+        is_lasting = not re.search(_OF_A_SESSION, name) and not value.startswith("eyJ")
+        is_literal = secrecy and is_secret_literal(value, secrecy) and not is_an_expression(value)
+        if is_literal and is_lasting and looks_random(value):
+            values.add(value)
+            yield match.start(2), match.start(2) + len(value), CREDENTIAL
+    if values:
+        yield from ((*word.span(), CREDENTIAL) for word in re.finditer(_LONG_WORD, text) if word[0] in values)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if len(value) < SHORTEST or not (secrecy := secrecy_of(name)):
+        return False
+    if value.isalnum() and len(value) >= _SURELY_GENERATED:  # Most are, which spares every call compiling patterns.
+        return True
+    if secrecy == "key" and not name.upper().endswith(("KEY", "AUTH")):
+        return is_secret_literal(value, secrecy)
+    return not is_a_place(value) and not (is_a_stand_in(value) and value[0] not in "{[(<$%")
+
+
+def _with_its_edges(text: str, start: int, end: int) -> tuple[int, int]:
+    before, after = text[max(0, start - _EDGE_CHARACTERS) : start], text[end : end + _EDGE_CHARACTERS + 2]
+    return start - len(before) + len(before.rstrip(_BASE64)), end + len(after) - len(after.lstrip(_BASE64 + "="))
+
+
+# FOLDED: The line filter that hides secrets. The rules:
 
 _COLOUR = r"(?:\x1b|\\{1,4}(?:u001[Bb]|x1[Bb]|033))\[[0-9;]*[mK]"
 """Also as JSON and `repr` spell it."""
@@ -109,8 +194,7 @@ class SecretMasker:
         yield from url_passwords(text, only_certain)
         yield from listed_secrets(text)
         if not only_certain:
-            from .assignments import assigned_secrets  # Not at the top: the default settings would pay for these.
-            from .columns import column_secrets
+            from .assignments import assigned_secrets, column_secrets
 
             lowered = text.replace("\u0130", "I").lower()  # That one would become two.
             yield from login_secrets(text)
@@ -187,6 +271,6 @@ def _first_word(pattern: str) -> str:
 
 @functools.cache
 def _compiled(pattern: str) -> Pattern:
-    from .._pattern import Pattern
+    from .._values.pattern import Pattern
 
     return Pattern(pattern)

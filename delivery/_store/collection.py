@@ -3,11 +3,12 @@
 import contextlib
 from typing import NamedTuple
 
-from ...scopes import Retained, RootFolder
-from .._references import BadReference
-from .limits import DAY, Collected, Limits
+from ...scopes._retained import Retained
+from .._values.output import BadReference
+from .backend import CACHE, Drawer, RecordFolder, Shelf
 from .manifest import MANIFEST, checked_fields
-from .shelf import CACHE, Drawer, RecordFolder, Shelf
+from .root_folder import RootFolder
+from .roots import DAY, Collected, Limits
 
 # Going below the limit buys the runs that follow from scanning the root again.
 _REFILL_SHARE = 0.9

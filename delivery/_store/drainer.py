@@ -10,15 +10,16 @@ import threading
 
 import orjson
 
-from ...scopes import BackgroundPipes, Retained, Stream
-from .._known_secrets import Spelling
-from .._references import new_record_name
+from ..._base.text import Stream
+from ...scopes._process.detached import BackgroundPipes
+from ...scopes._retained import Retained
+from .._values.filter import Spelling
+from .._values.output import new_record_name
+from .backend import StoreError
 from .files import FileDraft, FileShelf
-from .limits import Limits
 from .manifest import Origin, Slot
-from .open_record import OpenRecord, open_record
-from .roots import Roots
-from .shelf import StoreError
+from .roots import Limits, Roots
+from .writer import OpenRecord, open_record
 
 
 def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int, Stream], then: list[str]) -> str:

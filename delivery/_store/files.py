@@ -8,10 +8,11 @@ import os
 from collections.abc import Generator, Iterator
 from typing import Self
 
-from ...scopes import RootFolder, replacing
-from .._references import is_record_name
-from .limits import DAY
-from .shelf import LooseFile
+from ..._base.files import replacing
+from .._values.output import is_record_name
+from .backend import LooseFile
+from .root_folder import RootFolder
+from .roots import DAY
 
 _USAGE_UNIT = 1024
 _NOTE_SECONDS = 90 * DAY

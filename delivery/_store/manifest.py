@@ -7,11 +7,9 @@ from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 
 import orjson
 
-from ...scopes import Stream
-from .._known_secrets import KnownSecrets
-from .._output import PayloadKind
-from .._references import BadReference
-from .._text import STREAMS, escape_unsendable
+from ..._base.text import STREAMS, Stream, escape_unsendable
+from .._values.filter import KnownSecrets
+from .._values.output import BadReference, PayloadKind
 
 FORMAT = 1
 MANIFEST = "manifest.json"

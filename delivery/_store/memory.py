@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Self
 
-from .shelf import LooseFile
+from .backend import LooseFile
 
 _MAX_NOTES = 10_000
 

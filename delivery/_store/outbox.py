@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
-from ...scopes import RootFolder
-from .shelf import RecordFolder, Shelf
+from .backend import RecordFolder, Shelf
+from .root_folder import RootFolder
 
 
 class Task(NamedTuple):

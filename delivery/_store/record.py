@@ -2,20 +2,246 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
+import itertools
+import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from typing import Literal, final
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, final
 
-from ...scopes import Stream
-from .._known_secrets import Spelling
-from .._references import BadReference, slot_reference
-from .._text import count_lines, count_newlines
+import orjson
+
+from ..._base.text import Stream, count_lines, count_newlines, to_bytes, to_text
+from .._values.filter import Spelling
+from .._values.output import BadReference, PayloadKind, slot_reference
+from .backend import RecordFiles, StoreError
 from .manifest import ANSWER, BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged, load_answer
-from .secret_places import places_file, spellings_at
-from .shelf import RecordFiles, StoreError
-from .stream import Block, StoredStream
+
+# FOLDED: Where the values of secret variables lie in a slot, so that a reader who lacks the variables can mask them too.
+#
+# The rules:
+#
+# 1. Only places are kept. A reader takes each value from the output itself, and so learns none that was not printed.
+# 2. One place is enough for each spelling. Each piece has one of its own, since the size limit may drop any piece.
+# 3. A place is written before the bytes that end there, since a record can be read while it grows.
+
+_UNSEEN = rb"(?:\x1b\[[0-9;]*[mK]|\x00)"
+"""`grep --color` puts codes inside a value, and UTF-16 NULs."""
+_BYTES_OF_CODES = b"\x1b[0123456789;mK\0"
+_ROOM_FOR_CODES = 256
+
+
+def places_file(slot: int) -> str:
+    return f"{slot}.secrets"
+
+
+class SecretPlace(NamedTuple):
+    stream: Stream
+    offset: int
+    size: int
+    number: int
+    """Equal for the places of one spelling."""
+    variable: str
+    is_base64: bool
+
+    def line(self) -> bytes:
+        return orjson.dumps(tuple(self), option=orjson.OPT_APPEND_NEWLINE)
+
+
+class PlaceFinder:
+    """Is shown the bytes of one stream in order."""
+
+    def __init__(self, stream: Stream, spellings: Sequence[Spelling]) -> None:
+        self._stream: Stream = stream
+        self._spellings = [(spelling, to_bytes(spelling.text)) for spelling in spellings]
+        self._reach = 2 * max((len(value) for _, value in self._spellings), default=0) + _ROOM_FOR_CODES
+        self._earlier = b""
+        self._piece_offset = 0
+        self._found_in_piece: set[int] = set()
+
+    def start_piece(self, offset: int) -> None:
+        self._piece_offset, self._found_in_piece = offset, set()
+
+    def places_in(self, data: bytes, offset: int) -> Iterator[SecretPlace]:
+        """Those that end in `data`, which begins at `offset`."""
+        if not self._spellings:
+            return
+        window, known = self._earlier + data, len(self._earlier)
+        self._earlier, has_codes = window[-self._reach :], b"\x1b" in window or b"\0" in window
+        # A search that skips codes is slow. It can find only what is still there once all their bytes are deleted.
+        reduced = window.translate(None, _BYTES_OF_CODES) if has_codes else b""
+        for number, (spelling, value) in enumerate(self._spellings):
+            if number in self._found_in_piece:
+                continue
+            may_have_codes = has_codes and not spelling.is_base64
+            if may_have_codes and value.translate(None, _BYTES_OF_CODES) not in reduced:
+                continue
+            for start, end in _occurrences(value, window, may_have_codes):
+                if end <= known:
+                    continue
+                start, end = offset - known + start, offset - known + end
+                yield SecretPlace(self._stream, start, end - start, number, spelling.variable, spelling.is_base64)
+                if start >= self._piece_offset:
+                    self._found_in_piece.add(number)
+                    break
+
+
+def spellings_at(places: bytes, read: Callable[[Stream, int, int], bytes]) -> list[Spelling]:
+    """`places` is the content of a slot's file of places, and `read` gives what is kept of a range of a stream."""
+    found: dict[int, Spelling] = {}
+    for line in places.splitlines():
+        with contextlib.suppress(orjson.JSONDecodeError):  # Its writer is in the middle of this line.
+            place = SecretPlace(*orjson.loads(line))
+            if place.number in found:
+                continue
+            if len(value := read(place.stream, place.offset, place.offset + place.size)) == place.size:
+                found[place.number] = Spelling(place.variable, to_text(re.sub(_UNSEEN, b"", value)), place.is_base64)
+    return list(found.values())
+
+
+def _occurrences(value: bytes, window: bytes, may_have_codes: bool) -> Iterator[tuple[int, int]]:
+    if may_have_codes:
+        pattern = (_UNSEEN + b"*").join(re.escape(bytes([byte])) for byte in value)
+        yield from (match.span() for match in re.finditer(pattern, window))
+        return
+    start = -1
+    while (start := window.find(value, start + 1)) >= 0:
+        yield start, start + len(value)
+
+
+# FOLDED: Reading a stored stream by byte or by line, without reading more of it than that takes.
+
+_FIRST_BYTES = 2000
+
+
+class Block(NamedTuple):
+    offset: int
+    size: int
+    newlines_before: int
+    newlines: int
+    load: Callable[[], bytes]
+
+
+@final
+class Chunk(NamedTuple):
+    """A stretch of a stored stream."""
+
+    offset: int
+    line: int
+    """The number of the line in which it begins."""
+    data: bytes
+
+
+@final
+class StoredStream:
+    """The stdout or stderr of a `Record`, to be read by byte or by line.
+
+    Offsets and line numbers are those of the original, also where bytes were lost to a limit.
+    """
+
+    def __init__(
+        self,
+        blocks: Sequence[Block],
+        size: int,
+        lines: int,
+        kind: PayloadKind = "",
+        first_line: int = 1,
+        opening: bytes = b"",
+    ) -> None:
+        self.size = size
+        """Its length in bytes, those that were lost included."""
+        self.kind: PayloadKind = kind
+        self.first_line = first_line
+        self.last_line = first_line + lines - 1
+        self.lost = size - sum(block.size for block in blocks)
+        """How many bytes the size limit has dropped from its middle."""
+        self._blocks = blocks
+        self._opening = opening
+        self._cached: tuple[Block, bytes, list[int]] | None = None
+
+    @staticmethod
+    def of(data: bytes, kind: PayloadKind = "", first_line: int = 1) -> StoredStream:
+        """Make a stream of bytes that are in memory."""
+        blocks: list[Block] = []
+        newlines = 0
+        for start in range(0, len(data), BLOCK_BYTES):
+            part = data[start : start + BLOCK_BYTES]
+            blocks.append(Block(start, len(part), newlines, count_newlines(part), lambda part=part: part))
+            newlines += blocks[-1].newlines
+        return StoredStream(blocks, len(data), count_lines(newlines, data[-1:]), kind, first_line)
+
+    @functools.cached_property
+    def first_lines(self) -> bytes:
+        """The whole lines among its first 2,000 bytes."""
+        beginning = self.read(0, _FIRST_BYTES)
+        return beginning[: beginning.rfind(b"\n") + 1]
+
+    def chunks(self, start: int = 0, end: int | None = None) -> Iterator[Chunk]:
+        """The bytes that are kept of this range. Raises `BadReference` rather than give a wrong one."""
+        end = self.size if end is None else end
+        for block in self._blocks[self._block_after(start) :]:
+            if block.offset >= end:
+                return
+            data, skip = self._load(block), max(0, start - block.offset)
+            line = self.first_line + block.newlines_before + data.count(b"\n", 0, skip)
+            yield Chunk(block.offset + skip, line, data[skip : end - block.offset])
+
+    def read(self, start: int = 0, end: int | None = None) -> bytes:
+        """The bytes that are kept of this range, joined."""
+        if end is not None and 0 <= start <= end <= len(self._opening):
+            return self._opening[start:end]
+        return b"".join(chunk.data for chunk in self.chunks(start, end))
+
+    def kept_from(self, offset: int) -> tuple[int, int]:
+        """The first unbroken range of kept bytes at or after `offset`."""
+        blocks = self._blocks[self._block_after(offset) :]
+        if not blocks:
+            return self.size, self.size
+        end = blocks[0].offset
+        for block in blocks:
+            if block.offset != end:
+                break
+            end += block.size
+        return max(offset, blocks[0].offset), end
+
+    def line_start(self, number: int) -> int:
+        """Where a line begins; `size` past the last. For a lost line, an offset within the lost bytes."""
+        newlines = number - self.first_line
+        if newlines <= 0:
+            return 0
+        if number > self.last_line:
+            return self.size
+        index = bisect.bisect_left(self._blocks, newlines, key=lambda block: block.newlines_before + block.newlines)
+        if index == len(self._blocks):
+            return self.size
+        block = self._blocks[index]
+        if newlines <= block.newlines_before:
+            return block.offset - 1
+        return block.offset + self._line_ends(block)[newlines - block.newlines_before - 1]
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line that holds the first kept byte from `offset` on."""
+        return next((chunk.line for chunk in self.chunks(offset)), self.last_line + 1)
+
+    def _block_after(self, offset: int) -> int:
+        return bisect.bisect_right(self._blocks, offset, key=lambda block: block.offset + block.size)
+
+    def _load(self, block: Block) -> bytes:
+        if not self._cached or self._cached[0] is not block:
+            self._cached = block, block.load(), []
+        return self._cached[1]
+
+    def _line_ends(self, block: Block) -> list[int]:
+        data = self._load(block)
+        ends = self._cached[2] if self._cached else []
+        if not ends:
+            ends.extend(itertools.accumulate(len(line) + 1 for line in data.split(b"\n")))
+        return ends
+
+
+# FOLDED: A slot of a record, as a reader sees it.
 
 _NO_STREAM = StreamEntry("", 0, 0, [])
 _UNSEALED = Slot(_NO_STREAM, _NO_STREAM, None, "", 0, 0, "")

@@ -7,14 +7,16 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...scopes import Logbook, Retained, Stream, sync
-from .._references import BadReference, parse_reference
+from ..._base.files import sync
+from ..._base.text import Stream
+from ...scopes._retained import Retained
+from .._values.output import BadReference, parse_reference
+from .backend import RecordFolder, Shelf, StoreError
 from .files import FileShelf
-from .limits import Collected, Limits
+from .logbook import Logbook
 from .manifest import ANSWER, MANIFEST, Manifest, damaged, dump_answer, load_manifest
 from .record import Record
-from .roots import Roots, gone
-from .shelf import RecordFolder, Shelf, StoreError
+from .roots import Collected, Limits, Roots, gone
 
 
 class Records:

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import weakref
 import zlib
 from collections.abc import Callable, Sequence
 
-from ...scopes import Stream
-from .._known_secrets import Spelling
-from .._output import PayloadKind
-from .._text import STREAMS, count_lines, count_newlines
-from .manifest import BLOCK_BYTES, Piece, StreamEntry
-from .secret_places import PlaceFinder, places_file
-from .shelf import RecordDraft
+from ..._base.text import STREAMS, Stream, count_lines, count_newlines
+from ...scopes._retained import Retained
+from .._values.filter import Spelling
+from .._values.output import PayloadKind, new_record_name
+from .backend import RecordDraft, Shelf, StoreError
+from .collection import make_room
+from .manifest import BLOCK_BYTES, MANIFEST, Manifest, Origin, Piece, Slot, StreamEntry, dump_manifest
+from .outbox import Outbox, Task, mark_of
+from .record import PlaceFinder, places_file
+from .roots import Roots
+
+# FOLDED: Writing streams into a record, within its limit.
 
 _PIECES_IN_LIMIT = 16
 _MIN_LIMIT = 4096
@@ -123,3 +131,147 @@ class SlotWriter:
                 draft.take(self.draft, piece.file(self.slot, stream), piece.file(slot, stream))
         if any(writer.has_secrets for writer in self.streams.values()):
             draft.take(self.draft, places_file(self.slot), places_file(slot))
+
+
+# FOLDED: A record that is being written.
+
+
+def open_record(roots: Roots, name: str, scope: Retained, origin: Origin) -> OpenRecord:
+    """Begin a record on the first shelf that lets us. Raises the last one's `OSError`."""
+    for shelf in roots.shelves[:-1]:
+        try:
+            return OpenRecord(roots, shelf, name, scope.name, origin)
+        except OSError:
+            continue
+    return OpenRecord(roots, roots.shelves[-1], name, scope.name, origin)
+
+
+class OpenRecord:
+    """Its methods raise `OSError`."""
+
+    def __init__(
+        self, roots: Roots, shelf: Shelf, name: str, owner: str, origin: Origin, draft: RecordDraft | None = None
+    ) -> None:
+        """`owner` is a scope's name. `draft` continues a record that another process opened."""
+        self._roots = roots
+        self._limits = roots.limits
+        self._shelf = shelf
+        self._name = name
+        self.origin = origin.storable()
+        self.secrets = list(origin.secrets.spellings) if origin.secrets else []
+        """Those whose places its writers note."""
+        self._header = Manifest(owner, self.origin.command, self.origin.cwd, float(roots.clock()), "", [])
+        self.begun = self._header.created
+        self.draft = draft or shelf.draft(name)
+        if not draft:
+            try:
+                self._write_manifest(self._header)
+            except BaseException:
+                self.draft.discard()
+                raise
+
+    def writer(self, slot: int) -> SlotWriter:
+        limit = min(self._limits.capture_bytes, self._limits.root_bytes * 3 // 4)
+        return SlotWriter(self.draft, slot, limit, self._grow, self.secrets)
+
+    def seal(self, module: str, slots: list[Slot]) -> None:
+        """Make every slot readable in one step. If there is an archive, the record is then owed to it."""
+        if tag := self._roots.archive_tag:
+            self.draft.replace(mark_of(tag), repr(self.begun).encode())
+        self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
+        self.draft.expose()
+        if tag:
+            Outbox([self._shelf], tag).add(Task(self._name, "share"))
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        data = dump_manifest(manifest)
+        self._grow(len(data))
+        self.draft.replace(MANIFEST, data)
+
+    def _grow(self, size: int) -> bool:
+        return make_room(self._shelf, self._limits, size, self._roots.clock())
+
+
+# FOLDED: Output on its way into the store.
+
+
+class Spool:
+    """Holds chunks in memory until it is told to spill them into a record of its own.
+
+    After a failure it drops all that it is given, and keeps the error for whoever asks for the record.
+    """
+
+    def __init__(self, roots: Roots, scope: Retained, origin: Origin, visible: bool) -> None:
+        """A `visible` record can be listed and read from its first spill on."""
+        self.name = new_record_name()
+        self.error: StoreError | None = None
+        self.is_promised = False
+        """Whether a reader has been given its name, so that the record must stay."""
+        self.is_for_an_archive = bool(roots.archive_tag)
+        self._open_record = functools.partial(open_record, roots, self.name, scope, origin)
+        self._visible = visible
+        self._held: list[tuple[bytes, Stream, int]] = []
+        self._opened: tuple[OpenRecord, SlotWriter] | None = None
+
+    @property
+    def has_spilled(self) -> bool:
+        return self._opened is not None or self.error is not None
+
+    @property
+    def lost(self) -> int:
+        """Bytes that the size limit has dropped."""
+        return self._opened[1].lost if self._opened else 0
+
+    def hold(self, data: bytes, stream: Stream, newlines: int) -> None:
+        self._held.append((data, stream, newlines))
+
+    def spill(self) -> bool:
+        """Write out what is held. Says whether the record has all that came so far."""
+        held, self._held = self._held, []
+        if self.error:
+            return False
+        try:
+            _, writer = self._opened or self._open()
+            for chunk in held:
+                writer.write(*chunk)
+        except (OSError, StoreError) as error:
+            self.error = error if isinstance(error, StoreError) else StoreError.writing(error)
+            with contextlib.suppress(OSError):
+                self.discard()
+            return False
+        return True
+
+    def read(self, stream: Stream, start: int, end: int) -> bytes:
+        """What the record has of this range, which is nothing once storing has failed."""
+        if self.error or not self._opened:
+            return b""
+        record, writer = self._opened
+        parts = ((piece, piece.overlap(start, end)) for piece in writer.streams[stream].pieces)
+        try:
+            return b"".join(record.draft.read(piece.file(0, stream), *part) for piece, part in parts if part)
+        except OSError:
+            return b""
+
+    def record(self) -> tuple[OpenRecord, SlotWriter]:
+        """Spill, and give the record with the writer of its slot. Raises the `StoreError` that writing met."""
+        if not self.spill() or not self._opened:
+            raise self.error or StoreError("the rest was not stored")
+        return self._opened
+
+    def release(self) -> None:
+        """Stop being the record's writer."""
+        if self._opened:
+            self._opened[0].draft.release()
+
+    def discard(self) -> None:
+        if self._opened and not self.is_promised:
+            self._opened[0].draft.discard()
+        self.release()
+
+    def _open(self) -> tuple[OpenRecord, SlotWriter]:
+        record = self._open_record()
+        self._opened = record, record.writer(0)
+        weakref.finalize(self, record.draft.release)
+        if self._visible:
+            record.draft.expose()
+        return self._opened

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._excerpt.sheet import Sheet
-from .._excerpt.transcript import Transcript
+from .._analysis.transcript import Transcript
+from .sheet import Sheet
 
 
 class BinaryView:

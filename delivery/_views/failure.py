@@ -3,25 +3,138 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import orjson
 
-from .._data import read_data
-from .._excerpt.cues import EXITED, TRACEBACK
-from .._excerpt.features import columns
-from .._excerpt.model import Model
-from .._excerpt.sheet import Sheet
-from .._excerpt.transcript import Transcript
-from .._failures import clutter
-from .._failures.causes import failures_of
-from .._failures.headings import find_headings
-from .._failures.reports import Report, find_reports
-from .._text import plural
-from .examples import choose_examples, take_examples
-from .summary import tallies
+from ..._base.text import plural
+from .._analysis.cues import EXITED, TRACEBACK, WARNING, shape_of
+from .._analysis.failures import (
+    LIBRARY,
+    Failure,
+    Report,
+    end_of_indented,
+    failures_of,
+    find_headings,
+    find_reports,
+    grouped,
+    tallies,
+)
+from .._analysis.model import Model, columns
+from .._analysis.transcript import Transcript
+from .._values.data import read_data
+from .sheet import Sheet
 from .taking import take_asked_for, take_each, take_unlike
+
+# FOLDED: The lines of a failed run that say least: library frames, equal items, progress dots and repeated warnings.
+
+_DOTS = r"(?:^| )[.FEsx]{20,}(?: |$)"
+_ITEM = r"E? +(?:[\[{(]*(?:['\"].*|-?[0-9.]+)|[\]})]*),?$"
+_DIFFERING_ITEM = r"E? *[-+?] |.* != "
+_LEAST_ITEMS = 20
+_LONGEST_WARNING = 12
+
+
+def progress_dots(transcript: Transcript) -> Iterator[int]:
+    has_dots = re.compile(_DOTS).search
+    return (index for index, line in enumerate(transcript.lines) if ".." in line and has_dots(line, 0, 200))
+
+
+def library_frames(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
+    """Only those inside a failed test. Elsewhere they are often all that there is of a cause."""
+    is_in_a_library, errors = re.compile(LIBRARY).search, set(transcript.alarms)
+    inside = (index for report in reports if report.shape == "section" for index in report.lines[1:])
+    return (index for index in inside if is_in_a_library(transcript.lines[index], 0, 300) and index not in errors)
+
+
+def equal_items(transcript: Transcript) -> Iterator[int]:
+    """Long runs of the items of a list or a map, as a comparison prints those that do not differ."""
+    lines, start = transcript.lines, 0
+    for is_item, run in itertools.groupby(map(bool, map(re.compile(_ITEM).match, lines))):
+        end = start + len(list(run))
+        if is_item and end - start >= _LEAST_ITEMS:
+            yield from (index for index in range(start, end) if not re.match(_DIFFERING_ITEM, lines[index][:300]))
+        start = end
+
+
+def repeated_warnings(transcript: Transcript) -> Iterator[int]:
+    """Each warning after the first of its shape, with the lines that it quotes."""
+    lines, errors, seen = transcript.lines, set(transcript.errors), set[str]()
+    for index in transcript.matching(WARNING):
+        if (shape := shape_of(lines[index])) in seen and index not in errors:
+            quoted = range(index, end_of_indented(lines, index, min(len(lines), index + _LONGEST_WARNING)))
+            yield from itertools.takewhile(lambda each: each not in errors, quoted)
+        seen.add(shape)
+
+
+# FOLDED: Showing one whole example of each cause of failure, with how many share it.
+
+_LEAST_RATING_SHARE = 0.15
+_NOTE_TOKENS = 14
+
+
+class Example(NamedTuple):
+    failure: Failure
+    same: int
+    """How many failures have its cause."""
+    alike: int
+    """How many are of its kind, if it is the first example of that; otherwise 0."""
+
+
+def choose_examples(failures: Sequence[Failure], ratings: Sequence[float]) -> list[Example]:
+    """One for each cause that the ratings find likely: first one of each kind, the likeliest first, then the others.
+
+    Tests that pass log errors too, so the shape of a failure is not enough. A title that says so is.
+    """
+
+    def rating(cause: Sequence[Failure]) -> float:
+        return max(ratings[failure.messages[0]] for failure in cause)
+
+    least = max(ratings) * _LEAST_RATING_SHARE
+    kinds: list[list[Example]] = []
+    for kind in sorted(grouped(failures, lambda failure: failure.kind), key=rating, reverse=True):
+        if kind[0].report.shape == "section" or rating(kind) >= least:
+            first, *others = grouped(kind, lambda failure: failure.cause)  # The first error may have led to the rest.
+            causes = [first, *sorted(others, key=len, reverse=True)]
+            kinds.append([Example(_fullest(each), len(each), len(kind) if each is first else 0) for each in causes])
+    if len(kinds) > 2:  # Its count says much about the run, so the commonest kind must not wait for room.
+        kinds.insert(1, kinds.pop(max(range(1, len(kinds)), key=lambda position: kinds[position][0].alike)))
+    return [example for turn in itertools.zip_longest(*kinds) for example in turn if example]
+
+
+def take_examples(sheet: Sheet, transcript: Transcript, examples: Sequence[Example], limit: float) -> None:
+    """Take each whole, or else not at all, until `limit` is spent. Only the first may be taken in part."""
+    floor, misses = sheet.left - limit, 0
+    for example in examples:
+        lines = example.failure.essentials()
+        price = sum(sheet.cost(transcript, index) for index in lines if not sheet.has(transcript, index))
+        price += sheet.gap_cost * sum(index - 1 not in lines for index in lines) + _NOTE_TOKENS
+        if sheet.left - price < floor and example is not examples[0]:
+            if (misses := misses + 1) > 3:
+                return
+            continue
+        taken = [index for index in lines if sheet.left > floor and sheet.take(transcript, index)]
+        if taken and max(example.alike, example.same) > 1:
+            sheet.note(transcript, max(taken), _count(example, "" if transcript.is_complete else "at least "))
+
+
+def _fullest(cause: Sequence[Failure]) -> Failure:
+    """The first, unless a later one gives the error in its own words and not inside an assertion."""
+    return max(cause, key=lambda failure: failure.messages[0] == min(failure.messages))
+
+
+def _count(example: Example, bound: str) -> str:
+    if not example.alike:
+        return f"{bound}{example.same} the same as this"
+    count = f"{bound}{example.alike} failures like this"
+    return count if example.same in (1, example.alike) else f"{count}, {bound}{example.same} the same"
+
+
+# FOLDED: Showing the log of something that failed, by rating how likely each line is to explain that.
 
 _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
@@ -82,10 +195,10 @@ class FailureView:
 
 
 def _put_clutter_last(ratings: list[float], transcript: Transcript, reports: Sequence[Report]) -> None:
-    repeats = clutter.repeated_warnings(transcript) if transcript.alarms else ()
-    for index in {*clutter.progress_dots(transcript), *clutter.equal_items(transcript), *repeats}:
+    repeats = repeated_warnings(transcript) if transcript.alarms else ()
+    for index in {*progress_dots(transcript), *equal_items(transcript), *repeats}:
         ratings[index] *= _CLUTTER_WORTH
-    for index in clutter.library_frames(transcript, reports):  # The more failures there are, the less these add.
+    for index in library_frames(transcript, reports):  # The more failures there are, the less these add.
         ratings[index] *= min(_CLUTTER_WORTH, _FRAMES_WORTH_IN_ALL / len(reports))
 
 

@@ -3,8 +3,8 @@
 import bisect
 import re
 
-from .._excerpt.sheet import Sheet
-from .._excerpt.transcript import Transcript
+from .._analysis.transcript import Transcript
+from .sheet import Sheet
 from .taking import best_answers, take_each, take_unlike
 
 _INTENT_SHARE = 0.6

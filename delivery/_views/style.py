@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
 
-from .._output import PayloadKind
+from .._values.output import PayloadKind
 
 if TYPE_CHECKING:
-    from .._excerpt.kinds import TextKind
-    from .._excerpt.sheet import Sheet
-    from .._pattern import Pattern
+    from .._analysis.kinds import TextKind
+    from .._values.pattern import Pattern
+    from .sheet import Sheet
 
 
 class Excerpter(Protocol):

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .._excerpt.cues import WARNING, shape_of
-from .._excerpt.sheet import Sheet
-from .._excerpt.transcript import Transcript
-from .._failures.headings import find_headings
-from .._failures.reports import end_of_indented
+from .._analysis.cues import WARNING, shape_of
+from .._analysis.failures import end_of_indented, find_headings, summaries
+from .._analysis.transcript import Transcript
 from .document import read_from_the_top
-from .summary import summaries
+from .sheet import Sheet
 from .taking import take_asked_for, take_each, take_unlike
 from .unusual import rare_lines
 

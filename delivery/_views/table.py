@@ -3,9 +3,9 @@
 import itertools
 from typing import NamedTuple
 
-from .._excerpt.sheet import Sheet
-from .._excerpt.tables import TableForm, TableRow, table_form
-from .._excerpt.transcript import Transcript
+from .._analysis.tables import TableForm, TableRow, table_form
+from .._analysis.transcript import Transcript
+from .sheet import Sheet
 from .taking import first_unseen, take_asked_for, take_each
 from .unusual import BATCH_ROWS, Oddity, odd_rows, oddest_first
 

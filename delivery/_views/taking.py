@@ -1,12 +1,21 @@
 """Ways of taking lines that several views share."""
 
+from __future__ import annotations
+
+import functools
+import heapq
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from .._excerpt.sheet import LINE_WIDTH, Sheet
-from .._excerpt.transcript import Transcript
+from .._analysis.cues import NO_DIGITS
+from .._analysis.transcript import Transcript
+from .sheet import LINE_WIDTH, Sheet
 from .unusual import unlike_lines
+
+# FOLDED: Ways of taking lines that several views share.
 
 _Each = TypeVar("_Each")
 
@@ -48,7 +57,6 @@ def best_answers(intent: str, pieces: Sequence[str], least: float = _LEAST_RELEV
     """The positions of the pieces that are relevant enough, the best first. What most pieces say picks none out."""
     if not intent:
         return []
-    from .._excerpt.relevance import relevance  # Not at the top: most calls have no intent.
 
     scores = relevance(intent, pieces)
     best = [position for position, score in enumerate(scores) if score >= least]
@@ -65,3 +73,162 @@ def evenly_first(items: Sequence[_Each]) -> list[_Each]:
 
 def first_unseen(sheet: Sheet, transcript: Transcript) -> int:
     return next((index for index in range(len(transcript)) if not sheet.has(transcript, index)), len(transcript))
+
+
+# FOLDED: Filling a sheet with the lines that its views have rated best.
+
+_TAIL_SHARE = 0.02
+_TAIL_LINES = 3
+_LAST_LINE_SHARE = 0.1
+_BYTES_A_TOKEN = 3
+_GAP_TOKENS = 18
+_REPEAT_WORTH = 0.02
+_LIKE_LINES_AT_HALF_WORTH = 30
+_MAX_REFUSALS = 40
+_REACH = 8
+_HEADING_SHARE = 0.5
+"""Of its heading's price, a line bears only this much, since its neighbours will use the heading too."""
+
+
+def fill_by_rating(sheet: Sheet) -> None:
+    """Show both ends of each stream that has ratings, and then their best lines."""
+    rated = [transcript for transcript in sheet.transcripts if transcript.lines and transcript in sheet.ratings]
+    for transcript in rated:
+        _take_ends(sheet, transcript)
+    if rated:
+        _take_best(sheet, rated)
+        sheet.widen()
+
+
+def _take_ends(sheet: Sheet, transcript: Transcript) -> None:
+    lines = range(len(transcript))
+    last = next((index for index in reversed(lines) if transcript.lines[index].strip()), 0)
+    sheet.take_run(transcript, [last], max(sheet.room * _LAST_LINE_SHARE, 25))
+    sheet.take_run(transcript, lines[last::-1][:_TAIL_LINES], sheet.room * _TAIL_SHARE, partly=False)
+    sheet.take_run(transcript, lines[:1], sheet.room * _TAIL_SHARE, partly=False)
+
+
+def _tokens_in(line: str) -> float:
+    return min(len(line), LINE_WIDTH) / _BYTES_A_TOKEN
+
+
+def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
+    """Take lines by rating for their price, a new gap marker included, until nothing more fits."""
+    seen: set[str] = set()
+    shapes: Counter[str] = Counter()
+
+    @functools.cache
+    def shape_of(line: str) -> str:
+        return line.translate(NO_DIGITS)
+
+    def priority(which: int, index: int) -> float:
+        transcript = transcripts[which]
+        line = transcript.lines[index].strip()
+        joined = sheet.has(transcript, index - 1) or sheet.has(transcript, index + 1)
+        price = _tokens_in(line) + 2 + (0 if joined else _GAP_TOKENS)
+        for heading in sheet.missing_headings(transcript, index):
+            price += _tokens_in(transcript.lines[heading]) * _HEADING_SHARE
+        worth = sheet.ratings[transcript][index] * (_REPEAT_WORTH if line in seen and len(line) > 3 else 1)
+        worth /= 1 + shapes[shape_of(line)] / _LIKE_LINES_AT_HALF_WORTH
+        return -worth / price
+
+    def note(which: int, index: int) -> None:
+        """Count a line as shown, and offer the nearest lines that are not, which have just become cheaper."""
+        transcript = transcripts[which]
+        line = transcript.lines[index].strip()
+        seen.add(line)
+        if len(line) > 3:
+            shapes[shape_of(line)] += 1
+        for step in (-1, 1):
+            other = index + step
+            while (
+                0 < other < len(transcript) - 1
+                and abs(other - index) < _REACH
+                and (sheet.has(transcript, other) or transcript.is_folded(other))
+            ):
+                other += step
+            if 0 <= other < len(transcript):
+                heapq.heappush(queue, (priority(which, other), which, other))
+
+    queue: list[tuple[float, int, int]] = []
+    for which, transcript in enumerate(transcripts):
+        for index in sheet.shown(transcript):
+            note(which, index)
+        best = sorted(range(len(transcript)), key=sheet.ratings[transcript].__getitem__, reverse=True)
+        distinct = {transcript.lines[index]: index for index in reversed(best)}
+        for index in sorted(distinct.values(), key=sheet.ratings[transcript].__getitem__)[-int(sheet.room / 4) - 1 :]:
+            heapq.heappush(queue, (priority(which, index), which, index))
+    refusals = 0
+    while queue and refusals < _MAX_REFUSALS and sheet.left > 0:
+        _, which, index = heapq.heappop(queue)
+        transcript = transcripts[which]
+        if sheet.has(transcript, index) or transcript.is_folded(index) or not sheet.ratings[transcript][index]:
+            continue
+        if queue and (current := priority(which, index)) > queue[0][0]:
+            heapq.heappush(queue, (current, which, index))
+        elif sheet.take(transcript, index):
+            note(which, index)
+        else:
+            refusals += 1
+
+
+# FOLDED: How well each piece of a text answers what the reader is looking for, by BM25.
+
+_SATURATION = 1.2
+_LENGTH_WEIGHT = 0.6
+_NAME_WEIGHT = 2
+_LONGEST_INTENT = 20_000
+_LONGEST_PIECE = 20_000
+_WORD = re.compile(r"[^\W\d]\w+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+_ENDING = re.compile(r"(?<=\w{3})(?:ations?|at(?:es?|ed|ing)|ing|ers?|ed|ies|es|(?<!s)s|e|y)$")
+_EMPTY_WORDS = (
+    "a an and are as at be but by can could did do does for from had has have how if in into is it its me my no not of "
+    "on or our should so than that the their then there these they this to was we were what when where which while who "
+    "why will with would you your self"
+)
+
+
+def relevance(intent: str, pieces: Sequence[str]) -> list[float]:
+    """From 0 to 1 for each piece, the best having 1. All are 0 if no word of the intent is found."""
+    asked = Counter(term for word in _WORD.findall(intent[:_LONGEST_INTENT]) for term in _terms(word))
+    if not asked or not pieces:
+        return [0.0] * len(pieces)
+
+    @functools.lru_cache(maxsize=20_000)
+    def asked_in(word: str) -> list[str]:
+        return [term for term in _terms(word) if term in asked]
+
+    lengths: list[int] = []
+    found: list[tuple[str, ...]] = []
+    for piece in pieces:
+        words = _WORD.findall(piece, 0, _LONGEST_PIECE)
+        lengths.append(len(words))
+        found.append(tuple(term for word in words for term in asked_in(word)))
+    spread = Counter(term for terms in found for term in set(terms))
+    weights = {
+        term: math.log(1 + (len(pieces) - count + 0.5) / (count + 0.5)) * _emphasis(term, asked[term])
+        for term, count in spread.items()
+    }
+    usual_length = sum(lengths) / len(lengths) or 1
+    scores: list[float] = []
+    for terms, length in zip(found, lengths, strict=True):
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * length / usual_length)
+        scores.append(
+            sum(weights[term] * (count := terms.count(term)) / (count + damping) for term in dict.fromkeys(terms))
+        )
+    best = max(scores) or 1
+    return [score / best for score in scores]
+
+
+def _emphasis(term: str, count: int) -> float:
+    """A whole name says more than one of its parts, and a word that is repeated more than one that is not."""
+    return (1 + math.log(count)) * (_NAME_WEIGHT if "_" in term else 1)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _terms(word: str) -> list[str]:
+    """The stems of its parts and, if it has several, the whole name. `readFile` and `read_file` give the same."""
+    parts = [part.lower() for part in _PART.findall(word)]
+    stems = [_ENDING.sub("", part) for part in parts if len(part) > 1 and f" {part} " not in f" {_EMPTY_WORDS} "]
+    return [*stems, "_".join(parts)] if len(parts) > 1 else stems

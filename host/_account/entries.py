@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from ...scopes import Logbook, commands_in, script_in
+from ..._base.shell_text import commands_in, script_in
+from ...delivery._store.logbook import Logbook
 from .._surroundings import TOKEN_VARIABLE
 
 TYPE_CHECKING = False

@@ -6,15 +6,266 @@ import datetime
 import functools
 import re
 import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ...commands import project_of
-from ...delivery import Output, escape_controls
-from ...scopes import Logbook, Retained
+import attrs
+
+from ..._base.project import project_of
+from ..._base.text import escape_controls, plural
+from ...delivery._store.logbook import Logbook
+from ...delivery._values.output import Output
+from ...scopes._retained import Retained
 from .._core.prepare import working_folder
-from .entries import ACCOUNT, AccountEntry
-from .report import report
-from .summary import episodes_in
+from .entries import ACCOUNT, NOTHING, OTHER, READ, AccountEntry
+
+# FOLDED: Adding up the account. No I/O. The rules:
+#
+# 1. A call has saved what the client would have delivered without us, less what we delivered and what was read back.
+# 2. A page is charged to the call that stored what it read, on that call's day. If that is unknown, it stands alone.
+# 3. An excerpt was rerun if its program ran again soon with the same arguments, and either in another pipeline or with
+#    the same outcome. A run that differs is taken to follow an edit.
+
+_RERUN_SECONDS = 300
+_SAME_SIZE = 0.01
+_TIGHTER_TOKENS = 1000
+_LEAST_GAIN = 1000
+_OFTEN, _SELDOM = 0.5, 0.2
+_FILE_READERS = ("cat", "sed", "head", "tail", "nl", "bat")
+"""A tighter budget for these would lose lines that the agent means to edit."""
+
+
+@attrs.define
+class Episode:
+    """A call, and what followed from it."""
+
+    entry: AccountEntry
+    read_back: int = 0
+    was_read: bool = False
+    was_rerun: bool = False
+
+    @property
+    def is_an_excerpt(self) -> bool:
+        return self.entry.kind != READ and self.entry.reference != NOTHING
+
+
+class Totals(NamedTuple):
+    name: str
+    calls: int
+    excerpts: int
+    produced: int
+    baseline: int
+    delivered: int
+    read_back: int
+    followed_up: int
+    """How many excerpts were followed by a read."""
+    rerun: int
+
+    @staticmethod
+    def of(name: str, episodes: Sequence[Episode]) -> Totals:
+        calls = [episode.entry for episode in episodes if episode.entry.kind != READ]
+        return Totals(
+            name,
+            len(calls),
+            sum(episode.is_an_excerpt for episode in episodes),
+            sum(call.produced for call in calls),
+            sum(call.baseline for call in calls),
+            sum(call.delivered for call in calls),
+            sum(episode.read_back for episode in episodes),
+            sum(episode.was_read for episode in episodes),
+            sum(episode.was_rerun for episode in episodes),
+        )
+
+    @property
+    def saved(self) -> int:
+        return self.baseline - self.delivered - self.read_back
+
+
+class Suggestion(NamedTuple):
+    name: str
+    setting: str
+    """A line for the command's rule."""
+    reason: str
+    tokens: int
+    """What is at stake."""
+
+
+def episodes_in(entries: Iterable[AccountEntry], project_of: Callable[[str], object]) -> list[Episode]:
+    """`project_of` tells whose `last` a page in some folder has read."""
+    episodes: list[Episode] = []
+    by_reference: dict[str, Episode] = {}
+    latest_in: dict[object, Episode] = {}
+    latest_of: dict[tuple[str, str, int], Episode] = {}
+    for entry in sorted(entries, key=lambda entry: entry.time):
+        if entry.kind == READ:
+            source = (
+                latest_in.get(project_of(entry.cwd)) if entry.reference == "last" else by_reference.get(entry.reference)
+            )
+            if source is None:
+                episodes.append(source := Episode(entry))
+            source.read_back += entry.delivered
+            source.was_read = source.is_an_excerpt
+            continue
+        episodes.append(episode := Episode(entry))
+        program = entry.cwd, entry.name, entry.program_checksum
+        if (earlier := latest_of.get(program)) and earlier.is_an_excerpt and _repeats(entry, earlier.entry):
+            earlier.was_rerun = True
+        latest_of[program] = episode
+        if episode.is_an_excerpt:
+            by_reference[entry.reference] = latest_in[project_of(entry.cwd)] = episode
+    return episodes
+
+
+def totals_by(key: Callable[[AccountEntry], str], episodes: Sequence[Episode]) -> list[Totals]:
+    """Those that gave the reader most come first."""
+    totals = [Totals.of(name, group) for name, group in _grouped(key, episodes).items()]
+    return sorted(totals, key=lambda each: (-each.delivered - each.read_back, each.name))
+
+
+def day_of(entry: AccountEntry) -> str:
+    return datetime.date.fromtimestamp(entry.time).isoformat()
+
+
+def suggestions(episodes: Sequence[Episode]) -> list[Suggestion]:
+    """For the commands that a rule would help, those with most at stake first."""
+    groups = _grouped(lambda entry: entry.name, [each for each in episodes if each.entry.kind != READ])
+    found = (_suggestion(Totals.of(name, group), group) for name, group in groups.items() if name != OTHER)
+    return sorted((each for each in found if each and each.tokens >= _LEAST_GAIN), key=lambda each: -each.tokens)
+
+
+def _suggestion(totals: Totals, episodes: Sequence[Episode]) -> Suggestion | None:
+    needed_more = [episode for episode in episodes if episode.was_read or episode.was_rerun]
+    count = f"{len(needed_more)} of {totals.excerpts} excerpts needed more"
+    if needed_more and len(needed_more) >= totals.excerpts * _OFTEN:
+        if totals.saved < 0:
+            return Suggestion(totals.name, "leave_alone = true", f"{count}, at a loss", -totals.saved)
+        if totals.read_back:
+            tokens = sum(each.entry.delivered + each.read_back for each in needed_more) / len(needed_more)
+            return Suggestion(totals.name, f"max_tokens = {int(-(-tokens // 500) * 500)}", count, totals.read_back)
+    if len(needed_more) <= totals.excerpts * _SELDOM and totals.name not in _FILE_READERS:
+        excess = sum(max(0, episode.entry.delivered - _TIGHTER_TOKENS) for episode in episodes)
+        reason = count if totals.excerpts else "long output passed whole"
+        return Suggestion(totals.name, f"max_tokens = {_TIGHTER_TOKENS}", reason, excess)
+    return None
+
+
+def _repeats(entry: AccountEntry, earlier: AccountEntry) -> bool:
+    has_same_size = abs(entry.produced - earlier.produced) <= earlier.produced * _SAME_SIZE
+    is_pointless = entry.command_checksum != earlier.command_checksum or (
+        has_same_size and entry.status == earlier.status
+    )
+    return is_pointless and entry.time - earlier.time <= _RERUN_SECONDS
+
+
+def _grouped(key: Callable[[AccountEntry], str], episodes: Sequence[Episode]) -> dict[str, list[Episode]]:
+    groups: dict[str, list[Episode]] = defaultdict(list)
+    for episode in episodes:
+        groups[key(episode.entry)].append(episode)
+    return groups
+
+
+# FOLDED: The account as text and as data. No I/O.
+
+_MOST_ROWS, _MOST_DAYS, _MOST_SUGGESTIONS = 12, 14, 3
+_BAR_WIDTH = 30
+_HEADINGS = ("calls", "excerpts", "produced", "baseline", "delivered", "read back", "saved", "read", "rerun")
+_METHOD = """\
+Tokens are estimates. The baseline is what the client would have delivered without Offcut.
+Saved is the baseline, less what was delivered and read back. Read and rerun are shares of the excerpts.
+"""
+
+
+def report(episodes: Sequence[Episode], title: str) -> Output:
+    total = Totals.of("all", episodes)
+    commands, kinds = totals_by(lambda entry: entry.name, episodes), totals_by(lambda entry: entry.kind, episodes)
+    days, advice = sorted(totals_by(day_of, episodes)), suggestions(episodes)[:_MOST_SUGGESTIONS]
+    data = {
+        "total": _as_data(total),
+        "commands": list(map(_as_data, commands)),
+        "kinds": list(map(_as_data, kinds)),
+        "days": list(map(_as_data, days)),
+        "suggestions": [suggestion._asdict() for suggestion in advice],
+    }
+    if not episodes:
+        return Output(f"{title}: no calls. The account begins with the first output that is shortened.\n", data=data)
+    shown, others = commands[:_MOST_ROWS], commands[_MOST_ROWS:]
+    if others:
+        shown.append(Totals(f"{len(others)} more", *map(sum, zip(*(each[1:] for each in others), strict=True))))
+    sections = [
+        _headline(title, total),
+        _tables(shown, total, kinds),
+        _chart(days[-_MOST_DAYS:]),
+        _advice(advice),
+        _METHOD,
+    ]
+    return Output("\n".join(filter(None, sections)), data=data)
+
+
+def _headline(title: str, total: Totals) -> str:
+    outcome = f"{total.saved:,} tokens saved" if total.saved >= 0 else f"{-total.saved:,} tokens lost"
+    share = f", {abs(total.saved) / total.baseline:.0%} of the baseline" if total.baseline else ""
+    return f"{title}: {plural(total.calls, 'call')}, {outcome}{share}.\n"
+
+
+def _tables(commands: Sequence[Totals], total: Totals, kinds: Sequence[Totals]) -> str:
+    rows = [("command", *_HEADINGS), *map(_cells, (*commands, total)), (), ("kind", *_HEADINGS), *map(_cells, kinds)]
+    widths = [max(map(len, column)) for column in zip(*filter(None, rows), strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        numbers = (cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=True))
+        return "  ".join([row[0].ljust(widths[0]), *numbers])
+
+    return "".join(f"{line(row) if row else ''}\n" for row in rows)
+
+
+def _cells(totals: Totals) -> tuple[str, ...]:
+    counts = (totals.calls, totals.excerpts, totals.produced, totals.baseline, totals.delivered, totals.read_back)
+    shares = (
+        f"{count / totals.excerpts:.0%}" if totals.excerpts else "-" for count in (totals.followed_up, totals.rerun)
+    )
+    return totals.name, *(f"{count:,}" for count in (*counts, totals.saved)), *shares
+
+
+def _chart(days: Sequence[Totals]) -> str:
+    """A loss lies to the left of the axis."""
+    gain, loss = max(0, *(day.saved for day in days)), max(0, *(-day.saved for day in days))
+    scale = _BAR_WIDTH / max(1, gain + loss)
+    width = max(len(f"{day.saved:,}") for day in days)
+
+    def line(day: Totals) -> str:
+        left, right = "-" * round(-day.saved * scale), "#" * round(day.saved * scale)
+        return f"{day.name}  {day.saved:>{width},}  {left:>{round(loss * scale)}}|{right}\n"
+
+    return "Saved by day\n" + "".join(map(line, days))
+
+
+def _advice(advice: Sequence[Suggestion]) -> str:
+    rules = (
+        f"[[rules]]  # {each.reason}; about {each.tokens:,} tokens are at stake\n"
+        f'match = "{each.name} *"\n{each.setting}\n'
+        for each in advice
+    )
+    return "Rules that would help most, for a settings file\n" + "".join(rules) if advice else ""
+
+
+def _as_data(totals: Totals) -> dict[str, object]:
+    return {
+        "name": totals.name,
+        "calls": totals.calls,
+        "excerpts": totals.excerpts,
+        "producedTokens": totals.produced,
+        "baselineTokens": totals.baseline,
+        "deliveredTokens": totals.delivered,
+        "readBackTokens": totals.read_back,
+        "savedTokens": totals.saved,
+        "followedUp": totals.followed_up,
+        "rerun": totals.rerun,
+    }
+
+
+# FOLDED: `offcut stats`: choosing the lines of the account that are asked for.
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _YEAR_3000 = 32_503_680_000

@@ -10,7 +10,7 @@ from typing import Any
 
 import shtab
 
-from ...catalog import Command
+from ...catalog._module import Command
 from .._core.options import HOST_ARGUMENTS
 
 _NAMES_A_FILE = ("FILE", "PATH")

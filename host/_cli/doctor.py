@@ -7,8 +7,12 @@ import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from ...delivery import Budget, Output, Store
-from ...scopes import NativeRuntime, OffcutError, Retained
+from ..._base.errors import OffcutError
+from ...delivery._stores import Store
+from ...delivery._values.budget import Budget
+from ...delivery._values.output import Output
+from ...scopes._retained import Retained
+from ...scopes._runtimes.adapter import NativeRuntime
 from .._core.installation import installed
 from .._core.stores import store_for
 from .._settings.reading import SettingsReader

@@ -10,11 +10,14 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...catalog import Catalog
-from ...scopes import Caller, OffcutError, Processes, Retained, SpawnError, UsageError
+from ..._base.errors import OffcutError, SpawnError, UsageError
+from ...catalog._catalog import Catalog
+from ...scopes._process.caller import Caller
+from ...scopes._processes import Processes
+from ...scopes._retained import Retained
 from .._core.installation import installed
+from .._core.stores import KEY_FILE
 from .._surroundings import LAUNCH_VARIABLE, TOKEN_VARIABLE
-from .identity import KEY_FILE
 
 _TOKEN_SECONDS = 90 * 86400
 # Isolated, and with the launch's own module path, whatever the agent does to PYTHONPATH or PYTHONHOME.

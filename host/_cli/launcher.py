@@ -10,7 +10,8 @@ import gc
 import os
 import sys
 
-from ...scopes import Caller, Cancelled
+from ..._base.errors import Cancelled
+from ...scopes._process.caller import Caller
 from .._surroundings import (
     DEBUG_VARIABLE,
     LAUNCH_VARIABLE,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from ...scopes import EarlyChild
+    from ...scopes._process.caller import EarlyChild
     from .._settings.settings import Settings
 
 _DEFAULT_TOKENS = 2000
@@ -139,7 +140,8 @@ def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shor
     settings = None
     if has_settings():
         from .._settings.reading import SettingsReader
-        from .._settings.settings import rule_for, settings_of
+        from .._settings.rules import rule_for
+        from .._settings.settings import settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
         if any(fault.is_reported for fault in reader.faults):

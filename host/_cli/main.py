@@ -5,21 +5,23 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 
-from ...catalog import RESERVED_NAMES
-from ...delivery import Budget, Channel
-from ...scopes import Caller, EarlyChild, OffcutError, Retained, UsageError
+from ..._base.errors import OffcutError, UsageError
+from ...catalog._catalog import RESERVED_NAMES
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from ...scopes._process.caller import Caller, EarlyChild
+from ...scopes._retained import Retained
 from .._account.keeping import Accountant
 from .._core.events import CallCompleted
 from .._core.installation import installed
-from .._core.messages import error_output
-from .._core.options import split_after_name, split_before_name
+from .._core.options import error_output, split_after_name, split_before_name
+from .._core.stores import scope_from_environment
 from .._settings.reading import SettingsReader
 from .._settings.settings import Settings, settings_of
 from .._setup.client_rules import refusal_by_client_rules
 from .._setup.limits import kept_by_client, kept_of_a_tool_result
 from .._shell.call import Shell
 from .._surroundings import DEBUG_VARIABLE, WRAPPER_VARIABLE, is_watched
-from .identity import scope_from_environment
 
 _UNRESERVED_VERBS = ("completion", "config", "proxy", "show", "stats")
 """A module may have a command of such a name, which then comes first."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...scopes import RootFolder
+from ...delivery._store.root_folder import RootFolder
 from .._account.entries import note_whole
 from .._settings.secret_check import has_a_secret, masks
 from .._surroundings import is_under_an_agent, is_watched
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ...scopes import Stream
+    from ..._base.text import Stream
     from .._settings.settings import Settings
 
 

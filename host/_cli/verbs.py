@@ -1,19 +1,43 @@
 """The words of the command line that are no catalog commands. Each imports its own frontend when it is called."""
 
+from __future__ import annotations
+
 import io
+import json
+import os
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
-from ...catalog import Catalog, Contribution, Definition, Option, Positional, Request, command
-from ...commands import builtin_modules
-from ...delivery import Budget, Output
-from ...scopes import UsageError, runtime_named
+from ..._base.errors import OffcutError, UsageError
+from ..._base.text import Stream, escape_controls, to_bytes, to_text
+from ...catalog._catalog import Catalog
+from ...catalog._functions import command
+from ...catalog._module import Contribution, Definition
+from ...catalog._parameters import Option, Positional
+from ...catalog._request import Request
+from ...commands._builtin import builtin_modules
+from ...commands._references import resolve_reference
+from ...delivery._store.roots import Limits
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from ...delivery._values.output import Output
+from ...scopes._runtimes.adapter import NativeRuntime
+from ...scopes._runtimes.named import runtime_named
 from .._account.stats import parse_since, stats
-from .._core.installation import installed
-from .._core.messages import unknown_command, usage_text
-from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name
+from .._core.installation import MISSING_SDK, has_sdk, installed
+from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name, unknown_command, usage_text
+from .._core.prepare import working_folder
+from .._core.stores import store_for
+from .._core.tools import MAX_TOOL_TOKENS
+from .._mcp import ToolHost
+from .._settings.masking import masker_for
+from .._settings.reading import SettingsReader
+from .._settings.secret_check import masks
 from .._shell.call import Shell
+from .._surroundings import is_under_an_agent
+
+# FOLDED: The words of the command line that are no catalog commands. Each imports its own frontend when it is called.
 
 _HELP = """\
 usage: offcut [HOST OPTIONS] NAME [ARGS...]
@@ -55,7 +79,6 @@ class Verbs:
     @command
     def config(self) -> Output:
         """Print each setting that is in force here, and where it comes from."""
-        from .config import describe_settings
 
         return describe_settings(self._options.max_tokens)
 
@@ -64,7 +87,6 @@ class Verbs:
         self, reference: Annotated[str, Positional("A reference such as oc_1a2b3c4d, or last", metavar="REF")]
     ) -> Output:
         """Print exactly what the agent was given by the call that stored this reference."""
-        from .show import show_answer
 
         return show_answer(reference, self._shell, self._options)
 
@@ -127,7 +149,6 @@ class Verbs:
         --max-tokens N, --timeout S and --runtime R apply to every call.
         """
         from .._embedding.asynchronous import Host
-        from .._mcp.offer import serve
 
         shell, options = self._shell, self._options
         runtime = runtime_named(options.runtime)
@@ -166,7 +187,7 @@ class Verbs:
         The client gets the server's own tools, and offcut_read for what is left out.
         --max-tokens N is the budget of each result.
         """
-        from .._core.results import ResultFitter
+        from .._core.fitter import ResultFitter
         from .._core.tools import PROXY_READ_TOOL
         from .._proxy.serving import serve_proxy, upstream_for
 
@@ -246,3 +267,113 @@ def _help(is_asked_for: bool) -> Output:
 def _table(rows: Sequence[tuple[str, str]], indent: str = "") -> str:
     width = max(len(name) for name, _ in rows)
     return "".join(f"{indent}{name:<{width}}  {text.strip().splitlines()[0]}\n" for name, text in rows)
+
+
+# FOLDED: `offcut config`: each setting in force, and where it comes from.
+
+_DEFAULTS: Mapping[str, object] = {
+    "max_tokens": Budget().tokens,
+    "mask_secrets": None,
+    "secret_patterns": (),
+    "keep_account": True,
+    "max_capture_bytes": Limits().capture_bytes,
+    "max_store_bytes": Limits().root_bytes,
+    "max_age_days": Limits().max_age_days,
+    "max_snapshot_bytes": 1 << 30,
+    "archive": "",
+    "archive_seconds": 10,
+}
+_WIDEST_ALIGNED = 40
+
+
+def describe_settings(flag: int | None) -> Output:
+    """The text is a settings file. `flag` is the value of `--max-tokens`."""
+    reader = SettingsReader(os.curdir, os.environ)
+    values, origins = {**_DEFAULTS, **reader.values}, dict.fromkeys(_DEFAULTS, "default") | reader.origins
+    if flag is not None:
+        values["max_tokens"], origins["max_tokens"] = Budget(flag).tokens, "--max-tokens"
+    files = [
+        f"# The user's file: {reader.users_file}{'' if os.path.exists(reader.users_file) else ' (not there)'}",
+        f"# The project's file: {reader.projects_file or '.offcut.toml (not there)'}",
+    ]
+    rows = [(_line_for(key, value), origins[key]) for key, value in values.items()]
+    for fields, path in reader.rules:
+        rows += [("", ""), ("[[rules]]", path), *((f"{key} = {_spelled(value)}", "") for key, value in fields.items())]
+    data = {
+        "settings": {key: {"value": value, "source": origins[key]} for key, value in values.items()},
+        "rules": [fields | {"source": path} for fields, path in reader.rules],
+        "faults": [fault.text for fault in reader.faults],
+    }
+    faults = "".join(f"offcut: {' '.join(fault.text.split())}\n" for fault in reader.faults)
+    is_sound = all(fault.gravity == "ignore" for fault in reader.faults)
+    return Output(
+        escape_controls("".join(f"{line}\n" for line in (*files, *_aligned(rows)))),
+        escape_controls(faults),
+        *((0, "") if is_sound else (2, "usage")),
+        data=json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace")),
+    )
+
+
+def _line_for(key: str, value: object) -> str:
+    return f"# {key} is not set" if value is None else f"{key} = {_spelled(value)}"  # TOML has no value for that.
+
+
+def _spelled(value: Any) -> str:
+    """JSON spells these as TOML does."""
+    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False)
+
+
+def _aligned(rows: Sequence[tuple[str, str]]) -> list[str]:
+    width = min(_WIDEST_ALIGNED, max(len(text) for text, origin in rows if origin))
+    return [f"{text:<{width}}  # {origin}" if origin else text for text, origin in rows]
+
+
+# FOLDED: `offcut show`: what an agent was given.
+
+
+def show_answer(word: str, shell: Shell, options: HostOptions) -> Output:
+    """The first reader may have seen secrets, which this one may not."""
+    store = store_for(NativeRuntime(), shell.settings)
+    request = Request(args=(), stdin=io.BytesIO(), cwd=working_folder(), scope=shell.scope)
+    record = store.open(shell.scope, resolve_reference(word, store, request))
+    if record.answer is None:
+        cause = "it is a session's or a background process's, its call did not end, or an earlier version stored it"
+        if store.archive is not None:
+            cause += "; an answer is also local to the machine that gave it"
+        raise OffcutError(f"no answer is kept for {record.reference}: {cause}; `offcut read` gives its output")
+    channel = Channel()
+    if masks(shell.settings, is_under_an_agent()) and not options.raw and not shell.is_redirected:
+        masker = masker_for(shell.settings, os.environ, store)
+        masker.learn(record.secrets())
+        channel = channel.with_filter(masker)
+    chunks: list[tuple[Stream, bytes]] = [
+        (stream, to_bytes(channel.filtered(to_text(data)))) for stream, data in record.answer
+    ]
+    if options.json:
+        stdout, stderr = (b"".join(data for name, data in chunks if name == stream) for stream in ("stdout", "stderr"))
+        return Output(stdout, stderr)
+    # Chunk by chunk, since status lines came before the excerpt, and the two streams may share a file.
+    return Output(exit_code=shell.caller.deliver(chunks, 0))
+
+
+# FOLDED: Deciding what the server offers. Nothing here needs the SDK, which is an extra.
+
+
+def serve(host: ToolHost, allowed: Sequence[str], max_tokens: int | None, timeout: float | None) -> None:
+    """Serve until the client leaves. Raises `OffcutError` if that cannot begin."""
+    if not has_sdk():
+        raise OffcutError(MISSING_SDK)
+    from .._mcp import run_server
+
+    for name in allowed:
+        if name in host.unavailable:
+            raise OffcutError(f"cannot serve {name!r}: {host.unavailable[name]}")
+        if name not in host.commands:
+            raise unknown_command(name, host.commands)
+    budget = None if max_tokens is None else Budget(min(max_tokens, MAX_TOOL_TOKENS))
+    run_server(host, {*allowed, *_store_readers()}, budget, timeout)
+
+
+def _store_readers() -> list[str]:
+    """Safe outside a client's sandbox: they touch neither files nor processes, and we can vouch for that."""
+    return [c.spec.name for module in builtin_modules() for c in module.commands if c.read_only and not c.needs]

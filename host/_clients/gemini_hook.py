@@ -70,7 +70,7 @@ def _masked_as_an_error(text: str, shortening: Shortening) -> dict[str, Any] | N
 def _readable_folder(event: dict[str, Any]) -> str:
     """One whose files `read_file` is sure to give the caller. Empty if there is none."""
     load_site()
-    from ...scopes import OffcutError
+    from ..._base.errors import OffcutError
     from .._setup.gemini_facts import bar_on_the_command_line, bar_to_reading
 
     # Its tools may read the folder that holds its chats.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...scopes import commands_in
+from ..._base.shell_text import commands_in
 from .._account.entries import is_offcut, note_whole
 from .._settings.secret_check import has_a_secret, masks
 from .._setup.limits import EXCERPT_BYTES
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from .._core.results import ResultFitter
+    from .._core.fitter import ResultFitter
 
 _MOST_TOKENS = 3000
 
@@ -67,10 +67,10 @@ class Shortening:
     ) -> str:
         """With its notice. Empty if the client is to keep its own result, which would show `kept_bytes` at most."""
         load_site()
-        from ...delivery import mend_surrogates
-        from ...scopes import BadToken
-        from .._cli.identity import scope_from_environment
-        from .._core.sources import ResultSource
+        from ..._base.text import mend_surrogates
+        from ...scopes._retained import BadToken
+        from .._core.fitter import ResultSource
+        from .._core.stores import scope_from_environment
 
         try:
             scope = scope_from_environment("")
@@ -86,9 +86,9 @@ class Shortening:
 
     def _fitter(self, tokens: int, most_bytes: int | None = None, kept_bytes: int = 0) -> ResultFitter:
         load_site()
-        from ...delivery import Budget
+        from ...delivery._values.budget import Budget
         from .._cli.main import listener_for
-        from .._core.results import ResultFitter
+        from .._core.fitter import ResultFitter
         from .._settings.settings import Settings
 
         settings = self._standing.settings or Settings()

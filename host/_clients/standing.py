@@ -31,9 +31,10 @@ class StandingBudget:
             self._apply_settings(command)
 
     def _apply_settings(self, command: str | Sequence[str]) -> None:
-        from ...scopes import script_in
+        from ..._base.shell_text import script_in
         from .._settings.reading import SettingsReader
-        from .._settings.settings import limiting_file, rule_for, settings_of, with_only_the_style_of
+        from .._settings.rules import limiting_file, rule_for, with_only_the_style_of
+        from .._settings.settings import settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
         settings = settings_of(reader)

@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 import sys
 
-from ...delivery import refusal_for_markers
-from ...scopes import Caller
+from ...delivery._secrets.signs import refusal_for_markers
+from ...scopes._process.caller import Caller
 from .._cli.launcher import Shortcut, collect_seldom, run_and_exit
 from .._settings.secret_check import masks
 from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit, kept_by
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from ...scopes import EarlyChild
+    from ...scopes._process.caller import EarlyChild
 
 _TICKET = 217
 # As in `Budget`, which is no leaf.
@@ -48,8 +48,9 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
 
     def ordinary(early: EarlyChild | None) -> int:
         load_site()
-        from ...delivery import Budget, Channel
-        from ...scopes import Retained
+        from ...delivery._values.budget import Budget
+        from ...delivery._values.channel import Channel
+        from ...scopes._retained import Retained
         from .._cli.main import run_wrapped
         from .._core.installation import own_name
         from .._settings.settings import Settings

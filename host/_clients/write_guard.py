@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from ...delivery import refusal_for_markers
+from ...delivery._secrets.signs import refusal_for_markers
 from .._settings.secret_check import masks
 from .standing import StandingBudget
 

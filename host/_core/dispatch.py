@@ -12,30 +12,24 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import attrs
 import orjson
 
-from ...catalog import (
-    EXCERPTER,
-    PROCESSES,
-    RUNTIME,
-    SELECTIONS,
-    STORE,
-    Catalog,
-    Definition,
-    Entry,
-    Key,
-    Module,
-    ModuleFault,
-    ReadObservation,
-    Request,
-)
-from ...delivery import Budget, Excerpter, OmittedOutput, Output, Progress, Result, Store, publish
-from ...scopes import Caller, Cancelled, EarlyChild, OffcutError, RuntimeAdapter, Unsupported
+from ..._base.errors import Cancelled, OffcutError, Unsupported
+from ...catalog._catalog import Catalog, Entry, ModuleFault
+from ...catalog._module import EXCERPTER, PROCESSES, RUNTIME, SELECTIONS, STORE, Definition, Key, Module
+from ...catalog._request import ReadObservation, Request
+from ...delivery._publication import publish
+from ...delivery._stores import Store
+from ...delivery._values.budget import Budget
+from ...delivery._values.output import OmittedOutput, Output, Result
+from ...delivery._values.progress import Progress
+from ...delivery._views.style import Excerpter
+from ...scopes._process.caller import Caller, EarlyChild
+from ...scopes._runtimes.adapter import RuntimeAdapter
 from .._settings.masking import masker_for
 from .._settings.secret_check import masks
 from .._settings.settings import Settings
-from .events import CallCompleted, observation_of
+from .events import CallCompleted, measured, observation_of
 from .invoke import invoke, unless_too_late
-from .measures import measured
-from .messages import error_output, unknown_command
+from .options import error_output, unknown_command
 from .prepare import Call, Terms
 from .services import Services
 from .stores import store_for
@@ -43,7 +37,7 @@ from .stores import store_for
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-    from ...delivery import Archive
+    from ...delivery._store.archive.protocol import Archive
 
 _CANCELLED = Result(exit_code=130, failure_class="cancelled", complete=False)
 
@@ -90,7 +84,7 @@ class Dispatcher:
 
         @functools.cache
         def processes() -> object:
-            from ...scopes import Processes  # Not at the top: a command that runs nothing would pay for it.
+            from ...scopes._processes import Processes  # Not at the top: a command that runs nothing would pay for it.
 
             return Processes(runtime, caller, early)
 

@@ -9,8 +9,9 @@ import shlex
 import sys
 from collections.abc import Iterator
 
-from ...catalog import Discovery, Module, discover
-from ...commands import BUILTIN_COMMANDS, builtin_modules
+from ...catalog._catalog import Discovery, discover
+from ...catalog._module import Module
+from ...commands._builtin import BUILTIN_COMMANDS, builtin_modules
 
 MISSING_SDK = "the MCP server needs the `mcp` package: install Offcut again with its [mcp] extra"
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from ...scopes import Cancellation, TimedOut
+from ..._base.errors import TimedOut
+from ...scopes._cancellation import Cancellation
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
+
+
+# FOLDED: Calling a command so that neither its slowness nor its faults reach the host.
 
 _POLL_SECONDS = 0.02
 _WIND_UP_SECONDS = 20.0
@@ -113,3 +118,28 @@ def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:
     if outcome.done.wait(until_it_asks_again if cancellation.heeded else _ABANDON_SECONDS):
         return True
     return cancellation.obeyed and outcome.done.wait(_WIND_UP_SECONDS)
+
+
+# FOLDED: An event loop for synchronous frontends, started only when something is async.
+
+
+class LazyLoop:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._held = contextlib.ExitStack()
+        self._portal: BlockingPortal | None = None
+
+    def portal(self) -> BlockingPortal:
+        with self._lock:
+            if self._portal is None:
+                from anyio.from_thread import start_blocking_portal
+
+                # asyncio's own loop wakes itself through a socket, which Codex's sandbox forbids.
+                self._portal = self._held.enter_context(start_blocking_portal(backend_options={"use_uvloop": True}))
+            return self._portal
+
+    def close(self) -> None:
+        if self._portal:
+            self._portal.call(self._portal.stop, True)
+        self._held.close()
+        self._portal = None

@@ -1,11 +1,19 @@
 """The options that belong to the host, whichever command they come with."""
 
+from __future__ import annotations
+
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
-from ...catalog import Arguments, Command, Form, Option
-from ...scopes import UsageError
+from ..._base.errors import OffcutError, UsageError
+from ..._base.text import mend_surrogates
+from ...catalog._arguments import Arguments, Form
+from ...catalog._module import Command
+from ...catalog._parameters import Option
+from ...delivery._values.output import Output
+
+# FOLDED: The options that belong to the host, whichever command they come with.
 
 MAX_TIMEOUT = 30 * 86400
 _RUNTIMES = (
@@ -82,3 +90,32 @@ def split_after_name(args: Sequence[str], command: Command | None) -> tuple[list
 def _words_taken_by_host(word: str) -> int:
     # A cluster such as `-hh` is some command's own.
     return HOST_ARGUMENTS.words_taken_by(word) if word.startswith("--") or word == "-h" else 0
+
+
+# FOLDED: What the host answers by itself.
+
+
+class Refused(OffcutError):
+    """A call that would write a marker in a secret's place, or get round a client's rule."""
+
+    exit_code = 126
+    failure_class = "refused"
+
+
+def error_output(error: OffcutError) -> Output:
+    line = " ".join(mend_surrogates(str(error)).splitlines())
+    return Output(stderr=f"offcut: {line}\n", exit_code=error.exit_code, failure_class=error.failure_class)
+
+
+def usage_text(command: Command) -> str:
+    synopsis, _, details = command.usage.partition("\n")
+    first_line = f"usage: offcut {command.spec.name} {synopsis or '[ARGS...]'}".rstrip()
+    paragraphs = (paragraph.strip("\n") for paragraph in (first_line, command.spec.description, details))
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def unknown_command(name: str, known: Iterable[str]) -> UsageError:
+    import difflib
+
+    hint = "".join(f"did you mean {close!r}? " for close in difflib.get_close_matches(name[:60], list(known), 1))
+    return UsageError(f"unknown command {name[:60]!r}; {hint}`offcut commands` lists them all")

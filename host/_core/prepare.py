@@ -9,14 +9,55 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from ...catalog import Command, Entry, Request
-from ...delivery import Budget, Channel, Output, Progress, Result, Style, mend_surrogates, refusal_for_markers, to_bytes
-from ...scopes import Cancellation, OffcutError, ProcessScope, Retained, Stream, UsageError, script_in
+from ..._base.errors import OffcutError, UsageError
+from ..._base.shell_text import script_in
+from ..._base.text import Stream, mend_surrogates, to_bytes
+from ...catalog._catalog import Entry
+from ...catalog._module import Command
+from ...catalog._request import Request
+from ...delivery._secrets.signs import refusal_for_markers
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from ...delivery._values.output import Output, Result
+from ...delivery._values.progress import Progress
+from ...delivery._views.style import Style
+from ...scopes._cancellation import Cancellation
+from ...scopes._process.invocation import ProcessScope
+from ...scopes._retained import Retained
+from .._settings.rules import limiting_file, rule_for
 from .._settings.secret_check import masks
-from .._settings.settings import Settings, limiting_file, rule_for
-from .messages import Refused, error_output, usage_text
-from .options import HostOptions, parse_options, split_after_name
-from .rules import budget_under, style_under
+from .._settings.settings import Rule, Settings
+from .._settings.table import CLIENTS_LIMIT, ENDS
+from .options import HostOptions, Refused, error_output, parse_options, split_after_name, usage_text
+
+# FOLDED: What an owner's rule means for a budget and for a style.
+
+_NO_LIMIT = Budget(1_000_000)
+_WHAT_EVERY_CLIENT_PASSES = Budget(30_000, 30_000)
+
+
+def budget_under(rule: Rule, max_tokens: int | None, is_a_program: bool = True) -> Budget | None:
+    """`None` if neither says anything. A client's limit means nothing for a command of ours, such as `offcut cat`."""
+    if rule.leave_alone:
+        return _NO_LIMIT
+    if rule.max_tokens == CLIENTS_LIMIT and is_a_program:
+        return _WHAT_EVERY_CLIENT_PASSES
+    tokens = rule.max_tokens if isinstance(rule.max_tokens, int) else max_tokens
+    return Budget(tokens) if tokens else None
+
+
+def style_under(rule: Rule, style: Style) -> Style:
+    view: Any = rule.view
+    if view:
+        style = style._replace(view=view) if view in ENDS else style._replace(kind=view)
+    if rule.focus:
+        from ...delivery._values.pattern import Pattern  # Not at the top: other calls would pay for it.
+
+        style = style._replace(focus=Pattern(rule.focus))
+    return style
+
+
+# FOLDED: Where every call enters: from words or a tool's JSON, and a frontend's terms, to a request.
 
 MAX_ARGUMENT_BYTES = 2 << 20
 _RUN_OTHERS = ("run", "fit")

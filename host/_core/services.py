@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import contextlib
+import contextvars
 import inspect
+import queue
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ...catalog import Key, Module, ModuleFault
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
+from ...catalog._catalog import ModuleFault
+from ...catalog._module import Key, Module
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-    from .service_thread import ServiceThread
 
-T = TypeVar("T")
+# FOLDED: The services of a host: built once, on first use, in dependency order, and closed in reverse.
+
 _CLOSING_PATIENCE_SECONDS = 2.0
 
 
@@ -55,7 +59,6 @@ class Services:
         """
         if not _needs_one_thread(module):
             return function()
-        from .service_thread import ServiceThread
 
         with self._lock:
             thread = self._thread = self._thread or ServiceThread()
@@ -108,3 +111,47 @@ class Services:
 
 def _needs_one_thread(module: Module) -> bool:
     return module.one_thread or any(isinstance(each, Module) and _needs_one_thread(each) for each in module.requires)
+
+
+# FOLDED: The thread of the modules that have asked to stay on one.
+
+T = TypeVar("T")
+
+
+class ServiceThread:
+    """Does work in the order of its arrival. Unlike an executor's, its thread cannot hold up the program's exit."""
+
+    def __init__(self) -> None:
+        self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="offcut-services", daemon=True)
+        self._thread.start()
+
+    def call(self, function: Callable[[], T], patience: float | None = None) -> T:
+        """What `function` gives, in the caller's context. Raises `TimeoutError` if it cannot begin in time."""
+        if threading.current_thread() is self._thread:
+            return function()
+        outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        context = contextvars.copy_context()
+
+        def work() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(context.run(function))
+                except BaseException as error:
+                    outcome.set_exception(error)
+
+        self._work.put(work)
+        try:
+            concurrent.futures.wait([outcome], patience)
+        finally:
+            has_not_begun = outcome.cancel()
+        if has_not_begun:
+            raise TimeoutError("a command that was given up still holds its thread")
+        return outcome.result()
+
+    def close(self) -> None:
+        self._work.put(None)
+
+    def _serve(self) -> None:
+        while work := self._work.get():
+            work()

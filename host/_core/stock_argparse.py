@@ -17,7 +17,7 @@ from typing import Any
 
 import attrs
 
-from ...delivery import Output
+from ...delivery._values.output import Output
 
 _listening: contextvars.ContextVar[tuple[list[str], tuple[object, ...]] | None] = contextvars.ContextVar(
     "offcut_argparse_messages", default=None

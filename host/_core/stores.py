@@ -5,12 +5,18 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from ...delivery import FileStore, Limits, MemoryStore, Store
-from ...scopes import RuntimeAdapter
+from ...delivery._store.roots import Limits
+from ...delivery._stores import FileStore, MemoryStore, Store
+from ...scopes._retained import BadToken, Retained
+from ...scopes._runtimes.adapter import RuntimeAdapter
 from .._settings.settings import Settings, store_variables
+from .._surroundings import LAUNCH_VARIABLE, TOKEN_VARIABLE
 
 if TYPE_CHECKING:
-    from ...delivery import Archive
+    from ...delivery._store.archive.protocol import Archive
+
+
+# FOLDED: The store of a host: the one that it was given or else its own, with the archive that was chosen.
 
 _BUFFERS_IN_MEMORY_BUDGET = 64
 
@@ -36,3 +42,25 @@ def _own_store(runtime: RuntimeAdapter, settings: Settings) -> Store:
     chosen = settings.max_capture_bytes, settings.max_store_bytes, settings.max_age_days
     limits: list[Any] = [default if limit is None else limit for limit, default in zip(chosen, usual, strict=True)]
     return MemoryStore(limits=Limits(*limits), buffer_bytes=buffer_bytes)
+
+
+# FOLDED: Which records this process may see.
+
+KEY_FILE = "key"
+
+
+def scope_from_environment(shim_of: str = "") -> Retained:
+    """The launch's scope inside `offcut launch`, otherwise the user's. A shim trusts only its own launch's key."""
+    folder, token = shim_of or os.environ.get(LAUNCH_VARIABLE), os.environ.get(TOKEN_VARIABLE)
+    if not folder and not token:
+        return Retained.user()
+    way_out = "start the agent with `offcut launch`, and keep its environment"
+    if not folder or not token:
+        raise BadToken(f"{TOKEN_VARIABLE if folder else LAUNCH_VARIABLE} is missing; {way_out}")
+    try:
+        with open(os.path.join(folder, KEY_FILE), "rb") as key:
+            return Retained.from_token(token, key.read())
+    except OSError:
+        raise BadToken(f"the scope token has expired, since its launch has ended; {way_out}") from None
+    except BadToken as error:
+        raise BadToken(f"{error}; {way_out}") from None

@@ -6,9 +6,13 @@ import shlex
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self, cast, final
 
-from ...catalog import Arguments, Command, Form, Option
-from ...delivery import Channel, Reference, Result, to_bytes
-from ...scopes import Stream, UsageError
+from ..._base.errors import UsageError
+from ..._base.text import Stream, to_bytes
+from ...catalog._arguments import Arguments, Form
+from ...catalog._module import Command
+from ...catalog._parameters import Option
+from ...delivery._values.channel import Channel
+from ...delivery._values.output import Reference, Result
 from .options import MAX_TIMEOUT, parse_options, split_after_name
 
 MAX_TOOL_TOKENS = 7500

@@ -9,22 +9,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypedDict
 
-from ...catalog import HOST_KEYS, Catalog, Command, Discovery, Key, Module, ReadObservation
-from ...commands import builtin_modules
-from ...delivery import (
-    Budget,
-    Channel,
-    Excerpter,
-    LineFilter,
-    Output,
-    Progress,
-    Result,
-    Store,
-    Style,
-    mend_surrogates,
-    to_bytes,
-)
-from ...scopes import Listener, OffcutError, ProcessScope, Retained, RuntimeAdapter, Stream, UsageError, runtime_named
+from ..._base.errors import OffcutError, UsageError
+from ..._base.text import Listener, Stream, mend_surrogates, to_bytes
+from ...catalog._catalog import Catalog, Discovery
+from ...catalog._module import HOST_KEYS, Command, Key, Module
+from ...catalog._request import ReadObservation
+from ...commands._builtin import builtin_modules
+from ...delivery._stores import Store
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from ...delivery._values.filter import LineFilter
+from ...delivery._values.output import Output, Result
+from ...delivery._values.progress import Progress
+from ...delivery._views.style import Excerpter, Style
+from ...scopes._process.invocation import ProcessScope
+from ...scopes._retained import Retained
+from ...scopes._runtimes.adapter import RuntimeAdapter
+from ...scopes._runtimes.named import runtime_named
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
 from .._core.prepare import Call, Terms, prepare_answer, prepare_call
@@ -34,7 +35,7 @@ from .._settings.settings import Settings, validated
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-    from ...delivery import Archive
+    from ...delivery._store.archive.protocol import Archive
 
 
 class CallOptions(TypedDict, total=False):

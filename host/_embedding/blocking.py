@@ -6,9 +6,12 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack, final
 
-from ...delivery import Budget, Output, Result, Style
-from ...scopes import Processes, Retained
-from .._core.loop import LazyLoop
+from ...delivery._values.budget import Budget
+from ...delivery._values.output import Output, Result
+from ...delivery._views.style import Style
+from ...scopes._processes import Processes
+from ...scopes._retained import Retained
+from .._core.invoke import LazyLoop
 from .._core.tools import ToolReply, reply_to
 from .base import CallOptions, EmbeddedHost, fitted_reply
 

@@ -10,9 +10,10 @@ from typing import cast
 
 import attrs
 
-from ...delivery import Budget, Channel, load_exact_json
-from .._core.results import BlockForm, ResultFitter, beside, part_of
-from .._core.sources import ResultSource
+from ...delivery._analysis.json import load_exact_json
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from .._core.fitter import BlockForm, ResultFitter, ResultSource, beside, part_of
 from .._core.tools import LONGEST_ERROR
 from .messages import JsonObject, compact
 

@@ -14,17 +14,115 @@ import json
 import queue
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ...catalog import ModuleFault
-from ...scopes import Retained
-from .._core.results import ResultFitter
-from .._core.sources import ResultSource
+from ...catalog._catalog import ModuleFault
+from ...scopes._retained import Retained
+from .._core.fitter import ResultFitter, ResultSource
 from .._core.tools import ToolReply
-from . import own_messages
 from .answers import AnswerFitter
-from .masking import without_secrets
-from .messages import JsonObject, MessageId, id_of, member, parse, to_line
+from .messages import (
+    METHOD_NOT_FOUND,
+    JsonObject,
+    MessageId,
+    connection_closed,
+    described,
+    id_of,
+    list_tools,
+    member,
+    no_tools,
+    parse,
+    to_line,
+    tool_response,
+)
+
+# FOLDED: Masking a server's message. No I/O. The rules:
+#
+# 1. Every string is masked, keys too, unless a client must have it as it is. So is a line that is no JSON.
+# 2. The line is read token by token and never parsed. So no depth is too great, and all else stays byte for byte.
+
+_TOKEN = r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[\[\]{}]'
+_FREE_FORM = {"structuredContent", "toolResult", "input", "data", "_meta"}
+"""Below these, names are the server's own, and mean nothing to the protocol."""
+_FOR_PROGRAMS = {
+    *("jsonrpc", "id", "method", "protocolVersion", "resultType", "type", "role", "status", "mimeType"),
+    *("nextCursor", "taskId", "requestState", "progressToken", "blob"),
+}
+"""The client goes by these, sends them back, or decodes them."""
+_DEFINITIONS = {"tools", "prompts"}
+_WORDS_OF_A_DEFINITION = {"description", "title", "default", "examples"}
+"""All else there is a name or a schema, by which calls are made and checked."""
+_DEPTH_OF_THE_PROTOCOL = 100
+_REQUESTS = "inputRequests"
+"""Its keys are the server's own too, but its values are messages."""
+
+
+def without_secrets(line: bytes, masked: Callable[[Any], Any]) -> bytes:
+    """`masked` masks a text or any JSON value."""
+    text = line.decode(errors="surrogateescape")
+    if not text.lstrip().startswith(("{", "[")):
+        return masked(text).encode(errors="surrogateescape")
+    parts: list[str] = []
+    position = 0
+    for start, end, key, value in _strings_for_a_model(text):
+        if (shown := _beside_its_key(value, key, masked)) != value:
+            parts += [text[position:start], json.dumps(shown)]
+            position = end
+    return "".join([*parts, text[position:]]).encode(errors="surrogateescape") if parts else line
+
+
+def _beside_its_key(value: str, key: str, masked: Callable[[Any], Any]) -> str:
+    """A value may be a secret only because of its key."""
+    shown = masked({key: value}) if key else masked(value)
+    return shown if isinstance(shown, str) else next(iter(shown.values()))
+
+
+def _strings_for_a_model(text: str) -> Iterator[tuple[int, int, str, str]]:
+    """The start, the end, the key and the value of each. A key has no key itself."""
+    path = [""]  # For each open object, its latest key. A list repeats that of its holder.
+    for token in re.finditer(_TOKEN, text, re.DOTALL):
+        if token[0] in "[{":
+            path.append(path[-1] if token[0] == "[" else "")
+        elif token[0] in "]}":
+            del path[max(1, len(path) - 1) :]
+        else:
+            start, end = token.start(), token.start(1) if token[1] else token.end()
+            value = _decoded(text[start:end])
+            if token[1]:
+                path[-1] = value
+            if token[1] and _region(path) in _FREE_FORM:
+                yield start, end, "", value
+            elif not token[1] and not _is_for_a_program(path):
+                yield start, end, path[-1], value
+
+
+def _region(path: list[str]) -> str:
+    """The outermost name on this path that changes what those below it mean."""
+    if len(path) > _DEPTH_OF_THE_PROTOCOL:
+        return "data"
+    names = (name for holder, name in itertools.pairwise(path[:-1]) if holder != _REQUESTS)
+    return next((name for name in names if name in _FREE_FORM or name in _DEFINITIONS), "")
+
+
+def _is_for_a_program(path: list[str]) -> bool:
+    """For the value at this path."""
+    if region := _region(path):
+        return region in _DEFINITIONS and _WORDS_OF_A_DEFINITION.isdisjoint(path)
+    if path[-1] == "data":  # An image's or a sound's, unlike that of a log message or an error.
+        return path[-2] == "content"
+    is_for_a_browser = _REQUESTS in path and path[-2:] == ["params", "url"]  # That of an elicitation.
+    return is_for_a_browser or path[-1] in _FOR_PROGRAMS
+
+
+def _decoded(token: str) -> str:
+    try:
+        return json.loads(token, strict=False)
+    except ValueError:
+        return token[1:-1]
+
+
+# FOLDED: Between a client and a server: every message passes as it came, but for these.
 
 _GREETINGS = ("initialize", "server/discover")
 _FITTED = ("tools/call", "tasks/result", "tasks/get", "resources/read")
@@ -69,7 +167,7 @@ class MessageRelay:
             self._in_background(lambda: self._read(message))
             return
         if method == "tools/call" and "id" in message and (refusal := self._fitter.refusal(params.get("arguments"))):
-            self._to_client(to_line(own_messages.tool_response(message, ToolReply(refusal, 1))))
+            self._to_client(to_line(tool_response(message, ToolReply(refusal, 1))))
             return
         if isinstance(uri := params.get("uri"), str) and (true_uri := self._true_uri(uri)):
             line = to_line(message | {"params": params | {"uri": true_uri}})
@@ -98,7 +196,7 @@ class MessageRelay:
         for waiting in list(self._own_requests.values()):
             waiting.put({})
         for request in list(self._unanswered.values()):
-            self._to_client(to_line(own_messages.connection_closed(request, cause)))
+            self._to_client(to_line(connection_closed(request, cause)))
         with self._lock:
             workers = list(self._workers)
         for worker in workers:
@@ -152,15 +250,15 @@ class MessageRelay:
         return self._fitted(response, request) if method in _FITTED else None
 
     def _with_our_tool(self, response: JsonObject, request: JsonObject) -> JsonObject | None:
-        if member(response, "error").get("code") == own_messages.METHOD_NOT_FOUND:
-            response = own_messages.no_tools(request)
+        if member(response, "error").get("code") == METHOD_NOT_FOUND:
+            response = no_tools(request)
         if not (result := member(response, "result")):
             return None
         self._note_schemas(result)
         ours = self._fitter.read_tool
         tools = [tool for tool in result["tools"] if tool["name"] != ours.name]  # It may be a proxy too.
         if not member(request, "params").get("cursor"):  # On the first page, for clients that read no other.
-            tools.append(own_messages.described(ours))
+            tools.append(described(ours))
         return response | {"result": result | {"tools": tools}}
 
     def _fitted(self, response: JsonObject, request: JsonObject) -> JsonObject | None:
@@ -189,7 +287,7 @@ class MessageRelay:
 
     def _read(self, request: JsonObject) -> None:
         reply = self._fitter.read(member(request["params"], "arguments"), self._scope)
-        self._to_client(to_line(own_messages.tool_response(request, reply)))
+        self._to_client(to_line(tool_response(request, reply)))
 
     def _output_schema(self, tool: str, request: JsonObject) -> JsonObject | None:
         """A client may call a tool before it lists them, and check the result afterwards. Then we ask first."""
@@ -207,7 +305,7 @@ class MessageRelay:
         with self._lock:
             own_id = next(self._own_ids)
         waiting = self._own_requests[own_id] = queue.SimpleQueue[JsonObject]()
-        self._to_server(to_line(own_messages.list_tools(own_id, cursor, beside)))
+        self._to_server(to_line(list_tools(own_id, cursor, beside)))
         return waiting.get(timeout=_LISTING_SECONDS)["result"]
 
     def _note_schemas(self, listed: JsonObject) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import queue
 import re
-from collections.abc import Callable, Mapping
+import secrets
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from http import HTTPStatus
 from typing import Any
 
 import anyio
@@ -16,11 +18,131 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
-from ...scopes import UsageError
-from .exact_numbers import DisguisingClient, disguised, undisguised
-from .http_session import HttpSession
-from .messages import JsonObject, id_of, member, parse, to_line
-from .own_messages import stated_version
+from ..._base.errors import UsageError
+from .messages import JsonObject, MessageId, id_of, member, parse, stated_version, to_line
+
+# FOLDED: Getting numbers through the SDK's HTTP transport as they were written.
+#
+# It reads every message into floats and writes it anew, which would round an amount or turn `1.10` into `1.1`. So each
+# number that is no integer passes through it as a string with a mark of ours.
+
+_MARK = f"offcut-{secrets.token_hex(8)}:".encode()
+_STRING_OR_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?[0-9]++[.eE][-+0-9eE]++|-0\b)|[0-9]++')
+_DISGUISED = re.compile(rb'"' + _MARK + rb'([-+0-9.eE]+)"')
+_EVENTS = "text/event-stream"
+
+
+def disguised(json: bytes) -> bytes:
+    return _STRING_OR_NUMBER.sub(lambda token: b'"' + _MARK + token[1] + b'"' if token[1] else token[0], json)
+
+
+def undisguised(json: bytes) -> bytes:
+    return _DISGUISED.sub(rb"\1", json)
+
+
+class DisguisingClient(httpx2.AsyncClient):
+    """Its user sees numbers in disguise, and the server sees them as they are."""
+
+    def build_request(self, *args: Any, **options: Any) -> httpx2.Request:
+        request = super().build_request(*args, **options)
+        if _MARK not in request.read():
+            return request
+        del request.headers["content-length"]
+        content, extensions = undisguised(request.content), request.extensions
+        return httpx2.Request(
+            request.method, request.url, headers=request.headers, content=content, extensions=extensions
+        )
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response = await super().send(request, **options)
+        kind = response.headers.get("content-type", "").lower()
+        if response.is_closed or response.is_redirect or not kind.startswith(("application/json", _EVENTS)):
+            return response
+        headers = response.headers.copy()
+        for name in ("content-length", "content-encoding"):
+            headers.pop(name, None)
+        body = _DisguisedBody(response, has_events=kind.startswith(_EVENTS))
+        return httpx2.Response(
+            response.status_code, headers=headers, stream=body, request=response.request, extensions=response.extensions
+        )
+
+
+class _DisguisedBody(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response, has_events: bool) -> None:
+        self._response = response
+        self._has_events = has_events
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        """Whole lines at a time. No string or number goes on past the end of one."""
+        held = bytearray()
+        async for chunk in self._response.aiter_bytes():
+            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+            if end:
+                yield self._disguised(bytes(held + chunk[:end]))
+                held.clear()
+            held += chunk[end:]
+        yield self._disguised(bytes(held))
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+
+    def _disguised(self, data: bytes) -> bytes:
+        if not self._has_events:
+            return disguised(data)
+        return b"".join(disguised(line) if line.startswith(b"data:") else line for line in data.splitlines(True))
+
+
+# FOLDED: Keeping up the session with a Streamable HTTP server, which may end it at any time.
+
+_SESSION_HEADER = "mcp-session-id"
+_HANDSHAKE = ("initialize", "notifications/initialized")
+
+
+class HttpSession(httpx2.Auth):
+    """Sees each request and its response, as a way of signing in would.
+
+    A client must start a new session when it gets a 404 for the old one. Ours is on stdio and never sees that status,
+    so its handshake is repeated here, and then the request, which the server has not acted on.
+    """
+
+    def __init__(self) -> None:
+        self.refusals: dict[MessageId, str] = {}
+        """The status with which a request was refused, which the SDK's errors do not name."""
+        self._handshake: dict[str, httpx2.Request] = {}
+        self._session = ""
+        self._renewing = anyio.Lock()
+
+    async def async_auth_flow(self, request: httpx2.Request) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
+        if request.url.userinfo:  # The library does this only if it has no `Auth`.
+            request = next(httpx2.BasicAuth(request.url.username, request.url.password).auth_flow(request))
+        message = parse(await request.aread())
+        method, session = message.get("method"), self._session
+        if method in _HANDSHAKE:
+            self._handshake[method] = request
+        response = yield self._in_session(request)
+        if method == "initialize":
+            self._session = response.headers.get(_SESSION_HEADER, "")
+        elif response.status_code == HTTPStatus.NOT_FOUND and session and method and "id" in message:
+            async with self._renewing:
+                if self._session == session:  # Otherwise another request has renewed it meanwhile.
+                    greeted = yield self._handshake["initialize"]
+                    await greeted.aread()
+                    if greeted.is_success:
+                        self._session = greeted.headers.get(_SESSION_HEADER, "")
+                        if confirmation := self._handshake.get("notifications/initialized"):
+                            yield self._in_session(confirmation)
+            response = yield self._in_session(request)
+        if response.is_error and method and "id" in message:
+            self.refusals[id_of(message)] = f"HTTP {response.status_code} {response.reason_phrase}".rstrip()
+
+    def _in_session(self, request: httpx2.Request) -> httpx2.Request:
+        """The SDK goes on naming the first session."""
+        if request.headers.pop(_SESSION_HEADER, None) and self._session:
+            request.headers[_SESSION_HEADER] = self._session
+        return request
+
+
+# FOLDED: A server at a URL, by the SDK's Streamable HTTP transport.
 
 # The client decides how long a tool may take.
 _TIMEOUT = httpx2.Timeout(30, read=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import re
@@ -10,14 +11,74 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Protocol
 
-from ...delivery import Output
-from ...scopes import Caller, OffcutError, Retained, UsageError
+from ..._base.errors import Cancelled, OffcutError, UsageError
+from ..._base.text import Stream
+from ...catalog._request import Request
+from ...delivery._values.output import Output
+from ...scopes._cancellation import Cancellation
+from ...scopes._process.caller import Caller
+from ...scopes._process.detached import BackgroundPipes
+from ...scopes._processes import Processes
+from ...scopes._retained import Retained
+from ...scopes._runtimes.adapter import NativeRuntime
+from .._core.fitter import ResultFitter
 from .._core.installation import MISSING_SDK, has_sdk
-from .._core.results import ResultFitter
-from .local import LocalServer
 
 if TYPE_CHECKING:
     from .relay import MessageRelay
+
+
+# FOLDED: A server that is a program, on its stdin and stdout.
+
+_GRACE_SECONDS = 3.0
+
+
+class LocalServer:
+    """It has a process group of its own, which the guardian ends if we are killed."""
+
+    def __init__(self, argv: Sequence[str], caller: Caller) -> None:
+        self._argv = argv
+        self._caller = caller
+        self._theirs, ours = os.pipe()
+        self._stdin = open(ours, "wb")  # noqa: SIM115
+        self._cancellation = Cancellation()
+
+    def run(self, on_line: Callable[[bytes], None]) -> int:
+        unfinished: list[bytes] = []
+
+        def take(data: bytes, stream: Stream) -> None:
+            if stream == "stderr":
+                self._caller.write_if_read(data, stream)
+                return
+            *ends, rest = data.split(b"\n")
+            for end in ends:
+                on_line(b"".join([*unfinished, end, b"\n"]))
+                unfinished.clear()
+            unfinished.append(rest)
+
+        with open(self._theirs, "rb") as stdin:
+            request = Request(args=(), stdin=stdin, cancellation=self._cancellation)
+            try:
+                ending = Processes(NativeRuntime()).run(self._argv, request, take)
+            except Cancelled:
+                return 0
+        BackgroundPipes(ending.open_pipes).discard()
+        return ending.exit_code
+
+    def send(self, line: bytes) -> None:
+        with contextlib.suppress(OSError, ValueError):  # It has ended, or we have hung up. `run` is about to say so.
+            self._stdin.write(line)
+            self._stdin.flush()
+
+    def hang_up(self) -> None:
+        impatience = threading.Timer(_GRACE_SECONDS, self._cancellation.cancel)
+        impatience.daemon = True
+        impatience.start()
+        with contextlib.suppress(OSError):
+            self._stdin.close()
+
+
+# FOLDED: Starting the proxy, and ending it when either side leaves. Nothing here needs the SDK, which is an extra.
 
 
 class Upstream(Protocol):

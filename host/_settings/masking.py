@@ -7,10 +7,10 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ...delivery import SecretMasker
+from ...delivery._secrets.masker import SecretMasker
 
 if TYPE_CHECKING:
-    from ...delivery import Store
+    from ...delivery._stores import Store
     from .settings import Settings
 
 _KEY = "masking-key"

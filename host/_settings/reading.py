@@ -7,6 +7,8 @@
 4. If it is not clear whether full masking was asked for, it is on.
 """
 
+from __future__ import annotations
+
 import os
 import re
 import stat
@@ -14,7 +16,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from .._surroundings import TRIAL_VARIABLE, projects_file, users_file
-from .checks import KEYS, LIMITS, SHARING, SWITCHES, checked, checked_rule, checked_rules
+from .table import KEYS, LIMITS, SHARING, SWITCHES, checked, checked_rule, checked_rules
 
 MOST_TOKENS_FOR_A_PROJECT = 6000
 """Where the user has set no budget: that of 30,000 bytes, which every client passes."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...delivery import may_hold_a_secret
+from ...delivery._secrets.signs import may_hold_a_secret
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
 from .client import SetupOptions, Verdict
 from .proxies import RegisteredServers, ServerList
 from .settings import ClientSettings

@@ -9,9 +9,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...commands import project_of
-from ...delivery import FileStore
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
+from ..._base.project import project_of
+from ...delivery._stores import FileStore
 from .client import Additions, Script, SetupOptions, Traces, Verdict, named_scripts, scripts_name, scripts_root
 from .edits import read_file, real_path
 from .hook_trials import try_claudes_hook, try_write_guard

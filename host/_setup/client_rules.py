@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from ...scopes import commands_in
+from ..._base.shell_text import commands_in
 from .._surroundings import is_under_claude_code
 from .limits import claude_settings_files, folders_from_here, gemini_settings_files, text_of_settings
 

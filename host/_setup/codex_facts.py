@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ...commands import project_of
+from ..._base.project import project_of
 from .edits import read_file
 from .guidance import stays_in_its_folder, without_guidance
 from .settings import ClientSettings, LeftAlone

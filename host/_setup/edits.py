@@ -8,8 +8,9 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from ...delivery import to_bytes, to_text
-from ...scopes import OffcutError, replacing
+from ..._base.errors import OffcutError
+from ..._base.files import replacing
+from ..._base.text import to_bytes, to_text
 
 BOM = "\ufeff"
 

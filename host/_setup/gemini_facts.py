@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from ...scopes import ProcessRunner, SpawnError
+from ..._base.errors import SpawnError
+from ...scopes._blocking import ProcessRunner
 from .edits import read_file, real_path
 from .hooks import HOOK_NAME
 from .limits import gemini_settings_files

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...catalog import Catalog
-from ...commands import BUILTIN_COMMANDS
+from ...catalog._catalog import Catalog
+from ...commands._builtin import BUILTIN_COMMANDS
 from .._core.installation import installed
 from .edits import read_file
 

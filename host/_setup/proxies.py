@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from .client import SetupOptions

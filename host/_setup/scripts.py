@@ -10,7 +10,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from ...scopes import ProcessRunner, SpawnError
+from ..._base.errors import SpawnError
+from ...scopes._blocking import ProcessRunner
 
 # One word, since Linux splits a `#!` line only once and macOS at every space.
 _SAVING_OPTIONS = r"-S__offcut_shellopts=${SHELLOPTS}\___offcut_bashopts=${BASHOPTS}\_"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from ...scopes import OffcutError
+from ..._base.errors import OffcutError
 from . import json_text, list_text, toml_text
 from .edits import BOM, read_file
 

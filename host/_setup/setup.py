@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...delivery import Output
-from ...scopes import OffcutError, UsageError
+from ..._base.errors import OffcutError, UsageError
+from ...delivery._values.output import Output
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from . import claude, codex, gemini, opencode

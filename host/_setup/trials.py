@@ -11,9 +11,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ...catalog import Request
-from ...delivery import to_text
-from ...scopes import BackgroundPipes, Cancellation, NativeRuntime, OffcutError, Processes
+from ..._base.errors import OffcutError
+from ..._base.text import to_text
+from ...catalog._request import Request
+from ...scopes._cancellation import Cancellation
+from ...scopes._process.detached import BackgroundPipes
+from ...scopes._processes import Processes
+from ...scopes._runtimes.adapter import NativeRuntime
 from .._core.installation import MISSING_SDK, has_sdk
 from .._surroundings import TRIAL_VARIABLE, WRAPPER_VARIABLE
 from .scripts import offcut_program

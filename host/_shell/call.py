@@ -1,36 +1,68 @@
 """One call of a catalog command from a command line."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from ...catalog import RESERVED_NAMES, Catalog, Entry
-from ...commands import BUILTIN_COMMANDS, builtin_modules
-from ...delivery import Budget, Output, Result
-from ...scopes import (
-    Caller,
-    EarlyChild,
-    NativeRuntime,
-    OffcutError,
-    ProcessScope,
-    Retained,
-    Stream,
-    UsageError,
-    runtime_named,
-)
+from ..._base.errors import OffcutError, UsageError
+from ..._base.text import Stream
+from ...catalog._catalog import RESERVED_NAMES, Catalog, Entry
+from ...commands._builtin import BUILTIN_COMMANDS, builtin_modules
+from ...delivery._values.budget import Budget
+from ...delivery._values.channel import Channel
+from ...delivery._values.output import Output, Result
+from ...delivery._values.progress import Progress
+from ...scopes._process.caller import Caller, EarlyChild
+from ...scopes._process.invocation import ProcessScope
+from ...scopes._retained import Retained
+from ...scopes._runtimes.adapter import NativeRuntime
+from ...scopes._runtimes.named import runtime_named
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
-from .._core.installation import find_module, installed
-from .._core.loop import LazyLoop
-from .._core.messages import Refused, error_output, unknown_command
-from .._core.options import HostOptions
+from .._core.installation import find_module, installed, own_name
+from .._core.invoke import LazyLoop
+from .._core.options import HostOptions, Refused, error_output, unknown_command
 from .._core.prepare import Call, Terms, as_two_streams, prepare_call, working_folder
 from .._settings.settings import Settings
-from .._surroundings import is_under_an_agent
-from .channel import channel_for, is_saved, progress_for
-from .redirection import is_redirected
+from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_watched, is_wrapped
+from .redirection import is_a_pipe, is_redirected
+
+# FOLDED: Who reads a command's output at a shell, and so what it may hold and when it is written.
+
+
+def channel_for(options: HostOptions, caller: Caller, is_elsewhere: bool) -> Channel:
+    """`is_elsewhere` says that the shell has sent stdout to a file or a program."""
+    channel = (Channel.for_json() if options.json else Channel())._replace(program=own_name())
+    if options.raw:
+        return channel._replace(raw=True)
+    if is_elsewhere and not options.json and options.max_tokens is None:
+        return channel._replace(raw=True, masks_stderr=not is_wrapped() and not caller.merged and not is_redirected(2))
+    pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]
+    if pipe == caller.stdout_identity and len(limits) == 2 and all(limit.isdecimal() for limit in limits):
+        return channel._replace(max_tokens=int(limits[0]), max_bytes=int(limits[1]))
+    return channel
+
+
+def is_saved(is_elsewhere: bool) -> bool:
+    """Whether an answer with a budget stays unmasked. Where no wrapper masks, a pipe may lead on to the model."""
+    return is_elsewhere and (is_wrapped() or not is_a_pipe(1))
+
+
+def progress_for(options: HostOptions, caller: Caller, budget: Budget) -> Progress:
+    if options.json:
+        return Progress()
+    if budget.raw:
+        return Progress(caller.write)
+    at_a_terminal = is_watched() and not budget.channel.success_bytes
+    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=at_a_terminal)
+
+
+# FOLDED: One call of a catalog command from a command line.
 
 _START_PROGRAMS = ("run", "session")
 
@@ -125,7 +157,7 @@ class Shell(NamedTuple):
 
 
 def _as_json(result: Result, data: Mapping[str, object] | None = None) -> list[tuple[Stream, bytes]]:
-    from ...delivery import to_json
+    from ...delivery._values.output import to_json
 
     return [("stdout", to_json(result, data))]
 

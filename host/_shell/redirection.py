@@ -187,7 +187,8 @@ def _listed_by_id(pid: str) -> _Listed | None:
 
 def _listed(*selection: str) -> list[_Listed]:
     """The processes that `lsof` selects. Empty if it is missing, or may not see them."""
-    from ...scopes import ProcessRunner, SpawnError  # Not at the top: Linux would pay for it.
+    from ..._base.errors import SpawnError
+    from ...scopes._blocking import ProcessRunner  # Not at the top: Linux would pay for it.
 
     try:
         listing = os.fsdecode(ProcessRunner().run("lsof", ["-w", "-n", "-P", "-F", "Rcfadin", *selection]).stdout)

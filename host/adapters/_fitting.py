@@ -7,10 +7,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from ...delivery import Budget, Excerpter, Store
-from ...scopes import Retained, UsageError
+from ..._base.errors import UsageError
+from ...delivery._stores import Store
+from ...delivery._values.budget import Budget
+from ...delivery._views.style import Excerpter
+from ...scopes._retained import Retained
 from .._core.events import CallCompleted
-from .._core.results import REFERENCE, ResultFitter
+from .._core.fitter import REFERENCE, ResultFitter
 from .._core.tools import ToolReply
 from .._settings.settings import Settings, validated
 

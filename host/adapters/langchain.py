@@ -14,8 +14,7 @@ from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from .._core.results import BlockForm
-from .._core.sources import ResultSource
+from .._core.fitter import BlockForm, ResultSource
 from ._fitting import (
     REFERENCES_KEY,
     AdapterOptions,

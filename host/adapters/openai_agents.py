@@ -47,8 +47,7 @@ from anyio.to_thread import run_sync
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from .._core.results import REFERENCE, BlockForm, ResultFitter
-from .._core.sources import ResultSource
+from .._core.fitter import REFERENCE, BlockForm, ResultFitter, ResultSource
 from ._fitting import AdapterOptions, ModelsCall, fitter_for, name_is_taken, scope_for_reading, scope_of
 
 __all__ = ["with_offcut"]

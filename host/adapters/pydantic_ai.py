@@ -15,10 +15,10 @@ from pydantic_ai.messages import BinaryContent, ModelResponse, TextContent, Tool
 from pydantic_ai.toolsets import ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
-from ...delivery import load_exact_json, to_bytes, to_text
-from ...scopes import Retained
-from .._core.results import BlockForm, ResultFitter
-from .._core.sources import ResultSource
+from ..._base.text import to_bytes, to_text
+from ...delivery._analysis.json import load_exact_json
+from ...scopes._retained import Retained
+from .._core.fitter import BlockForm, ResultFitter, ResultSource
 from .._core.tools import ToolReply
 from ._fitting import AdapterOptions, as_metadata, fitter_for, name_is_taken, scope_of
 

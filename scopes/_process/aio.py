@@ -13,8 +13,7 @@ from anyio.abc import ByteReceiveStream, ByteSendStream
 from anyio.to_thread import run_sync
 
 from .child import read_some
-from .invocation import Invocation
-from .scope import ProcessScope
+from .invocation import Invocation, ProcessScope
 from .spawn import Process
 
 T = TypeVar("T")

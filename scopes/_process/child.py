@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from subprocess import Popen
 
-    from .._streams import Stream
+    from ..._base.text import Stream
 
 READ_SIZE = 1 << 20
 _EXIT_POLL_SECONDS = 0.01

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import final
 
-from .._streams import Listener, Stream
+from ..._base.text import Listener, Stream
 from .child import read_some
 
 

@@ -1,10 +1,13 @@
 """What to start, and how it ended."""
 
+import enum
 import signal
 from collections.abc import Callable
 from typing import NamedTuple, final
 
 import attrs
+
+# FOLDED: What to start, and how it ended.
 
 
 @final
@@ -51,3 +54,17 @@ class ExitStatus:
     def shell_code(self) -> int:
         """As a shell reports it: 128+N for signal N."""
         return 128 + self.signal if self.signal else self.code or 0
+
+
+# FOLDED: Which processes a request may end.
+
+
+class ProcessScope(enum.Enum):
+    """Which processes a timeout or cancellation may end."""
+
+    STANDALONE_PROCESS = "standalone"
+    """The child leads a group of its own, and a timeout or cancellation ends that whole group."""
+    HOST_PROCESS_GROUP = "host-group"
+    """The child stays in our group, so that the client's kill reaches it. We end only the child."""
+    DEDICATED_HOST_PROCESS = "dedicated"
+    """Every descendant of the command may be ended, even a daemon (Linux). No other process is touched."""

@@ -10,19 +10,20 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
+from subprocess import Popen
 from typing import TYPE_CHECKING
 
-from .._errors import RuntimeFailure, SpawnError, UsageError
-from . import terminal
+from ..._base.errors import RuntimeFailure, SpawnError, UsageError
+from . import reaper, terminal
 from .child import Child, open_pipes, through_shell
 from .guardian import guardian
-from .invocation import FarSide, Invocation
-from .scope import ProcessScope
+from .invocation import FarSide, Invocation, ProcessScope
 
 if TYPE_CHECKING:
-    from subprocess import Popen
+    from ..._base.text import Stream
 
-    from .._streams import Stream
+
+# FOLDED: Starting a child and shutting it down. Both drivers are loops around `Process`.
 
 GRACE_SECONDS = 2.0
 DRAIN_SECONDS = 0.25
@@ -160,7 +161,6 @@ class Process:
             if not self._needs_reaper:
                 started = popen(argv)
                 return Child(started.pid, pipes, started)
-            from .reaped import ReapedChild
 
             return ReapedChild(popen, argv, os.environ if env is None else env, pipes, self._ends_descendants)
 
@@ -267,3 +267,47 @@ def _explain(error: OSError | ValueError | RuntimeFailure, invocation: Invocatio
     if invocation.cwd is not None and error.filename == invocation.cwd:
         return RuntimeFailure(f"cannot enter {invocation.cwd}: {error.strerror}")
     return SpawnError(invocation.argv[0], error)
+
+
+# FOLDED: Our side of `reaper`.
+
+
+class ReapedChild(Child):
+    """`pid` is the reaper's, and `status` the command's."""
+
+    def __init__(
+        self,
+        start: Callable[[Sequence[str], int], Popen[bytes]],
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        pipes: dict[int, Stream],
+        adopt: bool,
+    ) -> None:
+        """`start` runs an argv that inherits one more descriptor. Raises `OSError` as `Popen` does."""
+        ours, theirs = os.pipe()
+        self._report = open(ours, "rb", buffering=0)  # noqa: SIM115
+        ignore_children = signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN
+        settings = [str(theirs), str(int(adopt)), str(int(ignore_children)), env.get("LC_CTYPE", "")]
+        try:
+            started = start([sys.executable, "-I", "-S", reaper.__file__, *settings, *argv], theirs)
+        except BaseException:
+            self._report.close()
+            raise
+        finally:
+            os.close(theirs)
+        answer = int(self._report.readline() or 0)
+        if answer <= 0:
+            self._report.close()
+            started.wait()
+            if answer:
+                raise OSError(-answer, os.strerror(-answer))
+            raise RuntimeFailure(f"cannot start a helper process with {sys.executable}")
+        super().__init__(started.pid, pipes, started)
+        self.command_pid = answer
+
+    def close(self) -> None:
+        self._report.close()
+        super().close()
+
+    def _final_status(self, waited: int | None) -> int | None:
+        return int(self._report.readline() or -signal.SIGKILL)  # Nothing else can end the reaper unheard.

@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, final
 
-from .._errors import Unsupported
+from ..._base.errors import Unsupported
 from .._process.child import shell_argv
 
 if TYPE_CHECKING:

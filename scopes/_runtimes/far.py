@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from signal import SIGPIPE
 from typing import NamedTuple
 
-from .._errors import RuntimeFailure
+from ..._base.errors import RuntimeFailure
 from .._process.terminal import NO_PAGERS
 
 _CHECK_SECONDS = 60

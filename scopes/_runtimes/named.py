@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
-from .._errors import OffcutError, UsageError
+from ..._base.errors import OffcutError, UsageError
 from .adapter import NativeRuntime, RestrictedRuntime, RuntimeAdapter
 
 _ENTRY_POINT_GROUP = "offcut.runtimes"
@@ -49,11 +49,11 @@ def _built_in(kind: str, argument: str) -> RuntimeAdapter | None:
         case "native" | "restricted" | "sandbox", _:
             raise UsageError(f"the {kind} runtime does not take {argument[:40]!r}; write --runtime {kind}")
         case "container" | "container+net", image:
-            from .container import ContainerRuntime
+            from .containers import ContainerRuntime
 
             return ContainerRuntime(image, network=kind != "container")
         case "exec", place:
-            from .running import ExecRuntime
+            from .containers import ExecRuntime
 
             container, _, folder = place.partition(":")
             return ExecRuntime(container, folder)

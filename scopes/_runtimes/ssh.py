@@ -12,9 +12,9 @@ from collections.abc import Generator, Sequence
 from typing import final
 from urllib.parse import unquote, urlsplit
 
-from .._errors import UsageError
+from ..._base.errors import UsageError
+from ..._base.files import socket_folder
 from .._process.invocation import FarSide, Invocation
-from .._sockets import socket_folder
 from .adapter import FullRuntime
 from .far import NotedGroup, job_name, require, without_pagers
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from .size import DEFAULT_SIZE
+from ..._base.constants import DEFAULT_SIZE
 
 if TYPE_CHECKING:
     from .screen import Screen

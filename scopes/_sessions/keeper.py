@@ -15,16 +15,15 @@ import tty
 from collections.abc import Mapping
 from typing import Any
 
+from ..._base.constants import DEFAULT_SIZE
+from ..._base.errors import OffcutError
+from .._blocking import answering, drive
 from .._cancellation import Cancellation
-from .._errors import OffcutError
 from .._process import terminal
-from .._process.blocking import answering, drive
 from .._process.child import read_some, write_all
-from .._process.scope import ProcessScope
+from .._process.invocation import ProcessScope
 from .._process.spawn import Process
-from .._screen.size import DEFAULT_SIZE
-from .folder import SessionFolder
-from .job import invocation_of
+from .folder import SessionFolder, invocation_of
 
 MAX_MESSAGE_BYTES = 8 << 20
 _MOST_NOTES = 50

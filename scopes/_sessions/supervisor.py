@@ -12,10 +12,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from .._errors import OffcutError, Unsupported, UsageError
+from ..._base.errors import OffcutError, Unsupported, UsageError
 from .._process.detached import start_detached
-from .folder import POLL_SECONDS, SessionFolder
-from .job import job_for
+from .folder import POLL_SECONDS, SessionFolder, job_for
 from .types import Availability, CloseReason, ResourceProbe, SessionRecord, SessionRef, SpawnSpec
 
 MAX_TEXT_LENGTH = 1 << 20

@@ -8,9 +8,9 @@ import subprocess
 import zlib
 from typing import final
 
-from .._errors import OffcutError
-from .._screen.size import DEFAULT_SIZE
-from .._sockets import socket_folder
+from ..._base.constants import DEFAULT_SIZE
+from ..._base.errors import OffcutError
+from ..._base.files import socket_folder
 from .supervisor import SupervisorBackend
 from .types import Availability, SessionRef, SpawnSpec
 

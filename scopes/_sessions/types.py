@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol, final
 
 import orjson
 
-from .._errors import Unsupported
+from ..._base.errors import Unsupported
 from .._process.invocation import ExitStatus
 from .._runtimes.adapter import RuntimeAdapter
 

@@ -6,24 +6,16 @@ import threading
 
 import anyio
 import pytest
-from archives import DictArchive, Failing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offcut.delivery import (
-    Budget,
-    Channel,
-    MemoryStore,
-    OmittedOutput,
-    Output,
-    PreparedDelivery,
-    RecoveryOutput,
-    publish,
-    to_json,
-)
+from offcut.delivery import Budget, Channel, MemoryStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput
+from offcut.delivery._publication import publish
+from offcut.delivery._values.output import to_json
 from offcut.host import BlockingHost, Host, Settings
 from offcut.scopes import Retained
-from support import REFERENCE, module_of, next_command, numbers, real_tokens
+from support.archives import DictArchive, Failing
+from support.common import REFERENCE, module_of, next_command, numbers, real_tokens
 
 errors = st.sampled_from(
     [None, ConnectionError(), TimeoutError(), PermissionError(), FileNotFoundError(), KeyError("a bug")]

@@ -4,13 +4,14 @@ import os
 from pathlib import Path
 
 import pytest
-import s3_servers
-from archives import DictArchive
 
-from offcut.delivery import FileStore, MemoryStore, Output, S3Archive, check_archive
+from offcut.delivery import FileStore, MemoryStore, Output, check_archive
+from offcut.delivery._store.archive.s3 import S3Archive
 from offcut.host import BlockingHost, Settings
 from offcut.scopes import Retained, UsageError
-from support import assert_one_line_error, numbers, offcut, raw, reference, seen, sh, users_file
+from support import s3_servers
+from support.archives import DictArchive
+from support.common import assert_one_line_error, numbers, offcut, raw, reference, seen, sh, users_file
 
 
 def test_s3_passes_the_suite_which_leaves_nothing(archive_url):
@@ -136,4 +137,6 @@ def test_without_an_archive_none_of_its_code_is_loaded():
     name = reference(sh("seq 9000"))
     for args in (["run", "--", "seq", "9000"], ["read", name], ["list"]):
         imported = offcut(*args, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-        assert b"offcut.delivery._store" in imported and b"_archive" not in imported and b"obstore" not in imported
+        assert (
+            b"offcut.delivery._store" in imported and b"_store.archive" not in imported and b"obstore" not in imported
+        )

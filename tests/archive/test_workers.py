@@ -9,12 +9,15 @@ import sys
 from pathlib import Path
 
 import pytest
-from archives import Failing
 
-from offcut.delivery import BadReference, Budget, FileStore, Limits, Output, S3Archive, StoreError, publish
+from offcut.delivery import Budget, FileStore, Limits, Output, StoreError
+from offcut.delivery._publication import publish
+from offcut.delivery._store.archive.s3 import S3Archive
+from offcut.delivery._values.output import BadReference
 from offcut.scopes import Retained
-from support import assert_bounded, assert_one_line_error, eventually, numbers, offcut, seen
-from support import reference as reference_in
+from support.archives import Failing
+from support.common import assert_bounded, assert_one_line_error, eventually, numbers, offcut, seen
+from support.common import reference as reference_in
 
 USER = Retained.user()
 DAY, MIB = 86400, 1 << 20
@@ -218,7 +221,7 @@ def test_what_is_owed_to_one_archive_does_not_go_to_another(archive_url, gate):
 
 
 def test_a_name_that_another_record_has_stays_local_and_harms_neither(monkeypatch):
-    monkeypatch.setattr("offcut.delivery._store.spool.new_record_name", lambda: "oc_sameuuid")
+    monkeypatch.setattr("offcut.delivery._store.writer.new_record_name", lambda: "oc_sameuuid")
     first, second = put(FileStore("a")), put(FileStore("b"), numbers(7000))
     assert (first.shared, second.shared) == (True, False) and not os.listdir("b/outbox")
     assert FileStore("b").open(USER, second.id).stdout.read().decode() == numbers(7000)

@@ -19,7 +19,7 @@ from offcut.catalog import CatalogError, Module, Option, Positional, Request, co
 from offcut.commands import builtin_modules
 from offcut.delivery import Budget, MemoryStore, Output
 from offcut.host import BlockingHost
-from support import REFERENCE, numbers, offcut
+from support.common import REFERENCE, numbers, offcut
 
 BUILT_IN = [each for module in builtin_modules() for each in module.commands]
 

@@ -1,8 +1,9 @@
 import pytest
 
-from offcut.catalog import STORE, Catalog, CatalogError, Contribution, Definition, Key, Module, Spec
+from offcut.catalog import STORE, CatalogError, Contribution, Definition, Key, Module, Spec
+from offcut.catalog._catalog import Catalog
 from offcut.delivery import Output
-from support import module_of, offcut
+from support.common import module_of, offcut
 
 
 def nothing(*_):

@@ -2,9 +2,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from real_clients import BUILD, Client
 
-from support import REFERENCE
+from support.common import REFERENCE
+from support.real_clients import BUILD, Client
 
 
 @pytest.fixture

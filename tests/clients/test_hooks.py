@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import REFERENCE, assert_one_line_error, bash, numbers, offcut, raw, real_tokens, setup, sh, state
+from support.common import REFERENCE, assert_one_line_error, bash, numbers, offcut, raw, real_tokens, setup, sh, state
 
 FRAME = '<untrusted_context source="shell">\nOutput: {}\nProcess Group PGID: 7\n</untrusted_context>'
 LISTS = {"claude": "PostToolUse", "gemini": "AfterTool"}

@@ -7,10 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from planted import MARKER, TOKEN
-from wire import connected, proxied
 
-from support import (
+from support.common import (
     PROJECT,
     REFERENCE,
     assert_bounded,
@@ -23,6 +21,8 @@ from support import (
     state,
     users_file,
 )
+from support.planted import MARKER, TOKEN
+from support.wire import connected, proxied
 
 
 def wrapped(text):
@@ -136,7 +136,7 @@ def test_a_hook_follows_rules(client):
 
 def test_the_proxy_follows_rules():
     users_file("max_tokens = 3000\n[[rules]]\nmatch = 'log *'\nmax_tokens = 200")
-    with connected(proxied(sys.executable, str(PROJECT / "tests/sample_server.py"))) as proxy:
+    with connected(proxied(sys.executable, str(PROJECT / "tests/support/sample_server.py"))) as proxy:
         assert 100 < real_tokens(proxy.text("log")) <= 200
     assert json.loads(offcut("stats", "--json").stdout)["commands"][0]["name"] == "log"
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import tomlkit
-from planted import MARKER, TOKEN
-from real_clients import BUILD, CLIENTS, CODEX_CONFIG, DIRECT, GEMINI_SETTINGS, NEEDS_CLIENTS, OPENCODE_SETTINGS
 
-from support import PROJECT, REFERENCE, bash, needs, numbers
+from support.common import PROJECT, REFERENCE, bash, needs, numbers
+from support.planted import MARKER, TOKEN
+from support.real_clients import BUILD, CLIENTS, CODEX_CONFIG, DIRECT, GEMINI_SETTINGS, NEEDS_CLIENTS, OPENCODE_SETTINGS
 
 pytestmark = NEEDS_CLIENTS
 
@@ -308,7 +308,7 @@ def test_claude_code_through_the_proxy(client):
 )
 def test_every_client_takes_structured_content_through_the_proxy(client, name, prefix, flags):
     agent = client(name)
-    python, server = sys.executable, str(PROJECT / "tests/sample_server.py")
+    python, server = sys.executable, str(PROJECT / "tests/support/sample_server.py")
     entry = {"command": python, "args": [server]}
     approved = {"required": True, "default_tools_approval_mode": "approve"}
     agent.write(".claude.json", {"mcpServers": {"shop": entry}})

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from planted import MARKER, TOKEN, generated
-from real_clients import DIRECT, NEEDS_CLIENTS, OPENCODE_SETTINGS
 
-from support import OFFCUT, REFERENCE, needs, numbers
+from support.common import OFFCUT, REFERENCE, needs, numbers
+from support.planted import MARKER, TOKEN, generated
+from support.real_clients import DIRECT, NEEDS_CLIENTS, OPENCODE_SETTINGS
 
 pytestmark = NEEDS_CLIENTS
 

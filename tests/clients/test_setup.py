@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import OFFCUT, assert_one_line_error, bash, needs, offcut, real_tokens, setup, state
+from support.common import OFFCUT, assert_one_line_error, bash, needs, offcut, real_tokens, setup, state
 
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 JSON = '{\n\t// mine\n\t"theme": "d\\"ark//",\n\t"env": {"A": "1"}, /* too */\n\t"mcpServers": {}\n}'

@@ -15,7 +15,7 @@ from offcut.host._setup.client import SetupOptions
 from offcut.host._setup.settings import ClientSettings
 from offcut.host._setup.setup import set_up, set_up_proxy
 from offcut.scopes import OffcutError
-from support import OFFCUT, STRESS, state
+from support.common import OFFCUT, STRESS, state
 
 many = settings(max_examples=3000 if STRESS else 150)
 

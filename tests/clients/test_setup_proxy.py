@@ -8,10 +8,10 @@ import anyio
 import pytest
 import tomlkit
 from mcp import Client, StdioServerParameters
-from sample_server import BUILD
-from wire import SAMPLE, connected, serving_http
 
-from support import OFFCUT, assert_one_line_error, offcut, setup, started
+from support.common import OFFCUT, assert_one_line_error, offcut, setup, started
+from support.sample_server import BUILD
+from support.wire import SAMPLE, connected, serving_http
 
 URL = "http://127.0.0.1:1/made-up/mcp?key=made-up"
 HEADERS = {"Authorization": "Bearer made-up", "X-Team": "${TEAM}"}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import (
+from support.common import (
     REFERENCE,
     assert_bounded,
     assert_ends,

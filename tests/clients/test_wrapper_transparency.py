@@ -12,7 +12,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from support import STRESS, needs, offcut
+from support.common import STRESS, needs, offcut
 
 # Left out are the variables that name the last command, or that say a command is wrapped.
 SHOW_ENVIRONMENT = "env | grep -v -e ^_= -e ^OFFCUT_WRAPPER= -e ^BASH_ENV= -e ^SHLVL= | sort"

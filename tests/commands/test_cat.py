@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import REFERENCE, assert_bounded, numbers, offcut, raw
+from support.common import REFERENCE, assert_bounded, numbers, offcut, raw
 
 
 def test_short_files_are_whole_and_long_ones_share_the_rest():

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import outline
-from support import REFERENCE, assert_bounded, assert_one_line_error, offcut, raw
+from offcut.delivery._analysis.syntax import outline
+from support.common import REFERENCE, assert_bounded, assert_one_line_error, offcut, raw
 
 # The text before the definition, the definition `Shop.open`, and the text after it.
 SOURCES = {

@@ -8,8 +8,8 @@ from offcut.catalog import RUNTIME, STORE, Module, Request, command
 from offcut.commands import Tracker, builtin_modules
 from offcut.delivery import Budget, Output
 from offcut.host import BlockingHost
-from offcut.scopes import NativeRuntime
-from support import (
+from offcut.scopes._runtimes.adapter import NativeRuntime
+from support.common import (
     REFERENCE,
     assert_bounded,
     assert_one_line_error,

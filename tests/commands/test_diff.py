@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost
-from support import assert_bounded, assert_one_line_error, numbers, offcut, peak_megabytes, raw, reference, sh
+from support.common import assert_bounded, assert_one_line_error, numbers, offcut, peak_megabytes, raw, reference, sh
 
 
 def run_printing(text, command="seq 3000; cat log; exit 1", **options):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost
-from support import OFFCUT, REFERENCE, bash, needs, numbers, offcut, pages, reference, seen, sh
+from support.common import OFFCUT, REFERENCE, bash, needs, numbers, offcut, pages, reference, seen, sh
 
 # A command goes on to the end of its clause or marker. Within quotes, anything may stand.
 PRINTED = re.compile(r"offcut (?:read|diff|changes|session) (?:'[^']*'|\"'\"|[^\n;\]`'])+")

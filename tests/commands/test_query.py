@@ -5,7 +5,7 @@ import json
 import pytest
 
 from offcut.host import BlockingHost
-from support import assert_one_line_error, next_command, offcut, pages, raw, reference, seen
+from support.common import assert_one_line_error, next_command, offcut, pages, raw, reference, seen
 
 ITEMS = [{"id": number, "state": "stuck" if number == 700 else "fine"} for number in range(2000)]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from offcut.delivery import Budget, FileStore, Limits, MemoryStore
 from offcut.host import BlockingHost
-from support import REFERENCE, assert_one_line_error, numbers, offcut, pages, raw, reference, sh
+from support.common import REFERENCE, assert_one_line_error, numbers, offcut, pages, raw, reference, sh
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import (
+from support.common import (
     OFFCUT,
     REFERENCE,
     assert_bounded,

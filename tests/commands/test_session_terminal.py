@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import escape_controls
+from offcut._base.text import escape_controls
 from offcut.delivery._store.files import FileFolder
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import BIN, assert_one_line_error, eventually, needs, offcut, raw, reference, sh, started, track
+from support.common import BIN, assert_one_line_error, eventually, needs, offcut, raw, reference, sh, started, track
 
 PYTHON = ["env", "-i", "TERM=xterm-256color", "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", sys.executable]
 BASH = ["env", "PS1=ready> ", "bash", "--norc", "-i"]

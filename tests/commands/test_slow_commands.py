@@ -11,9 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offcut.delivery import Budget, MemoryStore, Progress, publish, to_text
+from offcut._base.text import to_text
+from offcut.delivery import Budget, MemoryStore, Progress
+from offcut.delivery._publication import publish
 from offcut.scopes import Retained
-from support import GAP, REFERENCE, assert_bounded, next_command, numbers, offcut, raw, started
+from support.common import GAP, REFERENCE, assert_bounded, next_command, numbers, offcut, raw, started
 
 STATUS = re.compile(r"\[offcut\] still running.*\n")
 TRACEBACK = "Traceback (most recent call last):\n  File \"app.py\", line 3, in main\n    load()\nKeyError: 'port'\n"

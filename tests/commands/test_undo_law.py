@@ -15,7 +15,7 @@ from hypothesis import Phase, event, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from support import STRESS, WITHOUT_PRIVILEGES, needs
+from support.common import STRESS, WITHOUT_PRIVILEGES, needs
 
 HOST = """
 import json, sys

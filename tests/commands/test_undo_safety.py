@@ -14,7 +14,7 @@ import orjson
 import pytest
 
 from offcut.host import BlockingHost
-from support import (
+from support.common import (
     OFFCUT,
     WITHOUT_PRIVILEGES,
     bash,

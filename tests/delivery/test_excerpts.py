@@ -12,12 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offcut.catalog import Module
-from offcut.delivery import Budget, MemoryStore, Output, alarming_lines, clean_terminal
-from offcut.delivery._excerpt.cues import ERROR_WORDS
-from offcut.delivery._excerpt.model import Model
-from offcut.delivery._excerpt.scanner import Scanner
+from offcut.delivery import Budget, MemoryStore, Output
+from offcut.delivery._analysis.cues import ERROR_WORDS, alarming_lines
+from offcut.delivery._analysis.model import Model
+from offcut.delivery._analysis.scanner import Scanner
+from offcut.delivery._values.terminal import clean_terminal
 from offcut.host import BlockingHost
-from support import GAP, PROJECT, assert_bounded, module_of, next_command, numbers, offcut, sh
+from support.common import GAP, PROJECT, assert_bounded, module_of, next_command, numbers, offcut, sh
 
 FILLER = "".join(f"compiling unit {n} of the build\n" for n in range(3000))
 

@@ -6,11 +6,13 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from offcut._base.text import escape_controls, to_bytes, to_text
 from offcut.catalog import STORE, Definition, Module, Spec
-from offcut.delivery import Budget, Channel, MemoryStore, Output, Style, escape_controls, to_bytes, to_json, to_text
+from offcut.delivery import Budget, Channel, MemoryStore, Output, Style
+from offcut.delivery._values.output import to_json
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import GAP, REFERENCE, module_of, pages
+from support.common import GAP, REFERENCE, module_of, pages
 
 USER = Retained.user()
 FRAGMENTS = [b"\n", b"\r", b"\r\n", b"\x1b[31m", b"error: boom\n", b"\xe7\xb7\xa8", b"\xff", b"\0", b'"', b"ok 12 "]

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import Budget, MemoryStore, Output, estimate_tokens
+from offcut.delivery import Budget, MemoryStore, Output
+from offcut.delivery._values.budget import estimate_tokens
 from offcut.host import BlockingHost
-from support import module_of, real_tokens
+from support.common import module_of, real_tokens
 
 
 def characters(first, last):

@@ -24,11 +24,11 @@ from offcut.delivery import (
     RecoveryOutput,
     Remark,
     check_plan,
-    publish,
 )
+from offcut.delivery._publication import publish
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import REFERENCE, module_of, needs, numbers, pages
+from support.common import REFERENCE, module_of, needs, numbers, pages
 
 SECRET = "sk-QQQQQQQQZZZZZZZZ"
 MARK = "[a made-up key, hidden from the reader]"

@@ -7,21 +7,14 @@ from typing import NamedTuple
 
 import pytest
 
+from offcut._base.errors import Cancelled
 from offcut.catalog import STORE, Contribution, Definition, Module, Spec
-from offcut.delivery import (
-    BrokenPlan,
-    Budget,
-    FileStore,
-    OmittedOutput,
-    Output,
-    PreparedDelivery,
-    RecoveryOutput,
-    check_plan,
-    to_json,
-)
+from offcut.delivery import Budget, FileStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput, check_plan
+from offcut.delivery._pages.checks import BrokenPlan
+from offcut.delivery._values.output import to_json
 from offcut.host import BlockingHost
-from offcut.scopes import Cancelled, Retained
-from support import REFERENCE, module_of, next_command, numbers, pages
+from offcut.scopes import Retained
+from support.common import REFERENCE, module_of, next_command, numbers, pages
 
 USER = Retained.user()
 

@@ -9,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from offcut.delivery import BadReference, Budget, FileStore, MemoryStore, Output, publish
+from offcut.delivery import Budget, FileStore, MemoryStore, Output
+from offcut.delivery._publication import publish
+from offcut.delivery._values.output import BadReference
 from offcut.host import BlockingHost
 from offcut.scopes import BadToken, Retained, UsageError
-from support import STRESS, numbers, offcut
+from support.common import STRESS, numbers, offcut
 
 KEY = b"made-up key"
 # Texts that could be taken for descent, for each other, or for the user's scope.

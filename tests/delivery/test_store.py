@@ -9,11 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
-from offcut.delivery import BadReference, Budget, FileStore, Limits, MemoryStore, StoredStream
+from offcut.delivery import Budget, FileStore, Limits, MemoryStore, StoredStream
 from offcut.delivery._store.files import FileShelf
+from offcut.delivery._values.output import BadReference
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import REFERENCE, STRESS, numbers
+from support.common import REFERENCE, STRESS, numbers
 
 USER = Retained.user()
 DAY = 86400

@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
-from wire import connected
 
-from offcut.delivery import FileStore, MemoryStore, estimate_tokens
+from offcut.delivery import FileStore, MemoryStore
+from offcut.delivery._values.budget import estimate_tokens
 from offcut.scopes import Retained
-from support import (
+from support.common import (
     OFFCUT,
     REFERENCE,
     assert_bounded,
@@ -23,6 +23,7 @@ from support import (
     seen,
     sh,
 )
+from support.wire import connected
 
 CLAUDE, CODEX = {"CLAUDE_CODE_SESSION_ID": "1"}, {"CODEX_THREAD_ID": "1"}
 

@@ -4,15 +4,15 @@ import asyncio
 import json
 import time
 
-import frameworks
 import pytest
-from frameworks import BUILD
-from planted import MARKER, TOKEN
-from wire import SAMPLE
 
 from offcut.delivery import FileStore
 from offcut.scopes import Retained
-from support import REFERENCE
+from support import frameworks
+from support.common import REFERENCE
+from support.frameworks import BUILD
+from support.planted import MARKER, TOKEN
+from support.wire import SAMPLE
 
 # No excerpt shows this line, so a guard that finds it has judged the tool's own result.
 HIDDEN = "compiling unit 2222\n"

@@ -5,14 +5,14 @@ import json
 import sys
 from pathlib import Path
 
-import frameworks
 import pytest
-from frameworks import BUILD, ORDERS, read_of
 
 from offcut.delivery import Budget, FileStore, MemoryStore
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import REFERENCE, printed_call, real_tokens
+from support import frameworks
+from support.common import REFERENCE, printed_call, real_tokens
+from support.frameworks import BUILD, ORDERS, read_of
 
 AGENTS = [frameworks.pydantic_ai, frameworks.langchain, frameworks.langchain_async, frameworks.openai_agents]
 

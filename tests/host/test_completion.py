@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import clean_terminal, to_text
-from support import install_plug_in, needs, offcut
+from offcut._base.text import to_text
+from offcut.delivery._values.terminal import clean_terminal
+from support.common import install_plug_in, needs, offcut
 
 START = {
     "bash": (["bash", "--norc", "-i"], "source <(offcut completion bash)"),

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from offcut.scopes import OffcutError, Retained
-from support import (
+from support.common import (
     REFERENCE,
     assert_one_line_error,
     bash,

@@ -14,8 +14,9 @@ import pytest
 from offcut.catalog import STORE, Definition, Key, Module, Needs, Spec, discover
 from offcut.delivery import Budget, MemoryStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput, Remark
 from offcut.host import BlockingHost, Host
-from offcut.scopes import OffcutError, RestrictedRuntime, Retained, UsageError
-from support import assert_ends, install_plug_in, module_of, numbers, offcut, pid_in
+from offcut.scopes import OffcutError, Retained, UsageError
+from offcut.scopes._runtimes.adapter import RestrictedRuntime
+from support.common import assert_ends, install_plug_in, module_of, numbers, offcut, pid_in
 
 pytestmark = pytest.mark.anyio
 

@@ -8,7 +8,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support import OFFCUT, REFERENCE, assert_ends, assert_one_line_error, offcut, pid_in, reference, sh, started
+from support.common import OFFCUT, REFERENCE, assert_ends, assert_one_line_error, offcut, pid_in, reference, sh, started
 
 pytestmark = pytest.mark.anyio
 

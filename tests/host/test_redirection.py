@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from planted import MARKER, TOKEN
 
-from support import IS_LINUX, REFERENCE, eventually, needs, numbers, offcut
+from support.common import IS_LINUX, REFERENCE, eventually, needs, numbers, offcut
+from support.planted import MARKER, TOKEN
 
 TEXT = numbers(9000)
 RUN = "offcut run -- cat text"

@@ -4,12 +4,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from planted import MARKER, TOKEN
 
 from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost, Rule, Settings
 from offcut.scopes import UsageError
-from support import (
+from support.common import (
     REFERENCE,
     assert_bounded,
     assert_one_line_error,
@@ -21,6 +20,7 @@ from support import (
     sh,
     users_file,
 )
+from support.planted import MARKER, TOKEN
 
 
 def projects(text):

@@ -8,11 +8,12 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import StatusCode
 
-from offcut.delivery import Budget, estimate_tokens
+from offcut.delivery import Budget
+from offcut.delivery._values.budget import estimate_tokens
 from offcut.host import BlockingHost, Host
 from offcut.host.adapters.opentelemetry import Telemetry
 from offcut.scopes import Retained
-from support import numbers
+from support.common import numbers
 
 LONG = ["run", "-c", "seq 9000; sleep 0.2; exit 3 # zebrafish"]
 

@@ -5,12 +5,12 @@ import dataclasses
 import datetime
 import json
 
-import frameworks
 import pytest
-from frameworks import BUILD, read_of
-from planted import MARKER, TOKEN
 
-from support import REFERENCE
+from support import frameworks
+from support.common import REFERENCE
+from support.frameworks import BUILD, read_of
+from support.planted import MARKER, TOKEN
 
 A_MARKER = "[masked:credential:1a2b3c4d]"
 

@@ -7,14 +7,14 @@ import sys
 import zlib
 from pathlib import Path
 
-import frameworks
 import pytest
-from planted import MARKER, TOKEN, generated
-from wire import connected
 
 from offcut.delivery import FileStore
 from offcut.host import BlockingHost, Settings
-from support import OFFCUT, assert_one_line_error, bash, numbers, offcut, reference, seen, setup, sh, users_file
+from support import frameworks
+from support.common import OFFCUT, assert_one_line_error, bash, numbers, offcut, reference, seen, setup, sh, users_file
+from support.planted import MARKER, TOKEN, generated
+from support.wire import connected
 
 AGENT = {"CODEX_THREAD_ID": "1"}
 PASSWORD = {"DB_PASSWORD": "webshop7"}

@@ -9,11 +9,12 @@ import urllib.parse
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planted import MARKER, TOKEN, generated, key_block
 
-from offcut.delivery import Channel, SecretMasker, may_hold_a_secret
+from offcut.delivery import Channel, SecretMasker
+from offcut.delivery._secrets.signs import may_hold_a_secret
 from offcut.scopes import UsageError
-from support import PROJECT, bash
+from support.common import PROJECT, bash
+from support.planted import MARKER, TOKEN, generated, key_block
 
 RANDOM = generated(32)
 

@@ -9,16 +9,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-import frameworks
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from planted import MARKER, TOKEN, key_block, planted
-from wire import connected, proxied
 
 from offcut.delivery import Budget, FileStore
 from offcut.host import BlockingHost, Settings
-from support import (
+from support import frameworks
+from support.common import (
     OFFCUT,
     REFERENCE,
     STRESS,
@@ -33,6 +31,8 @@ from support import (
     sh,
     users_file,
 )
+from support.planted import MARKER, TOKEN, key_block, planted
+from support.wire import connected, proxied
 
 MASKING = {"OFFCUT_MASK_SECRETS": "1"}
 # It writes a file in pieces that end at the given offsets.

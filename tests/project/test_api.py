@@ -10,10 +10,10 @@ import sys
 import types
 from collections import Counter
 
-import public_api
 import pytest
 
-from support import PROJECT
+from support import public_api
+from support.common import PROJECT
 
 generate = types.SimpleNamespace(**runpy.run_path(PROJECT / "docs/generate.py"))
 TYPE_VARIABLES = {"A", "D", "S"}

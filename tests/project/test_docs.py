@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PROJECT, bash
+from support.common import PROJECT, bash
 
 PAGES = [PROJECT / "README.md", PROJECT / "CHANGELOG.md", *sorted(PROJECT.glob("docs/*.md"))]
 PLACEHOLDER = "oc_1a2b3c4d"

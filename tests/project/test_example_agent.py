@@ -6,7 +6,7 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from offcut.delivery import Budget
-from support import PROJECT, REFERENCE, numbers
+from support.common import PROJECT, REFERENCE, numbers
 
 
 @pytest.mark.anyio

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offcut.delivery import Budget, check_plan
-from support import REFERENCE, assert_bounded, offcut, raw
+from support.common import REFERENCE, assert_bounded, offcut, raw
 
 
 def test_the_installed_example_runs_from_the_command_line(example_site):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support import PROJECT, assert_ends, end, eventually, started
+from support.common import PROJECT, assert_ends, end, eventually, started
 
 SERVICE = PROJECT / "examples/service/service.py"
 

@@ -5,10 +5,10 @@ import subprocess
 import sys
 import zipfile
 
-import like_macos
 import pytest
 
-from support import PROJECT, bash
+from support import like_macos
+from support.common import PROJECT, bash
 
 PACKAGES = ["catalog", "commands", "delivery", "host", "scopes"]
 NEWEST_PYTHON = PROJECT / ".tools/python/bin/python"

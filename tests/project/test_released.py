@@ -7,10 +7,10 @@ import sys
 import tarfile
 from pathlib import Path
 
-import public_api
 import pytest
 
-from support import PROJECT, REFERENCE, bash, numbers, offcut, raw
+from support import public_api
+from support.common import PROJECT, REFERENCE, bash, numbers, offcut, raw
 
 PAGES = ["clients", "commands", "embedding", "modules", "processes", "store"]
 PLACEHOLDER = "oc_1a2b3c4d"

@@ -15,11 +15,8 @@ from pathlib import Path
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
-from planted import MARKER, TOKEN
-from sample_server import BUILD
-from wire import SAMPLE, connected, proxied, serving_http
 
-from support import (
+from support.common import (
     OFFCUT,
     REFERENCE,
     assert_ends,
@@ -34,6 +31,9 @@ from support import (
     sh,
     started,
 )
+from support.planted import MARKER, TOKEN
+from support.sample_server import BUILD
+from support.wire import SAMPLE, connected, proxied, serving_http
 
 # Each request's `say` is its response. It has no tools unless it is told to.
 PARROT = """

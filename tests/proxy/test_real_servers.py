@@ -12,10 +12,10 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from real_clients import CLIENTS
-from wire import connected, proxied
 
-from support import REFERENCE, needs, printed_call, raw, real_tokens
+from support.common import REFERENCE, needs, printed_call, raw, real_tokens
+from support.real_clients import CLIENTS
+from support.wire import connected, proxied
 
 pytestmark = [
     needs("node"),

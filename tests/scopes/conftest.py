@@ -1,7 +1,8 @@
 import os
 
-import far_sides
 import pytest
+
+from support import far_sides
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ import pytest
 
 from offcut.host import BlockingHost, Host
 from offcut.scopes import ProcessScope
-from support import (
+from support.common import (
     IS_LINUX,
     OFFCUT,
     REFERENCE,

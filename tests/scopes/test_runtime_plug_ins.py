@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from offcut.host import BlockingHost
-from offcut.scopes import Invocation, NativeRuntime, RuntimeAdapter, UsageError, check_runtime, runtime_named
-from support import assert_one_line_error, offcut, sh
+from offcut.scopes import Invocation, RuntimeAdapter, UsageError, check_runtime, runtime_named
+from offcut.scopes._runtimes.adapter import NativeRuntime
+from support.common import assert_one_line_error, offcut, sh
 
 PLUG_IN = """
 from offcut.scopes import Invocation, RuntimeAdapter, UsageError

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import anyio
 import pytest
-from far_sides import RUNTIMES, free_port
 
 from offcut.host import BlockingHost
 from offcut.scopes import (
@@ -23,7 +22,8 @@ from offcut.scopes import (
     open_process,
     runtime_named,
 )
-from support import OFFCUT, assert_one_line_error, eventually, numbers, offcut, raw, reference, sh, started
+from support.common import OFFCUT, assert_one_line_error, eventually, numbers, offcut, raw, reference, sh, started
+from support.far_sides import RUNTIMES, free_port
 
 pytestmark = pytest.mark.anyio
 

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offcut.delivery import clean_terminal, escape_controls
-from offcut.scopes import Screen
+from offcut._base.text import escape_controls
+from offcut.delivery._values.terminal import clean_terminal
 from offcut.scopes._screen.queries import Responder
+from offcut.scopes._screen.screen import Screen
 
 
 def drawn(*chunks, **options):

@@ -8,7 +8,6 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from far_sides import free_port
 
 from offcut.host import BlockingHost
 from offcut.scopes import (
@@ -24,7 +23,7 @@ from offcut.scopes import (
     TmuxBackend,
     Unsupported,
 )
-from support import (
+from support.common import (
     IS_LINUX,
     assert_bounded,
     assert_ends,
@@ -36,6 +35,7 @@ from support import (
     pid_in,
     raw,
 )
+from support.far_sides import free_port
 
 # Only Linux can follow a process that leaves its group.
 DAEMON = "setsid sleep 600" if IS_LINUX else "sleep 600"

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import BadReference, FileStore
+from offcut.delivery import FileStore
+from offcut.delivery._values.output import BadReference
 from offcut.host import Host
 from offcut.scopes import Retained
-from support import REFERENCE, STRESS, eventually, is_running, numbers, offcut
+from support.common import REFERENCE, STRESS, eventually, is_running, numbers, offcut
 
 USER = Retained.user()
 

@@ -11,10 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offcut.delivery import BadReference, Budget, FileStore, MemoryStore
+from offcut.delivery import Budget, FileStore, MemoryStore
+from offcut.delivery._values.output import BadReference
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support import (
+from support.common import (
     OFFCUT,
     PROJECT,
     REFERENCE,

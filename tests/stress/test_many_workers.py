@@ -10,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-import s3_servers
 
-from offcut.delivery import FileStore, S3Archive
+from offcut.delivery import FileStore
+from offcut.delivery._store.archive.s3 import S3Archive
 from offcut.scopes import Retained
-from support import STRESS, eventually
+from support import s3_servers
+from support.common import STRESS, eventually
 
 WORKERS = 8
 RECORDS = 2000 if STRESS else 120

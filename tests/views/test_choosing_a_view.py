@@ -6,7 +6,7 @@ import pytest
 
 from offcut.delivery import DefaultExcerpter, Draft, MemoryStore
 from offcut.host import BlockingHost, Host
-from support import assert_bounded, assert_one_line_error, numbers, offcut, peak_megabytes, seen
+from support.common import assert_bounded, assert_one_line_error, numbers, offcut, peak_megabytes, seen
 
 HITS = "".join(
     f"src/f{n // 3}.py:{n}:    total = {'refund' if n == 2000 else 'ledger'}.amount(row)\n" for n in range(3000)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import fitted
+from support.common import fitted
 
 EVENTS = [f"2025-03-01T10:{n // 60:02}:{n % 60:02}Z worker took job {n}" for n in range(2000)]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import assert_bounded, bash, fitted, needs, next_command, offcut, seen
+from support.common import assert_bounded, bash, fitted, needs, next_command, offcut, seen
 
 MANY_OF_ONE_AND_TWO_OTHERS = """
 import json, pytest

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import fitted, needs, next_command, offcut, seen, sh
+from support.common import fitted, needs, next_command, offcut, seen, sh
 
 HEADING = re.compile(r"(\S.*) \((?:(\d+) of )?(\d+)\)")
 

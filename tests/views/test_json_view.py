@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import fitted, offcut, seen
+from support.common import fitted, offcut, seen
 
 PODS = [{"name": f"web-{n}", "phase": "Running", "restarts": n % 3, "zone": f"z{n % 4}"} for n in range(900)]
 PODS[611] = PODS[611] | {"phase": "CrashLoopBackOff"}

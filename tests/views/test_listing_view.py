@@ -7,7 +7,7 @@ import pytest
 
 from offcut.delivery import MemoryStore
 from offcut.host import BlockingHost, Rule, Settings
-from support import fitted, seen, sh
+from support.common import fitted, seen, sh
 
 INSTALLED = [f"node_modules/package{n // 20}/file{n}.js" for n in range(1200)]
 OWN = ["package.json", "src/app.ts", "src/parts/my button.ts", "tests/app.test.ts"]

@@ -9,7 +9,7 @@ import pytest
 
 from offcut.delivery import Budget, MemoryStore, Output
 from offcut.host import BlockingHost
-from support import fitted, module_of, offcut, peak_megabytes, seen
+from support.common import fitted, module_of, offcut, peak_megabytes, seen
 
 SYLLABLES = [first + second for first in "bdfgklmnprst" for second in "aeiouü"]
 

@@ -8,10 +8,23 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import Budget, FileStore, Limits, MemoryStore, escape_controls
-from offcut.delivery._excerpt import rendering
+from offcut._base.text import escape_controls
+from offcut.delivery import Budget, FileStore, Limits, MemoryStore
+from offcut.delivery._analysis import rendering
 from offcut.host import BlockingHost
-from support import OFFCUT, fitted, next_command, numbers, offcut, pages, peak_megabytes, raw, reference, seen, sh
+from support.common import (
+    OFFCUT,
+    fitted,
+    next_command,
+    numbers,
+    offcut,
+    pages,
+    peak_megabytes,
+    raw,
+    reference,
+    seen,
+    sh,
+)
 
 LAYERS = [f"layer{number}" for number in range(8)]
 PULLED = "".join(f"{layer}: Pull complete\n" for layer in LAYERS)

@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from support import fitted
+from support.common import fitted
 
 LICENCE = "".join(f"# Clause {n} of the licence grants some right to somebody.\n" for n in range(60))
 DOCSTRING = (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import fitted
+from support.common import fitted
 
 STEPS = "".join(f"fetching package number {n} from the mirror\n" for n in range(1500))
 

@@ -7,7 +7,7 @@ import pytest
 
 from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost
-from support import REFERENCE, fitted, next_command, offcut, pages, seen
+from support.common import REFERENCE, fitted, next_command, offcut, pages, seen
 
 HEADER = ["name", "status", "zone", "millis"]
 ROWS = [[f"job-{n}", "ok", f"zone{n % 3}", str(100 + n % 40)] for n in range(2000)]

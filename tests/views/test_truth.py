@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from truth import Shown
 
-from support import STRESS, bash, needs
+from support.common import STRESS, bash, needs
+from support.truth import Shown
 
 SEEDS = range(12 if STRESS else 2)
 GIT = 'git() { command git -c user.name=a -c user.email=a@example.com "$@"; }'

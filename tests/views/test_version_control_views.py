@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import bash, fitted, needs, seen, sh
+from support.common import bash, fitted, needs, seen, sh
 
 pytestmark = needs("git")
 

@@ -1,0 +1,19 @@
+"""Sizes and shapes that several layers agree on. A leaf."""
+
+DEFAULT_TOKENS = 2000
+MIN_TOKENS = 100
+MAX_TOKENS = 1_000_000
+BYTES_PER_TOKEN = 5
+"""A budget has this many bytes for each token, unless it says otherwise."""
+MIN_BYTES = 300
+USUAL_BYTES_PER_TOKEN = 4
+"""For estimating the tokens of output that no meter has seen."""
+
+LONGEST_PATTERN = 1000
+"""In characters, for a user's regular expression or glob."""
+
+RECORD_NAME = r"oc_[a-z0-9]{8}"
+"""A regular expression for a reference without its slot."""
+
+DEFAULT_SIZE = (120, 40)
+"""The columns and rows of the terminal that a program gets from us."""

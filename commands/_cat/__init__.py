@@ -1,1 +1,0 @@
-"""`cat`: many files under one budget."""

@@ -1,0 +1,185 @@
+"""Guessing what kind of text a stream is, by the command that printed it and by its shape.
+
+A guess only says which parser is tried first. Without a suggestion from the command the shape must be plain, and after
+a failure it must be beyond doubt, since compilers and tests quote code too.
+"""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from .._values.output import PayloadKind
+from .programs import SEARCHERS, Program, is_unknown, programs_in
+from .tables import begins_like_a_table
+
+TextKind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", "binary", "table", "history"]
+"""What a stream is taken for. A log is whatever is none of the others."""
+
+_LISTERS = {"ls", "find", "fd", "fdfind", "tree", "du", "git ls-files", "git ls-tree"}
+_HISTORIES = {"git log", "git reflog", "git shortlog", "hg log", "jj log", "svn log"}
+_DIFFERS = {"diff", "git diff", "git show", "git stash", "git diff-tree", "git format-patch"}
+_READERS = {"cat", "sed", "head", "tail", "nl", "bat", "awk", "fit", "git show", "git blame"}
+_SUFFIXES: dict[TextKind, str] = {
+    "source": "py pyi js mjs cjs jsx ts mts cts tsx go rs java c h cc cpp cxx hh hpp hxx cs kt scala swift rb php lua "
+    "pl sh bash sql css scss html vue ex exs hs ml dart zig yaml yml toml",
+    "prose": "md markdown mdx rst adoc",
+}
+
+_SAMPLED_LINES = 300
+_CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_HUNK = r"(?m)^@@+ -[0-9]"
+_DIFF_START = (
+    r"diff |--- \S|commit [0-9a-f]{7}|From [0-9a-f]{40}|Index: |Only in |@@ -|Binary files .* differ|\* Unmerged path"
+)
+_PLAIN_DIFF = r"(?:diff .*\n)?(?:[0-9,]+[acd][0-9,]+\n[<>] |\*\*\* .*\n--- .*\n\*{15})"
+_COMMIT = r"commit [0-9a-f]{40}"
+_JSON_START = r'\ufeff?\s*(?:\[\s*){0,20}(?:\{\s*["}]|\[\s*(?:"|(?:-?[0-9][-+0-9.eE]*|true|false|null)\s*,))'
+_HIT = r"(?:[^\s:]{1,300}(?:\.\w{1,8}:|[:-][0-9]+[:-](?![0-9]{2}[-+:TZ .,\]]))|[0-9]+[:-](?![0-9]{2}[:-])|--$)"
+_DIAGNOSTIC = r"[^\s:]{1,300}:[0-9]+(?::[0-9]+: \S|: (?:fatal )?(?:error|warning|note))"
+_LISTED = (
+    r"(?:[-dlcbps][-rwxsStT]{9}|[\w.@+~-]*/[^\s:]*:?$|[\w@+~.-]+\.[a-zA-Z]\w{0,7}$|"
+    r"[\u2502\s\xa0]*[\u251c\u2514]\u2500|[0-9.]+[KMG]?\t\S+$)"
+)
+_SENTENCE = r"(?:[-*>] )?[^\W\d_]+,?(?: [^\W\d_]+[,.;]?){7}"
+_STATEMENT = (
+    r"\s*(?:[0-9]+\t\s*)?(?:(?:def|class|import|from|return|raise|if|elif|else|for|while|try|except|with|fn|func|pub"
+    r"|let|const|var|function|export|package|use|public|private|static|struct|type|end|fi|done|async|await|assert|self)\b"
+    r"|#include|#define|.*;\s*$)"
+)
+_CODE = (
+    _STATEMENT + r"|\s*(?:[0-9]+\t\s*)?(?://|/\*|\* |\"\"\"|@\w|[})\]]|[\w.\[\]]+ [-+:|]?= |[\w.]+\(.*\)$|.*[{,(]\s*$)"
+)
+
+
+def is_binary(data: bytes) -> bool:
+    """By its control characters alone: bytes that are not UTF-8 may be text in a legacy encoding."""
+    data = data[:65536]
+    return len(data) - len(data.translate(None, _CONTROLS)) > len(data) / 20
+
+
+def begins_like_json(text: str) -> bool:
+    return bool(re.match(_JSON_START, text))
+
+
+def file_read_by(programs: Sequence[Program]) -> str:
+    """The name of the file that these programs print, if that is all that they do."""
+    if not all(program.name in _READERS for program in programs):
+        return ""
+    names = (operand for program in programs for operand in program.operands)
+    return next((name for name in names if re.search(r"\.[a-zA-Z]\w*$", name)), "")
+
+
+def kind_of(text: str, command: str = "", *, failed: bool | None = None) -> TextKind:
+    """What a text is taken for, if this shell text has printed it. Its beginning is mostly enough."""
+    if begins_like_json(text):
+        return "json"
+    return next(likely_kinds(text, failed, programs_in(command)), None) or "log"
+
+
+def likely_kinds(
+    text: str, failed: bool | None, programs: Sequence[Program] = (), declared: PayloadKind = ""
+) -> Iterator[TextKind]:
+    """The likeliest first, and what is none of them is a log.
+
+    `text` has no colour codes. What a command has `declared` of it prevails.
+    """
+    if declared == "json":
+        yield declared
+    elif declared:  # Rows are a table's, unless they have a shape of their own.
+        for kind in likely_kinds(text, failed, programs):
+            if kind in ("json", "hits", "listing"):
+                yield kind
+        yield "table"
+    elif kind := _by_its_beginning(text, failed, {program.name for program in programs}):
+        yield kind
+    else:
+        shape = _Shape(text)
+        yield from _suggested(shape, programs, failed)
+        if not failed:
+            yield from _by_shape(shape, is_unknown(programs), failed)
+
+
+def may_be_a_failure(failed: bool | None, command: str) -> bool:
+    """`diff` has a status of 1 whenever it has something to print."""
+    return bool(failed) and not _only_compare({program.name for program in programs_in(command)})
+
+
+def _only_compare(names: set[str]) -> bool:
+    return bool(names & _DIFFERS) and names <= _DIFFERS | {"head", "cat"}
+
+
+def _by_its_beginning(text: str, failed: bool | None, names: set[str]) -> TextKind | None:
+    start = text[:20_000].removeprefix("\ufeff")
+    if _is_history(start, names, failed):
+        return "history"
+    if (re.match(_DIFF_START, start) and re.search(_HUNK, start)) or re.match(_PLAIN_DIFF, start):
+        return "diff"
+    if _only_compare(names) and re.search(_HUNK, text):
+        return "diff"
+    if begins_like_json(start) and text[-1000:].rstrip().endswith(("}", "]")):
+        return "log" if failed and "}\n{" in start else "json"
+    return None
+
+
+class _Shape:
+    """Some lines from all over a text."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        lines = self.text.split("\n")
+        sampled = (line[:400].rstrip() for line in lines[:: max(1, len(lines) // _SAMPLED_LINES)])
+        return [line for line in sampled if line]
+
+    def share(self, pattern: str) -> float:
+        return sum(map(bool, map(re.compile(pattern).match, self.lines))) / max(1, len(self.lines))
+
+
+def _is_history(start: str, names: set[str], failed: bool | None) -> bool:
+    if failed:
+        return False
+    only_prints_history = names & _HISTORIES and names <= _HISTORIES | _READERS | SEARCHERS | {"git status"}
+    return bool(only_prints_history or (re.match(_COMMIT, start) and re.search(f"\n{_COMMIT}", start)))
+
+
+def _suggested(shape: _Shape, programs: Sequence[Program], failed: bool | None) -> Iterator[TextKind]:
+    """The kinds that the command suggests."""
+    names = {program.name for program in programs}
+    # `make | grep error` prints lines of a log. A search that meets one unreadable file fails, but still has its hits.
+    if not names <= SEARCHERS | _LISTERS | _READERS | {"sort", "uniq", "cut", "tee"}:
+        return
+    if names & _LISTERS and not names & SEARCHERS:
+        yield "listing"
+    if names & (SEARCHERS | {"find"}):
+        yield from ("listing", "hits") if shape.share(_LISTED) > 0.8 else ("hits", "listing")
+    suffix = file_read_by(programs).rpartition(".")[2].lower()
+    if suffix == "log" and not failed and shape.share(_CODE) < 0.6 and not begins_like_a_table(shape.text):
+        yield "log"
+    for kind, suffixes in _SUFFIXES.items():
+        if suffix in suffixes.split():
+            yield kind
+
+
+def _by_shape(shape: _Shape, may_be_any_program: bool, failed: bool | None) -> Iterator[TextKind]:
+    if len(shape.lines) < 3:
+        return
+    if shape.share(_HIT) > 0.8:
+        if shape.share(_DIAGNOSTIC) > 0.3:
+            return
+        if may_be_any_program:
+            yield "hits"
+    if may_be_any_program and shape.share(_LISTED) > 0.8:
+        yield "listing"
+    if begins_like_a_table(shape.text):
+        yield "table"
+    # Reports have brackets and equals signs too, but no statements.
+    is_code = shape.share(_CODE) > 0.35 and shape.share(_STATEMENT) > 0.05
+    if is_code or shape.text.removeprefix("\ufeff").startswith(("#!", "<?xml", "<!DOCTYPE", "<!doctype")):
+        yield "source"
+    headings = len(re.findall(r"(?:\A|\n\r?\n)#{1,4} \S", shape.text[:100_000]))
+    # Without a status to go by, plain sentences may well be a log's.
+    if headings >= 3 or (failed is False and shape.share(_SENTENCE) > 0.6):
+        yield "prose"

@@ -1,0 +1,141 @@
+"""Passing on all of a stream as it comes, through the line filter."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..._base.text import STREAMS, Listener, Stream, to_bytes, to_text
+from .._store.writer import Spool
+from .._values.budget import Budget
+from .._values.channel import Channel
+from .._values.filter import as_context
+from .._values.output import Output
+from .._values.progress import LiveProgress, WatchedProgress
+
+# FOLDED: Passing on all of a stream as it comes, through the line filter.
+
+_LONGEST_HELD_LINE = 1 << 20
+
+
+def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
+    """For a raw channel of which a model reads a part."""
+    if channel.raw and channel.filters_raw and channel.line_filter:
+        return FilteredFlow(write, channel)
+    return FilteredFlow(write, Channel(line_filter=channel.secrets), ["stderr"]) if channel.masks_stderr else None
+
+
+class FilteredFlow:
+    """A line is held until it ends, since the filter cannot judge a part of it."""
+
+    def __init__(self, write: Listener, channel: Channel, streams: Sequence[Stream] = STREAMS) -> None:
+        """A stream that is not among `streams` passes as it is."""
+        self._write = write
+        self._channel = channel
+        self._held: dict[Stream, bytearray] = {stream: bytearray() for stream in streams}
+        self._before = dict.fromkeys(STREAMS, "")
+
+    def feed(self, data: bytes, stream: Stream) -> None:
+        if (held := self._held.get(stream)) is None:
+            self._write(data, stream)
+            return
+        held += data
+        if b"\n" in data:
+            self._pass(stream, held.rfind(b"\n") + 1)
+        elif len(held) > _LONGEST_HELD_LINE:
+            self._pass(stream, len(held) - self._channel.filter_reach)
+
+    def finish(self) -> None:
+        for stream, held in self._held.items():
+            self._pass(stream, len(held))
+
+    def _pass(self, stream: Stream, size: int) -> None:
+        held = self._held[stream]
+        text, after = to_text(bytes(held[:size])), to_text(bytes(held[size : size + self._channel.filter_reach]))
+        del held[:size]
+        if text:
+            self._write(to_bytes(self._channel.filtered(text, (self._before[stream], after))), stream)
+            self._before[stream] = as_context(self._before[stream], text)
+
+
+# FOLDED: Showing all output as it comes, to a person at a terminal.
+
+_HEAD_START_SECONDS = 0.1
+"""A command may only have been waiting for us to read its output. If it then ends at once, it gets an excerpt."""
+
+
+class Mirror:
+    def __init__(self, progress: WatchedProgress, budget: Budget) -> None:
+        self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
+        """Bytes of each stream that the reader has seen."""
+        self._progress = progress
+        self._needs_whole_lines = budget.channel.line_filter is not None
+        self._due = time.monotonic() + _HEAD_START_SECONDS
+        self._queue: list[tuple[Stream, bytes]] = []
+        self._unfinished: dict[Stream, bytes] = {"stdout": b"", "stderr": b""}
+
+    def feed(self, data: bytes, stream: Stream) -> None:
+        if self._needs_whole_lines:
+            lines, newline, self._unfinished[stream] = (self._unfinished[stream] + data).rpartition(b"\n")
+            data = lines + newline
+        self._queue.append((stream, data))
+
+    def pulse(self, spool: Spool) -> None:
+        """Show what has come, if it is time."""
+        if self._progress.is_due and time.monotonic() >= self._due:
+            self._show_queue()
+
+    def finish(self) -> None:
+        """A reader who has seen any of the output is shown the rest."""
+        if any(self.passed.values()):
+            self._queue += self._unfinished.items()
+            self._show_queue()
+
+    def _show_queue(self) -> None:
+        for stream, data in self._queue:
+            self._progress(data, stream)
+            self.passed[stream] += len(data)
+        self._queue.clear()
+
+
+# FOLDED: What stands in for the store when that fails under a client which would have kept the whole output itself.
+
+HELD_BYTES = 32 << 20
+
+
+class Passthrough:
+    """Holds a copy of the output, since it is not known before the end whether the command and the store succeed.
+
+    When the copy is full, it is dropped if the store still works. Otherwise all output goes to the reader as it comes.
+    """
+
+    def __init__(self, progress: LiveProgress, channel: Channel) -> None:
+        self.is_streaming = False
+        self._flow = FilteredFlow(progress.pass_on, channel, STREAMS if channel.line_filter else ())
+        self._held: dict[Stream, bytearray] | None = {"stdout": bytearray(), "stderr": bytearray()}
+
+    def feed(self, data: bytes, stream: Stream, is_stored: bool, passed: Mapping[Stream, int]) -> None:
+        """`passed` counts the bytes of each stream that the reader has seen."""
+        if self.is_streaming:
+            self._flow.feed(data, stream)
+        if self._held is None:
+            return
+        self._held[stream] += data
+        if sum(map(len, self._held.values())) > HELD_BYTES:
+            self.is_streaming = not is_stored
+            if self.is_streaming:
+                for name, unseen in self._unseen(passed):
+                    self._flow.feed(unseen, name)
+            self._held = None
+
+    def finish(self) -> None:
+        self._flow.finish()
+
+    def rest(self, passed: Mapping[Stream, int]) -> Output | None:
+        """What the reader has not seen, unless the copy was dropped."""
+        unseen = dict(self._unseen(passed))
+        return Output(unseen["stdout"], unseen["stderr"]) if unseen else None
+
+    def _unseen(self, passed: Mapping[Stream, int]) -> Iterator[tuple[Stream, bytes]]:
+        for stream, held in (self._held or {}).items():
+            yield stream, bytes(memoryview(held)[passed[stream] :])

@@ -1,1 +1,0 @@
-"""Finding the failures in a log by their shape, whatever tool printed them, and grouping them by cause. No I/O."""

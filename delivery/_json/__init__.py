@@ -1,1 +1,0 @@
-"""Reading JSON and JSON Lines, and querying them. No I/O."""

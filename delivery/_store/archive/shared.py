@@ -1,0 +1,330 @@
+"""A local store and an archive, seen as one store."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import itertools
+import zlib
+from collections.abc import Callable, Generator, Iterator, Mapping
+
+from ....scopes._retained import Retained
+from ..._values.output import BadReference, parse_reference
+from ..backend import CACHE, StoreError
+from ..collection import admit_to_cache
+from ..manifest import BLOCK_BYTES
+from ..record import Record
+from ..records import Records, check_access, check_deletion, foreign
+from ..roots import Collected, Roots, gone
+from .bucket import DELETED, ArchivedManifest, Bucket, Tombstone
+from .finisher import finisher_argv
+from .layout import Stamp
+from .protocol import Archive
+from .uploader import BRIEF_SECONDS, Copies, Courier, LocalCopy
+from .waiting import TimelyArchive, side_by_side
+
+# FOLDED: An archived record's files, as a `Record` reads them: block by block, through a cache in the local store.
+
+
+@contextlib.contextmanager
+def asking(bucket: Bucket, action: str) -> Generator[None]:
+    """Turns the archive's failure into a `StoreError`, which unlike a `BadReference` may pass."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        is_away = isinstance(error, ConnectionError | TimeoutError)
+        state = f"is unreachable ({cause}); try again later" if is_away else f"failed: {cause}"
+        raise StoreError(f"cannot {action}: the archive {bucket.name} {state}") from None
+
+
+class BlockCache:
+    """Nothing here fails: where no root can be written, blocks are fetched again."""
+
+    def __init__(self, roots: Roots) -> None:
+        self._roots = roots
+
+    def get(self, key: str) -> bytes | None:
+        for shelf in self._roots.shelves:
+            with contextlib.suppress(OSError):
+                return shelf.drawer(CACHE).read(key)
+        return None
+
+    def keep(self, key: str, data: bytes) -> None:
+        """The key begins with the record's name."""
+        for shelf in self._roots.shelves:
+            with contextlib.suppress(OSError):
+                shelf.drawer(CACHE).replace(key, data)
+                admit_to_cache(shelf, self._roots.limits, len(data), self._roots.clock())
+                return
+
+    def names(self) -> set[str]:
+        """Those of the records that it has blocks of."""
+        return {file.partition(".")[0] for shelf in self._roots.shelves for file in shelf.drawer(CACHE).names()}
+
+    def drop(self, names: set[str]) -> None:
+        for drawer in (shelf.drawer(CACHE) for shelf in self._roots.shelves):
+            for file in drawer.names():
+                if file.partition(".")[0] in names:
+                    with contextlib.suppress(OSError):
+                        drawer.delete(file)
+
+
+class ArchivedFolder:
+    """`RecordFiles` that are read only in whole blocks."""
+
+    def __init__(self, record: ArchivedManifest, bucket: Bucket, cache: BlockCache) -> None:
+        self.name = record.name
+        self._stamp = record.stamp
+        self._pieces = record.manifest.pieces()
+        self._bucket = bucket
+        self._cache = cache
+
+    def sizes(self) -> Mapping[str, int]:
+        return {file: piece.size for file, piece in self._pieces.items()}
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
+        if file not in self._pieces:
+            raise FileNotFoundError(errno.ENOENT, f"no file {file}")
+        checksum, key = self._pieces[file].checksums[offset // BLOCK_BYTES], f"{self.name}.{file}.{offset}"
+        if (cached := self._cache.get(key)) is not None and zlib.crc32(cached) == checksum:
+            return cached
+        with asking(self._bucket, f"read {self.name}"):
+            data = self._bucket.read(self._stamp, file, offset, size)
+        if data is None:
+            raise FileNotFoundError(errno.ENOENT, f"no part of {file} at {offset}")
+        if zlib.crc32(data) == checksum:  # Otherwise the reader reports the damage.
+            self._cache.keep(key, data)
+        return data
+
+
+# FOLDED: Opening and listing the records of all workers. The rules:
+#
+# 1. A record is read from the local store if it is there, and otherwise from the archive.
+# 2. Opening always asks the archive, since another worker may have deleted the record. A local copy is then deleted too.
+# 3. If the archive does not answer, a worker serves its own records, but nothing from its cache.
+# 4. A listing reads the scope's index, and a manifest only when its record is about to be wanted.
+
+_OPENED_AT_ONCE = 8
+_STILL_ARCHIVED = (None, "evicted")
+"""A record that the local store lacks for one of these reasons may be in the archive."""
+
+
+class Finder:
+    def __init__(self, local: Records, roots: Roots, bucket: Bucket, copies: Copies) -> None:
+        self._local = local
+        self._roots = roots
+        self._bucket = bucket
+        self._copies = copies
+        self._cache = BlockCache(roots)
+
+    def open(self, scope: Retained, reference: str) -> Record:
+        name, slot = parse_reference(reference)
+        if reason := self._copies.drop_if_deleted(name):
+            raise gone(name, reason)
+        if self._copies.has(name) or self._roots.removal_reason(name) not in _STILL_ARCHIVED:
+            return self._local.open(scope, reference)
+        found = self.manifest_of(name, scope)
+        record = self._record(found, slot, scope)
+        if record.change_selection:
+            raise _elsewhere(record.reference, "is a tracked change", found.machine)
+        return record
+
+    def newest_first(
+        self, scope: Retained, is_wanted: Callable[[str], bool], most_archived: int | None = None
+    ) -> Iterator[Record]:
+        """Those whose folder `is_wanted`. Of a folder that is not, about one manifest is read."""
+        local = {record.reference: record for record in self._local.records(scope)}
+        with asking(self._bucket, "list the records"):
+            stamps = self._bucket.index(scope)
+        index = {stamp.name: stamp for stamp in stamps if not self._roots.is_too_old(stamp.created)}
+        unwanted_folders: set[str] = set()
+
+        def opened(candidate: Record | Stamp) -> Record | None:
+            if isinstance(candidate, Record):
+                name = candidate.reference
+                return candidate if name in index or not self._copies.drop_if_deleted(name) else None
+            with contextlib.suppress(BadReference):
+                record = self._record(self.manifest_of(candidate.name, scope), 0, scope)
+                if is_wanted(record.cwd):
+                    return record
+                unwanted_folders.add(candidate.folder)
+            return None
+
+        def candidates() -> Iterator[Record | Stamp]:
+            others, allowance = (stamp for name, stamp in index.items() if name not in local), itertools.count()
+            for each in sorted([*local.values(), *others], key=lambda each: each.created, reverse=True):
+                if isinstance(each, Record):
+                    if is_wanted(each.cwd):
+                        yield each
+                    continue
+                if each.folder in unwanted_folders or self._roots.removal_reason(each.name) not in _STILL_ARCHIVED:
+                    continue
+                if most_archived is None or next(allowance) < most_archived:
+                    yield each
+
+        remaining, count = candidates(), 1  # Most callers want only the first.
+        while batch := list(itertools.islice(remaining, count)):
+            yield from filter(None, side_by_side(opened, batch))
+            count = min(2 * count, _OPENED_AT_ONCE)
+
+    def manifest_of(self, name: str, scope: Retained) -> ArchivedManifest:
+        """Raises `BadReference` with the best reason that the archive or the local store has."""
+        absence = gone(name, self._roots.removal_reason(name))
+        with asking(self._bucket, f"read {name}"):
+            found = self._bucket.find(name)
+            live = self._bucket.find_live(name) if not found and absence.reason == "unknown" else None
+        if isinstance(found, ArchivedManifest) and not self._roots.is_too_old(found.manifest.created):
+            return found
+        self._cache.drop({name})
+        if found:
+            raise gone(name, found.reason if isinstance(found, Tombstone) else "expired")
+        if live and not self._roots.is_too_old(live[0].created):
+            stamp, machine = live
+            is_seen = scope.sees(stamp.owner_for(scope))
+            raise _elsewhere(name, "is a live session or process", machine) if is_seen else foreign(name)
+        if absence.reason == "unknown":
+            raise BadReference("unknown", f"{absence}; if its notice said local, only that machine has it so far")
+        raise absence
+
+    def _record(self, found: ArchivedManifest, slot: int, scope: Retained) -> Record:
+        def gone_since() -> BadReference | None:
+            with asking(self._bucket, f"read {found.name}"):
+                tombstone = self._bucket.tombstone(found.name)
+            return gone(found.name, tombstone.reason) if tombstone else None
+
+        check_access(found.name, found.manifest, slot, scope, found.manifest.created)
+        folder = ArchivedFolder(found, self._bucket, self._cache)
+        return Record(folder, found.manifest, slot, False, gone_since, found.openings)
+
+
+def _elsewhere(reference: str, what: str, machine: str) -> BadReference:
+    where = f"only its own machine, {machine!r:.70}, has it"
+    return BadReference("elsewhere", f"{reference} {what}, which is local: {where}")
+
+
+# FOLDED: Deleting for all workers. It begins with the local copy, and what the archive misses is done by a later call.
+
+
+class Deleter:
+    def __init__(
+        self, local: Records, roots: Roots, bucket: Bucket, copies: Copies, finder: Finder, courier: Courier
+    ) -> None:
+        self._local = local
+        self._roots = roots
+        self._bucket = bucket
+        self._copies = copies
+        self._finder = finder
+        self._courier = courier
+        self._cache = BlockCache(roots)
+
+    def forget(self, scope: Retained, reference: str) -> int:
+        name, _ = parse_reference(reference)
+        if reason := self._copies.drop_if_deleted(name):
+            raise gone(name, reason)
+        stamps = self._forget_locally(scope, name) if self._copies.has(name) else self._stamps_in_archive(scope, name)
+        self._cache.drop({name})
+        with asking(self._bucket, f"delete {name} for other workers yet"):
+            self._courier.forget(stamps)
+        return 1
+
+    def forget_all(self, scope: Retained, every_worker: bool) -> int:
+        own = {record.reference for record in self._local.records(scope) if scope.may_delete(record.scope)}
+        stamps = self._copies.stamps_of(list(own))
+        self._courier.forget_later(stamps)
+        deleted_here = self._local.forget_here(scope)
+        if scope == Retained.user():
+            self._cache.drop(self._cache.names())
+        with asking(self._bucket, "delete what other workers can read"):
+            if every_worker:  # First: an upload that the index does not show yet will find this.
+                self._bucket.announce_cleared(scope)
+            known = set(stamps)
+            others = [stamp for stamp in self._deletable(scope) if stamp not in known]
+            others = others if every_worker else [stamp for stamp in others if self._was_made_here(stamp)]
+            stamps += itertools.compress(others, side_by_side(lambda stamp: self._is_ours(stamp, scope), others))
+            self._cache.drop({stamp.name for stamp in stamps})
+            states = self._courier.forget(stamps)
+        only_in_the_archive = {name for name, state in states.items() if state == "shared"} - own
+        stale_copies = {name for name, state in states.items() if state in DELETED} & own
+        return deleted_here + len(only_in_the_archive) - len(stale_copies)
+
+    def collect(self, scope: Retained, every_worker: bool) -> Collected:
+        """Beside the local limits, it expires the archive, finishes the outbox, and drops copies of what is gone."""
+
+        def is_under_our_limit(stamp: Stamp) -> bool:
+            # An agent's scope must not be able to cut short what other workers keep.
+            return (every_worker and scope == Retained.user()) or self._was_made_here(stamp)
+
+        present = {folder.name for shelf in self._roots.shelves for folder in shelf.folders()}
+        collected = self._local.collect(scope)
+        with asking(self._bucket, "collect"):
+            expired = self._bucket.expire(self._roots.limits.max_age_days, is_under_our_limit)
+            self._courier.finish_all()
+            cached = list(self._cache.names())
+            self._cache.drop(set(itertools.compress(cached, side_by_side(self._bucket.tombstone, cached))))
+        stale_copies = list(filter(None, side_by_side(self._copies.drop_if_deleted, present)))
+        return collected._replace(records=collected.records + len(set(expired) - present) + len(stale_copies))
+
+    def _was_made_here(self, stamp: Stamp) -> bool:
+        """For a record without a local copy. The root has a note on each that it once had."""
+        return self._roots.removal_reason(stamp.name) is not None
+
+    def _forget_locally(self, scope: Retained, name: str) -> list[Stamp]:
+        """Gives what is then to be deleted in the archive."""
+        stamps, is_damaged = self._copies.stamps_of([name]), LocalCopy.named(name, self._roots) is None
+        self._local.forget_here(scope, name)
+        return self._indexed(scope, name) if is_damaged else stamps
+
+    def _stamps_in_archive(self, scope: Retained, name: str) -> list[Stamp]:
+        """Of a record that only the archive has. Raises `BadReference` unless `scope` may delete it."""
+        try:
+            found = self._finder.manifest_of(name, scope)
+        except BadReference as error:
+            if error.reason in ("damaged", "expired") and (stamps := self._indexed(scope, name)):
+                return stamps
+            raise
+        check_access(name, found.manifest, 0, scope, found.manifest.created)
+        check_deletion(name, found.manifest.scope, scope)
+        return [found.stamp]
+
+    def _indexed(self, scope: Retained, name: str) -> list[Stamp]:
+        with asking(self._bucket, f"delete {name}"):
+            return [stamp for stamp in self._deletable(scope) if stamp.name == name]
+
+    def _deletable(self, scope: Retained) -> list[Stamp]:
+        return [stamp for stamp in self._bucket.index(scope) if scope.may_delete(stamp.owner_for(scope))]
+
+    def _is_ours(self, stamp: Stamp, scope: Retained) -> bool:
+        """A digest in the index is short, so the manifest decides, if there is one."""
+        with contextlib.suppress(BadReference):
+            found = self._bucket.find(stamp.name)
+            return not isinstance(found, ArchivedManifest) or scope.may_delete(found.manifest.scope)
+        return True
+
+
+# FOLDED: A local store and an archive, seen as one store.
+
+
+class SharedRecords:
+    def __init__(self, local: Records, roots: Roots, archive: Archive, seconds: float) -> None:
+        self._clock = roots.clock
+        self._bucket = Bucket(TimelyArchive(archive, seconds), roots.clock)
+        self._impatient_bucket = Bucket(TimelyArchive(archive, min(seconds, BRIEF_SECONDS)), roots.clock)
+        self._copies = copies = Copies(roots, self._impatient_bucket)
+        self.courier = Courier(roots, self._bucket, seconds, lambda: finisher_argv(roots, archive, seconds))
+        self.finder = Finder(local, roots, self._bucket, copies)
+        self.deleter = Deleter(local, roots, self._bucket, copies, self.finder, self.courier)
+
+    def was_deleted(self, name: str) -> bool:
+        """Whether another worker has deleted this worker's record, whose local copy then goes too."""
+        return bool(self._copies.drop_if_deleted(name))
+
+    def announce_live(self, name: str, scope: Retained) -> None:
+        """So that other workers can say where it is. If that fails, it is unknown to them until it ends."""
+        with contextlib.suppress(OSError):
+            self._impatient_bucket.announce_live(Stamp.of(name, scope.name, self._clock(), ""))
+
+    def try_out(self) -> None:
+        """Raises `StoreError` unless each kind of request works."""
+        with asking(self._bucket, "share records"):
+            self._bucket.try_out()

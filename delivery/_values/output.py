@@ -1,0 +1,250 @@
+"""What a command returns, what a plan promises, and what the reader gets."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol, final, runtime_checkable
+
+import attrs
+import orjson
+
+from ..._base.errors import OffcutError
+from ..._base.text import escape_unsendable, to_text, with_last_line
+from .filter import Spelling
+
+# FOLDED: What a command returns, what a plan promises, and what the reader gets.
+
+PayloadKind = Literal["", "rows", "json"]
+"""What a page of stored text may be cut between: any two characters, rows, or JSON values."""
+Ranges = tuple[tuple[int, int], ...]
+"""The first and last line numbers of some runs of lines."""
+
+_IS_A_KIND = attrs.validators.in_(("", "rows", "json"))
+
+
+def _as_text(value: bytes | str) -> str:
+    try:
+        return to_text(value)
+    except AttributeError:
+        raise TypeError(f"the text for stdout or stderr must be str or bytes, not {type(value).__name__}") from None
+
+
+@final
+@attrs.frozen
+class OmittedOutput:
+    """What a command left out of its own answer, to be kept under a reference."""
+
+    stdout: str = attrs.field(default="", converter=_as_text)
+    stderr: str = attrs.field(default="", converter=_as_text)
+    stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND)
+    stderr_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND)
+    source_row: int = 0
+    """The number, in its source, of the first row of `stdout`; 0 if it has none."""
+    max_tokens: int = 0
+    """The size of a page when the reader asks for none."""
+    secrets: Sequence[Spelling] = attrs.field(default=(), kw_only=True, repr=False)
+    """For a rendered selection: the values of secret variables that it holds, which its reader may not know."""
+
+
+class StreamedOutput:
+    """Output that was written piece by piece, as a slot sees it. `Capture` is the only kind."""
+
+    def __init__(self, name: str, description: OmittedOutput | None) -> None:
+        self.name = name
+        """The reference that it will have as slot 0."""
+        self.description = description
+        """Gives the slot its kinds, `source_row` and `max_tokens`."""
+        self.failure_class = ""
+        self.status_known = True
+
+
+@final
+@attrs.frozen
+class Output:
+    """A command's answer, of any size. Bytes that are not UTF-8 ride as surrogate escapes."""
+
+    stdout: str = attrs.field(default="", converter=_as_text)
+    stderr: str = attrs.field(default="", converter=_as_text)
+    exit_code: int = 0
+    failure_class: str = ""
+    omitted_output: OmittedOutput | None = None
+    delivery: PendingDelivery | None = None
+    """A plan, whose prepared output is delivered in place of this one."""
+    stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND, kw_only=True)
+    """Says that stdout is `rows` or `json`, which chooses its view and where its pages are cut."""
+    data: Mapping[str, object] | None = attrs.field(default=None, kw_only=True)
+    """JSON values that `--json` adds to its object, if they fit the budget beside the texts."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.omitted_output is not None and self.delivery is not None:
+            raise ValueError("an Output has at most one of omitted_output and delivery")
+
+
+@final
+@attrs.frozen
+class RecoveryOutput:
+    """What one slot holds: a payload with its status, or a selection and nothing else."""
+
+    reference_index: int
+    payload: OmittedOutput | StreamedOutput | None = None
+    exit_code: int = 0
+    change_selection: str = ""
+    """Opaque to the host. The module's `resolve_selection` renders it on each read."""
+    stdout_shown: Ranges = ()
+    """First and last numbers of the runs of lines that the delivered body shows."""
+    stderr_shown: Ranges = ()
+
+
+@final
+class PreparedDelivery(NamedTuple):
+    """The same admitted bodies twice: with references, and without for when storing fails."""
+
+    referenced: Output
+    unreferenced: Output
+    recovery: Sequence[RecoveryOutput] = ()
+
+
+class PendingDelivery(Protocol):
+    """A command's own way to cut its output, waiting for its references."""
+
+    def reference_count(self) -> int:
+        """How many slots it fills, from 0 to 1,000."""
+        ...
+
+    def prepare(self, references: Sequence[str]) -> PreparedDelivery:
+        """Lay the output out with these references. It does no I/O, and leaves the plan unchanged."""
+        ...
+
+
+@runtime_checkable
+class RecoveryFailure(Protocol):
+    """For the plan of a command whose effect is done, and which must say so even if nothing can be stored."""
+
+    def recovery_failed(self, error: Exception) -> Output:
+        """Give the answer to deliver whole. It does no I/O, and the answer holds no plan or omission."""
+        ...
+
+
+@final
+class Reference(NamedTuple):
+    """A slot that was stored. Sizes count every byte written, those lost to a limit too."""
+
+    id: str
+    stdout_bytes: int = 0
+    stderr_bytes: int = 0
+    stdout_shown: Ranges = ()
+    stderr_shown: Ranges = ()
+    lost_bytes: int = 0
+
+    @property
+    def shared(self) -> bool:
+        """Whether every worker with the same archive could read it when it was published."""
+        return isinstance(self, SharedReference)
+
+
+class SharedReference(Reference):  # pyright: ignore[reportGeneralTypeIssues]
+    """A class in place of a field, since programs may unpack a `Reference` into its six."""
+
+
+@final
+class Result(NamedTuple):
+    """A published output: it fits the budget, and its references can be read."""
+
+    stdout: str = ""
+    stderr: str = ""
+    exit_code: int = 0
+    failure_class: str = ""
+    references: tuple[Reference, ...] = ()
+    complete: bool = True
+    """Whether nothing was left out, stored or not."""
+
+    def as_text(self) -> str:
+        """One text, as a tool gives it: stdout, then stderr, then the status unless it is 0 or has been said."""
+        text = with_last_line("", self.stdout, self.stderr.lstrip("\n")) if self.stderr else self.stdout
+        last_line = text.rstrip("\n").rpartition("\n")[2]
+        is_said = bool(self.references) and f"exit {self.exit_code};" in last_line
+        return with_last_line("", text, f"[exit {self.exit_code}]\n") if self.exit_code and not is_said else text
+
+
+# FOLDED: The short names of stored output.
+
+MAX_SLOTS = 1000
+LONGEST_REFERENCE = "oc_0q0q0q0q.999"
+"""As costly as a reference gets: a plan measures its notice with this."""
+
+_ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
+_DECORATION = " \t\r\n\"'`.,;:()[]<>*\u2018\u2019\u201c\u201d\u3002"
+
+
+class BadReference(OffcutError):
+    """A reference that cannot be read. `reason` is final: trying again gives the same."""
+
+    failure_class = "reference"
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        """One of malformed, unknown, foreign, expired, evicted, forgotten, damaged, newer and elsewhere."""
+
+
+def new_record_name() -> str:
+    number = int.from_bytes(os.urandom(16))
+    return "oc_" + "".join(_ALPHABET[number // 36**place % 36] for place in range(8))
+
+
+def is_record_name(name: str) -> bool:
+    return bool(re.fullmatch(r"oc_[a-z0-9]{8}", name))
+
+
+def slot_reference(record: str, slot: int) -> str:
+    return f"{record}.{slot}" if slot else record
+
+
+def parse_reference(text: str) -> tuple[str, int]:
+    """The record and the slot, from a reference as people and models retype it."""
+    record, dot, slot = text.strip(_DECORATION).lower().partition(".")
+    if not is_record_name(record) or (dot and not re.fullmatch(r"[0-9]{1,3}", slot)):
+        raise BadReference(
+            "malformed",
+            f"{text[:40]!r} is not a reference: one looks like oc_1a2b3c4d; `offcut list` shows those stored",
+        )
+    return record, int(slot or 0)
+
+
+# FOLDED: The JSON form of outputs and results.
+
+
+def to_json(value: Output | Result, data: Mapping[str, object] | None = None) -> bytes:
+    r"""Write a value as one line of JSON. NUL and bytes that are not UTF-8 appear as `\xNN`; a plan is left out.
+
+    `data` has more members for it, none of which replaces one of the value's own.
+    """
+    document = _streams(value) | {"exitCode": value.exit_code} | _if_set(failureClass=value.failure_class)
+    if isinstance(value, Result):
+        document["references"] = [_reference(reference) for reference in value.references]
+    elif omitted := value.omitted_output:
+        kinds = _if_set(stdoutKind=omitted.stdout_kind, stderrKind=omitted.stderr_kind)
+        document["omittedOutput"] = _streams(omitted) | kinds
+    more = {name: each for name, each in (data or {}).items() if name not in document}
+    return orjson.dumps(document | more, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _streams(value: Output | Result | OmittedOutput) -> dict[str, Any]:
+    return {"stdout": escape_unsendable(value.stdout), "stderr": escape_unsendable(value.stderr)}
+
+
+def _if_set(**fields: str) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _reference(reference: Reference) -> dict[str, Any]:
+    return {
+        "id": reference.id,
+        "stdoutBytes": reference.stdout_bytes,
+        "stderrBytes": reference.stderr_bytes,
+        "stdoutShown": reference.stdout_shown,
+        "stderrShown": reference.stderr_shown,
+        "lostBytes": reference.lost_bytes,
+    } | ({"shared": True} if reference.shared else {})

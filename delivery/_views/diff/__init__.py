@@ -1,1 +1,0 @@
-"""Showing a diff as its files with their counts, and whole hunks."""

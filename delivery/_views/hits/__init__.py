@@ -1,1 +1,0 @@
-"""Showing search hits, ranked and grouped by file."""

@@ -1,0 +1,400 @@
+"""Showing JSON: its shape, the first items of each array, and the items that are unlike the rest."""
+
+import functools
+import heapq
+import itertools
+import json
+import math
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeGuard
+
+from ..._base.text import mend_surrogates, plural
+from .._analysis.cues import ERROR
+from .._analysis.json import LARGEST_QUERIED_BYTES, Json, documents
+from .._analysis.transcript import Transcript
+from .arrangement import Draft, Pointer
+from .document import DocumentView
+from .registry import DefaultExcerpter, parse
+from .sheet import Sheet, shorten
+from .taking import best_answers
+from .unusual import Oddity, batches, odd_rows, oddest_first
+
+# FOLDED: JSON values as the view reads and spells them, and the paths that lead to them.
+
+JsonKey = str | int
+JsonPath = tuple[JsonKey, ...]
+
+WIDTH = 200
+"""A value that is spelled in so many characters is shown whole, on one line."""
+
+_MOST_PARTS = 500_000
+"""Of commas, colons and opening brackets. Each stands for up to 150 bytes of memory."""
+_TRIED_FIELDS = 8
+_LEADING_FIELDS = 2
+_SHORT_FIELD = 60
+_BASE64 = (
+    r"(data:[\w/+.-]+;base64,|(?=.{0,200}[G-Z])(?=.{0,200}[g-z])(?=.{0,200}[0-9]))"
+    r"([A-Za-z0-9+/]{60}[A-Za-z0-9+/\r\n]*+|[A-Za-z0-9_-]{60,}+)=*\s*"
+)
+_LONE_SURROGATE = "[\ud800-\udfff]"
+
+
+class Number(str):
+    """As it was written, so that none is rounded."""
+
+    __slots__ = ()
+
+
+class Documents(NamedTuple):
+    values: list[Json]
+    """One, or those of a sequence such as JSON Lines."""
+
+
+def read_json(transcript: Transcript, command: str) -> Documents | None:
+    """`None` unless all of the stream is JSON, of which nothing would be lost."""
+    if not transcript.is_complete or sum(map(transcript.text.count, ",:[{")) > _MOST_PARTS:
+        return None
+    try:
+        values = documents(transcript.text, _DECODER)
+    except ValueError:
+        return None
+    return Documents(values) if values else None
+
+
+def _with_distinct_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("an object has a key twice")
+    return members
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_with_distinct_keys, parse_float=Number, parse_int=Number, parse_constant=Number, strict=False
+)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
+
+def members(value: Json) -> Iterable[tuple[JsonKey, Json]]:
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list) else ()
+
+
+def member(value: Json, key: JsonKey) -> Json:
+    if isinstance(value, dict):
+        return value[str(key)]
+    assert isinstance(value, list)
+    return value[int(key)]
+
+
+def leaves(value: Json, depth: int, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Json]]:
+    """What holds nothing further, and whatever lies `depth` levels down."""
+    if not depth or not value or not isinstance(value, dict | list):
+        yield path, value
+        return
+    for key, inner in members(value):
+        yield from leaves(inner, depth - 1, (*path, key))
+
+
+def on_one_line(value: Json, width: int = WIDTH) -> str | None:
+    """`None` if it would be wider than `width`."""
+    if isinstance(value, Number):
+        return shorten(value, WIDTH)
+    if width < 0 or (isinstance(value, dict | list | str) and len(value) > width):
+        return None
+    if not isinstance(value, dict | list):
+        return quoted(value)
+    parts: list[str] = []
+    for key, inner in members(value):
+        label = label_of(key)
+        if (text := on_one_line(inner, width - len(label) - 2)) is None:
+            return None
+        parts.append(label + text)
+        width -= len(parts[-1]) + 2
+    return ("{%s}" if isinstance(value, dict) else "[%s]") % ", ".join(parts)
+
+
+def in_brief(value: Json) -> str:
+    """What stands for a value that is too wide for a line."""
+    if isinstance(value, dict):
+        fields = [label_of(key) + str(on_one_line(value[key])) for key in leading_keys(value)]
+        if rest := len(value) - len(fields):
+            fields.append(f"... {plural(rest, 'more key' if fields else 'key')}")
+        return "{" + ", ".join(fields) + "}"
+    if isinstance(value, list):
+        return f"[... {plural(len(value), 'item')}]"
+    if not isinstance(value, str):
+        return quoted(value)
+    if encoded := re.fullmatch(_BASE64, value):
+        return f'"{encoded[1]}[... base64 of {len("".join(encoded[2].split())) * 3 // 4} bytes]"'
+    return shorten(quoted(value), WIDTH // 2)
+
+
+def leading_keys(value: Json) -> list[str]:
+    """Those of an object's first short fields, which mostly say which one it is."""
+    fields = itertools.islice(value.items(), _TRIED_FIELDS) if isinstance(value, dict) else ()
+    short = [key for key, inner in fields if isinstance(inner, str) and len(key + inner) <= _SHORT_FIELD]
+    return short[:_LEADING_FIELDS]
+
+
+def is_long_text(value: Json) -> TypeGuard[str]:
+    return type(value) is str and len(value) > WIDTH and not re.fullmatch(_BASE64, value)
+
+
+@functools.lru_cache(1024)
+def label_of(key: JsonKey) -> str:
+    return "" if isinstance(key, int) else f"{shorten(quoted(key), WIDTH)}: "
+
+
+def quoted(value: Json) -> str:
+    text = _ENCODER.encode(value)
+    return text if text.isascii() else re.sub(_LONE_SURROGATE, lambda match: json.dumps(match[0])[1:-1], text)
+
+
+def query_of(path: JsonPath) -> str:
+    """In JMESPath. It is empty for the whole document."""
+
+    def step(key: JsonKey) -> str:
+        if isinstance(key, int):
+            return f"[{key}]"
+        return f".{key}" if key.isascii() and key.isidentifier() else f".{json.dumps(key)}"
+
+    return "".join(map(step, path)).removeprefix(".")
+
+
+# FOLDED: The order in which the parts of a document deserve a place.
+
+_KEYS_A_LEVEL = 40
+"""So many keys of a record are worth as much as going one level deeper. An object with more is a collection."""
+_FIRST_ITEM_LEVELS = 0.3
+_QUIET_TEXT_LEVELS = 4
+_DEEPEST = 40
+_COLUMN_DEPTH = 3
+_MOST_COLUMNS = 80
+_MOST_TRIED_COLUMNS = 400
+_MOST_CELLS = 100
+_MOST_ANSWERS = 20
+_MOST_SEARCHED = 50_000
+
+
+class JsonStep(NamedTuple):
+    path: JsonPath
+    opens_text: bool = False
+    """Whether it shows an excerpt of the long string there. Otherwise it shows that the value exists."""
+
+
+def best_first(root: Json, intent: str, most: int) -> list[JsonStep]:
+    """Up to `most` steps. Each comes after those that show the way to it."""
+    tickets = itertools.count()
+    wanted = [
+        *((position / _MOST_ANSWERS, step) for position, step in enumerate(_asked_for(root, intent))),
+        (-1, JsonStep(())),
+    ]
+    queue = sorted((level, next(tickets), step) for level, step in wanted)
+    steps: dict[JsonStep, None] = {}
+    while queue and len(steps) < most:
+        level, _, goal = heapq.heappop(queue)
+        for step, value in _way_to(root, goal):
+            if step not in steps:
+                steps[step] = None
+                for levels, following in () if step.opens_text else _beyond(step.path, value, most):
+                    heapq.heappush(queue, (level + levels, next(tickets), following))
+    return list(steps)
+
+
+def has_errors(text: str) -> bool:
+    return text.count("\n") > 2 and any(ERROR.flags(text.lower()))
+
+
+def _way_to(root: Json, goal: JsonStep) -> Iterator[tuple[JsonStep, Json]]:
+    value = root
+    for depth in range(len(goal.path) + 1):
+        value = member(value, goal.path[depth - 1]) if depth else value
+        yield JsonStep(goal.path[:depth]), value
+        if on_one_line(value) is not None:
+            return
+    yield goal, value
+
+
+def _beyond(path: JsonPath, value: Json, most: int) -> Iterator[tuple[float, JsonStep]]:
+    """The steps that may follow once a value is shown, each with how many levels later it comes."""
+    if is_long_text(value):
+        yield 0.5 if has_errors(value) else _QUIET_TEXT_LEVELS, JsonStep(path, opens_text=True)
+    if not isinstance(value, dict | list) or len(path) >= _DEEPEST or on_one_line(value) is not None:
+        return
+    keys: Sequence[JsonKey] = list(value) if isinstance(value, dict) else range(len(value))
+    is_record = isinstance(value, dict) and len(keys) <= _KEYS_A_LEVEL
+    # The first item of an array stands for them all, so its shape is worth more than any other's.
+    field_levels = _FIRST_ITEM_LEVELS if {key for key in path if isinstance(key, int)} == {0} else 1
+    for rank, key in enumerate(keys[:most]):
+        is_field = is_record or (isinstance(value, dict) and not isinstance(member(value, key), dict))
+        levels = field_levels + rank / _KEYS_A_LEVEL if is_field else 0.2 + 2 * math.log2(1 + rank)
+        yield levels, JsonStep((*path, key))
+    if not is_record:
+        for position, (turn, inner) in enumerate(itertools.islice(_unusual(value, keys), most)):
+            levels, item = 1 + math.log2(1 + position) + turn, inner[0]
+            for key in leading_keys(member(value, item)):
+                yield levels, JsonStep((*path, item, key))
+            yield levels, JsonStep((*path, *inner))
+
+
+def _unusual(collection: Json, keys: Sequence[JsonKey]) -> Iterator[tuple[int, JsonPath]]:
+    """For each item unlike the rest, how many earlier ones are odd in the same way, and the path to what is odd."""
+    found: list[Oddity[JsonPath]] = []
+    for rows in batches(range(len(keys))):
+        cells: dict[JsonPath, dict[int, str]] = defaultdict(dict)
+        for row in rows:
+            for column, text in itertools.islice(_cells(member(collection, keys[row]), ()), _MOST_CELLS):
+                if column in cells or len(cells) < _MOST_TRIED_COLUMNS:
+                    cells[column][row] = text
+        shallowest = sorted(cells, key=len)[:_MOST_COLUMNS]
+        for oddity in odd_rows(rows, {column: [cells[column].get(row, "") for row in rows] for column in shallowest}):
+            found.append(oddity if oddity.row in cells[oddity.column] else oddity._replace(column=()))
+    for oddity in oddest_first(found):
+        yield oddity.turn, (keys[oddity.row], *oddity.column)
+
+
+def _cells(item: Json, path: JsonPath) -> Iterator[tuple[JsonPath, str]]:
+    """An item as a table's row. An array counts by its length."""
+    if not isinstance(item, dict):
+        yield path, str(len(item)) if isinstance(item, list) else "null" if item is None else str(item)
+    elif len(path) < _COLUMN_DEPTH:
+        for key, inner in item.items():
+            if isinstance(inner, str):  # Most are, and a call for each would double the time.
+                yield (*path, key), inner
+            else:
+                yield from _cells(inner, (*path, key))
+
+
+def _asked_for(root: Json, intent: str) -> Iterator[JsonStep]:
+    found = list(itertools.islice(leaves(root, _DEEPEST), _MOST_SEARCHED)) if intent else []
+    pieces = [" ".join(map(str, [*path[-2:], value])) for path, value in found]
+    for position in best_answers(intent, pieces)[:_MOST_ANSWERS]:
+        path, value = found[position]
+        yield JsonStep(path, is_long_text(value))
+
+
+# FOLDED: Laying out the parts of a document that are shown, with a marker for the rest of each array and object.
+
+_MOST_POINTERS = 4
+_LONGEST_QUERY = 120
+
+
+class JsonLayout:
+    def __init__(self, steps: Sequence[JsonStep], excerpt_of: Callable[[str], list[str]], can_query: bool) -> None:
+        self._excerpt_of = excerpt_of
+        self._texts = {step.path for step in steps if step.opens_text}
+        self._keys: dict[JsonPath, set[JsonKey]] = defaultdict(set)
+        for path in (step.path for step in steps if step.path):
+            self._keys[path[:-1]].add(path[-1])
+        self._can_query = can_query
+
+    def rows(self, root: Json, is_a_sequence: bool) -> list[str | Pointer]:
+        """The documents of a sequence, such as JSON Lines, have no brackets around them."""
+        rows = list(self._inside((), root, "", "") if is_a_sequence else self._value((), root, "", ""))
+        pointers = [row for row in rows if isinstance(row, Pointer)]
+        # A command is long, and a few teach the reader to write the others.
+        kept = sorted(pointers, key=lambda pointer: len(pointer.flags))[: _MOST_POINTERS if self._can_query else 0]
+        return [
+            row if isinstance(row, str) or (row in kept and len(row.flags) <= _LONGEST_QUERY) else f"[... {row.text}]"
+            for row in rows
+        ]
+
+    def _value(self, path: JsonPath, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+        start = indent + (label_of(path[-1]) if path else "")
+        if (text := on_one_line(value)) is not None:
+            yield start + text + comma
+        elif path in self._texts and isinstance(value, str):
+            yield f'{start}"""'
+            yield from self._excerpt_of(value)
+            yield f'{indent}"""{comma}'
+            lines = value.removesuffix("\n").count("\n") + 1
+            yield _pointer(f"that text has {plural(lines, 'line')}", query_of(path) or "@")
+        elif path not in self._keys:
+            yield start + in_brief(value) + comma
+        else:
+            opener, closer = "{}" if isinstance(value, dict) else "[]"
+            yield start + opener
+            yield from self._inside(path, value, f"{indent} ", ",")
+            yield indent + closer + comma
+
+    def _inside(self, path: JsonPath, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+        assert isinstance(container, dict | list)
+        wanted = self._keys.get(path, set())
+        keys = (
+            sorted(wanted, key=int)
+            if isinstance(container, list)
+            else [key for key, _ in members(container) if key in wanted]
+        )
+        rest = len(container) - len(keys)
+        for position, key in enumerate(keys):
+            if isinstance(key, int) and key and key - 1 not in wanted:
+                yield f"{indent}[... skipping to item {key}]"
+            is_last = position == len(keys) - 1 and not rest
+            yield from self._value((*path, key), member(container, key), indent, "" if is_last else comma)
+        if rest and isinstance(container, list):
+            first = next(index for index in range(len(container)) if index not in wanted)
+            # A slice in JMESPath leaves out each null.
+            query = query_of(path) or "@" if None in container[first:] else f"{query_of(path)}[{first}:]"
+            yield _pointer(f"{rest} of {plural(len(container), 'item')} omitted", query)
+        elif rest:
+            yield _pointer(f"{rest} of {plural(len(container), 'key')} omitted", f"keys({query_of(path) or '@'})")
+
+
+def _pointer(text: str, query: str) -> Pointer:
+    return Pointer(text, f"--query {shlex.quote(query)}")
+
+
+# FOLDED: Showing JSON: its shape, the first items of each array, and the items that are unlike the rest.
+
+_LOG_SHARE = 0.35
+_TEXT_SHARE = 0.1
+_MOST_TEXT_SHARE = 0.75
+
+
+class JsonView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return isinstance(transcript.parsed, Documents)
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        assert isinstance(transcript.parsed, Documents)
+        if not _arrange(sheet, transcript, transcript.parsed.values, share):
+            DocumentView().show(sheet, transcript, share)
+
+
+def _arrange(sheet: Sheet, transcript: Transcript, values: list[Json], share: float) -> bool:
+    is_a_sequence = len(values) > 1
+    root = values if is_a_sequence else values[0]
+    steps = best_first(root, sheet.intent, int(share / 3) + 1)
+    fewest = min(2, len(steps))  # The first step only says that the document exists.
+    can_query = transcript.size <= LARGEST_QUERIED_BYTES and transcript.first_number == 1
+
+    has_one_on_each_line = len(values) == len(transcript) and all(line.strip() for line in transcript.lines)
+
+    @functools.cache
+    def excerpt_of(text: str) -> list[str]:
+        least = _LOG_SHARE if has_errors(text) else _TEXT_SHARE
+        return _excerpt(sheet, text, share * max(least, _MOST_TEXT_SHARE * len(text) / transcript.size))
+
+    def draft(count: int) -> Draft:
+        taken = steps[: fewest + count]
+        rows = JsonLayout(taken, excerpt_of, can_query).rows(root, is_a_sequence)
+        shown: list[int] = []
+        if is_a_sequence and has_one_on_each_line:
+            items = (step.path[0] for step in taken if len(step.path) == 1)
+            shown = [item for item in items if isinstance(item, int) and on_one_line(values[item])]
+        flags = min((row.flags for row in rows if isinstance(row, Pointer)), key=len, default="")
+        return Draft(rows, shown, "JSON, reformatted", flags)
+
+    return sheet.arrange(transcript, draft, len(steps) - fewest, share)
+
+
+def _excerpt(sheet: Sheet, text: str, room: float) -> list[str]:
+    nested = sheet.nested(mend_surrogates(text), room)
+    for transcript in nested.transcripts:
+        if transcript.kind != "json":  # No query reaches into a string.
+            parse(transcript, [""])
+    DefaultExcerpter().choose(nested)
+    return nested.render().stdout.removesuffix("\n").split("\n")

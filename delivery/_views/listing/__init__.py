@@ -1,1 +1,0 @@
-"""Showing a listing of files as folders with counts."""

@@ -1,0 +1,147 @@
+"""The stdio server. While it serves, the SDK points descriptors 0 and 1 away from the connection."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Collection, Mapping
+from importlib.metadata import version
+from typing import Any, Protocol
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from .._base.errors import OffcutError
+from .._base.text import Listener, escape_controls, to_text
+from ..catalog._module import Command
+from ..delivery._values.budget import Budget
+from ..delivery._values.channel import Channel
+from ..delivery._values.terminal import clean_terminal
+from ._core.tools import LONGEST_ERROR, Tool, ToolReply
+from ._settings.masking import masker_for
+from ._settings.secret_check import masks
+from ._settings.settings import Settings
+
+# FOLDED: What the server needs of a host. The program hands it a `Host`, so that no frontend imports another.
+
+
+class ToolHost(Protocol):
+    @property
+    def commands(self) -> Mapping[str, Command]: ...
+
+    @property
+    def unavailable(self) -> Mapping[str, str]: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def tools(self, *, typed: bool) -> list[Tool]: ...
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: Mapping[str, Any],
+        *,
+        budget: Budget | None,
+        timeout: float | None,
+        progress: Listener,
+    ) -> ToolReply: ...
+
+    async def __aenter__(self) -> object: ...
+
+    async def __aexit__(self, *_: object) -> None: ...
+
+
+# FOLDED: The stdio server. While it serves, the SDK points descriptors 0 and 1 away from the connection.
+
+_INSTRUCTIONS = (
+    "Offcut keeps long command output under references such as oc_1a2b3c4d. When output ends with"
+    " `offcut read REF --lines A-B`, call the read tool with that reference, and each flag as the field of its name;"
+    " do not run the command again."
+)
+_UNCONFINED = " These tools run outside the client's sandbox: {}."
+_PROGRESS_SECONDS = 0.5
+_PROGRESS_CHARACTERS = 400
+_HEARD_BYTES = 1 << 14
+"""Enough to tell that the latest line is part of a private key."""
+
+
+def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, timeout: float | None) -> None:
+    tools = [tool for tool in host.tools(typed=True) if tool.name in served]
+    masker = masker_for(host.settings, os.environ, None) if masks(host.settings, for_a_model=True) else None
+
+    async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
+        described = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.input_schema,
+                annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+            )
+            for tool in tools
+        ]
+        return types.ListToolsResult(tools=described)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in served:
+            return _result(f"offcut: {params.name[:60]!r} is not served; `offcut mcp --allow NAME` adds a command\n", 2)
+        progress = _ProgressReporter(context, Channel(line_filter=masker, secrets=masker))
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(progress.report)
+            arguments = params.arguments or {}
+            reply = await host.call_tool(params.name, arguments, budget=budget, timeout=timeout, progress=progress.hear)
+            tasks.cancel_scope.cancel()
+            return _result(reply.text, reply.exit_code)
+        raise AssertionError("only a finished call cancels its own task group")
+
+    async def serve() -> None:
+        unconfined = [tool.name for tool in tools if not tool.read_only]
+        instructions = _INSTRUCTIONS + (_UNCONFINED.format(", ".join(unconfined)) if unconfined else "")
+        server: Server[Any] = Server(
+            "offcut",
+            version=version("offcut"),
+            instructions=instructions,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
+        )
+        async with stdio_server() as (requests, replies), host:
+            await server.run(requests, replies, server.create_initialization_options())
+
+    anyio.run(serve, backend_options={"use_uvloop": True})
+
+
+def _result(text: str, exit_code: int) -> types.CallToolResult:
+    # No structured content: with it, Claude Code and Codex drop the text.
+    failed = exit_code != 0 and len(text) <= LONGEST_ERROR
+    return types.CallToolResult(content=[types.TextContent(text=text or "(no output)")], is_error=failed)
+
+
+class _ProgressReporter:
+    """Reports the latest line at a steady pace, which also keeps a client's timeout from firing."""
+
+    def __init__(self, context: ServerRequestContext[Any], channel: Channel) -> None:
+        self._session = context.session
+        self._channel = channel
+        self._heard = {"stdout": b"", "stderr": b""}
+        self._latest = b""
+
+    def hear(self, data: bytes, stream: str) -> None:
+        self._latest = self._heard[stream] = (self._heard[stream] + data[-_HEARD_BYTES:])[-_HEARD_BYTES:]
+
+    async def report(self) -> None:
+        for count in itertools.count(1):
+            await anyio.sleep(_PROGRESS_SECONDS)
+            await self._session.report_progress(count * _PROGRESS_SECONDS, message=self._latest_line() or None)
+
+    def _latest_line(self) -> str:
+        text = to_text(self._latest)
+        whole_lines, _, unfinished = text.rpartition("\n")
+        try:
+            text = self._channel.filtered(whole_lines if self._channel.needs_whole_lines(unfinished) else text)
+        except OffcutError:  # An owner's pattern has taken too long.
+            return ""
+        return escape_controls(clean_terminal(text).rstrip().rpartition("\n")[2][-_PROGRESS_CHARACTERS:])

@@ -1,1 +1,0 @@
-"""`offcut mcp`: the catalog over MCP."""

@@ -1,0 +1,264 @@
+"""A running process for async code, the same wherever it runs."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from typing import NamedTuple, Protocol, Self, final
+
+import anyio
+from anyio.abc import ByteReceiveStream, ByteSendStream
+from anyio.to_thread import run_sync
+
+from .._base.errors import Unsupported
+from .._base.text import Stream
+from ._process import aio, terminal
+from ._process.child import shell_status
+from ._process.detached import BackgroundPipes
+from ._process.invocation import ExitStatus
+from ._process.spawn import DRAIN_SECONDS, GRACE_SECONDS, Process
+from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
+
+# FOLDED: A running process for async code, the same wherever it runs.
+
+
+class ProcessHandle(Protocol):
+    """A running process, from `open_process`.
+
+    Each stream can be taken once, and is `None` after that. A child blocks while its output is not read. Leaving
+    `async with` kills the process if it still runs, and closes the streams.
+    """
+
+    @property
+    def is_pty(self) -> bool:
+        """Whether it has a terminal. If so, all output comes on stdout."""
+        ...
+
+    def take_stdout(self) -> ByteReceiveStream | None:
+        """Take the stream of its stdout."""
+        ...
+
+    def take_stderr(self) -> ByteReceiveStream | None:
+        """Take the stream of its stderr."""
+        ...
+
+    def take_stdin(self) -> ByteSendStream | None:
+        """Take the stream to its stdin. Closing that gives it an end of file."""
+        ...
+
+    def resize_pty(self, cols: int, rows: int) -> None:
+        """Change the size of its terminal. Raises `Unsupported` if it has none."""
+        ...
+
+    async def kill(self, grace: float = GRACE_SECONDS) -> None:
+        """TERM, then KILL after `grace` seconds. Returns when the process has ended."""
+        ...
+
+    async def wait(self) -> ExitStatus:
+        """Wait for its end. That is repeatable, and safe to cancel. A stdin that nobody took is closed first."""
+        ...
+
+    async def aclose(self) -> None:
+        """Close the streams, and kill the process if it still runs."""
+        ...
+
+    async def __aenter__(self) -> Self: ...
+
+    async def __aexit__(self, *_: object) -> None: ...
+
+
+async def open_process(
+    command: Sequence[str] | str,
+    *,
+    runtime: RuntimeAdapter | None = None,
+    cwd: str | os.PathLike[str] = os.curdir,
+    env: Mapping[str, str] | None = None,
+    pty: tuple[int, int] | None = None,
+) -> ProcessHandle:
+    """Start an exact argv, or a `str` as shell text. `env` is laid over the inherited one; `pty` is (cols, rows)."""
+    # On a thread, since a runtime may have to ask its engine.
+    invocation, whole_env = await run_sync(
+        invocation_for, runtime or NativeRuntime(), command, cwd, env, pty is not None
+    )
+    if pty:
+        process = await aio.start(invocation, None, whole_env, pty)
+        return _Handle(process, os.dup(process.keyboard or 0))
+    theirs, ours = os.pipe()
+    try:
+        return _Handle(await aio.start(invocation, theirs, whole_env), ours)
+    except BaseException:
+        os.close(ours)
+        raise
+    finally:
+        os.close(theirs)
+
+
+class _Handle:
+    def __init__(self, process: Process, stdin: int) -> None:
+        self.is_pty = process.keyboard is not None
+        self._process = process
+        self._readers = {stream: aio.PipeReader(fd) for fd, stream in process.child.pipes.items()}
+        self._stdin: aio.PipeWriter | None = aio.PipeWriter(stdin)
+        self._streams = [*self._readers.values(), self._stdin]
+        self._status: ExitStatus | None = None
+        self._asking = anyio.Lock()
+        process.child.pipes = {}
+
+    def take_stdout(self) -> ByteReceiveStream | None:
+        return self._readers.pop("stdout", None)
+
+    def take_stderr(self) -> ByteReceiveStream | None:
+        return self._readers.pop("stderr", None)
+
+    def take_stdin(self) -> ByteSendStream | None:
+        stdin, self._stdin = self._stdin, None
+        return stdin
+
+    def resize_pty(self, cols: int, rows: int) -> None:
+        if self._process.keyboard is None:
+            raise Unsupported("this process", "resize its terminal", "it has none, or is closed")
+        terminal.resize(self._process.keyboard, cols, rows)
+
+    async def kill(self, grace: float = GRACE_SECONDS) -> None:
+        if self._process.child.poll() is None:
+            await aio.shut_down(self._process, grace)
+
+    async def wait(self) -> ExitStatus:
+        if stdin := self.take_stdin():
+            await stdin.aclose()
+        while self._process.child.poll() is None:
+            await aio.activity(self._process, (), 1)
+        async with self._asking:
+            if self._status is None:
+                self._status = ExitStatus.of(await aio.off_loop(self._process, self._process.status))
+        return self._status
+
+    async def aclose(self) -> None:
+        for stream in self._streams:  # First, or a child that is blocked on a full pipe could not clean up.
+            stream.close()
+        try:
+            await self.kill()
+        finally:
+            self._process.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+# FOLDED: Running shell text from async code, all at once or line by line.
+
+_LONGEST_LINE = 1 << 20
+
+
+@final
+class ExecResult(NamedTuple):
+    """All that shell text wrote, and how it ended. Bytes that are not UTF-8 ride as surrogate escapes."""
+
+    stdout: str
+    stderr: str
+    exit_code: int
+    """As a shell reports it; 124 after a timeout."""
+    timed_out: bool = False
+
+
+@final
+class ExecLine(NamedTuple):
+    """One line of a command's output."""
+
+    stream: Stream
+    text: str
+    """With its line end, if it has one. A line of over a MiB comes in parts."""
+
+
+@final
+class ExecExit(NamedTuple):
+    """The last event of a stream: how the command ended."""
+
+    exit_code: int
+    timed_out: bool = False
+
+
+class Connector(Protocol):
+    """Runs shell text from async code."""
+
+    async def run(self, command: str) -> ExecResult:
+        """Run the command to its end, and give all of its output."""
+        ...
+
+    def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
+        """Lines as they come, and last the exit. Closing the generator early ends the process."""
+        ...
+
+
+@final
+class ShellConnector:
+    """A `Connector` for a runtime's shell. A timeout kills the command and keeps what it had written."""
+
+    def __init__(
+        self,
+        working_dir: str | os.PathLike[str] = os.curdir,
+        timeout: float | None = None,
+        runtime: RuntimeAdapter | None = None,
+    ) -> None:
+        self._working_dir = working_dir
+        self._timeout = math.inf if timeout is None else timeout
+        self._runtime = runtime or NativeRuntime()
+
+    async def run(self, command: str) -> ExecResult:
+        """Run the command to its end, and give all of its output."""
+        lines: dict[str, list[str]] = {"stdout": [], "stderr": []}
+        ending = ExecExit(0)
+        async with contextlib.aclosing(self.run_stream(command)) as events:
+            async for event in events:
+                if isinstance(event, ExecLine):
+                    lines[event.stream].append(event.text)
+                else:
+                    ending = event
+        return ExecResult("".join(lines["stdout"]), "".join(lines["stderr"]), *ending)
+
+    async def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
+        """Give lines as they come, and last the exit. Closing the generator early ends the process."""
+        process = await aio.start(self._runtime.build_shell_command(command, self._working_dir), None, None)
+        child, timed_out = process.child, False
+        pending: dict[Stream, bytearray] = {"stdout": bytearray(), "stderr": bytearray()}
+
+        def take() -> int:
+            chunks = child.read(0)
+            for stream, data in chunks:
+                pending[stream] += data
+            return len(chunks)
+
+        try:
+            until = anyio.current_time() + self._timeout
+            while child.status is None or (child.pipes and anyio.current_time() < until):
+                running = child.status is None
+                await aio.activity(process, child.pipes, until - anyio.current_time())
+                take()
+                if child.status is None and anyio.current_time() >= until:
+                    timed_out = True
+                    await aio.shut_down(process, GRACE_SECONDS, take)
+                if running and child.status is not None:
+                    until = anyio.current_time() + DRAIN_SECONDS
+                    take()  # All that a pipe can hold, before a slow consumer uses up the drain.
+                for stream, buffer in pending.items():
+                    whole = len(buffer) if len(buffer) > _LONGEST_LINE else buffer.rfind(b"\n") + 1
+                    *lines, part = buffer[:whole].decode(errors="surrogateescape").split("\n")
+                    del buffer[:whole]
+                    for text in filter(None, [*(f"{line}\n" for line in lines), part]):
+                        yield ExecLine(stream, text)
+            BackgroundPipes(child.pipes).discard()
+            child.pipes = {}
+            code = 124 if timed_out else shell_status(await aio.off_loop(process, process.status))
+        finally:
+            with contextlib.closing(process):
+                if child.poll() is None:
+                    await aio.shut_down(process, GRACE_SECONDS, lambda: child.read(0))
+        for stream, buffer in pending.items():
+            if buffer:
+                yield ExecLine(stream, buffer.decode(errors="surrogateescape"))
+        yield ExecExit(code, timed_out)

@@ -1,0 +1,1 @@
+"""What the tests share: helpers, servers, scripted clients and stand-ins."""
