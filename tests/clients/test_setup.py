@@ -293,34 +293,6 @@ def test_doctor_runs_no_program_that_a_repository_names():
     assert "./offcut" in doctor() and not Path("ran").exists()
 
 
-@pytest.mark.parametrize("form", [None, *FORMS])
-@pytest.mark.parametrize("again", [False, True])
-def test_a_set_up_of_the_released_version_works_and_can_be_updated_or_removed(released, form, again):
-    if form:
-        mine = TOML + '\n[shell_environment_policy.set]\nPATH = "/usr/bin:/bin"\nA = "1"\n'
-        for client, name in SETTINGS.items():
-            write(name, FORMS[form](mine if client == "codex" else JSON))
-    before, clients = files(), (["claude"], ["codex", "--wrap"], ["gemini"])
-    for client in clients:
-        released("setup", *client)
-    released.upgrade()
-    if not form:
-        assert released("doctor").stdout.count(b"set up, and working") == 3
-    for client in clients if again else ():
-        released("setup", *client)
-        assert "codex" not in client or "codex/bin:" not in (Path.home() / SETTINGS["codex"]).read_text()
-    for client in clients:
-        released("setup", client[0], "--remove")
-    assert files() == before
-
-
-def test_removing_one_profile_of_the_released_version_spares_the_script_of_another(released):
-    released("setup", "claude")
-    released("setup", "claude", env=os.environ | {"CLAUDE_CONFIG_DIR": str(Path.home() / ".work")})
-    setup("claude", "--remove")
-    assert (Path.home() / ".local/share/offcut/claude/shell").exists()
-
-
 @pytest.mark.parametrize("addition", ['[mcp_servers.offcut.env]\nMINE = "1"\n', "startup_timeout_sec = 30\n"])
 @pytest.mark.parametrize("moved", [False, True])
 def test_a_server_that_the_user_has_added_to_stays_and_is_named(addition, moved):

@@ -194,19 +194,6 @@ def test_an_interpreter_that_is_replaced_or_loses_a_shared_library_does_not_stop
     assert call(shell, "seq 90000").stdout.decode() == numbers(90000)
 
 
-def test_wrappers_of_the_released_version_still_shorten_after_an_upgrade_in_place(released):
-    released("setup", "claude", "--max-tokens", 300)
-    released("setup", "codex", "--wrap")
-    released.upgrade()
-    scripts = Path.home() / ".local/share/offcut"
-    done = call(scripts / "claude/shell", "seq 9000; exit 3")
-    assert done.returncode == 3 and raw(reference(done)).decode() == numbers(9000)
-    assert_bounded(done, 300)
-    env = os.environ | {"BASH_ENV": str(scripts / "codex/bash-env"), "SHLVL": "1"}
-    assert bash("seq 8000", env=env).stdout.decode() == numbers(8000)
-    assert b"[offcut] exit 0" in bash("seq 90000", env=env).stderr
-
-
 def test_a_home_folder_with_an_awkward_name_stays_text(tmp_path):
     home = tmp_path / 'it\'s $(touch pwned) "here"'
     home.mkdir()

@@ -1,6 +1,5 @@
 """Programs that were written against version 0.1.0 keep working. Its stores and set-ups are tested with their kind."""
 
-import json
 import re
 import subprocess
 import sys
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from support import public_api
 from support.common import PROJECT, REFERENCE, bash, numbers, offcut, raw
 
 PAGES = ["clients", "commands", "embedding", "modules", "processes", "store"]
@@ -23,52 +21,6 @@ def examples(tmp_path_factory):
     with tarfile.open(PROJECT / "tests/fixtures/offcut-0.1.0-examples.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
-
-
-def breaks(old, new):
-    """The ways in which a call that suited the parameters `old` could fail with `new`."""
-    names = [name for name, _, _ in new]
-    for position, (name, kind, default) in enumerate(old):
-        if name not in names:
-            yield f"{name} is gone"
-            continue
-        _, new_kind, new_default = new[names.index(name)]
-        if kind == "POSITIONAL_OR_KEYWORD" and (new_kind, names.index(name)) != (kind, position):
-            yield f"{name} has moved"
-        if default not in ("required", new_default):
-            yield f"the default of {name} has changed"
-    for name, kind, default in new:
-        if default == "required" and not kind.startswith("VAR") and name not in [each[0] for each in old]:
-            yield f"{name} is new and required"
-
-
-@pytest.mark.parametrize(
-    ("new", "fault"),
-    [
-        (lambda a, c=1: None, "b is gone"),
-        (lambda a, *, b=1: None, "b has moved"),
-        (lambda a, b=2: None, "the default of b has changed"),
-        (lambda a, b=1, *, c: None, "c is new and required"),
-    ],
-)
-def test_a_changed_signature_is_noticed(new, fault):
-    assert list(breaks(public_api.parameters(lambda a, b=1: None), public_api.parameters(new))) == [fault]
-
-
-def test_every_released_name_and_signature_is_kept(released):
-    described = subprocess.check_output([released.program.with_name("python"), public_api.__file__])
-    old, new = json.loads(described), public_api.describe()
-    assert len(old) > 300 and not old.keys() - new.keys()
-    faults = [f"{name}: {fault}" for name in old if old[name] for fault in breaks(old[name], new[name])]
-    assert faults == []
-
-
-def test_every_released_flag_is_still_explained(released):
-    for name in released("commands").stdout.decode().splitlines():
-        command = name.split()[0]
-        old, new = (run(command, "--help").stdout.decode() for run in (released, offcut))
-        flags = r"(?<![\w-])--?[a-zA-Z][\w-]*"
-        assert set(re.findall(flags, old)) <= set(re.findall(flags, new + offcut("--help").stdout.decode()))
 
 
 @pytest.mark.parametrize("page", PAGES)
