@@ -26,6 +26,8 @@ class Traits(TypedDict, total=False):
     needs: Needs
     default_tokens: int | None
     reads_stdin: bool
+    runs_program: bool
+    relays_output: bool
 
 
 @overload

@@ -20,6 +20,7 @@ from ._request import Request
 
 if TYPE_CHECKING:
     from ..delivery._stores import Store
+    from ..delivery._views.registry import View
     from ..scopes._processes import Processes
 
 
@@ -109,6 +110,10 @@ class Command:
     """What a typed tool's description says beyond the spec's."""
     reads_stdin: bool = attrs.field(default=False, kw_only=True)
     """Offer `stdin` in its typed tool schema."""
+    runs_program: bool = attrs.field(default=False, kw_only=True)
+    """It starts, or types into, a program that the caller names."""
+    relays_output: bool = attrs.field(default=False, kw_only=True)
+    """Its output is another program's, so the owner's rules are matched against that program and may leave it alone."""
 
     def line(self, verb: str = "", /, **values: Any) -> str:
         """The shell text that calls this command with these values, for a `Remark`. `max_tokens` sets the budget."""
@@ -140,6 +145,10 @@ class Definition(Command, Generic[S]):
         return Contribution(run=functools.partial(self.run, service), **traits)
 
 
+def _as_tuple(views: Sequence[View]) -> Sequence[View]:
+    return tuple(views)
+
+
 @final
 @attrs.frozen(eq=False)
 class Module:
@@ -157,6 +166,8 @@ class Module:
     """Renders one of this module's `change_selection`s. It takes the service, if any, then the selection."""
     excerpter: Excerpter | None = attrs.field(default=None, kw_only=True)
     """Chooses what is shown when one of these commands returns more than fits."""
+    views: Sequence[View] = attrs.field(default=(), kw_only=True, converter=_as_tuple)
+    """Views that it adds to every command's excerpts, `run` included."""
     one_thread: bool = attrs.field(default=False, kw_only=True)
     """Make, use and close the service on one thread, as sqlite3 needs. Modules that require it run there too."""
 

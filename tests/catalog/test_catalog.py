@@ -1,6 +1,6 @@
 import pytest
 
-from offcut.catalog import STORE, CatalogError, Contribution, Definition, Key, Module, Spec
+from offcut.catalog import STORE, CatalogError, Contribution, Definition, Key, Module, Spec, command, command_group
 from offcut.catalog._catalog import Catalog
 from offcut.delivery import Output
 from support.common import module_of, offcut
@@ -47,6 +47,30 @@ def test_a_definition_keeps_its_traits_when_bound():
     assert (bound.run("request"), bound.read_only, bound.usage) == ((7, "request"), True, "X")
 
 
+@pytest.mark.parametrize("trait", ["runs_program", "relays_output"])
+def test_a_trait_is_off_unless_it_is_declared(trait):
+    def act():
+        """Do it."""
+
+    on = {trait: True}
+    declared = [
+        command(act, **on),
+        command_group("a", "d", {"act": act}, **on),
+        Definition(Spec("a", "d"), nothing, **on).bind(7),
+    ]
+    assert all(getattr(each, trait) for each in declared) and not getattr(command(act), trait)
+
+
+def test_views_are_checked_at_registration():
+    class Plain:
+        suits = show = nothing
+
+    view = Plain()
+    assert Catalog([Module("good", views=[view])]).modules[0].views == (view,)
+    with pytest.raises(CatalogError, match=r"'bad': its view Plain is a class.*'bad': 3 is no View"):
+        Catalog([Module("bad", views=[Plain, 3])])
+
+
 def install(site, name, source):
     (site / f"{name}-1.dist-info").mkdir(parents=True)
     (site / f"{name}-1.dist-info/METADATA").write_text(f"Name: {name}\nVersion: 1\n")
@@ -54,9 +78,9 @@ def install(site, name, source):
     (site / f"{name}.py").write_text(f"from offcut.catalog import *\nfrom offcut.delivery import *\n{source}\n")
 
 
-def providing(module, command):
+def providing(module, name):
     run = "lambda r: print('noise') or Output(repr(r.args))"
-    return f"module = Module('{module}', commands=[Contribution(Spec('{command}', 'd'), {run})])"
+    return f"module = Module('{module}', commands=[Contribution(Spec('{name}', 'd'), {run})])"
 
 
 def test_a_broken_installed_module_is_named_and_spares_the_others(tmp_path):
