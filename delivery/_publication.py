@@ -151,7 +151,7 @@ class _Publication(NamedTuple):
         """Upload the record if there is an archive, and tell the reader of any reference that others cannot read."""
         if not (shared := self.store.shared) or not stored:
             return prepared, stored
-        failure = shared.courier.share(stored[0].id, self.cancellation)
+        failure = shared.uploader.share(stored[0].id, self.cancellation)
         changes = {slot.reference_index for slot in prepared.recovery if slot.change_selection}
         if not failure:
             stored = tuple(each if slot in changes else SharedReference(*each) for slot, each in enumerate(stored))

@@ -18,7 +18,7 @@ from .._base.text import Stream
 from ..scopes._cancellation import Cancellation
 from ..scopes._retained import Retained
 from ._store.backend import StoreError
-from ._store.files import FileShelf
+from ._store.files import FileBackend
 from ._store.manifest import Origin
 from ._store.outbox import deletions_owed, tag_of, tags_on
 from ._store.record import Record
@@ -140,7 +140,7 @@ class Store(Records):
     def catch_up(self, cancellation: Cancellation | None = None) -> None:
         """For hosts, after a call: go on with what earlier calls owe the archive, and wait up to 2 seconds for that."""
         if self.shared:
-            self.shared.courier.catch_up(cancellation or Cancellation())
+            self.shared.uploader.catch_up(cancellation or Cancellation())
 
     def leaving_room(self, budget: Budget) -> Budget:
         """For hosts: the same budget, in which plans leave room to say whether their references are shared."""
@@ -181,7 +181,7 @@ class Store(Records):
 
         upload: list[str] = []
         with contextlib.suppress(StoreError):  # The drainer reports a bad limit, and drains all the same.
-            upload = self.shared.courier.finisher_argv() if self.shared else []
+            upload = self.shared.uploader.finisher_argv() if self.shared else []
         name = start_drainer(self.roots, scope, Origin(command, os.fspath(cwd), secrets), dict(pipes), upload)
         if self.shared:
             self.shared.announce_live(name, scope)
@@ -189,7 +189,7 @@ class Store(Records):
 
     def _still_owed_to_other_archives(self, scope: Retained, reference: str | None) -> list[str]:
         """A task does not say whose record it was, so only the user is told of those that it does not name."""
-        names = [name for name, tag in deletions_owed(self.roots.shelves) if tag != self.roots.archive_tag]
+        names = [name for name, tag in deletions_owed(self.roots.backends) if tag != self.roots.archive_tag]
         if reference:
             return [name for name in names if name == parse_reference(reference)[0]]
         return names if scope == Retained.user() else []
@@ -243,8 +243,8 @@ class FileStore(Store):
             raise UsageError(
                 f"a store's root is a folder, not {os.fspath(root)!r:.60}; give a bucket's URL as archive="
             )
-        shelves = [FileShelf(folder.path, shared_parent=folder.shared_parent) for folder in folders]
-        super().__init__(Roots(shelves, lambda: limits or Limits.from_environment(env), clock, buffer_bytes), env)
+        backends = [FileBackend(folder.path, shared_parent=folder.shared_parent) for folder in folders]
+        super().__init__(Roots(backends, lambda: limits or Limits.from_environment(env), clock, buffer_bytes), env)
         self._connect(env.get("OFFCUT_ARCHIVE", "").strip() if archive is None else archive)
 
     @staticmethod
@@ -265,9 +265,9 @@ class MemoryStore(Store):
         buffer_bytes: int = 0,
         archive: Archive | str = "",
     ) -> None:
-        from ._store.memory import MemoryShelf
+        from ._store.memory import MemoryBackend
 
         super().__init__(
-            Roots([MemoryShelf(clock)], lambda: limits or Limits(64 << 20, 256 << 20), clock, buffer_bytes)
+            Roots([MemoryBackend(clock)], lambda: limits or Limits(64 << 20, 256 << 20), clock, buffer_bytes)
         )
         self._connect(archive)

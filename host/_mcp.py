@@ -20,8 +20,7 @@ from ..delivery._values.budget import Budget
 from ..delivery._values.channel import Channel
 from ..delivery._values.terminal import clean_terminal
 from ._core.tools import LONGEST_ERROR, Tool, ToolReply
-from ._settings.masking import masker_for
-from ._settings.secret_check import masks
+from ._settings.masking import masker_for, masks
 from ._settings.settings import Settings
 
 # FOLDED: What the server needs of a host. The program hands it a `Host`, so that no frontend imports another.

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, Self
 from ..._base.errors import OffcutError
 
 CACHE = "cache"
-"""The drawer for the blocks that have come from an archive."""
+"""The side_folder for the blocks that have come from an archive."""
 
 
 class StoreError(OffcutError):
@@ -39,7 +39,7 @@ class RecordFiles(Protocol):
 
 
 class RecordFolder(RecordFiles, Protocol):
-    """The files of one record on a shelf."""
+    """The files of one record on a backend."""
 
     def replace(self, file: str, data: bytes) -> None:
         """Atomically."""
@@ -80,13 +80,13 @@ class RecordDraft(Protocol):
         ...
 
 
-class LooseFile(NamedTuple):
+class FileStat(NamedTuple):
     modified: float
     name: str
     size: int
 
 
-class Drawer(Protocol):
+class SideFolder(Protocol):
     """Loose files beside the records. It is made by its first file, and listing it never fails."""
 
     def read(self, file: str) -> bytes: ...
@@ -99,14 +99,14 @@ class Drawer(Protocol):
 
     def names(self) -> list[str]: ...
 
-    def files(self) -> list[LooseFile]: ...
+    def files(self) -> list[FileStat]: ...
 
     def claim(self, file: str) -> AbstractContextManager[object]:
         """Raises `BlockingIOError` while another thread or process is inside such a block."""
         ...
 
 
-class Shelf(Protocol):
+class Backend(Protocol):
     """One root: its records, a note on each that is gone, and a running total of its size."""
 
     def draft(self, name: str) -> RecordDraft: ...
@@ -115,7 +115,7 @@ class Shelf(Protocol):
 
     def folders(self) -> Iterable[RecordFolder]: ...
 
-    def drawer(self, name: str) -> Drawer: ...
+    def side_folder(self, name: str) -> SideFolder: ...
 
     def remove(self, name: str, reason: str) -> None: ...
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...scopes._retained import Retained
 from .._values.output import BadReference
-from .backend import CACHE, Drawer, RecordFolder, Shelf
+from .backend import CACHE, Backend, RecordFolder, SideFolder
 from .manifest import MANIFEST, checked_fields
 from .root_folder import RootFolder
 from .roots import DAY, Collected, Limits
@@ -20,37 +20,39 @@ class _Candidate(NamedTuple):
     size: int
 
 
-def make_room(shelf: Shelf, limits: Limits, size: int, now: float) -> bool:
+def make_room(backend: Backend, limits: Limits, size: int, now: float) -> bool:
     """Claim `size` more bytes, collecting if it is time to. False if live captures alone fill the root."""
-    overdue = abs(now - shelf.settled_at()) > min(1, limits.max_age_days) * DAY
-    if shelf.charge(size) <= limits.root_bytes and not overdue:
+    overdue = abs(now - backend.settled_at()) > min(1, limits.max_age_days) * DAY
+    if backend.charge(size) <= limits.root_bytes and not overdue:
         return True
-    return collect(shelf, limits, now).kept_bytes <= limits.root_bytes * (1 + _REFILL_SHARE) / 2
+    return collect(backend, limits, now).kept_bytes <= limits.root_bytes * (1 + _REFILL_SHARE) / 2
 
 
-def admit_to_cache(shelf: Shelf, limits: Limits, size: int, now: float) -> None:
+def admit_to_cache(backend: Backend, limits: Limits, size: int, now: float) -> None:
     """Count a block that has been cached. It displaces older blocks, but never a record."""
-    if (total := shelf.charge(size)) > limits.root_bytes:
-        shelf.settle(-_drop_oldest(shelf.drawer(CACHE), total - limits.root_bytes * _REFILL_SHARE), shelf.settled_at())
-    make_room(shelf, limits, 0, now)  # A worker that only reads must be rid of what has expired too.
+    if (total := backend.charge(size)) > limits.root_bytes:
+        backend.settle(
+            -_drop_oldest(backend.side_folder(CACHE), total - limits.root_bytes * _REFILL_SHARE), backend.settled_at()
+        )
+    make_room(backend, limits, 0, now)  # A worker that only reads must be rid of what has expired too.
 
 
-def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
+def collect(backend: Backend, limits: Limits, now: float) -> Collected:
     """Remove what has expired, then cached blocks, then the oldest records of the largest scope but for live ones."""
-    charged, cache, too_old = shelf.charge(0), shelf.drawer(CACHE), now - limits.max_age_days * DAY
-    _drop_before(shelf.drawer(RootFolder.OUTBOX), too_old)
+    charged, cache, too_old = backend.charge(0), backend.side_folder(CACHE), now - limits.max_age_days * DAY
+    _drop_before(backend.side_folder(RootFolder.OUTBOX), too_old)
     _drop_before(cache, too_old)
-    kept = shelf.sweep(now) + sum(file.size for file in cache.files())
+    kept = backend.sweep(now) + sum(file.size for file in cache.files())
     removed: list[int] = []
     scopes: dict[str, list[_Candidate]] = {}
     totals: dict[str, int] = {}
-    for folder in shelf.folders():
+    for folder in backend.folders():
         with contextlib.suppress(OSError):
             size, held = sum(folder.sizes().values()), folder.is_held()
             owner, created = _owner_and_age(folder)
             scope = Retained.charged_for(owner)
             if not held and now - created > limits.max_age_days * DAY:
-                shelf.remove(folder.name, "expired")
+                backend.remove(folder.name, "expired")
                 removed.append(size)
                 continue
             kept += size
@@ -63,31 +65,31 @@ def collect(shelf: Shelf, limits: Limits, now: float) -> Collected:
     while scopes and kept > limits.root_bytes * _REFILL_SHARE:
         scope = max(scopes, key=lambda name: (totals[name], name))
         oldest = scopes[scope].pop()
-        shelf.remove(oldest.name, "evicted")
+        backend.remove(oldest.name, "evicted")
         removed.append(oldest.size)
         kept -= oldest.size
         totals[scope] -= oldest.size
         if not scopes[scope]:
             del scopes[scope]
-    shelf.settle(kept - charged, now)
+    backend.settle(kept - charged, now)
     return Collected(len(removed), sum(removed), kept)
 
 
-def _drop_before(drawer: Drawer, time: float) -> None:
-    for file in drawer.files():
+def _drop_before(side_folder: SideFolder, time: float) -> None:
+    for file in side_folder.files():
         if file.modified < time:
             with contextlib.suppress(FileNotFoundError):
-                drawer.delete(file.name)
+                side_folder.delete(file.name)
 
 
-def _drop_oldest(drawer: Drawer, wanted: float) -> int:
+def _drop_oldest(side_folder: SideFolder, wanted: float) -> int:
     """Until `wanted` bytes are free, if it has that many. Gives how many are."""
     freed = 0
-    for file in sorted(drawer.files()):
+    for file in sorted(side_folder.files()):
         if freed >= wanted:
             break
         with contextlib.suppress(FileNotFoundError):
-            drawer.delete(file.name)
+            side_folder.delete(file.name)
             freed += file.size
     return freed
 

@@ -16,7 +16,7 @@ from ...scopes._retained import Retained
 from .._values.filter import Spelling
 from .._values.output import new_record_name
 from .backend import StoreError
-from .files import FileDraft, FileShelf
+from .files import FileBackend, FileDraft
 from .manifest import Origin, Slot
 from .roots import Limits, Roots
 from .writer import OpenRecord, open_record
@@ -74,10 +74,10 @@ def _main(root: str, job: str, *then: str) -> None:
     import time
 
     name, lock, secrets, begun, scope, origin, pipes, limits, archive_tag = orjson.loads(job)
-    shelf = FileShelf(root)
-    roots = Roots([shelf], lambda: Limits(*limits), time.time)
+    backend = FileBackend(root)
+    roots = Roots([backend], lambda: Limits(*limits), time.time)
     roots.archive_tag = archive_tag
-    record = OpenRecord(roots, shelf, name, scope, Origin(*origin), FileDraft(root, name, lock))
+    record = OpenRecord(roots, backend, name, scope, Origin(*origin), FileDraft(root, name, lock))
     record.begun = begun
     with open(secrets, "rb") as given:
         record.secrets = [Spelling(*fields) for fields in json.loads(given.read() or "[]")]

@@ -1,4 +1,4 @@
-"""A shelf of plain files, shared by any number of processes with no lock but each writer's own."""
+"""A backend of plain files, shared by any number of processes with no lock but each writer's own."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Self
 
 from ..._base.files import replacing
 from .._values.output import is_record_name
-from .backend import LooseFile
+from .backend import FileStat
 from .root_folder import RootFolder
 from .roots import DAY
 
@@ -47,7 +47,7 @@ class FileFolder:
         return max([os.stat(self.path).st_mtime, *(file.modified for file in _files_in(self.path))])
 
 
-class FileDrawer:
+class FileSideFolder:
     def __init__(self, root: RootFolder, name: str) -> None:
         self._root = root
         self._name = name
@@ -67,7 +67,7 @@ class FileDrawer:
             return os.listdir(self._own_path())
         return []
 
-    def files(self) -> list[LooseFile]:
+    def files(self) -> list[FileStat]:
         with contextlib.suppress(OSError):
             return _files_in(self._own_path())
         return []
@@ -132,7 +132,7 @@ class FileDraft:
         self.release()
 
 
-class FileShelf(RootFolder):
+class FileBackend(RootFolder):
     def draft(self, name: str) -> FileDraft:
         self.make_folder("records")
         self.make_folder("drafts")
@@ -148,8 +148,8 @@ class FileShelf(RootFolder):
     def folders(self) -> Iterator[FileFolder]:
         return (FileFolder(path) for path in self._paths("records") if is_record_name(os.path.basename(path)))
 
-    def drawer(self, name: str) -> FileDrawer:
-        return FileDrawer(self, name)
+    def side_folder(self, name: str) -> FileSideFolder:
+        return FileSideFolder(self, name)
 
     def remove(self, name: str, reason: str) -> None:
         # The note comes first, so that a reader never finds neither. A link is written in one step.
@@ -203,16 +203,16 @@ class FileShelf(RootFolder):
         return live
 
     def _paths(self, folder: str) -> list[str]:
-        return [f"{self.path}/{folder}/{name}" for name in self.drawer(folder).names()]
+        return [f"{self.path}/{folder}/{name}" for name in self.side_folder(folder).names()]
 
 
-def _files_in(path: str) -> list[LooseFile]:
-    files: list[LooseFile] = []
+def _files_in(path: str) -> list[FileStat]:
+    files: list[FileStat] = []
     with os.scandir(path) as entries:
         for entry in entries:
             with contextlib.suppress(FileNotFoundError):
                 found = entry.stat()
-                files.append(LooseFile(found.st_mtime, entry.name, found.st_size))
+                files.append(FileStat(found.st_mtime, entry.name, found.st_size))
     return files
 
 

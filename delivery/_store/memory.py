@@ -1,4 +1,4 @@
-"""A shelf that lasts as long as the process."""
+"""A backend that lasts as long as the process."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Self
 
-from .backend import LooseFile
+from .backend import FileStat
 
 _MAX_NOTES = 10_000
 
@@ -71,7 +71,7 @@ class MemoryFolder:
             raise FileNotFoundError(errno.ENOENT, "the record was removed")
 
 
-class MemoryDrawer:
+class MemorySideFolder:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._files: dict[str, tuple[float, bytes]] = {}
@@ -91,8 +91,8 @@ class MemoryDrawer:
     def names(self) -> list[str]:
         return list(self._files)
 
-    def files(self) -> list[LooseFile]:
-        return [LooseFile(modified, name, len(data)) for name, (modified, data) in list(self._files.items())]
+    def files(self) -> list[FileStat]:
+        return [FileStat(modified, name, len(data)) for name, (modified, data) in list(self._files.items())]
 
     @contextlib.contextmanager
     def claim(self, file: str) -> Generator[None]:
@@ -105,12 +105,12 @@ class MemoryDrawer:
             del self._claims[file]
 
 
-class MemoryShelf:
+class MemoryBackend:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._records: dict[str, MemoryFolder] = {}
         self._notes: dict[str, str] = {}
-        self._drawers: dict[str, MemoryDrawer] = {}
+        self._side_folders: dict[str, MemorySideFolder] = {}
         self._lock = threading.Lock()
         self._total = 0
         self._settled_at = 0.0
@@ -124,8 +124,8 @@ class MemoryShelf:
     def folders(self) -> list[MemoryFolder]:
         return list(self._records.values())
 
-    def drawer(self, name: str) -> MemoryDrawer:
-        return self._drawers.setdefault(name, MemoryDrawer(self._clock))
+    def side_folder(self, name: str) -> MemorySideFolder:
+        return self._side_folders.setdefault(name, MemorySideFolder(self._clock))
 
     def remove(self, name: str, reason: str) -> None:
         self._notes.setdefault(name, reason)

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
-from .backend import RecordFolder, Shelf
+from .backend import Backend, RecordFolder
 from .root_folder import RootFolder
 
 
@@ -36,35 +36,35 @@ def tags_on(folder: RecordFolder) -> set[str]:
         return set()
 
 
-def deletions_owed(shelves: Sequence[Shelf]) -> list[tuple[str, str]]:
+def deletions_owed(backends: Sequence[Backend]) -> list[tuple[str, str]]:
     """The name of each record that some archive has yet to delete, with that archive's tag."""
-    files = (file for shelf in shelves for file in shelf.drawer(RootFolder.OUTBOX).names())
+    files = (file for backend in backends for file in backend.side_folder(RootFolder.OUTBOX).names())
     return [(match[1], match[2]) for file in files if (match := re.fullmatch(r"(oc_\w{8})\.(\w+)\.forget", file))]
 
 
 class Outbox:
     """The tasks for one archive, whose `tag` keeps output from going to another. Nothing here fails."""
 
-    def __init__(self, shelves: Sequence[Shelf], tag: str) -> None:
-        self._drawers = [shelf.drawer(RootFolder.OUTBOX) for shelf in shelves]
+    def __init__(self, backends: Sequence[Backend], tag: str) -> None:
+        self._side_folders = [backend.side_folder(RootFolder.OUTBOX) for backend in backends]
         self._tag = tag
 
     def add(self, task: Task, detail: str = "") -> None:
-        for drawer in self._drawers:
+        for side_folder in self._side_folders:
             with contextlib.suppress(OSError):
-                drawer.replace(self._file(task), detail.encode())
+                side_folder.replace(self._file(task), detail.encode())
                 return
 
     def remove(self, task: Task) -> None:
-        for drawer in self._drawers:
+        for side_folder in self._side_folders:
             with contextlib.suppress(OSError):
-                drawer.delete(self._file(task))
+                side_folder.delete(self._file(task))
 
     def has(self, task: Task) -> bool:
-        return any(self._file(task) in drawer.names() for drawer in self._drawers)
+        return any(self._file(task) in side_folder.names() for side_folder in self._side_folders)
 
     def tasks(self) -> list[Task]:
-        files = (file for drawer in self._drawers for file in drawer.names())
+        files = (file for side_folder in self._side_folders for file in side_folder.names())
         matches = (re.fullmatch(rf"(oc_\w{{8}})\.{self._tag}\.(share|forget)", file) for file in files)
         return [Task(*match.groups()) for match in matches if match]
 
@@ -73,10 +73,10 @@ class Outbox:
         """Gives the task's detail, or `None` if it is done or somebody else is inside this block."""
         with contextlib.ExitStack() as held:
             detail = None
-            for drawer in self._drawers:
+            for side_folder in self._side_folders:
                 with contextlib.suppress(OSError):
-                    held.enter_context(drawer.claim(self._file(task)))
-                    detail = drawer.read(self._file(task)).decode(errors="replace")
+                    held.enter_context(side_folder.claim(self._file(task)))
+                    detail = side_folder.read(self._file(task)).decode(errors="replace")
             yield detail
 
     def _file(self, task: Task) -> str:

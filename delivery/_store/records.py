@@ -11,8 +11,8 @@ from ..._base.files import sync
 from ..._base.text import Stream
 from ...scopes._retained import Retained
 from .._values.output import BadReference, parse_reference
-from .backend import RecordFolder, Shelf, StoreError
-from .files import FileShelf
+from .backend import Backend, RecordFolder, StoreError
+from .files import FileBackend
 from .logbook import Logbook
 from .manifest import ANSWER, MANIFEST, Manifest, damaged, dump_answer, load_manifest
 from .record import Record
@@ -36,8 +36,8 @@ class Records:
     def open(self, scope: Retained, reference: str) -> Record:
         """Find the slot that a reference names. Raises `BadReference`."""
         name, slot = parse_reference(reference)
-        shelf, folder = self.roots.find(name)
-        record = self._load(shelf, folder, slot, scope)
+        backend, folder = self.roots.find(name)
+        record = self._load(backend, folder, slot, scope)
         if self._has_expired(record):
             raise gone(name, "expired")
         return record
@@ -45,18 +45,18 @@ class Records:
     def records(self, scope: Retained) -> list[Record]:
         """Give slot 0 of every record that can be opened, the newest first."""
         found: list[Record] = []
-        for shelf, folder in self._folders():
+        for backend, folder in self._folders():
             with contextlib.suppress(BadReference, StoreError):
-                found.append(self._load(shelf, folder, 0, scope))
+                found.append(self._load(backend, folder, 0, scope))
         current = [record for record in found if not self._has_expired(record)]
         return sorted(current, key=lambda record: record.created, reverse=True)
 
     def forget_here(self, scope: Retained, reference: str | None = None) -> int:
         """What `forget` does on this machine. It leaves any copy in an archive."""
         count = 0
-        for shelf, folder in [self.roots.find(parse_reference(reference)[0])] if reference else list(self._folders()):
+        for backend, folder in [self.roots.find(parse_reference(reference)[0])] if reference else list(self._folders()):
             try:
-                check_deletion(folder.name, self._load(shelf, folder, 0, scope).scope, scope)
+                check_deletion(folder.name, self._load(backend, folder, 0, scope).scope, scope)
             except BadReference as error:
                 # A damaged record may hold secrets too, but only the user's scope is sure to own it.
                 if scope != Retained.user():
@@ -64,7 +64,7 @@ class Records:
                         raise error
                     continue
             try:
-                shelf.remove(folder.name, "forgotten")
+                backend.remove(folder.name, "forgotten")
             except OSError as error:
                 raise StoreError(f"cannot delete {folder.name}: {error.strerror}") from None
             count += 1
@@ -78,9 +78,9 @@ class Records:
 
         results: list[Collected] = []
         refusal: OSError | None = None
-        for shelf in self.roots.shelves:
+        for backend in self.roots.backends:
             try:
-                results.append(collect(shelf, self.roots.limits, self.roots.clock()))
+                results.append(collect(backend, self.roots.limits, self.roots.clock()))
             except FileNotFoundError:
                 continue
             except OSError as error:
@@ -96,10 +96,10 @@ class Records:
         """
         error = OSError("this store has no files")
         found: list[str] = []
-        for shelf in self._file_shelves():
+        for backend in self._file_backends():
             try:
                 if not any(os.access(path, os.W_OK) for path in found):
-                    found.append(shelf.make_folder(name))
+                    found.append(backend.make_folder(name))
             except OSError as refusal:
                 error = refusal
         if not found:
@@ -108,50 +108,50 @@ class Records:
 
     def logbook(self, name: str) -> Logbook:
         """The lines that are kept under this name, which must suit a file."""
-        return self._logbooks.setdefault(name, Logbook(name, self._file_shelves()))
+        return self._logbooks.setdefault(name, Logbook(name, self._file_backends()))
 
     def keep_answer(self, reference: str, chunks: Sequence[tuple[Stream, bytes]]) -> None:
         """For hosts: add to a record what its reader was given, as `Record.answer`. If that fails, it has none."""
         data = dump_answer(chunks)
         with contextlib.suppress(OSError, BadReference, StoreError):
-            shelf, folder = self.roots.find(parse_reference(reference)[0])
-            shelf.charge(len(data))
+            backend, folder = self.roots.find(parse_reference(reference)[0])
+            backend.charge(len(data))
             folder.replace(ANSWER, data)
 
     def sync(self, reference: str) -> None:
         """Wait until a record's manifest is on the disk, with any selection in it. Raises `OSError`."""
-        shelf, folder = self.roots.find(parse_reference(reference)[0])
-        if isinstance(shelf, FileShelf):
+        backend, folder = self.roots.find(parse_reference(reference)[0])
+        if isinstance(backend, FileBackend):
             for path in (f"records/{folder.name}/{MANIFEST}", f"records/{folder.name}", "records", ""):
-                sync(f"{shelf.path}/{path}")
+                sync(f"{backend.path}/{path}")
 
     def remove_fingerprints(self) -> None:
         """For hosts: delete the checksums of secrets and of typed lines that an earlier version has kept."""
-        for shelf in self._file_shelves():
-            files = [f"sessions/{name}/typed.json" for name in shelf.drawer("sessions").names()]
-            files += [f"logbooks/{name}" for name in shelf.drawer("logbooks").names() if "fingerprints" in name]
+        for backend in self._file_backends():
+            files = [f"sessions/{name}/typed.json" for name in backend.side_folder("sessions").names()]
+            files += [f"logbooks/{name}" for name in backend.side_folder("logbooks").names() if "fingerprints" in name]
             for file in files:
                 with contextlib.suppress(OSError):
-                    os.unlink(f"{shelf.path}/{file}")
+                    os.unlink(f"{backend.path}/{file}")
 
     def _forget_logbooks(self, scope: Retained) -> None:
         try:
-            for name in {*Logbook.names_in(self._file_shelves()), *self._logbooks}:
+            for name in {*Logbook.names_in(self._file_backends()), *self._logbooks}:
                 self.logbook(name).forget(scope)
         except OSError as error:
             raise StoreError(f"cannot delete the store's logbooks: {error.strerror}") from None
 
-    def _file_shelves(self) -> list[FileShelf]:
-        return [shelf for shelf in self.roots.shelves if isinstance(shelf, FileShelf)]
+    def _file_backends(self) -> list[FileBackend]:
+        return [backend for backend in self.roots.backends if isinstance(backend, FileBackend)]
 
-    def _folders(self) -> Iterator[tuple[Shelf, RecordFolder]]:
-        return ((shelf, folder) for shelf in self.roots.shelves for folder in shelf.folders())
+    def _folders(self) -> Iterator[tuple[Backend, RecordFolder]]:
+        return ((backend, folder) for backend in self.roots.backends for folder in backend.folders())
 
-    def _load(self, shelf: Shelf, folder: RecordFolder, slot: int, scope: Retained) -> Record:
+    def _load(self, backend: Backend, folder: RecordFolder, slot: int, scope: Retained) -> Record:
         name = folder.name
 
         def gone_since() -> BadReference | None:
-            return None if shelf.find(name) else gone(name, shelf.removal_reason(name))
+            return None if backend.find(name) else gone(name, backend.removal_reason(name))
 
         try:
             held = folder.is_held()  # First: a writer that seals in between must not look dead.

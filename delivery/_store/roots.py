@@ -10,7 +10,7 @@ from typing import NamedTuple, final
 
 from ..._base.errors import UsageError
 from .._values.output import BadReference
-from .backend import RecordFolder, Shelf, StoreError
+from .backend import Backend, RecordFolder, StoreError
 
 # FOLDED: How much is kept, and for how long.
 
@@ -79,12 +79,12 @@ _REMOVAL_REASONS = {
 
 
 class Roots:
-    """Shelves in order of preference: we write to the first that lets us, and read from all."""
+    """Backends in order of preference: we write to the first that lets us, and read from all."""
 
     def __init__(
-        self, shelves: Sequence[Shelf], limits: Callable[[], Limits], clock: Callable[[], float], buffer: int = 0
+        self, backends: Sequence[Backend], limits: Callable[[], Limits], clock: Callable[[], float], buffer: int = 0
     ) -> None:
-        self.shelves = shelves
+        self.backends = backends
         self.clock = clock
         self.buffer = buffer
         """The most that one capture may hold in memory; 0 for the usual."""
@@ -100,18 +100,18 @@ class Roots:
     def is_too_old(self, created: float) -> bool:
         return self.clock() - created > self.limits.max_age_days * DAY
 
-    def find(self, name: str) -> tuple[Shelf, RecordFolder]:
-        """Raises `BadReference` if no shelf has that record, or `StoreError`."""
-        for shelf in self.shelves:
+    def find(self, name: str) -> tuple[Backend, RecordFolder]:
+        """Raises `BadReference` if no backend has that record, or `StoreError`."""
+        for backend in self.backends:
             try:
-                if folder := shelf.find(name):
-                    return shelf, folder
+                if folder := backend.find(name):
+                    return backend, folder
             except OSError as error:
                 raise StoreError(f"cannot read {name}: {error.strerror}; check OFFCUT_HOME") from None
         raise gone(name, self.removal_reason(name))
 
     def removal_reason(self, name: str) -> str | None:
-        return next(filter(None, (shelf.removal_reason(name) for shelf in self.shelves)), None)
+        return next(filter(None, (backend.removal_reason(name) for backend in self.backends)), None)
 
 
 def gone(name: str, reason: str | None) -> BadReference:

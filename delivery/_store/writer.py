@@ -12,7 +12,7 @@ from ..._base.text import STREAMS, Stream, count_lines, count_newlines
 from ...scopes._retained import Retained
 from .._values.filter import Spelling
 from .._values.output import PayloadKind, new_record_name
-from .backend import RecordDraft, Shelf, StoreError
+from .backend import Backend, RecordDraft, StoreError
 from .collection import make_room
 from .manifest import BLOCK_BYTES, MANIFEST, Manifest, Origin, Piece, Slot, StreamEntry, dump_manifest
 from .outbox import Outbox, Task, mark_of
@@ -137,32 +137,32 @@ class SlotWriter:
 
 
 def open_record(roots: Roots, name: str, scope: Retained, origin: Origin) -> OpenRecord:
-    """Begin a record on the first shelf that lets us. Raises the last one's `OSError`."""
-    for shelf in roots.shelves[:-1]:
+    """Begin a record on the first backend that lets us. Raises the last one's `OSError`."""
+    for backend in roots.backends[:-1]:
         try:
-            return OpenRecord(roots, shelf, name, scope.name, origin)
+            return OpenRecord(roots, backend, name, scope.name, origin)
         except OSError:
             continue
-    return OpenRecord(roots, roots.shelves[-1], name, scope.name, origin)
+    return OpenRecord(roots, roots.backends[-1], name, scope.name, origin)
 
 
 class OpenRecord:
     """Its methods raise `OSError`."""
 
     def __init__(
-        self, roots: Roots, shelf: Shelf, name: str, owner: str, origin: Origin, draft: RecordDraft | None = None
+        self, roots: Roots, backend: Backend, name: str, owner: str, origin: Origin, draft: RecordDraft | None = None
     ) -> None:
         """`owner` is a scope's name. `draft` continues a record that another process opened."""
         self._roots = roots
         self._limits = roots.limits
-        self._shelf = shelf
+        self._backend = backend
         self._name = name
         self.origin = origin.storable()
         self.secrets = list(origin.secrets.spellings) if origin.secrets else []
         """Those whose places its writers note."""
         self._header = Manifest(owner, self.origin.command, self.origin.cwd, float(roots.clock()), "", [])
         self.begun = self._header.created
-        self.draft = draft or shelf.draft(name)
+        self.draft = draft or backend.draft(name)
         if not draft:
             try:
                 self._write_manifest(self._header)
@@ -181,7 +181,7 @@ class OpenRecord:
         self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
         self.draft.expose()
         if tag:
-            Outbox([self._shelf], tag).add(Task(self._name, "share"))
+            Outbox([self._backend], tag).add(Task(self._name, "share"))
 
     def _write_manifest(self, manifest: Manifest) -> None:
         data = dump_manifest(manifest)
@@ -189,7 +189,7 @@ class OpenRecord:
         self.draft.replace(MANIFEST, data)
 
     def _grow(self, size: int) -> bool:
-        return make_room(self._shelf, self._limits, size, self._roots.clock())
+        return make_room(self._backend, self._limits, size, self._roots.clock())
 
 
 # FOLDED: Output on its way into the store.

@@ -15,8 +15,7 @@ from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
 from .._core.installation import installed
 from .._core.stores import store_for
-from .._settings.reading import SettingsReader
-from .._settings.settings import settings_of
+from .._settings.settings import SettingsReader, settings_of
 from .._setup.checks import Finding, check_clients
 
 _MASKING = {
@@ -45,8 +44,8 @@ def examine() -> Output:
 
 def _faults_in_settings(reader: SettingsReader) -> Iterator[Finding]:
     for fault in reader.faults:
-        if fault.gravity != "defer":
-            yield fault.gravity == "ignore", f"settings: {fault.text}"
+        if fault.severity != "defer":
+            yield fault.severity == "ignore", f"settings: {fault.text}"
 
 
 def _store(store: Store) -> Iterator[Finding]:

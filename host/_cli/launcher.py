@@ -139,9 +139,8 @@ def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shor
         return None
     settings = None
     if has_settings():
-        from .._settings.reading import SettingsReader
         from .._settings.rules import rule_for
-        from .._settings.settings import settings_of
+        from .._settings.settings import SettingsReader, settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
         if any(fault.is_reported for fault in reader.faults):

@@ -16,8 +16,7 @@ from .._core.events import CallCompleted
 from .._core.installation import installed
 from .._core.options import error_output, split_after_name, split_before_name
 from .._core.stores import scope_from_environment
-from .._settings.reading import SettingsReader
-from .._settings.settings import Settings, settings_of
+from .._settings.settings import Settings, SettingsReader, settings_of
 from .._setup.client_rules import refusal_by_client_rules
 from .._setup.limits import kept_by_client, kept_of_a_tool_result
 from .._shell.call import Shell
@@ -75,7 +74,7 @@ def listener_for(settings: Settings, kept: Callable[[int, bool], int] | None) ->
 
 
 def _report_faults(reader: SettingsReader, caller: Caller, may_refuse: bool) -> None:
-    if may_refuse and (fault := next((each for each in reader.faults if each.gravity == "refuse"), None)):
+    if may_refuse and (fault := next((each for each in reader.faults if each.severity == "refuse"), None)):
         raise UsageError(f"{fault.text}; nothing was run")
     if WRAPPER_VARIABLE not in os.environ:  # Otherwise the wrapper has said it.
         caller.write_if_read(reader.warning(), "stderr")

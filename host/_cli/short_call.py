@@ -6,7 +6,7 @@ import os
 
 from ...delivery._store.root_folder import RootFolder
 from .._account.entries import note_whole
-from .._settings.secret_check import has_a_secret, masks
+from .._settings.masking import has_a_secret, masks
 from .._surroundings import is_under_an_agent, is_watched
 
 TYPE_CHECKING = False

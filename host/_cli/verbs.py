@@ -31,9 +31,8 @@ from .._core.prepare import working_folder
 from .._core.stores import store_for
 from .._core.tools import MAX_TOOL_TOKENS
 from .._mcp import ToolHost
-from .._settings.masking import masker_for
-from .._settings.reading import SettingsReader
-from .._settings.secret_check import masks
+from .._settings.masking import masker_for, masks
+from .._settings.settings import SettingsReader
 from .._shell.call import Shell
 from .._surroundings import is_under_an_agent
 
@@ -305,7 +304,7 @@ def describe_settings(flag: int | None) -> Output:
         "faults": [fault.text for fault in reader.faults],
     }
     faults = "".join(f"offcut: {' '.join(fault.text.split())}\n" for fault in reader.faults)
-    is_sound = all(fault.gravity == "ignore" for fault in reader.faults)
+    is_sound = all(fault.severity == "ignore" for fault in reader.faults)
     return Output(
         escape_controls("".join(f"{line}\n" for line in (*files, *_aligned(rows)))),
         escape_controls(faults),

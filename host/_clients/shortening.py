@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._base.shell_text import commands_in
 from .._account.entries import is_offcut, note_whole
-from .._settings.secret_check import has_a_secret, masks
+from .._settings.masking import has_a_secret, masks
 from .._setup.limits import EXCERPT_BYTES
 from .standing import StandingBudget
 from .start import load_site

@@ -32,9 +32,8 @@ class StandingBudget:
 
     def _apply_settings(self, command: str | Sequence[str]) -> None:
         from ..._base.shell_text import script_in
-        from .._settings.reading import SettingsReader
         from .._settings.rules import limiting_file, rule_for, with_only_the_style_of
-        from .._settings.settings import settings_of
+        from .._settings.settings import SettingsReader, settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
         settings = settings_of(reader)

@@ -11,7 +11,7 @@ import sys
 from ...delivery._secrets.signs import refusal_for_markers
 from ...scopes._process.caller import Caller
 from .._cli.launcher import Shortcut, collect_seldom, run_and_exit
-from .._settings.secret_check import masks
+from .._settings.masking import masks
 from .._setup.limits import CLAUDE_BYTES, CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit, kept_by
 from .._surroundings import WRAPPER_VARIABLE
 from .standing import StandingBudget

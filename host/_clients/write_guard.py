@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from ...delivery._secrets.signs import refusal_for_markers
-from .._settings.secret_check import masks
+from .._settings.masking import masks
 from .standing import StandingBudget
 
 TYPE_CHECKING = False

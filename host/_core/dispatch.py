@@ -24,8 +24,7 @@ from ...delivery._values.progress import Progress
 from ...delivery._views.style import Excerpter
 from ...scopes._process.caller import Caller, EarlyChild
 from ...scopes._runtimes.adapter import RuntimeAdapter
-from .._settings.masking import masker_for
-from .._settings.secret_check import masks
+from .._settings.masking import masker_for, masks
 from .._settings.settings import Settings
 from .events import CallCompleted, measured, observation_of
 from .invoke import invoke, unless_too_late

@@ -37,8 +37,8 @@ from ...delivery._values.progress import Progress
 from ...delivery._views.style import Excerpter, Style
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
+from .._settings.masking import masks
 from .._settings.rules import limiting_file, rule_for
-from .._settings.secret_check import masks
 from .._settings.settings import Settings
 from .dispatch import Dispatcher
 from .events import CallCompleted

@@ -24,8 +24,8 @@ from ...delivery._views.style import Style
 from ...scopes._cancellation import Cancellation
 from ...scopes._process.invocation import ProcessScope
 from ...scopes._retained import Retained
+from .._settings.masking import masks
 from .._settings.rules import limiting_file, rule_for
-from .._settings.secret_check import masks
 from .._settings.settings import Rule, Settings
 from .._settings.table import CLIENTS_LIMIT, ENDS
 from .options import HostOptions, Refused, error_output, parse_options, split_after_name, usage_text

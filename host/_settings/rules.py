@@ -7,8 +7,7 @@ from typing import Literal
 
 from ..._base.shell_text import commands_in, script_in
 from .._surroundings import PROJECT_FILE
-from .reading import MOST_TOKENS_FOR_A_PROJECT
-from .settings import FILE_READS, NO_RULE, Rule, Settings
+from .settings import FILE_READS, MOST_TOKENS_FOR_A_PROJECT, NO_RULE, Rule, Settings
 from .table import CLIENTS_LIMIT
 
 

@@ -3,13 +3,169 @@
 from __future__ import annotations
 
 import os
+import re
+import stat
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, final
 
 from ..._base.errors import UsageError
-from .reading import SettingsReader, variable_for
-from .table import CLIENTS_LIMIT, KEYS, LIMITS, checked, checked_rule
+from .._surroundings import TRIAL_VARIABLE, projects_file, users_file
+from .table import CLIENTS_LIMIT, KEYS, LIMITS, SHARING, SWITCHES, checked, checked_rule, checked_rules
+
+MOST_TOKENS_FOR_A_PROJECT = 6000
+"""Where the user has set no budget: that of 30,000 bytes, which every client passes."""
+
+_LARGEST_FILE = 1 << 18
+_WORDS_FOR_A_SWITCH = {
+    "1": True,
+    "true": True,
+    "yes": True,
+    "on": True,
+    "0": False,
+    "false": False,
+    "no": False,
+    "off": False,
+}
+_SEEMS_TO_ASK_FOR_MASKING = r"(?im)^[^#\n]*mask.?secret\w*+(?!\W*false)"
+"""The key, however it is spelled, outside a comment and with any value but `false`."""
+_FOR_A_FAULTY_VARIABLE = {"mask_secrets": True, "archive": "", "archive_seconds": 10}
+"""What does no harm, and keeps the store from reading that variable itself."""
+_CANNOT_LIFT = "a project's file cannot lift your budget"
+_FOR_A_PROJECT = "a project's file may only set budgets and views, and add to masking"
+
+
+class SettingsFault(NamedTuple):
+    text: str
+    """It begins with the file or names the variable."""
+    severity: Literal["refuse", "warn", "defer", "ignore"]
+    """What a plain call does about it. A repository must not be able to stop one. The store reports a deferred one."""
+
+    @property
+    def is_reported(self) -> bool:
+        return self.severity in ("refuse", "warn")
+
+
+class SettingsReader:
+    def __init__(self, cwd: str | os.PathLike[str], env: Mapping[str, str]) -> None:
+        self.values: dict[str, Any] = {}
+        self.origins: dict[str, str] = {}
+        """For each key of `values`, its file or its variable."""
+        self.rules: list[tuple[dict[str, Any], str]] = []
+        """Each with its file."""
+        self.faults: list[SettingsFault] = []
+        self.users_file, self.projects_file = users_file(env), projects_file(cwd)
+        self._read_file(self.users_file, is_the_users=True)
+        self.users_tokens: int | None = self.values.get("max_tokens")
+        """The budget that would hold without the project's file."""
+        if self.projects_file:
+            self._read_projects_file()
+        self._read_variables(env)
+        if self.origins.get("max_tokens") == variable_for("max_tokens"):
+            self.users_tokens = self.values["max_tokens"]
+        if TRIAL_VARIABLE in env:
+            self.rules.clear()
+            self._set("keep_account", False, TRIAL_VARIABLE)
+
+    def warning(self) -> bytes:
+        """For a call that goes ahead: one line, or nothing."""
+        faults = [fault.text for fault in self.faults if fault.is_reported]
+        line = f"offcut: {' '.join(faults[0].split())} (ignored; see `offcut config`)\n" if faults else ""
+        return line.encode(errors="backslashreplace")
+
+    def _read_projects_file(self) -> None:
+        path, users_origin = self.projects_file, self.origins.get("max_tokens")
+        if _is_another_users(path):
+            self.faults.append(SettingsFault(f"{path} is ignored, since another user owns it", "ignore"))
+            return
+        self._read_file(path, is_the_users=False)
+        if self.values.get("max_tokens", 0) > (most := self.users_tokens or MOST_TOKENS_FOR_A_PROJECT):
+            self._set("max_tokens", most, users_origin or path)
+            self.faults.append(SettingsFault(f"{path}: max_tokens counts as {most}, since {_CANNOT_LIFT}", "ignore"))
+
+    def _read_file(self, path: str, is_the_users: bool) -> None:
+        def fault(problem: object) -> None:
+            self.faults.append(SettingsFault(f"{path}: {problem}", "refuse" if is_the_users else "warn"))
+
+        text, earlier_faults = "", len(self.faults)
+        try:
+            text = _text_of(path)
+            document = _parsed(text)
+        except (OSError, ValueError, RecursionError) as error:
+            document = {}
+            fault(f"cannot be read: {getattr(error, 'strerror', None) or error}")
+        for key, value in document.items():
+            try:
+                if key == "rules":
+                    self.rules[:0] = [(rule, path) for rule in _sound_rules(value, fault)]
+                elif is_the_users or key not in KEYS or key == "max_tokens" or (key == "mask_secrets" and value):
+                    self._set(key, checked(key, value, KEYS), path)
+                else:
+                    self.faults.append(SettingsFault(f"{path}: {key} is ignored, since {_FOR_A_PROJECT}", "ignore"))
+            except ValueError as error:
+                fault(error)
+        if self.faults[earlier_faults:] and re.search(_SEEMS_TO_ASK_FOR_MASKING, text):
+            self._set("mask_secrets", True, path)
+
+    def _read_variables(self, env: Mapping[str, str]) -> None:
+        for key in ("max_tokens", *SWITCHES, *LIMITS, *SHARING):
+            name = variable_for(key)
+            if not (text := env.get(name, "").strip()):
+                continue
+            value: object = _WORDS_FOR_A_SWITCH.get(text.lower(), text) if key in SWITCHES else text
+            if key == "max_tokens" and text.isdecimal() and len(text) < 20:
+                value = int(text)
+            try:
+                self._set(key, checked(key, value, KEYS, name), name)
+            except ValueError as error:
+                # A bad limit is the store's to report, so that it stops no command whose output fits.
+                self.faults.append(SettingsFault(str(error), "defer" if key in LIMITS else "refuse"))
+                if key in _FOR_A_FAULTY_VARIABLE:
+                    self._set(key, _FOR_A_FAULTY_VARIABLE[key], name)
+
+    def _set(self, key: str, value: object, origin: str) -> None:
+        self.values[key], self.origins[key] = value, origin
+
+
+def variable_for(key: str) -> str:
+    return f"OFFCUT_{key.upper()}"
+
+
+def _is_another_users(path: str) -> bool:
+    """A link is judged together with what it leads to."""
+    try:
+        return any(found.st_uid != os.geteuid() for found in (os.lstat(path), os.stat(path)))
+    except OSError:  # Reading it names the cause.
+        return False
+
+
+def _sound_rules(value: object, fault: Callable[[str], None]) -> Iterator[dict[str, Any]]:
+    """A faulty rule is reported, and spoils no other. Raises `ValueError` if `value` is no list of rules."""
+    for number, fields in enumerate(checked_rules(value), 1):
+        try:
+            yield checked_rule(fields)
+        except ValueError as error:
+            fault(f"rule {number}: {error}")
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    if not text:
+        return {}
+    import tomllib  # Not at the top: a call without a settings file would pay for it.
+
+    return tomllib.loads(f"{text}\n")  # With that, a fault in the last line is given its number too.
+
+
+def _text_of(path: str) -> str:
+    """Empty if there is no such file."""
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    if not stat.S_ISREG(found.st_mode) or found.st_size > _LARGEST_FILE:  # Opening a FIFO would hang every command.
+        raise ValueError(f"it is no regular file of up to {_LARGEST_FILE} bytes")
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_LARGEST_FILE)
 
 
 @final
@@ -66,7 +222,7 @@ class Settings(NamedTuple):
         Raises `UsageError` with each fault of the user's own. One in the project's file is only warned of.
         """
         reader = SettingsReader(cwd, os.environ if env is None else env)
-        if faults := [fault.text for fault in reader.faults if fault.gravity == "refuse"]:
+        if faults := [fault.text for fault in reader.faults if fault.severity == "refuse"]:
             raise UsageError("; ".join(faults))
         for fault in reader.faults:
             warnings.warn(fault.text, stacklevel=2)

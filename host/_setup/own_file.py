@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from .._settings.reading import SettingsReader
-from .._settings.settings import FILE_READS
+from .._settings.settings import FILE_READS, SettingsReader
 from .._surroundings import PROJECT_FILE, projects_file, users_file
 from . import toml_text
 from .client import SetupOptions

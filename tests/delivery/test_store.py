@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from offcut.delivery import Budget, FileStore, Limits, MemoryStore, StoredStream
-from offcut.delivery._store.files import FileShelf
+from offcut.delivery._store.files import FileBackend
 from offcut.delivery._values.output import BadReference
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
@@ -82,7 +82,7 @@ class StoresAgree(RuleBasedStateMachine):
 
     @rule()
     def collect(self):
-        # When a collection starts by itself depends on each shelf's rounding, so one is forced with room to spare.
+        # When a collection starts by itself depends on each backend's rounding, so one is forced with room to spare.
         self.now += 1
         for store in self.stores:
             store.roots.limits = self.limits._replace(root_bytes=70_000)
@@ -220,7 +220,7 @@ def test_files_are_private():
 
 def two_roots():
     store = FileStore()
-    store.roots.shelves = [FileShelf("home/state"), FileShelf("shared", shared_parent=True)]
+    store.roots.backends = [FileBackend("home/state"), FileBackend("shared", shared_parent=True)]
     return store
 
 

@@ -1,16 +1,15 @@
-"""Holding an `Archive` to what the protocol promises."""
+"""Checks that an `Archive` keeps the protocol's promises."""
 
 from __future__ import annotations
 
 import contextlib
-import itertools
+import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 from ...._base.conformance import expect, run_checks
-from .layout import PART_BYTES
-from .protocol import Archive
+from .bucket import PART_BYTES
+from .protocol import Archive, map_in_threads
 
 _RACERS = 8
 _MORE_THAN_A_PAGE = 1005
@@ -25,8 +24,8 @@ def check_archive(archive: Archive) -> None:
     try:
         run_checks(archive.name, _CHECKS, archive, prefix)
     finally:
-        with contextlib.suppress(Exception), ThreadPoolExecutor(_RACERS) as threads:
-            list(threads.map(archive.delete, list(archive.list(prefix))))
+        with contextlib.suppress(Exception):
+            map_in_threads(archive.delete, archive.list(prefix))
 
 
 def _objects_come_back_exactly(archive: Archive, prefix: str) -> None:
@@ -60,17 +59,15 @@ def _of_racing_creators_exactly_one_wins(archive: Archive, prefix: str) -> None:
         return not _raises(FileExistsError, lambda: archive.put(key, data, create_only=True))
 
     entries = [b"%d" % racer * 50_000 for racer in range(_RACERS)]
-    with ThreadPoolExecutor(_RACERS) as threads:
-        for key in (f"{prefix}race.{race}" for race in range(10)):
-            outcomes = list(threads.map(wins, [key] * _RACERS, entries))
-            expect(sum(outcomes), 1)
-            expect(archive.get(key) == entries[outcomes.index(True)], True)
+    for key in (f"{prefix}race.{race}" for race in range(10)):
+        outcomes = map_in_threads(functools.partial(wins, key), entries)
+        expect(sum(outcomes), 1)
+        expect(archive.get(key) == entries[outcomes.index(True)], True)
 
 
 def _a_listing_is_whole_and_in_order(archive: Archive, prefix: str) -> None:
     keys = [f"{prefix}in/{number % 3}/{number:04d}" for number in range(_MORE_THAN_A_PAGE)]
-    with ThreadPoolExecutor(_RACERS) as threads:
-        list(threads.map(archive.put, [f"{prefix}inside/x", *reversed(keys)], itertools.repeat(b"")))
+    map_in_threads(lambda key: archive.put(key, b""), [f"{prefix}inside/x", *reversed(keys)])
     found = list(archive.list(f"{prefix}in/"))
     expect((len(found), found == sorted(keys)), (len(keys), True))
     expect(list(archive.list(f"{prefix}absent/")), [])

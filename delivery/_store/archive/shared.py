@@ -16,12 +16,9 @@ from ..manifest import BLOCK_BYTES
 from ..record import Record
 from ..records import Records, check_access, check_deletion, foreign
 from ..roots import Collected, Roots, gone
-from .bucket import DELETED, ArchivedManifest, Bucket, Tombstone
-from .finisher import finisher_argv
-from .layout import Stamp
-from .protocol import Archive
-from .uploader import BRIEF_SECONDS, Copies, Courier, LocalCopy
-from .waiting import TimelyArchive, side_by_side
+from .bucket import DELETED, ArchivedManifest, Bucket, Stamp, Tombstone
+from .protocol import Archive, TimeLimitedArchive, map_in_threads
+from .uploader import BRIEF_SECONDS, LocalCopies, LocalCopy, Uploader
 
 # FOLDED: An archived record's files, as a `Record` reads them: block by block, through a cache in the local store.
 
@@ -45,29 +42,31 @@ class BlockCache:
         self._roots = roots
 
     def get(self, key: str) -> bytes | None:
-        for shelf in self._roots.shelves:
+        for backend in self._roots.backends:
             with contextlib.suppress(OSError):
-                return shelf.drawer(CACHE).read(key)
+                return backend.side_folder(CACHE).read(key)
         return None
 
     def keep(self, key: str, data: bytes) -> None:
         """The key begins with the record's name."""
-        for shelf in self._roots.shelves:
+        for backend in self._roots.backends:
             with contextlib.suppress(OSError):
-                shelf.drawer(CACHE).replace(key, data)
-                admit_to_cache(shelf, self._roots.limits, len(data), self._roots.clock())
+                backend.side_folder(CACHE).replace(key, data)
+                admit_to_cache(backend, self._roots.limits, len(data), self._roots.clock())
                 return
 
     def names(self) -> set[str]:
         """Those of the records that it has blocks of."""
-        return {file.partition(".")[0] for shelf in self._roots.shelves for file in shelf.drawer(CACHE).names()}
+        return {
+            file.partition(".")[0] for backend in self._roots.backends for file in backend.side_folder(CACHE).names()
+        }
 
     def drop(self, names: set[str]) -> None:
-        for drawer in (shelf.drawer(CACHE) for shelf in self._roots.shelves):
-            for file in drawer.names():
+        for side_folder in (backend.side_folder(CACHE) for backend in self._roots.backends):
+            for file in side_folder.names():
                 if file.partition(".")[0] in names:
                     with contextlib.suppress(OSError):
-                        drawer.delete(file)
+                        side_folder.delete(file)
 
 
 class ArchivedFolder:
@@ -101,7 +100,7 @@ class ArchivedFolder:
 # FOLDED: Opening and listing the records of all workers. The rules:
 #
 # 1. A record is read from the local store if it is there, and otherwise from the archive.
-# 2. Opening always asks the archive, since another worker may have deleted the record. A local copy is then deleted too.
+# 2. Opening always asks the archive, since another worker may have deleted the record. A local copy then goes too.
 # 3. If the archive does not answer, a worker serves its own records, but nothing from its cache.
 # 4. A listing reads the scope's index, and a manifest only when its record is about to be wanted.
 
@@ -111,7 +110,7 @@ _STILL_ARCHIVED = (None, "evicted")
 
 
 class Finder:
-    def __init__(self, local: Records, roots: Roots, bucket: Bucket, copies: Copies) -> None:
+    def __init__(self, local: Records, roots: Roots, bucket: Bucket, copies: LocalCopies) -> None:
         self._local = local
         self._roots = roots
         self._bucket = bucket
@@ -165,7 +164,7 @@ class Finder:
 
         remaining, count = candidates(), 1  # Most callers want only the first.
         while batch := list(itertools.islice(remaining, count)):
-            yield from filter(None, side_by_side(opened, batch))
+            yield from filter(None, map_in_threads(opened, batch))
             count = min(2 * count, _OPENED_AT_ONCE)
 
     def manifest_of(self, name: str, scope: Retained) -> ArchivedManifest:
@@ -208,14 +207,14 @@ def _elsewhere(reference: str, what: str, machine: str) -> BadReference:
 
 class Deleter:
     def __init__(
-        self, local: Records, roots: Roots, bucket: Bucket, copies: Copies, finder: Finder, courier: Courier
+        self, local: Records, roots: Roots, bucket: Bucket, copies: LocalCopies, finder: Finder, uploader: Uploader
     ) -> None:
         self._local = local
         self._roots = roots
         self._bucket = bucket
         self._copies = copies
         self._finder = finder
-        self._courier = courier
+        self._uploader = uploader
         self._cache = BlockCache(roots)
 
     def forget(self, scope: Retained, reference: str) -> int:
@@ -224,14 +223,15 @@ class Deleter:
             raise gone(name, reason)
         stamps = self._forget_locally(scope, name) if self._copies.has(name) else self._stamps_in_archive(scope, name)
         self._cache.drop({name})
+        self._uploader.forget_later(stamps)
         with asking(self._bucket, f"delete {name} for other workers yet"):
-            self._courier.forget(stamps)
+            self._uploader.forget_now(stamps)
         return 1
 
     def forget_all(self, scope: Retained, every_worker: bool) -> int:
         own = {record.reference for record in self._local.records(scope) if scope.may_delete(record.scope)}
         stamps = self._copies.stamps_of(list(own))
-        self._courier.forget_later(stamps)
+        self._uploader.forget_later(stamps)
         deleted_here = self._local.forget_here(scope)
         if scope == Retained.user():
             self._cache.drop(self._cache.names())
@@ -241,9 +241,11 @@ class Deleter:
             known = set(stamps)
             others = [stamp for stamp in self._deletable(scope) if stamp not in known]
             others = others if every_worker else [stamp for stamp in others if self._was_made_here(stamp)]
-            stamps += itertools.compress(others, side_by_side(lambda stamp: self._is_ours(stamp, scope), others))
+            others = list(itertools.compress(others, map_in_threads(lambda stamp: self._is_ours(stamp, scope), others)))
+            self._uploader.forget_later(others)
+            stamps += others
             self._cache.drop({stamp.name for stamp in stamps})
-            states = self._courier.forget(stamps)
+            states = self._uploader.forget_now(stamps)
         only_in_the_archive = {name for name, state in states.items() if state == "shared"} - own
         stale_copies = {name for name, state in states.items() if state in DELETED} & own
         return deleted_here + len(only_in_the_archive) - len(stale_copies)
@@ -255,14 +257,14 @@ class Deleter:
             # An agent's scope must not be able to cut short what other workers keep.
             return (every_worker and scope == Retained.user()) or self._was_made_here(stamp)
 
-        present = {folder.name for shelf in self._roots.shelves for folder in shelf.folders()}
+        present = {folder.name for backend in self._roots.backends for folder in backend.folders()}
         collected = self._local.collect(scope)
         with asking(self._bucket, "collect"):
             expired = self._bucket.expire(self._roots.limits.max_age_days, is_under_our_limit)
-            self._courier.finish_all()
+            self._uploader.finish_all()
             cached = list(self._cache.names())
-            self._cache.drop(set(itertools.compress(cached, side_by_side(self._bucket.tombstone, cached))))
-        stale_copies = list(filter(None, side_by_side(self._copies.drop_if_deleted, present)))
+            self._cache.drop(set(itertools.compress(cached, map_in_threads(self._bucket.tombstone, cached))))
+        stale_copies = list(filter(None, map_in_threads(self._copies.drop_if_deleted, present)))
         return collected._replace(records=collected.records + len(set(expired) - present) + len(stale_copies))
 
     def _was_made_here(self, stamp: Stamp) -> bool:
@@ -308,12 +310,12 @@ class Deleter:
 class SharedRecords:
     def __init__(self, local: Records, roots: Roots, archive: Archive, seconds: float) -> None:
         self._clock = roots.clock
-        self._bucket = Bucket(TimelyArchive(archive, seconds), roots.clock)
-        self._impatient_bucket = Bucket(TimelyArchive(archive, min(seconds, BRIEF_SECONDS)), roots.clock)
-        self._copies = copies = Copies(roots, self._impatient_bucket)
-        self.courier = Courier(roots, self._bucket, seconds, lambda: finisher_argv(roots, archive, seconds))
+        self._bucket = Bucket(TimeLimitedArchive(archive, seconds), roots.clock)
+        self._impatient_bucket = Bucket(TimeLimitedArchive(archive, min(seconds, BRIEF_SECONDS)), roots.clock)
+        self._copies = copies = LocalCopies(roots, self._impatient_bucket)
+        self.uploader = Uploader(roots, archive, seconds)
         self.finder = Finder(local, roots, self._bucket, copies)
-        self.deleter = Deleter(local, roots, self._bucket, copies, self.finder, self.courier)
+        self.deleter = Deleter(local, roots, self._bucket, copies, self.finder, self.uploader)
 
     def was_deleted(self, name: str) -> bool:
         """Whether another worker has deleted this worker's record, whose local copy then goes too."""
