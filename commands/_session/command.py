@@ -334,6 +334,7 @@ _COMMAND = command_group(
     {verb.__name__: verb for verb in _VERBS},
     needs=Needs.SHELL | Needs.FILES | Needs.LONG_LIFE,
     reads_stdin=True,
+    runs_program=True,
 )
 
 MODULE = Module("session", service=Sessions, requires=[STORE, RUNTIME, EXCERPTER], commands=[_COMMAND])
