@@ -10,7 +10,7 @@ from ._module import HOST_KEYS, Contribution, Definition, Key, Module
 
 # FOLDED: A set of modules that has been checked as a whole.
 
-RESERVED_NAMES = ("commands", "doctor", "launch", "mcp", "setup")
+RESERVED_NAMES = ("commands", "completion", "config", "doctor", "launch", "mcp", "proxy", "setup", "show", "stats")
 """The words that the `offcut` program answers itself, and that no command may have as its name."""
 
 
@@ -71,11 +71,6 @@ def _own_faults(module: Module, modules: Collection[Module], keys: Collection[Ke
     for required in module.requires:
         if required not in modules and required not in keys:
             yield f"it requires {getattr(required, 'name', required)!r}, which this host does not have"
-    for view in module.views:
-        if isinstance(view, type):
-            yield f"its view {view.__name__} is a class; pass an instance"
-        elif not all(callable(getattr(view, method, None)) for method in ("suits", "show")):
-            yield f"{view!r:.60} is no View; give it the methods suits and show"
     for command in module.commands:
         if not _is_command(command):
             yield f"{command!r} is neither a Definition nor a Contribution"

@@ -20,7 +20,6 @@ from ._request import Request
 
 if TYPE_CHECKING:
     from ..delivery._stores import Store
-    from ..delivery._views.registry import View
     from ..scopes._processes import Processes
 
 
@@ -145,10 +144,6 @@ class Definition(Command, Generic[S]):
         return Contribution(run=functools.partial(self.run, service), **traits)
 
 
-def _as_tuple(views: Sequence[View]) -> Sequence[View]:
-    return tuple(views)
-
-
 @final
 @attrs.frozen(eq=False)
 class Module:
@@ -166,8 +161,6 @@ class Module:
     """Renders one of this module's `change_selection`s. It takes the service, if any, then the selection."""
     excerpter: Excerpter | None = attrs.field(default=None, kw_only=True)
     """Chooses what is shown when one of these commands returns more than fits."""
-    views: Sequence[View] = attrs.field(default=(), kw_only=True, converter=_as_tuple)
-    """Views that it adds to every command's excerpts, `run` included."""
     one_thread: bool = attrs.field(default=False, kw_only=True)
     """Make, use and close the service on one thread, as sqlite3 needs. Modules that require it run there too."""
 

@@ -342,7 +342,7 @@ class Cat:
         if len(paths) > MAX_ITEMS:
             raise UsageError(f"cat: name 1 to {MAX_ITEMS} files, not {len(paths)}")
         budget, errors = request.budget, ""
-        head_size = max(budget.bytes, budget.channel.success_bytes) + budget.channel.filter_reach
+        head_size = max(budget.bytes, budget.channel.client.success_bytes) + budget.channel.filter_reach
         sources: list[Source] = []
         with contextlib.ExitStack() as held:
             opener = Opener(request.cwd, head_size, held, wants_outline=outline, is_raw=budget.raw)

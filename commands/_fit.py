@@ -21,7 +21,7 @@ class Fit:
         self._runtime = runtime
         self._excerpter = excerpter
 
-    @command(reads_stdin=True)
+    @command(reads_stdin=True, relays_output=True)
     def fit(
         self,
         request: Request,

@@ -1,4 +1,4 @@
-"""The arguments with which the caller of `run` or `session start` names a program."""
+"""Arguments that several built-in commands share: the program to run, how to excerpt it, and ranges."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ import re
 import shlex
 from typing import Annotated, NamedTuple
 
-from ..catalog._parameters import Option, Positional
-from ..delivery._views.style import Style
-
-# FOLDED: The arguments with which the caller of `run` or `session start` names a program.
+from ..catalog import Option, Positional
+from ..delivery import Style
 
 Argv = Annotated[tuple[str, ...], Positional("The program and its exact arguments", after_dashes=True)]
 ShellText = Annotated[str | None, Option("Shell text to run in place of argv", "-c", metavar="'SHELL TEXT'")]
@@ -24,8 +22,6 @@ def command_line(argv: tuple[str, ...], shell: str | None) -> str | None:
     return shell
 
 
-# FOLDED: The options with which the caller of `run`, `fit` or `cat` steers the excerpt.
-
 Head = Annotated[bool, Option("Show only the beginning; all of it is still stored", group="end")]
 Tail = Annotated[bool, Option("Show only the end", group="end")]
 Focus = Annotated[str | None, Option("Give matching lines the first claim on the budget", metavar="REGEX")]
@@ -38,13 +34,11 @@ def style_of(owners: Style, head: bool, tail: bool, focus: str | None, intent: s
     if head or tail:
         style = style._replace(view="head" if head else "tail")
     if focus is not None:
-        from ..delivery._values.pattern import Pattern
+        from ..delivery import Pattern  # Not at the top: other calls would pay for it.
 
         style = style._replace(focus=Pattern(focus))
     return style
 
-
-# FOLDED: Ranges of lines and bytes, as people and models write them.
 
 _NUMBER = "[0-9]{1,18}"
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from .._base.shell_text import script_in
 from ..catalog import EXCERPTER, PROCESSES, RUNTIME, STORE, Module, Needs, Option, Request, command
 from ..delivery import Excerpter, OmittedOutput, Output, Remark, Store, StoreError
 from ..scopes import Ending, Processes, RuntimeAdapter, RuntimeFailure, UsageError
@@ -19,7 +18,7 @@ class Run:
         self._tracker = Tracker(store, runtime)
         self._excerpter = excerpter
 
-    @command(needs=Needs.SHELL, reads_stdin=True)
+    @command(needs=Needs.SHELL, reads_stdin=True, runs_program=True, relays_output=True)
     def run(
         self,
         request: Request,
@@ -40,8 +39,7 @@ class Run:
         """
         if (label := command_line(argv, shell)) is None:
             raise UsageError(f"run: {GIVE_EITHER}; see `offcut run --help`")
-        if argv and request.channel.success_bytes:  # Under a wrapper, the argv is mostly the client's own.
-            label = script_in(argv)
+        label = request.style.command or label  # Under a client wrapper, the argv is mostly the client's own.
         style = style_of(request.style, head, tail, focus, intent)._replace(excerpter=self._excerpter, always_draws=pty)
         finish_tracking = self._tracker.start(request.cwd, secrets=request.channel.secrets) if track else None
         with self._store.capture(

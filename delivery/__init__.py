@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         Reference,
         Result,
     )
+    from ._values.pattern import Pattern
     from ._values.progress import Progress
     from ._views.arrangement import Draft
     from ._views.registry import DefaultExcerpter, View
@@ -50,6 +51,7 @@ __all__ = [
     "OmittedOutput",
     "Output",
     "Page",
+    "Pattern",
     "PendingDelivery",
     "PreparedDelivery",
     "Progress",
@@ -89,6 +91,7 @@ __getattr__, __dir__ = lazy_exports(
         "._values.budget": "Budget",
         "._values.channel": "Channel",
         "._values.output": "OmittedOutput Output PendingDelivery PreparedDelivery RecoveryFailure RecoveryOutput Reference Result LONGEST_REFERENCE",
+        "._values.pattern": "Pattern",
         "._values.progress": "Progress",
         "._views.style": "Excerpter Style",
         "._views.arrangement": "Draft",

@@ -25,7 +25,6 @@ from ._values.output import (
     RecoveryFailure,
     Reference,
     Result,
-    SharedReference,
     new_record_name,
     slot_reference,
 )
@@ -70,7 +69,7 @@ class _Publication(NamedTuple):
         check_types(output)
         if output.delivery is None:  # A plan is prepared even so, since only that shows which captures to release.
             self.cancellation.raise_if_cancelled()
-            if self.budget.channel.escape is not str:  # The reader is promised valid text, not exact bytes.
+            if self.budget.channel.encoding.escape is not str:  # The reader is promised valid text, not exact bytes.
                 output = attrs.evolve(output, **{name: mend_surrogates(getattr(output, name)) for name in STREAMS})
             if output.omitted_output is None:
                 shown = filtered_output(output, self.budget)
@@ -154,7 +153,7 @@ class _Publication(NamedTuple):
         failure = shared.uploader.share(stored[0].id, self.cancellation)
         changes = {slot.reference_index for slot in prepared.recovery if slot.change_selection}
         if not failure:
-            stored = tuple(each if slot in changes else SharedReference(*each) for slot, each in enumerate(stored))
+            stored = tuple(each._replace(shared=slot not in changes) for slot, each in enumerate(stored))
         if failure or changes:
             names = [reference.id for reference in stored]
             said = self._with_caveat(plan, prepared.referenced, names, local_caveat(failure))

@@ -13,6 +13,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Self, final
 
+import attrs
+
 from .._base.errors import UsageError
 from .._base.text import Stream
 from ..scopes._cancellation import Cancellation
@@ -144,7 +146,7 @@ class Store(Records):
 
     def leaving_room(self, budget: Budget) -> Budget:
         """For hosts: the same budget, in which plans leave room to say whether their references are shared."""
-        return budget if self.archive is None else budget.on(budget.channel._replace(has_archive=True))
+        return budget if self.archive is None else attrs.evolve(budget, has_archive=True)
 
     def capture(
         self,

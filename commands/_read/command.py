@@ -9,7 +9,7 @@ import attrs
 from ..._base.errors import UsageError
 from ..._base.text import to_bytes, to_text
 from ...catalog._functions import command
-from ...catalog._module import SELECTIONS, STORE, Command, Module
+from ...catalog._module import SELECTIONS, STORE, Module
 from ...catalog._parameters import Option, Positional
 from ...catalog._request import Request
 from ...delivery._pages.notice import Remark
@@ -18,6 +18,7 @@ from ...delivery._store.record import Record, StoredStream
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
 from ...delivery._values.channel import Channel
+from ...delivery._values.follow_up import FollowUp
 from ...delivery._values.output import OmittedOutput, Output
 from ...scopes._cancellation import Cancellation
 from .._options import Span, parse_lines, parse_span
@@ -74,13 +75,11 @@ class Answer(NamedTuple):
     is_empty: bool
 
 
-class Reading:
-    def __init__(self, record: Record, stream: StoredStream, arguments: ReadArguments, command: Command) -> None:
-        """`command` is `read` itself, which spells the command for the next page."""
+class Pager:
+    def __init__(self, record: Record, stream: StoredStream, arguments: ReadArguments) -> None:
         self._record = record
         self._stream = stream
         self._arguments = arguments
-        self._command = command
         self._search = None
         if arguments.grep is not None:
             from .search import Search
@@ -170,25 +169,27 @@ class Reading:
 
     def _next(self, offset: int, budget: Budget, longest: bool = False) -> Remark:
         arguments, stream = self._arguments, self._stream
-        values = attrs.asdict(arguments, recurse=False) | {
-            "tail": None,
-            "from_": 0,
-            "context": arguments.context or None,
-        }
+        follow_up = FollowUp(reference=arguments.reference).with_options(
+            stderr=arguments.stderr, numbered=arguments.numbered
+        )
         if arguments.bytes:
-            values["bytes"] = Span(offset, arguments.bytes.last)
+            follow_up = follow_up.with_options(bytes=str(Span(offset, arguments.bytes.last)))
         else:
             line = stream.line_at(offset)
             if not longest and offset == stream.size and stream.read(max(0, offset - 1)) not in (b"", b"\n"):
                 line -= 1
             last = self._lines.last or (None if self._record.state == "live" else max(stream.last_line, 1))
-            values["lines"] = Span(line if last is None else min(line, last), last)
-            if longest or offset > stream.line_start(line):
-                values["from_"] = offset
-        if arguments.grep is not None:
-            values["grep"] = _printable(arguments.grep)
-        tokens = None if budget.channel.assumed else budget.tokens
-        return Remark("next", self._command.line(**values, max_tokens=tokens), label="next")
+            follow_up = follow_up.with_options(lines=str(Span(line if last is None else min(line, last), last)))
+            if offset and (longest or offset > stream.line_start(line)):
+                follow_up = follow_up.with_options(**{"from": offset})
+        follow_up = follow_up.with_options(
+            grep=None if arguments.grep is None else _printable(arguments.grep),
+            context=arguments.context or None,
+            query=arguments.query,
+            clean=arguments.clean,
+            max_tokens=None if budget.is_assumed else budget.tokens,
+        )
+        return Remark("next", follow_up, label="next")
 
 
 def _printable(pattern: str) -> str:
@@ -233,26 +234,26 @@ class Read:
     def _page(
         self, record: Record, stdout: StoredStream, stderr: StoredStream, arguments: ReadArguments, request: Request
     ) -> Output:
-        def reading(of_stderr: bool) -> Reading:
+        def pager(of_stderr: bool) -> Pager:
             asked = attrs.evolve(arguments, reference=record.reference, stderr=of_stderr)
             stream = stderr if of_stderr else stdout
             if arguments.query is not None:
                 stream = _queried(stream, arguments.query, request.channel)
-            return Reading(record, stream, asked, Read.read)
+            return Pager(record, stream, asked)
 
         budget = request.budget
         if budget.raw:
-            return reading(arguments.stderr).stream_to(request)
-        if budget.channel.assumed and record.max_tokens:
+            return pager(arguments.stderr).stream_to(request)
+        if budget.is_assumed and record.max_tokens:
             budget = budget.at_most(record.max_tokens)
         if arguments.stderr or (stderr.size and not stdout.size):
-            return reading(of_stderr=True).page(budget, request.cancellation).output
+            return pager(of_stderr=True).page(budget, request.cancellation).output
         is_search = arguments.grep is not None
         unread = "not searched: --stderr" if is_search else f"--stderr has {stderr.last_line} lines"
-        page = reading(of_stderr=False).page(budget, request.cancellation, unread if stderr.size else "")
+        page = pager(of_stderr=False).page(budget, request.cancellation, unread if stderr.size else "")
         if page.is_empty and is_search and stderr.size and not arguments.has_range and arguments.query is None:
             # Nothing in stdout matches, and the reader may not know which stream has it.
-            return reading(of_stderr=True).page(budget, request.cancellation).output
+            return pager(of_stderr=True).page(budget, request.cancellation).output
         return page.output
 
     def _streams(self, record: Record, channel: Channel) -> tuple[StoredStream, StoredStream]:

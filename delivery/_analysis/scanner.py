@@ -254,14 +254,14 @@ class Sample(NamedTuple):
 
     def whole(self, budget: Budget) -> bytes | None:
         """All of the stream, unless it plainly cannot fit."""
-        if self.size > max(budget.bytes, budget.channel.success_bytes) or len(self.stretches) > 1:
+        if self.size > max(budget.bytes, budget.channel.client.success_bytes) or len(self.stretches) > 1:
             return None
         return self.stretches[0].data if self.stretches else b""
 
 
 class Scanner:
     def __init__(self, budget: Budget, focus: Pattern | None = None, memory: int = 0) -> None:
-        self._passing = max(budget.bytes, budget.channel.success_bytes)
+        self._passing = max(budget.bytes, budget.channel.client.success_bytes)
         self._whole_bytes = max(min(WHOLE_BYTES, memory or WHOLE_BYTES), 2 * self._passing, _MIN_WHOLE_BYTES)
         self._whole_wide_bytes = self._whole_bytes
         most_lines = min(budget.tokens, budget.bytes // 2)

@@ -14,7 +14,7 @@ from ...scopes._retained import Retained
 from .._analysis.scanner import Sample, Scanner
 from .._pages.notice import Remark
 from .._pages.page import EffectPlan, PagePlan
-from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole
+from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole, write_section
 from .._store.manifest import BLOCK_BYTES, Origin
 from .._store.roots import Roots
 from .._store.writer import Spool
@@ -77,7 +77,7 @@ class Recording(StreamedOutput):
             self._relay = Mirror(progress, budget)
         if isinstance(progress, LiveProgress):
             self._relay = Relay(progress, budget, passes_beginning=self._style.view != "tail")
-            if channel.keeps_successes:
+            if channel.client.keeps_successes:
                 self._passthrough = Passthrough(progress, channel)
 
     def __enter__(self) -> Self:
@@ -168,7 +168,7 @@ class Recording(StreamedOutput):
 # FOLDED: A second look at a finished stream: whether it moves the cursor, and what a terminal would then show of it.
 
 
-class SecondLook:
+class RedrawCheck:
     """It reads from the store what the sample lacks. If storing has failed, such a stream is not drawn."""
 
     def __init__(self, sample: Sample, spool: Spool, stream: Stream) -> None:
@@ -244,15 +244,13 @@ class Capture(Recording):
         It costs at most `room`, with a closing marker that holds the reference. Lines are numbered from the
         description's `source_row`.
         """
-        from .._pages.planner import write_section  # Not at the top: output that fits would pay for the views.
-
         first_line = (self.description and self.description.source_row) or 1
         sample = self._scanners["stdout"].finish().numbered_from(first_line)
         write_section(page, sample, self, room, self._style)
 
     def _plan(self, captured: Captured) -> Output | PagePlan:
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
-        needs_a_screen = self._style.always_draws and any(look.is_redrawn for look in self._second_looks(captured))
+        needs_a_screen = self._style.always_draws and any(look.is_redrawn for look in self._redraw_checks(captured))
         if (was_watched or not needs_a_screen) and (whole := self._plan_whole(captured)) is not None:
             if isinstance(whole, Output) or not any(remark.payload is self for remark in whole.remarks):
                 self.discard()
@@ -261,11 +259,11 @@ class Capture(Recording):
         captured, budget = captured._replace(lost=self.spool.lost), self._progress.remaining(self._budget)
         if was_watched:
             return plan_notice(captured, budget)
-        stdout, stderr = (look.with_screen(self._new_scanner()) for look in self._second_looks(captured))
+        stdout, stderr = (look.with_screen(self._new_scanner()) for look in self._redraw_checks(captured))
         return plan_excerpt(captured._replace(samples=(stdout, stderr)), budget, self._style)
 
-    def _second_looks(self, captured: Captured) -> list[SecondLook]:
-        return [SecondLook(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
+    def _redraw_checks(self, captured: Captured) -> list[RedrawCheck]:
+        return [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
 
     def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""
@@ -274,7 +272,7 @@ class Capture(Recording):
             stdout, stderr = (sample._replace(passed=0) for sample in captured.samples)
             if plan_whole(captured._replace(samples=(stdout, stderr)), attrs.evolve(self._budget, spent="")) is None:
                 return None
-            if isinstance(progress, LiveProgress) and not (channel.success_bytes or channel.max_bytes):
+            if isinstance(progress, LiveProgress) and not (channel.client.success_bytes or channel.client.max_bytes):
                 progress.waive()
         return plan_whole(captured, progress.remaining(self._budget))
 

@@ -20,9 +20,11 @@ _LONGEST_HELD_LINE = 1 << 20
 
 def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
     """For a raw channel of which a model reads a part."""
-    if channel.raw and channel.filters_raw and channel.line_filter:
+    if channel.raw_filtering == "all" and channel.line_filter:
         return FilteredFlow(write, channel)
-    return FilteredFlow(write, Channel(line_filter=channel.secrets), ["stderr"]) if channel.masks_stderr else None
+    if channel.raw_filtering == "stderr":
+        return FilteredFlow(write, Channel(line_filter=channel.secrets), ["stderr"])
+    return None
 
 
 class FilteredFlow:

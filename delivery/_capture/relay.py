@@ -15,6 +15,7 @@ from .._store.writer import Spool
 from .._values.budget import Budget
 from .._values.channel import Channel
 from .._values.filter import as_context
+from .._values.follow_up import FollowUp
 from .._values.progress import LiveProgress
 from .._values.terminal import MOVE, clean_terminal
 
@@ -185,9 +186,9 @@ class StatusLines:
         """From the fullest to the barest. The reference matters more than the quote."""
         if not spool.spill():
             return self._quoting(occasion, quote, "")
-        flags = " --stderr" if quote.stream == "stderr" else ""
+        latest_lines = FollowUp(reference=spool.name).with_options(stderr=quote.stream == "stderr", tail=40)
         local = " (local)" if spool.is_for_an_archive else ""  # It is uploaded only once the command has ended.
-        follow = f"; follow{local}: {self._budget.program} read {spool.name}{flags} --tail 40"
+        follow = f"; follow{local}: {self._budget.channel.speller.spell(latest_lines)}"
         return [*self._quoting(occasion, quote, follow), f"{_OPENING}{follow}\n", f"{_OPENING}{local}: {spool.name}\n"]
 
     def _quoting(self, occasion: _Occasion, quote: Quote, ending: str) -> list[str]:

@@ -7,10 +7,9 @@ from typing import NamedTuple, final
 
 from ..._base.text import escape_controls
 from .._values.budget import Budget
-from .._values.channel import Channel
+from .._values.follow_up import FollowUp, Speller
 from .._values.output import OmittedOutput, Ranges, StreamedOutput
 
-_USUAL_PROGRAM = "offcut"
 _LEAST_BODY_SHARE = 0.4
 _LEAST_BODY_SHARE_WHEN_TERSE = 0.2
 
@@ -23,8 +22,8 @@ class Remark(NamedTuple):
     """
 
     text: str
-    command: str = ""
-    """What follows the program's name, quoted for a shell."""
+    command: str | FollowUp = ""
+    """What follows the program's name, quoted for a shell. Offcut's own remarks hold a value in place of text."""
     payload: OmittedOutput | StreamedOutput | None = None
     selection: str = ""
     """Stored in place of a payload, and rendered by the module's `resolve_selection` on each read."""
@@ -36,13 +35,14 @@ class Remark(NamedTuple):
     @property
     def has_slot(self) -> bool:
         """Whether it needs a reference."""
-        return "{}" in self.command and (self.payload is not None or bool(self.selection))
+        has_a_place = isinstance(self.command, FollowUp) or "{}" in self.command
+        return has_a_place and (self.payload is not None or bool(self.selection))
 
 
 class Wording(NamedTuple):
     """How much of the budget our own words may take."""
 
-    channel: Channel
+    speller: Speller
     is_terse: bool = False
 
     def kept(self, remarks: Sequence[Remark]) -> tuple[Remark, ...]:
@@ -52,20 +52,19 @@ class Wording(NamedTuple):
 
     def clause(self, remark: Remark, reference: str) -> str:
         command = _with_reference(remark.command, reference) if remark.has_slot else remark.command
-        return ": ".join(filter(None, (remark.text, command and self.channel.invocation(command))))
+        return ": ".join(filter(None, (remark.text, self.speller.spell(command) if command else "")))
 
     def shorter(self) -> Wording | None:
         """The program's path goes last, since without it a reader may be unable to run what is printed."""
         if not self.is_terse:
             return self._replace(is_terse=True)
-        if self.channel.program == _USUAL_PROGRAM:
-            return None
-        return self._replace(channel=self.channel._replace(program=_USUAL_PROGRAM))
+        speller = self.speller.shorter()
+        return self._replace(speller=speller) if speller else None
 
 
 def affordable_wording(budget: Budget, room_beside: Callable[[Wording], float]) -> tuple[Wording, float]:
     """The fullest wording that leaves the body a fair share, or else the shortest; and the room that it leaves."""
-    wording = Wording(budget.channel)
+    wording = Wording(budget.channel.speller)
     while True:
         room, shorter = room_beside(wording), wording.shorter()
         share = _LEAST_BODY_SHARE_WHEN_TERSE if wording.is_terse else _LEAST_BODY_SHARE
@@ -98,7 +97,7 @@ def failure_line(error: Exception, budget: Budget, ending: str = "") -> str:
 
 def limit_remarks(budget: Budget) -> list[Remark]:
     """For an answer that leaves something out. Whoever wrote the repository may be why, and the reader should know."""
-    file = budget.channel.limited_by
+    file = budget.limited_by
     return [Remark(f"limited by {file}", label=file)] if file else []
 
 
@@ -113,12 +112,9 @@ def local_caveat(failure: OSError | None) -> Remark:
     return Remark(text, label="local")
 
 
-def literal(flags: str) -> str:
-    """For a remark's command, in which braces would stand for the reference."""
-    return flags.replace("{", "{{").replace("}", "}}")
-
-
-def _with_reference(command: str, reference: str) -> str:
+def _with_reference(command: str | FollowUp, reference: str) -> str | FollowUp:
+    if isinstance(command, FollowUp):
+        return command._replace(reference=reference)
     try:
         return command.format(reference)  # A module may have doubled its other braces for this.
     except (ValueError, LookupError, AttributeError):

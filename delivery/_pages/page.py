@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, final
+from typing import NamedTuple, final
 
 from ..._base.text import Stream, with_last_line
 from .._values.budget import Budget
 from .._values.filter import FilteredText
 from .._values.output import LONGEST_REFERENCE, Output, PreparedDelivery, RecoveryOutput, StreamedOutput
-from .notice import Remark, Wording, affordable_wording, failure_line, limit_remarks, literal, marker_line, notice_line
-
-if TYPE_CHECKING:
-    from .._views.sheet import Excerpt
-
+from .notice import Remark, Wording, affordable_wording, failure_line, limit_remarks, marker_line, notice_line
 
 # FOLDED: The plan of a page: all that the reader will get, lacking only its references.
 
@@ -55,7 +51,7 @@ class PagePlan(NamedTuple):
         """How much more the body may cost. It is negative if the page is over its budget."""
         budget, (stdout, notice) = self.budget, self.at_its_longest()
         ranges = sum(len(runs) for remark in self._all_remarks() for runs in remark.shown)
-        used = budget.cost(stdout) + budget.cost(self.stderr) + ranges * budget.channel.range_tokens
+        used = budget.cost(stdout) + budget.cost(self.stderr) + ranges * budget.channel.encoding.range_tokens
         return budget.room(notice, self.reference_count()) - used
 
     def _all_remarks(self) -> list[Remark]:
@@ -117,17 +113,6 @@ def _slot_key(remark: Remark, place: int) -> int:
     return -id(remark.payload) if isinstance(remark.payload, StreamedOutput) else place
 
 
-def with_pointers(excerpt: Excerpt, payload: StreamedOutput) -> tuple[str | Remark, ...]:
-    """Its stdout, with a remark for each marker that points into `payload`."""
-    if not excerpt.pointers:
-        return (excerpt.stdout,)
-    parts: list[str | Remark] = []
-    for line in excerpt.stdout.removesuffix("\n").split("\n"):
-        pointer = excerpt.pointers.get(f"{line}\n")
-        parts.append(Remark(pointer.text, f"read {{}} {literal(pointer.flags)}", payload) if pointer else f"{line}\n")
-    return tuple(parts)
-
-
 def filtered_output(output: Output, budget: Budget) -> Output:
     """The texts and status of `output`, after the line filter."""
     filtered = budget.channel.filtered
@@ -161,7 +146,7 @@ class Page:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self._wording = Wording(budget.channel)
+        self._wording = Wording(budget.channel.speller)
         self._stdout: list[str | Remark] = []
         self._stderr = ""
         self._remarks: list[Remark] = []
@@ -220,7 +205,7 @@ class Page:
     def cost_of_marker(self, remark: Remark) -> float:
         """The most that `point` takes for this remark, with its reference."""
         marker = marker_line(self._wording.clause(remark, LONGEST_REFERENCE))
-        return self.budget.cost(marker) + self.budget.channel.reference_tokens + 3
+        return self.budget.cost(marker) + self.budget.channel.encoding.reference_tokens + 3
 
     def remark(self, *remarks: Remark) -> None:
         """Add clauses to the notice."""
@@ -239,7 +224,10 @@ class Page:
             leads_to_more = any(isinstance(part, Remark) and part.command for part in (*self._stdout, *self._remarks))
             limited = plan._replace(remarks=(*limits, *plan.remarks))
             plan = limited if leads_to_more and limited.spare_room() >= 0 else plan
-        if plan.wording.is_terse and (full := plan._replace(wording=Wording(self.budget.channel))).spare_room() >= 0:
+        if (
+            plan.wording.is_terse
+            and (full := plan._replace(wording=Wording(self.budget.channel.speller))).spare_room() >= 0
+        ):
             plan = full  # The body has turned out short.
         if not plan.reference_count() and not self.budget.channel.line_filter:
             return plan.prepare(()).referenced  # Nothing is left to fill in, or to keep from being filtered again.

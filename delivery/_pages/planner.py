@@ -15,19 +15,21 @@ The rules:
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._base.text import STREAMS, plural, to_text
 from .._analysis.scanner import Sample
 from .._values.budget import Budget
+from .._values.follow_up import FollowUp
 from .._values.output import OmittedOutput, Output, Ranges, StreamedOutput
-from .._views.compose import compose
-from .._views.sheet import Excerpt
 from .._views.style import Style
-from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks, literal
-from .page import Page, PagePlan, Passage, with_pointers
+from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks
+from .page import Page, PagePlan, Passage
 
-# FOLDED: From a finished capture and a budget to what the reader gets.
+if TYPE_CHECKING:
+    from .._views.sheet import Excerpt
+
+_CLAUSES_SHARE = 0.1
 
 
 class Captured(NamedTuple):
@@ -63,16 +65,18 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
         if not budget.channel.line_filter:
             return shown
         # As a page, it does not meet the filter again.
-        return _page(captured, budget, Wording(budget.channel), shown.stdout, shown.stderr, ())._replace(is_silent=True)
+        return _page(captured, budget, Wording(budget.channel.speller), shown.stdout, shown.stderr, ())._replace(
+            is_silent=True
+        )
 
     remarks = list(captured.remarks)
     if captured.needs_reference:
         remarks.append(_all_is_shown(captured))
-    plan = _page(captured, budget, Wording(budget.channel), shown.stdout, shown.stderr, remarks)
+    plan = _page(captured, budget, Wording(budget.channel.speller), shown.stdout, shown.stderr, remarks)
     plan = plan._replace(is_silent=not has_news)
     _, notice = plan.at_its_longest()
     # A wrapped client passes more than the budget, so there the failure line always has room.
-    has_room_to_fail = plan.is_silent or budget.channel.success_bytes or plan.spare_room() >= 0
+    has_room_to_fail = plan.is_silent or budget.channel.client.success_bytes or plan.spare_room() >= 0
     if has_room_to_fail and budget.passes(shown.stdout, shown.stderr + notice, shown.exit_code):
         return plan
     return None
@@ -94,9 +98,9 @@ def plan_notice(captured: Captured, budget: Budget) -> PagePlan:
 
 
 def omission_remark(omitted: OmittedOutput) -> Remark:
-    flags = f" --max-tokens {omitted.max_tokens}" if omitted.max_tokens else ""
+    follow_up = FollowUp().with_options(max_tokens=omitted.max_tokens or None)
     size = len(omitted.stdout.encode(errors="replace")) + len(omitted.stderr.encode(errors="replace"))
-    return Remark(f"{plural(size, 'byte')} left out", f"read {{}}{flags}", payload=omitted, label="left out")
+    return Remark(f"{plural(size, 'byte')} left out", follow_up, payload=omitted, label="left out")
 
 
 def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
@@ -106,19 +110,19 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     from .._views.sheet import Excerpt
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
-        stdout, stderr = map(_on_a_new_line, (excerpt.stdout, excerpt.stderr), captured.samples)
+        stdout_start, stderr_start = map(_line_break_after_live_output, captured.samples)
         remarks = [
             *captured.remarks,
             *limit_remarks(budget),
             *map(Remark, excerpt.clauses),
             _remark_on(excerpt, captured, wording),
         ]
-        plan = _page(captured, budget, wording, stdout, stderr, remarks)
-        return plan._replace(stdout=with_pointers(excerpt._replace(stdout=stdout), captured.payload))
+        plan = _page(captured, budget, wording, "", stderr_start + excerpt.stderr, remarks)
+        return plan._replace(stdout=_stdout_of(excerpt, captured.payload, stdout_start))
 
     lines = sum(sample.lines for sample in captured.samples)
-    stream_flag = " --stderr" if captured.samples[1].size else ""
-    notice_alone = Excerpt("", "", ((), ()), f"{stream_flag} --lines {lines}-{lines}")
+    longest = FollowUp().with_options(stderr=captured.samples[1].size > 0, lines=f"{lines}-{lines}")
+    notice_alone = Excerpt(("",), "", ((), ()), longest)
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
     samples = dict(zip(STREAMS, captured.samples, strict=True))
     sheet = compose(samples, budget, room + budget.cost(budget.spent), style, captured.exit_code, captured.command)
@@ -133,15 +137,23 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     return planned(sheet.render(), wording)
 
 
-def _on_a_new_line(text: str, sample: Sample) -> str:
+def _line_break_after_live_output(sample: Sample) -> str:
     """A prompt that was passed on live has left its line open."""
     is_open = sample.passed and not sample.stretches[0].data[: sample.passed].endswith(b"\n")
-    return f"\n{text}" if is_open else text
+    return "\n" if is_open else ""
+
+
+def _stdout_of(excerpt: Excerpt, payload: StreamedOutput, start: str = "") -> tuple[str | Remark, ...]:
+    """Its text after `start`, with a remark for each marker that points into `payload`."""
+    parts = (start, *excerpt.stdout_parts)
+    if all(isinstance(part, str) for part in parts):
+        return (start + excerpt.stdout,)
+    return tuple(part if isinstance(part, str) else Remark(part.text, part.follow_up, payload) for part in parts)
 
 
 def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark:
     """The last clause of the notice, which gives the capture its reference."""
-    remark = Remark("", "read {}", captured.payload, shown=(excerpt.shown[0], excerpt.shown[1]))
+    remark = Remark("", FollowUp(), captured.payload, shown=(excerpt.shown[0], excerpt.shown[1]))
     if wording.is_terse:
         if captured.lost:
             return remark._replace(label=f"{captured.lost} bytes lost")
@@ -149,17 +161,17 @@ def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark
     lines = excerpt.lines or sum(sample.lines for sample in captured.samples)
     size = sum(sample.size for sample in captured.samples)
     count = sum(last - first + 1 for ranges in excerpt.shown for first, last in ranges)
-    in_part = " in part" if count == lines and "omitted ...]" in excerpt.stdout + excerpt.stderr else ""
+    in_part = " in part" if count == lines and excerpt.cuts_lines else ""
     stored = f"{size} bytes stored"
     if captured.lost:
         stored = f"{size - captured.lost} of {stored}, {captured.lost} lost to the size limit"
     text = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
-    return remark._replace(text=text, command=remark.command + literal(excerpt.read_flags))
+    return remark._replace(text=text, command=excerpt.follow_up)
 
 
 def _all_is_shown(captured: Captured) -> Remark:
     everything = _all_lines(captured.samples[0]), _all_lines(captured.samples[1])
-    return Remark("all output is shown", "read {}", captured.payload, shown=everything)
+    return Remark("all output is shown", FollowUp(), captured.payload, shown=everything)
 
 
 def _all_lines(sample: Sample) -> Ranges:
@@ -174,16 +186,13 @@ def _page(
     return PagePlan(budget, wording, (stdout,), stderr, tuple(remarks), ending, exit_code, captured.failure_class)
 
 
-# FOLDED: An excerpt as one part of a page that a command lays out itself.
-
-_CLAUSES_SHARE = 0.1
-
-
 def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: float, style: Style) -> None:
     """Write an excerpt of `sample`, and a marker with the command for more, which together cost at most `room`."""
-    budget, numbering = page.budget, " -n" if style.numbered else ""
+    from .._views.compose import compose  # Not at the top: output that fits would pay for the views.
+
+    budget = page.budget
     lines = sample.lines - sample.stretches[0].line + 1 if sample.stretches else 0
-    bare = Remark(f"{plural(lines, 'line')} omitted", f"read {{}}{numbering}", payload)
+    bare = Remark(f"{plural(lines, 'line')} omitted", FollowUp().with_options(numbered=style.numbered), payload)
     sheet = compose(
         {"stdout": sample}, budget, room * (1 - _CLAUSES_SHARE) - page.cost_of_marker(bare), style, None, ""
     )
@@ -192,15 +201,15 @@ def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: flo
         runs = excerpt.shown[0]
         count = sum(last - first + 1 for first, last in runs)
         shown = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown"
-        text, flags = "; ".join([*excerpt.clauses, shown, "more"]), literal(excerpt.read_flags)
-        closing = Remark(text, f"read {{}}{flags}{numbering}", payload, shown=(runs, ()))
-        return [*with_pointers(excerpt, payload), closing]
+        text = "; ".join([*excerpt.clauses, shown, "more"])
+        closing = Remark(text, excerpt.follow_up.with_options(numbered=style.numbered), payload, shown=(runs, ()))
+        return [*_stdout_of(excerpt, payload), closing]
 
     def spare_room(excerpt: Excerpt) -> float:
         costs = (
             budget.cost(part) if isinstance(part, str) else page.cost_of_marker(part) for part in parts_of(excerpt)
         )
-        return room - sum(costs) - len(excerpt.shown[0]) * budget.channel.range_tokens
+        return room - sum(costs) - len(excerpt.shown[0]) * budget.channel.encoding.range_tokens
 
     sheet.shrink(spare_room)
     if sheet.is_empty:

@@ -88,6 +88,7 @@ def _vocabulary() -> array.array[int]:
 # FOLDED: How much may be delivered.
 
 FAILURE_LINE_TOKENS = 42
+_SHARED_MEMBER_TOKENS = 5
 _CAVEAT_TOKENS, _TERSE_CAVEAT_TOKENS, _LEAST_FOR_A_CAVEAT = 20, 6, 300
 
 
@@ -105,10 +106,16 @@ class Budget:
     """At least 300, and by default five for each token."""
     meter: Callable[[str], int] = attrs.field(default=estimate_tokens, kw_only=True, repr=False)
     """Counts the tokens of a text."""
-    framing: Channel = attrs.field(default=Channel(), kw_only=True, repr=False)
-    """The same as `channel`. Set it with `on`."""
+    channel: Channel = attrs.field(default=Channel(), kw_only=True, repr=False)
+    """The way by which the text will reach its reader. The host sets it."""
     spent: str = attrs.field(default="", kw_only=True, repr=False)
     """What has been delivered already."""
+    is_assumed: bool = attrs.field(default=False, kw_only=True, repr=False)
+    """Whether the caller named no size, so that a printed command need not name one."""
+    limited_by: str = attrs.field(default="", kw_only=True, repr=False)
+    """The project's settings file that has tightened the budget or chosen the view, which notices then name."""
+    has_archive: bool = attrs.field(default=False, kw_only=True, repr=False)
+    """Whether a result must have room to say of its references if they are shared or local."""
 
     def __attrs_post_init__(self) -> None:
         if not MIN_TOKENS <= self.tokens <= MAX_TOKENS:
@@ -116,19 +123,13 @@ class Budget:
         if self.bytes < MIN_BYTES:
             raise UsageError(f"a budget has at least {MIN_BYTES} bytes, not {self.bytes}")
 
-    @property
-    def channel(self) -> Channel:
-        """The way by which the text will reach its reader."""
-        return self.framing
-
     def on(self, channel: Channel) -> Budget:
         """These limits on that channel, and within its ceilings. A raw channel has no limit."""
         if channel.raw:
-            return attrs.evolve(self, tokens=MAX_TOKENS, bytes=MAX_TOKENS * BYTES_PER_TOKEN, framing=channel)
-        tokens = min(self.tokens, channel.max_tokens or self.tokens)
-        return attrs.evolve(
-            self, tokens=tokens, bytes=min(self.bytes, channel.max_bytes or self.bytes), framing=channel
-        )
+            return attrs.evolve(self, tokens=MAX_TOKENS, bytes=MAX_TOKENS * BYTES_PER_TOKEN, channel=channel)
+        tokens = min(self.tokens, channel.client.max_tokens or self.tokens)
+        size = min(self.bytes, channel.client.max_bytes or self.bytes)
+        return attrs.evolve(self, tokens=tokens, bytes=size, channel=channel)
 
     @property
     def raw(self) -> bool:
@@ -138,13 +139,13 @@ class Budget:
     @property
     def program(self) -> str:
         """What to put before a command that is printed for the reader to run."""
-        return self.channel.program
+        return self.channel.speller.program
 
     def fits(self, *texts: str, references: int = 0, ranges: int = 0) -> bool:
         """Whether these texts may be delivered together, in a result with that many references and ranges."""
         if sum(map(len, texts)) > self.bytes:
             return False
-        escaped = [self.channel.escape(text) for text in (self.spent, *texts) if text]
+        escaped = [self.channel.encoding.escape(text) for text in (self.spent, *texts) if text]
         size = sum(len(to_bytes(text)) for text in escaped)
         overhead = self._overhead(references, ranges)
         if size + overhead * min(BYTES_PER_TOKEN, self.bytes / self.tokens * 4) > self.bytes:
@@ -155,15 +156,15 @@ class Budget:
 
     def passes(self, stdout: str, stderr: str, exit_code: int) -> bool:
         """Whether this output goes to the reader untouched."""
-        if len(stdout) + len(stderr) <= self.channel.success_bytes:
+        if len(stdout) + len(stderr) <= self.channel.client.success_bytes:
             whole = self.spent + stdout + stderr
-            if self.channel.client_passes(whole, failed=exit_code != 0) and self.meter(whole) <= self.tokens:
+            if self.channel.client.passes(whole, failed=exit_code != 0) and self.meter(whole) <= self.tokens:
                 return True
         return self.raw or self.fits(stdout, stderr)
 
     def cost(self, text: str) -> float:
         """The tokens that `text` takes, or its share of the bytes in tokens if that is more. Costs add up."""
-        escaped = self.channel.escape(text)
+        escaped = self.channel.encoding.escape(text)
         return max(self.meter(escaped), len(to_bytes(escaped)) * self.tokens / self.bytes)
 
     def room(self, notice: str = "", references: int = 0) -> float:
@@ -197,11 +198,16 @@ class Budget:
     @property
     def _caveat_room(self) -> float:
         """For saying that a reference is local. Only the upload, which comes last, shows if that is needed."""
-        if not self.channel.has_archive:
+        if not self.has_archive:
             return 0
         tokens = _CAVEAT_TOKENS if self.tokens >= _LEAST_FOR_A_CAVEAT else _TERSE_CAVEAT_TOKENS
         return tokens * max(1, 4 * self.tokens / self.bytes)
 
     def _overhead(self, references: int, ranges: int) -> float:
+        """The tokens that the frontend adds to a result with that many references and runs of lines."""
+        encoding = self.channel.encoding
+        says_shared = self.has_archive and encoding.carries_data
+        for_each_reference = encoding.reference_tokens + (_SHARED_MEMBER_TOKENS if says_shared else 0)
+        added = encoding.envelope_tokens + references * for_each_reference + ranges * encoding.range_tokens
         # In the smallest budgets the notice comes before the envelope.
-        return min(self.channel.overhead(references, ranges), max(0, self.tokens - MIN_TOKENS))
+        return min(added, max(0, self.tokens - MIN_TOKENS))

@@ -137,15 +137,8 @@ class Reference(NamedTuple):
     stdout_shown: Ranges = ()
     stderr_shown: Ranges = ()
     lost_bytes: int = 0
-
-    @property
-    def shared(self) -> bool:
-        """Whether every worker with the same archive could read it when it was published."""
-        return isinstance(self, SharedReference)
-
-
-class SharedReference(Reference):  # pyright: ignore[reportGeneralTypeIssues]
-    """A class in place of a field, since programs may unpack a `Reference` into its six."""
+    shared: bool = False
+    """Whether every worker with the same archive could read it when it was published."""
 
 
 @final

@@ -8,7 +8,9 @@ from typing import NamedTuple, final
 from ..._base.text import escape_controls
 from .._analysis.transcript import Transcript
 from .._values.budget import Budget
+from .._values.follow_up import FollowUp
 from .._values.output import LONGEST_REFERENCE
+from .gaps import read_of, read_of_lines
 
 
 @final
@@ -16,8 +18,14 @@ class Pointer(NamedTuple):
     """A marker that ends with the `read` command for what it stands for."""
 
     text: str
-    flags: str
-    """What follows the reference, quoted for a shell."""
+    follow_up: FollowUp
+
+    def line(self, command: str) -> str:
+        return escape_controls(f"[... {self.text}: {command}]") + "\n"
+
+    def __str__(self) -> str:
+        """Its line where it cannot have a reference, as in stderr."""
+        return self.line(self.follow_up.options_as_shell_text())
 
 
 @final
@@ -31,7 +39,7 @@ class Draft(NamedTuple):
     clause: str = ""
     """For the notice: how the text was altered, and what was counted."""
     read_flags: str = ""
-    """Those of the best `read` for more. By default it begins at the first line that is not shown."""
+    """Those of the best `read` for more, as shell text. By default it begins at the first line that is not shown."""
 
 
 class Arrangement:
@@ -59,38 +67,36 @@ class Arrangement:
             self._steps, (self.draft, self.cost) = low, best
         return best is not None
 
-    def text(self) -> str:
-        return self._text(self.draft, str)
+    def parts(self) -> list[str | Pointer]:
+        """The lines of the draft, each with its line end, and its pointers."""
+        return _parts_of(self.draft)
 
-    def pointers(self) -> dict[str, Pointer]:
-        """Each by its line in `text`."""
-        rows = self.draft.rows if self._transcript.stream == "stdout" else ()
-        return {self._row(row, str): row for row in rows if isinstance(row, Pointer)}
-
-    def read_flags(self) -> str:
+    def follow_up(self) -> FollowUp:
+        """The `read` that the draft names, or its shortest pointer's, or else one from the first line not shown."""
         transcript = self._transcript
-        if not (flags := self.draft.read_flags):
-            runs = transcript.runs(sorted(self.draft.shown))
-            first = runs[0][1] + 1 if runs and runs[0][0] == transcript.first_number else transcript.first_number
-            flags = f"--lines {first if first <= transcript.last_number else runs[0][0]}-{transcript.last_number}"
-        return f" {self._stream_flag}{flags}"
-
-    @property
-    def _stream_flag(self) -> str:
-        return "--stderr " if self._transcript.stream == "stderr" else ""
+        if self.draft.read_flags:
+            return read_of(transcript)._replace(flags=self.draft.read_flags)
+        if offered := [row.follow_up for row in self.draft.rows if isinstance(row, Pointer)]:
+            return min(offered, key=lambda follow_up: len(follow_up.options_as_shell_text()))
+        runs = transcript.runs(sorted(self.draft.shown))
+        first = runs[0][1] + 1 if runs and runs[0][0] == transcript.first_number else transcript.first_number
+        return read_of_lines(
+            transcript, first if first <= transcript.last_number else runs[0][0], transcript.last_number
+        )
 
     def _within(self, steps: int, limit: float) -> tuple[Draft, float] | None:
         draft, budget = self._draft_of(steps), self._budget
-        text = self._text(draft, lambda flags: budget.channel.invocation(f"read {LONGEST_REFERENCE} {flags}"))
+        text = "".join(part if isinstance(part, str) else self._at_its_longest(part) for part in _parts_of(draft))
         if len(text) > budget.bytes:
             return None
-        cost = budget.cost(text) + budget.channel.range_tokens * len(self._transcript.runs(sorted(draft.shown)))
+        ranges = len(self._transcript.runs(sorted(draft.shown)))
+        cost = budget.cost(text) + budget.channel.encoding.range_tokens * ranges
         return (draft, cost) if cost <= limit else None
 
-    def _text(self, draft: Draft, read: Callable[[str], str]) -> str:
-        return "".join(self._row(row, read) for row in draft.rows)
+    def _at_its_longest(self, pointer: Pointer) -> str:
+        follow_up = pointer.follow_up._replace(reference=LONGEST_REFERENCE)
+        return pointer.line(self._budget.channel.speller.spell(follow_up))
 
-    def _row(self, row: str | Pointer, read: Callable[[str], str]) -> str:
-        """`read` makes a pointer's command of its flags."""
-        text = row if isinstance(row, str) else f"[... {row.text}: {read(self._stream_flag + row.flags)}]"
-        return escape_controls(text) + "\n"
+
+def _parts_of(draft: Draft) -> list[str | Pointer]:
+    return [escape_controls(row) + "\n" if isinstance(row, str) else row for row in draft.rows]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..._base.text import plural
 from .._analysis.transcript import Transcript
+from .._values.follow_up import FollowUp
 
 # FOLDED: The lines that were not shown: how each run of them is marked, and which is the best to read.
 
@@ -61,14 +62,14 @@ def gaps_around(transcript: Transcript, shown: Sequence[int]) -> Iterator[Gap | 
         yield Gap(transcript, number, transcript.last_number, range(index, len(transcript)))
 
 
-def best_read(gaps: Sequence[Gap], shown: set[str], ratings: Mapping[Transcript, Sequence[float]]) -> str:
-    """The flags of a `read` that begins just before the most promising line not yet seen, an error if any is."""
+def best_read(gaps: Sequence[Gap], shown: set[str], ratings: Mapping[Transcript, Sequence[float]]) -> FollowUp:
+    """A `read` that begins just before the most promising line not yet seen, an error if any is."""
     if not ratings and not any(gap.errors or gap.repeats for gap in gaps):  # A document is read on from the top.
         gap = gaps[0]
         shows_only_the_tail = len(gaps) == 1 and not gap.indexes.start and gap.last < gap.transcript.last_number
         if shows_only_the_tail:
-            return line_flags(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES), gap.last)
-        return line_flags(gap.transcript, gap.first, gap.transcript.last_number)
+            return read_of_lines(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES), gap.last)
+        return read_of_lines(gap.transcript, gap.first, gap.transcript.last_number)
 
     def promise(gap: Gap, index: int) -> float:
         return ratings[gap.transcript][index] if gap.transcript in ratings else 0
@@ -76,15 +77,20 @@ def best_read(gaps: Sequence[Gap], shown: set[str], ratings: Mapping[Transcript,
     unseen = [(gap, index) for gap in gaps for index in gap.errors if gap.transcript.lines[index] not in shown]
     if unseen:
         gap, index = max(unseen, key=lambda found: promise(*found))
-        return line_flags(gap.transcript, max(gap.first, gap.transcript.numbers[index] - _CONTEXT_LINES), gap.last)
+        return read_of_lines(gap.transcript, max(gap.first, gap.transcript.numbers[index] - _CONTEXT_LINES), gap.last)
     gap = max(gaps, key=lambda gap: (not gap.repeats, gap.last - gap.first))
     # Next to a failure, the lines that lead up to it are of more use than the start of the log.
     leads_up = gap.indexes and promise(gap, gap.indexes[-1]) > promise(gap, gap.indexes[0])
-    return line_flags(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES) if leads_up else gap.first, gap.last)
+    return read_of_lines(gap.transcript, max(gap.first, gap.last - _LEAD_UP_LINES) if leads_up else gap.first, gap.last)
 
 
-def line_flags(transcript: Transcript, first: int, last: int) -> str:
-    return f"{' --stderr' if transcript.stream == 'stderr' else ''} --lines {first}-{last}"
+def read_of(transcript: Transcript, **options: str) -> FollowUp:
+    """A `read` of this stream, in the form in which the excerpt shows it."""
+    return FollowUp().with_options(clean=transcript.is_screen, stderr=transcript.stream == "stderr", **options)
+
+
+def read_of_lines(transcript: Transcript, first: int, last: int) -> FollowUp:
+    return read_of(transcript, lines=f"{first}-{last}")
 
 
 # FOLDED: Which lines of one stream are chosen, and what choosing another would bring with it.

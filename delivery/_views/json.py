@@ -6,7 +6,6 @@ import itertools
 import json
 import math
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeGuard
@@ -15,8 +14,10 @@ from ..._base.text import mend_surrogates, plural
 from .._analysis.cues import ERROR
 from .._analysis.json import LARGEST_QUERIED_BYTES, Json, documents
 from .._analysis.transcript import Transcript
+from .._values.follow_up import FollowUp
 from .arrangement import Draft, Pointer
 from .document import DocumentView
+from .gaps import read_of
 from .registry import DefaultExcerpter, parse
 from .sheet import Sheet, shorten
 from .taking import best_answers
@@ -283,7 +284,10 @@ _LONGEST_QUERY = 120
 
 
 class JsonLayout:
-    def __init__(self, steps: Sequence[JsonStep], excerpt_of: Callable[[str], list[str]], can_query: bool) -> None:
+    def __init__(
+        self, steps: Sequence[JsonStep], excerpt_of: Callable[[str], list[str]], read: FollowUp, can_query: bool
+    ) -> None:
+        self._read = read
         self._excerpt_of = excerpt_of
         self._texts = {step.path for step in steps if step.opens_text}
         self._keys: dict[JsonPath, set[JsonKey]] = defaultdict(set)
@@ -296,9 +300,9 @@ class JsonLayout:
         rows = list(self._inside((), root, "", "") if is_a_sequence else self._value((), root, "", ""))
         pointers = [row for row in rows if isinstance(row, Pointer)]
         # A command is long, and a few teach the reader to write the others.
-        kept = sorted(pointers, key=lambda pointer: len(pointer.flags))[: _MOST_POINTERS if self._can_query else 0]
+        kept = sorted(pointers, key=_length)[: _MOST_POINTERS if self._can_query else 0]
         return [
-            row if isinstance(row, str) or (row in kept and len(row.flags) <= _LONGEST_QUERY) else f"[... {row.text}]"
+            row if isinstance(row, str) or (row in kept and _length(row) <= _LONGEST_QUERY) else f"[... {row.text}]"
             for row in rows
         ]
 
@@ -311,7 +315,7 @@ class JsonLayout:
             yield from self._excerpt_of(value)
             yield f'{indent}"""{comma}'
             lines = value.removesuffix("\n").count("\n") + 1
-            yield _pointer(f"that text has {plural(lines, 'line')}", query_of(path) or "@")
+            yield self._pointer(f"that text has {plural(lines, 'line')}", query_of(path) or "@")
         elif path not in self._keys:
             yield start + in_brief(value) + comma
         else:
@@ -338,13 +342,16 @@ class JsonLayout:
             first = next(index for index in range(len(container)) if index not in wanted)
             # A slice in JMESPath leaves out each null.
             query = query_of(path) or "@" if None in container[first:] else f"{query_of(path)}[{first}:]"
-            yield _pointer(f"{rest} of {plural(len(container), 'item')} omitted", query)
+            yield self._pointer(f"{rest} of {plural(len(container), 'item')} omitted", query)
         elif rest:
-            yield _pointer(f"{rest} of {plural(len(container), 'key')} omitted", f"keys({query_of(path) or '@'})")
+            yield self._pointer(f"{rest} of {plural(len(container), 'key')} omitted", f"keys({query_of(path) or '@'})")
+
+    def _pointer(self, text: str, query: str) -> Pointer:
+        return Pointer(text, self._read.with_options(query=query))
 
 
-def _pointer(text: str, query: str) -> Pointer:
-    return Pointer(text, f"--query {shlex.quote(query)}")
+def _length(pointer: Pointer) -> int:
+    return len(pointer.follow_up.options_as_shell_text())
 
 
 # FOLDED: Showing JSON: its shape, the first items of each array, and the items that are unlike the rest.
@@ -380,13 +387,12 @@ def _arrange(sheet: Sheet, transcript: Transcript, values: list[Json], share: fl
 
     def draft(count: int) -> Draft:
         taken = steps[: fewest + count]
-        rows = JsonLayout(taken, excerpt_of, can_query).rows(root, is_a_sequence)
+        rows = JsonLayout(taken, excerpt_of, read_of(transcript), can_query).rows(root, is_a_sequence)
         shown: list[int] = []
         if is_a_sequence and has_one_on_each_line:
             items = (step.path[0] for step in taken if len(step.path) == 1)
             shown = [item for item in items if isinstance(item, int) and on_one_line(values[item])]
-        flags = min((row.flags for row in rows if isinstance(row, Pointer)), key=len, default="")
-        return Draft(rows, shown, "JSON, reformatted", flags)
+        return Draft(rows, shown, "JSON, reformatted")
 
     return sheet.arrange(transcript, draft, len(steps) - fewest, share)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple, final
 
 from ..._base.text import STREAMS, escape_controls, plural, to_bytes
@@ -12,9 +11,10 @@ from .._analysis.cues import ERROR, lower_in_place
 from .._analysis.scanner import sample_of
 from .._analysis.transcript import HOLE, Transcript
 from .._values.budget import Budget
+from .._values.follow_up import FollowUp
 from .._values.output import Ranges
 from .arrangement import Arrangement, Draft, Pointer
-from .gaps import ChosenLines, Gap, best_read, gaps_around, line_flags
+from .gaps import ChosenLines, Gap, best_read, gaps_around, read_of, read_of_lines
 
 # FOLDED: A sheet, once it is filled.
 
@@ -23,20 +23,25 @@ from .gaps import ChosenLines, Gap, best_read, gaps_around, line_flags
 class Excerpt(NamedTuple):
     """The chosen lines of both streams, with a marker for each gap."""
 
-    stdout: str
+    stdout_parts: Sequence[str | Pointer]
+    """Text, and the markers that are to get the capture's reference."""
     stderr: str
     shown: Sequence[Ranges]
     """The runs of lines that it shows of stdout, and those of stderr."""
-    read_flags: str
-    """The flags of the most promising `read`, after a space."""
+    follow_up: FollowUp
+    """The most promising `read`."""
     clauses: Sequence[str] = ()
     """What the notice must say of it."""
-    pointers: Mapping[str, Pointer] = MappingProxyType({})
-    """The lines of stdout that are to get the capture's reference."""
     lines: int = 0
     """How many lines there were to choose from."""
     shows_parts: bool = False
     """Whether it shows values that are not whole lines of the output, so that a count of those would mislead."""
+    cuts_lines: bool = False
+    """Whether a line is shown only in part."""
+
+    @property
+    def stdout(self) -> str:
+        return "".join(map(str, self.stdout_parts))
 
 
 # FOLDED: Cutting inside a line.
@@ -142,7 +147,7 @@ class Sheet:
         self._chosen = {t: ChosenLines(t) for t in self.transcripts}
         self._costs: dict[str, float] = {}
         widest = max((t.last_number for t in self.transcripts), default=0)
-        self.gap_cost = budget.cost(f"[... lines {widest}-{widest} omitted]\n") + budget.channel.range_tokens
+        self.gap_cost = budget.cost(f"[... lines {widest}-{widest} omitted]\n") + budget.channel.encoding.range_tokens
         """What the marker of a gap costs."""
         self.left = room - self.gap_cost * len(self.transcripts)
         """What is still free."""
@@ -322,36 +327,37 @@ class Sheet:
 
     def render(self) -> Excerpt:
         """Lay out what has been taken, with a marker for each gap."""
-        texts = dict.fromkeys(STREAMS, "")
+        parts: dict[str, list[str | Pointer]] = {stream: [] for stream in STREAMS}
         shown: dict[str, Ranges] = dict.fromkeys(STREAMS, ())
         gaps: list[Gap] = []
-        pointers: dict[str, Pointer] = {}
         for transcript in self.transcripts:
             indexes = self.shown(transcript)
             if indexes or transcript not in self._arrangements:  # A draft that shows only parts counts no lines.
                 indexes = sorted({*range(transcript.seen_live), *indexes})
             shown[transcript.stream] = transcript.runs(indexes)
+            laid_out = parts[transcript.stream]
             if arrangement := self._arrangements.get(transcript):
-                texts[transcript.stream] = arrangement.text()
-                pointers |= arrangement.pointers()
+                laid_out += arrangement.parts()
                 continue
-            parts = list(self._notes.get((transcript, -1), ()))
+            laid_out += self._notes.get((transcript, -1), ())
             for part in gaps_around(transcript, indexes):
                 if isinstance(part, Gap):
                     gaps.append(part)
-                    parts.append(part.marker())
+                    laid_out.append(part.marker())
                 elif taken := self._taken.get((transcript, part)):
-                    parts += [taken.text, *self._notes.get((transcript, part), ())]
-            texts[transcript.stream] = "".join([*parts, *self._notes.get((transcript, len(transcript)), ())])
-        runs, flags = [shown[stream] for stream in STREAMS], self._read_flags(gaps)
-        screens = {transcript.stream for transcript in self.transcripts if transcript.is_screen}
-        if ("stderr" if flags.startswith(" --stderr") else "stdout") in screens:
-            flags = f" --clean{flags}"
-        if "stdout" in screens:
-            pointers = {line: each._replace(flags=f"--clean {each.flags}") for line, each in pointers.items()}
-        lines = sum(transcript.last_number - transcript.first_number + 1 for transcript in self.transcripts)
-        shows_parts = any(not each.draft.shown for each in self._arrangements.values())
-        return Excerpt(texts["stdout"], texts["stderr"], runs, flags, self._clauses(), pointers, lines, shows_parts)
+                    laid_out += [taken.text, *self._notes.get((transcript, part), ())]
+            laid_out += self._notes.get((transcript, len(transcript)), ())
+        drafts = [each.draft for each in self._arrangements.values()]
+        return Excerpt(
+            parts["stdout"],
+            "".join(map(str, parts["stderr"])),
+            [shown[stream] for stream in STREAMS],
+            self._follow_up(gaps),
+            self._clauses(),
+            lines=sum(each.last_number - each.first_number + 1 for each in self.transcripts),
+            shows_parts=any(not draft.shown for draft in drafts),
+            cuts_lines=any("omitted ...]" in str(part) for each in parts.values() for part in each),
+        )
 
     def _force(self, transcript: Transcript, index: int, spare_room: Callable[[Excerpt], float]) -> bool:
         """Take a line by the measure of the whole page, since `left` is only a cautious estimate."""
@@ -371,20 +377,21 @@ class Sheet:
         clauses += (clause for transcript in self.transcripts for clause in transcript.removed)
         return list(filter(None, dict.fromkeys(clauses)))
 
-    def _read_flags(self, gaps: Sequence[Gap]) -> str:
+    def _follow_up(self, gaps: Sequence[Gap]) -> FollowUp:
         if lead := next((lead for lead in self.leads if not self.has(*lead)), None):
             transcript, index = lead
             heading = self._chosen[transcript].headings.get(index, index)
             start = heading if index - heading <= _LEAD_UP_LINES and not self.has(transcript, heading) else index
-            return line_flags(transcript, transcript.numbers[start], transcript.last_number)
+            return read_of_lines(transcript, transcript.numbers[start], transcript.last_number)
         if self._arrangements and not any(gap.errors for gap in gaps):
-            return next(reversed(self._arrangements.values())).read_flags()
+            return next(reversed(self._arrangements.values())).follow_up()
         if gaps:
             return best_read(gaps, {transcript.lines[index] for transcript, index in self._taken}, self.ratings)
         if not self._taken:
-            return ""
+            stdout = next((each for each in self.transcripts if each.stream == "stdout"), None)
+            return read_of(stdout) if stdout else FollowUp()
         transcript, index = max(self._taken, key=lambda key: len(key[0].lines[key[1]]))
-        return line_flags(transcript, transcript.numbers[index], transcript.last_number)
+        return read_of_lines(transcript, transcript.numbers[index], transcript.last_number)
 
     def _shrink_an_arrangement(self, amount: float) -> None:
         transcript, arrangement = next(reversed(self._arrangements.items()))

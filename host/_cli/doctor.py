@@ -13,7 +13,7 @@ from ...delivery._values.budget import Budget
 from ...delivery._values.output import Output
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
-from .._core.installation import installed
+from .._core.installation import installed, installed_views
 from .._core.stores import store_for
 from .._settings.settings import SettingsReader, settings_of
 from .._setup.checks import Finding, check_clients
@@ -80,3 +80,5 @@ def _modules() -> Iterator[Finding]:
     yield True, f"modules: {', '.join(module.name for module in found.modules)}"
     for fault in found.faults:
         yield False, f"module {fault}; mend or uninstall its package"
+    for fault in installed_views().faults:
+        yield False, f"{fault}; mend or uninstall its package"

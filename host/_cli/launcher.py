@@ -10,6 +10,7 @@ import gc
 import os
 import sys
 
+from ..._base.constants import DEFAULT_TOKENS, MIN_TOKENS
 from ..._base.errors import Cancelled
 from ...scopes._process.caller import Caller
 from .._surroundings import (
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from ...scopes._process.caller import EarlyChild
     from .._settings.settings import Settings
 
-_DEFAULT_TOKENS = 2000
 _SOON_SECONDS = 1.8
 _SOON_AT_A_TERMINAL_SECONDS = 0.1
 
@@ -125,7 +125,7 @@ def _plain_run(args: list[str]) -> Shortcut | None:
             tokens = int(value)
         elif named and word == "--merge":
             merge = True
-        elif named and word in ("--", "-c") and (rest := list(words)) and (tokens is None or tokens >= 100):
+        elif named and word in ("--", "-c") and (rest := list(words)) and (tokens is None or tokens >= MIN_TOKENS):
             if word == "-c":
                 return _shortcut(rest[0], tokens, merge) if len(rest) == 1 else None
             return _shortcut(rest, tokens, merge) if rest[0] else None
@@ -139,17 +139,16 @@ def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shor
         return None
     settings = None
     if has_settings():
-        from .._settings.rules import rule_for
+        from .._settings.rules import ruling_for
         from .._settings.settings import SettingsReader, settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
         if any(fault.is_reported for fault in reader.faults):
             return None
         settings = settings_of(reader)
-        ruled = rule_for(settings, command).max_tokens
-        tokens = tokens or (ruled if isinstance(ruled, int) else settings.max_tokens)
+        tokens = tokens or ruling_for(settings, command).tokens
     # No token is shorter than a byte, so as many bytes as the budget has tokens are sure to fit.
-    most_bytes = tokens or _DEFAULT_TOKENS
+    most_bytes = tokens or DEFAULT_TOKENS
     return Shortcut(command, most_bytes, most_bytes, merge=merge, settings=settings)
 
 

@@ -13,49 +13,45 @@ from ...scopes._process.caller import Caller, EarlyChild
 from ...scopes._retained import Retained
 from .._account.keeping import Accountant
 from .._core.events import CallCompleted
-from .._core.installation import installed
 from .._core.options import error_output, split_after_name, split_before_name
 from .._core.stores import scope_from_environment
 from .._settings.settings import Settings, SettingsReader, settings_of
 from .._setup.client_rules import refusal_by_client_rules
 from .._setup.limits import kept_by_client, kept_of_a_tool_result
-from .._shell.call import Shell
+from .._shell.call import CliContext
 from .._surroundings import DEBUG_VARIABLE, WRAPPER_VARIABLE, is_watched
-
-_UNRESERVED_VERBS = ("completion", "config", "proxy", "show", "stats")
-"""A module may have a command of such a name, which then comes first."""
 
 
 def run_command_line(args: Sequence[str], caller: Caller, early: EarlyChild | None, *, shim_of: str = "") -> int:
     """`shim_of` is the folder of the launch whose shim ran us."""
     reader = SettingsReader(os.curdir, os.environ)
-    shell = Shell(caller, Retained.user(), early, is_shim=bool(shim_of), settings=settings_of(reader))
+    context = CliContext(caller, Retained.user(), early, is_shim=bool(shim_of), settings=settings_of(reader))
     host_words, words = split_before_name(args)
     try:
-        shell = shell._replace(scope=scope_from_environment(shim_of))
+        context = context._replace(scope=scope_from_environment(shim_of))
         if words and not _is_verb(words[0]):
             _report_faults(reader, caller, may_refuse=WRAPPER_VARIABLE not in os.environ)
-            listener = listener_for(shell.settings, None if is_watched() else kept_by_client)
-            shell = shell._replace(on_completed=listener, client_rules=refusal_by_client_rules)
-            return shell.run(words[0], words[1:], host_words)
+            listener = listener_for(context.settings, None if is_watched() else kept_by_client)
+            context = context._replace(on_completed=listener, client_rules=refusal_by_client_rules)
+            return context.run(words[0], words[1:], host_words)
         from .verbs import run_verb
 
         if words and words[0] in ("mcp", "proxy"):  # A client would only say that its server has failed.
             _report_faults(reader, caller, may_refuse=False)
-            shell = shell._replace(on_completed=listener_for(shell.settings, kept_of_a_tool_result))
-        return run_verb(words, host_words, shell)
+            context = context._replace(on_completed=listener_for(context.settings, kept_of_a_tool_result))
+        return run_verb(words, host_words, context)
     except OffcutError as error:
-        return shell.show(error_output(error), as_json="--json" in split_after_name(args, None)[0])
+        return context.show(error_output(error), as_json="--json" in split_after_name(args, None)[0])
 
 
-def run_wrapped(argv: Sequence[str], shell: Shell, kept: Callable[[int, bool], int]) -> int:
+def run_wrapped(argv: Sequence[str], context: CliContext, kept: Callable[[int, bool], int]) -> int:
     """For a client wrapper, which has read the settings and worked out the budget."""
     try:
-        shell = shell._replace(scope=scope_from_environment(""), on_completed=listener_for(shell.settings, kept))
+        context = context._replace(scope=scope_from_environment(""), on_completed=listener_for(context.settings, kept))
     except OffcutError as error:  # Its launch has ended, so nothing could be read again. Secrets are still masked.
-        shell.show(error_output(error), as_json=False)
-        shell = shell._replace(budget=Budget().on(Channel(raw=True, filters_raw=True)))
-    return shell.run("run", ["--", *argv], [])
+        context.show(error_output(error), as_json=False)
+        context = context._replace(budget=Budget().on(Channel(raw=True, raw_filtering="all")))
+    return context.run("run", ["--", *argv], [])
 
 
 def listener_for(settings: Settings, kept: Callable[[int, bool], int] | None) -> Callable[[CallCompleted], None] | None:
@@ -81,8 +77,6 @@ def _report_faults(reader: SettingsReader, caller: Caller, may_refuse: bool) -> 
 
 
 def _is_verb(name: str) -> bool:
-    if name in _UNRESERVED_VERBS:
-        return all(command.spec.name != name for module in installed().modules for command in module.commands)
     return name in RESERVED_NAMES or name == "--version"
 
 

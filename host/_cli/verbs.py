@@ -25,7 +25,7 @@ from ...delivery._values.output import Output
 from ...scopes._runtimes.adapter import NativeRuntime
 from ...scopes._runtimes.named import runtime_named
 from .._account.stats import parse_since, stats
-from .._core.installation import MISSING_SDK, has_sdk, installed
+from .._core.installation import MISSING_SDK, InstalledExcerpter, has_sdk, installed
 from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name, unknown_command, usage_text
 from .._core.prepare import working_folder
 from .._core.stores import store_for
@@ -33,7 +33,7 @@ from .._core.tools import MAX_TOOL_TOKENS
 from .._mcp import ToolHost
 from .._settings.masking import masker_for, masks
 from .._settings.settings import SettingsReader
-from .._shell.call import Shell
+from .._shell.call import CliContext
 from .._surroundings import is_under_an_agent
 
 # FOLDED: The words of the command line that are no catalog commands. Each imports its own frontend when it is called.
@@ -57,8 +57,8 @@ host options, before NAME or, for the commands above, after it:
 
 
 class Verbs:
-    def __init__(self, shell: Shell, options: HostOptions) -> None:
-        self._shell = shell
+    def __init__(self, context: CliContext, options: HostOptions) -> None:
+        self._context = context
         self._options = options
 
     @command
@@ -87,7 +87,7 @@ class Verbs:
     ) -> Output:
         """Print exactly what the agent was given by the call that stored this reference."""
 
-        return show_answer(reference, self._shell, self._options)
+        return show_answer(reference, self._context, self._options)
 
     @command
     def stats(
@@ -99,7 +99,7 @@ class Verbs:
         ] = None,
     ) -> Output:
         """Say what this project's agents were given, what they read back, and what that has saved or cost."""
-        return stats(self._shell.scope, all_, since or 0)
+        return stats(self._context.scope, all_, since or 0)
 
     @command
     def doctor(self) -> Output:
@@ -149,17 +149,18 @@ class Verbs:
         """
         from .._embedding.asynchronous import Host
 
-        shell, options = self._shell, self._options
+        context, options = self._context, self._options
         runtime = runtime_named(options.runtime)
         host = Host(
             installed().modules,
-            scope=shell.scope,
+            scope=context.scope,
             runtime=runtime,
-            on_completed=shell.on_completed,
-            settings=shell.settings,
+            excerpter=InstalledExcerpter(),
+            on_completed=context.on_completed,
+            settings=context.settings,
         )
         # A thread blocked on stdin would hold up an orderly exit. If we just die, the guardian ends our children.
-        shell.caller.stop_relaying()
+        context.caller.stop_relaying()
         serve(host, allow, options.max_tokens, options.timeout)
 
     @command
@@ -186,19 +187,23 @@ class Verbs:
         The client gets the server's own tools, and offcut_read for what is left out.
         --max-tokens N is the budget of each result.
         """
-        from .._core.fitter import ResultFitter
+        from .._core.fitter import standalone_fitter
         from .._core.tools import PROXY_READ_TOOL
         from .._proxy.serving import serve_proxy, upstream_for
 
-        shell, options = self._shell, self._options
+        context, options = self._context, self._options
         if options.raw or options.json or options.timeout or options.runtime:
             raise UsageError("proxy: of the host's options it takes only --max-tokens")
         budget = None if options.max_tokens is None else Budget(options.max_tokens)
-        fitter = ResultFitter(
-            read_tool or PROXY_READ_TOOL, budget, on_completed=shell.on_completed, settings=shell.settings
+        fitter = standalone_fitter(
+            read_tool or PROXY_READ_TOOL,
+            budget,
+            excerpter=InstalledExcerpter(),
+            on_completed=context.on_completed,
+            settings=context.settings,
         )
         return serve_proxy(
-            upstream_for(server, url, url_variable, header, shell.caller), name, fitter, shell.scope, shell.caller
+            upstream_for(server, url, url_variable, header, context.caller), name, fitter, context.scope, context.caller
         )
 
     @command
@@ -211,7 +216,7 @@ class Verbs:
         """
         from .launch import launch
 
-        return Output(exit_code=launch(program, self._shell.caller, self._shell.scope))
+        return Output(exit_code=launch(program, self._context.caller, self._context.scope))
 
     @command
     def completion(self, shell: Annotated[Literal["bash", "zsh", "fish"], Positional()]) -> str:
@@ -239,7 +244,7 @@ VERBS: Mapping[str, Definition[Any] | Contribution] = {
 }
 
 
-def run_verb(words: Sequence[str], host_words: Sequence[str], shell: Shell) -> int:
+def run_verb(words: Sequence[str], host_words: Sequence[str], context: CliContext) -> int:
     """Raises `OffcutError`."""
     verb = VERBS.get(words[0]) if words else None
     trailing, args = split_after_name(words[1:], verb)
@@ -250,10 +255,10 @@ def run_verb(words: Sequence[str], host_words: Sequence[str], shell: Shell) -> i
         output = Output(usage_text(verb))
     else:
         call: Any = verb.run
-        output = call(Verbs(shell, options), Request(args=tuple(args), stdin=io.BytesIO()))
+        output = call(Verbs(context, options), Request(args=tuple(args), stdin=io.BytesIO()))
     if not output.stdout and not output.stderr:  # An agent or a server has had our stdout, which takes no JSON now.
         return output.exit_code
-    return shell.show(output, options.json)
+    return context.show(output, options.json)
 
 
 def _help(is_asked_for: bool) -> Output:
@@ -330,19 +335,19 @@ def _aligned(rows: Sequence[tuple[str, str]]) -> list[str]:
 # FOLDED: `offcut show`: what an agent was given.
 
 
-def show_answer(word: str, shell: Shell, options: HostOptions) -> Output:
+def show_answer(word: str, context: CliContext, options: HostOptions) -> Output:
     """The first reader may have seen secrets, which this one may not."""
-    store = store_for(NativeRuntime(), shell.settings)
-    request = Request(args=(), stdin=io.BytesIO(), cwd=working_folder(), scope=shell.scope)
-    record = store.open(shell.scope, resolve_reference(word, store, request))
+    store = store_for(NativeRuntime(), context.settings)
+    request = Request(args=(), stdin=io.BytesIO(), cwd=working_folder(), scope=context.scope)
+    record = store.open(context.scope, resolve_reference(word, store, request))
     if record.answer is None:
         cause = "it is a session's or a background process's, its call did not end, or an earlier version stored it"
         if store.archive is not None:
             cause += "; an answer is also local to the machine that gave it"
         raise OffcutError(f"no answer is kept for {record.reference}: {cause}; `offcut read` gives its output")
     channel = Channel()
-    if masks(shell.settings, is_under_an_agent()) and not options.raw and not shell.is_redirected:
-        masker = masker_for(shell.settings, os.environ, store)
+    if masks(context.settings, is_under_an_agent()) and not options.raw and not context.is_redirected:
+        masker = masker_for(context.settings, os.environ, store)
         masker.learn(record.secrets())
         channel = channel.with_filter(masker)
     chunks: list[tuple[Stream, bytes]] = [
@@ -352,7 +357,7 @@ def show_answer(word: str, shell: Shell, options: HostOptions) -> Output:
         stdout, stderr = (b"".join(data for name, data in chunks if name == stream) for stream in ("stdout", "stderr"))
         return Output(stdout, stderr)
     # Chunk by chunk, since status lines came before the excerpt, and the two streams may share a file.
-    return Output(exit_code=shell.caller.deliver(chunks, 0))
+    return Output(exit_code=context.caller.deliver(chunks, 0))
 
 
 # FOLDED: Deciding what the server offers. Nothing here needs the SDK, which is an extra.

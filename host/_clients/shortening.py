@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._base.constants import BYTES_PER_TOKEN
 from ..._base.shell_text import commands_in
 from .._account.entries import is_offcut, note_whole
 from .._settings.masking import has_a_secret, masks
@@ -88,17 +89,15 @@ class Shortening:
         load_site()
         from ...delivery._values.budget import Budget
         from .._cli.main import listener_for
-        from .._core.fitter import ResultFitter
+        from .._core.fitter import standalone_fitter
+        from .._core.installation import InstalledExcerpter
         from .._settings.settings import Settings
 
         settings = self._standing.settings or Settings()
         listener = listener_for(settings, lambda produced, _: min(produced, kept_bytes))
-        budget = Budget(tokens)
-        if most_bytes and most_bytes < budget.bytes:
-            budget = Budget(tokens, most_bytes)
-        return ResultFitter(
-            None, budget, settings=settings, on_completed=listener, limited_by=self._standing.limited_by
-        )
+        size = min(filter(None, (tokens * BYTES_PER_TOKEN, most_bytes)))
+        budget = Budget(tokens, size, limited_by=self._standing.limited_by)
+        return standalone_fitter(None, budget, excerpter=InstalledExcerpter(), settings=settings, on_completed=listener)
 
 
 def _quoted(value: object) -> str:

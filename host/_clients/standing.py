@@ -32,18 +32,13 @@ class StandingBudget:
 
     def _apply_settings(self, command: str | Sequence[str]) -> None:
         from ..._base.shell_text import script_in
-        from .._settings.rules import limiting_file, rule_for, with_only_the_style_of
+        from .._settings.rules import ruling_for, with_only_the_style_of
         from .._settings.settings import SettingsReader, settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
         settings = settings_of(reader)
-        rule = rule_for(settings, script_in(command), self.max_tokens)
-        self.limited_by = limiting_file(settings, script_in(command), self.max_tokens)
-        self.settings, self.warning = with_only_the_style_of(rule, settings), reader.warning()
-        self.leaves_alone = rule.leave_alone
-        if isinstance(rule.max_tokens, int):
-            self.max_tokens, self.is_set_by_a_rule = rule.max_tokens, True
-        elif rule.max_tokens or rule.leave_alone:
-            self.max_tokens = None
-        else:
-            self.max_tokens = min(filter(None, (self.max_tokens, settings.max_tokens)), default=None)
+        ruling = ruling_for(settings, script_in(command), self.max_tokens)
+        self.max_tokens, self.limited_by = ruling.tokens, ruling.limited_by
+        self.is_set_by_a_rule = isinstance(ruling.rule.max_tokens, int)
+        self.leaves_alone = ruling.rule.leave_alone
+        self.settings, self.warning = with_only_the_style_of(ruling.rule, settings), reader.warning()

@@ -29,7 +29,7 @@ from .._settings.settings import Settings
 from .events import CallCompleted, measured, observation_of
 from .invoke import invoke, unless_too_late
 from .options import error_output, unknown_command
-from .prepare import Call, Terms
+from .prepare import Call, FrontendOptions
 from .services import Services
 from .stores import store_for
 
@@ -78,7 +78,7 @@ class Dispatcher:
         self._portal = portal
         self._observer = observer
         self._on_completed = on_completed
-        self._excerpter = excerpter
+        self.excerpter = excerpter
         self._find_module = find_module
 
         @functools.cache
@@ -101,37 +101,45 @@ class Dispatcher:
             raise unknown_command(name, self.commands)
         return self.commands[name]
 
-    def with_secrets(self, budget: Budget, terms: Terms) -> Budget:
-        """The same on a channel that knows the call's secrets, and hides them if its reader should not see them."""
-        channel, hides = budget.channel, masks(self.settings, terms.is_a_models)
-        channel = channel._replace(masks_stderr=channel.masks_stderr and hides)
+    def with_secrets(self, budget: Budget, frontend: FrontendOptions) -> Budget:
+        """`budget` on a channel that knows the call's secrets, and hides them if its reader should not see them."""
+        channel, hides = budget.channel, masks(self.settings, frontend.is_a_models)
+        if channel.raw_filtering == "stderr" and not hides:
+            channel = channel._replace(raw_filtering="none")
         if self.settings.mask_secrets is False:
             return budget.on(channel)
         # Even for a reader who sees them, the store notes where they lie, since a model may read it later.
-        env = terms.env if terms.env is os.environ else {**os.environ, **terms.env}
+        env = frontend.env if frontend.env is os.environ else {**os.environ, **frontend.env}
         masker = masker_for(self.settings, env, self.store)
         channel = channel._replace(secrets=masker)
-        return budget.on(channel.with_filter(masker) if hides and not (channel.is_exact or terms.is_saved) else channel)
+        return budget.on(
+            channel.with_filter(masker) if hides and not (channel.is_exact or frontend.is_saved) else channel
+        )
 
     def complete(self, call: Call, stdin: BinaryIO) -> Completion:
         """Run the command once. Only `Cancelled` and `KeyboardInterrupt` come out as exceptions."""
         started, result, progress = time.monotonic(), _CANCELLED, Progress()
         try:
-            call = call._replace(budget=self.with_secrets(self.store.leaving_room(call.budget), call.terms))
+            call = call._replace(budget=self.with_secrets(self.store.leaving_room(call.budget), call.frontend))
             request = call.request(stdin)
             progress = request.progress
-            if isinstance(call.work, Output):
-                output, module = call.work, None
-            else:
-                output, module = self._answer(call.work, request), call.work.module
+            output = self._answer(call, request)
+            module = call.work.module if isinstance(call.work, Entry) else None
             result = self._publish(output, request, call, module)
-            if all(reference.shared for reference in result.references):  # Or the archive has had its time.
+            if all(reference.shared for reference in result.references):  # If the upload failed, do not wait again.
                 self.store.catch_up(request.cancellation)
             return Completion(result, _data_of(output, result, request.budget))
         finally:
             self._conclude(call, progress, result, time.monotonic() - started)
 
-    def _answer(self, entry: Entry, request: Request) -> Output:
+    def _answer(self, call: Call, request: Request) -> Output:
+        if isinstance(call.work, Output):
+            return call.work
+        if not isinstance(entry := call.work, Entry):
+            try:
+                return entry(request)
+            except Exception as error:
+                return error_output(ModuleFault.logged("", f"the result of {call.name!r} cannot be captured", error))
         if entry.command.arguments:
             return self._run(entry, request)
         from .stock_argparse import collecting_messages, with_messages
@@ -182,7 +190,7 @@ class Dispatcher:
             )
 
         try:
-            return deliver(output, request.budget, (module and module.excerpter) or self._excerpter)
+            return deliver(output, request.budget, (module and module.excerpter) or self.excerpter)
         except (Exception, SystemExit) as error:
             fault = error_output(ModuleFault.logged(owner, f"the output of {name!r} cannot be delivered", error))
         try:
@@ -195,15 +203,17 @@ class Dispatcher:
 
     def _conclude(self, call: Call, progress: Progress, result: Result, duration: float) -> None:
         """Keep what the reader was given with the records that it names, and tell the listeners."""
-        event = CallCompleted(call.name, call.args, call.terms.scope, call.budget, result, duration)
-        given = [*progress.delivered, *call.terms.as_given(result)] if result.references or self._on_completed else []
+        event = CallCompleted(call.name, call.args, call.frontend.scope, call.budget, result, duration)
+        given = (
+            [*progress.delivered, *call.frontend.as_given(result)] if result.references or self._on_completed else []
+        )
         for record in {reference.id.partition(".")[0] for reference in result.references}:
             self.store.keep_answer(record, given)
         if on_completed := self._on_completed:
             described = event._replace(subject=call.subject, stands_in=call.given_subject is not None)
             raw_bytes = progress.size if call.budget.raw else 0
             self._tell(lambda event: on_completed(measured(event, given, raw_bytes, self.store.local)), described)
-        if self._observer and isinstance(call.work, Entry) and call.work.command.observe_read:
+        if self._observer and call.command and call.command.observe_read:
             self._tell(self._observer, observation_of(event))
 
     def _tell(self, listener: Callable[[Any], object], news: object) -> None:

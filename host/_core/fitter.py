@@ -1,11 +1,11 @@
-"""Fitting the results of tools that are not ours, for the proxy, the framework adapters and the clients' hooks.
+"""Fitting text that no command of ours has made: for `Host.fit`, the proxy, the adapters and the clients' hooks.
 
 The rules:
 
 1. A result that fits is left alone, and so is one that Offcut is known to have made. How it reads proves nothing.
 2. If no excerpt can be made, or its rest cannot be stored, the result is not shortened.
 3. The text of all of a result's blocks shares one budget. Other blocks, such as images, cost nothing.
-4. Unless masking is off, no result that has one is left alone. If masking fails, the text is withheld.
+4. Unless masking is off, a result that has a secret is never left alone. If masking fails, the text is withheld.
 5. An owner's rule prevails over the fitter's own budget, and that over the settings' `max_tokens`. A project's rule can
    only tighten it.
 """
@@ -23,32 +23,44 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import attrs
 
+from ..._base.constants import DEFAULT_TOKENS, RECORD_NAME
 from ..._base.errors import OffcutError, UsageError
 from ..._base.text import mend_surrogates, to_text
 from ...catalog._catalog import Catalog, Entry, ModuleFault
+from ...catalog._request import Request
 from ...commands._builtin import builtin_modules
 from ...delivery._analysis.json import dump_exact_json
 from ...delivery._secrets.signs import refusal_for_markers
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
-from ...delivery._values.channel import Channel
-from ...delivery._values.output import OmittedOutput
+from ...delivery._values.channel import AS_TOOL_RESULT, Channel, ClientLimits
+from ...delivery._values.follow_up import Speller
+from ...delivery._values.output import OmittedOutput, Output
 from ...delivery._values.progress import Progress
 from ...delivery._views.style import Excerpter, Style
+from ...scopes._cancellation import Cancellation
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
 from .._settings.masking import masks
-from .._settings.rules import limiting_file, rule_for
+from .._settings.rules import Ruling, ruling_for
 from .._settings.settings import Settings
 from .dispatch import Dispatcher
 from .events import CallCompleted
 from .installation import find_module, own_name
 from .invoke import LazyLoop
-from .prepare import Terms, budget_under, prepare_answer, prepare_call, style_under, working_folder
-from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, as_a_reply, reply_to, spell_tool_call, tool_for, was_a_reply
+from .options import HostOptions
+from .prepare import Call, FrontendOptions, budget_under, prepare_call, style_under, with_own_limits, working_folder
+from .tools import MAX_TOOL_TOKENS, Tool, ToolReply, ToolSpeller, as_a_reply, reply_to, tool_for, was_a_reply
 
-# FOLDED: What is known of where another tool's result came from, which guides the choice of its lines.
+B = TypeVar("B")
 
+_READ_DESCRIPTION = (
+    "Read what was left out of a long tool result, by the reference on its last line: a range of lines, the end, the"
+    " lines that match, or a part of JSON. Use it in place of calling that tool again."
+)
+_LONGEST_PAGE = Budget(MAX_TOOL_TOKENS).bytes
+_SHORT_BLOCKS_SHARE = 0.25
+_WITHHELD = "[offcut] This text is withheld, since its secrets could not be masked."
 _LONGEST_VALUE = 300
 _MOST_ARGUMENTS = 20
 _READING_WORDS = {"read", "cat", "open", "view", "contents"}
@@ -56,6 +68,8 @@ _SEARCHING_WORDS = {"grep", "search", "find"}
 
 
 class ResultSource(NamedTuple):
+    """Where a result came from, which guides the choice of its lines."""
+
     name: str
     """The tool's."""
     label: str
@@ -101,20 +115,6 @@ def _like_command(name: str, arguments: Mapping[str, str]) -> str:
     return "tool"  # No program that suggests a kind. An empty command would give way to the label.
 
 
-# FOLDED: Fitting the results of tools that are not ours, for the proxy, the framework adapters and the clients' hooks.
-
-B = TypeVar("B")
-
-_READ_DESCRIPTION = (
-    "Read what was left out of a long tool result, by the reference on its last line: a range of lines, the end, the"
-    " lines that match, or a part of JSON. Use it in place of calling that tool again."
-)
-REFERENCE = r"oc_[a-z0-9]{8}"
-_LONGEST_PAGE = Budget(MAX_TOOL_TOKENS).bytes
-_SHORT_BLOCKS_SHARE = 0.25
-_WITHHELD = "[offcut] This text is withheld, since its secrets could not be masked."
-
-
 @attrs.frozen
 class BlockForm(Generic[B]):
     """How a protocol or a framework keeps text in the blocks of a result."""
@@ -132,55 +132,65 @@ class FittedBlocks(NamedTuple, Generic[B]):
     """The excerpt that is among them."""
 
 
+def standalone_fitter(
+    read_tool: str | None,
+    budget: Budget | None = None,
+    *,
+    store: Store | None = None,
+    excerpter: Excerpter | None = None,
+    on_completed: Callable[[CallCompleted], object] | None = None,
+    settings: Settings | None = None,
+) -> ResultFitter:
+    """For a frontend without a host. `read_tool` is the reader's name for `read`, or `None` if it has a shell."""
+    dispatcher = Dispatcher(
+        Catalog(builtin_modules("read")),
+        NativeRuntime(),
+        LazyLoop().portal,
+        store=store,
+        on_completed=on_completed,
+        excerpter=excerpter,
+        find_module=find_module,
+        settings=settings,
+    )
+    channel = Channel(AS_TOOL_RESULT, speller=ToolSpeller(read_tool) if read_tool else Speller(own_name()))
+    return ResultFitter(dispatcher, channel, budget, read_tool or "")
+
+
 class ResultFitter:
     """Needs no opening or closing, and is safe to call from many threads at once. Its methods block."""
 
     def __init__(
-        self,
-        read_tool: str | None,
-        budget: Budget | None = None,
-        *,
-        store: Store | None = None,
-        excerpter: Excerpter | None = None,
-        on_completed: Callable[[CallCompleted], object] | None = None,
-        settings: Settings | None = None,
-        limited_by: str = "",
+        self, dispatcher: Dispatcher, channel: Channel, standing: Budget | None = None, read_name: str = ""
     ) -> None:
-        """`read_tool` is the name under which the reader has `read`; `None` if it has a shell instead.
-
-        `limited_by` is the project's file, if the caller has taken its budget from that.
-        """
-        self._dispatcher = Dispatcher(
-            Catalog(builtin_modules("read")),
-            NativeRuntime(),
-            LazyLoop().portal,
-            store=store,
-            on_completed=on_completed,
-            find_module=find_module,
-            settings=settings,
-        )
-        self._settings = settings = self._dispatcher.settings
-        self._excerpter = excerpter
-        self._read_name = read_tool or ""
-        self._read = self._dispatcher.find("read").command
-        spell = functools.partial(spell_tool_call, read_tool, self._read) if read_tool else None
-        self._channel = Channel.for_tool()._replace(program=own_name(), as_tool_call=spell, limited_by=limited_by)
-        self._page_budget = budget
-        budget = budget or (Budget(settings.max_tokens) if settings.max_tokens else Budget())
-        self.budget = budget.on(self._channel._replace(envelope_tokens=0))
+        """`standing` is the budget of each result and each page, where no rule gives another."""
+        self._dispatcher = dispatcher
+        self._settings = settings = dispatcher.settings
+        self._channel = channel
+        self._standing = standing
+        self._read_name = read_name
+        usual = standing or Budget(settings.max_tokens or DEFAULT_TOKENS)
+        # Another tool's result gets no status line of ours, so it needs no room for one.
+        self.budget = usual.on(channel._replace(encoding=channel.encoding._replace(envelope_tokens=0)))
         self.masks_secrets = masks(settings, for_a_model=True)
+
+    def prepare(self, content: Output | Iterable[str | bytes], source: ResultSource, budget: Budget) -> Call:
+        """The call that takes a whole `Output`, or any amount of text in chunks, to the reader."""
+        style = style_under(self._ruling(source).rule, source.style)
+        work = content if isinstance(content, Output) else functools.partial(self._capture, content, source)
+        frontend = _frontend_options(source.scope, budget.channel, budget)
+        return Call(
+            source.name, work, frontend, HostOptions(), budget, Cancellation(), style=style, given_subject=source.label
+        )
 
     def could_shorten(self, size: int) -> bool:
         """Whether a result of that many bytes may be over its budget. No token is under a byte."""
         ruled = (rule.max_tokens for rule in self._settings.rules if isinstance(rule.max_tokens, int))
         return size > min([self.budget.tokens, *ruled])
 
-    def budget_for(self, source: ResultSource) -> Budget:
-        budget, standing = self.budget, self._page_budget.tokens if self._page_budget else None
-        if ruled := budget_under(rule_for(self._settings, source.label, standing), None):
-            budget = attrs.evolve(budget, tokens=ruled.tokens, bytes=ruled.bytes)
-        file = limiting_file(self._settings, source.label, standing, only_for_a_view=bool(standing) and not ruled)
-        return budget.on(budget.channel._replace(limited_by=file)) if file else budget
+    def budget_for(self, source: ResultSource, named: Budget | None = None) -> Budget:
+        """A budget that the caller has `named` for this result prevails over the settings."""
+        ruling = self._ruling(source)
+        return with_own_limits(ruling, named.on(self.budget.channel)) if named else budget_under(ruling, self.budget)
 
     def refusal(self, arguments: object) -> str:
         """What to answer in place of calling a tool with these arguments, if they hold a marker."""
@@ -192,7 +202,9 @@ class ResultFitter:
 
     def masker(self) -> Callable[[Any], Any]:
         """What `masked` does, for many values in a row. It knows the variables that the process has now."""
-        channel = self._dispatcher.with_secrets(self.budget, _terms(Retained.user(), self._channel, None)).channel
+        channel = self._dispatcher.with_secrets(
+            self.budget, _frontend_options(Retained.user(), self._channel, None)
+        ).channel
 
         def masked(value: object) -> object:
             try:
@@ -205,17 +217,17 @@ class ResultFitter:
 
     @functools.cached_property
     def read_tool(self) -> Tool:
-        tool = tool_for(self._read, typed=True)
+        tool = tool_for(self._dispatcher.find("read").command, typed=True)
         fields = tool.input_schema["properties"]
         fields["reference"]["description"] = "As the result gave it"
         del fields["stderr"], fields["timeout"]  # A result has one stream, and each field costs every turn.
-        return tool._replace(name=self._read_name, description=_READ_DESCRIPTION)
+        return attrs.evolve(tool, name=self._read_name, description=_READ_DESCRIPTION)
 
     def read(self, arguments: Mapping[str, Any], scope: Retained) -> ToolReply:
         """Answer a call of `read_tool`."""
-        channel = self._channel._replace(max_tokens=None if self._page_budget else MAX_TOOL_TOKENS)
-        terms = _terms(scope, channel, self._page_budget)._replace(settings=self._settings)
-        call = prepare_call("read", arguments, self._dispatcher.find, lambda _: terms)
+        channel = self._channel._replace(client=ClientLimits(max_tokens=None if self._standing else MAX_TOOL_TOKENS))
+        frontend = _frontend_options(scope, channel, self._standing)._replace(settings=self._settings)
+        call = prepare_call("read", arguments, self._dispatcher.find, lambda _: frontend)
         # `last` or a session's name would lead to what this reader was never given.
         if isinstance(call.work, Entry) and not str(arguments.get("reference")).startswith("oc_"):
             call = call.refused(
@@ -234,7 +246,7 @@ class ResultFitter:
         """Whether this process has given just that text as a reply, or its record has it as its answer."""
         if was_a_reply(text):
             return True
-        for reference in re.findall(REFERENCE, text.rstrip("\n").rpartition("\n")[2])[:1]:
+        for reference in re.findall(RECORD_NAME, text.rstrip("\n").rpartition("\n")[2])[:1]:
             with contextlib.suppress(OffcutError):
                 answer = self._dispatcher.store.local.open(Retained.user(), reference).answer
                 return answer is not None and to_text(b"".join(data for _, data in answer)).strip() == text.strip()
@@ -297,28 +309,30 @@ class ResultFitter:
         self, chunks: Iterable[str | bytes], source: ResultSource, budget: Budget | None = None
     ) -> ToolReply | None:
         """An excerpt of any amount of text, or `None` if it fits or something fails."""
-        budget = budget or self.budget_for(source)
-        terms = _terms(source.scope, budget.channel, budget)
         try:
-            style = style_under(rule_for(self._settings, source.label), source.style)
-            with self._dispatcher.store.capture(
-                source.scope,
-                self._dispatcher.with_secrets(budget, terms),
-                command=source.label,
-                cwd=terms.cwd,
-                style=style._replace(excerpter=self._excerpter),
-                description=OmittedOutput(stdout_kind=source.style.stdout_kind),
-            ) as capture:
-                for chunk in chunks:
-                    capture.write(chunk)
-                output = capture.output(source.status)
-            result = self._dispatcher.complete(
-                prepare_answer(source.name, output, terms, source.label), io.BytesIO()
-            ).result
+            call = self.prepare(chunks, source, budget or self.budget_for(source))
+            result = self._dispatcher.complete(call, io.BytesIO()).result
         except Exception as error:
             ModuleFault.logged("", f"the result of {source.name!r} cannot be shortened", error)
             return None
         return reply_to(result) if result.references else None
+
+    def _capture(self, chunks: Iterable[str | bytes], source: ResultSource, request: Request) -> Output:
+        with self._dispatcher.store.capture(
+            request.scope,
+            request.budget,
+            command=source.label,
+            cwd=request.cwd,
+            style=request.style._replace(excerpter=self._dispatcher.excerpter),
+            description=OmittedOutput(stdout_kind=source.style.stdout_kind),
+        ) as capture:
+            for chunk in chunks:
+                capture.write(chunk)
+            return capture.output(source.status)
+
+    def _ruling(self, source: ResultSource) -> Ruling:
+        standing = self._standing.tokens if self._standing else None
+        return ruling_for(self._settings, source.label, standing, standing_prevails=True)
 
 
 def beside(budget: Budget, text: str, most_share: float) -> Budget | None:
@@ -343,8 +357,8 @@ def _without_the_shell(error: str) -> str:
     return re.sub(r"(?<= )--(grep|lines|bytes|max-tokens)\b", lambda flag: flag[1].replace("-", "_"), without_advice)
 
 
-def _terms(scope: Retained, channel: Channel, budget: Budget | None) -> Terms:
+def _frontend_options(scope: Retained, channel: Channel, budget: Budget | None) -> FrontendOptions:
     def progress(budget: Budget) -> Progress:
         return Progress()
 
-    return Terms(scope, working_folder(), channel, progress, budget, as_given=as_a_reply, is_a_models=True)
+    return FrontendOptions(scope, working_folder(), channel, progress, budget, as_given=as_a_reply, is_a_models=True)

@@ -2,18 +2,20 @@
 
 import collections
 import json
-import shlex
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self, cast, final
+from typing import Annotated, Any, NamedTuple, cast, final
+
+import attrs
 
 from ..._base.errors import UsageError
 from ..._base.text import Stream, to_bytes
 from ...catalog._arguments import Arguments, Form
 from ...catalog._module import Command
 from ...catalog._parameters import Option
-from ...delivery._values.channel import Channel
+from ...delivery._values.channel import AS_TOOL_RESULT
+from ...delivery._values.follow_up import FollowUp, Speller
 from ...delivery._values.output import Reference, Result
-from .options import MAX_TIMEOUT, parse_options, split_after_name
+from .options import MAX_TIMEOUT
 
 MAX_TOOL_TOKENS = 7500
 """Clients cut a tool result again at 40,000 characters, so a model cannot ask for more than this."""
@@ -28,7 +30,8 @@ _recent_replies = collections.deque[int](maxlen=1000)
 
 
 @final
-class Tool(NamedTuple):
+@attrs.frozen
+class Tool:
     """A command, as a model API wants it described."""
 
     name: str
@@ -38,25 +41,33 @@ class Tool(NamedTuple):
     read_only: bool
 
 
-class _TextAndStatus(NamedTuple):
-    text: str
-    exit_code: int
-
-
 @final
-class ToolReply(_TextAndStatus):
-    """What to give the model for a tool call. It unpacks as `text, exit_code`.
+@attrs.frozen
+class ToolReply:
+    """What to give the model for a tool call."""
 
-    The text is stdout, then stderr, then the status unless it is 0, and is safe to put in JSON.
-    """
-
+    text: str
+    """Stdout, then stderr, then the status unless it is 0. It is safe to put in JSON."""
+    exit_code: int
     references: tuple[Reference, ...] = ()
     """What was stored for this call."""
 
-    def __new__(cls, text: str, exit_code: int, references: tuple[Reference, ...] = ()) -> Self:
-        reply = super().__new__(cls, text, exit_code)
-        reply.references = references
-        return reply
+
+class ToolSpeller(Speller):
+    """Spells follow-ups for a reader who has no shell, and has `read` as a typed tool."""
+
+    has_a_shell = False
+
+    def __init__(self, read_tool: str) -> None:
+        super().__init__()
+        self._read_tool = read_tool
+
+    def spell(self, command: FollowUp | str) -> str:
+        if isinstance(command, str):
+            return super().spell(command)
+        fields = {"reference": command.reference, **command.options}
+        spelled = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in fields.items())
+        return f"{self._read_tool}({', '.join(spelled)})"
 
 
 class _ToolOptions(NamedTuple):
@@ -105,18 +116,8 @@ def words_for_tool_call(command: Command, arguments: Mapping[str, Any]) -> tuple
     return cast("list[str]", words), stdin or ""
 
 
-def spell_tool_call(tool: str, command: Command, line: str) -> str:
-    """The call of a typed tool that does what `line`, the command's name and words as shell text, does."""
-    assert command.arguments
-    host_words, words = split_after_name(shlex.split(line)[1:], command)
-    fields = command.arguments.fields(*command.arguments.parse(words))
-    if tokens := parse_options(host_words).max_tokens:
-        fields["max_tokens"] = tokens
-    return f"{tool}({', '.join(f'{key}={json.dumps(value, ensure_ascii=False)}' for key, value in fields.items())})"
-
-
 def reply_to(result: Result) -> ToolReply:
-    text = Channel.for_tool().escape(result.as_text())
+    text = AS_TOOL_RESULT.escape(result.as_text())
     _recent_replies.append(hash(text))
     return ToolReply(text, result.exit_code, result.references)
 

@@ -17,7 +17,7 @@ from ...catalog._request import ReadObservation
 from ...commands._builtin import builtin_modules
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
-from ...delivery._values.channel import Channel
+from ...delivery._values.channel import AS_TEXT, AS_TOOL_RESULT, Channel, ClientLimits
 from ...delivery._values.filter import LineFilter
 from ...delivery._values.output import Output, Result
 from ...delivery._values.progress import Progress
@@ -28,7 +28,8 @@ from ...scopes._runtimes.adapter import RuntimeAdapter
 from ...scopes._runtimes.named import runtime_named
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
-from .._core.prepare import Call, Terms, prepare_answer, prepare_call
+from .._core.fitter import ResultFitter, ResultSource
+from .._core.prepare import Call, FrontendOptions, prepare_call
 from .._core.tools import MAX_TOOL_TOKENS, Tool, ToolReply, as_a_reply, tool_for
 from .._settings.settings import Settings, validated
 
@@ -99,6 +100,7 @@ class EmbeddedHost:
             settings=validated(settings),
             archive=archive,
         )
+        self._fitter = ResultFitter(self._dispatcher, Channel(AS_TEXT, line_filter=line_filter))
 
     @property
     def store(self) -> Store:
@@ -144,13 +146,14 @@ class EmbeddedHost:
     def _prepare_tool(self, name: str, arguments: Mapping[str, Any], options: CallOptions) -> Call:
         ceiling = None if options.get("budget") else MAX_TOOL_TOKENS
         call = self._prepare(
-            name, arguments, Channel.for_tool()._replace(max_tokens=ceiling), options, is_a_models=True
+            name, arguments, Channel(AS_TOOL_RESULT, ClientLimits(max_tokens=ceiling)), options, is_a_models=True
         )
-        return call._replace(terms=call.terms._replace(as_given=as_a_reply))
+        return call._replace(frontend=call.frontend._replace(as_given=as_a_reply))
 
     def _prepare_fit(self, output: Output, budget: Budget | None, scope: Retained | None, style: Style) -> Call:
-        terms = self._terms(Channel.for_text(), {"budget": budget, "scope": scope}, is_a_models=True)
-        return prepare_answer("fit", output, terms._replace(as_given=_as_one_text), style.command or "fit", style)
+        source = ResultSource("fit", style.command or "fit", scope or self._scope, style)
+        call = self._fitter.prepare(output, source, self._fitter.budget_for(source, budget))
+        return call._replace(frontend=call.frontend._replace(as_given=_as_one_text))
 
     def _prepare(
         self,
@@ -162,21 +165,21 @@ class EmbeddedHost:
     ) -> Call:
         if unknown := options.keys() - CallOptions.__annotations__.keys():
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
-        terms = self._terms(channel, options, is_a_models)
-        call = prepare_call(name, arguments, self._dispatcher.find, lambda _: terms)
+        frontend = self._frontend_options(channel, options, is_a_models)
+        call = prepare_call(name, arguments, self._dispatcher.find, lambda _: frontend)
         if isinstance(call.work, Output) and call.work.exit_code:
             return call
         if call.options.json or call.options.raw or call.options.runtime:
             return call.refused(UsageError("--json, --raw and --runtime work only on the command line; leave them out"))
         return call
 
-    def _terms(self, channel: Channel, options: CallOptions, is_a_models: bool) -> Terms:
+    def _frontend_options(self, channel: Channel, options: CallOptions, is_a_models: bool) -> FrontendOptions:
         env, cwd = options.get("env"), options.get("cwd")
 
         def progress(budget: Budget) -> Progress:
             return Progress(options.get("progress"))  # Its listener is not the reader, so it costs no budget.
 
-        return Terms(
+        return FrontendOptions(
             options.get("scope") or self._scope,
             Path(os.getcwd() if cwd is None else os.path.abspath(cwd)),
             channel._replace(line_filter=self._line_filter or channel.line_filter),
@@ -210,7 +213,7 @@ def _as_one_text(result: Result) -> list[tuple[Stream, bytes]]:
 
 
 def _joined(result: Result) -> str:
-    return Channel.for_text().escape(result.stdout + result.stderr)
+    return AS_TEXT.escape(result.stdout + result.stderr)
 
 
 def _as_file(stdin: bytes | str | BinaryIO) -> contextlib.AbstractContextManager[BinaryIO]:

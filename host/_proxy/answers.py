@@ -12,7 +12,7 @@ import attrs
 
 from ...delivery._analysis.json import load_exact_json
 from ...delivery._values.budget import Budget
-from ...delivery._values.channel import Channel
+from ...delivery._values.channel import AS_JSON
 from .._core.fitter import BlockForm, ResultFitter, ResultSource, beside, part_of
 from .._core.tools import LONGEST_ERROR
 from .messages import JsonObject, compact
@@ -107,7 +107,8 @@ class AnswerFitter:
 
         schema = OutputSchema(declared)
         # The excerpt will be inside a JSON string, where it takes more room.
-        budget = self._budget.on(self._budget.channel._replace(escape=Channel.for_json().escape))
+        channel = self._budget.channel
+        budget = self._budget.on(channel._replace(encoding=channel.encoding._replace(escape=AS_JSON.escape)))
         texts = [text for text in map(_text_of, blocks) if text is not None]
 
         # Many servers give one text twice: as content, and as a field.

@@ -1,9 +1,14 @@
-"""The rule that applies to a command, and the budget that follows from it."""
+"""From the owner's settings to the budget and the view of one command. The rules:
+
+1. The first rule that matches applies. One that lifts the budget must match every program in the command.
+2. A rule's budget prevails over the standing one of a set-up, a proxy or an adapter, and over the settings' own.
+3. A project's file can tighten the user's budget and choose a view, but lift nothing.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..._base.shell_text import commands_in, script_in
 from .._surroundings import PROJECT_FILE
@@ -11,33 +16,57 @@ from .settings import FILE_READS, MOST_TOKENS_FOR_A_PROJECT, NO_RULE, Rule, Sett
 from .table import CLIENTS_LIMIT
 
 
-def rule_for(settings: Settings, command: str | Sequence[str], standing: int | None = None) -> Rule:
-    """`command` is shell text or an argv. `standing` is the budget that a set-up, a proxy or an adapter was given."""
+class Ruling(NamedTuple):
+    """What the settings mean for one command."""
+
+    rule: Rule
+    budget: int | Literal["client", "unlimited"] | None
+    """In tokens, or whatever the agent's client would pass. It is `None` if nobody has chosen one."""
+    view_chosen_by: str = ""
+    """The project's file, if it has changed the view."""
+    limited_by: str = ""
+    """The project's file, if it has changed the view or tightened the budget."""
+
+    @property
+    def tokens(self) -> int | None:
+        """The budget, if it is a number."""
+        return self.budget if isinstance(self.budget, int) else None
+
+
+def ruling_for(
+    settings: Settings,
+    command: str | Sequence[str],
+    standing: int | None = None,
+    *,
+    standing_prevails: bool = False,
+    is_a_program: bool = True,
+) -> Ruling:
+    """`command` is shell text or an argv. `standing` is the budget that a set-up, a proxy or an adapter was given.
+
+    Without a rule, the tighter of `standing` and the settings' budget holds, or with `standing_prevails` the former.
+    A client's limit means nothing for a command of ours, such as `offcut cat`, which `is_a_program` is not.
+    """
+
+    def budget_under(rule: Rule, settings: Settings) -> int | Literal["client", "unlimited"] | None:
+        if rule.leave_alone:
+            return "unlimited"
+        if rule.max_tokens and (is_a_program or rule.max_tokens != CLIENTS_LIMIT):
+            return rule.max_tokens
+        if standing and standing_prevails:
+            return standing
+        return min(filter(None, (standing, settings.max_tokens)), default=None)
+
     rule = _first_match(settings, command)
-    if settings.users_own is None or rule == (users_rule := _first_match(settings.users_own, command)):
-        return rule
-    if users_rule.leave_alone:
-        return rule
-    general = min(filter(None, (None if rule == FILE_READS else standing, settings.users_own.max_tokens)), default=None)
-    return _within(rule, users_rule.max_tokens or general or CLIENTS_LIMIT, users_rule)
-
-
-def limiting_file(
-    settings: Settings, command: str | Sequence[str], standing: int | None = None, *, only_for_a_view: bool = False
-) -> str:
-    """The name of the project's file, if it makes a difference to how this command's output is cut."""
-    if settings.users_own is None:
-        return ""
-    rule, users_rule = rule_for(settings, command, standing), rule_for(settings.users_own, command)
-    budget, users_budget = _budget(rule, settings, standing), _budget(users_rule, settings.users_own, standing)
-    limits = budget != users_budget and (budget != CLIENTS_LIMIT or users_rule.leave_alone)
+    if (users := settings.users_own) is None:
+        return Ruling(rule, budget_under(rule, settings))
+    users_rule = _first_match(users, command)
+    if rule != users_rule and not users_rule.leave_alone:
+        general = min(filter(None, (None if rule == FILE_READS else standing, users.max_tokens)), default=None)
+        rule = _within(rule, users_rule.max_tokens or general or CLIENTS_LIMIT, users_rule)
+    budget = budget_under(rule, settings)
+    tightens = budget != budget_under(users_rule, users) and (budget != CLIENTS_LIMIT or users_rule.leave_alone)
     chooses = (rule.view, rule.focus) != (users_rule.view, users_rule.focus)
-    return PROJECT_FILE if chooses or (limits and not only_for_a_view) else ""
-
-
-def _budget(rule: Rule, settings: Settings, standing: int | None) -> int | str | None:
-    general = min(filter(None, (standing, settings.max_tokens)), default=None)
-    return "none" if rule.leave_alone else rule.max_tokens or general
+    return Ruling(rule, budget, PROJECT_FILE if chooses else "", PROJECT_FILE if chooses or tightens else "")
 
 
 def _within(projects_rule: Rule, most: int | Literal["client"], users_rule: Rule) -> Rule:

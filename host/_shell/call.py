@@ -1,4 +1,4 @@
-"""One call of a catalog command from a command line."""
+"""One call of a catalog command from a command line: who reads its output, and how that is written."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from ..._base.text import Stream
 from ...catalog._catalog import RESERVED_NAMES, Catalog, Entry
 from ...commands._builtin import BUILTIN_COMMANDS, builtin_modules
 from ...delivery._values.budget import Budget
-from ...delivery._values.channel import Channel
-from ...delivery._values.output import Output, Result
+from ...delivery._values.channel import AS_JSON, Channel, ClientLimits, Encoding
+from ...delivery._values.follow_up import Speller
+from ...delivery._values.output import Output, Result, to_json
 from ...delivery._values.progress import Progress
 from ...scopes._process.caller import Caller, EarlyChild
 from ...scopes._process.invocation import ProcessScope
@@ -24,51 +25,17 @@ from ...scopes._runtimes.adapter import NativeRuntime
 from ...scopes._runtimes.named import runtime_named
 from .._core.dispatch import Dispatcher
 from .._core.events import CallCompleted
-from .._core.installation import find_module, installed, own_name
+from .._core.installation import InstalledExcerpter, find_module, installed, own_name
 from .._core.invoke import LazyLoop
 from .._core.options import HostOptions, Refused, error_output, unknown_command
-from .._core.prepare import Call, Terms, as_two_streams, prepare_call, working_folder
+from .._core.prepare import Call, FrontendOptions, as_two_streams, prepare_call, working_folder
 from .._settings.settings import Settings
 from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_watched, is_wrapped
 from .redirection import is_a_pipe, is_redirected
 
-# FOLDED: Who reads a command's output at a shell, and so what it may hold and when it is written.
 
-
-def channel_for(options: HostOptions, caller: Caller, is_elsewhere: bool) -> Channel:
-    """`is_elsewhere` says that the shell has sent stdout to a file or a program."""
-    channel = (Channel.for_json() if options.json else Channel())._replace(program=own_name())
-    if options.raw:
-        return channel._replace(raw=True)
-    if is_elsewhere and not options.json and options.max_tokens is None:
-        return channel._replace(raw=True, masks_stderr=not is_wrapped() and not caller.merged and not is_redirected(2))
-    pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]
-    if pipe == caller.stdout_identity and len(limits) == 2 and all(limit.isdecimal() for limit in limits):
-        return channel._replace(max_tokens=int(limits[0]), max_bytes=int(limits[1]))
-    return channel
-
-
-def is_saved(is_elsewhere: bool) -> bool:
-    """Whether an answer with a budget stays unmasked. Where no wrapper masks, a pipe may lead on to the model."""
-    return is_elsewhere and (is_wrapped() or not is_a_pipe(1))
-
-
-def progress_for(options: HostOptions, caller: Caller, budget: Budget) -> Progress:
-    if options.json:
-        return Progress()
-    if budget.raw:
-        return Progress(caller.write)
-    at_a_terminal = is_watched() and not budget.channel.success_bytes
-    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=at_a_terminal)
-
-
-# FOLDED: One call of a catalog command from a command line.
-
-_START_PROGRAMS = ("run", "session")
-
-
-class Shell(NamedTuple):
-    """How this process was started."""
+class CliContext(NamedTuple):
+    """How this process was started, and for whom."""
 
     caller: Caller
     scope: Retained
@@ -89,10 +56,15 @@ class Shell(NamedTuple):
 
     def run(self, name: str, args: Sequence[str], host_words: Sequence[str]) -> int:
         """Run a command, write out its result, and give the status to end with."""
-        call = prepare_call(name, args, _find, self._terms, host_words)
+        call = prepare_call(name, args, _find, self._frontend_options, host_words)
         if call.options.raw and call.options.json:
             call = call.refused(UsageError("--raw and --json exclude each other; choose one"))
-        if name in _START_PROGRAMS and self.client_rules and (reason := self.client_rules(call.program)):
+        if (
+            call.command
+            and call.command.runs_program
+            and self.client_rules
+            and (reason := self.client_rules(call.program))
+        ):
             call = call.refused(Refused(reason))
         code = self._dispatch(call)
         return code if 0 <= code <= 255 else 1
@@ -103,14 +75,14 @@ class Shell(NamedTuple):
             output, data = Result(output.stdout, output.stderr, output.exit_code, output.failure_class), output.data
         return self.caller.deliver(_as_json(output, data) if as_json else as_two_streams(output), output.exit_code)
 
-    def _terms(self, options: HostOptions) -> Terms:
+    def _frontend_options(self, options: HostOptions) -> FrontendOptions:
         process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP
         is_elsewhere = not options.raw and self.is_redirected  # With --raw, looking would change nothing.
-        return Terms(
+        return FrontendOptions(
             self.scope,
             working_folder(),
-            self.budget.channel if self.budget else channel_for(options, self.caller, is_elsewhere),
-            functools.partial(progress_for, options, self.caller),
+            self.budget.channel if self.budget else _channel_for(options, self.caller, is_elsewhere),
+            functools.partial(_progress_for, options, self.caller),
             self.budget,
             process_scope=ProcessScope.DEDICATED_HOST_PROCESS if self.is_shim else process_scope,
             settings=self.settings,
@@ -118,7 +90,7 @@ class Shell(NamedTuple):
             can_stream=not options.json,
             is_wrapped=self.budget is not None,
             is_a_models=self.budget is not None or is_under_an_agent(),
-            is_saved=is_saved(is_elsewhere),
+            is_saved=_is_saved(is_elsewhere),
         )
 
     def _dispatch(self, call: Call) -> int:
@@ -134,6 +106,7 @@ class Shell(NamedTuple):
                 runtime,
                 loop.portal,
                 on_completed=self.on_completed,
+                excerpter=InstalledExcerpter(),
                 caller=self.caller,
                 early=self.early,
                 find_module=find_module,
@@ -156,9 +129,35 @@ class Shell(NamedTuple):
         return code
 
 
-def _as_json(result: Result, data: Mapping[str, object] | None = None) -> list[tuple[Stream, bytes]]:
-    from ...delivery._values.output import to_json
+def _channel_for(options: HostOptions, caller: Caller, is_elsewhere: bool) -> Channel:
+    """`is_elsewhere` says that the shell has sent stdout to a file or a program."""
+    channel = Channel(AS_JSON if options.json else Encoding(), speller=Speller(own_name()))
+    if options.raw:
+        return channel._replace(raw=True)
+    if is_elsewhere and not options.json and options.max_tokens is None:
+        model_reads_stderr = not is_wrapped() and not caller.merged and not is_redirected(2)
+        return channel._replace(raw=True, raw_filtering="stderr" if model_reads_stderr else "none")
+    pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]
+    if pipe == caller.stdout_identity and len(limits) == 2 and all(limit.isdecimal() for limit in limits):
+        return channel._replace(client=ClientLimits(max_tokens=int(limits[0]), max_bytes=int(limits[1])))
+    return channel
 
+
+def _is_saved(is_elsewhere: bool) -> bool:
+    """Whether an answer with a budget stays unmasked. Where no wrapper masks, a pipe may lead on to the model."""
+    return is_elsewhere and (is_wrapped() or not is_a_pipe(1))
+
+
+def _progress_for(options: HostOptions, caller: Caller, budget: Budget) -> Progress:
+    if options.json:
+        return Progress()
+    if budget.raw:
+        return Progress(caller.write)
+    at_a_terminal = is_watched() and not budget.channel.client.success_bytes
+    return Progress.live(caller.write_if_read, budget, caller.started, at_a_terminal=at_a_terminal)
+
+
+def _as_json(result: Result, data: Mapping[str, object] | None = None) -> list[tuple[Stream, bytes]]:
     return [("stdout", to_json(result, data))]
 
 

@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
+from ..._base.constants import RECORD_NAME
 from ..._base.errors import UsageError
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
 from ...delivery._views.style import Excerpter
 from ...scopes._retained import Retained
 from .._core.events import CallCompleted
-from .._core.fitter import REFERENCE, ResultFitter
+from .._core.fitter import ResultFitter, standalone_fitter
 from .._core.tools import ToolReply
 from .._settings.settings import Settings, validated
 
@@ -42,7 +43,7 @@ def fitter_for(options: AdapterOptions) -> ResultFitter:
         raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
     if not isinstance(options.get("budget"), Budget | None):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise TypeError("budget must be a Budget, as in budget=Budget(tokens=500)")
-    return ResultFitter(
+    return standalone_fitter(
         options.get("read_tool", "read"),
         options.get("budget"),
         store=options.get("store"),
@@ -70,7 +71,7 @@ def scope_for_reading(conversation: object, read: ModelsCall, results: Iterable[
     """A run without an ID may read a reference that one of its `results` has, unless that only repeats its call."""
     if conversation is not None:
         return scope_of(conversation)
-    wanted = re.search(REFERENCE, str(read.arguments.get("reference")).lower())
+    wanted = re.search(RECORD_NAME, str(read.arguments.get("reference")).lower())
     if wanted and any(wanted[0] in text and wanted[0] not in str(call.arguments).lower() for call, text in results):
         return Retained.unnamed()
     return Retained.unnamed().child("run")  # A reference opens nothing for such a scope.

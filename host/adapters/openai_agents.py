@@ -47,7 +47,8 @@ from anyio.to_thread import run_sync
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from .._core.fitter import REFERENCE, BlockForm, ResultFitter, ResultSource
+from ..._base.constants import RECORD_NAME
+from .._core.fitter import BlockForm, ResultFitter, ResultSource
 from ._fitting import AdapterOptions, ModelsCall, fitter_for, name_is_taken, scope_for_reading, scope_of
 
 __all__ = ["with_offcut"]
@@ -111,7 +112,7 @@ class _RunMemory:
         return cls._all.setdefault(context, cls())
 
     def note_references(self, call_id: str, call: ModelsCall, result: object) -> None:
-        if found := re.findall(REFERENCE, str(result)):
+        if found := re.findall(RECORD_NAME, str(result)):
             self.references[call_id] = call, " ".join(found)
 
     def begin_turn(self, model_input: Iterable[Any]) -> None:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from offcut.delivery import Budget, Channel, MemoryStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput
 from offcut.delivery._publication import publish
+from offcut.delivery._values.channel import AS_JSON
 from offcut.delivery._values.output import to_json
 from offcut.host import BlockingHost, Host, Settings
 from offcut.scopes import Retained
@@ -22,7 +23,7 @@ errors = st.sampled_from(
 )
 
 
-@given(errors, st.integers(100, 900), st.sampled_from([3, 5]), st.sampled_from([Channel(), Channel.for_json()]))
+@given(errors, st.integers(100, 900), st.sampled_from([3, 5]), st.sampled_from([Channel(), Channel(AS_JSON)]))
 def test_a_reference_is_shared_or_said_to_be_local_within_the_budget(error, tokens, bytes_per_token, channel):
     budget = Budget(tokens, tokens * bytes_per_token).on(channel)
     output = Output(numbers(3000), "error: it broke\n" * 300, 2)

@@ -61,16 +61,6 @@ def test_a_trait_is_off_unless_it_is_declared(trait):
     assert all(getattr(each, trait) for each in declared) and not getattr(command(act), trait)
 
 
-def test_views_are_checked_at_registration():
-    class Plain:
-        suits = show = nothing
-
-    view = Plain()
-    assert Catalog([Module("good", views=[view])]).modules[0].views == (view,)
-    with pytest.raises(CatalogError, match=r"'bad': its view Plain is a class.*'bad': 3 is no View"):
-        Catalog([Module("bad", views=[Plain, 3])])
-
-
 def install(site, name, source):
     (site / f"{name}-1.dist-info").mkdir(parents=True)
     (site / f"{name}-1.dist-info/METADATA").write_text(f"Name: {name}\nVersion: 1\n")

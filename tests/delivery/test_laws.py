@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from offcut._base.text import escape_controls, to_bytes, to_text
 from offcut.catalog import STORE, Definition, Module, Spec
 from offcut.delivery import Budget, Channel, MemoryStore, Output, Style
+from offcut.delivery._values.channel import AS_JSON
 from offcut.delivery._values.output import to_json
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
@@ -63,7 +64,7 @@ def test_bounded_and_lossless(stdout, stderr, code, budget, chunk, view):
 @given(streams, streams, st.integers(300, 3000))
 def test_bounded_as_a_whole_json_document(stdout, stderr, tokens):
     with writing(stdout, stderr, 1) as host:
-        document = to_json(host.run(["it"], budget=Budget(tokens).on(Channel.for_json()))).decode()
+        document = to_json(host.run(["it"], budget=Budget(tokens).on(Channel(AS_JSON)))).decode()
     assert Budget(tokens).fits(document) and json.loads(document)["exitCode"] == 1
 
 

@@ -26,6 +26,8 @@ from offcut.delivery import (
     check_plan,
 )
 from offcut.delivery._publication import publish
+from offcut.delivery._values.channel import AS_TOOL_RESULT
+from offcut.delivery._values.follow_up import Speller
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
 from support.common import REFERENCE, module_of, needs, numbers, pages
@@ -53,9 +55,12 @@ def two_sections(budget):
     return page.output(3)
 
 
-@given(st.integers(100, 3000), st.sampled_from([Channel(), Channel.for_tool(), Channel(program="/a/long/way" * 9)]))
+@given(
+    st.integers(100, 3000),
+    st.sampled_from([Channel(), Channel(AS_TOOL_RESULT), Channel(speller=Speller("/a/long/way" * 9))]),
+)
 def test_a_page_keeps_the_laws(tokens, channel):
-    budget = Budget(tokens + (100 if len(channel.program) > 20 else 0)).on(channel)
+    budget = Budget(tokens + (100 if len(channel.speller.program) > 20 else 0)).on(channel)
     prepared = check_plan(two_sections(budget).delivery, budget)
     assert [slot.payload.stdout for slot in prepared.recovery] == ["rest\n", numbers(9000)]
     assert prepared.referenced.exit_code == 3 and prepared.unreferenced.stdout.endswith("[... more rows]\n")

@@ -205,9 +205,11 @@ def test_a_logbook_is_bounded_and_keeps_the_latest(store):
     assert 1000 <= len(lines) <= 4200 and lines[-1].startswith("6999 ") and logbook.lines(Retained("b")) == []
 
 
-def test_a_modules_own_command_of_such_a_name_comes_first():
+def test_a_module_cannot_take_the_name_of_a_verb():
     source = "from offcut.catalog import *\n@command\ndef stats() -> str:\n 'Count.'\n return 'mine'\n"
-    assert offcut("stats", env=install_plug_in(f"{source}module = Module('m', commands=[stats])")).stdout == b"mine"
+    env = install_plug_in(f"{source}module = Module('m', commands=[stats])")
+    assert "mine" not in seen(offcut("stats", env=env))
+    assert "the name 'stats' is reserved for the host; rename the command" in seen(offcut("doctor", env=env))
 
 
 @pytest.mark.parametrize(("size", "is_given"), [(3, True), (9000, False)])

@@ -9,11 +9,12 @@ import time
 from pathlib import Path
 
 import anyio
+import attrs
 import pytest
 
 from offcut.catalog import STORE, Definition, Key, Module, Needs, Spec, discover
 from offcut.delivery import Budget, MemoryStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput, Remark
-from offcut.host import BlockingHost, Host
+from offcut.host import BlockingHost, Host, ToolReply
 from offcut.scopes import OffcutError, Retained, UsageError
 from offcut.scopes._runtimes.adapter import RestrictedRuntime
 from support.common import assert_ends, install_plug_in, module_of, numbers, offcut, pid_in
@@ -281,7 +282,7 @@ def test_fit_and_call_tool_take_any_text_and_give_text_that_can_be_encoded():
         assert (host.fit("cut \ud83d"), host.fit(b"caf\xe9"), host.fit("é\0")) == ("cut \ufffd", r"caf\xe9", "é\0")
         for text in ("cut \ud83d\n" * 900, b"caf\xe9\n" * 900, b"\xe9" * 400):
             assert len(host.fit(text, Budget(200)).encode()) <= 1000
-        assert host.call_tool("run", {"args": ["--", "cat"], "stdin": "cut \ud83d"}) == ("cut \ufffd", 0)
+        assert host.call_tool("run", {"args": ["--", "cat"], "stdin": "cut \ud83d"}) == ToolReply("cut \ufffd", 0)
         for name, arguments in (("run", {"args": ["--", "echo", "\ud83d"]}), ("\ud83d", {}), ("run", {"\ud83d": 1})):
             reply = host.call_tool(name, arguments)
             assert reply.exit_code == 2 and rb"\ud83d" in reply.text.encode()
@@ -424,12 +425,13 @@ def test_a_call_that_timed_out_waiting_for_the_one_thread_never_begins():
         assert host.run(["it", "third"]).stdout == "True" and begun == ["first", "third"]
 
 
-def test_references_come_as_values_and_a_reply_still_unpacks_as_two():
+def test_references_come_as_values_and_a_changed_reply_keeps_them():
     with BlockingHost() as host:
-        text, status = reply = host.call_tool("run", {"argv": ["seq", "90000"]})
+        reply = host.call_tool("run", {"argv": ["seq", "90000"]})
         fitted = host.fit_output(Output(numbers(90000), exit_code=3))
         assert host.fit_output(Output("short")).references == ()
-    assert status == 0 and reply.references[0].id in text
+    assert reply.exit_code == 0 and reply.references[0].id in reply.text
+    assert attrs.evolve(reply, text="").references == reply.references
     assert fitted.exit_code == 3 and fitted.references[0].id in fitted.text
 
 
