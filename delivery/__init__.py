@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ._store.archive.conformance import check_archive
     from ._store.archive.protocol import Archive
     from ._store.backend import StoreError
+    from ._store.limits import Limits
     from ._store.record import Record, StoredStream
-    from ._store.roots import Limits
     from ._stores import FileStore, MemoryStore, Store
     from ._values.budget import Budget
     from ._values.channel import Channel
@@ -86,7 +86,7 @@ __getattr__, __dir__ = lazy_exports(
         "._store.archive.protocol": "Archive",
         "._store.backend": "StoreError",
         "._store.record": "Record StoredStream",
-        "._store.roots": "Limits",
+        "._store.limits": "Limits",
         "._stores": "FileStore MemoryStore Store",
         "._values.budget": "Budget",
         "._values.channel": "Channel",

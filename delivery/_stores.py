@@ -17,16 +17,23 @@ import attrs
 
 from .._base.errors import UsageError
 from .._base.text import Stream
-from ..scopes._cancellation import Cancellation
 from ..scopes._retained import Retained
 from ._store.backend import StoreError
 from ._store.files import FileBackend
+from ._store.limits import (
+    DEFAULT_ARCHIVE_SECONDS,
+    DEFAULT_SNAPSHOT_BYTES,
+    MIN_LIMIT_BYTES,
+    Limits,
+    checked_days,
+    checked_seconds,
+    checked_size,
+)
 from ._store.manifest import Origin
 from ._store.outbox import deletions_owed, tag_of, tags_on
 from ._store.record import Record
-from ._store.records import Records
-from ._store.root_folder import RootFolder
-from ._store.roots import Collected, Limits, Roots, archive_seconds_in
+from ._store.root_folder import Logbook, RootFolder
+from ._store.roots import Roots
 from ._values.budget import Budget
 from ._values.filter import KnownSecrets
 from ._values.output import BadReference, OmittedOutput, parse_reference
@@ -37,23 +44,16 @@ if TYPE_CHECKING:
     from ._capture.capture import Capture
     from ._store.archive.protocol import Archive
     from ._store.archive.shared import SharedRecords
+    from ._store.collection import Collected
 
 _MOST_LISTED_FROM_AN_ARCHIVE = 1000
-
-
-def _still_shared(records: list[str]) -> StoreError:
-    names = f"{records[0]} and {len(records) - 1} more" if records[1:] else records[0]
-    return StoreError(
-        f"{names}: deleted here, but other workers may still read it in an archive that this call was not given;"
-        " run `offcut gc` here with that OFFCUT_ARCHIVE"
-    )
 
 
 def _anywhere(folder: str) -> bool:
     return True
 
 
-class Store(Records):
+class Store:
     """The base of `FileStore` and `MemoryStore`, which differ only in where the bytes are.
 
     Each method takes the scope whose records it may touch. With an archive, those of other workers are among them, and
@@ -63,6 +63,22 @@ class Store(Records):
     archive: Archive | None = None
     """Where its records are shared with other workers, if anywhere."""
     _archive_seconds = 0.0
+    _snapshot_bytes: int | None = None
+
+    def __init__(self, roots: Roots, env: Mapping[str, str] = os.environ) -> None:
+        self.roots = roots
+        """Internal: this machine's records, as Offcut's own code reads and writes them."""
+        self._env = env
+
+    @property
+    def limits(self) -> Limits:
+        """How much it keeps. Raises `StoreError` if a limit in the environment is no number, or too small."""
+        return self.roots.limits
+
+    @property
+    def snapshot_bytes(self) -> int:
+        """The limit of the snapshots that track changes. Raises `StoreError` as `limits` does."""
+        return self._snapshot_bytes or _size_in(self._env, "OFFCUT_MAX_SNAPSHOT_BYTES", DEFAULT_SNAPSHOT_BYTES)
 
     def with_archive(self, archive: Archive | str, seconds: float | None = None) -> Self:
         """The same store with this archive, or that of this URL, or none for `""`. Raises `UsageError` for a bad URL.
@@ -81,24 +97,24 @@ class Store(Records):
 
     @functools.cached_property
     def shared(self) -> SharedRecords | None:
-        """What joins it to its archive."""
+        """Internal: the parts that join it to its archive, if it has one."""
         if self.archive is None:
             return None
         from ._store.archive.shared import SharedRecords
 
-        return SharedRecords(self.local, self.roots, self.archive, self._archive_seconds)
+        return SharedRecords(self.roots, self.archive, self._archive_seconds)
 
     def open(self, scope: Retained, reference: str) -> Record:
         """Find the slot that a reference names. Raises `BadReference`."""
         scope = scope.holding_a_reference()
-        return self.shared.finder.open(scope, reference) if self.shared else super().open(scope, reference)
+        return self.shared.finder.open(scope, reference) if self.shared else self.roots.open(scope, reference)
 
     def records(self, scope: Retained) -> list[Record]:
         """Give slot 0 of every record that can be opened, the newest first. Each that is archived takes a request."""
-        return list(self.shared.finder.newest_first(scope, _anywhere)) if self.shared else super().records(scope)
+        return list(self.shared.finder.newest_first(scope, _anywhere)) if self.shared else self.roots.records(scope)
 
     def latest(self, scope: Retained, made_in: Callable[[str], bool] = _anywhere) -> Iterator[Record]:
-        """The same one by one, so that stopping early saves requests. Of an archive's it opens up to 1,000.
+        """Like `records`, but one by one, so that stopping early saves requests. It opens up to 1,000 archived ones.
 
         `made_in` chooses among them by their `cwd`.
         """
@@ -123,7 +139,7 @@ class Store(Records):
             raise _still_shared(owed)
         owed += self._queue_for_other_archives(scope, reference)
         if not self.shared:
-            count = self.forget_here(scope, reference)
+            count = self.roots.forget(scope, reference)
         elif reference:
             count = self.shared.deleter.forget(scope, reference)
         else:
@@ -137,12 +153,18 @@ class Store(Records):
 
         With `every_worker`, the user's scope also applies this store's age limit to what other workers have made.
         """
-        return self.shared.deleter.collect(scope, every_worker) if self.shared else super().collect(scope)
+        return self.shared.deleter.collect(scope, every_worker) if self.shared else self.roots.collect()
 
-    def catch_up(self, cancellation: Cancellation | None = None) -> None:
-        """For hosts, after a call: go on with what earlier calls owe the archive, and wait up to 2 seconds for that."""
-        if self.shared:
-            self.shared.uploader.catch_up(cancellation or Cancellation())
+    def folder(self, scope: Retained, name: str) -> str:
+        """A private folder for a module's own files, whose size the module must limit. Raises `StoreError`.
+
+        It is read-only only if no root can be written.
+        """
+        return self.roots.folder(name)
+
+    def logbook(self, name: str) -> Logbook:
+        """The lines that are kept under this name, which must be valid as a file's name."""
+        return self.roots.logbook(name)
 
     def leaving_room(self, budget: Budget) -> Budget:
         """For hosts: the same budget, in which plans leave room to say whether their references are shared."""
@@ -197,9 +219,9 @@ class Store(Records):
         return names if scope == Retained.user() else []
 
     def _queue_for_other_archives(self, scope: Retained, reference: str | None) -> list[str]:
-        """The records that are about to be deleted, and are shared in an archive that this store does not have."""
+        """Queue the deletion of records that are shared in an archive which this store lacks. Returns their names."""
         try:
-            found = [self.roots.find(parse_reference(reference)[0])] if reference else self._folders()
+            found = self.roots.named_or_all(reference)
         except BadReference:  # This machine has no copy, and so no note of any archive.
             return []
         marked = {folder.name: tags for _, folder in found if (tags := tags_on(folder) - {self.roots.archive_tag})}
@@ -219,22 +241,24 @@ class Store(Records):
             from ._store.archive.s3 import S3Archive
 
             archive = S3Archive(archive)
-        self.archive, self._archive_seconds = archive, seconds or archive_seconds_in(self.env)
+        self.archive, self._archive_seconds = archive, seconds or _archive_seconds_in(self._env)
         self.roots.archive_tag = tag_of(archive.name)
 
 
 @final
 class FileStore(Store):
-    """Plain files under `root`, or under the usual roots. Limits and `archive` default to the environment's.
+    """Plain files under `root`, or under the usual roots. The limits and `archive` default to the environment's.
 
-    With `buffer_bytes`, a capture scans less than its usual 2 MiB in memory. `env` stands for the environment.
+    `limits` may be a function, which is called when a limit is first needed. With `buffer_bytes`, a capture scans less
+    than its usual 2 MiB in memory. `env` stands for the environment.
     """
 
     def __init__(
         self,
         root: str | os.PathLike[str] | None = None,
         *,
-        limits: Limits | None = None,
+        limits: Limits | Callable[[], Limits] | None = None,
+        snapshot_bytes: int | None = None,
         clock: Callable[[], float] = time.time,
         buffer_bytes: int = 0,
         env: Mapping[str, str] = os.environ,
@@ -246,13 +270,10 @@ class FileStore(Store):
                 f"a store's root is a folder, not {os.fspath(root)!r:.60}; give a bucket's URL as archive="
             )
         backends = [FileBackend(folder.path, shared_parent=folder.shared_parent) for folder in folders]
-        super().__init__(Roots(backends, lambda: limits or Limits.from_environment(env), clock, buffer_bytes), env)
+        late_limits = limits if callable(limits) else lambda: limits or limits_in(env)
+        super().__init__(Roots(backends, late_limits, clock, buffer_bytes), env)
+        self._snapshot_bytes = snapshot_bytes
         self._connect(env.get("OFFCUT_ARCHIVE", "").strip() if archive is None else archive)
-
-    @staticmethod
-    def claude_code_folder(env: Mapping[str, str]) -> str:
-        """The temporary folder that Claude Code's sandbox leaves writable, in which the last usual root lies."""
-        return RootFolder.claude_codes_folder(env)
 
 
 @final
@@ -273,3 +294,43 @@ class MemoryStore(Store):
             Roots([MemoryBackend(clock)], lambda: limits or Limits(64 << 20, 256 << 20), clock, buffer_bytes)
         )
         self._connect(archive)
+
+
+def limits_in(
+    env: Mapping[str, str], capture_bytes: int | None = None, root_bytes: int | None = None, days: float | None = None
+) -> Limits:
+    """The limits that are given, with the variables' or the defaults for the others. Raises `StoreError`."""
+    usual = Limits()
+    return Limits(
+        capture_bytes or _size_in(env, "OFFCUT_MAX_CAPTURE_BYTES", usual.capture_bytes),
+        root_bytes or _size_in(env, "OFFCUT_MAX_STORE_BYTES", usual.root_bytes),
+        _limit_in(env, "OFFCUT_MAX_AGE_DAYS", usual.max_age_days, checked_days, 0) if days is None else days,
+    )
+
+
+def _size_in(env: Mapping[str, str], name: str, default: int) -> int:
+    return int(_limit_in(env, name, default, checked_size, MIN_LIMIT_BYTES))
+
+
+def _limit_in(env: Mapping[str, str], name: str, default: float, check: Callable[[str], float], least: int) -> float:
+    text = env.get(name, "").strip()
+    try:
+        return check(text) if text else default
+    except ValueError:
+        raise StoreError(f"cannot use the store: {name} is {text[:20]!r}; set it to a number from {least} up") from None
+
+
+def _archive_seconds_in(env: Mapping[str, str]) -> float:
+    text = env.get("OFFCUT_ARCHIVE_SECONDS", "").strip()
+    try:
+        return checked_seconds(text or DEFAULT_ARCHIVE_SECONDS)
+    except ValueError as wanted:
+        raise UsageError(f"OFFCUT_ARCHIVE_SECONDS takes {wanted}, not {text!r:.40}") from None
+
+
+def _still_shared(records: list[str]) -> StoreError:
+    names = f"{records[0]} and {len(records) - 1} more" if records[1:] else records[0]
+    return StoreError(
+        f"{names}: deleted here, but other workers may still read it in an archive that this call was not given;"
+        " run `offcut gc` here with that OFFCUT_ARCHIVE"
+    )

@@ -214,7 +214,7 @@ class Changes:
         """A replay may remove the last other copy of a file. Only the snapshot and its record can bring that back."""
         try:
             snapshots.objects.sync(change.object_names(self._store))
-            self._store.sync(reference)
+            self._store.roots.sync(reference)
         except OSError as error:
             raise OffcutError(f"changes: cannot sync the snapshot: {error.strerror}; nothing was changed") from None
 

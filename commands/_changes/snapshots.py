@@ -56,7 +56,6 @@ class Memo:
 
 LIMIT_VARIABLE = "OFFCUT_MAX_SNAPSHOT_BYTES"
 _FOLDER = "snapshots"
-_DEFAULT_LIMIT = 1 << 30
 _UNUSED_SECONDS = 14 * 86400
 _COARSEST_TICK = 2 * SECOND
 
@@ -89,7 +88,7 @@ class Snapshots:
 
     def __init__(self, store: Store, tree: Path) -> None:
         self.tree = tree
-        self._limit = store.env.get(LIMIT_VARIABLE) or str(_DEFAULT_LIMIT)
+        self._owner = store
         self._all = Path(store.folder(Retained.user(), _FOLDER))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
         self.objects = Objects(self.folder)
@@ -190,9 +189,7 @@ class Snapshots:
 
     def _make_room(self, adding: int) -> bool:
         """Count new bytes against the limit, dropping the trees that were used longest ago. False if ours is over."""
-        if not self._limit.isdecimal():
-            raise OffcutError(f"{LIMIT_VARIABLE} is {self._limit[:20]!r}, not a number of bytes")
-        limit, own = int(self._limit), _counted(self.folder) + adding
+        limit, own = self._owner.snapshot_bytes, _counted(self.folder) + adding
         if adding > limit:
             raise OffcutError(f"{adding} bytes to snapshot are over {LIMIT_VARIABLE}; ignore large files")
         others = sorted((folder.stat().st_mtime, folder) for folder in self._all.iterdir() if folder != self.folder)

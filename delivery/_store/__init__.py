@@ -1,1 +1,1 @@
-"""Bytes, manifests and scopes. `Records` holds the rules; a `Backend` holds the bytes, in files or in memory."""
+"""Bytes, manifests and scopes. `Roots` holds the rules; a `Backend` holds the bytes, in files or in memory."""

@@ -1,4 +1,4 @@
-"""The little that the store needs from its medium. Every method may raise `OSError`."""
+"""What the store needs from its medium, files or memory. Every method may raise `OSError`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, Self
 from ..._base.errors import OffcutError
 
 CACHE = "cache"
-"""The side_folder for the blocks that have come from an archive."""
+"""The side folder for the blocks that have come from an archive."""
 
 
 class StoreError(OffcutError):
@@ -25,85 +25,6 @@ class StoreError(OffcutError):
         if cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             way_out = "free space or move OFFCUT_HOME"
         return StoreError(f"the rest was not stored: {cause.strerror or cause}; {way_out}")
-
-
-class RecordFiles(Protocol):
-    """All that reading a record takes."""
-
-    @property
-    def name(self) -> str: ...
-
-    def sizes(self) -> Mapping[str, int]: ...
-
-    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes: ...
-
-
-class RecordFolder(RecordFiles, Protocol):
-    """The files of one record on a backend."""
-
-    def replace(self, file: str, data: bytes) -> None:
-        """Atomically."""
-        ...
-
-    def is_held(self) -> bool:
-        """Whether its writer is alive."""
-        ...
-
-    def modified(self) -> float:
-        """When any of its files was last written."""
-        ...
-
-
-class RecordDraft(Protocol):
-    """A record's folder in the hands of its one writer. No reader sees it before `expose`."""
-
-    def append(self, file: str, data: bytes | memoryview) -> None: ...
-
-    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes: ...
-
-    def replace(self, file: str, data: bytes) -> None:
-        """Atomically."""
-        ...
-
-    def delete(self, file: str) -> None: ...
-
-    def take(self, other: Self, file: str, new_name: str) -> None: ...
-
-    def expose(self) -> None: ...
-
-    def release(self) -> None:
-        """Stop being the writer. A draft that was never exposed is dropped."""
-        ...
-
-    def discard(self) -> None:
-        """Drop it, exposed or not. Never fails."""
-        ...
-
-
-class FileStat(NamedTuple):
-    modified: float
-    name: str
-    size: int
-
-
-class SideFolder(Protocol):
-    """Loose files beside the records. It is made by its first file, and listing it never fails."""
-
-    def read(self, file: str) -> bytes: ...
-
-    def replace(self, file: str, data: bytes) -> None:
-        """Atomically."""
-        ...
-
-    def delete(self, file: str) -> None: ...
-
-    def names(self) -> list[str]: ...
-
-    def files(self) -> list[FileStat]: ...
-
-    def claim(self, file: str) -> AbstractContextManager[object]:
-        """Raises `BlockingIOError` while another thread or process is inside such a block."""
-        ...
 
 
 class Backend(Protocol):
@@ -137,4 +58,83 @@ class Backend(Protocol):
 
     def sweep(self, now: float) -> int:
         """Drop what dead writers left and very old notes. Returns the size of live drafts."""
+        ...
+
+
+class RecordFiles(Protocol):
+    """All that reading a record takes."""
+
+    @property
+    def name(self) -> str: ...
+
+    def sizes(self) -> Mapping[str, int]: ...
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes: ...
+
+
+class RecordFolder(RecordFiles, Protocol):
+    """The files of one record on a backend."""
+
+    def replace(self, file: str, data: bytes) -> None:
+        """Write the whole file atomically."""
+        ...
+
+    def is_held(self) -> bool:
+        """Whether its writer is alive."""
+        ...
+
+    def modified(self) -> float:
+        """When any of its files was last written."""
+        ...
+
+
+class RecordDraft(Protocol):
+    """A record's folder in the hands of its one writer. No reader sees it before `expose`."""
+
+    def append(self, file: str, data: bytes | memoryview) -> None: ...
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes: ...
+
+    def replace(self, file: str, data: bytes) -> None:
+        """Write the whole file atomically."""
+        ...
+
+    def delete(self, file: str) -> None: ...
+
+    def take(self, other: Self, file: str, new_name: str) -> None: ...
+
+    def expose(self) -> None: ...
+
+    def release(self) -> None:
+        """Stop being the writer. A draft that was never exposed is dropped."""
+        ...
+
+    def discard(self) -> None:
+        """Drop it, exposed or not. Never fails."""
+        ...
+
+
+class FileStat(NamedTuple):
+    modified: float
+    name: str
+    size: int
+
+
+class SideFolder(Protocol):
+    """A flat folder beside the records, such as the cache. It is made by its first file, and listing it never fails."""
+
+    def read(self, file: str) -> bytes: ...
+
+    def replace(self, file: str, data: bytes) -> None:
+        """Write the whole file atomically."""
+        ...
+
+    def delete(self, file: str) -> None: ...
+
+    def names(self) -> list[str]: ...
+
+    def files(self) -> list[FileStat]: ...
+
+    def claim(self, file: str) -> AbstractContextManager[object]:
+        """Raises `BlockingIOError` while another thread or process is inside such a block."""
         ...

@@ -6,12 +6,20 @@ from typing import NamedTuple
 from ...scopes._retained import Retained
 from .._values.output import BadReference
 from .backend import CACHE, Backend, RecordFolder, SideFolder
+from .limits import DAY, Limits
 from .manifest import MANIFEST, checked_fields
-from .root_folder import RootFolder
-from .roots import DAY, Collected, Limits
+from .root_folder import OUTBOX
 
-# Going below the limit buys the runs that follow from scanning the root again.
+# A collection goes below the limit, so that the next few runs need not scan the root again.
 _REFILL_SHARE = 0.9
+
+
+class Collected(NamedTuple):
+    """What a collection removed, and what it kept."""
+
+    records: int = 0
+    freed_bytes: int = 0
+    kept_bytes: int = 0
 
 
 class _Candidate(NamedTuple):
@@ -38,9 +46,9 @@ def admit_to_cache(backend: Backend, limits: Limits, size: int, now: float) -> N
 
 
 def collect(backend: Backend, limits: Limits, now: float) -> Collected:
-    """Remove what has expired, then cached blocks, then the oldest records of the largest scope but for live ones."""
+    """Remove what has expired, then cached blocks, then the oldest records of the largest scope. Live ones stay."""
     charged, cache, too_old = backend.charge(0), backend.side_folder(CACHE), now - limits.max_age_days * DAY
-    _drop_before(backend.side_folder(RootFolder.OUTBOX), too_old)
+    _drop_before(backend.side_folder(OUTBOX), too_old)
     _drop_before(cache, too_old)
     kept = backend.sweep(now) + sum(file.size for file in cache.files())
     removed: list[int] = []
@@ -83,7 +91,7 @@ def _drop_before(side_folder: SideFolder, time: float) -> None:
 
 
 def _drop_oldest(side_folder: SideFolder, wanted: float) -> int:
-    """Until `wanted` bytes are free, if it has that many. Gives how many are."""
+    """Delete the oldest files until `wanted` bytes are free or none is left. Returns the bytes freed."""
     freed = 0
     for file in sorted(side_folder.files()):
         if freed >= wanted:

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+import time
 
 import orjson
 
@@ -17,13 +18,17 @@ from .._values.filter import Spelling
 from .._values.output import new_record_name
 from .backend import StoreError
 from .files import FileBackend, FileDraft
+from .limits import Limits
 from .manifest import Origin, Slot
-from .roots import Limits, Roots
+from .roots import Roots
 from .writer import OpenRecord, open_record
 
 
 def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int, Stream], then: list[str]) -> str:
-    """`then` is a program that a drainer of its own becomes once the record is sealed, if any."""
+    """Drain the pipes into a new live record, and return its name. Raises `StoreError`.
+
+    For a store in files the drainer is a process, which becomes the program `then`, if any, once the record is sealed.
+    """
     name = new_record_name()
     try:
         record = open_record(roots, name, scope, origin)
@@ -71,8 +76,6 @@ def _drain(record: OpenRecord, pipes: dict[int, Stream]) -> None:
 
 
 def _main(root: str, job: str, *then: str) -> None:
-    import time
-
     name, lock, secrets, begun, scope, origin, pipes, limits, archive_tag = orjson.loads(job)
     backend = FileBackend(root)
     roots = Roots([backend], lambda: Limits(*limits), time.time)

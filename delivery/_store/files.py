@@ -9,127 +9,14 @@ from collections.abc import Generator, Iterator
 from typing import Self
 
 from ..._base.files import replacing
+from ...scopes._process.child import write_all
 from .._values.output import is_record_name
 from .backend import FileStat
+from .limits import DAY
 from .root_folder import RootFolder
-from .roots import DAY
 
 _USAGE_UNIT = 1024
 _NOTE_SECONDS = 90 * DAY
-
-
-class FileFolder:
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.name = os.path.basename(path)
-
-    def sizes(self) -> dict[str, int]:
-        return {file.name: file.size for file in _files_in(self.path)}
-
-    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
-        return _read(f"{self.path}/{file}", offset, size)
-
-    def replace(self, file: str, data: bytes) -> None:
-        with replacing(f"{self.path}/{file}") as new:
-            new.write(data)
-
-    def is_held(self) -> bool:
-        fd = os.open(self.path, os.O_RDONLY)
-        try:
-            fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        finally:
-            os.close(fd)
-        return False
-
-    def modified(self) -> float:
-        return max([os.stat(self.path).st_mtime, *(file.modified for file in _files_in(self.path))])
-
-
-class FileSideFolder:
-    def __init__(self, root: RootFolder, name: str) -> None:
-        self._root = root
-        self._name = name
-
-    def read(self, file: str) -> bytes:
-        return _read(f"{self._own_path()}/{file}", 0, -1)
-
-    def replace(self, file: str, data: bytes) -> None:
-        with replacing(f"{self._root.make_folder(self._name)}/{file}") as new:
-            new.write(data)
-
-    def delete(self, file: str) -> None:
-        os.unlink(f"{self._own_path()}/{file}")
-
-    def names(self) -> list[str]:
-        with contextlib.suppress(OSError):
-            return os.listdir(self._own_path())
-        return []
-
-    def files(self) -> list[FileStat]:
-        with contextlib.suppress(OSError):
-            return _files_in(self._own_path())
-        return []
-
-    @contextlib.contextmanager
-    def claim(self, file: str) -> Generator[None]:
-        with open(f"{self._own_path()}/{file}", "rb") as opened:
-            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield
-
-    def _own_path(self) -> str:
-        self._root.check_owner()
-        return f"{self._root.path}/{self._name}"
-
-
-class FileDraft:
-    """Holds a lock on the folder itself, which the kernel drops when the writer dies."""
-
-    def __init__(self, root: str, name: str, inherited_lock: int | None = None) -> None:
-        self.root = root
-        self._visible = f"{root}/records/{name}"
-        self._path = self._visible if inherited_lock else f"{root}/drafts/{name}"
-        self.lock = inherited_lock or _create_locked(self._path)
-
-    def append(self, file: str, data: bytes | memoryview) -> None:
-        fd = os.open(f"{self._path}/{file}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        try:
-            unwritten = memoryview(data)
-            while unwritten:
-                unwritten = unwritten[os.write(fd, unwritten) :]
-        finally:
-            os.close(fd)
-
-    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
-        return _read(f"{self._path}/{file}", offset, size)
-
-    def replace(self, file: str, data: bytes) -> None:
-        with replacing(f"{self._path}/{file}") as new:
-            new.write(data)
-
-    def delete(self, file: str) -> None:
-        os.unlink(f"{self._path}/{file}")
-
-    def take(self, other: Self, file: str, new_name: str) -> None:
-        os.rename(f"{other._path}/{file}", f"{self._path}/{new_name}")
-
-    def expose(self) -> None:
-        if self._path != self._visible:
-            os.rename(self._path, self._visible)
-            self._path = self._visible
-
-    def release(self) -> None:
-        if self._path != self._visible:
-            _delete_folder(self._path)
-        lock, self.lock = self.lock, None
-        if lock is not None:
-            os.close(lock)
-
-    def discard(self) -> None:
-        with contextlib.suppress(OSError):
-            _withdraw(self.root, self._path)
-        self.release()
 
 
 class FileBackend(RootFolder):
@@ -206,6 +93,111 @@ class FileBackend(RootFolder):
         return [f"{self.path}/{folder}/{name}" for name in self.side_folder(folder).names()]
 
 
+class FileFolder:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.name = os.path.basename(path)
+
+    def sizes(self) -> dict[str, int]:
+        return {file.name: file.size for file in _files_in(self.path)}
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
+        return _read(f"{self.path}/{file}", offset, size)
+
+    def replace(self, file: str, data: bytes) -> None:
+        with replacing(f"{self.path}/{file}") as new:
+            new.write(data)
+
+    def is_held(self) -> bool:
+        fd = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(fd)
+        return False
+
+    def modified(self) -> float:
+        return max([os.stat(self.path).st_mtime, *(file.modified for file in _files_in(self.path))])
+
+
+class FileDraft(FileFolder):
+    """Holds a lock on the folder itself, which the kernel drops when the writer dies."""
+
+    def __init__(self, root: str, name: str, inherited_lock: int | None = None) -> None:
+        self.root = root
+        self._visible = f"{root}/records/{name}"
+        super().__init__(self._visible if inherited_lock else f"{root}/drafts/{name}")
+        self.lock = inherited_lock or _create_locked(self.path)
+
+    def append(self, file: str, data: bytes | memoryview) -> None:
+        fd = os.open(f"{self.path}/{file}", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            write_all(fd, data)
+        finally:
+            os.close(fd)
+
+    def delete(self, file: str) -> None:
+        os.unlink(f"{self.path}/{file}")
+
+    def take(self, other: Self, file: str, new_name: str) -> None:
+        os.rename(f"{other.path}/{file}", f"{self.path}/{new_name}")
+
+    def expose(self) -> None:
+        if self.path != self._visible:
+            os.rename(self.path, self._visible)
+            self.path = self._visible
+
+    def release(self) -> None:
+        if self.path != self._visible:
+            _delete_folder(self.path)
+        lock, self.lock = self.lock, None
+        if lock is not None:
+            os.close(lock)
+
+    def discard(self) -> None:
+        with contextlib.suppress(OSError):
+            _withdraw(self.root, self.path)
+        self.release()
+
+
+class FileSideFolder:
+    def __init__(self, root: RootFolder, name: str) -> None:
+        self._root = root
+        self._name = name
+
+    def read(self, file: str) -> bytes:
+        return _read(f"{self._own_path()}/{file}")
+
+    def replace(self, file: str, data: bytes) -> None:
+        with replacing(f"{self._root.make_folder(self._name)}/{file}") as new:
+            new.write(data)
+
+    def delete(self, file: str) -> None:
+        os.unlink(f"{self._own_path()}/{file}")
+
+    def names(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            return os.listdir(self._own_path())
+        return []
+
+    def files(self) -> list[FileStat]:
+        with contextlib.suppress(OSError):
+            return _files_in(self._own_path())
+        return []
+
+    @contextlib.contextmanager
+    def claim(self, file: str) -> Generator[None]:
+        with open(f"{self._own_path()}/{file}", "rb") as opened:
+            fcntl.flock(opened, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield
+
+    def _own_path(self) -> str:
+        self._root.check_owner()
+        return f"{self._root.path}/{self._name}"
+
+
 def _files_in(path: str) -> list[FileStat]:
     files: list[FileStat] = []
     with os.scandir(path) as entries:
@@ -216,7 +208,7 @@ def _files_in(path: str) -> list[FileStat]:
     return files
 
 
-def _read(path: str, offset: int, size: int) -> bytes:
+def _read(path: str, offset: int = 0, size: int = -1) -> bytes:
     with open(path, "rb") as opened:
         opened.seek(offset)
         return opened.read(size)

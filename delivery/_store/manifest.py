@@ -1,7 +1,8 @@
 """The stored format. Changing it means a new `FORMAT` and a reader for the old one."""
 
+import contextlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
 from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 
@@ -25,7 +26,7 @@ class Origin(NamedTuple):
     command: str
     cwd: str
     secrets: KnownSecrets | None = None
-    """Those of the call."""
+    """The call's secrets, which are kept out of the stored command."""
 
     def storable(self) -> "Origin":
         command = escape_unsendable(self.secrets.redacted(self.command) if self.secrets else self.command)
@@ -41,7 +42,7 @@ class Piece(NamedTuple):
     newlines_before: int
     size: int
     newlines: list[int]
-    """How many there are in each block: the sparse line index."""
+    """The number of newlines in each block: the sparse line index."""
     checksums: list[int]
 
     def file(self, slot: int, stream: Stream) -> str:
@@ -81,7 +82,7 @@ class Manifest(NamedTuple):
     """Empty until the record is sealed."""
 
     def pieces(self) -> dict[str, Piece]:
-        """Those of all its streams, by their files."""
+        """The pieces of all its streams, by file name."""
         return {
             piece.file(number, stream): piece
             for number, slot in enumerate(self.slots)
@@ -90,12 +91,24 @@ class Manifest(NamedTuple):
         }
 
 
+def read_unsealed(
+    read: Callable[[str, int, int], bytes], pieces: Iterable[Piece], stream: Stream, start: int, end: int
+) -> bytes:
+    """What the pieces of a record that is not sealed have of this range. `read` reads a range of one of its files."""
+    parts: list[bytes] = []
+    for piece in pieces:
+        if part := piece.overlap(start, end):
+            with contextlib.suppress(FileNotFoundError):  # The size limit has just dropped it.
+                parts.append(read(piece.file(0, stream), *part))
+    return b"".join(parts)
+
+
 def _fields(value: Any) -> dict[str, Any]:
     return value._asdict()
 
 
 def dump_manifest(manifest: Manifest, **more: object) -> bytes:
-    """`more` are fields that `load_manifest` passes over."""
+    """`more` are further fields, which `load_manifest` ignores."""
     body = orjson.dumps(_fields(manifest) | more, default=_fields)
     return orjson.dumps({"format": FORMAT, "crc32": zlib.crc32(body), "record": orjson.Fragment(body)})
 

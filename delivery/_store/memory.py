@@ -13,6 +13,54 @@ from .backend import FileStat
 _MAX_NOTES = 10_000
 
 
+class MemoryBackend:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._records: dict[str, MemoryFolder] = {}
+        self._notes: dict[str, str] = {}
+        self._side_folders: dict[str, MemorySideFolder] = {}
+        self._lock = threading.Lock()
+        self._total = 0
+        self._settled_at = 0.0
+
+    def draft(self, name: str) -> MemoryFolder:
+        return MemoryFolder(self._records, name, self._clock)
+
+    def find(self, name: str) -> MemoryFolder | None:
+        return self._records.get(name)
+
+    def folders(self) -> list[MemoryFolder]:
+        return list(self._records.values())
+
+    def side_folder(self, name: str) -> MemorySideFolder:
+        return self._side_folders.setdefault(name, MemorySideFolder(self._clock))
+
+    def remove(self, name: str, reason: str) -> None:
+        self._notes.setdefault(name, reason)
+        if folder := self._records.get(name):
+            folder.discard()
+
+    def removal_reason(self, name: str) -> str | None:
+        return self._notes.get(name)
+
+    def charge(self, size: int) -> int:
+        with self._lock:
+            self._total = max(0, self._total + size)
+            return self._total
+
+    def settle(self, correction: int, now: float) -> None:
+        self.charge(correction)
+        self._settled_at = now
+
+    def settled_at(self) -> float:
+        return self._settled_at
+
+    def sweep(self, now: float) -> int:
+        for name in list(self._notes)[:-_MAX_NOTES]:
+            self._notes.pop(name, None)
+        return 0
+
+
 class MemoryFolder:
     """Both the reader's and the writer's view of a record."""
 
@@ -103,51 +151,3 @@ class MemorySideFolder:
             yield
         finally:
             del self._claims[file]
-
-
-class MemoryBackend:
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-        self._records: dict[str, MemoryFolder] = {}
-        self._notes: dict[str, str] = {}
-        self._side_folders: dict[str, MemorySideFolder] = {}
-        self._lock = threading.Lock()
-        self._total = 0
-        self._settled_at = 0.0
-
-    def draft(self, name: str) -> MemoryFolder:
-        return MemoryFolder(self._records, name, self._clock)
-
-    def find(self, name: str) -> MemoryFolder | None:
-        return self._records.get(name)
-
-    def folders(self) -> list[MemoryFolder]:
-        return list(self._records.values())
-
-    def side_folder(self, name: str) -> MemorySideFolder:
-        return self._side_folders.setdefault(name, MemorySideFolder(self._clock))
-
-    def remove(self, name: str, reason: str) -> None:
-        self._notes.setdefault(name, reason)
-        if folder := self._records.get(name):
-            folder.discard()
-
-    def removal_reason(self, name: str) -> str | None:
-        return self._notes.get(name)
-
-    def charge(self, size: int) -> int:
-        with self._lock:
-            self._total = max(0, self._total + size)
-            return self._total
-
-    def settle(self, correction: int, now: float) -> None:
-        self.charge(correction)
-        self._settled_at = now
-
-    def settled_at(self) -> float:
-        return self._settled_at
-
-    def sweep(self, now: float) -> int:
-        for name in list(self._notes)[:-_MAX_NOTES]:
-            self._notes.pop(name, None)
-        return 0

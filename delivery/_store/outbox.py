@@ -1,4 +1,4 @@
-"""What a root still owes its archive. Each task is a small file, so it outlives the process that left it."""
+"""Uploads and deletions that have yet to reach an archive. Each task is a small file, so it outlives its process."""
 
 from __future__ import annotations
 
@@ -8,15 +8,56 @@ import zlib
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
+from ..._base.constants import RECORD_NAME
 from .backend import Backend, RecordFolder
-from .root_folder import RootFolder
+from .root_folder import OUTBOX
 
 
 class Task(NamedTuple):
     name: str
-    """The record's."""
+    """The record's name."""
     verb: str
     """`share` or `forget`."""
+
+
+class Outbox:
+    """The tasks for one archive, whose `tag` keeps output from going to another. Nothing here fails."""
+
+    def __init__(self, backends: Sequence[Backend], tag: str) -> None:
+        self._folders = [backend.side_folder(OUTBOX) for backend in backends]
+        self._backends = backends
+        self._tag = tag
+
+    def add(self, task: Task, detail: str = "") -> None:
+        for folder in self._folders:
+            with contextlib.suppress(OSError):
+                folder.replace(self._file(task), detail.encode())
+                return
+
+    def remove(self, task: Task) -> None:
+        for folder in self._folders:
+            with contextlib.suppress(OSError):
+                folder.delete(self._file(task))
+
+    def has(self, task: Task) -> bool:
+        return any(self._file(task) in folder.names() for folder in self._folders)
+
+    def tasks(self) -> list[Task]:
+        return [task for task, tag in _tasks_in(self._backends) if tag == self._tag]
+
+    @contextlib.contextmanager
+    def claim(self, task: Task) -> Generator[str | None]:
+        """Gives the task's detail, or `None` if it is done or somebody else is inside this block."""
+        with contextlib.ExitStack() as held:
+            detail = None
+            for folder in self._folders:
+                with contextlib.suppress(OSError):
+                    held.enter_context(folder.claim(self._file(task)))
+                    detail = folder.read(self._file(task)).decode(errors="replace")
+            yield detail
+
+    def _file(self, task: Task) -> str:
+        return f"{task.name}.{self._tag}.{task.verb}"
 
 
 def tag_of(archive_name: str) -> str:
@@ -29,7 +70,7 @@ def mark_of(tag: str) -> str:
 
 
 def tags_on(folder: RecordFolder) -> set[str]:
-    """Those of the archives that a record is meant for."""
+    """The tags of the archives that a record is meant for."""
     try:
         return {file.removeprefix(mark_of("")) for file in folder.sizes() if file.startswith(mark_of(""))}
     except OSError:
@@ -38,46 +79,10 @@ def tags_on(folder: RecordFolder) -> set[str]:
 
 def deletions_owed(backends: Sequence[Backend]) -> list[tuple[str, str]]:
     """The name of each record that some archive has yet to delete, with that archive's tag."""
-    files = (file for backend in backends for file in backend.side_folder(RootFolder.OUTBOX).names())
-    return [(match[1], match[2]) for file in files if (match := re.fullmatch(r"(oc_\w{8})\.(\w+)\.forget", file))]
+    return [(task.name, tag) for task, tag in _tasks_in(backends) if task.verb == "forget"]
 
 
-class Outbox:
-    """The tasks for one archive, whose `tag` keeps output from going to another. Nothing here fails."""
-
-    def __init__(self, backends: Sequence[Backend], tag: str) -> None:
-        self._side_folders = [backend.side_folder(RootFolder.OUTBOX) for backend in backends]
-        self._tag = tag
-
-    def add(self, task: Task, detail: str = "") -> None:
-        for side_folder in self._side_folders:
-            with contextlib.suppress(OSError):
-                side_folder.replace(self._file(task), detail.encode())
-                return
-
-    def remove(self, task: Task) -> None:
-        for side_folder in self._side_folders:
-            with contextlib.suppress(OSError):
-                side_folder.delete(self._file(task))
-
-    def has(self, task: Task) -> bool:
-        return any(self._file(task) in side_folder.names() for side_folder in self._side_folders)
-
-    def tasks(self) -> list[Task]:
-        files = (file for side_folder in self._side_folders for file in side_folder.names())
-        matches = (re.fullmatch(rf"(oc_\w{{8}})\.{self._tag}\.(share|forget)", file) for file in files)
-        return [Task(*match.groups()) for match in matches if match]
-
-    @contextlib.contextmanager
-    def claim(self, task: Task) -> Generator[str | None]:
-        """Gives the task's detail, or `None` if it is done or somebody else is inside this block."""
-        with contextlib.ExitStack() as held:
-            detail = None
-            for side_folder in self._side_folders:
-                with contextlib.suppress(OSError):
-                    held.enter_context(side_folder.claim(self._file(task)))
-                    detail = side_folder.read(self._file(task)).decode(errors="replace")
-            yield detail
-
-    def _file(self, task: Task) -> str:
-        return f"{task.name}.{self._tag}.{task.verb}"
+def _tasks_in(backends: Sequence[Backend]) -> list[tuple[Task, str]]:
+    files = (file for backend in backends for file in backend.side_folder(OUTBOX).names())
+    matches = (re.fullmatch(rf"({RECORD_NAME})\.(\w+)\.(share|forget)", file) for file in files)
+    return [(Task(match[1], match[3]), match[2]) for match in matches if match]

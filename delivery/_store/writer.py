@@ -1,4 +1,6 @@
-"""Writing streams into a record, within its limit."""
+"""Writing a record: a `Spool` takes a capture's output, an `OpenRecord` holds the draft, and a `SlotWriter` keeps each
+slot within the size limit.
+"""
 
 from __future__ import annotations
 
@@ -14,185 +16,13 @@ from .._values.filter import Spelling
 from .._values.output import PayloadKind, new_record_name
 from .backend import Backend, RecordDraft, StoreError
 from .collection import make_room
-from .manifest import BLOCK_BYTES, MANIFEST, Manifest, Origin, Piece, Slot, StreamEntry, dump_manifest
+from .limits import MIN_LIMIT_BYTES
+from .manifest import BLOCK_BYTES, MANIFEST, Manifest, Origin, Piece, Slot, StreamEntry, dump_manifest, read_unsealed
 from .outbox import Outbox, Task, mark_of
 from .record import PlaceFinder, places_file
 from .roots import Roots
 
-# FOLDED: Writing streams into a record, within its limit.
-
 _PIECES_IN_LIMIT = 16
-_MIN_LIMIT = 4096
-
-
-class StreamWriter:
-    def __init__(self, stream: Stream, secrets: Sequence[Spelling]) -> None:
-        self.stream: Stream = stream
-        self.has_secrets = False
-        self._places = PlaceFinder(stream, secrets)
-        self.pieces: list[Piece] = []
-        self.size = 0
-        self._newlines = 0
-        self._last_byte = b""
-
-    def start_piece(self) -> None:
-        self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
-        self._places.start_piece(self.size)
-
-    def append(self, draft: RecordDraft, slot: int, data: bytes, known: int | None) -> None:
-        piece = self.pieces[-1]
-        for place in self._places.places_in(data, self.size):
-            draft.append(places_file(slot), place.line())
-            self.has_secrets = True
-        draft.append(piece.file(slot, self.stream), data)
-        filled = piece.size % BLOCK_BYTES
-        for start in range(-filled, len(data), BLOCK_BYTES):
-            part = data[max(0, start) : start + BLOCK_BYTES]
-            if start >= 0:
-                piece.newlines.append(0)
-                piece.checksums.append(0)
-            newlines = known if known is not None and len(part) == len(data) else count_newlines(part)
-            self._newlines += newlines
-            piece.newlines[-1] += newlines
-            piece.checksums[-1] = zlib.crc32(part, piece.checksums[-1])
-        self.pieces[-1] = piece._replace(size=piece.size + len(data))
-        self.size += len(data)
-        self._last_byte = data[-1:]
-
-    def entry(self, kind: PayloadKind) -> StreamEntry:
-        return StreamEntry(kind, self.size, count_lines(self._newlines, self._last_byte), self.pieces)
-
-
-class SlotWriter:
-    """Both streams of a slot, each in pieces, so that the middle can be dropped when the limit is reached."""
-
-    def __init__(
-        self, draft: RecordDraft, slot: int, limit: int, grow: Callable[[int], bool], secrets: Sequence[Spelling]
-    ) -> None:
-        """`grow` claims space in the root, and says whether there was any. The places of `secrets` are noted."""
-        self.draft = draft
-        self.slot = slot
-        self.streams: dict[Stream, StreamWriter] = {stream: StreamWriter(stream, secrets) for stream in STREAMS}
-        self.lost = 0
-        self._limit = limit
-        self._grow = grow
-        self._kept = 0
-        self._claimed = 0
-
-    def write(self, data: bytes, stream: Stream, newlines: int | None = None) -> None:
-        """`newlines` is how many `data` has, if the caller has counted them."""
-        writer, start = self.streams[stream], 0
-        while start < len(data):
-            part = data[start : start + min(BLOCK_BYTES, self._space_in_piece(writer))]
-            start += len(part)
-            writer.append(self.draft, self.slot, part, newlines if len(part) == len(data) else None)
-            self._kept += len(part)
-            self._keep_within_limit()
-
-    def _space_in_piece(self, writer: StreamWriter) -> int:
-        # Pieces also grow with the stream, since a full root can lower the limit to what has been written.
-        piece_size = max(self._limit // _PIECES_IN_LIMIT, 1)
-        piece_size = min(piece_size, BLOCK_BYTES * max(writer.size // BLOCK_BYTES // 2, 16))
-        if not writer.pieces or writer.pieces[-1].size >= piece_size:
-            writer.start_piece()
-        return piece_size - writer.pieces[-1].size
-
-    def _keep_within_limit(self) -> None:
-        if self._claimed < min(self._kept, self._limit):
-            step = min(max(self._kept - self._claimed, self._claimed // 16), self._limit - self._claimed)
-            self._claimed += step
-            if not self._grow(step):
-                self._limit = max(min(self._limit, self._claimed), _MIN_LIMIT)
-        while self._kept > self._limit and self._drop_piece():
-            pass
-
-    def _drop_piece(self) -> bool:
-        """Drop from the middle of the fuller stream, next to any gap that it has already."""
-        candidates = [writer for writer in self.streams.values() if len(writer.pieces) > 2]
-        if not candidates:
-            return False
-        writer = max(candidates, key=lambda writer: sum(piece.size for piece in writer.pieces))
-        pieces = writer.pieces
-        head = 1
-        while head < len(pieces) and pieces[head].offset == pieces[head - 1].offset + pieces[head - 1].size:
-            head += 1
-        index = len(pieces) // 2
-        if tail := len(pieces) - head:
-            index = head if tail >= max(head, 2) else head - 1
-        dropped = pieces.pop(index)
-        self.draft.delete(dropped.file(self.slot, writer.stream))
-        self._kept -= dropped.size
-        self.lost += dropped.size
-        return True
-
-    def move_to(self, draft: RecordDraft, slot: int) -> None:
-        for stream, writer in self.streams.items():
-            for piece in writer.pieces:
-                draft.take(self.draft, piece.file(self.slot, stream), piece.file(slot, stream))
-        if any(writer.has_secrets for writer in self.streams.values()):
-            draft.take(self.draft, places_file(self.slot), places_file(slot))
-
-
-# FOLDED: A record that is being written.
-
-
-def open_record(roots: Roots, name: str, scope: Retained, origin: Origin) -> OpenRecord:
-    """Begin a record on the first backend that lets us. Raises the last one's `OSError`."""
-    for backend in roots.backends[:-1]:
-        try:
-            return OpenRecord(roots, backend, name, scope.name, origin)
-        except OSError:
-            continue
-    return OpenRecord(roots, roots.backends[-1], name, scope.name, origin)
-
-
-class OpenRecord:
-    """Its methods raise `OSError`."""
-
-    def __init__(
-        self, roots: Roots, backend: Backend, name: str, owner: str, origin: Origin, draft: RecordDraft | None = None
-    ) -> None:
-        """`owner` is a scope's name. `draft` continues a record that another process opened."""
-        self._roots = roots
-        self._limits = roots.limits
-        self._backend = backend
-        self._name = name
-        self.origin = origin.storable()
-        self.secrets = list(origin.secrets.spellings) if origin.secrets else []
-        """Those whose places its writers note."""
-        self._header = Manifest(owner, self.origin.command, self.origin.cwd, float(roots.clock()), "", [])
-        self.begun = self._header.created
-        self.draft = draft or backend.draft(name)
-        if not draft:
-            try:
-                self._write_manifest(self._header)
-            except BaseException:
-                self.draft.discard()
-                raise
-
-    def writer(self, slot: int) -> SlotWriter:
-        limit = min(self._limits.capture_bytes, self._limits.root_bytes * 3 // 4)
-        return SlotWriter(self.draft, slot, limit, self._grow, self.secrets)
-
-    def seal(self, module: str, slots: list[Slot]) -> None:
-        """Make every slot readable in one step. If there is an archive, the record is then owed to it."""
-        if tag := self._roots.archive_tag:
-            self.draft.replace(mark_of(tag), repr(self.begun).encode())
-        self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
-        self.draft.expose()
-        if tag:
-            Outbox([self._backend], tag).add(Task(self._name, "share"))
-
-    def _write_manifest(self, manifest: Manifest) -> None:
-        data = dump_manifest(manifest)
-        self._grow(len(data))
-        self.draft.replace(MANIFEST, data)
-
-    def _grow(self, size: int) -> bool:
-        return make_room(self._backend, self._limits, size, self._roots.clock())
-
-
-# FOLDED: Output on its way into the store.
 
 
 class Spool:
@@ -246,9 +76,8 @@ class Spool:
         if self.error or not self._opened:
             return b""
         record, writer = self._opened
-        parts = ((piece, piece.overlap(start, end)) for piece in writer.streams[stream].pieces)
         try:
-            return b"".join(record.draft.read(piece.file(0, stream), *part) for piece, part in parts if part)
+            return read_unsealed(record.draft.read, writer.streams[stream].pieces, stream, start, end)
         except OSError:
             return b""
 
@@ -275,3 +104,168 @@ class Spool:
         if self._visible:
             record.draft.expose()
         return self._opened
+
+
+def open_record(roots: Roots, name: str, scope: Retained, origin: Origin) -> OpenRecord:
+    """Begin a record on the first backend that lets us. Raises the last one's `OSError`."""
+    for backend in roots.backends[:-1]:
+        try:
+            return OpenRecord(roots, backend, name, scope.name, origin)
+        except OSError:
+            continue
+    return OpenRecord(roots, roots.backends[-1], name, scope.name, origin)
+
+
+class OpenRecord:
+    """A record that is being written. Its methods raise `OSError`."""
+
+    def __init__(
+        self, roots: Roots, backend: Backend, name: str, owner: str, origin: Origin, draft: RecordDraft | None = None
+    ) -> None:
+        """`owner` is a scope's name. `draft` continues a record that another process opened."""
+        self._roots = roots
+        self._limits = roots.limits
+        self._backend = backend
+        self._name = name
+        self.origin = origin.storable()
+        self.secrets = list(origin.secrets.spellings) if origin.secrets else []
+        """The secrets whose places its writers note."""
+        self._header = Manifest(owner, self.origin.command, self.origin.cwd, float(roots.clock()), "", [])
+        self.begun = self._header.created
+        self.draft = draft or backend.draft(name)
+        if not draft:
+            try:
+                self._write_manifest(self._header)
+            except BaseException:
+                self.draft.discard()
+                raise
+
+    def writer(self, slot: int) -> SlotWriter:
+        limit = min(self._limits.capture_bytes, self._limits.root_bytes * 3 // 4)
+        return SlotWriter(self.draft, slot, limit, self._grow, self.secrets)
+
+    def seal(self, module: str, slots: list[Slot]) -> None:
+        """Make every slot readable in one step. If there is an archive, the record is then owed to it."""
+        if tag := self._roots.archive_tag:
+            self.draft.replace(mark_of(tag), repr(self.begun).encode())
+        self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
+        self.draft.expose()
+        if tag:
+            Outbox([self._backend], tag).add(Task(self._name, "share"))
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        data = dump_manifest(manifest)
+        self._grow(len(data))
+        self.draft.replace(MANIFEST, data)
+
+    def _grow(self, size: int) -> bool:
+        return make_room(self._backend, self._limits, size, self._roots.clock())
+
+
+class SlotWriter:
+    """Both streams of a slot, each in pieces, so that the middle can be dropped when the limit is reached."""
+
+    def __init__(
+        self, draft: RecordDraft, slot: int, limit: int, grow: Callable[[int], bool], secrets: Sequence[Spelling]
+    ) -> None:
+        """`grow` claims space in the root, and says whether there was any. The places of `secrets` are noted."""
+        self.draft = draft
+        self.slot = slot
+        self.streams: dict[Stream, _StreamWriter] = {stream: _StreamWriter(stream, secrets) for stream in STREAMS}
+        self.lost = 0
+        self._limit = limit
+        self._grow = grow
+        self._kept = 0
+        self._claimed = 0
+
+    def write(self, data: bytes, stream: Stream, newlines: int | None = None) -> None:
+        """`newlines` is how many `data` has, if the caller has counted them."""
+        writer, start = self.streams[stream], 0
+        while start < len(data):
+            part = data[start : start + min(BLOCK_BYTES, self._space_in_piece(writer))]
+            start += len(part)
+            writer.append(self.draft, self.slot, part, newlines if len(part) == len(data) else None)
+            self._kept += len(part)
+            self._keep_within_limit()
+
+    def _space_in_piece(self, writer: _StreamWriter) -> int:
+        # Pieces also grow with the stream, since a full root can lower the limit to what has been written.
+        piece_size = max(self._limit // _PIECES_IN_LIMIT, 1)
+        piece_size = min(piece_size, BLOCK_BYTES * max(writer.size // BLOCK_BYTES // 2, 16))
+        if not writer.pieces or writer.pieces[-1].size >= piece_size:
+            writer.start_piece()
+        return piece_size - writer.pieces[-1].size
+
+    def _keep_within_limit(self) -> None:
+        if self._claimed < min(self._kept, self._limit):
+            step = min(max(self._kept - self._claimed, self._claimed // 16), self._limit - self._claimed)
+            self._claimed += step
+            if not self._grow(step):
+                self._limit = max(min(self._limit, self._claimed), MIN_LIMIT_BYTES)
+        while self._kept > self._limit and self._drop_piece():
+            pass
+
+    def _drop_piece(self) -> bool:
+        """Drop from the middle of the fuller stream, next to any gap that it has already."""
+        candidates = [writer for writer in self.streams.values() if len(writer.pieces) > 2]
+        if not candidates:
+            return False
+        writer = max(candidates, key=lambda writer: sum(piece.size for piece in writer.pieces))
+        pieces = writer.pieces
+        head = 1
+        while head < len(pieces) and pieces[head].offset == pieces[head - 1].offset + pieces[head - 1].size:
+            head += 1
+        index = len(pieces) // 2
+        if tail := len(pieces) - head:
+            index = head if tail >= max(head, 2) else head - 1
+        dropped = pieces.pop(index)
+        self.draft.delete(dropped.file(self.slot, writer.stream))
+        self._kept -= dropped.size
+        self.lost += dropped.size
+        return True
+
+    def move_to(self, draft: RecordDraft, slot: int) -> None:
+        for stream, writer in self.streams.items():
+            for piece in writer.pieces:
+                draft.take(self.draft, piece.file(self.slot, stream), piece.file(slot, stream))
+        if any(writer.has_secrets for writer in self.streams.values()):
+            draft.take(self.draft, places_file(self.slot), places_file(slot))
+
+
+class _StreamWriter:
+    def __init__(self, stream: Stream, secrets: Sequence[Spelling]) -> None:
+        self.stream: Stream = stream
+        self.has_secrets = False
+        self._places = PlaceFinder(stream, secrets)
+        self.pieces: list[Piece] = []
+        self.size = 0
+        self._newlines = 0
+        self._last_byte = b""
+
+    def start_piece(self) -> None:
+        self.pieces.append(Piece(self.size, self._newlines, 0, [], []))
+        self._places.start_piece(self.size)
+
+    def append(self, draft: RecordDraft, slot: int, data: bytes, known: int | None) -> None:
+        """`known` is the number of newlines in `data`, if the caller has counted them."""
+        piece = self.pieces[-1]
+        for place in self._places.places_in(data, self.size):
+            draft.append(places_file(slot), place.line())
+            self.has_secrets = True
+        draft.append(piece.file(slot, self.stream), data)
+        filled = piece.size % BLOCK_BYTES
+        for start in range(-filled, len(data), BLOCK_BYTES):
+            part = data[max(0, start) : start + BLOCK_BYTES]
+            if start >= 0:
+                piece.newlines.append(0)
+                piece.checksums.append(0)
+            newlines = known if known is not None and len(part) == len(data) else count_newlines(part)
+            self._newlines += newlines
+            piece.newlines[-1] += newlines
+            piece.checksums[-1] = zlib.crc32(part, piece.checksums[-1])
+        self.pieces[-1] = piece._replace(size=piece.size + len(data))
+        self.size += len(data)
+        self._last_byte = data[-1:]
+
+    def entry(self, kind: PayloadKind) -> StreamEntry:
+        return StreamEntry(kind, self.size, count_lines(self._newlines, self._last_byte), self.pieces)

@@ -6,7 +6,7 @@ import os
 import time
 
 from ..._base.shell_text import commands_in, script_in
-from ...delivery._store.logbook import Logbook
+from ...delivery._store.root_folder import Logbook
 from .._surroundings import TOKEN_VARIABLE
 
 TYPE_CHECKING = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ...delivery._store.logbook import Logbook
+from ...delivery._store.root_folder import Logbook
 from .._core.events import CallCompleted
 from .._core.prepare import working_folder
 from .entries import ACCOUNT, NOTHING, READ, WHOLE, AccountEntry

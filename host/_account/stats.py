@@ -15,7 +15,7 @@ import attrs
 
 from ..._base.project import project_of
 from ..._base.text import escape_controls, plural
-from ...delivery._store.logbook import Logbook
+from ...delivery._store.root_folder import Logbook
 from ...delivery._values.output import Output
 from ...scopes._retained import Retained
 from .._core.prepare import working_folder

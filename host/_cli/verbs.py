@@ -18,7 +18,6 @@ from ...catalog._parameters import Option, Positional
 from ...catalog._request import Request
 from ...commands._builtin import builtin_modules
 from ...commands._references import resolve_reference
-from ...delivery._store.roots import Limits
 from ...delivery._values.budget import Budget
 from ...delivery._values.channel import Channel
 from ...delivery._values.output import Output
@@ -33,6 +32,7 @@ from .._core.tools import MAX_TOOL_TOKENS
 from .._mcp import ToolHost
 from .._settings.masking import masker_for, masks
 from .._settings.settings import SettingsReader
+from .._settings.table import SETTINGS
 from .._shell.call import CliContext
 from .._surroundings import is_under_an_agent
 
@@ -275,25 +275,14 @@ def _table(rows: Sequence[tuple[str, str]], indent: str = "") -> str:
 
 # FOLDED: `offcut config`: each setting in force, and where it comes from.
 
-_DEFAULTS: Mapping[str, object] = {
-    "max_tokens": Budget().tokens,
-    "mask_secrets": None,
-    "secret_patterns": (),
-    "keep_account": True,
-    "max_capture_bytes": Limits().capture_bytes,
-    "max_store_bytes": Limits().root_bytes,
-    "max_age_days": Limits().max_age_days,
-    "max_snapshot_bytes": 1 << 30,
-    "archive": "",
-    "archive_seconds": 10,
-}
 _WIDEST_ALIGNED = 40
 
 
 def describe_settings(flag: int | None) -> Output:
     """The text is a settings file. `flag` is the value of `--max-tokens`."""
     reader = SettingsReader(os.curdir, os.environ)
-    values, origins = {**_DEFAULTS, **reader.values}, dict.fromkeys(_DEFAULTS, "default") | reader.origins
+    values = {key: reader.values.get(key, setting.default) for key, setting in SETTINGS.items()}
+    origins = dict.fromkeys(SETTINGS, "default") | reader.origins
     if flag is not None:
         values["max_tokens"], origins["max_tokens"] = Budget(flag).tokens, "--max-tokens"
     files = [

@@ -70,7 +70,6 @@ class Dispatcher:
         """`find_module` gives a module that was not loaded, when a selection of its own is read."""
         self.settings = settings or Settings()
         self.store = store_for(runtime, self.settings, store, archive)
-        self.store.remove_fingerprints()
         reasons = {name: entry.command.needs.unmet_in(runtime) for name, entry in catalog.commands.items()}
         self.unavailable = {name: reason for name, reason in reasons.items() if reason}
         self.commands = {name: entry for name, entry in catalog.commands.items() if not reasons[name]}
@@ -126,8 +125,9 @@ class Dispatcher:
             output = self._answer(call, request)
             module = call.work.module if isinstance(call.work, Entry) else None
             result = self._publish(output, request, call, module)
-            if all(reference.shared for reference in result.references):  # If the upload failed, do not wait again.
-                self.store.catch_up(request.cancellation)
+            # If the upload failed, do not wait again.
+            if self.store.shared and all(reference.shared for reference in result.references):
+                self.store.shared.uploader.catch_up(request.cancellation)
             return Completion(result, _data_of(output, result, request.budget))
         finally:
             self._conclude(call, progress, result, time.monotonic() - started)
@@ -208,7 +208,7 @@ class Dispatcher:
             [*progress.delivered, *call.frontend.as_given(result)] if result.references or self._on_completed else []
         )
         for record in {reference.id.partition(".")[0] for reference in result.references}:
-            self.store.keep_answer(record, given)
+            self.store.roots.keep_answer(record, given)
         if on_completed := self._on_completed:
             described = event._replace(subject=call.subject, stands_in=call.given_subject is not None)
             raw_bytes = progress.size if call.budget.raw else 0

@@ -1,4 +1,11 @@
-"""The settings as a value."""
+"""The settings as a value, and reading them from the user's file, the project's file and the environment. The rules:
+
+1. A later source prevails. The project's rules come before the user's, since the first that matches applies.
+2. What is at fault is named and left out, and all the rest counts.
+3. A project's file comes from whoever wrote the repository. It may set budgets within the user's, choose views, and
+   add to masking. One that another user owns is not read.
+4. If it is not clear whether full masking was asked for, it is on.
+"""
 
 from __future__ import annotations
 
@@ -11,35 +18,86 @@ from typing import Any, Literal, NamedTuple, final
 
 from ..._base.errors import UsageError
 from .._surroundings import TRIAL_VARIABLE, projects_file, users_file
-from .table import CLIENTS_LIMIT, KEYS, LIMITS, SHARING, SWITCHES, checked, checked_rule, checked_rules
+from .table import CLIENTS_LIMIT, SETTINGS, Severity, checked_rule, checked_rules, checked_setting, variable_for
 
 MOST_TOKENS_FOR_A_PROJECT = 6000
-"""Where the user has set no budget: that of 30,000 bytes, which every client passes."""
+"""A project's largest budget where the user has set none: that of 30,000 bytes, which every client passes."""
 
 _LARGEST_FILE = 1 << 18
-_WORDS_FOR_A_SWITCH = {
-    "1": True,
-    "true": True,
-    "yes": True,
-    "on": True,
-    "0": False,
-    "false": False,
-    "no": False,
-    "off": False,
-}
 _SEEMS_TO_ASK_FOR_MASKING = r"(?im)^[^#\n]*mask.?secret\w*+(?!\W*false)"
 """The key, however it is spelled, outside a comment and with any value but `false`."""
-_FOR_A_FAULTY_VARIABLE = {"mask_secrets": True, "archive": "", "archive_seconds": 10}
-"""What does no harm, and keeps the store from reading that variable itself."""
 _CANNOT_LIFT = "a project's file cannot lift your budget"
 _FOR_A_PROJECT = "a project's file may only set budgets and views, and add to masking"
+
+
+@final
+class Rule(NamedTuple):
+    """What applies to the commands that it matches."""
+
+    match: str | Sequence[str]
+    """Globs, for the whole command or any program in it. A rule that lifts the budget must match every program."""
+    max_tokens: int | Literal["client"] | None = None
+    """The budget of those commands. With `client`, it is whatever the agent's client would pass."""
+    view: str = ""
+    """`head`, `tail`, or the kind of text to take the output for, such as `log`."""
+    focus: str = ""
+    """A regular expression, whose lines have the first claim on the budget."""
+    leave_alone: bool = False
+    """Whether their output is never shortened. Secrets are still masked."""
+
+
+NO_RULE = Rule(())
+FILE_READS = Rule(("cat *", "sed -n *", "head *", "tail *", "nl *", "bat *"), CLIENTS_LIMIT)
+"""What set-up writes beside a budget of its own."""
+
+
+@final
+class Settings(NamedTuple):
+    """What the owner has chosen. The fields are the keys of a settings file."""
+
+    max_tokens: int | None = None
+    """The budget of a call that names none."""
+    mask_secrets: bool | None = None
+    """By default, what is certain to be a secret is hidden from models. `True` hides more, and from every reader."""
+    secret_patterns: Sequence[str] = ()
+    """Regular expressions for further secrets."""
+    rules: Sequence[Rule] = ()
+    """The first that matches a command applies."""
+    max_capture_bytes: int | None = None
+    """The most that is kept of one output. This and the next three limits do not apply to a store that is given."""
+    max_store_bytes: int | None = None
+    """The most that one root of the store holds."""
+    max_age_days: float | None = None
+    """How long a record is kept."""
+    max_snapshot_bytes: int | None = None
+    """The most that the snapshots for tracked changes hold."""
+    keep_account: bool = True
+    """Whether the `offcut` program notes each call for `offcut stats`. A library host never does."""
+    archive: str | None = None
+    """The bucket in which records are shared with other workers, as `s3://BUCKET/PREFIX`; `""` for none."""
+    archive_seconds: float | None = None
+    """The longest that a call waits for the archive."""
+    users_own: Settings | None = None
+    """Set by `load` if it has read a project's file: the budget and the rules without it, which it cannot lift."""
+
+    @staticmethod
+    def load(cwd: str | os.PathLike[str] = os.curdir, env: Mapping[str, str] | None = None) -> Settings:
+        """Read the user's file, that of the project in `cwd`, and the `OFFCUT_*` variables.
+
+        Raises `UsageError` with each fault of the user's own. One in the project's file is only warned of.
+        """
+        reader = SettingsReader(cwd, os.environ if env is None else env)
+        if faults := [fault.text for fault in reader.faults if fault.severity == "refuse"]:
+            raise UsageError("; ".join(faults))
+        for fault in reader.faults:
+            warnings.warn(fault.text, stacklevel=2)
+        return settings_of(reader)
 
 
 class SettingsFault(NamedTuple):
     text: str
     """It begins with the file or names the variable."""
-    severity: Literal["refuse", "warn", "defer", "ignore"]
-    """What a plain call does about it. A repository must not be able to stop one. The store reports a deferred one."""
+    severity: Severity
 
     @property
     def is_reported(self) -> bool:
@@ -47,12 +105,14 @@ class SettingsFault(NamedTuple):
 
 
 class SettingsReader:
+    """Reads every source at once. It raises nothing, and lists what is wrong in `faults`."""
+
     def __init__(self, cwd: str | os.PathLike[str], env: Mapping[str, str]) -> None:
         self.values: dict[str, Any] = {}
         self.origins: dict[str, str] = {}
         """For each key of `values`, its file or its variable."""
         self.rules: list[tuple[dict[str, Any], str]] = []
-        """Each with its file."""
+        """The fields of each rule, with its file."""
         self.faults: list[SettingsFault] = []
         self.users_file, self.projects_file = users_file(env), projects_file(cwd)
         self._read_file(self.users_file, is_the_users=True)
@@ -68,7 +128,7 @@ class SettingsReader:
             self._set("keep_account", False, TRIAL_VARIABLE)
 
     def warning(self) -> bytes:
-        """For a call that goes ahead: one line, or nothing."""
+        """The line that a call prints if it goes ahead despite a fault, or nothing."""
         faults = [fault.text for fault in self.faults if fault.is_reported]
         line = f"offcut: {' '.join(faults[0].split())} (ignored; see `offcut config`)\n" if faults else ""
         return line.encode(errors="backslashreplace")
@@ -98,8 +158,8 @@ class SettingsReader:
             try:
                 if key == "rules":
                     self.rules[:0] = [(rule, path) for rule in _sound_rules(value, fault)]
-                elif is_the_users or key not in KEYS or key == "max_tokens" or (key == "mask_secrets" and value):
-                    self._set(key, checked(key, value, KEYS), path)
+                elif is_the_users or key not in SETTINGS or SETTINGS[key].project_may_set(value):
+                    self._set(key, checked_setting(key, value), path)
                 else:
                     self.faults.append(SettingsFault(f"{path}: {key} is ignored, since {_FOR_A_PROJECT}", "ignore"))
             except ValueError as error:
@@ -108,27 +168,49 @@ class SettingsReader:
             self._set("mask_secrets", True, path)
 
     def _read_variables(self, env: Mapping[str, str]) -> None:
-        for key in ("max_tokens", *SWITCHES, *LIMITS, *SHARING):
+        for key, setting in SETTINGS.items():
             name = variable_for(key)
-            if not (text := env.get(name, "").strip()):
+            if not setting.parse_variable or not (text := env.get(name, "").strip()):
                 continue
-            value: object = _WORDS_FOR_A_SWITCH.get(text.lower(), text) if key in SWITCHES else text
-            if key == "max_tokens" and text.isdecimal() and len(text) < 20:
-                value = int(text)
             try:
-                self._set(key, checked(key, value, KEYS, name), name)
+                self._set(key, checked_setting(key, setting.parse_variable(text), name), name)
             except ValueError as error:
-                # A bad limit is the store's to report, so that it stops no command whose output fits.
-                self.faults.append(SettingsFault(str(error), "defer" if key in LIMITS else "refuse"))
-                if key in _FOR_A_FAULTY_VARIABLE:
-                    self._set(key, _FOR_A_FAULTY_VARIABLE[key], name)
+                self.faults.append(SettingsFault(str(error), setting.severity))
+                if setting.fallback is not None:
+                    self._set(key, setting.fallback, name)
 
     def _set(self, key: str, value: object, origin: str) -> None:
         self.values[key], self.origins[key] = value, origin
 
 
-def variable_for(key: str) -> str:
-    return f"OFFCUT_{key.upper()}"
+def settings_of(reader: SettingsReader) -> Settings:
+    rules = [(Rule(**fields), path) for fields, path in reader.rules]
+    users_own = Settings(reader.users_tokens, rules=tuple(rule for rule, path in rules if path == reader.users_file))
+    return Settings(
+        **reader.values, rules=tuple(rule for rule, _ in rules), users_own=users_own if reader.projects_file else None
+    )
+
+
+def validated(settings: Settings | None) -> Settings:
+    """Check settings that a program has made, and return them as they are used. Raises `UsageError`."""
+    if not isinstance(settings, Settings | None):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise TypeError("settings must be a Settings, as in settings=Settings(mask_secrets=True)")
+    given = _not_default(settings or Settings())
+    if not all(isinstance(rule, Rule) for rule in given.get("rules", ())):
+        raise TypeError('rules must be a list of Rule, as in rules=[Rule("pytest*", max_tokens=500)]')
+    users_own = validated(given.pop("users_own")) if "users_own" in given else None
+    try:
+        rules = tuple(Rule(**checked_rule(_not_default(rule))) for rule in given.pop("rules", ()))
+        return Settings(
+            **{key: checked_setting(key, value) for key, value in given.items()}, rules=rules, users_own=users_own
+        )
+    except ValueError as error:
+        raise UsageError(f"settings: {error}") from None
+
+
+def _not_default(value: Settings | Rule) -> dict[str, Any]:
+    defaults = type(value)._field_defaults
+    return {key: each for key, each in value._asdict().items() if key not in defaults or each != defaults[key]}
 
 
 def _is_another_users(path: str) -> bool:
@@ -166,100 +248,3 @@ def _text_of(path: str) -> str:
         raise ValueError(f"it is no regular file of up to {_LARGEST_FILE} bytes")
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         return file.read(_LARGEST_FILE)
-
-
-@final
-class Rule(NamedTuple):
-    """What applies to the commands that it matches."""
-
-    match: str | Sequence[str]
-    """Globs, for the whole command or any program in it. A rule that lifts the budget must match every program."""
-    max_tokens: int | Literal["client"] | None = None
-    """Their budget. With `client`, it is whatever the agent's client would pass."""
-    view: str = ""
-    """`head`, `tail`, or the kind of text to take the output for, such as `log`."""
-    focus: str = ""
-    """A regular expression, whose lines have the first claim on the budget."""
-    leave_alone: bool = False
-    """Whether their output is never shortened. Secrets are still masked."""
-
-
-NO_RULE = Rule(())
-FILE_READS = Rule(("cat *", "sed -n *", "head *", "tail *", "nl *", "bat *"), CLIENTS_LIMIT)
-"""What set-up writes beside a budget of its own."""
-
-
-@final
-class Settings(NamedTuple):
-    """What the owner has chosen. The fields are the keys of a settings file."""
-
-    max_tokens: int | None = None
-    """The budget of a call that names none."""
-    mask_secrets: bool | None = None
-    """By default, what is certain to be a secret is hidden from models. `True` hides more, and from every reader."""
-    secret_patterns: Sequence[str] = ()
-    """Regular expressions for further secrets."""
-    rules: Sequence[Rule] = ()
-    """The first that matches a command applies."""
-    max_capture_bytes: int | None = None
-    """This and the next three are the limits of the store, unless the host is given a store."""
-    max_store_bytes: int | None = None
-    max_age_days: float | None = None
-    max_snapshot_bytes: int | None = None
-    keep_account: bool = True
-    """Whether the `offcut` program notes each call for `offcut stats`. A library host never does."""
-    archive: str | None = None
-    """The bucket in which records are shared with other workers, as `s3://BUCKET/PREFIX`; `""` for none."""
-    archive_seconds: float | None = None
-    """The longest that a call waits for it."""
-    users_own: Settings | None = None
-    """Set by `load` if it has read a project's file: the budget and the rules without it, which it cannot lift."""
-
-    @staticmethod
-    def load(cwd: str | os.PathLike[str] = os.curdir, env: Mapping[str, str] | None = None) -> Settings:
-        """Read the user's file, that of the project in `cwd`, and the `OFFCUT_*` variables.
-
-        Raises `UsageError` with each fault of the user's own. One in the project's file is only warned of.
-        """
-        reader = SettingsReader(cwd, os.environ if env is None else env)
-        if faults := [fault.text for fault in reader.faults if fault.severity == "refuse"]:
-            raise UsageError("; ".join(faults))
-        for fault in reader.faults:
-            warnings.warn(fault.text, stacklevel=2)
-        return settings_of(reader)
-
-
-def settings_of(reader: SettingsReader) -> Settings:
-    rules = [(Rule(**fields), path) for fields, path in reader.rules]
-    users_own = Settings(reader.users_tokens, rules=tuple(rule for rule, path in rules if path == reader.users_file))
-    return Settings(
-        **reader.values, rules=tuple(rule for rule, _ in rules), users_own=users_own if reader.projects_file else None
-    )
-
-
-def validated(settings: Settings | None) -> Settings:
-    """For a value that a program has made. Raises `UsageError`."""
-    if not isinstance(settings, Settings | None):  # pyright: ignore[reportUnnecessaryIsInstance]
-        raise TypeError("settings must be a Settings, as in settings=Settings(mask_secrets=True)")
-    given = _not_default(settings or Settings())
-    if not all(isinstance(rule, Rule) for rule in given.get("rules", ())):
-        raise TypeError('rules must be a list of Rule, as in rules=[Rule("pytest*", max_tokens=500)]')
-    users_own = validated(given.pop("users_own")) if "users_own" in given else None
-    try:
-        rules = tuple(Rule(**checked_rule(_not_default(rule))) for rule in given.pop("rules", ()))
-        return Settings(
-            **{key: checked(key, value, KEYS) for key, value in given.items()}, rules=rules, users_own=users_own
-        )
-    except ValueError as error:
-        raise UsageError(f"settings: {error}") from None
-
-
-def store_variables(settings: Settings) -> Mapping[str, str]:
-    """The environment, as a store with these settings should see it."""
-    limits = {variable_for(key): str(value) for key in LIMITS if (value := getattr(settings, key)) is not None}
-    return {**os.environ, **limits} if limits else os.environ
-
-
-def _not_default(value: Settings | Rule) -> dict[str, Any]:
-    defaults = type(value)._field_defaults
-    return {key: each for key, each in value._asdict().items() if key not in defaults or each != defaults[key]}

@@ -1,4 +1,8 @@
-"""What each key may hold. A check gives the value as it is used, or raises `ValueError` with what is wanted."""
+"""The one table of settings: what each key may hold, and who may set it.
+
+A check returns the value as it is used, or raises `ValueError` with what is wanted. To add a setting, add a row here
+and a field to `Settings`.
+"""
 
 from __future__ import annotations
 
@@ -6,25 +10,48 @@ import contextlib
 import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, cast
+from typing import Any, Literal, NamedTuple, cast
 
+from ..._base.constants import DEFAULT_TOKENS, LONGEST_PATTERN, MAX_TOKENS, MIN_TOKENS
 from ..._base.errors import UsageError
+from ...delivery._store.limits import (
+    DEFAULT_ARCHIVE_SECONDS,
+    DEFAULT_SNAPSHOT_BYTES,
+    Limits,
+    checked_days,
+    checked_seconds,
+    checked_size,
+)
 
-Check = Callable[[object], Any]
+Severity = Literal["refuse", "warn", "defer", "ignore"]
+"""What a plain call does about a fault. A repository's fault must not stop it. The store reports what is deferred."""
+_Check = Callable[[object], Any]
 
 CLIENTS_LIMIT = "client"
 ENDS = ("head", "tail")
 KINDS = ("log", "hits", "source", "json", "listing", "table", "diff", "history", "prose")
-# As in `Budget` and `Pattern`, which take too long to import.
-_LEAST_TOKENS, _MOST_TOKENS = 100, 1_000_000
-_LONGEST_PATTERN = 1000
 _MOST_ITEMS = 200
-_MOST_SECONDS = 86400
+_SWITCH_WORDS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+
+
+class Setting(NamedTuple):
+    """A row of the table."""
+
+    check: _Check
+    default: object
+    """What holds where nothing sets it, as `offcut config` shows it."""
+    parse_variable: Callable[[str], object] | None = str
+    """Turns the text of its variable into a value for `check`. `None` if it has no variable."""
+    project_may_set: Callable[[object], bool] = lambda value: False
+    severity: Severity = "refuse"
+    """Of a fault in its variable."""
+    fallback: object = None
+    """What a faulty variable counts as, if anything: a harmless value, so that the store does not read the variable."""
 
 
 def _tokens(value: object) -> int:
-    if type(value) is not int or not _LEAST_TOKENS <= value <= _MOST_TOKENS:
-        raise ValueError(f"a whole number from {_LEAST_TOKENS} to {_MOST_TOKENS}")
+    if type(value) is not int or not MIN_TOKENS <= value <= MAX_TOKENS:
+        raise ValueError(f"a whole number from {MIN_TOKENS} to {MAX_TOKENS}")
     return value
 
 
@@ -48,8 +75,8 @@ def _view(value: object) -> object:
 
 
 def _pattern(value: object) -> str:
-    if not isinstance(value, str) or not 0 < len(value) <= _LONGEST_PATTERN:
-        raise ValueError(f"a regular expression of up to {_LONGEST_PATTERN} characters")
+    if not isinstance(value, str) or not 0 < len(value) <= LONGEST_PATTERN:
+        raise ValueError(f"a regular expression of up to {LONGEST_PATTERN} characters")
     try:
         if "{" in value:
             from ...delivery._values.pattern import Pattern
@@ -65,13 +92,13 @@ def _pattern(value: object) -> str:
 
 
 def _glob(value: object) -> str:
-    if not isinstance(value, str) or not 0 < len(value) <= _LONGEST_PATTERN:
+    if not isinstance(value, str) or not 0 < len(value) <= LONGEST_PATTERN:
         raise ValueError('a glob such as "pytest*"')
     return value
 
 
-def _each(check: Check) -> Check:
-    """One alone counts as a list of it."""
+def _each(check: _Check) -> _Check:
+    """The check for a list of such values. A single value counts as a list of one."""
 
     def check_each(value: object) -> tuple[Any, ...]:
         items = cast("Collection[object]", value) if isinstance(value, list | tuple) else [value]
@@ -94,42 +121,28 @@ def _archive(value: object) -> str:
     raise ValueError('a URL such as "s3://bucket/prefix"')
 
 
-def _seconds(value: object) -> float:
-    with contextlib.suppress(ValueError):
-        if isinstance(value, str | int | float) and 0 < float(str(value)) <= _MOST_SECONDS:
-            return float(value)
-    raise ValueError(f"a number of seconds, above 0 and up to {_MOST_SECONDS}")
+def _parse_number(text: str) -> object:
+    return int(text) if text.isdecimal() and len(text) < 20 else text
 
 
-def _limit(variable: str, field: str, wanted: str) -> Check:
-    """The store reads it as it reads that variable."""
-
-    def check(value: object) -> float:
-        from ...delivery._store.backend import StoreError
-        from ...delivery._store.roots import Limits
-
-        try:
-            if isinstance(value, str | int | float) and str(value).strip():
-                return getattr(Limits.from_environment({variable: str(value)}), field)
-        except StoreError:
-            pass
-        raise ValueError(wanted)
-
-    return check
+def _parse_switch(text: str) -> object:
+    return _SWITCH_WORDS.get(text.lower(), text)
 
 
-_size = _limit("OFFCUT_MAX_STORE_BYTES", "root_bytes", 'a number of bytes from 4096 up, or a size such as "500M"')
-
-LIMITS: Mapping[str, Check] = {
-    "max_capture_bytes": _size,
-    "max_store_bytes": _size,
-    "max_age_days": _limit("OFFCUT_MAX_AGE_DAYS", "max_age_days", "a number of days"),
-    "max_snapshot_bytes": _size,
+SETTINGS: Mapping[str, Setting] = {
+    "max_tokens": Setting(_tokens, DEFAULT_TOKENS, _parse_number, project_may_set=lambda value: True),
+    "mask_secrets": Setting(_switch, None, _parse_switch, project_may_set=bool, fallback=True),
+    "secret_patterns": Setting(_each(_pattern), (), parse_variable=None),
+    "keep_account": Setting(_switch, True, _parse_switch),
+    # The store reports a bad limit when it needs it, so that it stops no command whose output fits.
+    "max_capture_bytes": Setting(checked_size, Limits().capture_bytes, severity="defer"),
+    "max_store_bytes": Setting(checked_size, Limits().root_bytes, severity="defer"),
+    "max_age_days": Setting(checked_days, Limits().max_age_days, severity="defer"),
+    "max_snapshot_bytes": Setting(checked_size, DEFAULT_SNAPSHOT_BYTES, severity="defer"),
+    "archive": Setting(_archive, "", fallback=""),
+    "archive_seconds": Setting(checked_seconds, DEFAULT_ARCHIVE_SECONDS, fallback=DEFAULT_ARCHIVE_SECONDS),
 }
-SWITCHES: Mapping[str, Check] = {"mask_secrets": _switch, "keep_account": _switch}
-SHARING: Mapping[str, Check] = {"archive": _archive, "archive_seconds": _seconds}
-KEYS: Mapping[str, Check] = {"max_tokens": _tokens, **SWITCHES, "secret_patterns": _each(_pattern), **LIMITS, **SHARING}
-KEYS_OF_A_RULE: Mapping[str, Check] = {
+_RULE_CHECKS: Mapping[str, _Check] = {
     "match": _each(_glob),
     "max_tokens": _tokens_of_a_rule,
     "view": _view,
@@ -138,19 +151,19 @@ KEYS_OF_A_RULE: Mapping[str, Check] = {
 }
 
 
-def checked(key: str, value: object, checks: Mapping[str, Check], spelling: str = "") -> Any:
+def variable_for(key: str) -> str:
+    return f"OFFCUT_{key.upper()}"
+
+
+def checked_setting(key: str, value: object, spelling: str = "") -> Any:
     """Raises `ValueError` with the whole message. `spelling` is the key's name where the value was found."""
-    if key not in checks:
-        raise ValueError(_unknown(key, checks))
-    try:
-        return checks[key](value)
-    except ValueError as wanted:
-        given = "" if key == "secret_patterns" else f", not {value!r:.40}"  # A pattern may be the secret itself.
-        raise ValueError(f"{spelling or key} takes {wanted}{given}") from None
+    if key not in SETTINGS:
+        raise _unknown(key, [*SETTINGS, "rules"])
+    return _checked(spelling or key, value, SETTINGS[key].check)
 
 
 def checked_rules(value: object) -> list[Any]:
-    """The tables, which are yet to be checked. Raises `ValueError`."""
+    """The tables of the rules, each of which still needs `checked_rule`. Raises `ValueError`."""
     items = cast("list[object]", value) if isinstance(value, list) else [None]
     if len(items) > _MOST_ITEMS or not all(isinstance(item, dict) for item in items):
         raise ValueError(f"rules takes up to {_MOST_ITEMS} tables, each begun with [[rules]]")
@@ -159,7 +172,11 @@ def checked_rules(value: object) -> list[Any]:
 
 def checked_rule(fields: Mapping[str, object]) -> dict[str, Any]:
     """Raises `ValueError`."""
-    rule = {key: checked(key, value, KEYS_OF_A_RULE) for key, value in fields.items()}
+    rule: dict[str, Any] = {}
+    for key, value in fields.items():
+        if key not in _RULE_CHECKS:
+            raise _unknown(key, list(_RULE_CHECKS))
+        rule[key] = _checked(key, value, _RULE_CHECKS[key])
     if not rule.get("match"):
         raise ValueError('it needs a match, such as match = "pytest*"')
     if rule.get("leave_alone") and (others := rule.keys() - {"match", "leave_alone"}):
@@ -167,13 +184,20 @@ def checked_rule(fields: Mapping[str, object]) -> dict[str, Any]:
     return rule
 
 
-def _unknown(key: str, checks: Mapping[str, Check]) -> str:
+def _checked(name: str, value: object, check: _Check) -> Any:
+    try:
+        return check(value)
+    except ValueError as wanted:
+        given = "" if name == "secret_patterns" else f", not {value!r:.40}"  # A pattern may be the secret itself.
+        raise ValueError(f"{name} takes {wanted}{given}") from None
+
+
+def _unknown(key: str, known: list[str]) -> ValueError:
     import difflib
 
-    known = [*checks, *(["rules"] if checks is KEYS else [])]
     advice = f"the keys are {', '.join(known)}"
-    if key in KEYS:
+    if key in SETTINGS:
         advice = "write it above the first [[rules]]"
     elif close := difflib.get_close_matches(key[:60].lower(), known, 1):
         advice = f"did you mean {close[0]}?"
-    return f"unknown key {key[:40]!r}; {advice}"
+    return ValueError(f"unknown key {key[:40]!r}; {advice}")

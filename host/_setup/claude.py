@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..._base.errors import OffcutError
 from ..._base.project import project_of
-from ...delivery._stores import FileStore
+from ...delivery._store.root_folder import RootFolder
 from .client import Additions, Script, SetupOptions, Traces, Verdict, named_scripts, scripts_name, scripts_root
 from .edits import read_file, real_path
 from .hook_trials import try_claudes_hook, try_write_guard
@@ -171,7 +171,7 @@ def _writable_in_sandbox() -> list[Path]:
         with contextlib.suppress(OffcutError):
             allowed += settings.strings(("sandbox", "filesystem", "allowWrite"))
     opened = [real_path(Path(path)) for path in map(os.path.expanduser, filter(str.isprintable, allowed))]
-    temporary = Path(FileStore.claude_code_folder(os.environ))
+    temporary = Path(RootFolder.claude_codes_folder(os.environ))
     return [real_path(temporary), Path.cwd(), *filter(os.path.exists, opened)]
 
 

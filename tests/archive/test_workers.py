@@ -14,7 +14,7 @@ from offcut.delivery import Budget, FileStore, Limits, Output, StoreError
 from offcut.delivery._publication import publish
 from offcut.delivery._store.archive.s3 import S3Archive
 from offcut.delivery._values.output import BadReference
-from offcut.scopes import Retained
+from offcut.scopes import Cancellation, Retained
 from support.archives import Failing
 from support.common import assert_bounded, assert_one_line_error, eventually, numbers, offcut, seen
 from support.common import reference as reference_in
@@ -374,7 +374,7 @@ def test_a_worker_that_writes_also_expires_but_not_what_its_writer_would_keep():
     names = [put(store).id for store in (brief, lasting)]
     now += 2 * DAY
     put(brief)
-    brief.catch_up()
+    brief.shared.uploader.catch_up(Cancellation())
     eventually(lambda: names[0] not in str(keys()))
     assert names[1] in str(keys())
 
@@ -387,7 +387,7 @@ def test_a_task_that_keeps_failing_does_not_hold_up_expiry():
     archive.error = PermissionError()
     archive.where = refused = put(store).id
     assert put(store).shared
-    store.catch_up()
+    store.shared.uploader.catch_up(Cancellation())
     eventually(lambda: old not in str(archive.list("data/")))
     assert not archive.list(f"manifests/{refused}")
 

@@ -124,7 +124,7 @@ def test_reading_loads_no_writer_no_view_and_no_process_layer():
     done = offcut("read", reference(sh("seq 9000")), env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in os.fsdecode(done.stderr).splitlines()}
     heavy = ("_store.writer", "_store.collection", "._capture", "._analysis", "_process.spawn", "subprocess", "cattrs")
-    assert "offcut.delivery._store.records" in imported and [name for name in imported if name.endswith(heavy)] == []
+    assert "offcut.delivery._store.roots" in imported and [name for name in imported if name.endswith(heavy)] == []
 
 
 def test_help_is_whole_whatever_budget_is_asked_for():

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import Budget, MemoryStore
+from offcut.delivery import Budget, FileStore, Limits, MemoryStore, StoreError
 from offcut.host import BlockingHost, Rule, Settings
+from offcut.host._settings.table import SETTINGS, variable_for
+from offcut.host._surroundings import has_settings
 from offcut.scopes import UsageError
 from support.common import (
     REFERENCE,
@@ -124,6 +126,51 @@ def test_the_stores_limits():
     assert b"lost" not in sh("seq 900000", env={"OFFCUT_MAX_CAPTURE_BYTES": "1G"}).stderr
     assert "OFFCUT_MAX_SNAPSHOT_BYTES" in seen(sh("seq 9000 > big", "--track"))
     assert sh("echo hi", env={"OFFCUT_MAX_STORE_BYTES": "x"}).stdout == b"hi\n"
+
+
+def test_the_fields_of_settings_are_the_rows_of_the_table():
+    assert set(Settings._fields) == {*SETTINGS, "rules", "users_own"}
+    assert all(getattr(Settings(), key) in (None, setting.default) for key, setting in SETTINGS.items())
+
+
+@pytest.mark.parametrize("key", SETTINGS)
+def test_the_launcher_reads_the_settings_for_each_variable_that_bears_on_a_short_call(key, monkeypatch):
+    setting = SETTINGS[key]
+    for each in SETTINGS:
+        monkeypatch.delenv(variable_for(each), raising=False)
+    monkeypatch.setenv(variable_for(key), "1")
+    is_only_the_stores = setting.severity == "defer" or key == "archive_seconds"
+    assert has_settings() == (setting.parse_variable is not None and not is_only_the_stores)
+
+
+@pytest.mark.parametrize("key", [key for key, setting in SETTINGS.items() if setting.severity == "defer"])
+def test_the_store_reads_and_reports_each_limit_as_the_table_does(key):
+    def limits(text):
+        store = FileStore(env={variable_for(key): text})
+        keys = ("max_capture_bytes", "max_store_bytes", "max_age_days", "max_snapshot_bytes")
+        return dict(zip(keys, (*store.limits, store.snapshot_bytes), strict=True))
+
+    assert limits("")[key] == SETTINGS[key].default and limits("5000")[key] == 5000
+    with pytest.raises(StoreError, match=variable_for(key)):
+        limits("x")
+
+
+def test_a_hosts_limits_are_its_settings_and_else_the_variables(monkeypatch):
+    for name, text in {"CAPTURE_BYTES": "x", "STORE_BYTES": "8M", "AGE_DAYS": "3", "SNAPSHOT_BYTES": "2M"}.items():
+        monkeypatch.setenv(f"OFFCUT_MAX_{name}", text)
+    with BlockingHost(settings=Settings(max_capture_bytes=5000, max_age_days=0)) as host:
+        assert (host.store.limits, host.store.snapshot_bytes) == (Limits(5000, 8 << 20, 0), 2 << 20)
+
+
+def test_a_bad_limit_for_snapshots_stops_only_tracking():
+    done = sh("touch new; seq 9000", "--track", env={"OFFCUT_MAX_SNAPSHOT_BYTES": "x"})
+    assert done.returncode == 0 and "OFFCUT_MAX_SNAPSHOT_BYTES" in seen(done) and reference(done)
+
+
+def test_a_tiny_age_limit_works():
+    assert "1e-05 days" in seen(offcut("doctor", env={"OFFCUT_MAX_AGE_DAYS": "0.00001"}))
+    users_file("max_age_days = 0.00001")
+    assert in_force("max_age_days")[0] == 0.00001 and reference(sh("seq 9000"))
 
 
 def test_a_projects_file_may_turn_masking_on_and_do_nothing_else():

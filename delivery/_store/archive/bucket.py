@@ -37,9 +37,9 @@ from ...._base.text import escape_unsendable
 from ....scopes._retained import Retained
 from ..._values.output import BadReference
 from ..backend import RecordFolder
+from ..limits import DAY
 from ..manifest import BLOCK_BYTES, Manifest, checked_fields, damaged, dump_manifest, manifest_from
 from ..record import places_file
-from ..roots import DAY
 from .protocol import Archive, map_in_threads
 
 PART_BYTES = 8 * BLOCK_BYTES

@@ -1,4 +1,4 @@
-"""A local store and an archive, seen as one store."""
+"""A local store and an archive, seen as one store: opening, listing and deleting the records of all workers."""
 
 from __future__ import annotations
 
@@ -11,118 +11,67 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from ....scopes._retained import Retained
 from ..._values.output import BadReference, parse_reference
 from ..backend import CACHE, StoreError
-from ..collection import admit_to_cache
+from ..collection import Collected, admit_to_cache
 from ..manifest import BLOCK_BYTES
 from ..record import Record
-from ..records import Records, check_access, check_deletion, foreign
-from ..roots import Collected, Roots, gone
+from ..roots import Roots, check_access, check_deletion, foreign, gone
 from .bucket import DELETED, ArchivedManifest, Bucket, Stamp, Tombstone
 from .protocol import Archive, TimeLimitedArchive, map_in_threads
 from .uploader import BRIEF_SECONDS, LocalCopies, LocalCopy, Uploader
-
-# FOLDED: An archived record's files, as a `Record` reads them: block by block, through a cache in the local store.
-
-
-@contextlib.contextmanager
-def asking(bucket: Bucket, action: str) -> Generator[None]:
-    """Turns the archive's failure into a `StoreError`, which unlike a `BadReference` may pass."""
-    try:
-        yield
-    except OSError as error:
-        cause = error.strerror or error
-        is_away = isinstance(error, ConnectionError | TimeoutError)
-        state = f"is unreachable ({cause}); try again later" if is_away else f"failed: {cause}"
-        raise StoreError(f"cannot {action}: the archive {bucket.name} {state}") from None
-
-
-class BlockCache:
-    """Nothing here fails: where no root can be written, blocks are fetched again."""
-
-    def __init__(self, roots: Roots) -> None:
-        self._roots = roots
-
-    def get(self, key: str) -> bytes | None:
-        for backend in self._roots.backends:
-            with contextlib.suppress(OSError):
-                return backend.side_folder(CACHE).read(key)
-        return None
-
-    def keep(self, key: str, data: bytes) -> None:
-        """The key begins with the record's name."""
-        for backend in self._roots.backends:
-            with contextlib.suppress(OSError):
-                backend.side_folder(CACHE).replace(key, data)
-                admit_to_cache(backend, self._roots.limits, len(data), self._roots.clock())
-                return
-
-    def names(self) -> set[str]:
-        """Those of the records that it has blocks of."""
-        return {
-            file.partition(".")[0] for backend in self._roots.backends for file in backend.side_folder(CACHE).names()
-        }
-
-    def drop(self, names: set[str]) -> None:
-        for side_folder in (backend.side_folder(CACHE) for backend in self._roots.backends):
-            for file in side_folder.names():
-                if file.partition(".")[0] in names:
-                    with contextlib.suppress(OSError):
-                        side_folder.delete(file)
-
-
-class ArchivedFolder:
-    """`RecordFiles` that are read only in whole blocks."""
-
-    def __init__(self, record: ArchivedManifest, bucket: Bucket, cache: BlockCache) -> None:
-        self.name = record.name
-        self._stamp = record.stamp
-        self._pieces = record.manifest.pieces()
-        self._bucket = bucket
-        self._cache = cache
-
-    def sizes(self) -> Mapping[str, int]:
-        return {file: piece.size for file, piece in self._pieces.items()}
-
-    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
-        if file not in self._pieces:
-            raise FileNotFoundError(errno.ENOENT, f"no file {file}")
-        checksum, key = self._pieces[file].checksums[offset // BLOCK_BYTES], f"{self.name}.{file}.{offset}"
-        if (cached := self._cache.get(key)) is not None and zlib.crc32(cached) == checksum:
-            return cached
-        with asking(self._bucket, f"read {self.name}"):
-            data = self._bucket.read(self._stamp, file, offset, size)
-        if data is None:
-            raise FileNotFoundError(errno.ENOENT, f"no part of {file} at {offset}")
-        if zlib.crc32(data) == checksum:  # Otherwise the reader reports the damage.
-            self._cache.keep(key, data)
-        return data
-
-
-# FOLDED: Opening and listing the records of all workers. The rules:
-#
-# 1. A record is read from the local store if it is there, and otherwise from the archive.
-# 2. Opening always asks the archive, since another worker may have deleted the record. A local copy then goes too.
-# 3. If the archive does not answer, a worker serves its own records, but nothing from its cache.
-# 4. A listing reads the scope's index, and a manifest only when its record is about to be wanted.
 
 _OPENED_AT_ONCE = 8
 _STILL_ARCHIVED = (None, "evicted")
 """A record that the local store lacks for one of these reasons may be in the archive."""
 
 
-class Finder:
-    def __init__(self, local: Records, roots: Roots, bucket: Bucket, copies: LocalCopies) -> None:
-        self._local = local
+class SharedRecords:
+    """The parts that join a store to its archive."""
+
+    def __init__(self, roots: Roots, archive: Archive, seconds: float) -> None:
+        self._clock = roots.clock
+        self._bucket = Bucket(TimeLimitedArchive(archive, seconds), roots.clock)
+        self._impatient_bucket = Bucket(TimeLimitedArchive(archive, min(seconds, BRIEF_SECONDS)), roots.clock)
+        self._copies = copies = LocalCopies(roots, self._impatient_bucket)
+        self.uploader = Uploader(roots, archive, seconds)
+        self.finder = _Finder(roots, self._bucket, copies)
+        self.deleter = _Deleter(roots, self._bucket, copies, self.finder, self.uploader)
+
+    def was_deleted(self, name: str) -> bool:
+        """Whether another worker has deleted this worker's record, whose local copy then goes too."""
+        return bool(self._copies.drop_if_deleted(name))
+
+    def announce_live(self, name: str, scope: Retained) -> None:
+        """Tell other workers which machine has a live record. If that fails, it is unknown to them until it ends."""
+        with contextlib.suppress(OSError):
+            self._impatient_bucket.announce_live(Stamp.of(name, scope.name, self._clock(), ""))
+
+    def try_out(self) -> None:
+        """Raises `StoreError` unless each kind of request works."""
+        with _asking(self._bucket, "share records"):
+            self._bucket.try_out()
+
+
+class _Finder:
+    """Opens and lists the records of all workers. The rules:
+
+    1. A record is read from the local store if it is there, and otherwise from the archive.
+    2. Opening always asks the archive, since another worker may have deleted the record. A local copy then goes too.
+    3. If the archive does not answer, a worker serves its own records, but nothing from its cache.
+    4. A listing reads the scope's index, and a manifest only when its record is about to be wanted.
+    """
+
+    def __init__(self, roots: Roots, bucket: Bucket, copies: LocalCopies) -> None:
         self._roots = roots
         self._bucket = bucket
         self._copies = copies
-        self._cache = BlockCache(roots)
+        self._cache = _BlockCache(roots)
 
     def open(self, scope: Retained, reference: str) -> Record:
         name, slot = parse_reference(reference)
         if reason := self._copies.drop_if_deleted(name):
             raise gone(name, reason)
         if self._copies.has(name) or self._roots.removal_reason(name) not in _STILL_ARCHIVED:
-            return self._local.open(scope, reference)
+            return self._roots.open(scope, reference)
         found = self.manifest_of(name, scope)
         record = self._record(found, slot, scope)
         if record.change_selection:
@@ -132,9 +81,9 @@ class Finder:
     def newest_first(
         self, scope: Retained, is_wanted: Callable[[str], bool], most_archived: int | None = None
     ) -> Iterator[Record]:
-        """Those whose folder `is_wanted`. Of a folder that is not, about one manifest is read."""
-        local = {record.reference: record for record in self._local.records(scope)}
-        with asking(self._bucket, "list the records"):
+        """The records whose folder `is_wanted`. For each other folder, about one manifest is read."""
+        local = {record.reference: record for record in self._roots.records(scope)}
+        with _asking(self._bucket, "list the records"):
             stamps = self._bucket.index(scope)
         index = {stamp.name: stamp for stamp in stamps if not self._roots.is_too_old(stamp.created)}
         unwanted_folders: set[str] = set()
@@ -170,7 +119,7 @@ class Finder:
     def manifest_of(self, name: str, scope: Retained) -> ArchivedManifest:
         """Raises `BadReference` with the best reason that the archive or the local store has."""
         absence = gone(name, self._roots.removal_reason(name))
-        with asking(self._bucket, f"read {name}"):
+        with _asking(self._bucket, f"read {name}"):
             found = self._bucket.find(name)
             live = self._bucket.find_live(name) if not found and absence.reason == "unknown" else None
         if isinstance(found, ArchivedManifest) and not self._roots.is_too_old(found.manifest.created):
@@ -188,34 +137,25 @@ class Finder:
 
     def _record(self, found: ArchivedManifest, slot: int, scope: Retained) -> Record:
         def gone_since() -> BadReference | None:
-            with asking(self._bucket, f"read {found.name}"):
+            with _asking(self._bucket, f"read {found.name}"):
                 tombstone = self._bucket.tombstone(found.name)
             return gone(found.name, tombstone.reason) if tombstone else None
 
         check_access(found.name, found.manifest, slot, scope, found.manifest.created)
-        folder = ArchivedFolder(found, self._bucket, self._cache)
+        folder = _ArchivedFolder(found, self._bucket, self._cache)
         return Record(folder, found.manifest, slot, False, gone_since, found.openings)
 
 
-def _elsewhere(reference: str, what: str, machine: str) -> BadReference:
-    where = f"only its own machine, {machine!r:.70}, has it"
-    return BadReference("elsewhere", f"{reference} {what}, which is local: {where}")
+class _Deleter:
+    """Deletes for all workers. It begins with the local copy, and a later call does what the archive misses."""
 
-
-# FOLDED: Deleting for all workers. It begins with the local copy, and what the archive misses is done by a later call.
-
-
-class Deleter:
-    def __init__(
-        self, local: Records, roots: Roots, bucket: Bucket, copies: LocalCopies, finder: Finder, uploader: Uploader
-    ) -> None:
-        self._local = local
+    def __init__(self, roots: Roots, bucket: Bucket, copies: LocalCopies, finder: _Finder, uploader: Uploader) -> None:
         self._roots = roots
         self._bucket = bucket
         self._copies = copies
         self._finder = finder
         self._uploader = uploader
-        self._cache = BlockCache(roots)
+        self._cache = _BlockCache(roots)
 
     def forget(self, scope: Retained, reference: str) -> int:
         name, _ = parse_reference(reference)
@@ -224,18 +164,18 @@ class Deleter:
         stamps = self._forget_locally(scope, name) if self._copies.has(name) else self._stamps_in_archive(scope, name)
         self._cache.drop({name})
         self._uploader.forget_later(stamps)
-        with asking(self._bucket, f"delete {name} for other workers yet"):
+        with _asking(self._bucket, f"delete {name} for other workers yet"):
             self._uploader.forget_now(stamps)
         return 1
 
     def forget_all(self, scope: Retained, every_worker: bool) -> int:
-        own = {record.reference for record in self._local.records(scope) if scope.may_delete(record.scope)}
+        own = {record.reference for record in self._roots.records(scope) if scope.may_delete(record.scope)}
         stamps = self._copies.stamps_of(list(own))
         self._uploader.forget_later(stamps)
-        deleted_here = self._local.forget_here(scope)
+        deleted_here = self._roots.forget(scope)
         if scope == Retained.user():
             self._cache.drop(self._cache.names())
-        with asking(self._bucket, "delete what other workers can read"):
+        with _asking(self._bucket, "delete what other workers can read"):
             if every_worker:  # First: an upload that the index does not show yet will find this.
                 self._bucket.announce_cleared(scope)
             known = set(stamps)
@@ -257,9 +197,9 @@ class Deleter:
             # An agent's scope must not be able to cut short what other workers keep.
             return (every_worker and scope == Retained.user()) or self._was_made_here(stamp)
 
-        present = {folder.name for backend in self._roots.backends for folder in backend.folders()}
-        collected = self._local.collect(scope)
-        with asking(self._bucket, "collect"):
+        present = {folder.name for _, folder in self._roots.named_or_all()}
+        collected = self._roots.collect()
+        with _asking(self._bucket, "collect"):
             expired = self._bucket.expire(self._roots.limits.max_age_days, is_under_our_limit)
             self._uploader.finish_all()
             cached = list(self._cache.names())
@@ -268,17 +208,17 @@ class Deleter:
         return collected._replace(records=collected.records + len(set(expired) - present) + len(stale_copies))
 
     def _was_made_here(self, stamp: Stamp) -> bool:
-        """For a record without a local copy. The root has a note on each that it once had."""
+        """Only for a record without a local copy: a root keeps a note on each record that it once had."""
         return self._roots.removal_reason(stamp.name) is not None
 
     def _forget_locally(self, scope: Retained, name: str) -> list[Stamp]:
-        """Gives what is then to be deleted in the archive."""
+        """Delete the local copy, and return what is left to delete in the archive."""
         stamps, is_damaged = self._copies.stamps_of([name]), LocalCopy.named(name, self._roots) is None
-        self._local.forget_here(scope, name)
+        self._roots.forget(scope, name)
         return self._indexed(scope, name) if is_damaged else stamps
 
     def _stamps_in_archive(self, scope: Retained, name: str) -> list[Stamp]:
-        """Of a record that only the archive has. Raises `BadReference` unless `scope` may delete it."""
+        """The stamps of a record that only the archive has. Raises `BadReference` unless `scope` may delete it."""
         try:
             found = self._finder.manifest_of(name, scope)
         except BadReference as error:
@@ -290,7 +230,7 @@ class Deleter:
         return [found.stamp]
 
     def _indexed(self, scope: Retained, name: str) -> list[Stamp]:
-        with asking(self._bucket, f"delete {name}"):
+        with _asking(self._bucket, f"delete {name}"):
             return [stamp for stamp in self._deletable(scope) if stamp.name == name]
 
     def _deletable(self, scope: Retained) -> list[Stamp]:
@@ -304,29 +244,80 @@ class Deleter:
         return True
 
 
-# FOLDED: A local store and an archive, seen as one store.
+class _ArchivedFolder:
+    """An archived record's files, as a `Record` reads them: in whole blocks, through the cache."""
+
+    def __init__(self, record: ArchivedManifest, bucket: Bucket, cache: _BlockCache) -> None:
+        self.name = record.name
+        self._stamp = record.stamp
+        self._pieces = record.manifest.pieces()
+        self._bucket = bucket
+        self._cache = cache
+
+    def sizes(self) -> Mapping[str, int]:
+        return {file: piece.size for file, piece in self._pieces.items()}
+
+    def read(self, file: str, offset: int = 0, size: int = -1) -> bytes:
+        if file not in self._pieces:
+            raise FileNotFoundError(errno.ENOENT, f"no file {file}")
+        checksum, key = self._pieces[file].checksums[offset // BLOCK_BYTES], f"{self.name}.{file}.{offset}"
+        if (cached := self._cache.get(key)) is not None and zlib.crc32(cached) == checksum:
+            return cached
+        with _asking(self._bucket, f"read {self.name}"):
+            data = self._bucket.read(self._stamp, file, offset, size)
+        if data is None:
+            raise FileNotFoundError(errno.ENOENT, f"no part of {file} at {offset}")
+        if zlib.crc32(data) == checksum:  # Otherwise the reader reports the damage.
+            self._cache.keep(key, data)
+        return data
 
 
-class SharedRecords:
-    def __init__(self, local: Records, roots: Roots, archive: Archive, seconds: float) -> None:
-        self._clock = roots.clock
-        self._bucket = Bucket(TimeLimitedArchive(archive, seconds), roots.clock)
-        self._impatient_bucket = Bucket(TimeLimitedArchive(archive, min(seconds, BRIEF_SECONDS)), roots.clock)
-        self._copies = copies = LocalCopies(roots, self._impatient_bucket)
-        self.uploader = Uploader(roots, archive, seconds)
-        self.finder = Finder(local, roots, self._bucket, copies)
-        self.deleter = Deleter(local, roots, self._bucket, copies, self.finder, self.uploader)
+class _BlockCache:
+    """Archived blocks, kept in the local store. It never fails: if no root can be written, they are fetched again."""
 
-    def was_deleted(self, name: str) -> bool:
-        """Whether another worker has deleted this worker's record, whose local copy then goes too."""
-        return bool(self._copies.drop_if_deleted(name))
+    def __init__(self, roots: Roots) -> None:
+        self._roots = roots
 
-    def announce_live(self, name: str, scope: Retained) -> None:
-        """So that other workers can say where it is. If that fails, it is unknown to them until it ends."""
-        with contextlib.suppress(OSError):
-            self._impatient_bucket.announce_live(Stamp.of(name, scope.name, self._clock(), ""))
+    def get(self, key: str) -> bytes | None:
+        for backend in self._roots.backends:
+            with contextlib.suppress(OSError):
+                return backend.side_folder(CACHE).read(key)
+        return None
 
-    def try_out(self) -> None:
-        """Raises `StoreError` unless each kind of request works."""
-        with asking(self._bucket, "share records"):
-            self._bucket.try_out()
+    def keep(self, key: str, data: bytes) -> None:
+        """The key begins with the record's name."""
+        for backend in self._roots.backends:
+            with contextlib.suppress(OSError):
+                backend.side_folder(CACHE).replace(key, data)
+                admit_to_cache(backend, self._roots.limits, len(data), self._roots.clock())
+                return
+
+    def names(self) -> set[str]:
+        """The names of the records that it has blocks of."""
+        return {
+            file.partition(".")[0] for backend in self._roots.backends for file in backend.side_folder(CACHE).names()
+        }
+
+    def drop(self, names: set[str]) -> None:
+        for side_folder in (backend.side_folder(CACHE) for backend in self._roots.backends):
+            for file in side_folder.names():
+                if file.partition(".")[0] in names:
+                    with contextlib.suppress(OSError):
+                        side_folder.delete(file)
+
+
+@contextlib.contextmanager
+def _asking(bucket: Bucket, action: str) -> Generator[None]:
+    """Turns the archive's failure into a `StoreError`, which, unlike a `BadReference`, may be temporary."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        is_away = isinstance(error, ConnectionError | TimeoutError)
+        state = f"is unreachable ({cause}); try again later" if is_away else f"failed: {cause}"
+        raise StoreError(f"cannot {action}: the archive {bucket.name} {state}") from None
+
+
+def _elsewhere(reference: str, what: str, machine: str) -> BadReference:
+    where = f"only its own machine, {machine!r:.70}, has it"
+    return BadReference("elsewhere", f"{reference} {what}, which is local: {where}")

@@ -25,9 +25,10 @@ from ....scopes._retained import Retained
 from ..._values.output import BadReference
 from ..backend import Backend, RecordFolder, StoreError
 from ..files import FileBackend
+from ..limits import Limits
 from ..manifest import MANIFEST, Manifest, load_manifest
 from ..outbox import Outbox, Task, mark_of, tag_of
-from ..roots import Limits, Roots
+from ..roots import Roots
 from .bucket import DELETED, ArchivedManifest, ArchiveState, Bucket, Stamp
 from .protocol import Archive, TimeLimitedArchive, map_in_threads
 from .s3 import S3Archive
@@ -115,7 +116,7 @@ class Uploader:
 
     def finisher_argv(self) -> list[str]:
         """The program that does what `finish_all` does. Empty if no other process can reach the store or archive."""
-        folders = [backend for backend in self._roots.backends if isinstance(backend, FileBackend)]
+        folders = self._roots.file_backends()
         if not folders or not isinstance(self._archive, S3Archive):
             return []
         job = [self._archive.name, self._seconds, tuple(self._roots.limits), [each.shared_parent for each in folders]]
@@ -242,13 +243,17 @@ class LocalCopies:
 
     def drop_if_deleted(self, name: str) -> str | None:
         """Delete the local copy if another worker has deleted the record, and give the reason. Never fails."""
-        copy, reason = LocalCopy.named(name, self._roots), None
-        if copy is None or copy.begun is None:
-            return None
-        with contextlib.suppress(OSError):
-            if (tombstone := self._bucket.tombstone(name)) and tombstone.stamp == copy.stamp:
+        reason = None
+        with contextlib.suppress(BadReference, StoreError, OSError):
+            _, folder = self._roots.find(name)
+            folder.read(mark_of(self._roots.archive_tag))  # It fails for a record that this archive cannot have.
+            tombstone, is_unsent = self._bucket.tombstone(name), self._outbox.has(Task(name, "share"))
+            copy = LocalCopy.named(name, self._roots) if tombstone or is_unsent else None
+            if copy is None or copy.begun is None:
+                return None
+            if tombstone and tombstone.stamp == copy.stamp:
                 reason = tombstone.reason
-            elif self._outbox.has(Task(name, "share")) and copy.was_cleared(self._bucket):
+            elif is_unsent and copy.was_cleared(self._bucket):
                 reason = "forgotten"
                 self._outbox.add(Task(name, "forget"), str(copy.stamp))  # The archive may have a part of it.
             if reason:
