@@ -45,7 +45,7 @@ def publish(
     style: Style | None = None,
     cancellation: Cancellation | None = None,
 ) -> Result:
-    """For hosts: fit a command's output to the budget, and store what is left out under references.
+    """Fit a command's output to the budget, and store what is left out under references.
 
     `command`, `cwd` and `module` describe the record. Raises `BrokenPlan` for a plan at fault, and `Cancelled`. A
     failing store raises nothing: the result then says what happened.
@@ -55,7 +55,7 @@ def publish(
 
 
 class _Publication(NamedTuple):
-    """Captures and sealing are imported where they are needed, so that reading loads no writer."""
+    """One output on its way. Captures and sealing are imported where needed, so that `read` loads no writer."""
 
     store: Store
     scope: Retained

@@ -1,4 +1,4 @@
-"""From a reference to the stream that is to be read."""
+"""`read`: from a reference to a range of one stream, and from a page of that to its notice."""
 
 import re
 from collections.abc import Callable
@@ -24,11 +24,11 @@ from ...scopes._cancellation import Cancellation
 from .._options import Span, parse_lines, parse_span
 from .._references import resolve_reference
 from .._unfinished import LONGEST_WORD, unfinished_word
-from .pages import Extent, repeated_header, write_plain
-
-# FOLDED: What `read` takes.
+from .pages import Extent, Search, repeated_header, write_plain
 
 _MAX_CONTEXT = 1000
+_LEAST_ROOM = 15
+_PAGE_TOKENS = 4000
 
 
 @attrs.frozen(eq=False)
@@ -65,26 +65,19 @@ class ReadArguments:
         return bool(self.lines or self.bytes) or self.tail is not None
 
 
-# FOLDED: From arguments to a range of one stream, and from a page of it to the notice.
-
-_LEAST_ROOM = 15
-
-
 class Answer(NamedTuple):
     output: Output
     is_empty: bool
 
 
 class Pager:
+    """The range of one stream that the arguments ask for."""
+
     def __init__(self, record: Record, stream: StoredStream, arguments: ReadArguments) -> None:
         self._record = record
         self._stream = stream
         self._arguments = arguments
-        self._search = None
-        if arguments.grep is not None:
-            from .search import Search
-
-            self._search = Search(stream, arguments.grep, arguments.context or 0)
+        self._search = None if arguments.grep is None else Search(stream, arguments.grep, arguments.context or 0)
         self._lines = arguments.lines or Span(stream.first_line, None)
         if arguments.tail is not None:
             self._lines = Span(max(stream.first_line, stream.last_line - arguments.tail + 1), None)
@@ -192,30 +185,12 @@ class Pager:
         return Remark("next", follow_up, label="next")
 
 
-def _printable(pattern: str) -> str:
-    """The same pattern with its control characters and stray bytes as escapes, which every channel carries intact."""
-    is_verbose = re.search(r"\(\?[a-zA-Z]*x", pattern)  # There a line break means something of its own.
-    if pattern.isprintable() or is_verbose:
-        return pattern
-
-    def spell(match: re.Match[str]) -> str:
-        character = match[0][-1]
-        return match[0] if character.isprintable() else character.encode("unicode_escape").decode()
-
-    return re.sub(r"(?s)\\?.", spell, pattern)
-
-
-# FOLDED: From a reference to the stream that is to be read.
-
-DEFAULT_TOKENS = 4000
-
-
 class Read:
     def __init__(self, store: Store, render: Callable[[str, str], OmittedOutput]) -> None:
         self._store = store
         self._render = render
 
-    @command(read_only=True, observe_read=True, default_tokens=DEFAULT_TOKENS)
+    @command(read_only=True, observe_read=True, default_tokens=_PAGE_TOKENS)
     def read(self, arguments: ReadArguments, request: Request) -> Output:
         """Read stored output by reference: a range of lines, its end, the lines that match, or a part of JSON.
 
@@ -267,6 +242,19 @@ class Read:
             StoredStream.of(to_bytes(rendered.stdout), rendered.stdout_kind, rendered.source_row or 1),
             StoredStream.of(to_bytes(rendered.stderr), rendered.stderr_kind),
         )
+
+
+def _printable(pattern: str) -> str:
+    """The same pattern with its control characters and stray bytes as escapes, which every channel carries intact."""
+    is_verbose = re.search(r"\(\?[a-zA-Z]*x", pattern)  # There a line break means something of its own.
+    if pattern.isprintable() or is_verbose:
+        return pattern
+
+    def spell(match: re.Match[str]) -> str:
+        character = match[0][-1]
+        return match[0] if character.isprintable() else character.encode("unicode_escape").decode()
+
+    return re.sub(r"(?s)\\?.", spell, pattern)
 
 
 def _queried(stream: StoredStream, expression: str, channel: Channel) -> StoredStream:

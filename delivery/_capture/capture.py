@@ -1,11 +1,22 @@
-"""Where a command with much to say writes it: a recording whose finished value goes to the planner."""
+"""Taking any amount of a command's output in constant memory, and handing the finished sample to the planner.
+
+Each chunk goes three ways: to a scanner, which keeps a bounded sample for the excerpt; to a spool, which keeps every
+byte for the store; and to whoever is reading live. The rules:
+
+1. Nothing touches the disk until the output overflows the budget or the command turns slow.
+2. A failing store never raises here, since the command must run to its end. It shows at publication.
+3. The sample is the same whatever a live reader has seen. It only says how much that was.
+4. Once a live reader has been given the reference, the record stays, even if the output turns out to fit.
+5. Raw output only passes through. It is neither scanned nor stored.
+6. If the command raises, what it wrote stays listed as interrupted.
+"""
 
 from __future__ import annotations
 
 import functools
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self, final
+from typing import Self, final
 
 import attrs
 
@@ -13,7 +24,7 @@ from ..._base.text import STREAMS, Stream, count_newlines, to_bytes
 from ...scopes._retained import Retained
 from .._analysis.scanner import Sample, Scanner
 from .._pages.notice import Remark
-from .._pages.page import EffectPlan, PagePlan
+from .._pages.page import EffectPlan, Page, PagePlan
 from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole, write_section
 from .._store.manifest import BLOCK_BYTES, Origin
 from .._store.roots import Roots
@@ -25,22 +36,6 @@ from .._values.terminal import has_cr_line_ends, is_redrawn, with_newlines
 from .._views.style import Style
 from .live import Mirror, Passthrough, flow_for
 from .relay import Relay
-
-if TYPE_CHECKING:
-    from .._pages.page import Page
-
-
-# FOLDED: Taking any amount of output in constant memory.
-#
-# Each chunk goes three ways: to a scanner, which keeps a bounded sample for the excerpt; to a spool, which keeps every
-# byte for the store; and to whoever is reading live. The rules:
-#
-# 1. Nothing touches the disk until the output overflows the budget or the command turns slow.
-# 2. A failing store never raises here, since the command must run to its end. It shows at publication.
-# 3. The sample is the same whatever a live reader has seen. It only says how much that was.
-# 4. Once a live reader has been given the reference, the record stays, even if the output turns out to fit.
-# 5. Raw output only passes through. It is neither scanned nor stored.
-# 6. If the command raises, what it wrote stays listed as interrupted.
 
 
 class Recording(StreamedOutput):
@@ -165,45 +160,6 @@ class Recording(StreamedOutput):
         return self._relay.passed if self._relay else dict.fromkeys(STREAMS, 0)
 
 
-# FOLDED: A second look at a finished stream: whether it moves the cursor, and what a terminal would then show of it.
-
-
-class RedrawCheck:
-    """It reads from the store what the sample lacks. If storing has failed, such a stream is not drawn."""
-
-    def __init__(self, sample: Sample, spool: Spool, stream: Stream) -> None:
-        self._sample = sample
-        self._spool = spool
-        self._stream: Stream = stream
-        self.is_redrawn = is_redrawn(self._read, sample.size)
-
-    def with_screen(self, scanner: Scanner) -> Sample:
-        """The sample with its `screen`, if it needs one. `scanner` is a new one."""
-        if not self.is_redrawn:
-            return self._with_newlines(scanner) if has_cr_line_ends(self._read, self._sample.size) else self._sample
-        from .._analysis.rendering import Rendering  # Not at the top: plain output would pay for the emulator.
-
-        rendering = Rendering(self._read)
-        for text in rendering.whole(self._sample.size):
-            scanner.feed(to_bytes(text))
-        screen = scanner.finish()._replace(skipped=rendering.skipped, wiped=rendering.wiped)
-        return self._sample._replace(screen=screen)
-
-    def _with_newlines(self, scanner: Scanner) -> Sample:
-        for data in with_newlines(self._read, self._sample.size):
-            scanner.feed(data)
-        return self._sample._replace(screen=scanner.finish()._replace(has_cr_line_ends=True))
-
-    def _read(self, start: int, end: int) -> bytes:
-        stretches = self._sample.stretches
-        if stretches and len(stretches[0].data) == self._sample.size:
-            return stretches[0].data[start:end]
-        return self._spool.read(self._stream, start, end)
-
-
-# FOLDED: Where a command with much to say writes it: a recording whose finished value goes to the planner.
-
-
 @final
 class Capture(Recording):
     """Takes any amount of output in constant memory. Get one from `Store.capture`.
@@ -250,7 +206,8 @@ class Capture(Recording):
 
     def _plan(self, captured: Captured) -> Output | PagePlan:
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
-        needs_a_screen = self._style.always_draws and any(look.is_redrawn for look in self._redraw_checks(captured))
+        checks = [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
+        needs_a_screen = self._style.always_draws and any(check.is_redrawn for check in checks)
         if (was_watched or not needs_a_screen) and (whole := self._plan_whole(captured)) is not None:
             if isinstance(whole, Output) or not any(remark.payload is self for remark in whole.remarks):
                 self.discard()
@@ -259,11 +216,8 @@ class Capture(Recording):
         captured, budget = captured._replace(lost=self.spool.lost), self._progress.remaining(self._budget)
         if was_watched:
             return plan_notice(captured, budget)
-        stdout, stderr = (look.with_screen(self._new_scanner()) for look in self._redraw_checks(captured))
+        stdout, stderr = (check.with_screen(self._new_scanner()) for check in checks)
         return plan_excerpt(captured._replace(samples=(stdout, stderr)), budget, self._style)
-
-    def _redraw_checks(self, captured: Captured) -> list[RedrawCheck]:
-        return [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
 
     def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""
@@ -279,3 +233,42 @@ class Capture(Recording):
     def _unseen(self, error: Exception) -> Output | None:
         """A client that keeps whole output itself is better served by all of it than by an excerpt alone."""
         return self._passthrough.rest(self._passed) if self._passthrough else None
+
+
+class RedrawCheck:
+    """Finds whether a finished stream moves the cursor, and what a terminal would then show of it.
+
+    It reads from the store what the sample lacks. If storing has failed, such a stream is not drawn.
+    """
+
+    def __init__(self, sample: Sample, spool: Spool, stream: Stream) -> None:
+        self._sample = sample
+        self._spool = spool
+        self._stream: Stream = stream
+
+    @functools.cached_property
+    def is_redrawn(self) -> bool:
+        return is_redrawn(self._read, self._sample.size)
+
+    def with_screen(self, scanner: Scanner) -> Sample:
+        """The sample with its `screen`, if it needs one. `scanner` is a new one."""
+        if not self.is_redrawn:
+            return self._with_newlines(scanner) if has_cr_line_ends(self._read, self._sample.size) else self._sample
+        from .._analysis.rendering import Rendering  # Not at the top: plain output would pay for the emulator.
+
+        rendering = Rendering(self._read)
+        for text in rendering.whole(self._sample.size):
+            scanner.feed(to_bytes(text))
+        screen = scanner.finish()._replace(skipped=rendering.skipped, wiped=rendering.wiped)
+        return self._sample._replace(screen=screen)
+
+    def _with_newlines(self, scanner: Scanner) -> Sample:
+        for data in with_newlines(self._read, self._sample.size):
+            scanner.feed(data)
+        return self._sample._replace(screen=scanner.finish()._replace(has_cr_line_ends=True))
+
+    def _read(self, start: int, end: int) -> bytes:
+        stretches = self._sample.stretches
+        if stretches and len(stretches[0].data) == self._sample.size:
+            return stretches[0].data[start:end]
+        return self._spool.read(self._stream, start, end)

@@ -1,4 +1,4 @@
-"""Passing on all of a stream as it comes, through the line filter."""
+"""Three ways in which a reader gets all of a command's output, and not an excerpt: raw, watched, or unstored."""
 
 from __future__ import annotations
 
@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..._base.text import STREAMS, Listener, Stream, to_bytes, to_text
 from .._store.writer import Spool
 from .._values.budget import Budget
-from .._values.channel import Channel
-from .._values.filter import as_context
+from .._values.channel import Channel, StreamFilter
 from .._values.output import Output
 from .._values.progress import LiveProgress, WatchedProgress
 
-# FOLDED: Passing on all of a stream as it comes, through the line filter.
-
 _LONGEST_HELD_LINE = 1 << 20
+_HEAD_START_SECONDS = 0.1
+"""A command may only have been waiting for us to read its output. If it then ends at once, it gets an excerpt."""
+_HELD_BYTES = 32 << 20
 
 
 def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
-    """For a raw channel of which a model reads a part."""
+    """The flow for a raw channel whose output a model reads, in whole or in part; `None` for any other."""
     if channel.raw_filtering == "all" and channel.line_filter:
         return FilteredFlow(write, channel)
     if channel.raw_filtering == "stderr":
@@ -28,14 +28,17 @@ def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
 
 
 class FilteredFlow:
-    """A line is held until it ends, since the filter cannot judge a part of it."""
+    """Passes on a stream as it comes, through the line filter.
+
+    A line is held until it ends, since the filter cannot judge a part of it.
+    """
 
     def __init__(self, write: Listener, channel: Channel, streams: Sequence[Stream] = STREAMS) -> None:
         """A stream that is not among `streams` passes as it is."""
         self._write = write
         self._channel = channel
         self._held: dict[Stream, bytearray] = {stream: bytearray() for stream in streams}
-        self._before = dict.fromkeys(STREAMS, "")
+        self._filter = StreamFilter(channel)
 
     def feed(self, data: bytes, stream: Stream) -> None:
         if (held := self._held.get(stream)) is None:
@@ -56,17 +59,12 @@ class FilteredFlow:
         text, after = to_text(bytes(held[:size])), to_text(bytes(held[size : size + self._channel.filter_reach]))
         del held[:size]
         if text:
-            self._write(to_bytes(self._channel.filtered(text, (self._before[stream], after))), stream)
-            self._before[stream] = as_context(self._before[stream], text)
-
-
-# FOLDED: Showing all output as it comes, to a person at a terminal.
-
-_HEAD_START_SECONDS = 0.1
-"""A command may only have been waiting for us to read its output. If it then ends at once, it gets an excerpt."""
+            self._write(to_bytes(self._filter.next(text, stream, after)), stream)
 
 
 class Mirror:
+    """Shows all output as it comes, to a person at a terminal."""
+
     def __init__(self, progress: WatchedProgress, budget: Budget) -> None:
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
         """Bytes of each stream that the reader has seen."""
@@ -100,14 +98,10 @@ class Mirror:
         self._queue.clear()
 
 
-# FOLDED: What stands in for the store when that fails under a client which would have kept the whole output itself.
-
-HELD_BYTES = 32 << 20
-
-
 class Passthrough:
-    """Holds a copy of the output, since it is not known before the end whether the command and the store succeed.
+    """Stands in for a failing store, under a client that would have kept the whole output itself.
 
+    It holds a copy of the output, since it is not known before the end whether the command and the store succeed.
     When the copy is full, it is dropped if the store still works. Otherwise all output goes to the reader as it comes.
     """
 
@@ -123,7 +117,7 @@ class Passthrough:
         if self._held is None:
             return
         self._held[stream] += data
-        if sum(map(len, self._held.values())) > HELD_BYTES:
+        if sum(map(len, self._held.values())) > _HELD_BYTES:
             self.is_streaming = not is_stored
             if self.is_streaming:
                 for name, unseen in self._unseen(passed):

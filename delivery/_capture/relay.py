@@ -1,4 +1,4 @@
-"""What a reader who is no person gets of a slow command before its end.
+"""What an agent gets of a slow command before its end.
 
 A few plain lines, or a prompt, pass on as they are, so that a command with little to say gains nothing of ours. Of
 more than that, only the first lines pass: they let a reader such as `head` hang up. Then all is kept for the result,
@@ -13,13 +13,10 @@ from ..._base.text import STREAMS, Stream, escape_controls, to_text
 from .._analysis.cues import BENIGN, ERROR, SHOUTED, lower_in_place, shape_of
 from .._store.writer import Spool
 from .._values.budget import Budget
-from .._values.channel import Channel
-from .._values.filter import as_context
+from .._values.channel import Channel, StreamFilter
 from .._values.follow_up import FollowUp
 from .._values.progress import LiveProgress
 from .._values.terminal import MOVE, clean_terminal
-
-# FOLDED: What a running command has said lately that is worth quoting: a prompt, a new likely error, or its latest line.
 
 _READ_BYTES = 1 << 18
 """Of a burst that is longer than this, only the end is looked at."""
@@ -30,6 +27,15 @@ _HALF_WRITTEN = r"\x1b.*|[\udc80-\udcff]{1,3}\Z"
 """In a line that has been cleaned: a code or a character whose end has not come yet."""
 _ENDS_A_PROMPT = r"[?:>$\u203a\u276f]$|\? |[\[(][a-zA-Z/+|, ]+[\])]$"
 _PROGRESS = r"[0-9] ?%|[0-9]/[0-9]"
+_OPENING = "[offcut] still running"
+_SILENCE_SECONDS = 1.0
+_LEAST_QUOTE = 16
+_CHARACTERS_BEFORE_AN_ERROR = 40
+_SHARE_FOR_ALL = 0.3
+_SHARE_FOR_FIRST_LINES = 0.12
+_LOOK_SECONDS = 0.25
+_PATIENCE_SECONDS = 0.3
+"""How long output that cannot pass is held in silence. Its line may be about to end, or the command."""
 
 
 class Quote(NamedTuple):
@@ -42,8 +48,8 @@ class Quote(NamedTuple):
         return self.is_unfinished and bool(re.search(_ENDS_A_PROMPT, self.text)) and not re.search(_PROGRESS, self.text)
 
 
-class Recent:
-    """All that it gives is cleaned, and has been through the line filter."""
+class RecentOutput:
+    """What a running command has said lately that is worth quoting. Each quote is cleaned and filtered."""
 
     def __init__(self, channel: Channel) -> None:
         self.latest: Quote | None = None
@@ -103,22 +109,6 @@ def likely_errors(text: str) -> list[str]:
     return [line for line, is_error, is_benign, is_shouted in flags if is_error and (is_shouted or not is_benign)]
 
 
-# FOLDED: The lines that tell a reader how a slow command is getting on. They must make a small allowance last.
-#
-# The rules:
-#
-# 1. The first line has the reference, so that a run which is killed can still be read.
-# 2. A prompt is quoted once the command has fallen silent. So is the line before a silence, such as a server's `ready`.
-# 3. A new likely error is quoted soon. Failing all that, the latest line is quoted now and then.
-# 4. Each of these waits longer every time, and leaves some of the allowance to those that are more urgent.
-# 5. Nothing is quoted twice in a row, so a command that is silent costs nothing.
-
-_OPENING = "[offcut] still running"
-_SILENCE_SECONDS = 1.0
-_LEAST_QUOTE = 16
-_CHARACTERS_BEFORE_AN_ERROR = 40
-
-
 class _Occasion(NamedTuple):
     label: str
     characters: int
@@ -133,9 +123,18 @@ _ROUTINE = _Occasion("latest line", 60, 0.33)
 
 
 class StatusLines:
-    """Times are seconds since the call began."""
+    """Tells the reader how a slow command is getting on, and makes a small allowance last. The rules:
 
-    def __init__(self, progress: LiveProgress, budget: Budget, recent: Recent) -> None:
+    1. The first line has the reference, so that a run which is killed can still be read.
+    2. A prompt is quoted once the command has fallen silent. So is the line before a silence, such as `ready`.
+    3. A new likely error is quoted soon. Failing all that, the latest line is quoted now and then.
+    4. Each of these waits longer every time, and leaves some of the allowance to those that are more urgent.
+    5. Nothing is quoted twice in a row, so a command that is silent costs nothing.
+
+    Times are seconds since the call began.
+    """
+
+    def __init__(self, progress: LiveProgress, budget: Budget, recent: RecentOutput) -> None:
         self._progress = progress
         self._budget = budget
         self._recent = recent
@@ -208,27 +207,20 @@ def _from_the_error(text: str, length: int) -> str:
     return f"{'...' if start else ''}{text[start : start + length]}{'...' if start + length < len(text) else ''}"
 
 
-# FOLDED: What a reader who is no person gets of a slow command before its end.
-
-_SHARE_FOR_ALL = 0.3
-_SHARE_FOR_FIRST_LINES = 0.12
-_LOOK_SECONDS = 0.25
-_PATIENCE_SECONDS = 0.3
-"""How long output that cannot pass is held in silence. Its line may be about to end, or the command."""
-
-
 class Relay:
+    """Passes on the beginning of a slow command's output, and then writes status lines."""
+
     def __init__(self, progress: LiveProgress, budget: Budget, passes_beginning: bool) -> None:
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
         """Bytes of each stream that the reader has seen."""
         self._progress = progress
         self._budget = budget
-        self._recent = Recent(budget.channel)
+        self._recent = RecentOutput(budget.channel)
         self._status = StatusLines(progress, budget, self._recent)
         self._passes_beginning = passes_beginning
         self._beginning: dict[Stream, bytes] | None = dict.fromkeys(STREAMS, b"")
         """The first bytes that have not passed; `None` once status lines have taken over."""
-        self._before = dict.fromkeys(STREAMS, "")
+        self._filter = StreamFilter(budget.channel)
         self._is_too_much = not passes_beginning
         self._written_at = self._waiting_since = self._next_look = 0.0
 
@@ -278,11 +270,11 @@ class Relay:
     def _pass(self, data: bytes, stream: Stream, share: float) -> bool:
         """Write `data` if it is plain, and all that is then written is within that share of the allowance."""
         text = to_text(data)
-        shown = self._budget.channel.filtered(text, (self._before[stream], ""))
+        shown = self._filter.preview(text, stream)
         room = self._progress.left - self._progress.allowance * (1 - share)
         if escape_controls(text) != text or self._budget.cost(shown) > room or likely_errors(text):
             return False
         self._progress.write(shown, stream)
         self.passed[stream] += len(data)
-        self._before[stream] = as_context(self._before[stream], text)
+        self._filter.advance(text, stream)
         return True

@@ -82,27 +82,6 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     return None
 
 
-def _unseen(data: bytes, passed: int, budget: Budget) -> str:
-    """After the line filter, which is also shown what has passed."""
-    return budget.channel.filtered(to_text(data[passed:]), (to_text(data[:passed]), ""))
-
-
-def plan_notice(captured: Captured, budget: Budget) -> PagePlan:
-    """For long output of which a person has seen all as it came."""
-    remarks = [*captured.remarks, _all_is_shown(captured)]
-
-    def planned(wording: Wording) -> PagePlan:
-        return _page(captured, budget, wording, "", "", remarks)
-
-    return planned(affordable_wording(budget, lambda wording: planned(wording).spare_room())[0])
-
-
-def omission_remark(omitted: OmittedOutput) -> Remark:
-    follow_up = FollowUp().with_options(max_tokens=omitted.max_tokens or None)
-    size = len(omitted.stdout.encode(errors="replace")) + len(omitted.stderr.encode(errors="replace"))
-    return Remark(f"{plural(size, 'byte')} left out", follow_up, payload=omitted, label="left out")
-
-
 def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     """The lines that matter most, and a notice that leads to the rest."""
     # Not at the top: output that fits would pay for the views.
@@ -122,7 +101,7 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
 
     lines = sum(sample.lines for sample in captured.samples)
     longest = FollowUp().with_options(stderr=captured.samples[1].size > 0, lines=f"{lines}-{lines}")
-    notice_alone = Excerpt(("",), "", ((), ()), longest)
+    notice_alone = Excerpt(("",), "", ((), ()), longest, lines=lines)
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
     samples = dict(zip(STREAMS, captured.samples, strict=True))
     sheet = compose(samples, budget, room + budget.cost(budget.spent), style, captured.exit_code, captured.command)
@@ -137,53 +116,20 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     return planned(sheet.render(), wording)
 
 
-def _line_break_after_live_output(sample: Sample) -> str:
-    """A prompt that was passed on live has left its line open."""
-    is_open = sample.passed and not sample.stretches[0].data[: sample.passed].endswith(b"\n")
-    return "\n" if is_open else ""
+def plan_notice(captured: Captured, budget: Budget) -> PagePlan:
+    """For long output of which a person has seen all as it came."""
+    remarks = [*captured.remarks, _all_is_shown(captured)]
+
+    def planned(wording: Wording) -> PagePlan:
+        return _page(captured, budget, wording, "", "", remarks)
+
+    return planned(affordable_wording(budget, lambda wording: planned(wording).spare_room())[0])
 
 
-def _stdout_of(excerpt: Excerpt, payload: StreamedOutput, start: str = "") -> tuple[str | Remark, ...]:
-    """Its text after `start`, with a remark for each marker that points into `payload`."""
-    parts = (start, *excerpt.stdout_parts)
-    if all(isinstance(part, str) for part in parts):
-        return (start + excerpt.stdout,)
-    return tuple(part if isinstance(part, str) else Remark(part.text, part.follow_up, payload) for part in parts)
-
-
-def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark:
-    """The last clause of the notice, which gives the capture its reference."""
-    remark = Remark("", FollowUp(), captured.payload, shown=(excerpt.shown[0], excerpt.shown[1]))
-    if wording.is_terse:
-        if captured.lost:
-            return remark._replace(label=f"{captured.lost} bytes lost")
-        return remark._replace(label="more") if wording.kept(captured.remarks) else remark
-    lines = excerpt.lines or sum(sample.lines for sample in captured.samples)
-    size = sum(sample.size for sample in captured.samples)
-    count = sum(last - first + 1 for ranges in excerpt.shown for first, last in ranges)
-    in_part = " in part" if count == lines and excerpt.cuts_lines else ""
-    stored = f"{size} bytes stored"
-    if captured.lost:
-        stored = f"{size - captured.lost} of {stored}, {captured.lost} lost to the size limit"
-    text = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
-    return remark._replace(text=text, command=excerpt.follow_up)
-
-
-def _all_is_shown(captured: Captured) -> Remark:
-    everything = _all_lines(captured.samples[0]), _all_lines(captured.samples[1])
-    return Remark("all output is shown", FollowUp(), captured.payload, shown=everything)
-
-
-def _all_lines(sample: Sample) -> Ranges:
-    return ((1, sample.lines),) if sample.lines else ()
-
-
-def _page(
-    captured: Captured, budget: Budget, wording: Wording, stdout: str, stderr: str, remarks: Sequence[Remark]
-) -> PagePlan:
-    ending = describe_ending(captured.exit_code, captured.failure_class)
-    exit_code = captured.exit_code or 0
-    return PagePlan(budget, wording, (stdout,), stderr, tuple(remarks), ending, exit_code, captured.failure_class)
+def omission_remark(omitted: OmittedOutput) -> Remark:
+    follow_up = FollowUp().with_options(max_tokens=omitted.max_tokens or None)
+    size = len(omitted.stdout.encode(errors="replace")) + len(omitted.stderr.encode(errors="replace"))
+    return Remark(f"{plural(size, 'byte')} left out", follow_up, payload=omitted, label="left out")
 
 
 def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: float, style: Style) -> None:
@@ -220,3 +166,57 @@ def write_section(page: Page, sample: Sample, payload: StreamedOutput, room: flo
             page.write(Passage(part))
         else:
             page.point(part)
+
+
+def _unseen(data: bytes, passed: int, budget: Budget) -> str:
+    """After the line filter, which is also shown what has passed."""
+    return budget.channel.filtered(to_text(data[passed:]), (to_text(data[:passed]), ""))
+
+
+def _line_break_after_live_output(sample: Sample) -> str:
+    """A prompt that was passed on live has left its line open."""
+    is_open = sample.passed and not sample.stretches[0].data[: sample.passed].endswith(b"\n")
+    return "\n" if is_open else ""
+
+
+def _stdout_of(excerpt: Excerpt, payload: StreamedOutput, start: str = "") -> tuple[str | Remark, ...]:
+    """Its text after `start`, with a remark for each marker that points into `payload`."""
+    parts = (start, *excerpt.stdout_parts)
+    if all(isinstance(part, str) for part in parts):
+        return (start + excerpt.stdout,)
+    return tuple(part if isinstance(part, str) else Remark(part.text, part.follow_up, payload) for part in parts)
+
+
+def _remark_on(excerpt: Excerpt, captured: Captured, wording: Wording) -> Remark:
+    """The last clause of the notice, which gives the capture its reference."""
+    remark = Remark("", FollowUp(), captured.payload, shown=(excerpt.shown[0], excerpt.shown[1]))
+    if wording.is_terse:
+        if captured.lost:
+            return remark._replace(label=f"{captured.lost} bytes lost")
+        return remark._replace(label="more") if wording.kept(captured.remarks) else remark
+    lines = excerpt.lines
+    size = sum(sample.size for sample in captured.samples)
+    count = sum(last - first + 1 for ranges in excerpt.shown for first, last in ranges)
+    in_part = " in part" if count == lines and excerpt.cuts_lines else ""
+    stored = f"{size} bytes stored"
+    if captured.lost:
+        stored = f"{size - captured.lost} of {stored}, {captured.lost} lost to the size limit"
+    text = f"{'parts' if excerpt.shows_parts else count} of {plural(lines, 'line')} shown{in_part}; {stored}; more"
+    return remark._replace(text=text, command=excerpt.follow_up)
+
+
+def _all_is_shown(captured: Captured) -> Remark:
+    everything = _all_lines(captured.samples[0]), _all_lines(captured.samples[1])
+    return Remark("all output is shown", FollowUp(), captured.payload, shown=everything)
+
+
+def _all_lines(sample: Sample) -> Ranges:
+    return ((1, sample.lines),) if sample.lines else ()
+
+
+def _page(
+    captured: Captured, budget: Budget, wording: Wording, stdout: str, stderr: str, remarks: Sequence[Remark]
+) -> PagePlan:
+    ending = describe_ending(captured.exit_code, captured.failure_class)
+    exit_code = captured.exit_code or 0
+    return PagePlan(budget, wording, (stdout,), stderr, tuple(remarks), ending, exit_code, captured.failure_class)

@@ -2,12 +2,6 @@
 
 from __future__ import annotations
 
-import array
-import bisect
-import functools
-import re
-import sys
-from binascii import crc32
 from collections.abc import Callable
 from typing import final
 
@@ -17,77 +11,9 @@ from ..._base.constants import BYTES_PER_TOKEN, DEFAULT_TOKENS, MAX_TOKENS, MIN_
 from ..._base.errors import UsageError
 from ..._base.text import to_bytes
 from .channel import Channel
-from .data import read_data
+from .meter import estimate_tokens
 
-# FOLDED: Counting tokens as o200k_base does: text is split into pieces, and each piece's bytes are merged by rank.
-#
-# A tokenizer library takes 100 ms and 60 MB to load, or a download. `o200k.bin` holds only a checksum and a rank for
-# each token, in order, so it is searched as it is read. `benchmarks/write_vocabulary.py` writes it.
-
-_NO_TOKEN = 1 << 32
-"""A rank after all others."""
-_LONGEST_MERGED = 128
-"""That of the longest token. Merging takes quadratic time, so a longer piece is counted in parts."""
-
-# `re` has no Unicode categories. So all letters outside ASCII count as small ones, and only the marks of the commonest
-# scripts count as letters. Either may move the end of a piece.
-_MARK = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0df3\u0e31-\u0e4e\u102b-\u103e\u17b6-\u17d3\ufe0f"
-_SMALL = rf"(?:[^\W\d_A-Z]+|[{_MARK}])"
-_PIECE = (
-    rf"(?:[^\r\n\w]|_)?(?:[A-Z]+{_SMALL}*|{_SMALL}+)(?:'(?i:[stmd]|re|ve|ll))?"
-    r"|\d{1,3}| ?(?:[^\s\w]|_)+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
-
-
-def estimate_tokens(text: str) -> int:
-    """The number of its tokens in o200k_base, to within about a hundredth. It is never more than one a byte."""
-    return sum(map(_tokens_in, re.findall(_PIECE, text)))
-
-
-def _tokens_in(piece: str) -> int:
-    if len(piece) <= _LONGEST_MERGED:
-        return _merged_length(piece)
-    starts = range(0, len(piece), _LONGEST_MERGED)
-    # A cut may also happen to save a token.
-    return sum(_merged_length(piece[start : start + _LONGEST_MERGED]) for start in starts) + len(starts) - 1
-
-
-@functools.lru_cache(maxsize=1 << 15)
-def _merged_length(piece: str) -> int:
-    data = piece.encode(errors="replace")
-    if _rank(data) != _NO_TOKEN:
-        return 1
-    parts = [data[start : start + 1] for start in range(len(data))]
-    ranks = [_rank(data[start : start + 2]) for start in range(len(data) - 1)]
-    while ranks and (best := min(ranks)) != _NO_TOKEN:
-        at = ranks.index(best)
-        parts[at] += parts.pop(at + 1)
-        del ranks[at]
-        if at:
-            ranks[at - 1] = _rank(parts[at - 1] + parts[at])
-        if at < len(ranks):
-            ranks[at] = _rank(parts[at] + parts[at + 1])
-    return len(parts)
-
-
-@functools.lru_cache(maxsize=1 << 15)
-def _rank(token: bytes) -> int:
-    table, least = _vocabulary(), crc32(token) << 32
-    place = bisect.bisect_left(table, least)
-    return min(table[place] - least, _NO_TOKEN) if place < len(table) else _NO_TOKEN
-
-
-@functools.cache
-def _vocabulary() -> array.array[int]:
-    table = array.array("Q", read_data("o200k.bin"))
-    if sys.byteorder == "big":
-        table.byteswap()
-    return table
-
-
-# FOLDED: How much may be delivered.
-
-FAILURE_LINE_TOKENS = 42
+_FAILURE_LINE_TOKENS = 42
 _SHARED_MEMBER_TOKENS = 5
 _CAVEAT_TOKENS, _TERSE_CAVEAT_TOKENS, _LEAST_FOR_A_CAVEAT = 20, 6, 300
 
@@ -133,7 +59,7 @@ class Budget:
 
     @property
     def raw(self) -> bool:
-        """Whether the caller asked for exact bytes with no limit, which only the CLI can."""
+        """Whether the caller asked for exact bytes with no limit, which only the command line allows."""
         return self.channel.raw
 
     @property
@@ -178,7 +104,7 @@ class Budget:
     @property
     def failure_room(self) -> float:
         """The `cost` to keep for the line that says why storing failed."""
-        return FAILURE_LINE_TOKENS * max(1, 4 * self.tokens / self.bytes)
+        return _FAILURE_LINE_TOKENS * max(1, 4 * self.tokens / self.bytes)
 
     def prefix(self, text: str, room: float, shown_as: Callable[[str], str] = str) -> str:
         """A longest beginning of `text` that costs no more than `room`, once it has been through `shown_as`."""
@@ -197,7 +123,7 @@ class Budget:
 
     @property
     def _caveat_room(self) -> float:
-        """For saying that a reference is local. Only the upload, which comes last, shows if that is needed."""
+        """Room to say that a reference is local. Only the upload, which comes last, shows if that is needed."""
         if not self.has_archive:
             return 0
         tokens = _CAVEAT_TOKENS if self.tokens >= _LEAST_FOR_A_CAVEAT else _TERSE_CAVEAT_TOKENS

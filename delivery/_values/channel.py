@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple, cast, final
 
 import orjson
 
-from ..._base.text import escape_stray_bytes, escape_unsendable, to_bytes
+from ..._base.text import STREAMS, Stream, escape_stray_bytes, escape_unsendable, to_bytes
 from .filter import FilteredText, Filters, KnownSecrets, LineFilter, Spelling
 from .follow_up import Speller
+
+_REMEMBERED_CHARACTERS = 4096
 
 
 class Encoding(NamedTuple):
@@ -115,6 +117,28 @@ class Channel(NamedTuple):
     def filtered_data(self, value: Any) -> Any:
         """A JSON value with each of its strings and keys after the line filter, which sees a member beside its key."""
         return _filtered_data(value, "", self) if self.line_filter else value
+
+
+class StreamFilter:
+    """A channel's line filter for output that comes in parts. It shows the filter what came before each part."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._before = dict.fromkeys(STREAMS, "")
+
+    def preview(self, text: str, stream: Stream, after: str = "") -> str:
+        """`text` after the filter, as if it came next."""
+        return self._channel.filtered(text, (self._before[stream], after))
+
+    def advance(self, text: str, stream: Stream) -> None:
+        """Note that the reader has been given `text`."""
+        self._before[stream] = (self._before[stream] + text[-_REMEMBERED_CHARACTERS:])[-_REMEMBERED_CHARACTERS:]
+
+    def next(self, text: str, stream: Stream, after: str = "") -> str:
+        """Preview `text`, and advance past it."""
+        shown = self.preview(text, stream, after)
+        self.advance(text, stream)
+        return shown
 
 
 def _filtered_data(value: object, key: str, channel: Channel) -> object:

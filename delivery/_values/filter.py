@@ -1,4 +1,4 @@
-"""The line filter: the owner's say in what a reader sees of each line."""
+"""The line filter, which is the owner's say in what a reader sees of each line, and the secrets of a call."""
 
 from __future__ import annotations
 
@@ -6,10 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol, final
 
 from ..._base.text import to_bytes, to_text
-
-# FOLDED: The line filter: the owner's say in what a reader sees of each line.
-
-_REMEMBERED_CHARACTERS = 4096
 
 
 class LineFilter(Protocol):
@@ -24,8 +20,42 @@ class LineFilter(Protocol):
         ...
 
 
+@final
+class Spelling(NamedTuple):
+    """One way in which the value of a secret variable may be printed."""
+
+    variable: str
+    text: str
+    is_base64: bool = False
+
+
+class KnownSecrets(Protocol):
+    """The secrets of one call. `SecretMasker` is the only kind."""
+
+    @property
+    def spellings(self) -> Sequence[Spelling]:
+        """The spellings of the call's secret variables, and any that were learnt. The store notes where they lie."""
+        ...
+
+    def learn(self, spellings: Iterable[Spelling]) -> None:
+        """Treat these spellings as secrets too, from now on."""
+        ...
+
+    def redacted(self, command: str) -> str:
+        """A command as the store may keep it, with nothing of any secret among its words."""
+        ...
+
+    def may_begin_a_secret(self, word: str) -> bool:
+        """Whether a word that a program is still writing could turn out to be one."""
+        ...
+
+    def __call__(self, text: str, /) -> Iterable[tuple[int, int, str]]:
+        """Give what to replace, as a `LineFilter` does."""
+        ...
+
+
 class Filters:
-    """Several as one. Each sees the text as it came."""
+    """Several line filters as one. Each sees the text as it came."""
 
     takes_many_lines = True
 
@@ -61,11 +91,6 @@ class FilteredText:
         return "".join(parts) + self._text[position:length]
 
 
-def as_context(before: str, text: str) -> str:
-    """What a filter should see, of all that has gone before, once `text` has followed."""
-    return (before + text[-_REMEMBERED_CHARACTERS:])[-_REMEMBERED_CHARACTERS:]
-
-
 def _joined(before: str, text: str, after: str) -> tuple[str, int]:
     """All three, and how far `text` is shifted in that. A character that a cut has split is put together again."""
     edges = before[-1:] + text[:1] + text[-1:] + after[:1]
@@ -90,40 +115,3 @@ def _replacements(text: str, line_filter: LineFilter) -> Iterator[tuple[int, int
                     yield position, position + len(line), new.replace("\n", " ")
                 position += len(line) + 1
         offset += len(part) + 1
-
-
-# FOLDED: The secrets that a call knows by their values, as the store and the commands see them.
-
-
-@final
-class Spelling(NamedTuple):
-    """One way in which the value of a secret variable may be printed."""
-
-    variable: str
-    text: str
-    is_base64: bool = False
-
-
-class KnownSecrets(Protocol):
-    """The secrets of one call. `SecretMasker` is the only kind."""
-
-    @property
-    def spellings(self) -> Sequence[Spelling]:
-        """Those of the call's variables, and those that it has learnt. The store notes where they lie in its output."""
-        ...
-
-    def learn(self, spellings: Iterable[Spelling]) -> None:
-        """Know these too, from now on."""
-        ...
-
-    def redacted(self, command: str) -> str:
-        """A command as the store may keep it, with nothing of any secret among its words."""
-        ...
-
-    def may_begin_a_secret(self, word: str) -> bool:
-        """Whether a word that a program is still writing could turn out to be one."""
-        ...
-
-    def __call__(self, text: str, /) -> Iterable[tuple[int, int, str]]:
-        """It is a line filter too."""
-        ...

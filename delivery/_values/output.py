@@ -1,4 +1,4 @@
-"""What a command returns, what a plan promises, and what the reader gets."""
+"""What a command returns, what a plan promises, what the reader gets, and the references that lead to the rest."""
 
 from __future__ import annotations
 
@@ -10,18 +10,21 @@ from typing import Any, Literal, NamedTuple, Protocol, final, runtime_checkable
 import attrs
 import orjson
 
+from ..._base.constants import RECORD_NAME
 from ..._base.errors import OffcutError
 from ..._base.text import escape_unsendable, to_text, with_last_line
 from .filter import Spelling
-
-# FOLDED: What a command returns, what a plan promises, and what the reader gets.
 
 PayloadKind = Literal["", "rows", "json"]
 """What a page of stored text may be cut between: any two characters, rows, or JSON values."""
 Ranges = tuple[tuple[int, int], ...]
 """The first and last line numbers of some runs of lines."""
-
 _IS_A_KIND = attrs.validators.in_(("", "rows", "json"))
+MAX_SLOTS = 1000
+LONGEST_REFERENCE = "oc_0q0q0q0q.999"
+"""As costly as a reference gets: a plan measures its notice with this."""
+_ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
+_DECORATION = " \t\r\n\"'`.,;:()[]<>*\u2018\u2019\u201c\u201d\u3002"
 
 
 def _as_text(value: bytes | str) -> str:
@@ -161,16 +164,6 @@ class Result(NamedTuple):
         return with_last_line("", text, f"[exit {self.exit_code}]\n") if self.exit_code and not is_said else text
 
 
-# FOLDED: The short names of stored output.
-
-MAX_SLOTS = 1000
-LONGEST_REFERENCE = "oc_0q0q0q0q.999"
-"""As costly as a reference gets: a plan measures its notice with this."""
-
-_ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789"
-_DECORATION = " \t\r\n\"'`.,;:()[]<>*\u2018\u2019\u201c\u201d\u3002"
-
-
 class BadReference(OffcutError):
     """A reference that cannot be read. `reason` is final: trying again gives the same."""
 
@@ -188,7 +181,7 @@ def new_record_name() -> str:
 
 
 def is_record_name(name: str) -> bool:
-    return bool(re.fullmatch(r"oc_[a-z0-9]{8}", name))
+    return bool(re.fullmatch(RECORD_NAME, name))
 
 
 def slot_reference(record: str, slot: int) -> str:
@@ -206,33 +199,23 @@ def parse_reference(text: str) -> tuple[str, int]:
     return record, int(slot or 0)
 
 
-# FOLDED: The JSON form of outputs and results.
+def to_json(result: Result, data: Mapping[str, object] | None = None) -> bytes:
+    r"""Write a result as one line of JSON. NUL and bytes that are not UTF-8 appear as `\xNN`.
 
-
-def to_json(value: Output | Result, data: Mapping[str, object] | None = None) -> bytes:
-    r"""Write a value as one line of JSON. NUL and bytes that are not UTF-8 appear as `\xNN`; a plan is left out.
-
-    `data` has more members for it, none of which replaces one of the value's own.
+    `data` has more members for it, none of which replaces one of the result's own.
     """
-    document = _streams(value) | {"exitCode": value.exit_code} | _if_set(failureClass=value.failure_class)
-    if isinstance(value, Result):
-        document["references"] = [_reference(reference) for reference in value.references]
-    elif omitted := value.omitted_output:
-        kinds = _if_set(stdoutKind=omitted.stdout_kind, stderrKind=omitted.stderr_kind)
-        document["omittedOutput"] = _streams(omitted) | kinds
+    document: dict[str, object] = {
+        "stdout": escape_unsendable(result.stdout),
+        "stderr": escape_unsendable(result.stderr),
+        "exitCode": result.exit_code,
+        **({"failureClass": result.failure_class} if result.failure_class else {}),
+        "references": [_reference_as_json(reference) for reference in result.references],
+    }
     more = {name: each for name, each in (data or {}).items() if name not in document}
     return orjson.dumps(document | more, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _streams(value: Output | Result | OmittedOutput) -> dict[str, Any]:
-    return {"stdout": escape_unsendable(value.stdout), "stderr": escape_unsendable(value.stderr)}
-
-
-def _if_set(**fields: str) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value}
-
-
-def _reference(reference: Reference) -> dict[str, Any]:
+def _reference_as_json(reference: Reference) -> dict[str, Any]:
     return {
         "id": reference.id,
         "stdoutBytes": reference.stdout_bytes,

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import final
 
+from ..._base.constants import LONGEST_PATTERN
 from ..._base.errors import UsageError
 from ..._base.text import to_bytes, to_text
 
-MAX_PATTERN_LENGTH = 1000
 _MAX_REPETITIONS = 100_000
 SECONDS_A_SEARCH = 1.0
 _COLOUR = r"\x1b\[[0-9;]*[mK]"
@@ -23,8 +23,8 @@ class Pattern:
     def __init__(self, source: str) -> None:
         import regex  # Unlike `re`, it can time out, and lets other threads run.
 
-        if len(source) > MAX_PATTERN_LENGTH:
-            raise UsageError(f"a pattern has at most {MAX_PATTERN_LENGTH} characters, not {len(source)}")
+        if len(source) > LONGEST_PATTERN:
+            raise UsageError(f"a pattern has at most {LONGEST_PATTERN} characters, not {len(source)}")
         self.source = source
         self._word = to_bytes(source) if re.fullmatch(r"\w+", source) else None
         self.check_repetitions(source)

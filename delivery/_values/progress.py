@@ -6,9 +6,9 @@ import time
 
 import attrs
 
-from ..._base.text import STREAMS, Listener, Stream, escape_controls, to_bytes, to_text
+from ..._base.text import Listener, Stream, escape_controls, to_bytes, to_text
 from .budget import Budget
-from .filter import as_context
+from .channel import StreamFilter
 
 SLOW_SECONDS = 2.0
 _SLOW_AT_A_TERMINAL_SECONDS = 0.1
@@ -27,7 +27,7 @@ class Progress:
 
     @staticmethod
     def live(write: Listener, budget: Budget, started: float, *, at_a_terminal: bool = False) -> Progress:
-        """For hosts: a sink whose reader is the result's reader, so that it writes late, little, and on the budget.
+        """A sink whose reader is the result's reader, so that it writes late, little, and on the budget.
 
         `started` is when the call began, on the `time.monotonic` clock. With `at_a_terminal`, a person is watching,
         who gets all output as it comes, outside the budget.
@@ -50,17 +50,12 @@ class WatchedProgress(Progress):
 
     def __init__(self, write: Listener, budget: Budget, started: float) -> None:
         super().__init__(write)
-        self._channel = budget.channel
+        self._filter = StreamFilter(budget.channel) if budget.channel.line_filter else None
         self._due = started + _SLOW_AT_A_TERMINAL_SECONDS
-        self._before = dict.fromkeys(STREAMS, "")
 
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
-        if not self.is_due:
-            return
-        if self._channel.line_filter:
-            text, before = to_text(data), self._before[stream]
-            data, self._before[stream] = self._channel.filtered(text, (before, "")), as_context(before, text)
-        super().__call__(data, stream)
+        if self.is_due:
+            super().__call__(self._filter.next(to_text(data), stream) if self._filter else data, stream)
 
     @property
     def is_due(self) -> bool:

@@ -1,11 +1,9 @@
-"""What a terminal would show of a text. Every function keeps the number of lines."""
+"""What a terminal would show of a text, line for line, and whether a stream needs more than that to be drawn."""
 
 import re
 from collections.abc import Callable, Iterator
 
 from ..._base.text import to_text
-
-# FOLDED: What a terminal would show of a text. Every function keeps the number of lines.
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\]PX^_][^\x07\x1b\n]{0,65536}+(?:\x07|\x1b\\)|[ -/]{1,2}[0-~]|[=>78DEHMc\\])"
@@ -27,6 +25,13 @@ _BLANK = "\ud801"
 """Stands for a frame that was erased. No decoded text holds a high surrogate."""
 _REWOUND = "\ud802"
 """Ends a frame that a control code, and no carriage return, has left."""
+MOVE = r"\x1b(?:\[(?:[0-9]*[AFLMTd]|[0-9;]*[Hf]|2J|u|\?(?:47|1047|1049)h)|[8Mc])"
+_ALWAYS_DRAWN_BYTES = 8 << 20
+_END_BYTES = 1 << 18
+_STEP = 1 << 14
+_BLOCK = 1 << 20
+_LEAST_RECORDS_A_NEWLINE = 3
+"""A spreadsheet that ends rows with a CR breaks lines inside a cell with a newline."""
 
 
 def clean_terminal(text: str, *, keep_stamps: bool = False) -> str:
@@ -109,17 +114,6 @@ def _last_frame(line: str) -> str:
         cells[column : column + len(stretch)] = stretch
         column = max(0, column + len(stretch) - 1)
     return "".join(cells)
-
-
-# FOLDED: Telling whether output has other lines than its newlines say: it moves the cursor, or a CR ends each line.
-
-MOVE = r"\x1b(?:\[(?:[0-9]*[AFLMTd]|[0-9;]*[Hf]|2J|u|\?(?:47|1047|1049)h)|[8Mc])"
-_ALWAYS_DRAWN_BYTES = 8 << 20
-_END_BYTES = 1 << 18
-_STEP = 1 << 14
-_BLOCK = 1 << 20
-_LEAST_RECORDS_A_NEWLINE = 3
-"""A spreadsheet that ends rows with a CR breaks lines inside a cell with a newline."""
 
 
 def is_redrawn(read: Callable[[int, int], bytes], size: int) -> bool:

@@ -102,7 +102,7 @@ class Dispatcher:
 
     def with_secrets(self, budget: Budget, frontend: FrontendOptions) -> Budget:
         """`budget` on a channel that knows the call's secrets, and hides them if its reader should not see them."""
-        channel, hides = budget.channel, masks(self.settings, frontend.is_a_models)
+        channel, hides = budget.channel, masks(self.settings, frontend.is_for_a_model)
         if channel.raw_filtering == "stderr" and not hides:
             channel = channel._replace(raw_filtering="none")
         if self.settings.mask_secrets is False:

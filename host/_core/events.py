@@ -1,4 +1,4 @@
-"""What a host tells its owner of each call."""
+"""What a host tells its owner of each call, and how the sizes in that are measured."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple, final
 
+from ..._base.constants import USUAL_BYTES_PER_TOKEN
 from ..._base.errors import OffcutError
 from ..._base.text import Stream, to_text
 from ...catalog._request import ReadObservation
@@ -15,7 +16,8 @@ from ...delivery._values.budget import Budget
 from ...delivery._values.output import Reference, Result
 from ...scopes._retained import Retained
 
-# FOLDED: What a host tells its owner of each call.
+_SAMPLE_BYTES = 1 << 13
+_METERED_PARTS, _METERED_BYTES = 4, 1 << 10
 
 
 @final
@@ -44,7 +46,7 @@ class CallCompleted(NamedTuple):
     produced_bytes: int = 0
     """The size of the output before it was shortened."""
     produced_tokens: int = 0
-    """The same, judged by its beginning and its end."""
+    """Its tokens, estimated from samples of it."""
     delivered_bytes: int = 0
     """The size of all that the reader was given, status lines included."""
     delivered_tokens: int = 0
@@ -56,7 +58,7 @@ class CallCompleted(NamedTuple):
 
     @property
     def failure_class(self) -> str:
-        """That of the result; empty if the command ran to its end, whatever its status."""
+        """The result's failure class; empty if the command ran to its end, whatever its status."""
         return self.result.failure_class
 
     @property
@@ -71,20 +73,14 @@ def observation_of(event: CallCompleted) -> ReadObservation:
     return ReadObservation(event.command, event.duration, result.exit_code, result.failure_class, complete)
 
 
-# FOLDED: The sizes of a call, for its event.
-
-_SAMPLE_BYTES = 1 << 13
-_METERED_PARTS, _METERED_BYTES = 4, 1 << 10
-_BYTES_PER_TOKEN = 4
-"""For raw output, which no meter has seen."""
-
-
 def measured(
     event: CallCompleted, given: Sequence[tuple[Stream, bytes]], raw_bytes: int, store: Store
 ) -> CallCompleted:
     """`given` is what the reader got on the budget, and `raw_bytes` how much it got beyond that."""
     size = sum(len(data) for _, data in given) + raw_bytes
-    tokens = sum(event.budget.meter(to_text(data)) for _, data in given if data) + -(-raw_bytes // _BYTES_PER_TOKEN)
+    tokens = sum(event.budget.meter(to_text(data)) for _, data in given if data) + -(
+        -raw_bytes // USUAL_BYTES_PER_TOKEN
+    )
     event = event._replace(delivered_bytes=size, delivered_tokens=tokens, produced_bytes=size, produced_tokens=tokens)
     if not event.references:
         return event
@@ -94,13 +90,13 @@ def measured(
         record = store.open(event.scope, event.references[0].id)
         stream = max(record.stdout, record.stderr, key=lambda stream: stream.size)
         if stream.size:
-            kind, tokens_per_byte = _judged(stream, event)
+            kind, tokens_per_byte = _kind_and_token_rate(stream, event)
     if stored <= size:  # Then only a rest is stored, or a selection.
         return event._replace(kind=kind)
     return event._replace(kind=kind, produced_bytes=stored, produced_tokens=round(stored * tokens_per_byte))
 
 
-def _judged(stream: StoredStream, event: CallCompleted) -> tuple[str, float]:
+def _kind_and_token_rate(stream: StoredStream, event: CallCompleted) -> tuple[str, float]:
     from ...delivery._analysis.kinds import kind_of  # Not at the top: output that fits would pay for it.
 
     kind = kind_of(to_text(stream.read(0, _SAMPLE_BYTES)), event.subject, failed=event.exit_code != 0)

@@ -361,4 +361,4 @@ def _frontend_options(scope: Retained, channel: Channel, budget: Budget | None) 
     def progress(budget: Budget) -> Progress:
         return Progress()
 
-    return FrontendOptions(scope, working_folder(), channel, progress, budget, as_given=as_a_reply, is_a_models=True)
+    return FrontendOptions(scope, working_folder(), channel, progress, budget, as_given=as_a_reply, is_for_a_model=True)

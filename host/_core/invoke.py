@@ -1,63 +1,26 @@
-"""Calling a command so that neither its slowness nor its faults reach the host."""
+"""Calling a command, plain or async, so that neither its slowness nor its faults reach the host."""
 
 from __future__ import annotations
 
 import contextlib
-import contextvars
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from ..._base.errors import TimedOut
+from ..._base.threads import Outcome, in_background
 from ...scopes._cancellation import Cancellation
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
 
-# FOLDED: Calling a command so that neither its slowness nor its faults reach the host.
-
 _POLL_SECONDS = 0.02
 _WIND_UP_SECONDS = 20.0
 _ABANDON_SECONDS = 0.1
 _NOTICE_SECONDS = 0.5
 _TOO_LATE = "timed out before the command answered; raise the timeout"
-
-
-class _Outcome:
-    """What work on another thread returned or raised."""
-
-    def __init__(self) -> None:
-        self.done = threading.Event()
-        self._value: Any = None
-        self._error: BaseException | None = None
-
-    def of_call(self, function: Callable[[], Any]) -> None:
-        try:
-            self._value = function()
-        except BaseException as error:
-            self._error = error
-        self.done.set()
-
-    async def of_await(self, awaitable: Awaitable[Any]) -> None:
-        try:
-            self._value = await awaitable
-        except BaseException as error:  # SystemExit too, which would stop the event loop.
-            self._error = error
-        self.done.set()
-
-    def wait(self, cancellation: Cancellation) -> bool:
-        """False if the work was told to stop first."""
-        while not self.done.wait(_POLL_SECONDS):
-            if cancellation.cancelled or cancellation.remaining == 0:
-                return False
-        return True
-
-    def result(self) -> Any:
-        if self._error:
-            raise self._error
-        return self._value
 
 
 def wind_up_seconds(cancellation: Cancellation) -> float:
@@ -80,12 +43,9 @@ def unless_too_late(function: Callable[[], Any], cancellation: Cancellation) -> 
 
 
 def _call_in_time(function: Callable[[], Any], cancellation: Cancellation) -> Any:
-    outcome = _Outcome()
-    in_callers_context = contextvars.copy_context().run
-    arguments = (outcome.of_call, function)
-    threading.Thread(target=in_callers_context, args=arguments, name="offcut-command", daemon=True).start()
+    outcome = in_background(function, "command")
     try:
-        outcome.wait(cancellation)
+        _wait(outcome, cancellation)
     except BaseException:
         cancellation.cancel()
         raise
@@ -98,10 +58,10 @@ def _call_in_time(function: Callable[[], Any], cancellation: Cancellation) -> An
 
 
 def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal: BlockingPortal) -> Any:
-    outcome = _Outcome()
+    outcome = Outcome[Any]()
     task = portal.start_task_soon(outcome.of_await, awaitable)
     try:
-        if outcome.wait(cancellation) or (not cancellation.cancelled and _winds_up(outcome, cancellation)):
+        if _wait(outcome, cancellation) or (not cancellation.cancelled and _winds_up(outcome, cancellation)):
             return outcome.result()
     finally:
         if not outcome.done.is_set():
@@ -112,7 +72,15 @@ def _await_in_time(awaitable: Awaitable[Any], cancellation: Cancellation, portal
     raise TimedOut(_TOO_LATE)
 
 
-def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:
+def _wait(outcome: Outcome[Any], cancellation: Cancellation) -> bool:
+    """False if the work was told to stop before it was done."""
+    while not outcome.done.wait(_POLL_SECONDS):
+        if cancellation.cancelled or cancellation.remaining == 0:
+            return False
+    return True
+
+
+def _winds_up(outcome: Outcome[Any], cancellation: Cancellation) -> bool:
     """Whether a task that is out of time ends by itself. It can be cancelled, so having asked once earns it little."""
     until_it_asks_again = min(cancellation.longest_pause + _NOTICE_SECONDS, _WIND_UP_SECONDS)
     if outcome.done.wait(until_it_asks_again if cancellation.heeded else _ABANDON_SECONDS):
@@ -120,10 +88,9 @@ def _winds_up(outcome: _Outcome, cancellation: Cancellation) -> bool:
     return cancellation.obeyed and outcome.done.wait(_WIND_UP_SECONDS)
 
 
-# FOLDED: An event loop for synchronous frontends, started only when something is async.
-
-
 class LazyLoop:
+    """An event loop for synchronous frontends, started only when something is async."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._held = contextlib.ExitStack()

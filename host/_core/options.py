@@ -1,4 +1,4 @@
-"""The options that belong to the host, whichever command they come with."""
+"""The options that belong to the host, whichever command they come with, and what the host answers by itself."""
 
 from __future__ import annotations
 
@@ -12,8 +12,6 @@ from ...catalog._arguments import Arguments, Form
 from ...catalog._module import Command
 from ...catalog._parameters import Option
 from ...delivery._values.output import Output
-
-# FOLDED: The options that belong to the host, whichever command they come with.
 
 MAX_TIMEOUT = 30 * 86400
 _RUNTIMES = (
@@ -90,9 +88,6 @@ def split_after_name(args: Sequence[str], command: Command | None) -> tuple[list
 def _words_taken_by_host(word: str) -> int:
     # A cluster such as `-hh` is some command's own.
     return HOST_ARGUMENTS.words_taken_by(word) if word.startswith("--") or word == "-h" else 0
-
-
-# FOLDED: What the host answers by itself.
 
 
 class Refused(OffcutError):

@@ -49,9 +49,9 @@ class FrontendOptions(NamedTuple):
     channel: Channel
     progress: Callable[[Budget], Progress]
     budget: Budget | None = None
-    """The caller's own. Arguments, which a model may have written, can tighten it but not loosen it."""
+    """The caller's own budget. Arguments, which a model may have written, can tighten it but not loosen it."""
     timeout: float | None = None
-    """The same for time."""
+    """The caller's time limit, which arguments can only shorten."""
     env: Mapping[str, str] = os.environ
     process_scope: ProcessScope = ProcessScope.STANDALONE_PROCESS
     settings: Settings = Settings()
@@ -61,8 +61,8 @@ class FrontendOptions(NamedTuple):
     """Whether output of any size can go to the reader as it comes."""
     is_wrapped: bool = False
     """Whether a client wrapper makes the call, whose argv is then mostly the client's own."""
-    is_a_models: bool = False
-    """Whether a model makes the call, so that secrets are masked by default."""
+    is_for_a_model: bool = False
+    """Whether a model reads the answer, so that secrets are masked by default."""
     is_saved: bool = False
     """Whether the answer goes to a file or a program, where no marker may take a secret's place."""
 
@@ -207,7 +207,7 @@ def _call(
 
 def _unless_it_writes_a_marker(call: Call, command: Command) -> Call:
     could_write = command.runs_program or not (command.read_only or command.relays_output)
-    if could_write and masks(call.frontend.settings, call.frontend.is_a_models):
+    if could_write and masks(call.frontend.settings, call.frontend.is_for_a_model):
         refusal = refusal_for_markers([*call.args, call.stdin])
         return call.refused(Refused(refusal)) if refusal else call
     return call

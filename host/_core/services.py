@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import concurrent.futures
 import contextlib
 import contextvars
 import inspect
@@ -12,20 +11,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..._base.errors import OffcutError
+from ..._base.threads import Outcome
 from ...catalog._catalog import ModuleFault
 from ...catalog._module import Key, Module
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-
-# FOLDED: The services of a host: built once, on first use, in dependency order, and closed in reverse.
-
 _CLOSING_PATIENCE_SECONDS = 2.0
-
-
-async def awaited(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
+T = TypeVar("T")
 
 
 class Services:
@@ -66,7 +60,7 @@ class Services:
 
     def resolve(self, value: Any) -> Any:
         """`value`, awaited if it is awaitable."""
-        return self._portal().call(awaited, value) if inspect.isawaitable(value) else value
+        return self._portal().call(_awaited, value) if inspect.isawaitable(value) else value
 
     def close(self) -> None:
         """Close every service, whichever fail, and then raise one `OffcutError` that names those."""
@@ -109,17 +103,16 @@ class Services:
         return service
 
 
+async def _awaited(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
 def _needs_one_thread(module: Module) -> bool:
     return module.one_thread or any(isinstance(each, Module) and _needs_one_thread(each) for each in module.requires)
 
 
-# FOLDED: The thread of the modules that have asked to stay on one.
-
-T = TypeVar("T")
-
-
 class ServiceThread:
-    """Does work in the order of its arrival. Unlike an executor's, its thread cannot hold up the program's exit."""
+    """The thread of the modules that have asked to stay on one. It does their work in the order of its arrival."""
 
     def __init__(self) -> None:
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -130,21 +123,18 @@ class ServiceThread:
         """What `function` gives, in the caller's context. Raises `TimeoutError` if it cannot begin in time."""
         if threading.current_thread() is self._thread:
             return function()
-        outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
-        context = contextvars.copy_context()
+        outcome, context = Outcome[T](), contextvars.copy_context()
+        claim = threading.Lock()  # Whoever takes it first decides: the thread to begin, or the caller to give up.
 
         def work() -> None:
-            if outcome.set_running_or_notify_cancel():
-                try:
-                    outcome.set_result(context.run(function))
-                except BaseException as error:
-                    outcome.set_exception(error)
+            if claim.acquire(blocking=False):
+                context.run(outcome.of_call, function)
 
         self._work.put(work)
         try:
-            concurrent.futures.wait([outcome], patience)
+            outcome.done.wait(patience)
         finally:
-            has_not_begun = outcome.cancel()
+            has_not_begun = claim.acquire(blocking=False)
         if has_not_begun:
             raise TimeoutError("a command that was given up still holds its thread")
         return outcome.result()

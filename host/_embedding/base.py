@@ -109,12 +109,12 @@ class EmbeddedHost:
 
     @property
     def scope(self) -> Retained:
-        """That of a call which names none: the one that it was given, or else an unnamed one of its own."""
+        """The scope of a call that names none: the one that the host was given, or else an unnamed one of its own."""
         return self._scope
 
     @property
     def settings(self) -> Settings:
-        """Those that it was given."""
+        """The settings that it was given."""
         return self._dispatcher.settings
 
     @property
@@ -124,7 +124,7 @@ class EmbeddedHost:
 
     @property
     def unavailable(self) -> Mapping[str, str]:
-        """The other commands, each with the reason."""
+        """The commands that its runtime cannot serve, each with the reason."""
         return self._dispatcher.unavailable
 
     def tools(self, *, typed: bool = False) -> list[Tool]:
@@ -141,12 +141,12 @@ class EmbeddedHost:
         if isinstance(argv, str) or not argv:
             raise TypeError("argv is a list of the command's name and its arguments")
         budget = options.get("budget")
-        return self._prepare(argv[0], argv[1:], budget.channel if budget else Channel(), options, is_a_models=False)
+        return self._prepare(argv[0], argv[1:], budget.channel if budget else Channel(), options, is_for_a_model=False)
 
     def _prepare_tool(self, name: str, arguments: Mapping[str, Any], options: CallOptions) -> Call:
         ceiling = None if options.get("budget") else MAX_TOOL_TOKENS
         call = self._prepare(
-            name, arguments, Channel(AS_TOOL_RESULT, ClientLimits(max_tokens=ceiling)), options, is_a_models=True
+            name, arguments, Channel(AS_TOOL_RESULT, ClientLimits(max_tokens=ceiling)), options, is_for_a_model=True
         )
         return call._replace(frontend=call.frontend._replace(as_given=as_a_reply))
 
@@ -161,11 +161,11 @@ class EmbeddedHost:
         arguments: Sequence[str] | Mapping[str, Any],
         channel: Channel,
         options: CallOptions,
-        is_a_models: bool,
+        is_for_a_model: bool,
     ) -> Call:
         if unknown := options.keys() - CallOptions.__annotations__.keys():
             raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
-        frontend = self._frontend_options(channel, options, is_a_models)
+        frontend = self._frontend_options(channel, options, is_for_a_model)
         call = prepare_call(name, arguments, self._dispatcher.find, lambda _: frontend)
         if isinstance(call.work, Output) and call.work.exit_code:
             return call
@@ -173,7 +173,7 @@ class EmbeddedHost:
             return call.refused(UsageError("--json, --raw and --runtime work only on the command line; leave them out"))
         return call
 
-    def _frontend_options(self, channel: Channel, options: CallOptions, is_a_models: bool) -> FrontendOptions:
+    def _frontend_options(self, channel: Channel, options: CallOptions, is_for_a_model: bool) -> FrontendOptions:
         env, cwd = options.get("env"), options.get("cwd")
 
         def progress(budget: Budget) -> Progress:
@@ -189,7 +189,7 @@ class EmbeddedHost:
             os.environ if env is None else env,
             options.get("process_scope", ProcessScope.STANDALONE_PROCESS),
             self._dispatcher.settings,
-            is_a_models=is_a_models,
+            is_for_a_model=is_for_a_model,
         )
 
     def _complete(self, call: Call, stdin: bytes | str | BinaryIO = b"") -> Result:

@@ -89,7 +89,7 @@ class CliContext(NamedTuple):
             as_given=_as_json if options.json else as_two_streams,
             can_stream=not options.json,
             is_wrapped=self.budget is not None,
-            is_a_models=self.budget is not None or is_under_an_agent(),
+            is_for_a_model=self.budget is not None or is_under_an_agent(),
             is_saved=_is_saved(is_elsewhere),
         )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from offcut.delivery import Budget, MemoryStore, Output
-from offcut.delivery._values.budget import estimate_tokens
+from offcut.delivery._values.meter import estimate_tokens
 from offcut.host import BlockingHost
 from support.common import module_of, real_tokens
 

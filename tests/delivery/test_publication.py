@@ -9,7 +9,16 @@ import pytest
 
 from offcut._base.errors import Cancelled
 from offcut.catalog import STORE, Contribution, Definition, Module, Spec
-from offcut.delivery import Budget, FileStore, OmittedOutput, Output, PreparedDelivery, RecoveryOutput, check_plan
+from offcut.delivery import (
+    Budget,
+    FileStore,
+    OmittedOutput,
+    Output,
+    PreparedDelivery,
+    RecoveryOutput,
+    Result,
+    check_plan,
+)
 from offcut.delivery._pages.checks import BrokenPlan
 from offcut.delivery._values.output import to_json
 from offcut.host import BlockingHost
@@ -228,8 +237,6 @@ def test_a_selection_is_rendered_by_its_module_on_each_read():
 
 
 def test_json_names():
-    assert json.loads(to_json(Output("a\0\udcff"))) == {"stdout": "a\\x00\\xff", "stderr": "", "exitCode": 0}
-    omitted = OmittedOutput("x", stdout_kind="rows", source_row=3, max_tokens=100)
-    document = json.loads(to_json(Output(failure_class="timeout", omitted_output=omitted)))
-    assert document["failureClass"] == "timeout"
-    assert document["omittedOutput"] == {"stdout": "x", "stderr": "", "stdoutKind": "rows"}
+    document = {"stdout": "a\\x00\\xff", "stderr": "", "exitCode": 0, "references": []}
+    assert json.loads(to_json(Result("a\0\udcff"))) == document
+    assert json.loads(to_json(Result(failure_class="timeout")))["failureClass"] == "timeout"

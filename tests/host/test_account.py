@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from offcut.delivery import FileStore, MemoryStore
-from offcut.delivery._values.budget import estimate_tokens
+from offcut.delivery._values.meter import estimate_tokens
 from offcut.scopes import Retained
 from support.common import (
     OFFCUT,

@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import StatusCode
 
 from offcut.delivery import Budget
-from offcut.delivery._values.budget import estimate_tokens
+from offcut.delivery._values.meter import estimate_tokens
 from offcut.host import BlockingHost, Host
 from offcut.host.adapters.opentelemetry import Telemetry
 from offcut.scopes import Retained
