@@ -1,4 +1,8 @@
-"""Secrets that are known by the name before them, in settings, code, command lines, queries and headers."""
+"""Secrets that are known by a name: the one before them, or the heading of their column.
+
+Names occur in settings, code, command lines, queries and headers, and headings in CSV and in the tables that database
+clients print. Only full masking looks for these.
+"""
 
 import re
 from collections.abc import Generator, Iterator
@@ -18,7 +22,7 @@ from .values import (
     secrecy_of,
 )
 
-# FOLDED: Secrets that are known by the name before them, in settings, code, command lines, queries and headers.
+_Bounds = tuple[int, int]
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _REST_OF_NAME = r"""[\w.-]{0,60}+(?=[\s"'`\\\]:=>])"""
@@ -52,7 +56,19 @@ _IN_CODE = r"\b(?:if|or|and|not|await|new|as)\b|\w[._]\w| [-+*%?] |,"
 _SCHEME = r"(?i)(?:basic|bearer|token|digest|negotiate|ntlm|api-?key|key|bot|oauth|ssws) +"
 _TOKEN = r"[A-Za-z0-9._~+/:|-]{6,}=*"
 
-_Bounds = tuple[int, int]
+
+# Tables.
+_TELLING_WORD = r"pass|pwd|secret|token|key"
+_SPACES = r"  +"
+_COLUMN_SEPARATORS = (r"[|\u2502]", r"\t", ",", ";", _SPACES)
+_HEADING = r"[^\W\d][\w.-]{0,60}(?: \w{1,20}){0,3}"
+_PLACE = r"\A(?:\S*:|[0-9]+(?:\t|\Z)|[+-])"
+"""What `grep`, `cat -n` or a diff puts before a line."""
+_RULE = r"[-+=|: \u2500-\u257f]*\r?"
+_COUNT = r"\([0-9]+ rows?\)"
+_LONGEST_HEADER = 2000
+_MOST_ODD_ROWS = 3
+"""A row may be cut, or hold a line break."""
 
 
 class _Assignment(NamedTuple):
@@ -65,7 +81,7 @@ class _Assignment(NamedTuple):
     sign: str
     """Such as `=` or `:`. It is empty if only a space parts the two."""
     position: int
-    """That of the value."""
+    """Where the value begins."""
 
     @property
     def is_a_flag(self) -> bool:
@@ -73,7 +89,7 @@ class _Assignment(NamedTuple):
 
     @property
     def is_in_a_query(self) -> bool:
-        """Of a URL, or in a connection string."""
+        """Whether it stands in a URL's query or in a connection string."""
         return self.separator == "=" and self.lead.endswith(("?", "&", ";"))
 
     @property
@@ -198,7 +214,7 @@ def _is_secret_word(assignment: _Assignment, value: str, text: str) -> bool:
 
 
 def _unquoted_value(assignment: _Assignment, text: str) -> str:
-    """Up to a space, without the punctuation of whatever it stands in."""
+    """The value up to the next space, without the punctuation of whatever it stands in."""
     position = assignment.position
     value = text[position : _end_of_word(text, position, position + _JUDGED_CHARACTERS)]
     argument = re.match(_ARGUMENT, value)
@@ -235,36 +251,19 @@ def _past_an_opening_quote(text: str, position: int) -> int:
     return opening.end() if opening else position
 
 
-# FOLDED: Secrets that are known by the heading of their column, in CSV and in the tables that database clients print.
-
-_TELLING_WORD = r"pass|pwd|secret|token|key"
-_SPACES = r"  +"
-_SEPARATORS = (r"[|\u2502]", r"\t", ",", ";", _SPACES)
-_HEADING = r"[^\W\d][\w.-]{0,60}(?: \w{1,20}){0,3}"
-_PLACE = r"\A(?:\S*:|[0-9]+(?:\t|\Z)|[+-])"
-"""What `grep`, `cat -n` or a diff puts before a line."""
-_RULE = r"[-+=|: \u2500-\u257f]*\r?"
-_COUNT = r"\([0-9]+ rows?\)"
-_LONGEST_HEADER = 2000
-_MOST_ODD_ROWS = 3
-"""A row may be cut, or hold a line break."""
-
-_Cell = tuple[int, int]
-
-
 def column_secrets(text: str, lowered: str) -> Iterator[Secret]:
     """`lowered` is the text in lower case, with every character in its place."""
     position = 0
     while word := re.compile(_TELLING_WORD).search(lowered, position):
         start, position = line_start(text, word.start(), _LONGEST_HEADER), _line_end(text, word.end())
-        for separator in _SEPARATORS if position - start < _LONGEST_HEADER else ():
+        for separator in _COLUMN_SEPARATORS if position - start < _LONGEST_HEADER else ():
             if names := _headings(text, start, position, separator):
                 position = yield from _in_rows(text, position, separator, names)
                 break
 
 
 def _headings(text: str, start: int, end: int, separator: str) -> list[str]:
-    """Empty unless this line is a header with a secret's name in it."""
+    """The line's headings, if it is a header with a secret's name in it. Otherwise empty."""
     names = [text[first:last] for first, last in _cells(text, start, end, separator)]
     names[0] = re.sub(_PLACE, "", names[0])
     headings = list(filter(None, names))
@@ -279,7 +278,7 @@ def _headings(text: str, start: int, end: int, separator: str) -> list[str]:
 
 
 def _in_rows(text: str, position: int, separator: str, names: list[str]) -> Generator[Secret, None, int]:
-    """From the end of the header on. Returns where the table ends."""
+    """The secrets in the rows below a header that ends at `position`. Returns where the table ends."""
     end_of_table, odd_rows = position, 0
     while odd_rows <= _MOST_ODD_ROWS and (start := position + 1) < len(text):
         position = _line_end(text, start)
@@ -299,8 +298,8 @@ def _in_rows(text: str, position: int, separator: str, names: list[str]) -> Gene
     return end_of_table
 
 
-def _cells(text: str, start: int, end: int, separator: str) -> list[_Cell]:
-    """Without their padding and their quotes."""
+def _cells(text: str, start: int, end: int, separator: str) -> list[_Bounds]:
+    """The bounds of a line's cells, without their padding and their quotes."""
     start, end = _stripped(text, start, end)
     breaks = [found for found in re.compile(rf'"[^"]*+"|({separator})').finditer(text, start, end) if found[1]]
     starts, ends = [start, *(found.end() for found in breaks)], [*(found.start() for found in breaks), end]
@@ -311,7 +310,7 @@ def _cells(text: str, start: int, end: int, separator: str) -> list[_Cell]:
     ]
 
 
-def _stripped(text: str, start: int, end: int) -> _Cell:
+def _stripped(text: str, start: int, end: int) -> _Bounds:
     part = text[start:end]
     first = start + len(part) - len(part.lstrip(" \ufeff"))
     return first, max(first, start + len(part.rstrip(" \r")))

@@ -1,4 +1,4 @@
-"""The line filter that hides secrets. The rules:
+"""The line filter that hides secrets, and its search for the values of secret variables. The rules:
 
 1. Finds that overlap are one secret. Its kind is that of the most certain: a variable's, then a format's.
 2. A marker has no space, quote or backslash, so JSON stays JSON and a table keeps its columns.
@@ -35,9 +35,6 @@ from .values import (
 if TYPE_CHECKING:
     from .._values.pattern import Pattern
 
-
-# FOLDED: The values of secret-named environment variables, also where a program has encoded them.
-
 _EVERYDAY_WORDS = {
     "password",
     "postgres",
@@ -58,62 +55,6 @@ _EDGE_CHARACTERS = 3
 _LISTED = r"""(?:^|(?<=[\s:+"'-])|(?<=\\n))([A-Z][A-Z0-9_]{2,80})=(?:\\?["'])?([^\s"'\\]{12,}+)"""
 _LONG_WORD = r"[\w+/.~-]{12,}+=*"
 _OF_A_SESSION = r"SESSION|[CX]SRF|JWT_?TOKEN|BEARER|ID_TOKEN"
-
-
-def spellings_in(env: Mapping[str, str]) -> Iterator[Spelling]:
-    for name, value in sorted(env.items()):
-        values = [value[start:end] for start, end, _ in url_passwords(value, only_certain=True)]
-        if has_a_telling_part(name) and _is_secret(name, value.strip()):
-            values.append(value.strip())
-        for each in values:
-            # `AIRFLOW_PASSWORD=airflow` must not hide that word in every path.
-            if each.lower() not in (*_EVERYDAY_WORDS, *name.lower().split("_")):
-                yield from (Spelling(re.sub(r"[^A-Za-z0-9_]", "_", name), *found) for found in spellings_of(each))
-
-
-def known_secrets(text: str, spellings: Iterable[Spelling]) -> Iterator[Secret]:
-    for spelling in spellings:
-        start = -1
-        while (start := text.find(spelling.text, start + 1)) >= 0:
-            end = start + len(spelling.text)
-            bounds = _with_its_edges(text, start, end) if spelling.is_base64 else (start, end)
-            yield *bounds, f"env-{spelling.variable}"
-
-
-def listed_secrets(text: str) -> Iterator[Secret]:
-    """Variables that another process has, as `env`, `.env` and Docker list them, and their values elsewhere in `text`.
-
-    Only a random value is certain.
-    """
-    values: set[str] = set()
-    for match in re.finditer(_LISTED, text) if "=" in text else ():
-        name, value = match[1], match[2].rstrip(",;")
-        secrecy = secrecy_of(name) if has_a_telling_part(name) else ""
-        is_lasting = not re.search(_OF_A_SESSION, name) and not value.startswith("eyJ")
-        is_literal = secrecy and is_secret_literal(value, secrecy) and not is_an_expression(value)
-        if is_literal and is_lasting and looks_random(value):
-            values.add(value)
-            yield match.start(2), match.start(2) + len(value), CREDENTIAL
-    if values:
-        yield from ((*word.span(), CREDENTIAL) for word in re.finditer(_LONG_WORD, text) if word[0] in values)
-
-
-def _is_secret(name: str, value: str) -> bool:
-    if len(value) < SHORTEST or not (secrecy := secrecy_of(name)):
-        return False
-    if value.isalnum() and len(value) >= _SURELY_GENERATED:  # Most are, which spares every call compiling patterns.
-        return True
-    if secrecy == "key" and not name.upper().endswith(("KEY", "AUTH")):
-        return is_secret_literal(value, secrecy)
-    return not is_a_place(value) and not (is_a_stand_in(value) and value[0] not in "{[(<$%")
-
-
-def _with_its_edges(text: str, start: int, end: int) -> tuple[int, int]:
-    before, after = text[max(0, start - _EDGE_CHARACTERS) : start], text[end : end + _EDGE_CHARACTERS + 2]
-    return start - len(before) + len(before.rstrip(_BASE64)), end + len(after) - len(after.lstrip(_BASE64 + "="))
-
-
-# FOLDED: The line filter that hides secrets. The rules:
 
 _COLOUR = r"(?:\x1b|\\{1,4}(?:u001[Bb]|x1[Bb]|033))\[[0-9;]*[mK]"
 """Also as JSON and `repr` spell it."""
@@ -151,13 +92,13 @@ class SecretMasker:
 
     @property
     def spellings(self) -> list[Spelling]:
-        """Those of the secrets in its environment, and those that it has learnt."""
+        """The spellings of the secrets in its environment, and those that it has learnt."""
         if self._spellings is None:
-            self._spellings = list(dict.fromkeys(spellings_in(self._env)))
+            self._spellings = list(dict.fromkeys(_spellings_in(self._env)))
         return self._spellings
 
     def learn(self, spellings: Iterable[Spelling]) -> None:
-        """Hide these too, from now on."""
+        """Hide these spellings too, from now on."""
         self._spellings = list(dict.fromkeys([*self.spellings, *spellings]))
 
     def __call__(self, text: str, /) -> list[tuple[int, int, str]]:
@@ -171,7 +112,7 @@ class SecretMasker:
         return command
 
     def may_begin_a_secret(self, word: str) -> bool:
-        """Whether a word that a program is still writing could turn out to be one."""
+        """Whether a word that a program is still writing could turn out to be a secret."""
         if not self._only_certain or not re.fullmatch(_PLAIN_WORD, word):
             return True
         letters = re.sub(r"\A\W+", "", word)
@@ -185,18 +126,18 @@ class SecretMasker:
         ]
 
     def _finds(self, text: str, only_certain: bool) -> Iterator[Secret]:
-        """The most certain first."""
-        yield from known_secrets(text, self.spellings)
+        """Every secret that a finder reports, the most certain first."""
+        yield from _known_secrets(text, self.spellings)
         yield from well_known_tokens(text, of_sessions_too=not only_certain)
         for pattern in self._patterns:
             if _first_word(pattern) in text:
                 yield from ((start, end, "pattern") for start, end in _compiled(pattern).spans(text, "secret"))
         yield from url_passwords(text, only_certain)
-        yield from listed_secrets(text)
+        yield from _listed_secrets(text)
         if not only_certain:
             from .assignments import assigned_secrets, column_secrets
 
-            lowered = text.replace("\u0130", "I").lower()  # That one would become two.
+            lowered = text.replace("\u0130", "I").lower()  # That letter would become two characters.
             yield from login_secrets(text)
             yield from assigned_secrets(text, lowered)
             yield from column_secrets(text, lowered)
@@ -220,6 +161,8 @@ def _key_of_this_process() -> bytes:
 
 
 class _PlainText:
+    """A text without the codes that could hide a secret, and the way back to positions in the original."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self._places: list[int] = []
@@ -235,6 +178,60 @@ class _PlainText:
 
     def original(self, position: int) -> int:
         return position + self._removed[bisect.bisect_right(self._places, position)]
+
+
+def _spellings_in(env: Mapping[str, str]) -> Iterator[Spelling]:
+    """The values of variables with a secret's name, and passwords in URLs, as they are and encoded."""
+    for name, value in sorted(env.items()):
+        values = [value[start:end] for start, end, _ in url_passwords(value, only_certain=True)]
+        if has_a_telling_part(name) and _is_secret(name, value.strip()):
+            values.append(value.strip())
+        for each in values:
+            # `AIRFLOW_PASSWORD=airflow` must not hide that word in every path.
+            if each.lower() not in (*_EVERYDAY_WORDS, *name.lower().split("_")):
+                yield from (Spelling(re.sub(r"[^A-Za-z0-9_]", "_", name), *found) for found in spellings_of(each))
+
+
+def _known_secrets(text: str, spellings: Iterable[Spelling]) -> Iterator[Secret]:
+    for spelling in spellings:
+        start = -1
+        while (start := text.find(spelling.text, start + 1)) >= 0:
+            end = start + len(spelling.text)
+            bounds = _with_its_edges(text, start, end) if spelling.is_base64 else (start, end)
+            yield *bounds, f"env-{spelling.variable}"
+
+
+def _listed_secrets(text: str) -> Iterator[Secret]:
+    """Variables that another process has, as `env`, `.env` and Docker list them, and their values elsewhere in `text`.
+
+    Only a random value is certain.
+    """
+    values: set[str] = set()
+    for match in re.finditer(_LISTED, text) if "=" in text else ():
+        name, value = match[1], match[2].rstrip(",;")
+        secrecy = secrecy_of(name) if has_a_telling_part(name) else ""
+        is_lasting = not re.search(_OF_A_SESSION, name) and not value.startswith("eyJ")
+        is_literal = secrecy and is_secret_literal(value, secrecy) and not is_an_expression(value)
+        if is_literal and is_lasting and looks_random(value):
+            values.add(value)
+            yield match.start(2), match.start(2) + len(value), CREDENTIAL
+    if values:
+        yield from ((*word.span(), CREDENTIAL) for word in re.finditer(_LONG_WORD, text) if word[0] in values)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if len(value) < SHORTEST or not (secrecy := secrecy_of(name)):
+        return False
+    if value.isalnum() and len(value) >= _SURELY_GENERATED:  # Most are, which spares every call compiling patterns.
+        return True
+    if secrecy == "key" and not name.upper().endswith(("KEY", "AUTH")):
+        return is_secret_literal(value, secrecy)
+    return not is_a_place(value) and not (is_a_stand_in(value) and value[0] not in "{[(<$%")
+
+
+def _with_its_edges(text: str, start: int, end: int) -> tuple[int, int]:
+    before, after = text[max(0, start - _EDGE_CHARACTERS) : start], text[end : end + _EDGE_CHARACTERS + 2]
+    return start - len(before) + len(before.rstrip(_BASE64)), end + len(after) - len(after.lstrip(_BASE64 + "="))
 
 
 def _outside_markers(finds: Iterable[Secret], text: str) -> Iterator[Secret]:

@@ -1,4 +1,4 @@
-"""Finding the tokens that have a shape of their own."""
+"""Secrets known by their shape or their place: vendors' tokens, passwords in URLs and logins, and private keys."""
 
 import itertools
 import re
@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from .signs import MARKED, PREFIXED, PREFIXED_OF_A_SESSION
 from .values import CREDENTIAL, Secret, is_a_stand_in, line_start, looks_random
 
-# FOLDED: Finding the tokens that have a shape of their own.
-
+# Vendors' tokens.
 _LONG_WORD = r"[A-Za-z0-9_./+-]{14,}+"
 _SHORT_TEXT = 10_000
 _REACH_OF_A_MARK = 200
@@ -17,33 +16,7 @@ _IN_A_SIGNED_URL = ("X-Amz-Credential=", "AWSAccessKeyId=")
 _COMMON_BEGINNINGS = ("api-key", "facebook-token", "crates-token", "mailgun-key")
 """Ordinary names begin as these do, so the rest must look random."""
 
-
-def well_known_tokens(text: str, of_sessions_too: bool) -> Iterator[Secret]:
-    """Where two formats fit, the more particular comes first."""
-    # So many prefixes are looked for far sooner among the distinct long words than in all of a long log.
-    words = " ".join(set(re.findall(_LONG_WORD, text))) if len(text) > _SHORT_TEXT else text
-    for kind, prefixes, rest in PREFIXED + PREFIXED_OF_A_SESSION if of_sessions_too else PREFIXED:
-        for prefix in filter(words.__contains__, prefixes.split()):
-            for match in re.finditer(f"{re.escape(prefix)}{rest}(?![A-Za-z0-9])", text):
-                if not of_sessions_too and text.endswith(_IN_A_SIGNED_URL, 0, match.start()):
-                    continue
-                if _begins_a_word(text, match.start()) and (kind not in _COMMON_BEGINNINGS or looks_random(match[0])):
-                    yield *match.span(), kind
-    for kind, mark, pattern in MARKED:
-        position = 0
-        while (position := text.find(mark, position)) >= 0:
-            start, end = max(0, position - _REACH_OF_A_MARK), position + 2 * _REACH_OF_A_MARK
-            yield from ((*match.span(1), kind) for match in re.compile(pattern).finditer(text, start, end))
-            position += _REACH_OF_A_MARK  # The marks up to there have been covered.
-
-
-def _begins_a_word(text: str, position: int) -> bool:
-    r"""An escape such as `\n`, `\u0000` or `%3D` ends the word before it."""
-    return bool(re.search(r"(?:\A|[^A-Za-z0-9]|\\.|\\x..|\\u....|%..)\Z", text[max(0, position - 6) : position]))
-
-
-# FOLDED: Secrets that are known by their place: in a URL, after a scheme such as `Bearer`, or after a program's short flag.
-
+# Passwords and tokens in a URL, after a scheme such as `Bearer`, or after a program's short flag.
 _CHARACTER = r"""[^\s"'\\]"""
 """No secret runs over a quote or a backslash, or masking would break the JSON around it."""
 _QUOTE = r"""(?:\\*+["'])?"""
@@ -85,41 +58,9 @@ _TOKENS = (
     ("curl ", rf"""{_CURLS_USER}([\w-]{{16,}}):[\s"'\\]"""),
 )
 
-
 _Rules = Sequence[tuple[str, str]]
 
-
-def url_passwords(text: str, only_certain: bool) -> Iterator[Secret]:
-    """One that repeats its user's name, as in `guest:guest@`, is not certain."""
-    for start, end, kind in _found(text, _PASSWORDS_IN_URLS, _TOKENS_IN_URLS):
-        if not (only_certain and text.endswith(f"/{text[start:end]}:", 0, start)):
-            yield start, end, kind
-
-
-def login_secrets(text: str) -> Iterator[Secret]:
-    """Those outside URLs."""
-    return _found(text, _PASSWORDS, _TOKENS)
-
-
-def _found(text: str, passwords: _Rules, tokens: _Rules) -> Iterator[Secret]:
-    for word, pattern in passwords:
-        for match in re.finditer(pattern, text) if word in text else ():
-            if not is_a_stand_in(match[1]) and match[1].lower() not in ("password", "pass", "x-oauth-basic"):
-                yield *match.span(1), CREDENTIAL
-    for word, pattern in tokens:
-        for match in re.finditer(pattern, text) if word in text else ():
-            if looks_random(match[1]):
-                yield *match.span(1), CREDENTIAL
-
-
-# FOLDED: The bodies of private keys. The lines that begin and end one stay, so that the reader knows what it is.
-#
-# A reader may get any part of a key, with a line number or a diff's sign before each line. So there are two ways in:
-#
-# 1. From a BEGIN or an END line, the body runs on for as long as it is base64, over line ends and spelled `\n`.
-# 2. A line of just PEM's width that is random base64 is taken for a part of a key, unless it is seen to be a part of
-#    something public. So is the shorter line after it. One such line alone is not certain.
-
+# Private keys.
 _KIND = "private-key"
 _EDGE = r"(?:-----|---- )(BEGIN|END) ([A-Z0-9 ]{1,60}?) ?-{4,5}"
 _PUTTY = r"Private-Lines: ?[0-9]+((?:(?!Private-)[\s\S]){0,8000})"
@@ -143,7 +84,62 @@ _LONGEST_LEAD = 300
 _LONGEST_LINE = 1000
 
 
+def well_known_tokens(text: str, of_sessions_too: bool) -> Iterator[Secret]:
+    """Tokens in a vendor's format. Where two formats fit, the more particular comes first."""
+    # With so many prefixes, searching the distinct long words is far faster than searching all of a long log.
+    words = " ".join(set(re.findall(_LONG_WORD, text))) if len(text) > _SHORT_TEXT else text
+    for kind, prefixes, rest in PREFIXED + PREFIXED_OF_A_SESSION if of_sessions_too else PREFIXED:
+        for prefix in filter(words.__contains__, prefixes.split()):
+            for match in re.finditer(f"{re.escape(prefix)}{rest}(?![A-Za-z0-9])", text):
+                if not of_sessions_too and text.endswith(_IN_A_SIGNED_URL, 0, match.start()):
+                    continue
+                if _begins_a_word(text, match.start()) and (kind not in _COMMON_BEGINNINGS or looks_random(match[0])):
+                    yield *match.span(), kind
+    for kind, mark, pattern in MARKED:
+        position = 0
+        while (position := text.find(mark, position)) >= 0:
+            start, end = max(0, position - _REACH_OF_A_MARK), position + 2 * _REACH_OF_A_MARK
+            yield from ((*match.span(1), kind) for match in re.compile(pattern).finditer(text, start, end))
+            position += _REACH_OF_A_MARK  # The marks up to there have been covered.
+
+
+def _begins_a_word(text: str, position: int) -> bool:
+    r"""An escape such as `\n`, `\u0000` or `%3D` ends the word before it."""
+    return bool(re.search(r"(?:\A|[^A-Za-z0-9]|\\.|\\x..|\\u....|%..)\Z", text[max(0, position - 6) : position]))
+
+
+def url_passwords(text: str, only_certain: bool) -> Iterator[Secret]:
+    """Passwords and tokens in URLs. One that repeats its user's name, as in `guest:guest@`, is not certain."""
+    for start, end, kind in _found(text, _PASSWORDS_IN_URLS, _TOKENS_IN_URLS):
+        if not (only_certain and text.endswith(f"/{text[start:end]}:", 0, start)):
+            yield start, end, kind
+
+
+def login_secrets(text: str) -> Iterator[Secret]:
+    """Passwords and tokens outside URLs, such as a program's argument or a header's value."""
+    return _found(text, _PASSWORDS, _TOKENS)
+
+
+def _found(text: str, passwords: _Rules, tokens: _Rules) -> Iterator[Secret]:
+    for word, pattern in passwords:
+        for match in re.finditer(pattern, text) if word in text else ():
+            if not is_a_stand_in(match[1]) and match[1].lower() not in ("password", "pass", "x-oauth-basic"):
+                yield *match.span(1), CREDENTIAL
+    for word, pattern in tokens:
+        for match in re.finditer(pattern, text) if word in text else ():
+            if looks_random(match[1]):
+                yield *match.span(1), CREDENTIAL
+
+
 def private_keys(text: str, only_certain: bool) -> Iterator[Secret]:
+    r"""The bodies of private keys. The lines that begin and end one stay, so that the reader knows what it is.
+
+    A reader may get any part of a key, with a line number or a diff's sign before each line. So there are two ways in:
+
+    1. From a BEGIN or an END line, the body runs on for as long as it is base64, over line ends and spelled `\n`.
+    2. A line of just PEM's width that is random base64 is taken for a part of a key, unless it is seen to be a part of
+       something public. So is the shorter line after it. One such line alone is not certain.
+    """
     public: list[tuple[int, int]] = []
     for start, end, is_private in _blocks(text):
         if is_private:
@@ -175,7 +171,7 @@ def _blocks(text: str) -> Iterator[tuple[int, int, bool]]:
 
 
 def _start_of_body(text: str, least: int, end: int) -> int:
-    """For an END line without its BEGIN. The line just before it may be short."""
+    """Where the body begins above an END line that has no BEGIN. The body's last line may be short."""
     rows = _rows(text, max(least, end - _LONGEST_BLOCK), end)
     start = end
     for count, (row_start, row_end) in enumerate(reversed(rows)):
@@ -188,7 +184,7 @@ def _start_of_body(text: str, least: int, end: int) -> int:
 
 
 def _body(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """It stops at the first line that is no part of a key, since code that mentions a BEGIN line has none."""
+    """The parts of a body, up to the first line that is none, since code may only mention a BEGIN line."""
     rows = _rows(text, start, end)
     if len(rows) == 1:  # The line ends have become spaces, or are gone.
         whole = re.compile(rf"\s*([A-Za-z0-9+/=]{{{_LEAST_BODY},}}(?: +[A-Za-z0-9+/=]+)*)").match(text, start, end)

@@ -1,5 +1,6 @@
-"""A quick look at whether a text could hold what is masked by default.
+"""What can be known about secrets without a search: whether a text could hold one, and whether it holds a marker.
 
+The formats of vendors' tokens and the encodings of a value are here, since the quick look and the masker share them.
 A leaf: the launcher looks at every short output, and importing `re` would take longer than most commands do.
 """
 
@@ -10,9 +11,6 @@ import binascii
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
-
-
-# FOLDED: The shapes of vendors' tokens. A leaf, like `signs`.
 
 _ALNUM, _URL_SAFE, _BASE64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[A-Za-z0-9+/]", "[0-9a-f]"
 _KEYS_IN_BASE64 = (
@@ -115,9 +113,6 @@ MARKED = (
     ("terraform-token", ".atlasv1.", rf"({_ALNUM}{{14}}\.atlasv1\.[A-Za-z0-9_=-]{{50,}})"),
 )
 
-
-# FOLDED: The ways in which a program may print a value: as it is, or encoded. A leaf, like `signs`.
-
 SHORTEST = 6
 """A shorter value would turn up in other words."""
 _BASE64_WIDTH = 76
@@ -125,9 +120,89 @@ _IN_DOUBLE_QUOTES = '$`"\\'
 _IN_A_WORD = _IN_DOUBLE_QUOTES + " !&'()*,;<>?[]^{|}"
 _ESCAPED_BY_GO = {ord(character): f"\\u{ord(character):04x}" for character in "&<>"}
 
+TELLING_PARTS = (
+    "pass",
+    "pw",
+    "secret",
+    "token",
+    "key",
+    "auth",
+    "credential",
+    "cookie",
+    "sig",
+    "psk",
+    "salt",
+    "sess",
+    "dockerc",
+)
+"""Every secret name has one of these in it, in some letter case."""
+
+HIDING = ("\x1b", "1b[", "1B[", "033[", "\0", "'\"'\"'", "'\\''")
+"""What may stand inside a secret, and keep a plain search from finding it."""
+_OF_PRIVATE_KEYS = ("PRIVATE", "SECRET", "Private-Lines:")
+_FOLDERS = ("PWD", "OLDPWD")
+_SHORTEST_TOKEN = 14
+_WIDTH_OF_A_KEY = 64
+
+# The marker that stands in a secret's place.
+OPENING = "[masked:"
+MARKER = r"\[masked:[\w-]+:[0-9a-f]{8}\]"
+TAG_DIGITS = 8
+
+_COPIED_MARKER = r"masked:([\w-]+):[0-9a-f]{8}(?=\\*\])"
+"""In a pattern for `sed`, its brackets are escaped."""
+
+
+def may_hold_a_secret(text: str, env: Mapping[str, str]) -> bool:
+    """False only if a `SecretMasker` with this `env`, with `only_certain` and with no patterns would find nothing."""
+    if any(map(text.__contains__, (*HIDING, *_OF_PRIVATE_KEYS))) or _may_hold_a_login(text):
+        return True
+    words = [word for word in text.split() if len(word) >= _SHORTEST_TOKEN]
+    if any(len(word) >= _WIDTH_OF_A_KEY or has_a_telling_part(word.rpartition("=")[0]) for word in words):
+        return True
+    signs = (*(prefix for _, prefixes, _ in PREFIXED for prefix in prefixes.split()), *(mark for _, mark, _ in MARKED))
+    if words and any(map(" ".join(words).__contains__, signs)):
+        return True
+    if any(map(_may_hold_a_login, env.values())):
+        return True
+    values = (value.strip() for name, value in env.items() if has_a_telling_part(name) and name not in _FOLDERS)
+    return any(spelling in text for value in values for spelling, _ in spellings_of(value))
+
+
+def has_a_telling_part(name: str) -> bool:
+    return any(map(name.lower().__contains__, TELLING_PARTS))
+
+
+def _may_hold_a_login(text: str) -> bool:
+    return "@tcp(" in text or (("://" in text or ":\\/" in text) and ("@" in text or "assword=" in text))
+
+
+def refusal_for_markers(value: object, already_written: str = "") -> str:
+    """What to tell a model whose command or write, a text or any JSON value, holds a marker. Empty if it holds none.
+
+    A marker that is in `already_written` does not count.
+    """
+    text = value if isinstance(value, str) else repr(value)
+    if "masked:" not in text:
+        return ""
+    import re  # Not at the top: every wrapped command would pay for it.
+
+    found = next((each for each in re.finditer(_COPIED_MARKER, text) if each[0] not in already_written), None)
+    if not found:
+        return ""
+    way = "let a command take it from where it lies, as `. ./.env`, `cp` and `sed` can"
+    if (variable := found[1].removeprefix("env-")) != found[1]:
+        way = f'write "${variable}" in a shell command'
+        if re.search("UR[LI]|DSN", variable):
+            way = f'let a shell command take it from "${variable}", of which the marker may be only the password'
+    return (
+        f"Nothing was run or written: [{found[0]}] is only a marker, which Offcut has shown in place of a secret."
+        f" To use the value without seeing it, {way}. To change a file that holds it, edit only the text around it."
+    )
+
 
 def spellings_of(value: str) -> Iterator[tuple[str, bool]]:
-    """Each with whether it is base64."""
+    """The ways in which a program may print a value, as it is or encoded, each with whether it is base64."""
     data = value.encode(errors="surrogateescape")
     lines = [line.strip() for line in value.split("\n")]
     # Of a value with several lines, those that say little would match other text.
@@ -141,7 +216,7 @@ def spellings_of(value: str) -> Iterator[tuple[str, bool]]:
 
 
 def _escaped(value: str) -> Iterator[str]:
-    """As shells, Python and JSON quote it. Go's and PHP's JSON escape more, and JSON may be inside JSON."""
+    """The value as shells, Python and JSON quote it. Go's and PHP's JSON escape more, and JSON may be inside JSON."""
     for special in (_IN_DOUBLE_QUOTES, _IN_A_WORD):
         yield "".join(f"\\{character}" if character in special else character for character in value)
     in_json = [value]
@@ -174,88 +249,3 @@ def _base64_encoded(data: bytes) -> Iterator[str]:
         yield sure
         if not offset and len(sure) > _BASE64_WIDTH:  # The `base64` program folds its lines.
             yield from (sure[start : start + _BASE64_WIDTH] for start in range(0, len(sure), _BASE64_WIDTH))
-
-
-# FOLDED: A quick look at whether a text could hold what is masked by default.
-
-TELLING_PARTS = (
-    "pass",
-    "pw",
-    "secret",
-    "token",
-    "key",
-    "auth",
-    "credential",
-    "cookie",
-    "sig",
-    "psk",
-    "salt",
-    "sess",
-    "dockerc",
-)
-"""Every secret name has one of these in it, in some letter case."""
-
-HIDING = ("\x1b", "1b[", "1B[", "033[", "\0", "'\"'\"'", "'\\''")
-"""What may stand inside a secret, and keep a plain search from finding it."""
-_OF_PRIVATE_KEYS = ("PRIVATE", "SECRET", "Private-Lines:")
-_FOLDERS = ("PWD", "OLDPWD")
-_SHORTEST_TOKEN = 14
-_WIDTH_OF_A_KEY = 64
-
-
-def may_hold_a_secret(text: str, env: Mapping[str, str]) -> bool:
-    """False only if a `SecretMasker` with this `env`, with `only_certain` and with no patterns would find nothing."""
-    if any(map(text.__contains__, (*HIDING, *_OF_PRIVATE_KEYS))) or _may_hold_a_login(text):
-        return True
-    words = [word for word in text.split() if len(word) >= _SHORTEST_TOKEN]
-    if any(len(word) >= _WIDTH_OF_A_KEY or has_a_telling_part(word.rpartition("=")[0]) for word in words):
-        return True
-    signs = (*(prefix for _, prefixes, _ in PREFIXED for prefix in prefixes.split()), *(mark for _, mark, _ in MARKED))
-    if words and any(map(" ".join(words).__contains__, signs)):
-        return True
-    if any(map(_may_hold_a_login, env.values())):
-        return True
-    values = (value.strip() for name, value in env.items() if has_a_telling_part(name) and name not in _FOLDERS)
-    return any(spelling in text for value in values for spelling, _ in spellings_of(value))
-
-
-def has_a_telling_part(name: str) -> bool:
-    return any(map(name.lower().__contains__, TELLING_PARTS))
-
-
-def _may_hold_a_login(text: str) -> bool:
-    return "@tcp(" in text or (("://" in text or ":\\/" in text) and ("@" in text or "assword=" in text))
-
-
-# FOLDED: The marker that stands in a secret's place, and the guard against writing one there. A leaf, like `signs`.
-
-OPENING = "[masked:"
-MARKER = r"\[masked:[\w-]+:[0-9a-f]{8}\]"
-TAG_DIGITS = 8
-
-_COPIED_MARKER = r"masked:([\w-]+):[0-9a-f]{8}(?=\\*\])"
-"""In a pattern for `sed`, its brackets are escaped."""
-
-
-def refusal_for_markers(value: object, already_written: str = "") -> str:
-    """What to tell a model whose command or write, a text or any JSON value, holds a marker. Empty if it holds none.
-
-    A marker that is in `already_written` does not count.
-    """
-    text = value if isinstance(value, str) else repr(value)
-    if "masked:" not in text:
-        return ""
-    import re  # Not at the top: every wrapped command would pay for it.
-
-    found = next((each for each in re.finditer(_COPIED_MARKER, text) if each[0] not in already_written), None)
-    if not found:
-        return ""
-    way = "let a command take it from where it lies, as `. ./.env`, `cp` and `sed` can"
-    if (variable := found[1].removeprefix("env-")) != found[1]:
-        way = f'write "${variable}" in a shell command'
-        if re.search("UR[LI]|DSN", variable):
-            way = f'let a shell command take it from "${variable}", of which the marker may be only the password'
-    return (
-        f"Nothing was run or written: [{found[0]}] is only a marker, which Offcut has shown in place of a secret."
-        f" To use the value without seeing it, {way}. To change a file that holds it, edit only the text around it."
-    )

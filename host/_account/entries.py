@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from ..._base.constants import USUAL_BYTES_PER_TOKEN
 from ..._base.shell_text import commands_in, script_in
 from ...delivery._store.root_folder import Logbook
 from .._surroundings import TOKEN_VARIABLE
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
 ACCOUNT = "account"
 WHOLE, READ = "whole", "read"
 """The kinds of output that was not shortened, and of a page of stored output."""
-BYTES_PER_TOKEN = 4
-"""For output that no meter has seen."""
 NOTHING = "-"
 OTHER = "(other)"
 
@@ -48,7 +47,7 @@ class AccountEntry:
         self.reference = NOTHING
         """What it stored or, for a page, what it read."""
         self.program_checksum = self.command_checksum = 0
-        """Of its first program with the arguments, and of all its text. They show a rerun."""
+        """Checksums of its first program with the arguments, and of all its text. They show a rerun."""
 
     @staticmethod
     def of(command: str | Sequence[str], kind: str, cwd: str) -> AccountEntry:
@@ -56,7 +55,7 @@ class AccountEntry:
         script, commands = script_in(command), commands_in(command)
         others = [words for words in commands if not is_offcut(words[0])]
         words = next(iter(others or commands), [word for word in script.split()[:1] if word in _BUILT_INS])
-        entry = AccountEntry(name_of(words), kind, cwd)
+        entry = AccountEntry(_name_of(words), kind, cwd)
         entry.command_checksum = _checksum(script)
         # A here-document is as much a part of what the program does as its arguments are.
         entry.program_checksum = entry.command_checksum if "<<" in script else _checksum(" ".join(words))
@@ -64,7 +63,7 @@ class AccountEntry:
 
     @staticmethod
     def from_line(line: str) -> AccountEntry | None:
-        """`None` for one that is damaged."""
+        """`None` for a damaged line."""
         try:
             name, kind, reference, numbers, cwd = line.split("\t", 4)
             entry = AccountEntry(name, kind, cwd)
@@ -84,7 +83,8 @@ class AccountEntry:
     def keep_only_known_checksums(self, account: Logbook) -> None:
         """For a call that stored nothing. A checksum would let a password among its arguments be guessed.
 
-        One that a recent excerpt has too shows a rerun, and gives nothing away: that was taken without its secrets.
+        A checksum that a recent excerpt has too is kept. It shows a rerun, and gives nothing away, since the excerpt's
+        was taken without its secrets.
         """
         lines = account.latest_lines(_RECENT_BYTES, containing=f" {self.program_checksum} ")
         excerpts = [each for each in map(AccountEntry.from_line, lines) if each and each.reference != NOTHING]
@@ -104,21 +104,21 @@ class AccountEntry:
 
 
 def note_whole(command: str | Sequence[str], status: int, size: int) -> None:
-    """For output of that many bytes that has passed as it is. It makes no file, since such output is never stored."""
+    """Note a call whose `size` bytes passed unchanged. It makes no file, since such output is never stored."""
     try:
         entry = AccountEntry.of(command, WHOLE, os.getcwd())
     except OSError:  # The working folder has been deleted.
         return
     entry.end_with(status)
-    entry.produced = entry.delivered = entry.baseline = -(-size // BYTES_PER_TOKEN)
+    entry.produced = entry.delivered = entry.baseline = -(-size // USUAL_BYTES_PER_TOKEN)
     owner = os.environ.get(TOKEN_VARIABLE, "").rsplit(".", 2)[0] or "@user"
     if not entry.is_ours:
         entry.keep_only_known_checksums(account := Logbook.usual(ACCOUNT))
         account.add(owner, entry.line(), may_begin=False)
 
 
-def name_of(words: Sequence[str]) -> str:
-    """The program's. A word after it is added only if it is on a list, so that it cannot be anything of the user's."""
+def _name_of(words: Sequence[str]) -> str:
+    """The program's name. A later word is added only if it is on a list, so that it cannot be the user's data."""
     program, arguments = words[0].rpartition("/")[2] if words else "", list(words[1:3])
     is_plain = all(character.isalnum() or character in "_.+-" for character in program)
     if not is_plain or not 0 < len(program) <= _LONGEST_NAME:

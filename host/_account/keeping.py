@@ -1,10 +1,11 @@
-"""From the end of a call to its line in the account."""
+"""Writes a line to the account for each call that completes."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 
+from ..._base.constants import RECORD_NAME
 from ...delivery._store.root_folder import Logbook
 from .._core.events import CallCompleted
 from .._core.prepare import working_folder
@@ -51,5 +52,5 @@ class Accountant:
 
 
 def _reference_in(args: tuple[str, ...]) -> str:
-    found = re.search(r"(?<![\w-])oc_[a-z0-9]{8}\b", " ".join(args).lower())
+    found = re.search(rf"(?<![\w-]){RECORD_NAME}\b", " ".join(args).lower())
     return found[0] if found else "last" if "last" in args else NOTHING

@@ -1,4 +1,10 @@
-"""`offcut stats`: choosing the lines of the account that are asked for."""
+"""`offcut stats`: adding up the account, and showing it as text and as data. The rules:
+
+1. A call has saved what the client would have delivered without us, less what we delivered and what was read back.
+2. A page is charged to the call that stored what it read, on that call's day. If that is unknown, it stands alone.
+3. An excerpt was rerun if its program ran again soon with the same arguments, and either in another pipeline or with
+   the same outcome. A run that differs is taken to follow an edit.
+"""
 
 from __future__ import annotations
 
@@ -21,13 +27,6 @@ from ...scopes._retained import Retained
 from .._core.prepare import working_folder
 from .entries import ACCOUNT, NOTHING, OTHER, READ, AccountEntry
 
-# FOLDED: Adding up the account. No I/O. The rules:
-#
-# 1. A call has saved what the client would have delivered without us, less what we delivered and what was read back.
-# 2. A page is charged to the call that stored what it read, on that call's day. If that is unknown, it stands alone.
-# 3. An excerpt was rerun if its program ran again soon with the same arguments, and either in another pipeline or with
-#    the same outcome. A run that differs is taken to follow an edit.
-
 _RERUN_SECONDS = 300
 _SAME_SIZE = 0.01
 _TIGHTER_TOKENS = 1000
@@ -36,9 +35,49 @@ _OFTEN, _SELDOM = 0.5, 0.2
 _FILE_READERS = ("cat", "sed", "head", "tail", "nl", "bat")
 """A tighter budget for these would lose lines that the agent means to edit."""
 
+_MOST_ROWS, _MOST_DAYS, _MOST_SUGGESTIONS = 12, 14, 3
+_BAR_WIDTH = 30
+_HEADINGS = ("calls", "excerpts", "produced", "baseline", "delivered", "read back", "saved", "read", "rerun")
+_METHOD = """\
+Tokens are estimates. The baseline is what the client would have delivered without Offcut.
+Saved is the baseline, less what was delivered and read back. Read and rerun are shares of the excerpts.
+"""
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_YEAR_3000 = 32_503_680_000
+
+
+def stats(scope: Retained, of_all_projects: bool, since: float) -> Output:
+    """The report on the calls of `scope` that ended at or after the time `since`."""
+
+    @functools.cache
+    def project(folder: str) -> Path:
+        return project_of(Path(folder))
+
+    here = project_of(working_folder())
+    entries = filter(None, map(AccountEntry.from_line, Logbook.usual(ACCOUNT).lines(scope)))
+    # Pages are matched with their calls first, since one may be read from another folder or on another day.
+    episodes = [
+        episode
+        for episode in _episodes_in(entries, project)
+        if since <= episode.entry.time + 1 < _YEAR_3000 and (of_all_projects or project(episode.entry.cwd) == here)
+    ]
+    title = "All projects" if of_all_projects else escape_controls(str(here))
+    return _report(episodes, title + (time.strftime(" since %Y-%m-%d %H:%M", time.localtime(since)) if since else ""))
+
+
+def parse_since(text: str) -> float:
+    """The time that an age or a date stands for. Raises `ValueError`."""
+    if age := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])", text.strip().lower()):
+        return max(0, time.time() - float(age[1]) * _SECONDS[age[2]])
+    try:
+        return max(0, datetime.datetime.fromisoformat(text.strip()).timestamp())
+    except (ValueError, OverflowError):
+        raise ValueError(f"it takes an age such as 30m, 12h, 7d or 2w, or a date, not {text[:40]!r}") from None
+
 
 @attrs.define
-class Episode:
+class _Episode:
     """A call, and what followed from it."""
 
     entry: AccountEntry
@@ -51,7 +90,7 @@ class Episode:
         return self.entry.kind != READ and self.entry.reference != NOTHING
 
 
-class Totals(NamedTuple):
+class _Totals(NamedTuple):
     name: str
     calls: int
     excerpts: int
@@ -64,9 +103,9 @@ class Totals(NamedTuple):
     rerun: int
 
     @staticmethod
-    def of(name: str, episodes: Sequence[Episode]) -> Totals:
+    def of(name: str, episodes: Sequence[_Episode]) -> _Totals:
         calls = [episode.entry for episode in episodes if episode.entry.kind != READ]
-        return Totals(
+        return _Totals(
             name,
             len(calls),
             sum(episode.is_an_excerpt for episode in episodes),
@@ -83,7 +122,7 @@ class Totals(NamedTuple):
         return self.baseline - self.delivered - self.read_back
 
 
-class Suggestion(NamedTuple):
+class _Suggestion(NamedTuple):
     name: str
     setting: str
     """A line for the command's rule."""
@@ -92,23 +131,23 @@ class Suggestion(NamedTuple):
     """What is at stake."""
 
 
-def episodes_in(entries: Iterable[AccountEntry], project_of: Callable[[str], object]) -> list[Episode]:
+def _episodes_in(entries: Iterable[AccountEntry], project_of: Callable[[str], object]) -> list[_Episode]:
     """`project_of` tells whose `last` a page in some folder has read."""
-    episodes: list[Episode] = []
-    by_reference: dict[str, Episode] = {}
-    latest_in: dict[object, Episode] = {}
-    latest_of: dict[tuple[str, str, int], Episode] = {}
+    episodes: list[_Episode] = []
+    by_reference: dict[str, _Episode] = {}
+    latest_in: dict[object, _Episode] = {}
+    latest_of: dict[tuple[str, str, int], _Episode] = {}
     for entry in sorted(entries, key=lambda entry: entry.time):
         if entry.kind == READ:
             source = (
                 latest_in.get(project_of(entry.cwd)) if entry.reference == "last" else by_reference.get(entry.reference)
             )
             if source is None:
-                episodes.append(source := Episode(entry))
+                episodes.append(source := _Episode(entry))
             source.read_back += entry.delivered
             source.was_read = source.is_an_excerpt
             continue
-        episodes.append(episode := Episode(entry))
+        episodes.append(episode := _Episode(entry))
         program = entry.cwd, entry.name, entry.program_checksum
         if (earlier := latest_of.get(program)) and earlier.is_an_excerpt and _repeats(entry, earlier.entry):
             earlier.was_rerun = True
@@ -118,36 +157,36 @@ def episodes_in(entries: Iterable[AccountEntry], project_of: Callable[[str], obj
     return episodes
 
 
-def totals_by(key: Callable[[AccountEntry], str], episodes: Sequence[Episode]) -> list[Totals]:
-    """Those that gave the reader most come first."""
-    totals = [Totals.of(name, group) for name, group in _grouped(key, episodes).items()]
+def _totals_by(key: Callable[[AccountEntry], str], episodes: Sequence[_Episode]) -> list[_Totals]:
+    """The totals of each group. The groups that gave the reader most come first."""
+    totals = [_Totals.of(name, group) for name, group in _grouped(key, episodes).items()]
     return sorted(totals, key=lambda each: (-each.delivered - each.read_back, each.name))
 
 
-def day_of(entry: AccountEntry) -> str:
+def _day_of(entry: AccountEntry) -> str:
     return datetime.date.fromtimestamp(entry.time).isoformat()
 
 
-def suggestions(episodes: Sequence[Episode]) -> list[Suggestion]:
-    """For the commands that a rule would help, those with most at stake first."""
+def _suggestions(episodes: Sequence[_Episode]) -> list[_Suggestion]:
+    """A suggestion for each command that a rule would help, with the most tokens at stake first."""
     groups = _grouped(lambda entry: entry.name, [each for each in episodes if each.entry.kind != READ])
-    found = (_suggestion(Totals.of(name, group), group) for name, group in groups.items() if name != OTHER)
+    found = (_suggestion(_Totals.of(name, group), group) for name, group in groups.items() if name != OTHER)
     return sorted((each for each in found if each and each.tokens >= _LEAST_GAIN), key=lambda each: -each.tokens)
 
 
-def _suggestion(totals: Totals, episodes: Sequence[Episode]) -> Suggestion | None:
+def _suggestion(totals: _Totals, episodes: Sequence[_Episode]) -> _Suggestion | None:
     needed_more = [episode for episode in episodes if episode.was_read or episode.was_rerun]
     count = f"{len(needed_more)} of {totals.excerpts} excerpts needed more"
     if needed_more and len(needed_more) >= totals.excerpts * _OFTEN:
         if totals.saved < 0:
-            return Suggestion(totals.name, "leave_alone = true", f"{count}, at a loss", -totals.saved)
+            return _Suggestion(totals.name, "leave_alone = true", f"{count}, at a loss", -totals.saved)
         if totals.read_back:
             tokens = sum(each.entry.delivered + each.read_back for each in needed_more) / len(needed_more)
-            return Suggestion(totals.name, f"max_tokens = {int(-(-tokens // 500) * 500)}", count, totals.read_back)
+            return _Suggestion(totals.name, f"max_tokens = {int(-(-tokens // 500) * 500)}", count, totals.read_back)
     if len(needed_more) <= totals.excerpts * _SELDOM and totals.name not in _FILE_READERS:
         excess = sum(max(0, episode.entry.delivered - _TIGHTER_TOKENS) for episode in episodes)
         reason = count if totals.excerpts else "long output passed whole"
-        return Suggestion(totals.name, f"max_tokens = {_TIGHTER_TOKENS}", reason, excess)
+        return _Suggestion(totals.name, f"max_tokens = {_TIGHTER_TOKENS}", reason, excess)
     return None
 
 
@@ -159,28 +198,17 @@ def _repeats(entry: AccountEntry, earlier: AccountEntry) -> bool:
     return is_pointless and entry.time - earlier.time <= _RERUN_SECONDS
 
 
-def _grouped(key: Callable[[AccountEntry], str], episodes: Sequence[Episode]) -> dict[str, list[Episode]]:
-    groups: dict[str, list[Episode]] = defaultdict(list)
+def _grouped(key: Callable[[AccountEntry], str], episodes: Sequence[_Episode]) -> dict[str, list[_Episode]]:
+    groups: dict[str, list[_Episode]] = defaultdict(list)
     for episode in episodes:
         groups[key(episode.entry)].append(episode)
     return groups
 
 
-# FOLDED: The account as text and as data. No I/O.
-
-_MOST_ROWS, _MOST_DAYS, _MOST_SUGGESTIONS = 12, 14, 3
-_BAR_WIDTH = 30
-_HEADINGS = ("calls", "excerpts", "produced", "baseline", "delivered", "read back", "saved", "read", "rerun")
-_METHOD = """\
-Tokens are estimates. The baseline is what the client would have delivered without Offcut.
-Saved is the baseline, less what was delivered and read back. Read and rerun are shares of the excerpts.
-"""
-
-
-def report(episodes: Sequence[Episode], title: str) -> Output:
-    total = Totals.of("all", episodes)
-    commands, kinds = totals_by(lambda entry: entry.name, episodes), totals_by(lambda entry: entry.kind, episodes)
-    days, advice = sorted(totals_by(day_of, episodes)), suggestions(episodes)[:_MOST_SUGGESTIONS]
+def _report(episodes: Sequence[_Episode], title: str) -> Output:
+    total = _Totals.of("all", episodes)
+    commands, kinds = _totals_by(lambda entry: entry.name, episodes), _totals_by(lambda entry: entry.kind, episodes)
+    days, advice = sorted(_totals_by(_day_of, episodes)), _suggestions(episodes)[:_MOST_SUGGESTIONS]
     data = {
         "total": _as_data(total),
         "commands": list(map(_as_data, commands)),
@@ -192,7 +220,7 @@ def report(episodes: Sequence[Episode], title: str) -> Output:
         return Output(f"{title}: no calls. The account begins with the first output that is shortened.\n", data=data)
     shown, others = commands[:_MOST_ROWS], commands[_MOST_ROWS:]
     if others:
-        shown.append(Totals(f"{len(others)} more", *map(sum, zip(*(each[1:] for each in others), strict=True))))
+        shown.append(_Totals(f"{len(others)} more", *map(sum, zip(*(each[1:] for each in others), strict=True))))
     sections = [
         _headline(title, total),
         _tables(shown, total, kinds),
@@ -203,13 +231,13 @@ def report(episodes: Sequence[Episode], title: str) -> Output:
     return Output("\n".join(filter(None, sections)), data=data)
 
 
-def _headline(title: str, total: Totals) -> str:
+def _headline(title: str, total: _Totals) -> str:
     outcome = f"{total.saved:,} tokens saved" if total.saved >= 0 else f"{-total.saved:,} tokens lost"
     share = f", {abs(total.saved) / total.baseline:.0%} of the baseline" if total.baseline else ""
     return f"{title}: {plural(total.calls, 'call')}, {outcome}{share}.\n"
 
 
-def _tables(commands: Sequence[Totals], total: Totals, kinds: Sequence[Totals]) -> str:
+def _tables(commands: Sequence[_Totals], total: _Totals, kinds: Sequence[_Totals]) -> str:
     rows = [("command", *_HEADINGS), *map(_cells, (*commands, total)), (), ("kind", *_HEADINGS), *map(_cells, kinds)]
     widths = [max(map(len, column)) for column in zip(*filter(None, rows), strict=True)]
 
@@ -220,7 +248,7 @@ def _tables(commands: Sequence[Totals], total: Totals, kinds: Sequence[Totals]) 
     return "".join(f"{line(row) if row else ''}\n" for row in rows)
 
 
-def _cells(totals: Totals) -> tuple[str, ...]:
+def _cells(totals: _Totals) -> tuple[str, ...]:
     counts = (totals.calls, totals.excerpts, totals.produced, totals.baseline, totals.delivered, totals.read_back)
     shares = (
         f"{count / totals.excerpts:.0%}" if totals.excerpts else "-" for count in (totals.followed_up, totals.rerun)
@@ -228,20 +256,20 @@ def _cells(totals: Totals) -> tuple[str, ...]:
     return totals.name, *(f"{count:,}" for count in (*counts, totals.saved)), *shares
 
 
-def _chart(days: Sequence[Totals]) -> str:
+def _chart(days: Sequence[_Totals]) -> str:
     """A loss lies to the left of the axis."""
     gain, loss = max(0, *(day.saved for day in days)), max(0, *(-day.saved for day in days))
     scale = _BAR_WIDTH / max(1, gain + loss)
     width = max(len(f"{day.saved:,}") for day in days)
 
-    def line(day: Totals) -> str:
+    def line(day: _Totals) -> str:
         left, right = "-" * round(-day.saved * scale), "#" * round(day.saved * scale)
         return f"{day.name}  {day.saved:>{width},}  {left:>{round(loss * scale)}}|{right}\n"
 
     return "Saved by day\n" + "".join(map(line, days))
 
 
-def _advice(advice: Sequence[Suggestion]) -> str:
+def _advice(advice: Sequence[_Suggestion]) -> str:
     rules = (
         f"[[rules]]  # {each.reason}; about {each.tokens:,} tokens are at stake\n"
         f'match = "{each.name} *"\n{each.setting}\n'
@@ -250,7 +278,7 @@ def _advice(advice: Sequence[Suggestion]) -> str:
     return "Rules that would help most, for a settings file\n" + "".join(rules) if advice else ""
 
 
-def _as_data(totals: Totals) -> dict[str, object]:
+def _as_data(totals: _Totals) -> dict[str, object]:
     return {
         "name": totals.name,
         "calls": totals.calls,
@@ -263,36 +291,3 @@ def _as_data(totals: Totals) -> dict[str, object]:
         "followedUp": totals.followed_up,
         "rerun": totals.rerun,
     }
-
-
-# FOLDED: `offcut stats`: choosing the lines of the account that are asked for.
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_YEAR_3000 = 32_503_680_000
-
-
-def parse_since(text: str) -> float:
-    """The time that it stands for. Raises `ValueError`."""
-    if age := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhdw])", text.strip().lower()):
-        return max(0, time.time() - float(age[1]) * _SECONDS[age[2]])
-    try:
-        return max(0, datetime.datetime.fromisoformat(text.strip()).timestamp())
-    except (ValueError, OverflowError):
-        raise ValueError(f"it takes an age such as 30m, 12h, 7d or 2w, or a date, not {text[:40]!r}") from None
-
-
-def stats(scope: Retained, of_all_projects: bool, since: float) -> Output:
-    project, here = functools.cache(_project), project_of(working_folder())
-    entries = filter(None, map(AccountEntry.from_line, Logbook.usual(ACCOUNT).lines(scope)))
-    # Pages are matched with their calls first, since one may be read from another folder or on another day.
-    episodes = [
-        episode
-        for episode in episodes_in(entries, project)
-        if since <= episode.entry.time + 1 < _YEAR_3000 and (of_all_projects or project(episode.entry.cwd) == here)
-    ]
-    title = "All projects" if of_all_projects else escape_controls(str(here))
-    return report(episodes, title + (time.strftime(" since %Y-%m-%d %H:%M", time.localtime(since)) if since else ""))
-
-
-def _project(folder: str) -> Path:
-    return project_of(Path(folder))
