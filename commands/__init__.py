@@ -1,4 +1,4 @@
-"""The built-in modules. They use only what any other module may use."""
+"""The built-in commands, and `Tracker`, with which a module's command can be undone as a tracked run can."""
 
 from .._base.lazy import lazy_exports
 

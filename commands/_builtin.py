@@ -15,7 +15,7 @@ _SUBMODULES = {
     "list": "_records",
     "forget": "_records",
     "gc": "_records",
-    "diff": "_diff.command",
+    "diff": "_diff",
     "cat": "_cat",
     "changes": "_changes.command",
     "session": "_session.command",

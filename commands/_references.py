@@ -1,4 +1,4 @@
-"""The other words that stand for a reference: a session's name, and `last`."""
+"""The words that stand for a reference: a session's name, and `last`."""
 
 import contextlib
 import functools
@@ -7,24 +7,31 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from .._base.constants import RECORD_NAME
 from .._base.project import project_of
-from .._base.text import to_bytes
+from .._base.text import escape_unsendable
 from ..catalog._request import Request
 from ..delivery._store.backend import StoreError
+from ..delivery._store.record import Record
 from ..delivery._stores import Store
 from ..delivery._values.output import BadReference
 
 LAST = "last"
 
 
+def open_record(word: str, store: Store, request: Request) -> Record:
+    """Open the record that a reference, a session's name or `last` names. Raises `BadReference`."""
+    return store.open(request.scope, resolve_reference(word, store, request))
+
+
 def resolve_reference(word: str, store: Store, request: Request) -> str:
-    """Give the reference that `word` is or stands for, as a session's name and `last` do. Raises `BadReference`."""
-    if re.search(r"(?i)(?<![\w-])oc_[a-z0-9]{8}\b", word):
+    """Give the reference that `word` is or stands for. Raises `BadReference`."""
+    if re.search(rf"(?i)(?<![\w-]){RECORD_NAME}\b", word):
         return word
-    from ._session_registry import named  # Not at the top: a plain reference would pay for it.
+    from ._session_registry import find_session  # Not at the top: a plain reference would pay for it.
 
     with contextlib.suppress(StoreError):  # A store without files has no sessions.
-        if session := named(store, request.scope, word):  # One that is called `last` comes first.
+        if session := find_session(store, request.scope, word):  # A session that is called `last` wins.
             return session.reference
     if word != LAST:
         others = f"nor a session's name or {LAST}: one looks like oc_1a2b3c4d; `offcut list` shows those stored"
@@ -35,7 +42,7 @@ def resolve_reference(word: str, store: Store, request: Request) -> str:
 
 
 def in_this_project(request: Request) -> Callable[[str], bool]:
-    """Gives a test of whether a record's `cwd` is in the caller's project."""
+    """Give a test of whether a record's `cwd` is in the caller's project."""
     here = _project(os.fspath(request.cwd))
 
     @functools.cache
@@ -47,4 +54,4 @@ def in_this_project(request: Request) -> Callable[[str], bool]:
 
 def _project(folder: str) -> str:
     """Stray bytes are spelled as records store them, so that the two compare."""
-    return to_bytes(str(project_of(Path(folder)))).decode(errors="backslashreplace")
+    return escape_unsendable(str(project_of(Path(folder))))

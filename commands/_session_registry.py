@@ -1,12 +1,12 @@
-"""The sessions that `session` has started. A session's ID is the reference of its output."""
+"""The sessions that `session` has started. A session's ID is the reference of its output.
+
+It lies outside `_session` because any command takes a session's name for a reference.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import os
 import shutil
-from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,10 +21,13 @@ from ..scopes._sessions.tmux import TmuxBackend
 from ..scopes._sessions.types import ResourceProbe, SessionRef
 
 BACKENDS = {"supervisor": SupervisorBackend, "tmux": TmuxBackend}
+_FILE = "session.json"
 _FORMAT = 1
 
 
 class Session(NamedTuple):
+    """What is stored of a session between calls."""
+
     reference: str
     name: str
     scope: str
@@ -32,9 +35,9 @@ class Session(NamedTuple):
     seen: int = 0
     """Bytes of its output that `wait` has returned."""
     has_terminal: bool | None = None
-    """Version 0.1.0 did not note that."""
+    """`None` for a session that version 0.1.0 stored."""
     modes: str = ""
-    """The codes that put a terminal in the modes that the session's had at `modes_offset`."""
+    """The escape codes that restore the modes which its terminal had at `modes_offset`."""
     modes_offset: int = 0
 
     @property
@@ -53,19 +56,21 @@ class Session(NamedTuple):
         return self.backend.probe(self.ref)
 
     def save(self) -> None:
-        with replacing(self.folder / "session.json") as file:
+        with replacing(self.folder / _FILE) as file:
             file.write(orjson.dumps(self._asdict() | {"ref": self.ref.to_json(), "format": _FORMAT}))
+
+    def reloaded(self) -> Session:
+        """The session as it is stored now, since another call may have renamed it."""
+        return _load(self.folder / _FILE) or self
 
 
 def sessions(store: Store, scope: Retained) -> list[Session]:
-    """Those that `scope` controls, the newest first. One that has ended is dropped here, once its output is gone."""
+    """The sessions that `scope` controls, the newest first. An ended one is deleted here, once its output is gone."""
     found: list[tuple[float, Session]] = []
-    for path in Path(store.folder(scope, "sessions")).glob("*/session.json"):
+    for path in Path(store.folder(scope, "sessions")).glob(f"*/{_FILE}"):
+        if not (session := _load(path)) or not scope.may_delete(session.scope):
+            continue
         with contextlib.suppress(OSError, ValueError, TypeError):
-            fields = orjson.loads(path.read_bytes())
-            if fields.pop("format") != _FORMAT or not scope.may_delete(fields["scope"]):
-                continue
-            session = Session(**fields | {"ref": SessionRef.from_json(fields["ref"])})
             try:
                 found.append((store.local.open(scope, session.reference).created, session))
             except BadReference:
@@ -76,8 +81,8 @@ def sessions(store: Store, scope: Retained) -> list[Session]:
     return [session for _, session in sorted(found, reverse=True)]
 
 
-def named(store: Store, scope: Retained, wanted: str) -> Session | None:
-    """By ID or by name; of several with that name, the one that runs, or else the newest."""
+def find_session(store: Store, scope: Retained, wanted: str) -> Session | None:
+    """Find a session by ID or by name; of several with that name, the one that runs, or else the newest."""
     matches = [
         session
         for session in sessions(store, scope.holding_a_reference())
@@ -87,18 +92,15 @@ def named(store: Store, scope: Retained, wanted: str) -> Session | None:
     return min(matches, key=lambda session: session.probe().state != "running", default=None)
 
 
-@contextlib.contextmanager
-def locked(path: Path) -> Generator[None]:
-    """Keep other calls that lock this file waiting until the block ends, or this process does."""
-    fd = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(fd, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(fd)
-
-
 def describe(probe: ResourceProbe) -> str:
     if probe.status is None:
         return probe.state
     return f"killed by signal {probe.status.signal}" if probe.status.signal else f"exited with {probe.status.code}"
+
+
+def _load(path: Path) -> Session | None:
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        fields = orjson.loads(path.read_bytes())
+        if fields.pop("format") == _FORMAT:
+            return Session(**fields | {"ref": SessionRef.from_json(fields["ref"])})
+    return None

@@ -1,7 +1,7 @@
 """One run's change as it is stored, named by a selection that is rendered again on each read.
 
-From format 2 on, the two trees hold only the files that differ, and a blob of JSON holds the `Findings`. In format 1
-they are whole trees, and nothing else is known. Format 3 adds the places of secrets.
+In format 1, its two git trees are whole, and nothing else is known. From format 2 on, they hold only the files that
+differ, and a blob of JSON holds the `Findings`. Format 3 adds the places of secrets.
 """
 
 from __future__ import annotations
@@ -20,60 +20,9 @@ from ..._base.text import escape_controls, to_bytes, to_text
 from ...delivery._stores import Store
 from ...delivery._values.filter import Spelling
 from ...delivery._values.output import OmittedOutput
-from .entries import ChangedPath, Findings, Version, folders_above, parents
+from .disk import Version, parents
 from .git import Objects, own_git
 from .snapshots import Snapshots
-
-# FOLDED: Where the values of secret variables lie in a change's files, so that a reader who lacks them can mask its patch.
-#
-# As for stored output, only places are kept. A reader takes each value from the snapshot.
-
-
-class PlaceInSnapshot(NamedTuple):
-    blob: str
-    offset: int
-    size: int
-    variable: str
-    is_base64: bool
-
-    def spelling(self, objects: Objects) -> Spelling:
-        """Raises `OSError` if the snapshot is gone."""
-        value, start = b"", self.offset
-        for chunk in objects.content(self.blob):
-            value += chunk[start : start + self.size - len(value)]
-            start = max(0, start - len(chunk))
-            if len(value) == self.size:
-                break
-        return Spelling(self.variable, to_text(value), self.is_base64)
-
-
-def places_of(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[PlaceInSnapshot]:
-    """One for each spelling that a changed file has, before or after the run."""
-    versions = (version for entry in findings.entries for version in (entry.before, entry.after))
-    wanted = {spelling: to_bytes(spelling.text) for spelling in spellings}
-    places: list[PlaceInSnapshot] = []
-    for blob in dict.fromkeys(version.blob for version in versions if version and version.blob):
-        if not wanted:
-            break
-        for start, window in _overlapping(objects.content(blob), max(map(len, wanted.values()))):
-            for spelling, value in list(wanted.items()):
-                if (found := window.find(value)) >= 0:
-                    places.append(
-                        PlaceInSnapshot(blob, start + found, len(value), spelling.variable, spelling.is_base64)
-                    )
-                    del wanted[spelling]
-    return places
-
-
-def _overlapping(chunks: Iterable[bytes], overlap: int) -> Iterator[tuple[int, bytes]]:
-    """Each chunk after the end of the one before, with the offset at which that begins."""
-    end, window = 0, b""
-    for chunk in chunks:
-        end, window = end + len(chunk), window[-overlap:] + chunk
-        yield end - len(window), window
-
-
-# FOLDED: One run's change as it is stored, named by a selection that is rendered again on each read.
 
 _FORMAT = 3
 _SELECTION = r'\[[0-9]+, ".*", "[0-9a-f]{40}", "[0-9a-f]{40}", '
@@ -83,17 +32,44 @@ _COUNTED_BY_SIZE = "core.bigFileThreshold=4m"
 """Counting the lines of a file takes git many times its size in memory."""
 
 
+class ChangedPath(NamedTuple):
+    """One path that differs between the snapshots. A rename is a deletion and a creation."""
+
+    path: str
+    """Relative to the tree. A folder's ends in a slash."""
+    before: Version | None
+    after: Version | None
+    doubt: str = ""
+    """Why the content that the run left here may not be the run's own work. Empty if it surely is."""
+    source: str = ""
+    """The path from which the run moved that content here, if it did."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path.endswith("/")
+
+
+class Findings(NamedTuple):
+    """What differs between the snapshots before and after a run."""
+
+    entries: list[ChangedPath]
+    unseen: dict[str, str]
+    """The paths that may have changed although no entry says how, each with the reason."""
+
+
 class Change(NamedTuple):
+    """The fields of a selection. `tree` is the working tree's path; `before` and `after` name git trees."""
+
     tree: str
     before: str
     after: str
     paths: tuple[str, ...] = ()
-    """What it is narrowed to, if anything."""
+    """The files and folders that it is narrowed to, if any."""
     stat: bool = False
     digest: str = ""
-    """Of its rendering, once a reader has seen a part of that."""
+    """The hash of its rendering, once a reader has seen a part of that."""
     findings_blob: str = ""
-    secret_places: Sequence[PlaceInSnapshot] = ()
+    secret_places: Sequence[_SecretPlace] = ()
 
     @staticmethod
     def record(snapshots: Snapshots, findings: Findings, secrets: Sequence[Spelling]) -> Change:
@@ -103,7 +79,7 @@ class Change(NamedTuple):
         after = snapshots.objects.write_tree({entry.path: entry.after for entry in files if entry.after})
         text = json.dumps(findings).encode()
         blob = snapshots.objects.write(b"blob", len(text), [text])
-        places = places_of(secrets, findings, snapshots.objects)
+        places = _secret_places(secrets, findings, snapshots.objects)
         return Change(str(snapshots.tree), before, after, findings_blob=blob, secret_places=places)
 
     @staticmethod
@@ -117,7 +93,7 @@ class Change(NamedTuple):
         if version > _FORMAT:
             raise OffcutError("this change was recorded by a newer Offcut; upgrade to read it")
         change = Change(tree, before, after, tuple(paths), *rest)
-        return change._replace(secret_places=[PlaceInSnapshot(*place) for place in change.secret_places])
+        return change._replace(secret_places=[_SecretPlace(*place) for place in change.secret_places])
 
     def selection(self, rendered: str | None = None) -> str:
         return json.dumps([_FORMAT, *self._replace(digest="" if rendered is None else _digest(rendered))])
@@ -126,7 +102,7 @@ class Change(NamedTuple):
         return not self.paths or not {".", path.removesuffix("/"), *parents(path)}.isdisjoint(self.paths)
 
     def findings(self, store: Store) -> Findings:
-        """All of them, however the change is narrowed."""
+        """The findings for every path, however the change is narrowed."""
         if not self.findings_blob:
             return Findings(self._entries_of_format_1(store), {})
         entries, unseen = json.loads(self._git(store, "cat-file", "blob", self.findings_blob))
@@ -135,7 +111,7 @@ class Change(NamedTuple):
         )
 
     def secrets(self, store: Store) -> list[Spelling]:
-        """The values of its maker's secret variables that its files hold."""
+        """The values of the run's secret variables that the changed files hold."""
         objects = Snapshots(store, Path(self.tree)).objects
         try:
             return [place.spelling(objects) for place in self.secret_places]
@@ -143,7 +119,7 @@ class Change(NamedTuple):
             raise OffcutError(_DROPPED) from None
 
     def object_names(self, store: Store) -> set[str]:
-        """Those of all the objects that it takes to show, revert or apply it."""
+        """The names of all the git objects that are needed to show, revert or apply it."""
         differing = self._compare(store, ["-t", "-z", "--no-renames"]).split("\0")[:-1:2]
         names = {name for details in differing for name in details.split()[2:4]}
         return {*names, self.before, self.after, self.findings_blob} - {"", "0" * len(self.before)}
@@ -188,7 +164,31 @@ class Change(NamedTuple):
             raise OffcutError(f"{_DROPPED} ({error})") from None
 
 
+class _SecretPlace(NamedTuple):
+    """Where a secret variable's value lies in a snapshot, so that a reader who lacks the variable can mask the patch.
+
+    As for stored output, only the place is kept.
+    """
+
+    blob: str
+    offset: int
+    size: int
+    variable: str
+    is_base64: bool
+
+    def spelling(self, objects: Objects) -> Spelling:
+        """Raises `OSError` if the snapshot is gone."""
+        value, start = b"", self.offset
+        for chunk in objects.content(self.blob):
+            value += chunk[start : start + self.size - len(value)]
+            start = max(0, start - len(chunk))
+            if len(value) == self.size:
+                break
+        return Spelling(self.variable, to_text(value), self.is_base64)
+
+
 def render_selection(store: Store, selection: str) -> OmittedOutput:
+    """The patch or table that a selection names. Raises `OffcutError` if it differs from what was shown earlier."""
     change = Change.from_selection(selection)
     rendered = change.render(store)
     if change.digest and change.digest != _digest(rendered):
@@ -196,9 +196,38 @@ def render_selection(store: Store, selection: str) -> OmittedOutput:
     return OmittedOutput(rendered, stdout_kind="rows", secrets=change.secrets(store))
 
 
+def folders_above(entries: Iterable[ChangedPath]) -> set[str]:
+    """Every folder that holds one of these, spelled as a folder's own entry is, with a slash at its end."""
+    return {f"{folder}/" for entry in entries for folder in parents(entry.path)}
+
+
 def one_line(text: str) -> str:
     """Text with paths in it, as exactly one line."""
     return escape_controls(text).replace("\n", "\\n") + "\n"
+
+
+def _secret_places(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[_SecretPlace]:
+    """A place for each spelling that a changed file has, before or after the run."""
+    versions = (version for entry in findings.entries for version in (entry.before, entry.after))
+    wanted = {spelling: to_bytes(spelling.text) for spelling in spellings}
+    places: list[_SecretPlace] = []
+    for blob in dict.fromkeys(version.blob for version in versions if version and version.blob):
+        if not wanted:
+            break
+        for start, window in _overlapping(objects.content(blob), max(map(len, wanted.values()))):
+            for spelling, value in list(wanted.items()):
+                if (found := window.find(value)) >= 0:
+                    places.append(_SecretPlace(blob, start + found, len(value), spelling.variable, spelling.is_base64))
+                    del wanted[spelling]
+    return places
+
+
+def _overlapping(chunks: Iterable[bytes], overlap: int) -> Iterator[tuple[int, bytes]]:
+    """Each chunk with the `overlap` bytes before it, and the offset at which they begin."""
+    end, window = 0, b""
+    for chunk in chunks:
+        end, window = end + len(chunk), window[-overlap:] + chunk
+        yield end - len(window), window
 
 
 def _notes(findings: Findings) -> Iterator[tuple[str, str]]:

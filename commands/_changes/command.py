@@ -1,4 +1,4 @@
-"""The verbs of `changes`."""
+"""`changes`: its verbs, and the pages for a patch and for a report."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from ..._base.errors import OffcutError, UsageError
 from ..._base.project import project_of
@@ -23,68 +23,11 @@ from ...delivery._store.record import Record
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
 from ...delivery._values.output import BadReference, OmittedOutput, Output
-from .._references import resolve_reference
-from .change import Change, one_line, render_selection
-from .entries import ChangedPath
+from .._references import open_record
+from .change import Change, ChangedPath, one_line, render_selection
 from .replay import Contents, Replay
 from .snapshots import Snapshots
-from .transaction import Transaction, interruptions, run_with_note
-
-# FOLDED: Pages for a diff and for a report. No I/O.
-
-_MAP_SHARE = 0.25
-
-
-def plan_diff(diff: str, selection: str, warning: str, budget: Budget) -> Output:
-    """Its beginning, then the line at which each later file starts."""
-    if _passes(diff, warning, 0, budget):
-        return Output(diff, warning)
-    page, room = _page_for(diff, warning, budget)
-    body = page.beginning(diff, room * (1 - _MAP_SHARE))
-    later = list(enumerate(diff.split("\n"), 1))[body.text.count("\n") :]
-    files = "".join(f"[line {n}: {line.rpartition(' b/')[2]}]\n" for n, line in later if line.startswith("diff --git "))
-    body = body if files else page.beginning(diff, room)
-    page.write(body)
-    page.write(page.beginning(files, room - budget.cost(body.text)))
-    page.remark(_more(body, diff)._replace(selection=selection))
-    return page.output()
-
-
-def plan_report(report: str, exit_code: int, warning: str, budget: Budget) -> Output:
-    if _passes(report, warning, exit_code, budget):
-        return Output(report, warning, exit_code)
-    page, room = _page_for(report, warning, budget)
-    body = page.beginning(report, room)
-    page.write(body)
-    page.remark(_more(body, report)._replace(payload=OmittedOutput(report, stdout_kind="rows")))
-
-    def whole(error: Exception) -> Output:
-        """The tree has been changed, and the reader must learn how, budget or no budget."""
-        return Output(report, f"{warning}[offcut] the report is shown whole; {error}\n", exit_code)
-
-    return page.output(exit_code, if_unstored=whole)
-
-
-def _passes(text: str, warning: str, exit_code: int, budget: Budget) -> bool:
-    filtered = budget.channel.filtered
-    return budget.passes(filtered(text), filtered(warning), exit_code)
-
-
-def _page_for(text: str, warning: str, budget: Budget) -> tuple[Page, float]:
-    """A page with the warning on it, and the room that is left for rows of `text`."""
-    page = Page(budget)
-    fits = budget.cost(warning) <= budget.tokens / 4
-    page.write(warning if fits else "[offcut] interrupted: see `changes list`\n", "stderr")
-    return page, page.reserve(_more(Passage(text), text)._replace(payload=OmittedOutput())) - 2
-
-
-def _more(body: Passage, text: str) -> Remark:
-    shown, total = body.text.count("\n"), text.count("\n")
-    flags = f"--lines {min(shown + 1, total)}-{total}" if total else ""
-    return Remark(f"the first {shown} of {total} lines; more", f"read {{}} {flags}".strip(), label="more")
-
-
-# FOLDED: The verbs of `changes`.
+from .transaction import Transaction, interruptions, run_journaled
 
 _DESCRIPTION = """
 Review, undo or redo what a `run --track` changed in the working tree.
@@ -93,14 +36,12 @@ revert and apply keep later edits, and change nothing if any conflicts.
 revert leaves and names a file that may hold what no snapshot has. What it does remove, apply brings back.
 """
 
+_INDEX_SHARE = 0.25
+"""The part of a cut patch's page that lists the later files."""
+
 _Id = Annotated[str, Positional("The reference in the notice of a tracked run", metavar="ID")]
 _Paths = Annotated[tuple[str, ...], Positional("Only these files and folders", metavar="PATH")]
 _DryRun = Annotated[bool, Option("Say what would be done, and do nothing")]
-
-
-class _Tracked(NamedTuple):
-    reference: str
-    change: Change
 
 
 class Changes:
@@ -112,11 +53,11 @@ class Changes:
         page, rows, here = Page(request.budget), "", str(project_of(request.cwd))
         for record in self._store.local.records(request.scope):
             with contextlib.suppress(BadReference):
-                tracked = self._tracked(record, self._store.local, request)
-                if tracked and tracked.change.tree == here:
+                reference, change = _change_in(record, self._store.local, request)
+                if change and change.tree == here:
                     when = time.strftime("%m-%d %H:%M", time.localtime(record.created))
                     made_by = " ".join(page.passage(record.command).text.split())  # Filtered before it is cut.
-                    rows += f"{tracked.reference}  {when}  {escape_controls(made_by)[:100]}\n"
+                    rows += f"{reference}  {when}  {escape_controls(made_by)[:100]}\n"
         if rows:
             return Output(rows, self._interruptions(here, request))
         page.remark(Remark("no changes are recorded for this tree; see `offcut run --track`"))
@@ -134,7 +75,7 @@ class Changes:
         change = change._replace(stat=stat)
         diff = change.render(self._store, with_binary_files=request.channel.is_exact)
         request.channel.learn_secrets(lambda: change.secrets(self._store))
-        return plan_diff(diff, change.selection(diff), self._interruptions(change.tree, request), request.budget)
+        return _diff_page(diff, change.selection(diff), self._interruptions(change.tree, request), request.budget)
 
     def revert(self, request: Request, reference: _Id, paths: _Paths = (), dry_run: _DryRun = False) -> Output:
         """Undo what a run changed."""
@@ -149,22 +90,10 @@ class Changes:
 
     def _find(self, reference: str, paths: Sequence[str], request: Request) -> tuple[str, Change]:
         """The reference of a change's own slot, and the change as far as these paths go."""
-        record = self._store.open(request.scope, resolve_reference(reference, self._store, request))
-        tracked = self._tracked(record, self._store, request)
-        if tracked is None:
+        slot, change = _change_in(open_record(reference, self._store, request), self._store, request)
+        if change is None:
             raise OffcutError(f"changes: {reference} is not a tracked change; `offcut changes list` shows those")
-        return tracked.reference, self._narrowed(tracked.change, paths, request)
-
-    def _tracked(self, record: Record, store: Store, request: Request) -> _Tracked | None:
-        """A run's change is in its last slot, after the run's own output if that was stored."""
-        if record.slots > 1:
-            record = store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
-        if not Change.is_selection(record.change_selection):
-            return None
-        change = Change.from_selection(record.change_selection)
-        # A long `show` stores a selection too, with the digest of what it has shown.
-        is_shown = change.digest and record.command.startswith("changes ")
-        return None if is_shown else _Tracked(record.reference, change)
+        return slot, self._narrowed(change, paths, request)
 
     def _interruptions(self, tree: str, request: Request) -> str:
         return interruptions(Snapshots(self._store, Path(tree)), request.budget.program)
@@ -197,18 +126,18 @@ class Changes:
             if not replay.conflicts and not dry_run:
                 transaction = Transaction(snapshots.tree, replay.steps.values(), contents)
                 self._sync(reference, change, snapshots)
-                # Having asked, we are waited for from here on.
+                # After this check, the host waits for us even if the call is cancelled.
                 request.cancellation.raise_if_stopped("changes: timed out; nothing was changed")
-                run_with_note(transaction, snapshots, change, verb, reference)
+                run_journaled(transaction, snapshots, change, verb, reference)
         if replay.conflicts:
             lines = [f"cannot {verb}, so nothing was changed; name paths to {verb} only those:"]
             lines += [f"conflict in {path}: {why}" for path, why in replay.conflicts.items()]
         else:
             done = f"would {verb}" if dry_run else {"revert": "reverted", "apply": "applied"}[verb]
             left = {path: why for path, why in (unseen | replay.left).items() if change.covers(path)}
-            lines = _account(done, change, entries, replay, left)
+            lines = _report_lines(done, change, entries, replay, left)
         warning = self._interruptions(change.tree, request)
-        return plan_report("".join(map(one_line, lines)), int(bool(replay.conflicts)), warning, request.budget)
+        return _report_page("".join(map(one_line, lines)), int(bool(replay.conflicts)), warning, request.budget)
 
     def _sync(self, reference: str, change: Change, snapshots: Snapshots) -> None:
         """A replay may remove the last other copy of a file. Only the snapshot and its record can bring that back."""
@@ -219,10 +148,22 @@ class Changes:
             raise OffcutError(f"changes: cannot sync the snapshot: {error.strerror}; nothing was changed") from None
 
 
-def _account(
+def _change_in(record: Record, store: Store, request: Request) -> tuple[str, Change | None]:
+    """The reference of a record's last slot, and the change in it if the record is a tracked run's."""
+    if record.slots > 1:
+        record = store.open(request.scope, f"{record.reference.partition('.')[0]}.{record.slots - 1}")
+    if not Change.is_selection(record.change_selection):
+        return record.reference, None
+    change = Change.from_selection(record.change_selection)
+    # A long `show` stores a selection too, with the digest of what it has shown.
+    is_shown = change.digest and record.command.startswith("changes ")
+    return record.reference, None if is_shown else change
+
+
+def _report_lines(
     done: str, change: Change, entries: Sequence[ChangedPath], replay: Replay, left: dict[str, str]
 ) -> list[str]:
-    """What was left comes first, since a long report is cut."""
+    """The paths that were left alone come first, since a long report is cut."""
     files = {entry.path for entry in entries if not entry.is_folder and change.covers(entry.path)}
     changed = files & replay.steps.keys()
     heading = f"{done} {len(changed)} of {len(files)} files in {change.tree}"
@@ -235,6 +176,55 @@ def _account(
         *(f"left {path}: {why}" for path, why in sorted(left.items())),
         *(replay.steps[path].describe() for path in sorted(replay.steps)),
     ]
+
+
+def _diff_page(diff: str, selection: str, warning: str, budget: Budget) -> Output:
+    """The beginning of the patch, then the line at which each later file starts."""
+    if _passes(diff, warning, 0, budget):
+        return Output(diff, warning)
+    page, room = _page_with_warning(diff, warning, budget)
+    body = page.beginning(diff, room * (1 - _INDEX_SHARE))
+    later = list(enumerate(diff.split("\n"), 1))[body.text.count("\n") :]
+    files = "".join(f"[line {n}: {line.rpartition(' b/')[2]}]\n" for n, line in later if line.startswith("diff --git "))
+    body = body if files else page.beginning(diff, room)
+    page.write(body)
+    page.write(page.beginning(files, room - budget.cost(body.text)))
+    page.remark(_more(body, diff)._replace(selection=selection))
+    return page.output()
+
+
+def _report_page(report: str, exit_code: int, warning: str, budget: Budget) -> Output:
+    if _passes(report, warning, exit_code, budget):
+        return Output(report, warning, exit_code)
+    page, room = _page_with_warning(report, warning, budget)
+    body = page.beginning(report, room)
+    page.write(body)
+    page.remark(_more(body, report)._replace(payload=OmittedOutput(report, stdout_kind="rows")))
+
+    def whole(error: Exception) -> Output:
+        """The tree has been changed, and the reader must learn how, budget or no budget."""
+        return Output(report, f"{warning}[offcut] the report is shown whole; {error}\n", exit_code)
+
+    return page.output(exit_code, if_unstored=whole)
+
+
+def _passes(text: str, warning: str, exit_code: int, budget: Budget) -> bool:
+    filtered = budget.channel.filtered
+    return budget.passes(filtered(text), filtered(warning), exit_code)
+
+
+def _page_with_warning(text: str, warning: str, budget: Budget) -> tuple[Page, float]:
+    """A page with the warning on it, and the room that is left for rows of `text`."""
+    page = Page(budget)
+    fits = budget.cost(warning) <= budget.tokens / 4
+    page.write(warning if fits else "[offcut] interrupted: see `changes list`\n", "stderr")
+    return page, page.reserve(_more(Passage(text), text)._replace(payload=OmittedOutput())) - 2
+
+
+def _more(body: Passage, text: str) -> Remark:
+    shown, total = body.text.count("\n"), text.count("\n")
+    flags = f"--lines {min(shown + 1, total)}-{total}" if total else ""
+    return Remark(f"the first {shown} of {total} lines; more", f"read {{}} {flags}".strip(), label="more")
 
 
 _VERBS = {"list": Changes.list, "show": Changes.show, "revert": Changes.revert, "apply": Changes.apply}

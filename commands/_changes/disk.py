@@ -1,4 +1,4 @@
-"""What the file system can tell about a file."""
+"""What the file system can tell about a file: its content, its attributes, its spelling and its age."""
 
 from __future__ import annotations
 
@@ -11,9 +11,14 @@ import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 SECOND = 10**9
 CHUNK_BYTES = 1 << 20
+UNKNOWN_OWNER = (-1, -1)
+
+UNREADABLE = "it cannot be read"
+BUSY = "another process keeps rewriting it"
 
 _WATCH_STEP_SECONDS = 0.01
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
@@ -24,34 +29,28 @@ class NotCaptured(Exception):
     """A file's content could not be read as a whole. The message says why."""
 
 
-UNREADABLE = "it cannot be read"
-BUSY = "another process keeps rewriting it"
+class Version(NamedTuple):
+    """A file, symlink or folder at one moment."""
+
+    mode: int
+    blob: str
+    """Empty for a folder. A symlink's holds its target."""
+    owner: tuple[int, int] = UNKNOWN_OWNER
+    """User and group. A change of format 1 knows neither these, nor more of `mode` than git does."""
+
+    @staticmethod
+    def of(found: os.stat_result, blob: str = "") -> Version:
+        return Version(found.st_mode, blob, (found.st_uid, found.st_gid))
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+    def has_content_of(self, other: Version | None) -> bool:
+        return other is not None and (self.blob, self.is_link) == (other.blob, other.is_link)
 
 
-def look_at(path: str | Path) -> os.stat_result | None:
-    """What is there, without following a link."""
-    try:
-        return os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def identity(found: os.stat_result) -> tuple[int, int, int]:
-    """Stays the same when a file is moved, and changes when it is written."""
-    return found.st_ino, found.st_size, found.st_mtime_ns
-
-
-def signature(found: os.stat_result) -> tuple[int, ...]:
-    """Changes whenever the file does, unless twice within one tick of the file system's clock."""
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-
-
-def folded(path: str) -> str:
-    """Equal for two spellings that a disk may take for one name."""
-    return unicodedata.normalize("NFC", path).casefold()
-
-
-class Spellings:
+class PathSpellings:
     """Finds how a tree spells a path. It remembers each folder as it first saw it."""
 
     def __init__(self, tree: Path) -> None:
@@ -76,6 +75,35 @@ class Spellings:
                     names = os.listdir(self._tree / folder)
             self._names[folder] = {folded(name): name for name in names} | {name: name for name in names}
         return self._names[folder]
+
+
+def parents(path: str) -> list[str]:
+    """The folders above `path`, the outermost first."""
+    names = path.removesuffix("/").split("/")
+    return ["/".join(names[:count]) for count in range(1, len(names))]
+
+
+def folded(path: str) -> str:
+    """Equal for two spellings that a disk may take for one name."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def lstat_or_none(path: str | Path) -> os.stat_result | None:
+    """`lstat`, or `None` if nothing is at `path`."""
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def identity(found: os.stat_result) -> tuple[int, int, int]:
+    """Stays the same when a file is moved, and changes when it is written."""
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def signature(found: os.stat_result) -> tuple[int, ...]:
+    """Changes whenever the file does, unless twice within one tick of the file system's clock."""
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 def content_of(path: str | Path, found: os.stat_result) -> Iterator[bytes]:
@@ -120,12 +148,12 @@ def read_part(path: Path, offset: int, size: int) -> bytes:
 
 def still_changing(tree: Path, paths: Iterable[str], seconds: float) -> set[str]:
     """Those of `paths` that change again within `seconds` of their last change."""
-    watched = {path: found for path in paths if (found := look_at(tree / path))}
+    watched = {path: found for path in paths if (found := lstat_or_none(tree / path))}
     busy: set[str] = set()
     give_up = time.monotonic() + seconds
     while watched and time.monotonic() < give_up:
         for path, found in list(watched.items()):
-            now = look_at(tree / path)
+            now = lstat_or_none(tree / path)
             if now is None or signature(now) != signature(found):
                 busy.add(path)
             if path in busy or time.time_ns() - found.st_ctime_ns > seconds * SECOND:

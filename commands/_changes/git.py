@@ -1,4 +1,7 @@
-"""Running git, so that it never writes the user's repository nor runs a program that someone has configured."""
+"""Running git, and writing and reading its loose objects.
+
+git is run so that it never writes the user's repository, nor runs a program that someone has configured.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +17,11 @@ from ..._base.errors import OffcutError
 from ..._base.files import sync
 from ..._base.project import is_repository
 from ...scopes._blocking import ProcessRunner
-from .disk import CHUNK_BYTES
-from .entries import Version
-
-# FOLDED: Running git, so that it never writes the user's repository nor runs a program that someone has configured.
+from .disk import CHUNK_BYTES, Version
 
 _NOT_FOUND = 127
+
+_FOLDER_MODE = b"40000"
 
 
 def visible_paths(tree: Path, spare_repository: Path) -> list[str]:
@@ -33,13 +35,13 @@ def visible_paths(tree: Path, spare_repository: Path) -> list[str]:
 
 
 def ignored_folders(tree: Path, spare_repository: Path, folders: Sequence[str]) -> set[str]:
-    """Those that a rule matches. Each ends in a slash, and need not be there."""
+    """Those of `folders` that an ignore rule matches. Each ends in a slash, and need not be there."""
     if not folders:
         return set()
     (names := spare_repository / "names").write_bytes(b"".join(os.fsencode(f"./{path}\0") for path in folders))
     argv = _users_git(tree, spare_repository, "check-ignore", "-z", "--stdin")
     try:
-        listed = _run(_reading(names, argv), tree, "check-ignore")
+        listed = _run(_with_stdin(names, argv), tree, "check-ignore")
     except OffcutError:  # Which is also how it says that none is ignored.
         return set()
     return {path.removeprefix("./") for path in os.fsdecode(listed).split("\0")}
@@ -57,42 +59,10 @@ def own_git(
         *command,
     ]
     if stdin:
-        argv = _reading(stdin, argv)
+        argv = _with_stdin(stdin, argv)
     if stdout:
         argv = ["/bin/sh", "-c", 'exec "$@" > "$0"', str(stdout), *argv]
     return _run(argv, repository if repository.is_dir() else Path(os.sep), command[0])
-
-
-def _users_git(tree: Path, spare_repository: Path, *command: str) -> list[str]:
-    repository = tree / ".git" if is_repository(tree) else spare_repository
-    options = ["-c", "core.fsmonitor=false", f"--git-dir={repository}", f"--work-tree={tree}"]
-    unset = [name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_CONFIG")]
-    return [*_env_without(unset), "git", *options, *command]
-
-
-def _reading(file: Path, argv: Sequence[str]) -> list[str]:
-    return ["/bin/sh", "-c", 'exec "$@" < "$0"', str(file), *argv]
-
-
-def _env_without(names: Sequence[str]) -> list[str]:
-    return ["env", *(word for name in names for word in ("-u", name))]
-
-
-def _run(argv: Sequence[str], folder: Path, name: str) -> bytes:
-    done = ProcessRunner().run(argv[0], argv[1:], folder)
-    if done.status == _NOT_FOUND:
-        raise OffcutError("git is not installed")
-    if done.status:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise OffcutError(f"git {name} failed: {cause or f'status {done.status}'}")
-    return done.stdout
-
-
-# FOLDED: Writing and reading git's loose objects.
-#
-# git could do it, but it maps a whole file into memory, and one file that shrinks under it ends the whole batch.
-
-_FOLDER_MODE = b"40000"
 
 
 def object_id(size: int, content: Iterable[bytes]) -> str:
@@ -104,7 +74,10 @@ def object_id(size: int, content: Iterable[bytes]) -> str:
 
 
 class Objects:
-    """The objects of one repository. A writer holds that repository's lock."""
+    """The loose objects of one repository. A writer holds that repository's lock.
+
+    git could write them, but it maps a whole file into memory, and one file that shrinks under it ends the whole batch.
+    """
 
     def __init__(self, repository: Path) -> None:
         self._folder = f"{repository}/objects"
@@ -125,10 +98,6 @@ class Objects:
         os.rename(draft, f"{self._folder}/{name[:2]}/{name[2:]}")
         return name
 
-    def beginning(self, name: str, size: int) -> bytes:
-        """About `size` bytes of an object that we wrote, and at most one chunk."""
-        return next(self.content(name), b"")[:size]
-
     def content(self, name: str) -> Iterator[bytes]:
         """An object that we wrote, in chunks. Raises `OSError`."""
         decompressor, is_first = zlib.decompressobj(), True
@@ -139,7 +108,7 @@ class Objects:
                 is_first = False
 
     def sync(self, names: Iterable[str]) -> None:
-        """Wait until these are on the disk, with all that git needs to find them. Raises `OSError`."""
+        """Wait until these objects are on the disk, with all that git needs to find them. Raises `OSError`."""
         repository = Path(self._folder).parent
         files = [Path(self._folder, name[:2], name[2:]) for name in names]
         own_files = [repository / name for name in ("HEAD", "config", "refs", "objects")]
@@ -153,7 +122,7 @@ class Objects:
         return self.write(b"tree", len(body), [body])
 
     def _tree_rows(self, files: Mapping[str, Version]) -> Iterator[tuple[bytes, bytes]]:
-        """Each row after the key by which git sorts it."""
+        """Pairs of git's sort key and a row of the tree."""
         folders: dict[str, dict[str, Version]] = {}
         for path, version in files.items():
             name, slash, rest = path.partition("/")
@@ -163,6 +132,31 @@ class Objects:
                 yield os.fsencode(name), _row(_git_mode(version.mode), name, version.blob)
         for name, inside in folders.items():
             yield os.fsencode(f"{name}/"), _row(_FOLDER_MODE, name, self.write_tree(inside))
+
+
+def _users_git(tree: Path, spare_repository: Path, *command: str) -> list[str]:
+    repository = tree / ".git" if is_repository(tree) else spare_repository
+    options = ["-c", "core.fsmonitor=false", f"--git-dir={repository}", f"--work-tree={tree}"]
+    unset = [name for name in os.environ if name.startswith("GIT_") and not name.startswith("GIT_CONFIG")]
+    return [*_env_without(unset), "git", *options, *command]
+
+
+def _with_stdin(file: Path, argv: Sequence[str]) -> list[str]:
+    return ["/bin/sh", "-c", 'exec "$@" < "$0"', str(file), *argv]
+
+
+def _env_without(names: Sequence[str]) -> list[str]:
+    return ["env", *(word for name in names for word in ("-u", name))]
+
+
+def _run(argv: Sequence[str], folder: Path, name: str) -> bytes:
+    done = ProcessRunner().run(argv[0], argv[1:], folder)
+    if done.status == _NOT_FOUND:
+        raise OffcutError("git is not installed")
+    if done.status:
+        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise OffcutError(f"git {name} failed: {cause or f'status {done.status}'}")
+    return done.stdout
 
 
 def _row(mode: bytes, name: str, target: str) -> bytes:

@@ -1,60 +1,39 @@
-"""Snapshots of a working tree, kept in a git repository of our own inside the store."""
+"""Snapshots of a working tree, kept in a git repository of our own inside the store.
+
+A snapshot begins with a `Survey`, which sorts every path into tracked or left out. Knowing what is left out lets a
+later step show that a path was not there at all.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
+import itertools
 import json
 import os
 import shutil
-import threading
+import stat
 import time
 import zlib
-from collections.abc import Generator, Iterable, Set
+from collections import deque
+from collections.abc import Collection, Iterable, Set
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ..._base.errors import OffcutError
 from ..._base.files import replacing
 from ..._base.project import is_repository
+from ..._base.threads import in_background
 from ...delivery._store.backend import StoreError
 from ...delivery._stores import Store
 from ...scopes._retained import Retained
-from .disk import SECOND, NotCaptured, content_of, signature
+from .._lock import locked
+from .disk import SECOND, UNREADABLE, NotCaptured, PathSpellings, content_of, parents, signature
 from .git import Objects, visible_paths
-from .survey import Listings, Survey
 
-# FOLDED: What one snapshot leaves for the next, so that a file which has not changed is not read again.
+GITS_OWN = "it is git's own"
 
-Name = Literal["settled", "recent", "folders"]
-"""
-settled: for each path, the hash of its signature and its blob.
-recent: that hash for each file read so soon after a write that another write could leave it the same. Such a file is
-    read again, but not counted against the limit again.
-folders: those that held tracked files.
-"""
+_TableName = Literal["settled", "recent", "folders"]
 
-
-class Memo:
-    """It lives among the objects that it names, and is dropped with them."""
-
-    def __init__(self, repository: Path) -> None:
-        self._folder = repository / "objects/info"
-
-    def load(self, name: Name) -> dict[str, Any]:
-        with contextlib.suppress(FileNotFoundError, ValueError):
-            return json.loads((self._folder / name).read_bytes())
-        return {}
-
-    def save(self, name: Name, table: dict[str, Any]) -> None:
-        self._folder.mkdir(exist_ok=True)
-        with replacing(self._folder / name) as file:
-            file.write(json.dumps(table).encode())
-
-
-# FOLDED: Snapshots of a working tree, kept in a git repository of our own inside the store.
-
-LIMIT_VARIABLE = "OFFCUT_MAX_SNAPSHOT_BYTES"
 _FOLDER = "snapshots"
 _UNUSED_SECONDS = 14 * 86400
 _COARSEST_TICK = 2 * SECOND
@@ -65,9 +44,15 @@ _REPOSITORY = {
     "info/attributes": "* -text -ident -filter -working-tree-encoding !diff !merge\n",
     "info/exclude": "",
 }
+_INVENTORY_ENTRIES = 5000
+"""How much of the folders that are left out is listed, the shallowest first. `node_modules` must not cost seconds."""
+
+_Listing = list[tuple[str, os.stat_result]]
 
 
 class Snapshot(NamedTuple):
+    """A tree at one moment."""
+
     survey: Survey
     blobs: dict[str, str]
     """The stored content of each tracked file."""
@@ -78,13 +63,8 @@ class Snapshot(NamedTuple):
     """Files that are surely as they were before the run."""
 
 
-def delete_all(store: Store) -> None:
-    with contextlib.suppress(StoreError):
-        shutil.rmtree(store.folder(Retained.user(), _FOLDER), ignore_errors=True)
-
-
 class Snapshots:
-    """Those of one tree."""
+    """The repository that holds the snapshots of one tree."""
 
     def __init__(self, store: Store, tree: Path) -> None:
         self.tree = tree
@@ -92,41 +72,35 @@ class Snapshots:
         self._all = Path(store.folder(Retained.user(), _FOLDER))
         self.folder = self._all / f"{zlib.crc32(bytes(tree)):08x}{zlib.adler32(bytes(tree)):08x}"
         self.objects = Objects(self.folder)
-        self._memo = Memo(self.folder)
+        self._cache = _StatCache(self.folder)
 
-    @contextlib.contextmanager
-    def locked(self) -> Generator[None]:
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         self.folder.mkdir(0o700, exist_ok=True)
-        fd = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(fd, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(fd)
+        return locked(self.folder)
 
     def take_before(self) -> Snapshot:
         """The tree as it is now. Needs the lock. Raises `OffcutError` or `OSError`."""
         began = time.time_ns()
-        survey = self._survey(self._memo.load("folders"), also_visible=())
-        settled = self._memo.load("settled")
+        survey = self._survey(self._cache.load("folders"), also_visible=())
+        settled = self._cache.load("settled")
         marks = {path: hash(signature(found)) for path, found in survey.files.items()}
         blobs = {path: known[1] for path, known in settled.items() if known[0] == marks.get(path)}
-        is_memo_current = len(blobs) == len(settled)
+        is_cache_current = len(blobs) == len(settled)
         if not self._count_new(survey, marks.keys() - blobs.keys()):
             self._drop_own()
-            blobs, is_memo_current = {}, False
+            blobs, is_cache_current = {}, False
             self._count_new(survey, marks.keys())
         fresh = self._store(survey, marks.keys() - blobs.keys())
         blobs |= fresh
         recent = {path for path in fresh if not _is_settled(survey.files[path], began)}
-        if not is_memo_current or len(recent) < len(fresh):
-            self._memo.save("settled", {path: (marks[path], blobs[path]) for path in blobs.keys() - recent})
-            self._memo.save("folders", dict.fromkeys(survey.folders))
-        self._memo.save("recent", {path: marks[path] for path in recent})
+        if not is_cache_current or len(recent) < len(fresh):
+            self._cache.save("settled", {path: (marks[path], blobs[path]) for path in blobs.keys() - recent})
+            self._cache.save("folders", dict.fromkeys(survey.folders))
+        self._cache.save("recent", {path: marks[path] for path in recent})
         return Snapshot(survey, blobs, began, is_repository(self.tree))
 
     def take_after(self, before: Snapshot) -> Snapshot:
-        """The same after the run. It covers the same files, whatever the run did to the ignore rules."""
+        """The tree after the run. It covers the same files, whatever the run did to the ignore rules."""
         began = time.time_ns()
         survey, earlier = self._survey(before.survey.folders, also_visible=before.blobs), before.survey.files
         for path in survey.files.keys() - earlier.keys():
@@ -139,29 +113,28 @@ class Snapshots:
         }
         self._count_new(survey, survey.files.keys() - untouched)
         fresh = self._store(survey, survey.files.keys() - untouched)
-        self._memo.save("recent", {path: hash(signature(survey.files[path])) for path in fresh})
+        self._cache.save("recent", {path: hash(signature(survey.files[path])) for path in fresh})
         blobs = {path: before.blobs[path] for path in untouched} | fresh
         return Snapshot(survey, blobs, began, is_repository(self.tree), untouched)
 
     def _survey(self, likely_folders: Iterable[str], also_visible: Iterable[str]) -> Survey:
         self._prepare()
         own_store = os.path.relpath(self._all.parent.resolve(), self.tree)
-        listings = Listings(self.tree, skipped={".git", own_store})
+        listings = _Listings(self.tree, skipped={".git", own_store})
         # git's walk and ours take about as long, so they run side by side.
-        reading = threading.Thread(target=listings.read_ahead, args=(likely_folders,), daemon=True)
-        reading.start()
+        reading = in_background(lambda: listings.read_ahead(likely_folders), "survey")
         visible = visible_paths(self.tree, self.folder)
-        reading.join()
+        reading.result()
         return Survey(self.tree, [*visible, *also_visible], listings)
 
     def _count_new(self, survey: Survey, paths: Iterable[str]) -> bool:
-        """Count against the limit those that are not stored yet. False if this tree's snapshots are then over it."""
-        recent = self._memo.load("recent")
+        """Count the files that are not stored yet against the limit. False if this tree's snapshots then exceed it."""
+        recent = self._cache.load("recent")
         new = (found for path in paths if recent.get(path) != hash(signature(found := survey.files[path])))
         return self._make_room(sum(found.st_size for found in new))
 
     def _store(self, survey: Survey, paths: Iterable[str]) -> dict[str, str]:
-        """The blobs of those that can be read. The others are left out."""
+        """Store these files, and give their blobs. One that cannot be read is left out."""
         blobs: dict[str, str] = {}
         for path in paths:
             found = survey.files[path]
@@ -189,17 +162,189 @@ class Snapshots:
 
     def _make_room(self, adding: int) -> bool:
         """Count new bytes against the limit, dropping the trees that were used longest ago. False if ours is over."""
-        limit, own = self._owner.snapshot_bytes, _counted(self.folder) + adding
+        limit, own = self._owner.snapshot_bytes, _recorded_size(self.folder) + adding
         if adding > limit:
-            raise OffcutError(f"{adding} bytes to snapshot are over {LIMIT_VARIABLE}; ignore large files")
+            raise OffcutError(f"{adding} bytes to snapshot are over OFFCUT_MAX_SNAPSHOT_BYTES; ignore large files")
         others = sorted((folder.stat().st_mtime, folder) for folder in self._all.iterdir() if folder != self.folder)
-        total = own + sum(_counted(folder) for _, folder in others)
+        total = own + sum(_recorded_size(folder) for _, folder in others)
         for used, folder in others:
             if total > limit or time.time() - used > _UNUSED_SECONDS:
-                total -= _counted(folder)
+                total -= _recorded_size(folder)
                 shutil.rmtree(folder, ignore_errors=True)
         (self.folder / "size").write_text(str(own))
         return own <= limit
+
+
+def delete_all(store: Store) -> None:
+    """Delete the snapshots of every tree."""
+    with contextlib.suppress(StoreError):
+        shutil.rmtree(store.folder(Retained.user(), _FOLDER), ignore_errors=True)
+
+
+class Survey:
+    """A walk of the tree. Paths are relative to it, and spelled as the disk spells them."""
+
+    def __init__(self, tree: Path, visible: Collection[str], listings: _Listings) -> None:
+        """`visible` is what git sees."""
+        self.files: dict[str, os.stat_result] = {}
+        self.folders: dict[str, os.stat_result] = {}
+        """Those that hold a tracked file, or no file at all."""
+        self.left_out: dict[str, os.stat_result] = {}
+        """All other files and folders that were seen, the shallowest first."""
+        self.unopened: set[str] = set()
+        """Folders of whose contents nothing is known."""
+        self.reasons: dict[str, str] = {}
+        """Why a path is left out, unless it is merely ignored."""
+        self._tree = tree
+        self._listings = listings
+        self._visible = set(visible)
+        self._walk_tracked()
+        if respelled := self._other_spellings():
+            self._visible |= respelled
+            self._walk_tracked()
+        self._take_inventory()
+
+    def leave_out(self, path: str, reason: str) -> None:
+        """Stop tracking a file."""
+        self.left_out[path] = self.files.pop(path)
+        self.reasons[path] = reason
+
+    def hides(self, path: str) -> bool:
+        """Whether there may be a file at `path` that is not tracked."""
+        if found := self.left_out.get(path):
+            return not stat.S_ISDIR(found.st_mode)
+        return self.is_in_unopened_folder(path)
+
+    def is_in_unopened_folder(self, path: str) -> bool:
+        return not self.unopened.isdisjoint(parents(path))
+
+    def _walk_tracked(self) -> None:
+        self.files, self.folders, self.left_out, self.unopened, self.reasons = {}, {}, {}, set(), {}
+        innermost = {path.rpartition("/")[0] for path in self._visible}
+        holding = innermost.union(*map(parents, innermost))
+        queue = deque([""])
+        while queue:
+            for path, found in self._list(queue.popleft()):
+                if path in self._visible and stat.S_ISREG(found.st_mode):  # Nearly always, so it comes first.
+                    self.files[path] = found
+                elif path.endswith("/.git"):
+                    self.left_out[path] = found
+                    self.reasons[path] = GITS_OWN
+                elif stat.S_ISDIR(found.st_mode):
+                    if path in self._visible and os.path.lexists(self._tree / path / ".git"):
+                        self.reasons[path] = "it is a nested repository"
+                    if path in holding:
+                        self.folders[path] = found
+                        queue.append(path)
+                    else:
+                        self.left_out[path] = found
+                elif not (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
+                    self.left_out[path] = found
+                    self.reasons[path] = "it is a pipe, a socket or a device"
+                elif path in self._visible:
+                    self.files[path] = found
+                else:
+                    self.left_out[path] = found
+
+    def _other_spellings(self) -> set[str]:
+        """With `core.ignorecase`, git lists a file as its index spells it, and the disk may spell it otherwise."""
+        spellings = PathSpellings(self._tree)
+        missing = self._visible.difference(self.files, self.folders, self.left_out)
+        return {actual for path in missing if (actual := spellings.on_disk(path))} - self._visible
+
+    def _take_inventory(self) -> None:
+        # Each folder goes with the outermost one above it that is left out.
+        outermost = {path: path for path, found in self.left_out.items() if stat.S_ISDIR(found.st_mode)}
+        with_files: set[str] = set()
+        queue, room = deque(outermost), _INVENTORY_ENTRIES
+        while queue:
+            folder = queue.popleft()
+            listed = self._list(folder, room)
+            room = max(0, room - len(listed))
+            self.left_out.update(listed)
+            inner = [path for path, found in listed if stat.S_ISDIR(found.st_mode)]
+            if len(inner) < len(listed) or folder in self.unopened:
+                with_files.add(outermost[folder])
+            outermost |= dict.fromkeys(inner, outermost[folder])
+            queue += inner
+        for folder, top in outermost.items():
+            if top not in with_files and top not in self.reasons:
+                self.folders[folder] = self.left_out.pop(folder)
+
+    def _list(self, folder: str, most: int | None = None) -> _Listing:
+        """A folder that cannot be read, or has more than `most` entries, gives nothing and counts as unopened."""
+        try:
+            if (listing := self._listings.of(folder, most)) is not None:
+                return listing
+        except OSError:
+            if not folder:
+                raise
+            self.reasons[folder] = UNREADABLE  # git cannot look inside either, so it may not be ignored.
+        self.unopened.add(folder)
+        return []
+
+
+class _Listings:
+    """What is in the folders of a tree. Each is read once."""
+
+    def __init__(self, tree: Path, skipped: Collection[str]) -> None:
+        """The paths of `skipped` are never listed."""
+        self._tree = tree
+        self._skipped = skipped
+        self._read: dict[str, _Listing] = {}
+
+    def read_ahead(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            with contextlib.suppress(OSError):
+                self.of(folder)
+
+    def of(self, folder: str, most: int | None = None) -> _Listing | None:
+        """`None` if it has more than `most` entries. Raises `OSError`."""
+        if folder in self._read:
+            return self._read[folder]
+        prefix = f"{folder}/" if folder else ""
+        fd = os.open(f"{self._tree}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            with os.scandir(fd) as scan:
+                entries = list(itertools.islice(scan, None if most is None else most + 1))
+            if most is not None and len(entries) > most:
+                return None
+            listing: _Listing = []
+            for entry in entries:
+                try:
+                    if (path := prefix + entry.name) not in self._skipped:
+                        listing.append((path, entry.stat(follow_symlinks=False)))
+                except FileNotFoundError:
+                    continue
+        finally:
+            os.close(fd)
+        self._read[folder] = listing
+        return listing
+
+
+class _StatCache:
+    """The tables that one snapshot leaves for the next, so that a file which has not changed is not read again.
+
+    - settled: for each path, the hash of its signature and its blob.
+    - recent: that hash for each file read so soon after a write that another write could leave it the same. Such a file
+      is read again, but not counted against the limit again.
+    - folders: those that held tracked files.
+
+    They live among the objects that they name, and are dropped with them.
+    """
+
+    def __init__(self, repository: Path) -> None:
+        self._folder = repository / "objects/info"
+
+    def load(self, name: _TableName) -> dict[str, Any]:
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            return json.loads((self._folder / name).read_bytes())
+        return {}
+
+    def save(self, name: _TableName, table: dict[str, Any]) -> None:
+        self._folder.mkdir(exist_ok=True)
+        with replacing(self._folder / name) as file:
+            file.write(json.dumps(table).encode())
 
 
 def _is_settled(found: os.stat_result, read_at: int) -> bool:
@@ -207,7 +352,7 @@ def _is_settled(found: os.stat_result, read_at: int) -> bool:
     return found.st_ctime_ns < read_at - _COARSEST_TICK
 
 
-def _counted(folder: Path) -> int:
+def _recorded_size(folder: Path) -> int:
     with contextlib.suppress(OSError, ValueError):
         return int((folder / "size").read_text())
     return 0

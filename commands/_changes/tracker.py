@@ -1,4 +1,4 @@
-"""What `changes` offers to other commands. It imports the rest late, since most runs track nothing."""
+"""`Tracker`, through which other commands record changes. It imports the rest late, since most runs track nothing."""
 
 from collections.abc import Callable
 from pathlib import Path

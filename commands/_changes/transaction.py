@@ -3,7 +3,7 @@
 Every new file is written beside its place first, and every old one keeps a second name until the end, so an error
 is undone by renaming. Signals wait. A process that is killed outright leaves each file wholly old or wholly new,
 and the same command finishes the work. The same holds after a power cut, since each new file is synced before it
-takes its place.
+takes its place. While it writes, a revert or apply keeps a journal entry, so that a killed one is noticed.
 """
 
 from __future__ import annotations
@@ -22,15 +22,14 @@ from typing import NamedTuple
 from ..._base.errors import OffcutError
 from ..._base.files import sync
 from .change import Change, one_line
-from .disk import folded, identity, look_at
-from .entries import UNKNOWN_OWNER, Version, parents
+from .disk import UNKNOWN_OWNER, Version, folded, identity, lstat_or_none, parents
 from .replay import Contents, Step
 from .snapshots import Snapshots
 
-# FOLDED: Carrying out a replay's steps: all of them, or none.
-
 
 class Transaction:
+    """Writes a replay's steps to the tree."""
+
     def __init__(self, tree: Path, steps: Collection[Step], contents: Contents) -> None:
         self._tree = tree
         self._contents = contents
@@ -41,7 +40,7 @@ class Transaction:
         self._undo = contextlib.ExitStack()
         self.token = os.urandom(4).hex()
         self._drafts = {
-            step.path: self._beside(step, f".offcut-{self.token}-{index}") for index, step in enumerate(self._files)
+            step.path: self._draft_path(step, f".offcut-{self.token}-{index}") for index, step in enumerate(self._files)
         }
         self._backups = {path: f"{draft}.old" for path, draft in self._drafts.items()}
         contents.fetch(step.wanted.blob for step in self._files if step.wanted and _is_rewritten(step))
@@ -53,9 +52,10 @@ class Transaction:
 
     def run(self) -> None:
         """Raises `OffcutError`, and then the tree is as it was."""
+        temporary_files = [self._tree / path for path in self.temporary_paths]
         with self._undo:
             self._each(self._folders, self._unlock_folder)
-            self._undo.callback(remove_temporary_files, self._tree, self.temporary_paths)
+            self._undo.callback(_delete, *temporary_files)
             self._each(self._files, self._write_draft)
             self._each(self._files, self._delete_file)
             self._each(self._folders[::-1], self._delete_folder)
@@ -65,7 +65,7 @@ class Transaction:
         for folder in {"", *(folder for step in self._files if step.wanted for folder in parents(step.path))}:
             with contextlib.suppress(OSError):  # The work is done, and the old content is safe.
                 sync(self._tree / folder)
-        remove_temporary_files(self._tree, self.temporary_paths)
+        _delete(*temporary_files)
         for step in reversed(self._folders):  # Last, since it may make a folder read-only.
             if step.wanted:
                 with contextlib.suppress(PermissionError):
@@ -78,11 +78,11 @@ class Transaction:
             except OSError as error:
                 raise OffcutError(f"cannot write {step.path}: {error.strerror}; nothing was changed") from None
 
-    def _beside(self, step: Step, name: str) -> str:
+    def _draft_path(self, step: Step, name: str) -> str:
         """A path in the nearest folder that is there throughout, and so on the same file system."""
         nearest = ""
         for folder in parents(step.path):
-            found = None if folded(f"{folder}/") in self._leaving else look_at(self._tree / folder)
+            found = None if folded(f"{folder}/") in self._leaving else lstat_or_none(self._tree / folder)
             if found is None or not stat.S_ISDIR(found.st_mode):
                 break
             nearest = folder
@@ -158,7 +158,7 @@ class Transaction:
             _set_attributes(place, step.wanted)
 
     def _on_failure(self, undo: Callable[..., object], *arguments: object) -> None:
-        """Called before the deed, so that no exception can come between the two. So it may find nothing to undo."""
+        """Register `undo` before acting, so that no exception can come between the two. It may find nothing to undo."""
 
         def undo_if_done() -> None:
             with contextlib.suppress(OSError):
@@ -167,8 +167,56 @@ class Transaction:
         self._undo.callback(undo_if_done)
 
 
+def run_journaled(transaction: Transaction, snapshots: Snapshots, change: Change, verb: str, reference: str) -> None:
+    """Run the transaction, and settle any interrupted replay of this change, in either direction. Needs the lock."""
+    path = snapshots.folder / f"unfinished-{transaction.token}"
+    earlier = [(file, entry) for file, entry in _journal(snapshots) if entry.reference == reference]
+    with _signals_blocked():
+        for _, entry in earlier:
+            _delete(*(snapshots.tree / name for name in entry.temporary_paths))
+        with contextlib.suppress(OSError):  # A store that is read-only must not stop an undo.
+            path.write_text(json.dumps(_JournalEntry(verb, reference, list(change.paths), transaction.temporary_paths)))
+        try:
+            transaction.run()
+        finally:
+            _delete(path)
+        for file, entry in earlier:
+            if all(map(change.covers, entry.paths or ["."])):
+                _delete(file)
+
+
+def interruptions(snapshots: Snapshots, program: str) -> str:
+    """A line for each replay in this tree that was killed."""
+    if not any(snapshots.folder.glob("unfinished-*")):
+        return ""
+    lines = ""
+    with snapshots.locked():  # One that is still at work holds the lock, and will have deleted its entry.
+        for _, entry in _journal(snapshots):
+            command = shlex.join([entry.verb, entry.reference, *(str(snapshots.tree / path) for path in entry.paths)])
+            problem = f"`changes {entry.verb}` was interrupted, so only some files may have been changed"
+            lines += one_line(f"[offcut] {problem}; to finish: {program} changes {command}")
+    return lines
+
+
+class _JournalEntry(NamedTuple):
+    verb: str
+    reference: str
+    paths: list[str]
+    temporary_paths: list[str]
+
+
+def _journal(snapshots: Snapshots) -> Iterator[tuple[Path, _JournalEntry]]:
+    for file in sorted(snapshots.folder.glob("unfinished-*")):
+        try:
+            entry = _JournalEntry(*json.loads(file.read_text()))
+        except ValueError:  # Its writer was killed before it could begin.
+            _delete(file)
+        else:
+            yield file, entry
+
+
 @contextlib.contextmanager
-def signals_held() -> Generator[None]:
+def _signals_blocked() -> Generator[None]:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:
         yield
@@ -176,18 +224,12 @@ def signals_held() -> Generator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def remove_temporary_files(tree: Path, paths: Collection[str]) -> None:
-    for path in paths:
-        with contextlib.suppress(OSError):
-            (tree / path).unlink()
-
-
 def _is_rewritten(step: Step) -> bool:
     return step.wanted is not None and not step.wanted.has_content_of(step.current)
 
 
 def _require_unchanged(step: Step, place: Path) -> None:
-    now = look_at(place)
+    now = lstat_or_none(place)
     if (now and identity(now)) != (step.found and identity(step.found)):
         raise OffcutError(f"{step.path} was written just now, so nothing was changed; try again")
 
@@ -208,57 +250,7 @@ def _set_attributes(place: Path, version: Version) -> None:
         place.chmod(stat.S_IMODE(version.mode))
 
 
-# FOLDED: The note that a revert or apply keeps while it writes, so that one which is killed does not go unnoticed.
-
-
-class _Note(NamedTuple):
-    verb: str
-    reference: str
-    paths: list[str]
-    temporary_paths: list[str]
-
-
-def run_with_note(transaction: Transaction, snapshots: Snapshots, change: Change, verb: str, reference: str) -> None:
-    """Needs the lock. It also settles an interrupted replay of this change, in either direction."""
-    path = snapshots.folder / f"unfinished-{transaction.token}"
-    earlier = [(file, note) for file, note in _notes(snapshots) if note.reference == reference]
-    with signals_held():
-        for _, note in earlier:
-            remove_temporary_files(snapshots.tree, note.temporary_paths)
-        with contextlib.suppress(OSError):  # A store that is read-only must not stop an undo.
-            path.write_text(json.dumps(_Note(verb, reference, list(change.paths), transaction.temporary_paths)))
-        try:
-            transaction.run()
-        finally:
-            _delete(path)
-        for file, note in earlier:
-            if all(map(change.covers, note.paths or ["."])):
-                _delete(file)
-
-
-def interruptions(snapshots: Snapshots, program: str) -> str:
-    """A line for each replay in this tree that was killed."""
-    if not any(snapshots.folder.glob("unfinished-*")):
-        return ""
-    lines = ""
-    with snapshots.locked():  # One that is still at work holds the lock, and will have deleted its note.
-        for _, note in _notes(snapshots):
-            command = shlex.join([note.verb, note.reference, *(str(snapshots.tree / path) for path in note.paths)])
-            problem = f"`changes {note.verb}` was interrupted, so only some files may have been changed"
-            lines += one_line(f"[offcut] {problem}; to finish: {program} changes {command}")
-    return lines
-
-
-def _notes(snapshots: Snapshots) -> Iterator[tuple[Path, _Note]]:
-    for file in sorted(snapshots.folder.glob("unfinished-*")):
-        try:
-            note = _Note(*json.loads(file.read_text()))
-        except ValueError:  # Its writer was killed before it could begin.
-            _delete(file)
-        else:
-            yield file, note
-
-
-def _delete(file: Path) -> None:
-    with contextlib.suppress(OSError):
-        file.unlink()
+def _delete(*files: Path) -> None:
+    for file in files:
+        with contextlib.suppress(OSError):
+            file.unlink()

@@ -26,67 +26,24 @@ from ...delivery._views.style import Excerpter, Style
 from ...scopes._runtimes.adapter import RuntimeAdapter
 from ...scopes._sessions.tmux import TmuxBackend
 from ...scopes._sessions.types import CloseReason, SpawnSpec
+from .._lock import locked
 from .._options import GIVE_EITHER, Argv, ShellText, command_line
 from .._references import LAST, in_this_project
-from .._session_registry import BACKENDS, Session, describe, locked, named, sessions
-from .display import current_screen, filtered_after, having_seen, text_since, without_an_unfinished_word
+from .._session_registry import BACKENDS, Session, describe, find_session, sessions
+from .display import Display, filtered_after, without_an_unfinished_word
 from .keyboard import Typed, forget_typed, strokes_for, type_into
 from .waiting import DEFAULT_SECONDS, await_event
-
-# FOLDED: Letting a person at a terminal watch a session and type into it.
-
-_CATCH_UP_BYTES = 1 << 16
-
-
-def converse(store: Store, session: Session, request: Request) -> None:
-    """Show output on the terminal and pass on typed lines, until Ctrl-D or the session's end."""
-    terminal, shown = request.stdin.fileno(), 0
-    with open(os.ttyname(terminal), "wb", buffering=0) as screen:
-        while not request.cancellation.should_stop() and session.probe().state == "running":
-            record = store.open(request.scope, session.reference)
-            if (size := record.size) > shown:
-                screen.write(record.read(max(shown, size - _CATCH_UP_BYTES), size))
-                shown = size
-            if select.select([terminal], [], [], 0.05)[0]:
-                if not (typed := os.read(terminal, 4096)):
-                    return
-                type_into(session, strokes_for(to_text(typed), (), session, record), shown)
-
-
-# FOLDED: Starting a session whose output goes to the store.
-
-
-def start_session(store: Store, request: Request, backend: str, spec: SpawnSpec, label: str) -> Session:
-    scope, secrets = request.scope, request.channel.secrets
-    root = store.folder(scope, "sessions")
-    with contextlib.ExitStack() as held:
-        fifo = os.path.join(held.enter_context(tempfile.TemporaryDirectory(dir=root)), "output")
-        os.mkfifo(fifo, 0o600)
-        reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-        # Without a writer, the reader would see its end before the keeper comes.
-        held.callback(os.close, os.open(fifo, os.O_WRONLY))
-        os.set_blocking(reader, True)
-        reference = store.follow(scope, {reader: "stdout"}, command=f"(session) {label}", cwd=spec.cwd, secrets=secrets)
-        try:
-            ref = BACKENDS[backend](root).spawn(spec._replace(output=fifo))
-        except Exception:
-            store.forget(scope, reference)
-            raise
-    session = Session(reference, spec.name, scope.name, ref, has_terminal=spec.pty)
-    session.save()
-    return session
-
-
-# FOLDED: The verbs of `session`.
-
-_STDIN_BYTES = (1 << 20) + 1
-_RAW_BYTES = 1 << 20
 
 _DESCRIPTION = f"""
 Keep a server, watcher or REPL running; send it text and wait for its output.
 
 wait gives up after {DEFAULT_SECONDS} s, unless the call has a timeout of its own.
 """
+
+_CATCH_UP_BYTES = 1 << 16
+
+_STDIN_BYTES = (1 << 20) + 1
+_RAW_BYTES = 1 << 20
 
 _SessionName = Annotated[str, Positional("Its name, or the reference that holds all of its output")]
 
@@ -111,12 +68,12 @@ class Sessions:
             raise UsageError(f"session start: {GIVE_EITHER}")
         if not (availability := BACKENDS[backend](os.curdir).available()):
             raise Unsupported(backend, "start a session", availability.reason)
-        # The call's environment is the whole one. A far side gets only what sets it apart from ours.
+        # `request.env` is a whole environment. A remote runtime must get only what differs from ours.
         names = {*os.environ, *request.env}
         env = {each: request.env.get(each) for each in names if request.env.get(each) != os.environ.get(each)}
         spec = SpawnSpec(list(argv) or label, str(request.cwd), env, name, not no_pty, self._runtime)
         with self._claiming(name, request):
-            session = start_session(self._store, request, backend, spec, label)
+            session = _spawn(self._store, request, backend, spec, label)
         started = Remark("started")
         if self._store.archive is not None:
             started = Remark("started, and local to this machine", label="local")
@@ -166,7 +123,7 @@ class Sessions:
             record = self._record_of(found, request)
             size = record.size
             request.channel.learn_secrets(record.secrets)
-            parts = _settled([current_screen(record, found, size)], record, size, request)
+            parts = _settled([Display(record, found).screen_at(size)], record, size, request)
             return self._fitted(parts, f"session screen {found.label}", request, [remark], None)
 
     def list(self, request: Request) -> Output:
@@ -187,9 +144,9 @@ class Sessions:
             elif state == "running" and request.stdin.isatty() and _is_filtered(request):
                 state += "; its output is filtered, so watching and typing needs --raw"
             elif state == "running" and request.stdin.isatty():
-                converse(self._store, found, request)
+                _interact(self._store, found, request)
                 return _answer("", request, Remark(f"detached; session {found.label}: {describe(found.probe())}"))
-            return self._output_since(0, found, request, state, None)[0]
+            return self._output_since(0, Display(self._record_of(found, request), found), request, state, None)[0]
 
     def rename(
         self, request: Request, session: _SessionName, name: Annotated[str, Positional("A name to call it by")]
@@ -214,7 +171,7 @@ class Sessions:
     def _find(self, wanted: str, request: Request) -> Session:
         if not wanted:
             raise UsageError("session: the name is empty; `offcut session list` shows the sessions")
-        found = named(self._store, request.scope, wanted)
+        found = find_session(self._store, request.scope, wanted)
         if not found and wanted == LAST:  # Of this project's records, the newest that is a session's.
             known = {session.reference: session for session in sessions(self._store, request.scope)}
             records = self._store.local.latest(request.scope, in_this_project(request))
@@ -228,7 +185,7 @@ class Sessions:
 
     @contextlib.contextmanager
     def _found(self, wanted: str, request: Request) -> Generator[Session]:
-        """A session can outlive its stored output, and the error then says what became of both."""
+        """Find a session. If it has outlived its stored output, the block's error says what became of both."""
         session = self._find(wanted, request)
         try:
             yield session
@@ -253,7 +210,7 @@ class Sessions:
         if not re.fullmatch(r"\w[\w.-]{0,63}", name):
             raise UsageError(f"session: bad name {name[:70]!r}; use up to 64 letters, digits and . _ -")
         with locked(Path(self._store.folder(request.scope, "sessions"), "names.lock")):
-            if (holder := named(self._store, request.scope, name)) and holder.probe().state == "running":
+            if (holder := find_session(self._store, request.scope, name)) and holder.probe().state == "running":
                 raise OffcutError(f"session: {name} is running already; stop it, or choose another name")
             yield
 
@@ -266,18 +223,20 @@ class Sessions:
         since: int,
         just_typed: Sequence[Typed] = (),
     ) -> Output:
-        event, code = await_event(self._store, session, request, pattern, quiet, since, just_typed)
-        output, seen = self._output_since(session.seen, session, request, event, code)
-        session = named(self._store, request.scope, session.reference) or session  # It may have been renamed meanwhile.
-        having_seen(self._record_of(session, request), session, seen).save()
+        display = Display(self._record_of(session, request), session)
+        event, code = await_event(self._store, display, request, pattern, quiet, since, just_typed)
+        output, seen = self._output_since(session.seen, display, request, event, code)
+        display.save_seen(seen)
         if session.probe().state != "running":
             forget_typed(session)
         return output
 
     def _output_since(
-        self, start: int, session: Session, request: Request, event: str, code: int | None
+        self, start: int, display: Display, request: Request, event: str, code: int | None
     ) -> tuple[Output, int]:
-        record = self._record_of(session, request)
+        """The answer for the output from offset `start`, and the offset at which it ends."""
+        session = display.session
+        record = self._record_of(session, request)  # Opened again, since it may have been sealed during a wait.
         size, remarks = record.size, [Remark(f"session {session.label}: {event}")]
         request.channel.learn_secrets(record.secrets)
         if lost := record.lost_in(start, size):
@@ -285,7 +244,7 @@ class Sessions:
         if request.budget.raw:
             parts = (record.read(at, min(at + _RAW_BYTES, size)) for at in range(start, size, _RAW_BYTES))
         else:
-            parts = _settled(text_since(record, session, start, size, _is_filtered(request)), record, size, request)
+            parts = _settled(display.text_since(start, size, _is_filtered(request)), record, size, request)
             if start and _is_filtered(request):
                 parts = filtered_after(parts, record, start, request.channel)
         return self._fitted(parts, f"session wait {session.label}", request, remarks, code), size
@@ -300,6 +259,43 @@ class Sessions:
             for part in parts:
                 capture.write(part)
             return capture.output(code, remarks=remarks, effect_done=True)
+
+
+def _spawn(store: Store, request: Request, backend: str, spec: SpawnSpec, label: str) -> Session:
+    """Start a session whose output goes to the store."""
+    scope, secrets = request.scope, request.channel.secrets
+    root = store.folder(scope, "sessions")
+    with contextlib.ExitStack() as held:
+        fifo = os.path.join(held.enter_context(tempfile.TemporaryDirectory(dir=root)), "output")
+        os.mkfifo(fifo, 0o600)
+        reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+        # Without a writer, the reader would see its end before the keeper comes.
+        held.callback(os.close, os.open(fifo, os.O_WRONLY))
+        os.set_blocking(reader, True)
+        reference = store.follow(scope, {reader: "stdout"}, command=f"(session) {label}", cwd=spec.cwd, secrets=secrets)
+        try:
+            ref = BACKENDS[backend](root).spawn(spec._replace(output=fifo))
+        except Exception:
+            store.forget(scope, reference)
+            raise
+    session = Session(reference, spec.name, scope.name, ref, has_terminal=spec.pty)
+    session.save()
+    return session
+
+
+def _interact(store: Store, session: Session, request: Request) -> None:
+    """Show output on the terminal and pass on typed lines, until Ctrl-D or the session's end."""
+    terminal, shown = request.stdin.fileno(), 0
+    with open(os.ttyname(terminal), "wb", buffering=0) as screen:
+        while not request.cancellation.should_stop() and session.probe().state == "running":
+            record = store.open(request.scope, session.reference)
+            if (size := record.size) > shown:
+                screen.write(record.read(max(shown, size - _CATCH_UP_BYTES), size))
+                shown = size
+            if select.select([terminal], [], [], 0.05)[0]:
+                if not (typed := os.read(terminal, 4096)):
+                    return
+                type_into(session, strokes_for(to_text(typed), (), session, record), shown)
 
 
 def _is_filtered(request: Request) -> bool:

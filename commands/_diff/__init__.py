@@ -1,1 +1,0 @@
-"""`diff`: what is new and what is gone since an earlier run."""
