@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import platform
 from collections.abc import Iterator
-from importlib.metadata import version
 
+from ... import __version__
 from ..._base.errors import OffcutError
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
@@ -30,7 +30,7 @@ def examine() -> Output:
     settings = settings_of(reader)
     store = store_for(NativeRuntime(), settings)
     findings = [
-        (True, f"offcut {version('offcut')} on Python {platform.python_version()}; token counts are estimates"),
+        (True, f"offcut {__version__} on Python {platform.python_version()}; token counts are estimates"),
         (True, f"settings: {_MASKING[settings.mask_secrets]}; see `offcut config`"),
         *_faults_in_settings(reader),
         *_store(store.local),

@@ -6,9 +6,9 @@ import io
 import json
 import os
 from collections.abc import Mapping, Sequence
-from importlib.metadata import version
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from ... import __version__
 from ..._base.errors import OffcutError, UsageError
 from ..._base.text import Stream, escape_controls, to_bytes, to_text
 from ...catalog._catalog import Catalog
@@ -29,14 +29,14 @@ from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_af
 from .._core.prepare import working_folder
 from .._core.stores import store_for
 from .._core.tools import MAX_TOOL_TOKENS
-from .._mcp import ToolHost
 from .._settings.masking import masker_for, masks
 from .._settings.settings import SettingsReader
 from .._settings.table import SETTINGS
 from .._shell.call import CliContext
 from .._surroundings import is_under_an_agent
 
-# FOLDED: The words of the command line that are no catalog commands. Each imports its own frontend when it is called.
+if TYPE_CHECKING:
+    from .._mcp import ToolHost  # It needs the SDK, which is an extra.
 
 _HELP = """\
 usage: offcut [HOST OPTIONS] NAME [ARGS...]
@@ -250,7 +250,7 @@ def run_verb(words: Sequence[str], host_words: Sequence[str], context: CliContex
     trailing, args = split_after_name(words[1:], verb)
     options = parse_options([*host_words, *trailing])
     if verb is None:
-        output = Output(f"offcut {version('offcut')}\n") if words else _help(is_asked_for=options.help)
+        output = Output(f"offcut {__version__}\n") if words else _help(is_asked_for=options.help)
     elif options.help:
         output = Output(usage_text(verb))
     else:
