@@ -1,17 +1,15 @@
-"""The stdio server. While it serves, the SDK points descriptors 0 and 1 away from the connection."""
+"""`offcut mcp`: the catalog's commands as the tools of an MCP server, on stdio.
+
+The SDK is an extra, and slow to import, so only `run_server` imports it. While it serves, the SDK points descriptors 0
+and 1 away from the connection.
+"""
 
 from __future__ import annotations
 
 import itertools
 import os
 from collections.abc import Collection, Mapping
-from importlib.metadata import version
 from typing import Any, Protocol
-
-import anyio
-from mcp import types
-from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
 from .._base.errors import OffcutError
 from .._base.text import Listener, escape_controls, to_text
@@ -23,10 +21,21 @@ from ._core.tools import LONGEST_ERROR, Tool, ToolReply
 from ._settings.masking import masker_for, masks
 from ._settings.settings import Settings
 
-# FOLDED: What the server needs of a host. The program hands it a `Host`, so that no frontend imports another.
+_INSTRUCTIONS = (
+    "Offcut keeps long command output under references such as oc_1a2b3c4d. When output ends with"
+    " `offcut read REF --lines A-B`, call the read tool with that reference, and each flag as the field of its name;"
+    " do not run the command again."
+)
+_UNCONFINED = " These tools run outside the client's sandbox: {}."
+_PROGRESS_SECONDS = 0.5
+_PROGRESS_CHARACTERS = 400
+_TAIL_BYTES = 1 << 14
+"""Enough to tell that the latest line is part of a private key."""
 
 
 class ToolHost(Protocol):
+    """What the server needs of a `Host`, which it cannot name, since no frontend imports another."""
+
     @property
     def commands(self) -> Mapping[str, Command]: ...
 
@@ -53,21 +62,15 @@ class ToolHost(Protocol):
     async def __aexit__(self, *_: object) -> None: ...
 
 
-# FOLDED: The stdio server. While it serves, the SDK points descriptors 0 and 1 away from the connection.
-
-_INSTRUCTIONS = (
-    "Offcut keeps long command output under references such as oc_1a2b3c4d. When output ends with"
-    " `offcut read REF --lines A-B`, call the read tool with that reference, and each flag as the field of its name;"
-    " do not run the command again."
-)
-_UNCONFINED = " These tools run outside the client's sandbox: {}."
-_PROGRESS_SECONDS = 0.5
-_PROGRESS_CHARACTERS = 400
-_HEARD_BYTES = 1 << 14
-"""Enough to tell that the latest line is part of a private key."""
-
-
 def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, timeout: float | None) -> None:
+    """Serve the commands named in `served` until the client leaves."""
+    from importlib.metadata import version
+
+    import anyio
+    from mcp import types
+    from mcp.server import Server, ServerRequestContext
+    from mcp.server.stdio import stdio_server
+
     tools = [tool for tool in host.tools(typed=True) if tool.name in served]
     masker = masker_for(host.settings, os.environ, None) if masks(host.settings, for_a_model=True) else None
 
@@ -86,15 +89,29 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if params.name not in served:
-            return _result(f"offcut: {params.name[:60]!r} is not served; `offcut mcp --allow NAME` adds a command\n", 2)
-        progress = _ProgressReporter(context, Channel(line_filter=masker, secrets=masker))
+        if params.name in served:
+            reply = await call_with_progress(context, params.name, params.arguments or {})
+        else:
+            refusal = f"offcut: {params.name[:60]!r} is not served; `offcut mcp --allow NAME` adds a command\n"
+            reply = ToolReply(refusal, 2)
+        failed = reply.exit_code != 0 and len(reply.text) <= LONGEST_ERROR
+        # No structured content: with it, Claude Code and Codex drop the text.
+        return types.CallToolResult(content=[types.TextContent(text=reply.text or "(no output)")], is_error=failed)
+
+    async def call_with_progress(context: ServerRequestContext[Any], name: str, arguments: dict[str, Any]) -> ToolReply:
+        tail = _OutputTail(Channel(line_filter=masker, secrets=masker))
+
+        async def report() -> None:
+            """At a steady pace, which also keeps a client's timeout from firing."""
+            for count in itertools.count(1):
+                await anyio.sleep(_PROGRESS_SECONDS)
+                await context.session.report_progress(count * _PROGRESS_SECONDS, message=tail.latest_line() or None)
+
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(progress.report)
-            arguments = params.arguments or {}
-            reply = await host.call_tool(params.name, arguments, budget=budget, timeout=timeout, progress=progress.hear)
+            tasks.start_soon(report)
+            reply = await host.call_tool(name, arguments, budget=budget, timeout=timeout, progress=tail.add)
             tasks.cancel_scope.cancel()
-            return _result(reply.text, reply.exit_code)
+            return reply
         raise AssertionError("only a finished call cancels its own task group")
 
     async def serve() -> None:
@@ -113,30 +130,18 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
     anyio.run(serve, backend_options={"use_uvloop": True})
 
 
-def _result(text: str, exit_code: int) -> types.CallToolResult:
-    # No structured content: with it, Claude Code and Codex drop the text.
-    failed = exit_code != 0 and len(text) <= LONGEST_ERROR
-    return types.CallToolResult(content=[types.TextContent(text=text or "(no output)")], is_error=failed)
+class _OutputTail:
+    """The end of what a running command has printed, for progress reports."""
 
-
-class _ProgressReporter:
-    """Reports the latest line at a steady pace, which also keeps a client's timeout from firing."""
-
-    def __init__(self, context: ServerRequestContext[Any], channel: Channel) -> None:
-        self._session = context.session
+    def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._heard = {"stdout": b"", "stderr": b""}
+        self._tails = {"stdout": b"", "stderr": b""}
         self._latest = b""
 
-    def hear(self, data: bytes, stream: str) -> None:
-        self._latest = self._heard[stream] = (self._heard[stream] + data[-_HEARD_BYTES:])[-_HEARD_BYTES:]
+    def add(self, data: bytes, stream: str) -> None:
+        self._latest = self._tails[stream] = (self._tails[stream] + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
 
-    async def report(self) -> None:
-        for count in itertools.count(1):
-            await anyio.sleep(_PROGRESS_SECONDS)
-            await self._session.report_progress(count * _PROGRESS_SECONDS, message=self._latest_line() or None)
-
-    def _latest_line(self) -> str:
+    def latest_line(self) -> str:
         text = to_text(self._latest)
         whole_lines, _, unfinished = text.rpartition("\n")
         try:

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import anyio
 import pytest
@@ -97,3 +98,12 @@ def test_a_closed_connection_ends_running_commands():
 
 def test_allowing_an_unknown_command_is_refused():
     assert_one_line_error(offcut("mcp", "--allow", "rn"), 2, "did you mean 'run'")
+
+
+def test_without_the_extra_only_the_servers_are_refused():
+    hidden = ["mcp", "mcp_types", "httpx2", "jsonschema", "referencing"]
+    Path("sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({hidden}))")
+    env = {"PYTHONPATH": os.getcwd()}
+    for args in (["mcp"], ["proxy", "--", "true"], ["proxy", "--url", "http://127.0.0.1:1/"]):
+        assert_one_line_error(offcut(*args, env=env), 1, "[mcp] extra")
+    assert offcut("--help", env=env).returncode == 0
