@@ -73,7 +73,7 @@ class RecordFiles(Protocol):
 
 
 class RecordFolder(RecordFiles, Protocol):
-    """The files of one record on a backend."""
+    """The files of one record in a backend."""
 
     def replace(self, file: str, data: bytes) -> None:
         """Write the whole file atomically."""

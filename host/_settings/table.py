@@ -31,7 +31,7 @@ CLIENTS_LIMIT = "client"
 ENDS = ("head", "tail")
 KINDS = ("log", "hits", "source", "json", "listing", "table", "diff", "history", "prose")
 _MOST_ITEMS = 200
-_SWITCH_WORDS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
 class Setting(NamedTuple):
@@ -42,11 +42,15 @@ class Setting(NamedTuple):
     """What holds where nothing sets it, as `offcut config` shows it."""
     parse_variable: Callable[[str], object] | None = str
     """Turns the text of its variable into a value for `check`. `None` if it has no variable."""
-    project_may_set: Callable[[object], bool] = lambda value: False
+    for_projects: Literal["never", "to turn on", "always"] = "never"
+    """Whether a project's file may set it."""
     severity: Severity = "refuse"
     """Of a fault in its variable."""
     fallback: object = None
     """What a faulty variable counts as, if anything: a harmless value, so that the store does not read the variable."""
+
+    def project_may_set(self, value: object) -> bool:
+        return self.for_projects == "always" or (self.for_projects == "to turn on" and bool(value))
 
 
 def _tokens(value: object) -> int:
@@ -126,12 +130,13 @@ def _parse_number(text: str) -> object:
 
 
 def _parse_switch(text: str) -> object:
-    return _SWITCH_WORDS.get(text.lower(), text)
+    word = text.lower()
+    return word in _YES if word in (*_YES, *_NO) else text
 
 
 SETTINGS: Mapping[str, Setting] = {
-    "max_tokens": Setting(_tokens, DEFAULT_TOKENS, _parse_number, project_may_set=lambda value: True),
-    "mask_secrets": Setting(_switch, None, _parse_switch, project_may_set=bool, fallback=True),
+    "max_tokens": Setting(_tokens, DEFAULT_TOKENS, _parse_number, for_projects="always"),
+    "mask_secrets": Setting(_switch, None, _parse_switch, for_projects="to turn on", fallback=True),
     "secret_patterns": Setting(_each(_pattern), (), parse_variable=None),
     "keep_account": Setting(_switch, True, _parse_switch),
     # The store reports a bad limit when it needs it, so that it stops no command whose output fits.

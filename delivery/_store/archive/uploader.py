@@ -119,16 +119,9 @@ class Uploader:
         folders = self._roots.file_backends()
         if not folders or not isinstance(self._archive, S3Archive):
             return []
-        job = [self._archive.name, self._seconds, tuple(self._roots.limits), [each.shared_parent for each in folders]]
-        return [
-            sys.executable,
-            "-P",
-            "-E",
-            "-m",
-            __name__,
-            orjson.dumps(job).decode(),
-            *(each.path for each in folders),
-        ]
+        paths, shared_parents = [each.path for each in folders], [each.shared_parent for each in folders]
+        job = orjson.dumps([self._archive.name, self._seconds, tuple(self._roots.limits), shared_parents])
+        return [sys.executable, "-P", "-E", "-m", __name__, job.decode(), *paths]
 
     def _hand_over(self) -> None:
         """Start a finisher. On a slow link, every call would otherwise end before a single part had arrived."""
