@@ -336,7 +336,23 @@ def test_a_wait_reads_the_new_output_and_not_the_whole(supervised, monkeypatch):
     sizes, read = [], FileFolder.read
     monkeypatch.setattr(FileFolder, "read", lambda *args: sizes.append(len(data := read(*args))) or data)
     assert supervised.send("more", "--wait", "more") == "more\n"
-    assert 0 < sum(sizes) < 15_000_000
+    assert 0 < sum(sizes) < 4_000_000  # The last 2 MiB are searched for modes, but only once.
+
+
+@needs("tmux")
+def test_a_wait_keeps_a_name_that_was_given_meanwhile(host, monkeypatch):
+    session = Driver(host, "tmux")
+    session.start("sh", "-c", "echo ready; cat")
+    read, renamed = FileFolder.read, []
+
+    def rename_and_read(folder, file, *args):
+        if "stdout" in file and not renamed:
+            renamed.append(offcut("session", "rename", "s", "other").returncode)
+        return read(folder, file, *args)
+
+    monkeypatch.setattr(FileFolder, "read", rename_and_read)
+    assert session.wait("ready") == "ready\n" and renamed == [0]
+    assert session.call("wait", "other", "--quiet", "0.1") == ""
 
 
 def test_a_name_belongs_to_one_of_those_who_race_for_it(session):
