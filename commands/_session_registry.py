@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import shutil
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
@@ -16,11 +16,11 @@ from .._base.files import replacing
 from ..delivery._stores import Store
 from ..delivery._values.output import BadReference
 from ..scopes._retained import Retained
-from ..scopes._sessions.supervisor import SupervisorBackend
-from ..scopes._sessions.tmux import TmuxBackend
 from ..scopes._sessions.types import ResourceProbe, SessionRef
 
-BACKENDS = {"supervisor": SupervisorBackend, "tmux": TmuxBackend}
+if TYPE_CHECKING:
+    from ..scopes._sessions.supervisor import SupervisorBackend
+
 _FILE = "session.json"
 _FORMAT = 1
 
@@ -46,7 +46,7 @@ class Session(NamedTuple):
 
     @property
     def backend(self) -> SupervisorBackend:
-        return BACKENDS[self.ref.backend](self.folder.parent)
+        return backend_class(self.ref.backend)(self.folder.parent)
 
     @property
     def label(self) -> str:
@@ -90,6 +90,14 @@ def find_session(store: Store, scope: Retained, wanted: str) -> Session | None:
         or (wanted and wanted == session.name and scope.may_delete(session.scope))
     ]
     return min(matches, key=lambda session: session.probe().state != "running", default=None)
+
+
+def backend_class(name: str) -> type[SupervisorBackend]:
+    # Not at the top: `read last` would pay for them, though it mostly finds no session.
+    from ..scopes._sessions.supervisor import SupervisorBackend
+    from ..scopes._sessions.tmux import TmuxBackend
+
+    return {"supervisor": SupervisorBackend, "tmux": TmuxBackend}[name]
 
 
 def describe(probe: ResourceProbe) -> str:

@@ -29,7 +29,7 @@ from ...scopes._sessions.types import CloseReason, SpawnSpec
 from .._lock import locked
 from .._options import GIVE_EITHER, Argv, ShellText, command_line
 from .._references import LAST, in_this_project
-from .._session_registry import BACKENDS, Session, describe, find_session, sessions
+from .._session_registry import Session, backend_class, describe, find_session, sessions
 from .display import Display, filtered_after, without_an_unfinished_word
 from .keyboard import Typed, forget_typed, strokes_for, type_into
 from .waiting import DEFAULT_SECONDS, await_event
@@ -66,7 +66,7 @@ class Sessions:
         """Start a program that outlives this call."""
         if (label := command_line(argv, shell)) is None:
             raise UsageError(f"session start: {GIVE_EITHER}")
-        if not (availability := BACKENDS[backend](os.curdir).available()):
+        if not (availability := backend_class(backend)(os.curdir).available()):
             raise Unsupported(backend, "start a session", availability.reason)
         # `request.env` is a whole environment. A remote runtime must get only what differs from ours.
         names = {*os.environ, *request.env}
@@ -274,7 +274,7 @@ def _spawn(store: Store, request: Request, backend: str, spec: SpawnSpec, label:
         os.set_blocking(reader, True)
         reference = store.follow(scope, {reader: "stdout"}, command=f"(session) {label}", cwd=spec.cwd, secrets=secrets)
         try:
-            ref = BACKENDS[backend](root).spawn(spec._replace(output=fifo))
+            ref = backend_class(backend)(root).spawn(spec._replace(output=fifo))
         except Exception:
             store.forget(scope, reference)
             raise
