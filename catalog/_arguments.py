@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser
 
 
+# FOLDED: A command's declared arguments, in every form that a frontend needs.
+
 # FOLDED: Arguments as a person reads of them, in `--help` and in the docs.
 
 
@@ -189,9 +191,23 @@ class Arguments:
 
     def add_to(self, parser: ArgumentParser, verb: str = "") -> None:
         """Describe the arguments to an argparse parser, for tools that read one. A flag that it has already stays."""
-        from ._argparse_bridge import add_parameters
 
-        add_parameters(parser, self._parameters[verb])
+        from argparse import ArgumentError  # Not at the top: only shell completion needs argparse.
+
+        for parameter in self._parameters[verb]:
+            settings: dict[str, Any] = {"help": parameter.mark.help.replace("%", "%%")}
+            if parameter.is_switch:
+                settings["action"] = "store_true"
+            else:
+                settings |= {"metavar": parameter.metavar, "choices": list(parameter.choices) or None}
+                settings["type"] = Path if parameter.item_type is Path else str
+            if not parameter.flags:
+                parser.add_argument(parameter.key, nargs=_nargs(parameter), **settings)
+                continue
+            if parameter.container:
+                settings["action"] = "append"
+            with contextlib.suppress(ArgumentError):
+                parser.add_argument(*parameter.flags, **settings)
 
     def _title(self, verb: str) -> str:
         return f"{self.name} {verb}".strip()
@@ -248,3 +264,12 @@ def _paths_from(cwd: Path, values: Mapping[str, Any], parameters: Sequence[Param
                 parameter.container(cwd / each for each in value) if parameter.container else cwd / value
             )
     return paths
+
+
+# FOLDED: Declared arguments as argparse describes them, which is what generators of shell completion read.
+
+
+def _nargs(parameter: Parameter) -> Any:
+    if parameter.container or parameter.joins_words:
+        return "+" if parameter.required else "*"
+    return None if parameter.required else "?"

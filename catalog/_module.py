@@ -20,7 +20,7 @@ from ._request import Request
 
 if TYPE_CHECKING:
     from ..delivery._stores import Store
-    from ..scopes._processes import Processes
+    from ..scopes._blocking import Processes
 
 
 # FOLDED: What a command is called and what it asks of a host.

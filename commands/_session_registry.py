@@ -19,7 +19,7 @@ from ..scopes._retained import Retained
 from ..scopes._sessions.types import ResourceProbe, SessionRef
 
 if TYPE_CHECKING:
-    from ..scopes._sessions.supervisor import SupervisorBackend
+    from ..scopes._sessions.backends import SupervisorBackend
 
 _FILE = "session.json"
 _FORMAT = 1
@@ -94,8 +94,7 @@ def find_session(store: Store, scope: Retained, wanted: str) -> Session | None:
 
 def backend_class(name: str) -> type[SupervisorBackend]:
     # Not at the top: `read last` would pay for them, though it mostly finds no session.
-    from ..scopes._sessions.supervisor import SupervisorBackend
-    from ..scopes._sessions.tmux import TmuxBackend
+    from ..scopes._sessions.backends import SupervisorBackend, TmuxBackend
 
     return {"supervisor": SupervisorBackend, "tmux": TmuxBackend}[name]
 

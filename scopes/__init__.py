@@ -6,16 +6,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._base.errors import OffcutError, RuntimeFailure, Unsupported, UsageError
     from ._asynchronous import Connector, ExecExit, ExecLine, ExecResult, ProcessHandle, ShellConnector, open_process
-    from ._blocking import CommandOutput, Ending, ProcessRunner, Runner
+    from ._blocking import CommandOutput, Ending, Processes, ProcessRunner, Runner
     from ._cancellation import Cancellation
     from ._process.invocation import ExitStatus, FarSide, Invocation, ProcessScope
-    from ._processes import Processes
     from ._retained import BadToken, Retained
     from ._runtime_checks import check_runtime
     from ._runtimes.adapter import RuntimeAdapter
     from ._runtimes.named import runtime_named
-    from ._sessions.supervisor import SupervisorBackend
-    from ._sessions.tmux import TmuxBackend
+    from ._sessions.backends import SupervisorBackend, TmuxBackend
     from ._sessions.types import (
         Availability,
         CloseReason,
@@ -69,16 +67,14 @@ __getattr__, __dir__ = lazy_exports(
     {
         ".._base.errors": "OffcutError RuntimeFailure Unsupported UsageError",
         "._asynchronous": "Connector ExecExit ExecLine ExecResult ShellConnector ProcessHandle open_process",
-        "._blocking": "Ending CommandOutput ProcessRunner Runner",
+        "._blocking": "Ending CommandOutput Processes ProcessRunner Runner",
         "._cancellation": "Cancellation",
         "._process.invocation": "ExitStatus FarSide Invocation ProcessScope",
-        "._processes": "Processes",
         "._retained": "BadToken Retained",
         "._runtime_checks": "check_runtime",
         "._runtimes.adapter": "RuntimeAdapter",
         "._runtimes.named": "runtime_named",
-        "._sessions.supervisor": "SupervisorBackend",
-        "._sessions.tmux": "TmuxBackend",
+        "._sessions.backends": "SupervisorBackend TmuxBackend",
         "._sessions.types": "Availability CloseReason ResourceProbe SessionBackend SessionRecord SessionRef SpawnSpec",
     },
 )

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import math
 import os
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from typing import NamedTuple, Protocol, Self, final
+import selectors
+import time
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol, Self, TypeVar, final
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
@@ -14,12 +16,14 @@ from anyio.to_thread import run_sync
 
 from .._base.errors import Unsupported
 from .._base.text import Stream
-from ._process import aio, terminal
-from ._process.child import shell_status
+from ._process import terminal
+from ._process.child import read_some, shell_status
 from ._process.detached import BackgroundPipes
-from ._process.invocation import ExitStatus
+from ._process.invocation import ExitStatus, Invocation, ProcessScope
 from ._process.spawn import DRAIN_SECONDS, GRACE_SECONDS, Process
 from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
+
+# FOLDED: A running process for async code, the same wherever it runs.
 
 # FOLDED: A running process for async code, the same wherever it runs.
 
@@ -83,11 +87,11 @@ async def open_process(
         invocation_for, runtime or NativeRuntime(), command, cwd, env, pty is not None
     )
     if pty:
-        process = await aio.start(invocation, None, whole_env, pty)
+        process = await start(invocation, None, whole_env, pty)
         return _Handle(process, os.dup(process.keyboard or 0))
     theirs, ours = os.pipe()
     try:
-        return _Handle(await aio.start(invocation, theirs, whole_env), ours)
+        return _Handle(await start(invocation, theirs, whole_env), ours)
     except BaseException:
         os.close(ours)
         raise
@@ -99,8 +103,8 @@ class _Handle:
     def __init__(self, process: Process, stdin: int) -> None:
         self.is_pty = process.keyboard is not None
         self._process = process
-        self._readers = {stream: aio.PipeReader(fd) for fd, stream in process.child.pipes.items()}
-        self._stdin: aio.PipeWriter | None = aio.PipeWriter(stdin)
+        self._readers = {stream: PipeReader(fd) for fd, stream in process.child.pipes.items()}
+        self._stdin: PipeWriter | None = PipeWriter(stdin)
         self._streams = [*self._readers.values(), self._stdin]
         self._status: ExitStatus | None = None
         self._asking = anyio.Lock()
@@ -123,16 +127,16 @@ class _Handle:
 
     async def kill(self, grace: float = GRACE_SECONDS) -> None:
         if self._process.child.poll() is None:
-            await aio.shut_down(self._process, grace)
+            await shut_down(self._process, grace)
 
     async def wait(self) -> ExitStatus:
         if stdin := self.take_stdin():
             await stdin.aclose()
         while self._process.child.poll() is None:
-            await aio.activity(self._process, (), 1)
+            await activity(self._process, (), 1)
         async with self._asking:
             if self._status is None:
-                self._status = ExitStatus.of(await aio.off_loop(self._process, self._process.status))
+                self._status = ExitStatus.of(await off_loop(self._process, self._process.status))
         return self._status
 
     async def aclose(self) -> None:
@@ -223,7 +227,7 @@ class ShellConnector:
 
     async def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
         """Give lines as they come, and last the exit. Closing the generator early ends the process."""
-        process = await aio.start(self._runtime.build_shell_command(command, self._working_dir), None, None)
+        process = await start(self._runtime.build_shell_command(command, self._working_dir), None, None)
         child, timed_out = process.child, False
         pending: dict[Stream, bytearray] = {"stdout": bytearray(), "stderr": bytearray()}
 
@@ -237,11 +241,11 @@ class ShellConnector:
             until = anyio.current_time() + self._timeout
             while child.status is None or (child.pipes and anyio.current_time() < until):
                 running = child.status is None
-                await aio.activity(process, child.pipes, until - anyio.current_time())
+                await activity(process, child.pipes, until - anyio.current_time())
                 take()
                 if child.status is None and anyio.current_time() >= until:
                     timed_out = True
-                    await aio.shut_down(process, GRACE_SECONDS, take)
+                    await shut_down(process, GRACE_SECONDS, take)
                 if running and child.status is not None:
                     until = anyio.current_time() + DRAIN_SECONDS
                     take()  # All that a pipe can hold, before a slow consumer uses up the drain.
@@ -253,12 +257,107 @@ class ShellConnector:
                         yield ExecLine(stream, text)
             BackgroundPipes(child.pipes).discard()
             child.pipes = {}
-            code = 124 if timed_out else shell_status(await aio.off_loop(process, process.status))
+            code = 124 if timed_out else shell_status(await off_loop(process, process.status))
         finally:
             with contextlib.closing(process):
                 if child.poll() is None:
-                    await aio.shut_down(process, GRACE_SECONDS, lambda: child.read(0))
+                    await shut_down(process, GRACE_SECONDS, lambda: child.read(0))
         for stream, buffer in pending.items():
             if buffer:
                 yield ExecLine(stream, buffer.decode(errors="surrogateescape"))
         yield ExecExit(code, timed_out)
+
+
+# FOLDED: The anyio driver. It waits on descriptors, not through the loop's own subprocess support, which can hang.
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.02
+
+
+async def start(
+    invocation: Invocation, stdin: int | None, env: Mapping[str, str] | None, pty: tuple[int, int] | None = None
+) -> Process:
+    if invocation.far_side:
+        await run_sync(invocation.far_side.check, abandon_on_cancel=True)
+    process = Process(ProcessScope.STANDALONE_PROCESS)
+    process.start(invocation, stdin=stdin, env=env, pty=pty)  # With no await in it, a cancellation cannot split it.
+    return process
+
+
+async def activity(process: Process, pipes: Collection[int], timeout: float) -> None:
+    """Return once one of `pipes` can be read, the child may have exited, or the time is up."""
+    child = process.child
+    exit_fds = [child.exit_fd] if child.status is None and child.exit_fd is not None else []
+    # A selector is itself a descriptor, so one task can wait for several, and any number of tasks for the same.
+    with (
+        selectors.DefaultSelector() as selector,
+        anyio.move_on_after(timeout if exit_fds else min(timeout, _POLL_SECONDS)),
+    ):
+        for fd in (*pipes, *exit_fds):
+            selector.register(fd, selectors.EVENT_READ)
+        await anyio.wait_readable(selector.fileno())  # pyright: ignore
+
+
+async def off_loop(process: Process, work: Callable[[], T]) -> T:
+    """Work that blocks only if it has to ask a far side."""
+    return await run_sync(work) if process.is_far else work()
+
+
+async def shut_down(process: Process, grace: float, between: Callable[[], object] = lambda: None) -> None:
+    steps = process.shut_down(grace)
+    with anyio.CancelScope(shield=True):
+        try:
+            while (pause := await off_loop(process, lambda: next(steps, None))) is not None:
+                between()
+                await anyio.sleep(pause)
+        except BaseException:  # asyncio's own cancellation passes a shield, and must not leave the child behind.
+            for pause in process.shut_down(0):
+                time.sleep(pause)
+            raise
+
+
+class _Pipe:
+    def __init__(self, fd: int) -> None:
+        os.set_blocking(fd, False)
+        self._fd: int | None = fd
+
+    @property
+    def fd(self) -> int:
+        if self._fd is None:
+            raise anyio.ClosedResourceError
+        return self._fd
+
+    def close(self) -> None:
+        fd, self._fd = self._fd, None
+        if fd is not None:
+            anyio.notify_closing(fd)
+            os.close(fd)
+
+    async def aclose(self) -> None:
+        self.close()
+
+
+class PipeReader(_Pipe, ByteReceiveStream):
+    async def receive(self, max_bytes: int = 65536) -> bytes:
+        while True:
+            await anyio.wait_readable(self.fd)
+            try:
+                data = read_some(self.fd, max_bytes)
+            except BlockingIOError:
+                continue
+            if not data:
+                raise anyio.EndOfStream
+            return data
+
+
+class PipeWriter(_Pipe, ByteSendStream):
+    async def send(self, item: bytes) -> None:
+        view = memoryview(item)
+        while view:
+            await anyio.wait_writable(self.fd)
+            try:
+                view = view[os.write(self.fd, view) :]
+            except BlockingIOError:
+                continue
+            except OSError as error:
+                raise anyio.BrokenResourceError from error

@@ -16,10 +16,9 @@ from typing import BinaryIO, NamedTuple
 from .._base.conformance import expect, run_checks
 from .._base.errors import Cancelled, SpawnError, Unsupported
 from .._base.text import Stream
-from ._blocking import Ending, ProcessRunner
+from ._blocking import Ending, Processes, ProcessRunner
 from ._cancellation import Cancellation
 from ._process.invocation import ProcessScope
-from ._processes import Processes
 from ._runtimes.adapter import RuntimeAdapter
 from ._runtimes.named import description_of, runtime_named
 

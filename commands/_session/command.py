@@ -24,7 +24,7 @@ from ...delivery._values.output import BadReference, Output
 from ...delivery._values.pattern import Pattern
 from ...delivery._views.style import Excerpter, Style
 from ...scopes._runtimes.adapter import RuntimeAdapter
-from ...scopes._sessions.tmux import TmuxBackend
+from ...scopes._sessions.backends import TmuxBackend
 from ...scopes._sessions.types import CloseReason, SpawnSpec
 from .._lock import locked
 from .._options import GIVE_EITHER, Argv, ShellText, command_line

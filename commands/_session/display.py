@@ -17,7 +17,7 @@ from ...delivery._store.record import Record
 from ...delivery._values.channel import Channel
 from ...delivery._values.pattern import Pattern
 from ...delivery._values.terminal import clean_terminal
-from ...scopes._screen.screen import Screen
+from ...scopes._screen import Screen
 from .._session_registry import Session
 from .._unfinished import LONGEST_WORD, unfinished_word
 

@@ -11,7 +11,7 @@ from ...catalog._request import Request
 from ...delivery._stores import Store
 from ...delivery._values.pattern import Pattern
 from ...delivery._values.terminal import clean_terminal
-from ...scopes._screen.screen import ScreenText
+from ...scopes._screen import ScreenText
 from .._session_registry import describe
 from .display import Display
 from .keyboard import Typed, typed_into

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, final
 
 from ..._base.text import to_text
-from ...scopes._screen.screen import Screen, ScreenText
+from ...scopes._screen import Screen, ScreenText
 from .._values.terminal import MOVE, clean_terminal
 from .scanner import ErrorSearch
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from ..._base.errors import OffcutError, SpawnError, UsageError
 from ...catalog._catalog import Catalog
+from ...scopes._blocking import Processes
 from ...scopes._process.caller import Caller
-from ...scopes._processes import Processes
 from ...scopes._retained import Retained
 from .._core.installation import installed
 from .._core.stores import KEY_FILE

@@ -82,7 +82,7 @@ class Dispatcher:
 
         @functools.cache
         def processes() -> object:
-            from ...scopes._processes import Processes  # Not at the top: a command that runs nothing would pay for it.
+            from ...scopes._blocking import Processes  # Not at the top: a command that runs nothing would pay for it.
 
             return Processes(runtime, caller, early)
 

@@ -18,8 +18,8 @@ from ..._base.errors import Cancelled
 from ...delivery._values.budget import Budget
 from ...delivery._values.output import Output, Result
 from ...delivery._views.style import Style
+from ...scopes._blocking import Processes
 from ...scopes._cancellation import Cancellation
-from ...scopes._processes import Processes
 from ...scopes._retained import Retained
 from .._core.invoke import wind_up_seconds
 from .._core.prepare import Call

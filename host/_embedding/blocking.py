@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, final
 from ...delivery._values.budget import Budget
 from ...delivery._values.output import Output, Result
 from ...delivery._views.style import Style
-from ...scopes._processes import Processes
+from ...scopes._blocking import Processes
 from ...scopes._retained import Retained
 from .._core.invoke import LazyLoop
 from .._core.tools import ToolReply, reply_to

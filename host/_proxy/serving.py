@@ -15,10 +15,10 @@ from ..._base.errors import Cancelled, OffcutError, UsageError
 from ..._base.text import Stream
 from ...catalog._request import Request
 from ...delivery._values.output import Output
+from ...scopes._blocking import Processes
 from ...scopes._cancellation import Cancellation
 from ...scopes._process.caller import Caller
 from ...scopes._process.detached import BackgroundPipes
-from ...scopes._processes import Processes
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
 from .._core.fitter import ResultFitter

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from ..._base.errors import OffcutError
 from ..._base.text import to_text
 from ...catalog._request import Request
+from ...scopes._blocking import Processes
 from ...scopes._cancellation import Cancellation
 from ...scopes._process.detached import BackgroundPipes
-from ...scopes._processes import Processes
 from ...scopes._runtimes.adapter import NativeRuntime
 from .._core.installation import MISSING_SDK, has_sdk
 from .._surroundings import TRIAL_VARIABLE, WRAPPER_VARIABLE

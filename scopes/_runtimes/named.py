@@ -43,22 +43,22 @@ def _built_in(kind: str, argument: str) -> RuntimeAdapter | None:
         case "restricted", memory if not memory or (memory.isdecimal() and len(memory) < 20):
             return RestrictedRuntime(int(memory)) if memory else RestrictedRuntime()
         case "sandbox", "":
-            from .sandbox import SandboxRuntime
+            from .far import SandboxRuntime
 
             return SandboxRuntime()
         case "native" | "restricted" | "sandbox", _:
             raise UsageError(f"the {kind} runtime does not take {argument[:40]!r}; write --runtime {kind}")
         case "container" | "container+net", image:
-            from .containers import ContainerRuntime
+            from .far import ContainerRuntime
 
             return ContainerRuntime(image, network=kind != "container")
         case "exec", place:
-            from .containers import ExecRuntime
+            from .far import ExecRuntime
 
             container, _, folder = place.partition(":")
             return ExecRuntime(container, folder)
         case "ssh", address:
-            from .ssh import SshRuntime
+            from .far import SshRuntime
 
             return SshRuntime(f"ssh:{address}")
         case _:

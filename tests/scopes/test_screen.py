@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from offcut._base.text import escape_controls
 from offcut.delivery._values.terminal import clean_terminal
-from offcut.scopes._screen.queries import Responder
-from offcut.scopes._screen.screen import Screen
+from offcut.scopes._process.terminal import Responder
+from offcut.scopes._screen import Screen
 
 
 def drawn(*chunks, **options):
