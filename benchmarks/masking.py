@@ -1,4 +1,4 @@
-"""How many made-up secrets are masked, and how many lines of real output are changed.
+"""How many made-up secrets are masked, and how many lines of real output are changed, each beside its target.
 
     python benchmarks/masking.py [--full] [--seed N] [--show] [FOLDER...]
 
@@ -20,6 +20,9 @@ from offcut._base.text import to_text
 from offcut.delivery import Channel, SecretMasker
 
 FRAGMENT = 8
+LEAST_MASKED = 0.95
+"""With --full, and of formats that the rules meet for the first time. Those that they were tuned on do better."""
+MOST_CHANGED = 0.001
 Masking = Callable[[str], str]
 
 
@@ -30,11 +33,17 @@ def is_hidden(sample: MadeUp, masked: Masking) -> bool:
     return not any(fragment in shown and fragment not in rest for fragment in fragments if not fragment.isspace())
 
 
-def measure_secrets(masked: Masking, seed: int, show: bool) -> None:
+def verdict(is_met: bool) -> str:
+    return "ok" if is_met else "MISSED"
+
+
+def measure_secrets(masked: Masking, seed: int, is_full: bool, show: bool) -> None:
     samples = list(made_up_secrets(seed))
     missed = [sample for sample in samples if not is_hidden(sample, masked)]
     formats = len({sample.format for sample in samples})
-    print(f"{1 - len(missed) / len(samples):.1%} of {len(samples)} secrets in {formats} formats are masked")
+    share = 1 - len(missed) / len(samples)
+    target = f"at least {LEAST_MASKED:.0%} {verdict(share >= LEAST_MASKED) if is_full else 'with --full'}"
+    print(f"{share:.1%} of {len(samples)} secrets in {formats} formats are masked; target: {target}")
     for name, count in Counter(sample.format for sample in missed).most_common():
         print(f"  {count:3} missed: {name}")
     for sample in missed if show else ():
@@ -49,7 +58,8 @@ def measure_changes(masked: Masking, folder: Path, show: bool) -> None:
             lines, changed = lines + 1, changed + (before != after)
             if show and before != after:
                 print(f"{log.path.name}: {after[:300]!r}")
-    print(f"{folder.name}: {changed} of {lines} lines are changed, {changed / lines:.3%}")
+    target = f"at most {MOST_CHANGED:.1%} {verdict(changed / lines <= MOST_CHANGED)}"
+    print(f"{folder.name}: {changed} of {lines} lines are changed, {changed / lines:.3%}; target: {target}")
 
 
 if __name__ == "__main__":
@@ -60,6 +70,6 @@ if __name__ == "__main__":
     parser.add_argument("--show", action="store_true")
     options = parser.parse_args()
     masking = Channel(line_filter=SecretMasker(b"benchmark", {}, only_certain=not options.full)).filtered
-    measure_secrets(masking, options.seed, options.show)
+    measure_secrets(masking, options.seed, options.full, options.show)
     for each in options.folders:
         measure_changes(masking, each, options.show)
