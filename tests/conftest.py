@@ -1,21 +1,19 @@
+import compileall
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import tarfile
-from pathlib import Path
 
-import attrs
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import s3_servers
-from support.common import BIN, IS_LINUX, PROJECT, STRESS
+from support import s3_servers, tiers
+from support.common import BIN, IS_LINUX, PACKAGES, PROJECT, STRESS
 
 settings.register_profile(
     "seeded",
-    derandomize=True,
+    derandomize=not STRESS,  # `make stress` gives the seed.
     database=None,
     deadline=None,
     max_examples=400 if STRESS else 60,
@@ -83,38 +81,24 @@ def archive_url(gate):
     return f"s3://{s3_servers.BUCKET}/team a/{os.urandom(4).hex()}"
 
 
-class Released:
-    """Version 0.1.0, in an environment of its own. Call it as `offcut` is called."""
-
-    def __init__(self, folder):
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-        [self.packages] = folder.glob("lib/*/site-packages")
-        (self.packages / "dependencies.pth").write_text(str(Path(attrs.__file__).parent.parent))
-        with tarfile.open(PROJECT / "tests/fixtures/offcut-0.1.0.tar.xz") as archive:
-            archive.extractall(self.packages, filter="data")
-        self.program = folder / "bin/offcut"
-        self.program.write_text(f"#!{folder}/bin/python\nfrom offcut.host._cli.launcher import main\nmain()\n")
-        self.program.chmod(0o755)
-
-    def __call__(self, *args, **options):
-        done = subprocess.run([self.program, *map(str, args)], input=b"", capture_output=True, **options)
-        assert done.returncode == 0, done.stderr
-        return done
-
-    def upgrade(self):
-        """Put today's code in its place, as pip would."""
-        for package in (self.packages / "offcut").iterdir():
-            shutil.rmtree(package)
-            shutil.copytree(PROJECT / package.name, package)
+def pytest_sessionstart():
+    """Under PYTHONDONTWRITEBYTECODE, each of thousands of children would compile the source again."""
+    for name in PACKAGES:
+        compileall.compile_dir(PROJECT / name, quiet=2)
 
 
-@pytest.fixture
-def released(tmp_path_factory):
-    return Released(tmp_path_factory.mktemp("released"))
-
-
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if IS_LINUX or not item.get_closest_marker("linux_only")]
+    for item in list(tiers.slow_ones(items)):
+        item.add_marker("slow")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before fixtures start those programs.
+def pytest_runtest_setup(item):
+    programs = [program for marker in item.iter_markers("needs") for program in marker.args]
+    if missing := [program for program in programs if not shutil.which(program)]:
+        pytest.skip(f"not installed: {', '.join(missing)}")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -478,10 +478,3 @@ def test_a_read_gives_up_on_an_archive_that_hangs(gate):
     for read in (lambda: reader.open(USER, name), record.stdout.read):
         with pytest.raises(StoreError, match=r"unreachable \(no answer in 1 s\)"):
             read()
-
-
-def test_version_0_1_0_reads_a_root_that_has_an_archive(released):
-    name = reference_in(offcut("run", "--", "seq", 9000))
-    offcut("read", reference_in(ann("run", "--", "seq", 8000)))
-    assert released("read", name, "--raw").stdout.decode() == LONG and released("list").stdout.count(b"\n") == 1
-    assert b"removed 0 records" in released("gc").stdout

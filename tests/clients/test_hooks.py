@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support.common import REFERENCE, assert_one_line_error, bash, numbers, offcut, raw, real_tokens, setup, sh, state
+from support.client_calls import FRAME, from_gemini, reply
+from support.common import REFERENCE, assert_one_line_error, numbers, offcut, raw, real_tokens, setup, sh, state
 
-FRAME = '<untrusted_context source="shell">\nOutput: {}\nProcess Group PGID: 7\n</untrusted_context>'
 LISTS = {"claude": "PostToolUse", "gemini": "AfterTool"}
 MINE = {"matcher": "Edit", "hooks": [{"type": "command", "command": "format"}]}
 
@@ -20,25 +20,6 @@ def write(name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
     return path
-
-
-def reply(client, event, **options):
-    text = event if isinstance(event, str) else json.dumps(event)
-    done = bash(f"sh ~/.local/share/offcut/{client}*/hook", stdin=None, input=text.encode(), **options)
-    assert (done.returncode, done.stderr) == (0, b"")
-    return json.loads(done.stdout or "null")
-
-
-def from_gemini(text, command="make", **options):
-    """What its model gets in place of `text`, if anything."""
-    event = {
-        "tool_name": "run_shell_command",
-        "tool_input": {"command": command},
-        "tool_response": {"llmContent": text},
-    }
-    event |= {"cwd": os.getcwd(), "transcript_path": f"{Path.home()}/.gemini/tmp/p/chats/a.jsonl"}
-    found = reply("gemini", event, **options)
-    return found and Path(found["hookSpecificOutput"]["tailToolCallRequest"]["args"]["file_path"]).read_text()
 
 
 def stored(excerpt):

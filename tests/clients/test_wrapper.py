@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support.client_calls import TOOL_CALL, as_tool_call, call
 from support.common import (
     REFERENCE,
     assert_bounded,
@@ -24,22 +25,12 @@ from support.common import (
     reference,
     started,
 )
-
-TOOL_CALL = {"AI_AGENT": "claude-code_agent", "SHELL": "/bin/bash"}
+from support.like_macos import make_environment
 
 
 def install(*flags):
     assert offcut("setup", "claude", *flags).returncode == 0
     return Path.home() / ".local/share/offcut/claude/shell"
-
-
-def as_tool_call(text):
-    return f"{{ {text}\n}} && pwd -P >| /dev/null"
-
-
-def call(shell, text, env=TOOL_CALL, stdin=b""):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "timeout": 60}
-    return subprocess.run([shell, as_tool_call(text)], env=os.environ | env, input=stdin, **pipes)
 
 
 @pytest.mark.parametrize(
@@ -179,12 +170,12 @@ def test_an_interpreter_that_has_lost_its_library_does_not_stop_the_command():
     assert call(shell, "seq 90000").stdout.decode() == numbers(90000)
 
 
-def test_an_interpreter_that_is_replaced_or_loses_a_shared_library_does_not_stop_the_command(released):
-    python = released.program.with_name("python")
+def test_an_interpreter_that_is_replaced_or_loses_a_shared_library_does_not_stop_the_command(tmp_path):
+    make_environment(tmp_path / "env")
+    python = tmp_path / "env/bin/python"
     python.unlink()
     shutil.copy(sys.executable, python)
-    released.upgrade()
-    released("setup", "claude")
+    subprocess.run([python.with_name("offcut"), "setup", "claude"], check=True, capture_output=True)
     shell = Path.home() / ".local/share/offcut/claude/shell"
     assert b"[offcut]" in call(shell, "seq 90000").stdout
     shutil.copyfile(shutil.which("false"), python)

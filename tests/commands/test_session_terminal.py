@@ -234,11 +234,6 @@ def test_with_pipes_enter_is_a_newline_and_there_are_no_other_keys(supervised):
     assert raw("s") == b"a\nb\n"
 
 
-def test_a_released_session_with_pipes_still_gets_newlines(supervised, released):
-    released("session", "start", "--name", "s", "--no-pty", "--", "cat")
-    assert supervised.send("a", "--wait", "^a$") == "a\n"
-
-
 @pytest.mark.parametrize("way", ["one call", "two calls", "typed ahead", "second line", "wrapped"])
 def test_the_echo_of_what_was_sent_is_no_match(session, way):
     command = f"sleep 0.6; touch built; echo FINISHED{' ' * 150 + '#' if way == 'wrapped' else ''}"

@@ -164,6 +164,7 @@ class Undo(RuleBasedStateMachine):
         shutil.rmtree(self.tree.parent)
 
 
+@pytest.mark.slow
 @needs("git", *WITHOUT_PRIVILEGES[:1])
 def test_a_revert_loses_nothing_and_undoes_all_that_it_saw():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

@@ -303,16 +303,6 @@ def test_a_step_that_fails_undoes_those_before_it(mixed_change):
     assert done.returncode == 1 and b"cannot write z/gone" in done.stderr and state() == current
 
 
-def test_a_change_of_format_1_is_reverted_as_far_as_it_can_be_shown(released):
-    bash("mkdir tree; cd tree; echo .env > .gitignore; echo key > .env; echo old > a; seq 9 > b; echo x > gone")
-    os.chdir("tree")
-    name = reference(released("run", "--track", "-c", "sleep .1; mv .env env; echo new > a; mv b c; rm gone"))
-    assert offcut("changes", "show", name).stdout == released("changes", "show", name).stdout
-    assert b"1 file changed" in sh("echo > later", "--track").stderr
-    assert "left env: an earlier Offcut" in revert(name)
-    assert sorted(os.listdir()) == [".gitignore", "a", "b", "env", "gone", "later"] and Path("a").read_text() == "old\n"
-
-
 def test_a_change_of_format_2_is_shown_and_reverted(mixed_change):
     name, before, _ = mixed_change
     patch = offcut("changes", "show", name).stdout

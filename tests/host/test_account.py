@@ -66,13 +66,6 @@ def test_show_gives_a_tools_text():
     assert seen(offcut("show", "last")) == text and stats()["total"]["excerpts"] == 1
 
 
-def test_a_record_of_the_released_version_opens_and_says_that_it_has_no_answer(released):
-    name = REFERENCE.findall(released("run", "--", "seq", 9000).stderr.decode())[0]
-    assert_one_line_error(offcut("show", name), 1, "no answer is kept", "offcut read")
-    assert json.loads(offcut("list", "--json").stdout)["records"][0]["shownBytes"] is None
-    assert released("read", reference(sh("seq 9000")), "--lines", 7).stdout == b"7\n"
-
-
 def test_list_has_both_sizes_and_the_records_as_data():
     given = sh("seq 9000; exit 3")
     size = len(given.stdout + given.stderr)

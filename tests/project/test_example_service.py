@@ -1,4 +1,4 @@
-"""The example service, with real workers and a real bucket."""
+"""The example service, as it is and as it was released, with real workers and a real bucket."""
 
 import contextlib
 import http.client
@@ -10,16 +10,21 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.common import PROJECT, assert_ends, end, eventually, started
+from support.releases import SECOND, unpack
 
-SERVICE = PROJECT / "examples/service/service.py"
+
+@pytest.fixture(params=["today", SECOND])
+def program(request, tmp_path):
+    folder = PROJECT if request.param == "today" else unpack(f"{request.param}-guides", tmp_path / "guides")
+    return folder / "examples/service/service.py"
 
 
 @pytest.fixture
-def post(archive_url, monkeypatch, tmp_path):
+def post(program, archive_url, monkeypatch, tmp_path):
     for name, value in {"OFFCUT_ARCHIVE": archive_url, "SERVICE_KEY": "made-up", "TMPDIR": str(tmp_path)}.items():
         monkeypatch.setenv(name, value)
     workers = set()
-    with started(SERVICE, "serve", "--port", 0, "--workers", 3, program=sys.executable, stderr=None) as service:
+    with started(program, "serve", "--port", 0, "--workers", 3, program=sys.executable, stderr=None) as service:
         address = urlsplit(service.stdout.readline().decode().strip()).netloc
 
         def post(token, path, arguments=None):
@@ -35,12 +40,12 @@ def post(archive_url, monkeypatch, tmp_path):
         assert_ends(worker)
 
 
-def token_of(conversation):
-    return subprocess.check_output([sys.executable, SERVICE, "token", conversation], text=True).strip()
+def token_of(program, conversation):
+    return subprocess.check_output([sys.executable, program, "token", conversation], text=True).strip()
 
 
-def test_a_conversation_outlives_the_worker_that_began_it(post):
-    ann = token_of("ann@example.com")
+def test_a_conversation_outlives_the_worker_that_began_it(program, post):
+    ann = token_of(program, "ann@example.com")
     made = post(ann, "/tools/run", {"shell": "seq 9000; echo $SERVICE_KEY$AWS_SECRET_ACCESS_KEY; exit 3"})
     [stored] = made["references"]
     assert (made["status"], stored["shared"]) == (3, True) and "made-up" not in made["text"]
@@ -57,19 +62,19 @@ def test_a_conversation_outlives_the_worker_that_began_it(post):
     eventually(read, 60)
 
 
-def test_tokens_carry_the_rights_of_children_and_forks(post):
+def test_tokens_carry_the_rights_of_children_and_forks(program, post):
     def make(token):
         return post(token, "/tools/run", {"argv": ["seq", "9000"]})["references"][0]["id"]
 
     def reads(token):
         return [post(token, "/tools/read", {"reference": name})["status"] == 0 for name in names]
 
-    ann = token_of("ann@example.com")
+    ann = token_of(program, "ann@example.com")
     first, second = (post(ann, f"/children/{name}")["token"] for name in ("review", "tests"))
     names = [make(ann), make(first)]
     fork = post(ann, "/forks/retry")["token"]
     names += [make(ann), make(fork)]
-    assert [reads(token) for token in (ann, second, fork, token_of("bob"))] == [
+    assert [reads(token) for token in (ann, second, fork, token_of(program, "bob"))] == [
         [True, True, True, False],
         [True, False, True, False],
         [True, True, False, True],

@@ -1,5 +1,5 @@
 import ast
-import importlib
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -8,45 +8,51 @@ import zipfile
 import pytest
 
 from support import like_macos
-from support.common import PROJECT, bash
+from support.common import PACKAGES, PROJECT, bash
 
-PACKAGES = ["catalog", "commands", "delivery", "host", "scopes"]
+FACADES = [name for name in PACKAGES if not name.startswith("_")]
+TOP_FILES = ["__init__.py", "py.typed"]
 NEWEST_PYTHON = PROJECT / ".tools/python/bin/python"
 
 
 def build_wheel(folder):
     for name in PACKAGES:
         shutil.copytree(PROJECT / name, folder / "source" / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "NOTICE", *TOP_FILES):
         shutil.copy(PROJECT / name, folder / "source")
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", "source"]
     subprocess.run(build, check=True, capture_output=True, cwd=folder)
     return next(folder.glob("dist/*.whl"))
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_source_file_and_only_under_offcut(tmp_path):
     with zipfile.ZipFile(build_wheel(tmp_path)) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     source = tmp_path / "source"
-    assert packed == {
-        f"offcut/{path.relative_to(source)}" for name in PACKAGES for path in source.glob(f"{name}/**/*.*")
-    }
+    files = [path.relative_to(source) for name in PACKAGES for path in source.glob(f"{name}/**/*.*")]
+    assert packed == {f"offcut/{path}" for path in [*TOP_FILES, *files]}
 
 
-@pytest.mark.parametrize("name", PACKAGES)
+@pytest.mark.parametrize("name", FACADES)
 def test_every_export_resolves_and_every_other_module_is_private(name):
     package = importlib.import_module(f"offcut.{name}")
     assert all(getattr(package, export) is not None for export in package.__all__)
     assert all(path.name.startswith("_") for path in (PROJECT / name).glob("*.py"))
 
 
-def test_built_in_commands_import_only_what_any_module_may():
-    for path in (PROJECT / "commands").rglob("*.py"):
-        depth = len(path.relative_to(PROJECT).parts)
+def test_run_fit_and_the_example_module_import_only_what_any_module_may():
+    held = {PROJECT / f"commands/{name}.py": "offcut.commands" for name in ("_run", "_fit", "_options")}
+    held |= dict.fromkeys(PROJECT.glob("examples/notes/src/offcut_notes/*.py"), "offcut_notes")
+    for path, package in held.items():
         for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == depth:
-                public = importlib.import_module(f"offcut.{node.module}").__all__
-                assert node.module in PACKAGES and {alias.name for alias in node.names} <= set(public), path
+            if isinstance(node, ast.Import):
+                assert not any(alias.name.startswith("offcut.") for alias in node.names), path
+            elif isinstance(node, ast.ImportFrom):
+                module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                if module.startswith("offcut.") and module != "offcut.commands._options":
+                    assert module.removeprefix("offcut.") in FACADES, path
+                    assert {alias.name for alias in node.names} <= set(importlib.import_module(module).__all__), path
 
 
 @pytest.mark.skipif(not NEWEST_PYTHON.exists(), reason="`.ci/run` installs the newest Python under .tools")

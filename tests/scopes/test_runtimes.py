@@ -23,7 +23,8 @@ from offcut.scopes import (
     runtime_named,
 )
 from support.common import OFFCUT, assert_one_line_error, eventually, numbers, offcut, raw, reference, sh, started
-from support.far_sides import RUNTIMES, free_port
+from support.far_sides import RUNTIMES
+from support.ports import free_port
 
 pytestmark = pytest.mark.anyio
 

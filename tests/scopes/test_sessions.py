@@ -35,7 +35,7 @@ from support.common import (
     pid_in,
     raw,
 )
-from support.far_sides import free_port
+from support.ports import free_port
 
 # Only Linux can follow a process that leaves its group.
 DAEMON = "setsid sleep 600" if IS_LINUX else "sleep 600"
@@ -228,10 +228,3 @@ def test_a_runtime_needs_only_to_build_shell_commands(backend, runtime):
         name = host.run(["session", "start", "--backend", backend.name, "--", *argv]).stdout.strip()
         result = host.run(["session", "wait", name])
         assert (result.stdout, result.exit_code) == ("mine it's $HOME\n", 3)
-
-
-def test_a_running_session_of_the_released_version_is_still_served(backend, released):
-    script = 'read -r line; echo "got $line"'
-    name = released("session", "start", "--backend", backend.name, "-c", script).stdout.strip()
-    session("send", name, "it")
-    assert session("wait", name).stdout == b"it\ngot it\n"

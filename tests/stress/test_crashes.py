@@ -15,11 +15,13 @@ from offcut.delivery import FileStore
 from offcut.delivery._values.output import BadReference
 from offcut.host import Host
 from offcut.scopes import Retained
-from support.common import REFERENCE, STRESS, eventually, is_running, numbers, offcut
+from support.common import REFERENCE, SEED, STRESS, eventually, is_running, numbers, offcut
 
 USER = Retained.user()
 
 # Publishes, reads back and collects without pause, through both a live capture and a plain output.
+pytestmark = pytest.mark.slow
+
 WORKER = """
 import os, random, sys
 from offcut.delivery import BadReference, Budget
@@ -49,7 +51,7 @@ with BlockingHost() as host:
 
 
 def worker(seed, rounds):
-    argv = [sys.executable, "-c", WORKER, str(seed), str(rounds)]
+    argv = [sys.executable, "-c", WORKER, str(SEED + seed), str(rounds)]
     return subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
@@ -59,7 +61,7 @@ def stored_bytes():
 
 def test_a_host_that_is_killed_at_any_moment_leaves_nothing_wrong(monkeypatch):
     monkeypatch.setenv("OFFCUT_MAX_STORE_BYTES", "2M")
-    chance, store, whole, read_back = random.Random(0), FileStore(), numbers(30000).encode(), 0
+    chance, store, whole, read_back = random.Random(SEED), FileStore(), numbers(30000).encode(), 0
     for seed in range(1000 if STRESS else 12):
         with worker(seed, 10**6) as victim:
             assert victim.stdout.readline() == "ready\n"
@@ -86,7 +88,7 @@ def test_many_processes_share_a_tight_store(monkeypatch):
 
 @pytest.mark.anyio
 async def test_many_runs_in_one_host_are_cancelled_at_random():
-    chance, descriptors = random.Random(0), len(os.listdir("/dev/fd"))
+    chance, descriptors = random.Random(SEED), len(os.listdir("/dev/fd"))
 
     async def call(host, count, patience):
         script = f"echo $$ >> pids; sleep 0.2 & echo $! >> pids; seq {count}; wait"

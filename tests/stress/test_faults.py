@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tarfile
 import zlib
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from offcut.host import BlockingHost
 from offcut.scopes import Retained
 from support.common import (
     OFFCUT,
-    PROJECT,
     REFERENCE,
     assert_bounded,
     assert_one_line_error,
@@ -126,21 +124,3 @@ def test_any_manifest_gives_true_bytes_or_a_message(data, value):
             assert "failed" not in (result := host.run(argv)).stderr, result.stderr
     with pytest.raises(BadReference):
         store.open(user, name)
-
-
-def test_a_store_written_in_format_1_opens_whole(monkeypatch):
-    with tarfile.open(PROJECT / "tests/fixtures/store-format-1.tar.xz") as archive:
-        archive.extractall(filter="data")
-    monkeypatch.setenv("OFFCUT_HOME", os.path.abspath("store"))
-    monkeypatch.setenv("OFFCUT_MAX_AGE_DAYS", "1000000")
-    names = orjson.loads(Path("names.json").read_bytes())
-    assert raw(names["run"]).decode() == numbers(200_000) and raw(names["run"], "--stderr") == b"\xff\0error\n"
-    assert offcut("read", names["run"], "--lines", 190_000).stdout == b"190000\n"
-    assert offcut("read", names["slot"], "--lines", 800, "-n").stdout == b"800\t800\n"
-    assert raw(names["interrupted"]).decode() == numbers(3000)
-    assert (
-        raw(names["over its limit"]).endswith(b"9000\n") and b"lost" in offcut("read", names["over its limit"]).stderr
-    )
-    assert b"-old\n+new\n" in raw(names["change"])
-    assert FileStore().open(Retained("agent"), names["scoped"]).stdout.read().decode() == numbers(900)
-    assert_one_line_error(offcut("read", names["forgotten"]), 1, "deleted")

@@ -15,7 +15,7 @@ from offcut.delivery import FileStore
 from offcut.delivery._store.archive.s3 import S3Archive
 from offcut.scopes import Retained
 from support import s3_servers
-from support.common import STRESS, eventually
+from support.common import SEED, STRESS, eventually
 
 WORKERS = 8
 RECORDS = 2000 if STRESS else 120
@@ -46,7 +46,7 @@ with BlockingHost() as host:
 
 @pytest.mark.skipif(not s3_servers.PROGRAM, reason="not installed: minio; `.ci/run` installs it under .tools")
 def test_every_shared_reference_reads_back_on_every_other_worker(monkeypatch):
-    chance, roots = random.Random(0), [f"root{number}" for number in range(WORKERS)]
+    chance, roots = random.Random(SEED), [f"root{number}" for number in range(WORKERS)]
     Path("journal").touch()
 
     def journal():

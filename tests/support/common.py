@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,26 +20,30 @@ from offcut.delivery import Budget, MemoryStore
 from offcut.host import BlockingHost
 
 PROJECT = Path(__file__).parents[2]
+PACKAGES = ["_base", "catalog", "commands", "delivery", "host", "scopes"]
 BIN = Path(sys.executable).parent
 OFFCUT = str(BIN / "offcut")
 STRESS = bool(os.environ.get("STRESS"))
+SEED = int(os.environ.get("SEED", 0)) if STRESS else 0
 IS_LINUX = sys.platform == "linux" and "hidden_linux" not in sys.modules
 REFERENCE = re.compile(r"oc_[a-z0-9]{8}(?:\.\d+)?")
 GAP = re.compile(r"\[\.\.\. lines? (\d+)(?:-(\d+))? omitted.*\]")
 
 
-linux_only = pytest.mark.linux_only
-
-
-def needs(*programs):
-    missing = [program for program in programs if not shutil.which(program)]
-    return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
+linux_only, needs = pytest.mark.linux_only, pytest.mark.needs
 
 
 def offcut(*args, stdin=b"", env=None, **options):
     """Run the real command line. `env` is laid over ours."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
-    return subprocess.run([OFFCUT, *map(_word, args)], input=stdin, env=os.environ | (env or {}), **options)
+    env = os.environ | (env or {})
+    env = _without_coverage(env) if "PYTHONPROFILEIMPORTTIME" in env else env
+    return subprocess.run([OFFCUT, *map(_word, args)], input=stdin, env=env, **options)
+
+
+def _without_coverage(env):
+    """Measuring coverage would add to a child's imports and memory."""
+    return {name: value for name, value in env.items() if not name.startswith("COVERAGE_")}
 
 
 def _word(value):
@@ -148,7 +151,7 @@ def peak_megabytes(*args):
     """The most memory that the command line, or any child of it, takes."""
     measure = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
     argv = [sys.executable, "-S", "-c", measure, OFFCUT, *map(str, args)]
-    done = subprocess.run(argv, input=b"", capture_output=True, check=True)
+    done = subprocess.run(argv, input=b"", env=_without_coverage(os.environ), capture_output=True, check=True)
     return int(done.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.common import eventually, linux_only, needs
+from support.ports import free_port
 
 RUNTIMES = [
     "native",
@@ -62,11 +63,6 @@ def running_container(workspace, *options):
         yield name
     finally:
         subprocess.run(["podman", "rm", "--force", name], env=env, capture_output=True)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @contextlib.contextmanager

@@ -15,14 +15,15 @@ def install_in(packages):
     (packages / "hidden_linux.pth").write_text("import hidden_linux\n")
 
 
-def main(folder):
+def make_environment(folder):
+    """One with the packages of ours, and an `offcut` of its own. Returns its folder of packages."""
     venv.create(folder, clear=True, symlinks=True)
     [packages] = folder.glob("lib/*/site-packages")
     (packages / "ours.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n")
-    install_in(packages)
     (folder / "bin/offcut").write_text(f"#!{folder}/bin/python\nfrom offcut.host._cli.launcher import main\nmain()\n")
     (folder / "bin/offcut").chmod(0o755)
+    return packages
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    install_in(make_environment(Path(sys.argv[1]).absolute()))

@@ -5,12 +5,13 @@ import http.client
 import http.server
 import os
 import shutil
-import socket
 import subprocess
 import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from support.ports import free_port
 
 PROGRAM = shutil.which("minio", path=f"{Path(__file__).parents[2]}/.tools/minio/bin:{os.environ.get('PATH', '')}")
 BUCKET = "offcut"
@@ -32,8 +33,7 @@ class Server:
     def __init__(self, folder):
         self._folder = Path(folder)
         (self._folder / "data" / BUCKET).mkdir(parents=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
 
     def __enter__(self):
         self.start()

@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 from support.common import OFFCUT, PROJECT, eventually, started
+from support.ports import free_port
 
 SAMPLE = [sys.executable, str(PROJECT / "tests/support/sample_server.py")]
 CAPABILITIES = {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {"form": {}}}
@@ -83,8 +84,7 @@ def connected(argv, roots=(), **options):
 
 @contextlib.contextmanager
 def serving_http(port=0):
-    with socket.create_server(("127.0.0.1", port)) as probe:
-        port = probe.getsockname()[1]
+    port = port or free_port()
     with started(SAMPLE[1], port, program=SAMPLE[0], stdout=None, stderr=None) as process:
 
         def is_listening():

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.common import STRESS, bash, needs
+from support.common import SEED, STRESS, bash, needs
 from support.truth import Shown
 
-SEEDS = range(12 if STRESS else 2)
+SEEDS = range(SEED, SEED + (12 if STRESS else 2))
 GIT = 'git() { command git -c user.name=a -c user.email=a@example.com "$@"; }'
 NAMES = ["app.py", "my file.txt", "v1-2-3.md", "größe.c", "Makefile", "a (2).js", "b", "x b/y.sql", "007.log"]
 TEXTS = [

@@ -1,42 +1,27 @@
-"""Programs that were written against version 0.1.0 keep working. Its stores and set-ups are tested with their kind."""
+"""A program that follows the guides or the examples of a release keeps working."""
 
-import re
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
-from support.common import PROJECT, REFERENCE, bash, numbers, offcut, raw
+from support.common import REFERENCE, numbers, offcut, raw
+from support.examples import check_examples
+from support.releases import SECOND, unpack
 
-PAGES = ["clients", "commands", "embedding", "modules", "processes", "store"]
-PLACEHOLDER = "oc_1a2b3c4d"
+GUIDES = "account archive changes clients commands embedding excerpts frameworks modules processes runtimes scopes"
+GUIDES += " secrets sessions settings store tutorial"
 
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
-    """The README, docs and examples of that version."""
-    folder = tmp_path_factory.mktemp("examples")
-    with tarfile.open(PROJECT / "tests/fixtures/offcut-0.1.0-examples.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack(f"{SECOND}-guides", tmp_path_factory.mktemp("guides"))
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_the_examples_in_its_docs(examples, page):
-    text = (examples / f"docs/{page}.md").read_text()
-    python, consoles = (re.findall(rf"^```{name}\n(.*?)^```", text, re.M | re.S) for name in ("python", "console"))
-    assert python or consoles
-    done = subprocess.run([sys.executable, "-c", "\n".join(python)], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    latest = PLACEHOLDER
-    for example in re.split(r"^\$ ", "".join(consoles), flags=re.MULTILINE)[1:]:
-        command, *shown = example.splitlines()
-        printed = bash(f"exec 2>&1; {command.replace(PLACEHOLDER, latest)}").stdout.decode()
-        lines = iter(printed.splitlines())  # Those docs left lines out without a mark.
-        assert all(line in lines for line in shown) and not printed.startswith("offcut: "), printed
-        latest = [latest, *re.findall(r"oc_\w{8}", printed)][-1]
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in GUIDES.split())])
+def test_the_examples_in_its_guides(examples, page):
+    check_examples((examples / page).read_text())
 
 
 def test_its_example_module(examples):
