@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 
 from offcut.delivery._analysis.model import Model
-from offcut.delivery._views import failure
+from offcut.delivery._views import log as log_views
 from offcut.host._cli.launcher import main
 
 models, log = map(Path, sys.argv[1:3])
 model_file = json.loads((models / "index.json").read_text())[str(log.resolve())]
-failure.shipped_model = lambda: Model(json.loads((models / model_file).read_text()))
+log_views.shipped_model = lambda: Model(json.loads((models / model_file).read_text()))
 sys.argv[:3] = ["offcut"]
 main()

@@ -16,7 +16,7 @@ import shlex
 import stat
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from .._base.errors import OffcutError, UsageError
 from .._base.text import escape_controls, plural, to_bytes, to_text
@@ -24,7 +24,6 @@ from ..catalog._functions import command
 from ..catalog._module import EXCERPTER, STORE, Module, Needs
 from ..catalog._parameters import Option, Positional
 from ..catalog._request import Request
-from ..delivery._analysis.outline import OutlineEntry
 from ..delivery._capture.capture import Capture
 from ..delivery._pages.notice import Remark
 from ..delivery._pages.page import Page, Passage
@@ -33,6 +32,9 @@ from ..delivery._values.budget import Budget
 from ..delivery._values.output import OmittedOutput, Output, StreamedOutput
 from ..delivery._views.style import Excerpter, Style
 from ._options import Intent, Span, parse_lines
+
+if TYPE_CHECKING:
+    from ..delivery._analysis.outline import OutlineEntry
 
 _MAX_ITEMS = 100
 
@@ -243,9 +245,9 @@ class _Opener(NamedTuple):
         return self.held.enter_context(open(fd, "rb", closefd=False))
 
     def _from_the_outline(self, item: str, name: str, lines: Span, definition: str, data: bytes) -> list[_Source]:
-        from ..delivery._analysis.syntax import outline  # Not at the top: plain reads would pay for it.
+        from ..delivery._analysis.outline import outline_of  # Not at the top: plain reads would pay for it.
 
-        entries = outline(name, to_text(data))
+        entries = outline_of(name, to_text(data)).entries
         spans = (
             [Span(entry.first, entry.last) for entry in _definitions_named(entries, definition)]
             if definition

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     )
     from ._values.pattern import Pattern
     from ._values.progress import Progress
-    from ._views.arrangement import Draft
+    from ._views.excerpt import Draft
     from ._views.registry import DefaultExcerpter, View
     from ._views.sheet import Sheet
     from ._views.style import Excerpter, Style
@@ -94,7 +94,7 @@ __getattr__, __dir__ = lazy_exports(
         "._values.pattern": "Pattern",
         "._values.progress": "Progress",
         "._views.style": "Excerpter Style",
-        "._views.arrangement": "Draft",
+        "._views.excerpt": "Draft",
         "._views.registry": "DefaultExcerpter View",
         "._views.sheet": "Sheet",
     },

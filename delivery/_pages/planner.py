@@ -27,7 +27,7 @@ from .notice import Remark, Wording, affordable_wording, describe_ending, limit_
 from .page import Page, PagePlan, Passage
 
 if TYPE_CHECKING:
-    from .._views.sheet import Excerpt
+    from .._views.excerpt import Excerpt
 
 _CLAUSES_SHARE = 0.1
 
@@ -86,7 +86,7 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     """The lines that matter most, and a notice that leads to the rest."""
     # Not at the top: output that fits would pay for the views.
     from .._views.compose import compose
-    from .._views.sheet import Excerpt
+    from .._views.excerpt import Excerpt
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
         stdout_start, stderr_start = map(_line_break_after_live_output, captured.samples)

@@ -139,7 +139,7 @@ def _is_too_long_to_rate(transcript: Transcript, failed: bool | None) -> bool:
     """Whether it was kept whole as data, and has turned out to be the log of a failure."""
     if not transcript.is_complete or (transcript.size <= WHOLE_BYTES and len(transcript) <= WHOLE_LINES):
         return False
-    from .failure import tells_of_a_failure  # Not at the top: every other kind would pay for it.
+    from .log import tells_of_a_failure  # Not at the top: every other kind would pay for it.
 
     return tells_of_a_failure(transcript, failed)
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from ..._base.text import plural
 from .._analysis.programs import programs_in
 from .._analysis.transcript import Transcript
-from .sheet import LINE_WIDTH, Sheet, shorten
+from .._analysis.unusual import unlike_lines
+from .excerpt import shorten
+from .sheet import LINE_WIDTH, Sheet
 from .taking import best_answers, take_each
-from .unusual import unlike_lines
 
 # FOLDED: Reading a unified diff, as git, diff and their like print it.
 #

@@ -1,15 +1,18 @@
 """Showing what is read from the top: prose, and any text for which no other view has a better way."""
 
+from __future__ import annotations
+
 import bisect
 from collections.abc import Sequence
 
 from .._analysis.kinds import file_read_by
-from .._analysis.outline import Outline, OutlineEntry, enclosing_lines, heading_outline
+from .._analysis.outline import Outline, OutlineEntry, enclosing_lines, heading_outline, is_markdown
 from .._analysis.programs import programs_in
-from .._analysis.syntax import is_markdown
 from .._analysis.transcript import Transcript
 from .sheet import LINE_WIDTH, Sheet
 from .taking import best_answers, evenly_first, first_unseen, take_each, take_unlike
+
+# FOLDED: Showing what is read from the top: prose, and any text for which no other view has a better way.
 
 # FOLDED: Ending the excerpt of a file with a map of what is not shown.
 
@@ -124,3 +127,19 @@ def _paragraphs(lines: Sequence[str]) -> list[range]:
         if index - starts[-1] >= _PARAGRAPH_LINES or (lines[index].strip() and not lines[index - 1].strip()):
             starts.append(index)
     return list(map(range, starts, [*starts[1:], len(lines)]))
+
+
+# FOLDED: Showing data that is not text.
+
+
+class BinaryView:
+    """Only its size, and any plain text at its end, which is where an error would be."""
+
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return transcript.kind == "binary"
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        start = len(transcript)
+        while start and len(line := transcript.lines[start - 1]) > 5 and line.isprintable():
+            start -= 1
+        sheet.take_run(transcript, reversed(range(start, len(transcript))), share)

@@ -12,11 +12,11 @@ from ..._base.text import plural
 from .._analysis.outline import DEFINITION
 from .._analysis.programs import SEARCHERS, SearchCall, is_unknown, pipeline_of, programs_in, search_by
 from .._analysis.transcript import Transcript
-from .arrangement import Draft
+from .._analysis.unusual import batches, rare_lines, unlike_lines
 from .document import DocumentView
-from .sheet import Sheet, shorten
+from .excerpt import Draft, shorten
+from .sheet import Sheet
 from .taking import relevance
-from .unusual import batches, rare_lines, unlike_lines
 
 # FOLDED: Reading what grep and its like print: `PATH:LINE:TEXT`, with or without each part, context and headings.
 #

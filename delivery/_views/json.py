@@ -14,14 +14,13 @@ from ..._base.text import mend_surrogates, plural
 from .._analysis.cues import ERROR
 from .._analysis.json import LARGEST_QUERIED_BYTES, Json, documents
 from .._analysis.transcript import Transcript
+from .._analysis.unusual import Oddity, batches, odd_rows, oddest_first
 from .._values.follow_up import FollowUp
-from .arrangement import Draft, Pointer
 from .document import DocumentView
-from .gaps import read_of
+from .excerpt import Draft, Pointer, read_of, shorten
 from .registry import DefaultExcerpter, parse
-from .sheet import Sheet, shorten
+from .sheet import Sheet
 from .taking import best_answers
-from .unusual import Oddity, batches, odd_rows, oddest_first
 
 # FOLDED: JSON values as the view reads and spells them, and the paths that lead to them.
 

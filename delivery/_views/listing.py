@@ -14,11 +14,11 @@ from ..._base.shell_text import script_in
 from ..._base.text import plural
 from .._analysis.programs import Program, is_unknown, pipeline_of, programs_in, search_by
 from .._analysis.transcript import Transcript
-from .arrangement import Draft
+from .._analysis.unusual import unlike_lines
 from .document import DocumentView
-from .sheet import LINE_WIDTH, Sheet, shorten
+from .excerpt import Draft, shorten
+from .sheet import LINE_WIDTH, Sheet
 from .taking import best_answers
-from .unusual import unlike_lines
 
 # FOLDED: Reading what `find`, `du`, `ls`, `tree` and their like print into paths.
 #

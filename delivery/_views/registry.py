@@ -41,7 +41,7 @@ def shares(sheet: Sheet) -> Iterator[tuple[Transcript, float]]:
 
 # By name, so that a call imports only the view that it uses.
 _BUILT_IN: dict[TextKind, tuple[tuple[str, str], ...]] = {
-    "log": (("failure", "FailureView"), ("success", "SuccessView")),
+    "log": (("log", "FailureView"), ("log", "SuccessView")),
     "hits": (("hits", "HitsView"),),
     "source": (("source", "SourceView"),),
     "json": (("json", "JsonView"),),
@@ -49,7 +49,7 @@ _BUILT_IN: dict[TextKind, tuple[tuple[str, str], ...]] = {
     "table": (("table", "TableView"),),
     "diff": (("diff", "DiffView"),),
     "history": (("history", "HistoryView"),),
-    "binary": (("binary", "BinaryView"),),
+    "binary": (("document", "BinaryView"),),
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, final
@@ -9,86 +10,11 @@ from typing import NamedTuple, final
 from ..._base.text import STREAMS, escape_controls, plural, to_bytes
 from .._analysis.cues import ERROR, lower_in_place
 from .._analysis.scanner import sample_of
-from .._analysis.transcript import HOLE, Transcript
+from .._analysis.transcript import Transcript
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import Ranges
-from .arrangement import Arrangement, Draft, Pointer
-from .gaps import ChosenLines, Gap, best_read, gaps_around, read_of, read_of_lines
-
-# FOLDED: A sheet, once it is filled.
-
-
-@final
-class Excerpt(NamedTuple):
-    """The chosen lines of both streams, with a marker for each gap."""
-
-    stdout_parts: Sequence[str | Pointer]
-    """Text, and the markers that are to get the capture's reference."""
-    stderr: str
-    shown: Sequence[Ranges]
-    """The runs of lines that it shows of stdout, and those of stderr."""
-    follow_up: FollowUp
-    """The most promising `read`."""
-    clauses: Sequence[str] = ()
-    """What the notice must say of it."""
-    lines: int = 0
-    """How many lines there were to choose from."""
-    shows_parts: bool = False
-    """Whether it shows values that are not whole lines of the output, so that a count of those would mislead."""
-    cuts_lines: bool = False
-    """Whether a line is shown only in part."""
-
-    @property
-    def stdout(self) -> str:
-        return "".join(map(str, self.stdout_parts))
-
-
-# FOLDED: Cutting inside a line.
-
-_NOT_WORTH_A_MARK = 40
-
-
-def shorten(
-    line: str, width: int, anchors: Sequence[int] = (), holes: Sequence[int] = (), has_records: bool = False
-) -> str:
-    """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked.
-
-    With `has_records`, a carriage return ends a row.
-    """
-    slack = min(_NOT_WORTH_A_MARK, 2 * width)
-    if len(line) <= width + slack and not holes:
-        return _printable(line, has_records)
-    head = width * 3 // 4
-    wanted = [(0, head), (len(line) - (width - head), len(line))]
-    wanted += [(anchor - width // 8, anchor + width // 2) for anchor in anchors if anchor > head // 2]
-    # Holes in frames that were redrawn are gone, and those were the first.
-    sizes = list(holes[len(holes) - line.count(HOLE) :])
-    parts: list[str] = []
-    position = 0
-    for start, end in sorted(wanted):
-        if start > position + slack:
-            parts.append(_mark(line[position:start], sizes))
-            position = start
-        first, *after_holes = line[position : max(position, end)].split(HOLE)
-        parts.append(_printable(first, has_records))
-        parts += [_mark(HOLE, sizes) + _printable(stretch, has_records) for stretch in after_holes]
-        position = max(position, end)
-    return "".join(parts)
-
-
-def _mark(omitted: str, hole_sizes: list[int]) -> str:
-    holes = [hole_sizes.pop(0) for _ in range(omitted.count(HOLE))]
-    size = len(to_bytes(omitted.replace(HOLE, ""))) + sum(holes)
-    return f"[... {size} bytes omitted ...]" if all(holes) else "[... more bytes omitted ...]"
-
-
-def _printable(text: str, has_records: bool) -> str:
-    if has_records:
-        return escape_controls(text.replace("\r", "\n"))
-    # A CR that ends a line of source code or of a diff belongs to it.
-    return escape_controls(text[:-1]) + "\r" if text.endswith("\r") else escape_controls(text)
-
+from .excerpt import Arrangement, Draft, Excerpt, Gap, Pointer, best_read, gaps_around, read_of, read_of_lines, shorten
 
 # FOLDED: The excerpt in the making. It keeps the budget and the order, and marks all that is left out.
 
@@ -144,7 +70,7 @@ class Sheet:
         self._notes: dict[tuple[Transcript, int], list[str]] = {}
         self._arrangements: dict[Transcript, Arrangement] = {}
         self._taken: dict[tuple[Transcript, int], _Taken] = {}
-        self._chosen = {t: ChosenLines(t) for t in self.transcripts}
+        self._chosen = {t: _ChosenLines(t) for t in self.transcripts}
         self._costs: dict[str, float] = {}
         widest = max((t.last_number for t in self.transcripts), default=0)
         self.gap_cost = budget.cost(f"[... lines {widest}-{widest} omitted]\n") + budget.channel.encoding.range_tokens
@@ -478,3 +404,47 @@ def _note_line(text: str) -> str:
 
 def _error_columns(line: str) -> list[int]:
     return sorted(ERROR.positions(lower_in_place(line)))[:2]
+
+
+# FOLDED: Which lines of one stream are chosen, and what choosing another would bring with it.
+
+
+class _ChosenLines:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self.indexes: list[int] = []
+        """In order."""
+        self.headings: Mapping[int, int] = {}
+        """For the index of each line that stands under a heading, the index of that."""
+
+    def add(self, index: int) -> None:
+        bisect.insort(self.indexes, index)
+
+    def remove(self, index: int) -> None:
+        del self.indexes[bisect.bisect_left(self.indexes, index)]
+
+    def missing_headings(self, index: int) -> list[int]:
+        """Those of a line's headings that are not chosen, from the outermost in."""
+        missing: list[int] = []
+        while (heading := self.headings.get(index, index)) < index and self._neighbour(heading, 1)[0] != heading:
+            missing.append(index := heading)
+        return missing[::-1]
+
+    def new_gaps(self, index: int) -> int:
+        """How many gaps a line would add: 1 if it splits one, 0 if it shortens one, and -1 if it closes one."""
+        number = self._transcript.numbers[index]
+        return sum(abs(self._neighbour(index, side)[1] - number) > 1 for side in (-1, 1)) - 1
+
+    def between(self, index: int, direction: int) -> range:
+        """The lines from this one to the nearest chosen one on that side. It is empty if the sample lacks any."""
+        other, number = self._neighbour(index, direction)
+        lines = range(index + direction, other, direction)
+        return lines if len(lines) == abs(number - self._transcript.numbers[index]) - 1 else range(0)
+
+    def _neighbour(self, index: int, direction: int) -> tuple[int, int]:
+        """The index and number of the nearest line chosen on that side, or of one just past the stream."""
+        transcript, following = self._transcript, bisect.bisect_left(self.indexes, index)
+        position = following - 1 if direction < 0 else following
+        if 0 <= position < len(self.indexes):
+            return self.indexes[position], transcript.numbers[self.indexes[position]]
+        return (-1, transcript.first_number - 1) if direction < 0 else (len(transcript), transcript.last_number + 1)

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .._analysis.kinds import file_read_by
-from .._analysis.outline import Outline, indented_outline
+from .._analysis.outline import Outline, indented_outline, outline_of
 from .._analysis.programs import programs_in
-from .._analysis.syntax import outline_of
 from .._analysis.transcript import HOLE, Transcript
 from .document import describe_outline, is_whole_file, take_map
 from .sheet import Sheet

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from .._analysis.tables import TableForm, TableRow, table_form
 from .._analysis.transcript import Transcript
+from .._analysis.unusual import BATCH_ROWS, Oddity, odd_rows, oddest_first
 from .sheet import Sheet
 from .taking import first_unseen, take_asked_for, take_each
-from .unusual import BATCH_ROWS, Oddity, odd_rows, oddest_first
 
 _FIRST_ROWS = 5
 _LAST_LINES = 2

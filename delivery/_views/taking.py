@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from .._analysis.cues import NO_DIGITS
 from .._analysis.transcript import Transcript
+from .._analysis.unusual import unlike_lines
 from .sheet import LINE_WIDTH, Sheet
-from .unusual import unlike_lines
 
 # FOLDED: Ways of taking lines that several views share.
 

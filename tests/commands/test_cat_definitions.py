@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery._analysis.syntax import outline
+from offcut.delivery._analysis.outline import outline_of
 from support.common import REFERENCE, assert_bounded, assert_one_line_error, offcut, raw
 
 # The text before the definition, the definition `Shop.open`, and the text after it.
@@ -114,12 +114,12 @@ class A:
 @pytest.mark.parametrize("module", [None, asyncio.base_events, subprocess, typing])
 def test_an_outline_has_every_definition_that_python_finds(module):
     text = inspect.getsource(module) if module else SHORT_DEFINITIONS
-    assert [(entry.line, entry.path[-1]) for entry in outline("a.py", text)] == definitions_by_python(text)
+    assert [(entry.line, entry.path[-1]) for entry in outline_of("a.py", text).entries] == definitions_by_python(text)
 
 
 def test_a_file_that_is_parsed_in_pieces_has_them_too():
     text = "".join(f'def f{n}(a, b):\n    return """\n\ndef fake(): {n}\n"""\n\n\n' for n in range(12_000))
-    assert [(entry.line, entry.path[-1]) for entry in outline("a.py", text)] == definitions_by_python(text)
+    assert [(entry.line, entry.path[-1]) for entry in outline_of("a.py", text).entries] == definitions_by_python(text)
 
 
 @pytest.mark.parametrize(
@@ -136,4 +136,4 @@ def test_a_file_that_is_parsed_in_pieces_has_them_too():
     ids=lambda value: value[:6],
 )
 def test_a_definition_is_found_on_its_parents_line_or_below_a_long_comment(name, text):
-    assert ("Shop", "open") in [entry.path for entry in outline(name, text)]
+    assert ("Shop", "open") in [entry.path for entry in outline_of(name, text).entries]
