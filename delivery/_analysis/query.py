@@ -14,9 +14,10 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
 from jmespath.visitor import Options, TreeInterpreter
 
+from ..._base.constants import LONGEST_PATTERN
 from ..._base.errors import UsageError
 from ..._base.text import mend_surrogates
-from .._values.pattern import MAX_PATTERN_LENGTH, SECONDS_A_SEARCH
+from .._values.pattern import SECONDS_A_SEARCH
 from .json import DECIMAL_TYPES, EXACT_DECODER, LARGEST_QUERIED_BYTES, Json, documents, dump_exact_json, exact_number
 
 # FOLDED: JMESPath's functions, for documents whose numbers are decimals. The library knows only ints and floats.
@@ -91,8 +92,8 @@ class JsonQuery:
     """The most that should be queried, since a parsed document takes about ten times its size in memory."""
 
     def __init__(self, source: str) -> None:
-        if len(source) > MAX_PATTERN_LENGTH:
-            raise UsageError(f"a query has at most {MAX_PATTERN_LENGTH} characters, not {len(source)}")
+        if len(source) > LONGEST_PATTERN:
+            raise UsageError(f"a query has at most {LONGEST_PATTERN} characters, not {len(source)}")
         self._brief = repr(source[:40])
         try:
             # The library reads a literal's numbers as floats, which would equal none of a document's.
