@@ -35,8 +35,8 @@ class FileBackend(RootFolder):
     def folders(self) -> Iterator[FileFolder]:
         return (FileFolder(path) for path in self._paths("records") if is_record_name(os.path.basename(path)))
 
-    def side_folder(self, name: str) -> FileSideFolder:
-        return FileSideFolder(self, name)
+    def side_folder(self, name: str) -> _FileSideFolder:
+        return _FileSideFolder(self, name)
 
     def remove(self, name: str, reason: str) -> None:
         # The note comes first, so that a reader never finds neither. A link is written in one step.
@@ -162,7 +162,7 @@ class FileDraft(FileFolder):
         self.release()
 
 
-class FileSideFolder:
+class _FileSideFolder:
     def __init__(self, root: RootFolder, name: str) -> None:
         self._root = root
         self._name = name

@@ -1,4 +1,4 @@
-"""The stored format. Changing it means a new `FORMAT` and a reader for the old one."""
+"""The stored format. Changing it means a new `_FORMAT` and a reader for the old one."""
 
 import contextlib
 import zlib
@@ -12,7 +12,7 @@ from ..._base.text import STREAMS, Stream, escape_unsendable
 from .._values.filter import KnownSecrets
 from .._values.output import BadReference, PayloadKind
 
-FORMAT = 1
+_FORMAT = 1
 MANIFEST = "manifest.json"
 ANSWER = "answer.json"
 BLOCK_BYTES = 1 << 20
@@ -110,14 +110,14 @@ def _fields(value: Any) -> dict[str, Any]:
 def dump_manifest(manifest: Manifest, **more: object) -> bytes:
     """`more` are further fields, which `load_manifest` ignores."""
     body = orjson.dumps(_fields(manifest) | more, default=_fields)
-    return orjson.dumps({"format": FORMAT, "crc32": zlib.crc32(body), "record": orjson.Fragment(body)})
+    return orjson.dumps({"format": _FORMAT, "crc32": zlib.crc32(body), "record": orjson.Fragment(body)})
 
 
 def checked_fields(name: str, data: bytes) -> dict[str, Any]:
     """A manifest's fields as plain JSON, once its version and checksum are right."""
     try:
         document = orjson.loads(data)
-        if document["format"] > FORMAT:
+        if document["format"] > _FORMAT:
             raise BadReference("newer", f"{name} has store format {document['format']}; upgrade offcut to read it")
         if zlib.crc32(orjson.dumps(document["record"])) != document["crc32"]:
             raise ValueError

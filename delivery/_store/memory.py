@@ -16,24 +16,24 @@ _MAX_NOTES = 10_000
 class MemoryBackend:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
-        self._records: dict[str, MemoryFolder] = {}
+        self._records: dict[str, _MemoryFolder] = {}
         self._notes: dict[str, str] = {}
-        self._side_folders: dict[str, MemorySideFolder] = {}
+        self._side_folders: dict[str, _MemorySideFolder] = {}
         self._lock = threading.Lock()
         self._total = 0
         self._settled_at = 0.0
 
-    def draft(self, name: str) -> MemoryFolder:
-        return MemoryFolder(self._records, name, self._clock)
+    def draft(self, name: str) -> _MemoryFolder:
+        return _MemoryFolder(self._records, name, self._clock)
 
-    def find(self, name: str) -> MemoryFolder | None:
+    def find(self, name: str) -> _MemoryFolder | None:
         return self._records.get(name)
 
-    def folders(self) -> list[MemoryFolder]:
+    def folders(self) -> list[_MemoryFolder]:
         return list(self._records.values())
 
-    def side_folder(self, name: str) -> MemorySideFolder:
-        return self._side_folders.setdefault(name, MemorySideFolder(self._clock))
+    def side_folder(self, name: str) -> _MemorySideFolder:
+        return self._side_folders.setdefault(name, _MemorySideFolder(self._clock))
 
     def remove(self, name: str, reason: str) -> None:
         self._notes.setdefault(name, reason)
@@ -61,10 +61,10 @@ class MemoryBackend:
         return 0
 
 
-class MemoryFolder:
+class _MemoryFolder:
     """Both the reader's and the writer's view of a record."""
 
-    def __init__(self, records: dict[str, MemoryFolder], name: str, clock: Callable[[], float]) -> None:
+    def __init__(self, records: dict[str, _MemoryFolder], name: str, clock: Callable[[], float]) -> None:
         self.name = name
         self._records = records
         self._clock = clock
@@ -119,7 +119,7 @@ class MemoryFolder:
             raise FileNotFoundError(errno.ENOENT, "the record was removed")
 
 
-class MemorySideFolder:
+class _MemorySideFolder:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._files: dict[str, tuple[float, bytes]] = {}

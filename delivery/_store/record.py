@@ -316,7 +316,7 @@ class Chunk(NamedTuple):
     data: bytes
 
 
-class SecretPlace(NamedTuple):
+class _SecretPlace(NamedTuple):
     """Where the value of a secret variable lies in a slot, so that a reader who lacks the variable can mask it too.
 
     1. Only places are kept. A reader takes each value from the output itself, and so learns none that was not printed.
@@ -350,7 +350,7 @@ class PlaceFinder:
     def start_piece(self, offset: int) -> None:
         self._piece_offset, self._found_in_piece = offset, set()
 
-    def places_in(self, data: bytes, offset: int) -> Iterator[SecretPlace]:
+    def places_in(self, data: bytes, offset: int) -> Iterator[_SecretPlace]:
         """The places that end in `data`, which begins at `offset`."""
         if not self._spellings:
             return
@@ -368,7 +368,7 @@ class PlaceFinder:
                 if end <= known:
                     continue
                 start, end = offset - known + start, offset - known + end
-                yield SecretPlace(self._stream, start, end - start, number, spelling.variable, spelling.is_base64)
+                yield _SecretPlace(self._stream, start, end - start, number, spelling.variable, spelling.is_base64)
                 if start >= self._piece_offset:
                     self._found_in_piece.add(number)
                     break
@@ -383,7 +383,7 @@ def _spellings_at(places: bytes, read: Callable[[Stream, int, int], bytes]) -> l
     found: dict[int, Spelling] = {}
     for line in places.splitlines():
         with contextlib.suppress(orjson.JSONDecodeError):  # Its writer is in the middle of this line.
-            place = SecretPlace(*orjson.loads(line))
+            place = _SecretPlace(*orjson.loads(line))
             if place.number in found:
                 continue
             if len(value := read(place.stream, place.offset, place.offset + place.size)) == place.size:
