@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 
 def run_checks(subject: str, checks: Iterable[Callable[..., object]], *arguments: object) -> None:
-    """For conformance suites: call each check with `arguments`, and raise one `AssertionError` for all that fail."""
+    """Call each check with `arguments`, and raise one `AssertionError` for all that fail."""
     faults: list[str] = []
     for check in checks:
         try:
@@ -17,6 +17,6 @@ def run_checks(subject: str, checks: Iterable[Callable[..., object]], *arguments
 
 
 def expect(found: object, wanted: object) -> None:
-    """For conformance suites: raise `AssertionError` unless the two are equal, also under `python -O`."""
+    """Raise `AssertionError` unless the two are equal, also under `python -O`."""
     if found != wanted:
         raise AssertionError(f"got {found!r:.300}, not {wanted!r:.300}")

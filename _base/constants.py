@@ -17,3 +17,8 @@ RECORD_NAME = r"oc_[a-z0-9]{8}"
 
 DEFAULT_SIZE = (120, 40)
 """The columns and rows of the terminal that a program gets from us."""
+
+ESCAPE_STRING = r"[\]PX^_][^\x07\x1b\n]{0,65536}+"
+"""A regular expression for what follows ESC in a terminal's title, link or picture, up to its terminator."""
+ESCAPE_SEQUENCE = rf"\[[0-?]{{0,64}}+[ -/]{{0,4}}+[@-~]|{ESCAPE_STRING}(?:\x07|\x1b\\)"
+"""A regular expression for what follows ESC in a whole control sequence or string. Put it in a group."""

@@ -2,13 +2,8 @@
 
 import contextlib
 import os
-import stat
 from collections.abc import Generator
 from typing import BinaryIO
-
-from .errors import RuntimeFailure
-
-# FOLDED: Writing a file that another process may be reading, or that must outlast a power cut.
 
 
 @contextlib.contextmanager
@@ -36,21 +31,3 @@ def sync(path: str | os.PathLike[str]) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-# FOLDED: A place for Unix sockets, whose paths can have only about 100 bytes.
-
-LONGEST_SOCKET_PATH = 103
-"""In bytes, on macOS. Linux allows four more."""
-
-
-def socket_folder() -> str:
-    folder = f"/tmp/offcut-{os.geteuid()}"
-    try:
-        os.makedirs(folder, 0o700, exist_ok=True)
-    except OSError as error:
-        raise RuntimeFailure(f"cannot make {folder} for sockets: {error.strerror}") from None
-    found = os.lstat(folder)
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
-        raise RuntimeFailure(f"{folder} is not a private folder of this user's; remove it")
-    return folder

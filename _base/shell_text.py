@@ -46,7 +46,7 @@ def commands_in(command: str | Sequence[str]) -> list[list[str]]:
 def script_in(command: str | Sequence[str]) -> str:
     """The command as one text, without the `sh -c`, the `eval` and the preamble that a client has put around it."""
     for _ in range(_DEEPEST_NESTING):
-        found = list(_speaking(command))
+        found = list(_printing_commands(command))
         if len(found) != 1 or not (script := _script_of(found[0])):
             break
         command = script
@@ -54,14 +54,15 @@ def script_in(command: str | Sequence[str]) -> str:
 
 
 def _commands(command: str | Sequence[str], depth: int) -> Iterator[list[str]]:
-    for words in _speaking(command) if depth < _DEEPEST_NESTING else ():
+    for words in _printing_commands(command) if depth < _DEEPEST_NESTING else ():
         if script := _script_of(words):
             yield from _commands(script, depth + 1)
         else:
             yield words
 
 
-def _speaking(command: str | Sequence[str]) -> Iterator[list[str]]:
+def _printing_commands(command: str | Sequence[str]) -> Iterator[list[str]]:
+    """The simple commands without their prefixes, but for those that only prepare or announce."""
     for words in _simple_commands(command[:_LONGEST_TEXT]) if isinstance(command, str) else [list(command)]:
         if (words := _without_prefixes(words)) and _name(words[0]) not in _SILENT:
             yield words
@@ -113,12 +114,12 @@ def _past_line(text: str, line: str, position: int) -> int:
 
 
 def _index(text: str, character: str, start: int) -> int:
-    """The text's length if it is not there."""
+    """Like `str.find`, but a missing character is at the end of the text."""
     return text.find(character, start) % (len(text) + 1)
 
 
 def _word_at(text: str, position: int) -> tuple[str, int]:
-    """Without its quotes, and where it ends."""
+    """The word at `position` without its quotes, and where it ends."""
     characters: list[str] = []
     quote = ""
     while position < len(text) and (quote or text[position] not in _ENDS_A_WORD):

@@ -1,19 +1,14 @@
-"""Bytes as text and back, without loss, and the escapes that make text safe to show."""
+"""Output streams, and their bytes as text: lossless decoding, the escapes that make text safe to show, and counts."""
 
 import re
 from collections.abc import Callable
 from typing import Literal
-
-# FOLDED: The two streams on which output travels.
 
 Stream = Literal["stdout", "stderr"]
 """The name of one of a command's two output streams."""
 
 Listener = Callable[[bytes, Stream], None]
 """Takes each chunk of output as it comes, with the stream that it came on."""
-
-
-# FOLDED: Bytes as text and back, without loss, and the escapes that make text safe to show.
 
 STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
 

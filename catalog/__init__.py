@@ -1,5 +1,6 @@
 """Commands, the modules that bring them, and the catalog that checks them."""
 
+from .._base.errors import CatalogError
 from ._catalog import Discovery, discover
 from ._functions import command, command_group
 from ._module import (
@@ -8,7 +9,6 @@ from ._module import (
     RUNTIME,
     SELECTIONS,
     STORE,
-    CatalogError,
     Contribution,
     Definition,
     Key,

@@ -8,59 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
 from .._base.errors import CatalogError, UsageError
-from ._parameters import Parameter, faults_of, parameters_of
+from ._parameters import Parameter, faults_of, hints_of, parameters_of
 from ._words import BadArguments, read_flags, values_of, words_of
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
 
-
-# FOLDED: A command's declared arguments, in every form that a frontend needs.
-
-# FOLDED: Arguments as a person reads of them, in `--help` and in the docs.
-
-
-def _synopsis(parameters: Sequence[Parameter]) -> str:
-    """Such as `REF [--lines A-B | --tail N] [-n]`."""
-    groups: dict[object, list[Parameter]] = {}
-    for parameter in sorted(parameters, key=lambda parameter: (parameter.after_dashes, bool(parameter.flags))):
-        groups.setdefault(parameter.group or parameter, []).append(parameter)
-    parts: list[str] = []
-    for group in groups.values():
-        either = " | ".join(_spelling(parameter, parameter.flags[:1]) for parameter in group)
-        part = either if group[0].required else f"[{either}]"
-        parts.append(f"{part}..." if group[0].flags and group[0].container else part)
-    return " ".join(parts)
-
-
-def _explanations(parameters: Sequence[Parameter]) -> list[tuple[str, str]]:
-    """Each argument's spelling, and what it means."""
-    return [(_spelling(parameter, parameter.flags), _meaning(parameter)) for parameter in parameters]
-
-
-def _aligned(rows: Sequence[tuple[str, str]], indent: str) -> list[str]:
-    explained = [(spelling, meaning) for spelling, meaning in rows if meaning]
-    width = max((len(spelling) for spelling, _ in explained), default=0)
-    return [f"{indent}{spelling:<{width}}   {meaning}" for spelling, meaning in explained]
-
-
-def _spelling(parameter: Parameter, flags: Sequence[str]) -> str:
-    if flags:
-        return ", ".join(flags) if parameter.is_switch else f"{', '.join(flags)} {parameter.metavar}"
-    words = f"{parameter.metavar}..." if parameter.container else parameter.metavar
-    return f"-- {words}" if parameter.after_dashes else words
-
-
-def _meaning(parameter: Parameter) -> str:
-    meaning = parameter.mark.help
-    if parameter.is_switch:
-        return f"Turn off: {meaning}" if parameter.default and meaning else meaning
-    if parameter.default in (None, "") or (parameter.container and not parameter.default):
-        return meaning
-    return f"{meaning} (default {' '.join(parameter.words_of(parameter.default))})".strip()
-
-
-# FOLDED: A command's declared arguments, in every form that a frontend needs.
 
 _VERB_KEY = "verb"
 
@@ -74,6 +27,8 @@ class Form(NamedTuple):
     summary: str = ""
     skipped: Collection[str] = ()
     """The names of parameters that are no arguments."""
+    hints: Mapping[str, Any] | None = None
+    """What `hints_of` gives for `declared`, if that is known already."""
 
 
 @final
@@ -93,12 +48,13 @@ class Arguments:
         faults: list[str] = []
         for verb, form in forms.items():
             try:
-                self._parameters[verb] = parameters_of(form.declared, form.skipped)
+                hints = hints_of(form.declared) if form.hints is None else form.hints
+                self._parameters[verb] = parameters_of(form.declared, hints, form.skipped)
             except (NameError, TypeError) as error:
                 faults.append(f"command {self._title(verb)!r}: {error}")
             else:
                 faults += [f"command {self._title(verb)!r}: {fault}" for fault in faults_of(self._parameters[verb])]
-        self._of_all_verbs = [parameter for parameters in self._parameters.values() for parameter in parameters]
+        self._all_parameters = [parameter for parameters in self._parameters.values() for parameter in parameters]
         if faults := [*faults, *self._faults_among_verbs()]:
             raise CatalogError(faults)
 
@@ -111,7 +67,7 @@ class Arguments:
         if "" not in self.verbs:
             position = self._position_of_verb(words)
             verb = self._known_verb(None if position is None else words.pop(position))
-        with self._explaining(verb):
+        with self._as_usage_error(verb):
             values = values_of(words, self._parameters[verb], self._title(verb))
         return verb, values if cwd is None else values | _paths_from(cwd, values, self._parameters[verb])
 
@@ -134,7 +90,7 @@ class Arguments:
         parameters = self._parameters[verb]
         if unknown := values.keys() - {parameter.name for parameter in parameters}:
             raise TypeError(f"{self._title(verb)} has no argument {min(unknown)!r}")
-        with self._explaining(verb):
+        with self._as_usage_error(verb):
             words = words_of(values, parameters, host_options)
         return [verb, *words] if verb else words
 
@@ -146,7 +102,7 @@ class Arguments:
 
     def words_taken_by(self, word: str) -> int:
         """0 if `word` is none of the flags; 2 if it is one whose value is the next word; otherwise 1."""
-        if not (flags := read_flags(word, self._of_all_verbs)):
+        if not (flags := read_flags(word, self._all_parameters)):
             return 0
         return 2 if flags[-1].attached is None and not flags[-1].parameter.is_switch else 1
 
@@ -155,13 +111,13 @@ class Arguments:
         from ._tool_data import schema_of
 
         if "" in self.verbs:
-            properties = {parameter.key: schema_of(parameter) for parameter in self._of_all_verbs}
-            required = [parameter.key for parameter in self._of_all_verbs if parameter.required]
+            properties = {parameter.key: schema_of(parameter) for parameter in self._all_parameters}
+            required = [parameter.key for parameter in self._all_parameters if parameter.required]
         else:
             properties = {_VERB_KEY: self._schema_of_verb()}
             required = [] if self._default_verb else [_VERB_KEY]
-            for key in dict.fromkeys(parameter.key for parameter in self._of_all_verbs):
-                schemas = [schema_of(parameter) for parameter in self._of_all_verbs if parameter.key == key]
+            for key in dict.fromkeys(parameter.key for parameter in self._all_parameters):
+                schemas = [schema_of(parameter) for parameter in self._all_parameters if parameter.key == key]
                 distinct = [schema for position, schema in enumerate(schemas) if schema not in schemas[:position]]
                 properties[key] = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
         schema = {"type": "object", "properties": properties, "additionalProperties": False}
@@ -175,7 +131,7 @@ class Arguments:
 
     def explanations(self, verb: str = "") -> list[tuple[str, str]]:
         """The spelling of each argument, and what it means."""
-        return _explanations(self._parameters[verb])
+        return [(_spelling(parameter, parameter.flags), _meaning(parameter)) for parameter in self._parameters[verb]]
 
     def help(self) -> str:
         """An indented table of the arguments, or of each verb and those of its arguments that are new."""
@@ -191,7 +147,6 @@ class Arguments:
 
     def add_to(self, parser: ArgumentParser, verb: str = "") -> None:
         """Describe the arguments to an argparse parser, for tools that read one. A flag that it has already stays."""
-
         from argparse import ArgumentError  # Not at the top: only shell completion needs argparse.
 
         for parameter in self._parameters[verb]:
@@ -213,7 +168,7 @@ class Arguments:
         return f"{self.name} {verb}".strip()
 
     @contextlib.contextmanager
-    def _explaining(self, verb: str) -> Generator[None]:
+    def _as_usage_error(self, verb: str) -> Generator[None]:
         try:
             yield
         except BadArguments as error:
@@ -246,16 +201,16 @@ class Arguments:
         faults: list[str] = []
         if self._default_verb and self._default_verb not in self.verbs:
             faults.append(f"its default verb {self._default_verb!r} is none of its verbs")
-        if any(parameter.key == _VERB_KEY for parameter in self._of_all_verbs):
+        if any(parameter.key == _VERB_KEY for parameter in self._all_parameters):
             faults.append(f"an argument is named {_VERB_KEY}, as a tool call names the verb itself; rename it")
-        switches = {flag for parameter in self._of_all_verbs if parameter.is_switch for flag in parameter.flags}
-        valued = {flag for parameter in self._of_all_verbs if not parameter.is_switch for flag in parameter.flags}
+        switches = {flag for parameter in self._all_parameters if parameter.is_switch for flag in parameter.flags}
+        valued = {flag for parameter in self._all_parameters if not parameter.is_switch for flag in parameter.flags}
         faults += [f"{flag} takes a value after one verb and none after another" for flag in sorted(switches & valued)]
         return [f"command {self.name!r}: {fault}" for fault in faults]
 
 
 def _paths_from(cwd: Path, values: Mapping[str, Any], parameters: Sequence[Parameter]) -> dict[str, Any]:
-    """A relative path is the caller's, whose folder need not be this process's."""
+    """Join each path to the caller's folder, which need not be this process's."""
     paths: dict[str, Any] = {}
     for parameter in parameters:
         value = values.get(parameter.name, parameter.default)
@@ -266,7 +221,38 @@ def _paths_from(cwd: Path, values: Mapping[str, Any], parameters: Sequence[Param
     return paths
 
 
-# FOLDED: Declared arguments as argparse describes them, which is what generators of shell completion read.
+def _synopsis(parameters: Sequence[Parameter]) -> str:
+    groups: dict[object, list[Parameter]] = {}
+    for parameter in sorted(parameters, key=lambda parameter: (parameter.after_dashes, bool(parameter.flags))):
+        groups.setdefault(parameter.group or parameter, []).append(parameter)
+    parts: list[str] = []
+    for group in groups.values():
+        either = " | ".join(_spelling(parameter, parameter.flags[:1]) for parameter in group)
+        part = either if group[0].required else f"[{either}]"
+        parts.append(f"{part}..." if group[0].flags and group[0].container else part)
+    return " ".join(parts)
+
+
+def _aligned(rows: Sequence[tuple[str, str]], indent: str) -> list[str]:
+    explained = [(spelling, meaning) for spelling, meaning in rows if meaning]
+    width = max((len(spelling) for spelling, _ in explained), default=0)
+    return [f"{indent}{spelling:<{width}}   {meaning}" for spelling, meaning in explained]
+
+
+def _spelling(parameter: Parameter, flags: Sequence[str]) -> str:
+    if flags:
+        return ", ".join(flags) if parameter.is_switch else f"{', '.join(flags)} {parameter.metavar}"
+    words = f"{parameter.metavar}..." if parameter.container else parameter.metavar
+    return f"-- {words}" if parameter.after_dashes else words
+
+
+def _meaning(parameter: Parameter) -> str:
+    meaning = parameter.mark.help
+    if parameter.is_switch:
+        return f"Turn off: {meaning}" if parameter.default and meaning else meaning
+    if parameter.default in (None, "") or (parameter.container and not parameter.default):
+        return meaning
+    return f"{meaning} (default {' '.join(parameter.words_of(parameter.default))})".strip()
 
 
 def _nargs(parameter: Parameter) -> Any:

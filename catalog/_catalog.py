@@ -1,4 +1,4 @@
-"""A set of modules that has been checked as a whole."""
+"""The catalog: finding installed modules, checking a set of them as a whole, and naming the one at fault."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, final
 from .._base.errors import CatalogError, OffcutError
 from ._module import HOST_KEYS, Contribution, Definition, Key, Module
 
-# FOLDED: A set of modules that has been checked as a whole.
-
 RESERVED_NAMES = ("commands", "completion", "config", "doctor", "launch", "mcp", "proxy", "setup", "show", "stats")
 """The words that the `offcut` program answers itself, and that no command may have as its name."""
+
+_ENTRY_POINT_GROUP = "offcut.modules"
 
 
 @final
@@ -40,6 +40,60 @@ class Catalog:
         entries = {c.spec.name: Entry(module, c) for module in self.modules for c in module.commands}
         self.commands: Mapping[str, Entry] = dict(sorted(entries.items()))
         """Every command, by its name."""
+
+
+@final
+class Discovery(NamedTuple):
+    """What `discover` found."""
+
+    modules: list[Module]
+    """The modules that together make a valid catalog."""
+    faults: list[str]
+    """One line for each module that was left out."""
+
+
+def discover(base: Iterable[Module] = ()) -> Discovery:
+    """Give `base`, then each module of the `offcut.modules` entry points that loads and agrees with the others."""
+    from importlib.metadata import entry_points
+
+    found = Discovery(list(base), [])
+    loaded: dict[str, Module] = {}
+    for point in sorted(entry_points(group=_ENTRY_POINT_GROUP), key=lambda point: (point.name, point.value)):
+        origin = f"{point.name} = {point.value}"
+        try:
+            module = point.load()
+            if not isinstance(module, Module):
+                raise TypeError(f"it is a {type(module).__name__}, not a Module")
+            loaded[origin] = module
+        except (Exception, SystemExit) as error:
+            found.faults.append(str(ModuleFault.logged("", f"{origin} does not load", error)))
+    try:
+        return found._replace(modules=list(Catalog(_with_requirements([*found.modules, *loaded.values()])).modules))
+    except Exception:  # Add the modules one by one, to find those at fault.
+        for origin, module in loaded.items():
+            try:
+                found.modules[:] = Catalog(_with_requirements([*found.modules, module])).modules
+            except (CatalogError, TypeError, AttributeError) as error:
+                found.faults.append(f"{origin} is left out: {error}")
+    return found
+
+
+class ModuleFault(OffcutError):
+    """A module's own code failed. The caller gets one line, and the log gets the traceback."""
+
+    failure_class = "module"
+
+    @staticmethod
+    def logged(module: str, what: str, error: BaseException) -> ModuleFault:
+        """Log `error` with its traceback to the logger `offcut`, and give the fault that names it in one line."""
+        import logging  # Not at the top: a call that goes well would pay for it.
+
+        detail = str(error) if isinstance(error, OffcutError) else f"{type(error).__name__}: {error}"
+        fault = ModuleFault(f"module {module!r}: {what}: {detail}" if module else f"{what}: {detail}")
+        logger = logging.getLogger("offcut")
+        if logger.hasHandlers():  # Otherwise `logging` would print it on stderr, which may be the reader's.
+            logger.error("%s", fault, exc_info=error)
+        return fault
 
 
 def _name_faults(modules: Iterable[Module]) -> Iterator[str]:
@@ -100,70 +154,6 @@ def _cycles(modules: Iterable[Module]) -> Iterator[str]:
 
     for module in modules:
         yield from visit(module, [])
-
-
-# FOLDED: When a module's own code fails, the caller gets one line and the log gets the traceback.
-
-_LOGGER = "offcut"
-
-
-class ModuleFault(OffcutError):
-    """A module's own code failed."""
-
-    failure_class = "module"
-
-    @staticmethod
-    def logged(module: str, what: str, error: BaseException) -> ModuleFault:
-        """Log `error` with its traceback to the logger `offcut`, and give the fault that names it in one line."""
-        import logging  # Not at the top: a call that goes well would pay for it.
-
-        detail = str(error) if isinstance(error, OffcutError) else f"{type(error).__name__}: {error}"
-        fault = ModuleFault(f"module {module!r}: {what}: {detail}" if module else f"{what}: {detail}")
-        logger = logging.getLogger(_LOGGER)
-        if logger.hasHandlers():  # Otherwise `logging` would print it on stderr, which may be the reader's.
-            logger.error("%s", fault, exc_info=error)
-        return fault
-
-
-# FOLDED: Modules from installed packages.
-
-ENTRY_POINT_GROUP = "offcut.modules"
-
-
-@final
-class Discovery(NamedTuple):
-    """What `discover` found."""
-
-    modules: list[Module]
-    """They make a valid catalog."""
-    faults: list[str]
-    """One line for each module that was left out."""
-
-
-def discover(base: Iterable[Module] = ()) -> Discovery:
-    """Give `base`, then each module of the `offcut.modules` entry points that loads and agrees with the others."""
-    from importlib.metadata import entry_points
-
-    found = Discovery(list(base), [])
-    loaded: dict[str, Module] = {}
-    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: (point.name, point.value)):
-        origin = f"{point.name} = {point.value}"
-        try:
-            module = point.load()
-            if not isinstance(module, Module):
-                raise TypeError(f"it is a {type(module).__name__}, not a Module")
-            loaded[origin] = module
-        except (Exception, SystemExit) as error:
-            found.faults.append(str(ModuleFault.logged("", f"{origin} does not load", error)))
-    try:
-        return found._replace(modules=list(Catalog(_with_requirements([*found.modules, *loaded.values()])).modules))
-    except Exception:  # Somebody is at fault: admit them one by one to find who.
-        for origin, module in loaded.items():
-            try:
-                found.modules[:] = Catalog(_with_requirements([*found.modules, module])).modules
-            except (CatalogError, TypeError, AttributeError) as error:
-                found.faults.append(f"{origin} is left out: {error}")
-    return found
 
 
 def _with_requirements(modules: list[Module]) -> list[Module]:

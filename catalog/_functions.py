@@ -89,7 +89,7 @@ class _Handler:
         if len(others) == 1 and isinstance(only := hints.get(others[0]), type) and attrs.has(only):
             self._class = others[0], only
         summary, _ = _paragraphs(_documentation(function, ""))
-        self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped)
+        self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped, hints)
 
     def __call__(self, service: object, request: Request, values: Mapping[str, Any]) -> Output | Awaitable[Output]:
         keywords = dict(values)

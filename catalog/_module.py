@@ -1,4 +1,4 @@
-"""Commands, and the modules that bring them."""
+"""Commands, the modules that bring them, and the keys of the services that a host binds."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from ..scopes._blocking import Processes
 
 
-# FOLDED: What a command is called and what it asks of a host.
-
 _MAX_NAME_LENGTH = 200
+
+S = TypeVar("S")
 
 
 @final
@@ -67,22 +67,6 @@ class Needs(enum.Flag):
         )
         missing = [name for need, offered, name in offers if need in self and not offered]
         return f"it needs {' and '.join(missing)}, which the {runtime.name} runtime lacks" if missing else ""
-
-
-# FOLDED: Commands, and the modules that bring them.
-
-S = TypeVar("S")
-
-
-@final
-class Key(Generic[S]):
-    """Names a service of type `S` that the host binds. Keys are equal only to themselves."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __repr__(self) -> str:
-        return f"Key({self.name!r})"
 
 
 @attrs.frozen
@@ -165,7 +149,16 @@ class Module:
     """Make, use and close the service on one thread, as sqlite3 needs. Modules that require it run there too."""
 
 
-# FOLDED: The services that every host binds.
+@final
+class Key(Generic[S]):
+    """Names a service of type `S` that the host binds. Keys are equal only to themselves."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"Key({self.name!r})"
+
 
 STORE: Key[Store] = Key("store")
 """The host's `Store`."""

@@ -1,4 +1,4 @@
-"""One declared argument, and how its values are spelled as words."""
+"""Declared arguments: the marks that describe them, reading them from a signature, and finding their faults."""
 
 from __future__ import annotations
 
@@ -15,10 +15,17 @@ from typing import Annotated, Any, Literal, final
 
 import attrs
 
-# FOLDED: What a declaration can say of an argument, inside `typing.Annotated`.
+_MAX_DIGITS = 18
+_METAVARS: dict[object, str] = {int: "N", float: "X", Path: "PATH"}
+
+_PLAIN_TYPES = (str, int, float, bool, Path)
+_PLAIN_DEFAULTS = (*_PLAIN_TYPES, enum.Enum, list, tuple, types.NoneType)
+_CONTAINERS: dict[object, type] = {list: list, tuple: tuple, collections.abc.Sequence: tuple}
+_TOOL_KEYS = ("args", "stdin")
+_ABSENT = inspect.Parameter.empty
 
 
-class Mark:
+class _Mark:
     """What options and positional arguments have in common."""
 
     def __init__(
@@ -32,7 +39,7 @@ class Mark:
 
 
 @final
-class Option(Mark):
+class Option(_Mark):
     """Marks an argument that is given by a flag, as in `Annotated[int, Option("How many rows", "-n")]`.
 
     The flag is by default the argument's name, as in `--max-rows`. Of the options in one `group`, only one may be
@@ -56,7 +63,7 @@ class Option(Mark):
 
 
 @final
-class Positional(Mark):
+class Positional(_Mark):
     """Marks an argument that is given by its place. The last one may be a list.
 
     With `after_dashes`, a list takes all that follows `--` and nothing else, as suits another program's argv. With
@@ -79,13 +86,9 @@ class Positional(Mark):
         self.joins_words = joins_words
 
 
-# FOLDED: One declared argument, and how its values are spelled as words.
-
-_MAX_DIGITS = 18
-_METAVARS: dict[object, str] = {int: "N", float: "X", Path: "PATH"}
-
-
 class Parameter:
+    """One declared argument, and how its values are spelled as words."""
+
     def __init__(
         self, name: str, mark: Option | Positional, item_type: Any, container: type | None, default: Any, required: bool
     ) -> None:
@@ -93,6 +96,7 @@ class Parameter:
         self.name = name
         self.key = name.removesuffix("_")
         """Its name outside Python, where `from` is no keyword."""
+        self.plain_flag = f"--{self.key.replace('_', '-')}"
         self.mark = mark
         self.item_type = item_type
         self.container = container
@@ -108,7 +112,7 @@ class Parameter:
         self.negation = ""
         """The flag that says no, of a switch that has three states since its default is `None`."""
         if isinstance(mark, Option):
-            flag = f"--{self.key.replace('_', '-')}"
+            flag = self.plain_flag
             opposite = flag.replace("--no-", "--") if flag.startswith("--no-") else flag.replace("--", "--no-", 1)
             self.flags = mark.flags or (opposite if self.is_switch and default else flag,)
             if self.is_switch and default is None and not required:
@@ -131,7 +135,7 @@ class Parameter:
         return self.flags[0] if self.flags else self.mark.metavar or self.key.upper()
 
     def value_of(self, word: str) -> Any:
-        """One item. Raises `ValueError` with the cause."""
+        """Parse one item. Raises `ValueError` with the cause."""
         if self.mark.parse:
             try:
                 return self.mark.parse(word)
@@ -167,33 +171,20 @@ class Parameter:
         return number
 
 
-def _choices(item_type: Any) -> Mapping[str, Any]:
-    """Each value that a `Literal` or an enum allows, by its word."""
-    if typing.get_origin(item_type) is Literal:
-        return {str(value): value for value in typing.get_args(item_type)}
-    if isinstance(item_type, enum.EnumType):
-        members = typing.cast("Iterable[enum.Enum]", item_type)
-        return {_word_of_member(member): member for member in members}
-    return {}
+def hints_of(declared: Callable[..., Any]) -> dict[str, Any]:
+    """The types of its parameters. Raises `NameError` for one that cannot be resolved.
+
+    Its return type is left alone, since that may be imported only for type checkers.
+    """
+    if isinstance(declared, type):
+        return typing.get_type_hints(declared, include_extras=True)
+    wanted = {name: each for name, each in declared.__annotations__.items() if name not in ("self", "return")}
+    parameters_alone = types.SimpleNamespace(__annotations__=wanted)
+    return typing.get_type_hints(parameters_alone, inspect.unwrap(declared).__globals__, include_extras=True)
 
 
-def _word_of_member(member: enum.Enum) -> str:
-    """A number would tell the caller nothing."""
-    return member.value if isinstance(member.value, str) else member.name.lower()
-
-
-# FOLDED: Reading parameters from a signature or an attrs class, and finding what is wrong with them.
-
-_PLAIN_TYPES = (str, int, float, bool, Path)
-_PLAIN_DEFAULTS = (*_PLAIN_TYPES, enum.Enum, list, tuple, types.NoneType)
-_CONTAINERS: dict[object, type] = {list: list, tuple: tuple, collections.abc.Sequence: tuple}
-_TOOL_KEYS = ("args", "stdin")
-_ABSENT = inspect.Parameter.empty
-
-
-def parameters_of(declared: Callable[..., Any], skipped: Collection[str] = ()) -> list[Parameter]:
-    """Raises `NameError` for an annotation that cannot be resolved, and `TypeError` for `*args` and `**kwargs`."""
-    hints = hints_of(declared)
+def parameters_of(declared: Callable[..., Any], hints: Mapping[str, Any], skipped: Collection[str]) -> list[Parameter]:
+    """Read the parameters of a function or an attrs class. Raises `TypeError` for `*args` and `**kwargs`."""
     if isinstance(declared, type) and attrs.has(declared):
         fields: Sequence[attrs.Attribute[Any]] = attrs.fields(declared)
         return [
@@ -212,13 +203,34 @@ def parameters_of(declared: Callable[..., Any], skipped: Collection[str] = ()) -
     return found
 
 
-def hints_of(declared: Callable[..., Any]) -> dict[str, Any]:
-    """The types of its parameters. Its return type is left alone, since that may be imported only for type checkers."""
-    if isinstance(declared, type):
-        return typing.get_type_hints(declared, include_extras=True)
-    wanted = {name: each for name, each in declared.__annotations__.items() if name not in ("self", "return")}
-    parameters_alone = types.SimpleNamespace(__annotations__=wanted)
-    return typing.get_type_hints(parameters_alone, inspect.unwrap(declared).__globals__, include_extras=True)
+def faults_of(parameters: Sequence[Parameter]) -> Iterator[str]:
+    for parameter in parameters:
+        yield from (f"{parameter.name} {fault}" for fault in _own_faults(parameter))
+    flags = [flag for parameter in parameters for flag in parameter.flags]
+    yield from (f"the flag {flag} is declared twice" for flag in dict.fromkeys(flags) if flags.count(flag) > 1)
+    if sum(parameter.after_dashes for parameter in parameters) > 1:
+        yield "only one argument can take what follows --"
+    placed = [parameter for parameter in parameters if parameter.is_placed]
+    for earlier, later in itertools.pairwise(placed):
+        if earlier.container or earlier.joins_words:
+            yield f"{earlier.name} takes all the remaining words, so {later.name} cannot follow it"
+        elif later.required and not earlier.required:
+            yield f"{later.name} is required, so it cannot follow {earlier.name}, which is not"
+
+
+def _choices(item_type: Any) -> Mapping[str, Any]:
+    """Each value that a `Literal` or an enum allows, by its word."""
+    if typing.get_origin(item_type) is Literal:
+        return {str(value): value for value in typing.get_args(item_type)}
+    if isinstance(item_type, enum.EnumType):
+        members = typing.cast("Iterable[enum.Enum]", item_type)
+        return {_word_of_member(member): member for member in members}
+    return {}
+
+
+def _word_of_member(member: enum.Enum) -> str:
+    """A member's value if that is text, or else its name: a number would tell the caller nothing."""
+    return member.value if isinstance(member.value, str) else member.name.lower()
 
 
 def _default_of(field: attrs.Attribute[Any]) -> Any:
@@ -253,21 +265,6 @@ def _unwrapped(annotation: Any) -> tuple[Any, list[Any]]:
     if origin in (typing.Union, types.UnionType) and len(parts) == 2 and types.NoneType in parts:
         return _unwrapped(next(part for part in parts if part is not types.NoneType))
     return _unwrapped(annotation.__supertype__) if isinstance(annotation, typing.NewType) else (annotation, [])
-
-
-def faults_of(parameters: Sequence[Parameter]) -> Iterator[str]:
-    for parameter in parameters:
-        yield from (f"{parameter.name} {fault}" for fault in _own_faults(parameter))
-    flags = [flag for parameter in parameters for flag in parameter.flags]
-    yield from (f"the flag {flag} is declared twice" for flag in dict.fromkeys(flags) if flags.count(flag) > 1)
-    if sum(parameter.after_dashes for parameter in parameters) > 1:
-        yield "only one argument can take what follows --"
-    placed = [parameter for parameter in parameters if parameter.is_placed]
-    for earlier, later in itertools.pairwise(placed):
-        if earlier.container or earlier.joins_words:
-            yield f"{earlier.name} takes all the remaining words, so {later.name} cannot follow it"
-        elif later.required and not earlier.required:
-            yield f"{later.name} is required, so it cannot follow {earlier.name}, which is not"
 
 
 def _own_faults(parameter: Parameter) -> Iterator[str]:

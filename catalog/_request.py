@@ -1,4 +1,4 @@
-"""One call of a command."""
+"""One call of a command: what it is given, and the evidence of how a read has ended."""
 
 from __future__ import annotations
 
@@ -16,8 +16,6 @@ from ..delivery._views.style import Style
 from ..scopes._cancellation import Cancellation
 from ..scopes._process.invocation import ProcessScope
 from ..scopes._retained import Retained
-
-# FOLDED: One call of a command.
 
 
 @final
@@ -61,12 +59,12 @@ class Request:
         return self.cancellation.deadline
 
 
-# FOLDED: Evidence of how a read ended, for hosts that must know what their agent has seen.
-
-
 @final
 class ReadObservation(NamedTuple):
-    """How a call of an `observe_read` command ended. It holds no content: neither arguments nor output."""
+    """How a call of an `observe_read` command ended, for hosts that must know what their agent has seen.
+
+    It holds no content: neither arguments nor output.
+    """
 
     command: str
     duration: float

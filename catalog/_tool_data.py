@@ -27,7 +27,7 @@ def schema_of(parameter: Parameter) -> dict[str, Any]:
     elif parameter.default not in (None, "", False, math.inf, -math.inf):
         schema["default"] = _as_json(parameter, parameter.default)
     # Printed commands use flags, so a model must be able to tell which field each of them is.
-    has_plain_flag = not parameter.flags or parameter.flags[0] == f"--{parameter.key.replace('_', '-')}"
+    has_plain_flag = not parameter.flags or parameter.flags[0] == parameter.plain_flag
     description = parameter.mark.help if has_plain_flag else f"{parameter.mark.help} ({parameter.flags[0]})".strip()
     return schema | {"description": description} if description else schema
 
@@ -82,7 +82,7 @@ def _as_json(parameter: Parameter, value: Any) -> object:
 
 @functools.cache
 def _converter() -> Converter:
-    """One that coerces nothing. By default `"false"` would be true, and `"ls"` a list of two letters."""
+    """A converter that coerces nothing. By default `"false"` would be true, and `"ls"` a list of two letters."""
     from cattrs import Converter
 
     def exactly(value: Any, wanted: type) -> object:

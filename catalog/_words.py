@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ._parameters import Parameter
 
 
-class Flag(NamedTuple):
+class _Flag(NamedTuple):
     """An option as the caller has written it."""
 
     parameter: Parameter
@@ -26,19 +26,19 @@ class BadArguments(Exception):
     """The caller's arguments are wrong. The message lacks only the command's name."""
 
 
-def read_flags(word: str, parameters: Sequence[Parameter]) -> list[Flag]:
+def read_flags(word: str, parameters: Sequence[Parameter]) -> list[_Flag]:
     """The options that `word` names. One word may be `-n`, `-nC3` or `--a=b`."""
     by_flag = {flag: parameter for parameter in parameters for flag in parameter.flags}
     name, equals, value = word.partition("=")
     if name in by_flag:
-        return [Flag(by_flag[name], name, value if equals else None)]
-    found: list[Flag] = []
+        return [_Flag(by_flag[name], name, value if equals else None)]
+    found: list[_Flag] = []
     for position, letter in enumerate(word[1:] if word.startswith("-") else "", 2):
         if not (parameter := by_flag.get(f"-{letter}")):
             return []
         if not parameter.is_switch:
-            return [*found, Flag(parameter, f"-{letter}", word[position:] or None)]
-        found.append(Flag(parameter, f"-{letter}"))
+            return [*found, _Flag(parameter, f"-{letter}", word[position:] or None)]
+        found.append(_Flag(parameter, f"-{letter}"))
     return found
 
 
@@ -143,8 +143,8 @@ def _looks_like_a_flag(word: str) -> bool:
     return word.startswith("-") and " " not in word and not re.fullmatch(r"-[0-9]*\.?[0-9]*", word)
 
 
-def _word_after(flag: Flag, remaining: Iterator[str]) -> str:
-    """Its value or, for a switch, its own spelling."""
+def _word_after(flag: _Flag, remaining: Iterator[str]) -> str:
+    """The flag's value or, for a switch, its own spelling."""
     if flag.parameter.is_switch:
         if flag.attached is not None:
             raise BadArguments(f"{flag.spelling} takes no value")

@@ -1,4 +1,7 @@
-"""A running process for async code, the same wherever it runs."""
+"""Running a program from async code: as a `ProcessHandle` with byte streams, or as shell text through a `Connector`.
+
+Both wait on descriptors, and do not use the event loop's own subprocess support, which can hang.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +9,16 @@ import contextlib
 import math
 import os
 import selectors
-import time
 from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
-from typing import NamedTuple, Protocol, Self, TypeVar, final
+from typing import Protocol, Self, TypeVar, final
 
 import anyio
+import attrs
 from anyio.abc import ByteReceiveStream, ByteSendStream
 from anyio.to_thread import run_sync
 
-from .._base.errors import Unsupported
-from .._base.text import Stream
+from .._base.errors import TimedOut, Unsupported
+from .._base.text import Stream, to_text
 from ._process import terminal
 from ._process.child import read_some, shell_status
 from ._process.detached import BackgroundPipes
@@ -23,9 +26,10 @@ from ._process.invocation import ExitStatus, Invocation, ProcessScope
 from ._process.spawn import DRAIN_SECONDS, GRACE_SECONDS, Process
 from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 
-# FOLDED: A running process for async code, the same wherever it runs.
+_LONGEST_LINE = 1 << 20
 
-# FOLDED: A running process for async code, the same wherever it runs.
+T = TypeVar("T")
+_POLL_SECONDS = 0.02
 
 
 class ProcessHandle(Protocol):
@@ -87,11 +91,11 @@ async def open_process(
         invocation_for, runtime or NativeRuntime(), command, cwd, env, pty is not None
     )
     if pty:
-        process = await start(invocation, None, whole_env, pty)
+        process = await _start(invocation, None, whole_env, pty)
         return _Handle(process, os.dup(process.keyboard or 0))
     theirs, ours = os.pipe()
     try:
-        return _Handle(await start(invocation, theirs, whole_env), ours)
+        return _Handle(await _start(invocation, theirs, whole_env), ours)
     except BaseException:
         os.close(ours)
         raise
@@ -99,69 +103,10 @@ async def open_process(
         os.close(theirs)
 
 
-class _Handle:
-    def __init__(self, process: Process, stdin: int) -> None:
-        self.is_pty = process.keyboard is not None
-        self._process = process
-        self._readers = {stream: PipeReader(fd) for fd, stream in process.child.pipes.items()}
-        self._stdin: PipeWriter | None = PipeWriter(stdin)
-        self._streams = [*self._readers.values(), self._stdin]
-        self._status: ExitStatus | None = None
-        self._asking = anyio.Lock()
-        process.child.pipes = {}
-
-    def take_stdout(self) -> ByteReceiveStream | None:
-        return self._readers.pop("stdout", None)
-
-    def take_stderr(self) -> ByteReceiveStream | None:
-        return self._readers.pop("stderr", None)
-
-    def take_stdin(self) -> ByteSendStream | None:
-        stdin, self._stdin = self._stdin, None
-        return stdin
-
-    def resize_pty(self, cols: int, rows: int) -> None:
-        if self._process.keyboard is None:
-            raise Unsupported("this process", "resize its terminal", "it has none, or is closed")
-        terminal.resize(self._process.keyboard, cols, rows)
-
-    async def kill(self, grace: float = GRACE_SECONDS) -> None:
-        if self._process.child.poll() is None:
-            await shut_down(self._process, grace)
-
-    async def wait(self) -> ExitStatus:
-        if stdin := self.take_stdin():
-            await stdin.aclose()
-        while self._process.child.poll() is None:
-            await activity(self._process, (), 1)
-        async with self._asking:
-            if self._status is None:
-                self._status = ExitStatus.of(await off_loop(self._process, self._process.status))
-        return self._status
-
-    async def aclose(self) -> None:
-        for stream in self._streams:  # First, or a child that is blocked on a full pipe could not clean up.
-            stream.close()
-        try:
-            await self.kill()
-        finally:
-            self._process.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-
-# FOLDED: Running shell text from async code, all at once or line by line.
-
-_LONGEST_LINE = 1 << 20
-
-
 @final
-class ExecResult(NamedTuple):
-    """All that shell text wrote, and how it ended. Bytes that are not UTF-8 ride as surrogate escapes."""
+@attrs.frozen
+class ExecResult:
+    """All that shell text wrote, and how it ended. Bytes that are not UTF-8 become surrogate escapes."""
 
     stdout: str
     stderr: str
@@ -171,7 +116,8 @@ class ExecResult(NamedTuple):
 
 
 @final
-class ExecLine(NamedTuple):
+@attrs.frozen
+class ExecLine:
     """One line of a command's output."""
 
     stream: Stream
@@ -180,7 +126,8 @@ class ExecLine(NamedTuple):
 
 
 @final
-class ExecExit(NamedTuple):
+@attrs.frozen
+class ExecExit:
     """The last event of a stream: how the command ended."""
 
     exit_code: int
@@ -223,11 +170,11 @@ class ShellConnector:
                     lines[event.stream].append(event.text)
                 else:
                     ending = event
-        return ExecResult("".join(lines["stdout"]), "".join(lines["stderr"]), *ending)
+        return ExecResult("".join(lines["stdout"]), "".join(lines["stderr"]), ending.exit_code, ending.timed_out)
 
     async def run_stream(self, command: str) -> AsyncGenerator[ExecLine | ExecExit]:
         """Give lines as they come, and last the exit. Closing the generator early ends the process."""
-        process = await start(self._runtime.build_shell_command(command, self._working_dir), None, None)
+        process = await _start(self._runtime.build_shell_command(command, self._working_dir), None, None)
         child, timed_out = process.child, False
         pending: dict[Stream, bytearray] = {"stdout": bytearray(), "stderr": bytearray()}
 
@@ -241,40 +188,89 @@ class ShellConnector:
             until = anyio.current_time() + self._timeout
             while child.status is None or (child.pipes and anyio.current_time() < until):
                 running = child.status is None
-                await activity(process, child.pipes, until - anyio.current_time())
+                await _wait_for_activity(process, child.pipes, until - anyio.current_time())
                 take()
                 if child.status is None and anyio.current_time() >= until:
                     timed_out = True
-                    await shut_down(process, GRACE_SECONDS, take)
+                    await _shut_down(process, GRACE_SECONDS, take)
                 if running and child.status is not None:
                     until = anyio.current_time() + DRAIN_SECONDS
                     take()  # All that a pipe can hold, before a slow consumer uses up the drain.
                 for stream, buffer in pending.items():
                     whole = len(buffer) if len(buffer) > _LONGEST_LINE else buffer.rfind(b"\n") + 1
-                    *lines, part = buffer[:whole].decode(errors="surrogateescape").split("\n")
+                    *lines, part = to_text(bytes(buffer[:whole])).split("\n")
                     del buffer[:whole]
                     for text in filter(None, [*(f"{line}\n" for line in lines), part]):
                         yield ExecLine(stream, text)
             BackgroundPipes(child.pipes).discard()
             child.pipes = {}
-            code = 124 if timed_out else shell_status(await off_loop(process, process.status))
+            code = TimedOut.exit_code if timed_out else shell_status(await _off_loop(process, process.status))
         finally:
             with contextlib.closing(process):
                 if child.poll() is None:
-                    await shut_down(process, GRACE_SECONDS, lambda: child.read(0))
+                    await _shut_down(process, GRACE_SECONDS, lambda: child.read(0))
         for stream, buffer in pending.items():
             if buffer:
-                yield ExecLine(stream, buffer.decode(errors="surrogateescape"))
+                yield ExecLine(stream, to_text(bytes(buffer)))
         yield ExecExit(code, timed_out)
 
 
-# FOLDED: The anyio driver. It waits on descriptors, not through the loop's own subprocess support, which can hang.
+class _Handle:
+    def __init__(self, process: Process, stdin: int) -> None:
+        self.is_pty = process.keyboard is not None
+        self._process = process
+        self._readers = {stream: _PipeReader(fd) for fd, stream in process.child.pipes.items()}
+        self._stdin: _PipeWriter | None = _PipeWriter(stdin)
+        self._streams = [*self._readers.values(), self._stdin]
+        self._status: ExitStatus | None = None
+        self._status_lock = anyio.Lock()
+        process.child.pipes = {}
 
-T = TypeVar("T")
-_POLL_SECONDS = 0.02
+    def take_stdout(self) -> ByteReceiveStream | None:
+        return self._readers.pop("stdout", None)
+
+    def take_stderr(self) -> ByteReceiveStream | None:
+        return self._readers.pop("stderr", None)
+
+    def take_stdin(self) -> ByteSendStream | None:
+        stdin, self._stdin = self._stdin, None
+        return stdin
+
+    def resize_pty(self, cols: int, rows: int) -> None:
+        if self._process.keyboard is None:
+            raise Unsupported("this process", "resize its terminal", "it has none, or is closed")
+        terminal.resize(self._process.keyboard, cols, rows)
+
+    async def kill(self, grace: float = GRACE_SECONDS) -> None:
+        if self._process.child.poll() is None:
+            await _shut_down(self._process, grace)
+
+    async def wait(self) -> ExitStatus:
+        if stdin := self.take_stdin():
+            await stdin.aclose()
+        while self._process.child.poll() is None:
+            await _wait_for_activity(self._process, (), 1)
+        async with self._status_lock:
+            if self._status is None:
+                self._status = ExitStatus.of(await _off_loop(self._process, self._process.status))
+        return self._status
+
+    async def aclose(self) -> None:
+        for stream in self._streams:  # First, or a child that is blocked on a full pipe could not clean up.
+            stream.close()
+        try:
+            await self.kill()
+        finally:
+            self._process.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
 
-async def start(
+async def _start(
     invocation: Invocation, stdin: int | None, env: Mapping[str, str] | None, pty: tuple[int, int] | None = None
 ) -> Process:
     if invocation.far_side:
@@ -284,7 +280,7 @@ async def start(
     return process
 
 
-async def activity(process: Process, pipes: Collection[int], timeout: float) -> None:
+async def _wait_for_activity(process: Process, pipes: Collection[int], timeout: float) -> None:
     """Return once one of `pipes` can be read, the child may have exited, or the time is up."""
     child = process.child
     exit_fds = [child.exit_fd] if child.status is None and child.exit_fd is not None else []
@@ -298,21 +294,20 @@ async def activity(process: Process, pipes: Collection[int], timeout: float) -> 
         await anyio.wait_readable(selector.fileno())  # pyright: ignore
 
 
-async def off_loop(process: Process, work: Callable[[], T]) -> T:
-    """Work that blocks only if it has to ask a far side."""
+async def _off_loop(process: Process, work: Callable[[], T]) -> T:
+    """Do `work` on a thread if the process has a far side, since only asking that can block."""
     return await run_sync(work) if process.is_far else work()
 
 
-async def shut_down(process: Process, grace: float, between: Callable[[], object] = lambda: None) -> None:
+async def _shut_down(process: Process, grace: float, between: Callable[[], object] = lambda: None) -> None:
     steps = process.shut_down(grace)
     with anyio.CancelScope(shield=True):
         try:
-            while (pause := await off_loop(process, lambda: next(steps, None))) is not None:
+            while (pause := await _off_loop(process, lambda: next(steps, None))) is not None:
                 between()
                 await anyio.sleep(pause)
         except BaseException:  # asyncio's own cancellation passes a shield, and must not leave the child behind.
-            for pause in process.shut_down(0):
-                time.sleep(pause)
+            process.end(0)
             raise
 
 
@@ -337,7 +332,7 @@ class _Pipe:
         self.close()
 
 
-class PipeReader(_Pipe, ByteReceiveStream):
+class _PipeReader(_Pipe, ByteReceiveStream):
     async def receive(self, max_bytes: int = 65536) -> bytes:
         while True:
             await anyio.wait_readable(self.fd)
@@ -350,7 +345,7 @@ class PipeReader(_Pipe, ByteReceiveStream):
             return data
 
 
-class PipeWriter(_Pipe, ByteSendStream):
+class _PipeWriter(_Pipe, ByteSendStream):
     async def send(self, item: bytes) -> None:
         view = memoryview(item)
         while view:

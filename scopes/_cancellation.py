@@ -15,11 +15,11 @@ class Cancellation:
         self.deadline = None if timeout is None else time.monotonic() + timeout
         """When time is up, on the `time.monotonic` clock."""
         self.heeded = False
-        """Whether the work has ever asked. The host waits for such work to wind up, and abandons other."""
+        """Whether the work has ever called `should_stop`. The host waits for such work, and abandons any other."""
         self.obeyed = False
-        """Whether the work has asked and been told to stop, and so is winding up."""
+        """Whether `should_stop` has told the work to stop, so that it is winding up."""
         self.longest_pause = 0.0
-        """The most seconds that have passed between two of its questions."""
+        """The most seconds that have passed between two calls of `should_stop`."""
         self._answered_at: float | None = None
         self._event = threading.Event()
 

@@ -23,9 +23,9 @@ from .._base.errors import OffcutError, UsageError
 
 _USER = "@user"
 _UNNAMED = "*"
-"""Begins the name of such a scope. No ID is spelled with it."""
+"""Begins the name of an unnamed scope. No encoded ID has it."""
 _CHILD, _FORK = ",", ",~"
-_BEFORE_A_MOMENT = "="
+_MOMENT_SEPARATOR = "="
 _LONGEST_ID = 128
 _MOST_GENERATIONS = 16
 
@@ -37,16 +37,16 @@ class BadToken(OffcutError):
     failure_class = "token"
 
 
-def _spelled(identifier: str) -> str:
-    """Any text, in characters that have no meaning in a name or a token. Different texts stay different."""
+def _encode(identifier: str) -> str:
+    """Encode any text in characters that have no meaning in a name or a token. Different texts stay different."""
     if not identifier:
         raise UsageError("bad scope name '': it is empty")
-    spelled = quote(identifier, safe="@+:", errors="surrogatepass").replace("~", "%7E")
-    if len(spelled) <= _LONGEST_ID:
-        return spelled
+    encoded = quote(identifier, safe="@+:", errors="surrogatepass").replace("~", "%7E")
+    if len(encoded) <= _LONGEST_ID:
+        return encoded
     import hashlib  # It loads OpenSSL, which a short name has no need of.
 
-    return f"{spelled[:62]}%%{hashlib.sha256(spelled.encode()).hexdigest()}"
+    return f"{encoded[:62]}%%{hashlib.sha256(encoded.encode()).hexdigest()}"
 
 
 @final
@@ -54,7 +54,7 @@ def _spelled(identifier: str) -> str:
 class Retained:
     """A named set of records. Any text can name one, and the same text opens the same records after a restart."""
 
-    name: str = attrs.field(converter=_spelled)
+    name: str = attrs.field(converter=_encode)
     """What its records give as their owner. Unusual characters are percent-encoded, and a long text is hashed."""
     _moments: tuple[float, ...] = attrs.field(default=(), init=False, repr=False)
     """When each fork in its name was made."""
@@ -88,14 +88,14 @@ class Retained:
 
     def child(self, name: str) -> Retained:
         """A sub-agent's scope. It and its ancestors read each other's records, and siblings read none."""
-        return self._descendant(_CHILD + _spelled(name), self._moments)
+        return self._descendant(_CHILD + _encode(name), self._moments)
 
     def fork(self, name: str, *, at: float | None = None) -> Retained:
         """A scope that reads what this one could read just now, and nothing later. This one cannot read the fork's.
 
         `at` gives another moment, in seconds since the epoch, such as that of a fork which was made earlier.
         """
-        return self._descendant(_FORK + _spelled(name), (*self._moments, time.time() if at is None else float(at)))
+        return self._descendant(_FORK + _encode(name), (*self._moments, time.time() if at is None else float(at)))
 
     def sees(self, owner: str, ended: float = math.inf) -> bool:
         """Whether it may read and list a record of the scope named `owner`, which was last written at `ended`."""
@@ -112,7 +112,7 @@ class Retained:
 
     def token(self, key: bytes, lifetime: float) -> str:
         """Proof of this scope and its rights for a worker to carry, good for `lifetime` seconds."""
-        scope = _BEFORE_A_MOMENT.join([self.name, *map(repr, self._moments)])
+        scope = _MOMENT_SEPARATOR.join([self.name, *map(repr, self._moments)])
         claim = f"{scope}.{int(time.time() + lifetime)}"
         return f"{claim}.{_signature(key, claim)}"
 
@@ -127,7 +127,7 @@ class Retained:
         scope, _, expiry = claim.rpartition(".")
         if time.time() >= int(expiry):
             raise BadToken("the scope token has expired")
-        name, *moments = scope.split(_BEFORE_A_MOMENT)
+        name, *moments = scope.split(_MOMENT_SEPARATOR)
         return _scope(name, tuple(map(float, moments)))
 
     def _descendant(self, step: str, moments: tuple[float, ...]) -> Retained:
@@ -137,7 +137,7 @@ class Retained:
 
 
 def _scope(name: str, moments: tuple[float, ...]) -> Retained:
-    """Made behind the constructor's back, so that no text from outside can stand for the user's or a descendant's."""
+    """Bypass the constructor, which lets no text from outside stand for the user's scope or a descendant's."""
     scope = object.__new__(Retained)
     object.__setattr__(scope, "name", name)
     object.__setattr__(scope, "_moments", moments)

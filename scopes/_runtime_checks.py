@@ -1,4 +1,4 @@
-"""Holding a runtime to what Offcut promises of every command. What is checked follows from its capabilities."""
+"""The conformance suite for runtimes. Which checks run follows from a runtime's capabilities."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _SETTLING_SECONDS = 10
 # A child that ignores TERM, and shows by a growing file that it runs. It gives up by itself in the end.
 _STUBBORN_CHILD = '(trap "" TERM; for beat in $(seq 150); do echo $beat >> {file}; sleep 0.2; done) > /dev/null 2>&1 &'
 _UNTIL_IT_BEATS = "until [ -s {file} ]; do sleep 0.1; done; echo ready; wait"
-_DOOMED_HOST = """
+_HOST_TO_KILL = """
 import sys
 sys.path += sys.argv[3:]
 from offcut.scopes import ProcessRunner, runtime_named
@@ -41,7 +41,7 @@ def check_runtime(runtime: RuntimeAdapter, workspace: str | os.PathLike[str]) ->
     It runs real commands from `workspace`, which needs `sh` and the usual small tools, and leaves no files.
     """
     checks: list[Callable[[_RuntimeTrial], None]] = (
-        [*_OF_A_SHELL] if runtime.has_shell_access else [_it_refuses_programs]
+        [*_SHELL_CHECKS] if runtime.has_shell_access else [_it_refuses_programs]
     )
     if getattr(runtime, "description", ""):
         checks.append(_its_description_builds_it_again)
@@ -89,7 +89,7 @@ class _RuntimeTrial(NamedTuple):
 
     @contextlib.contextmanager
     def stubborn_child(self) -> Generator[tuple[str, Callable[[], bytes]]]:
-        """Gives shell text that starts one, and a way to see its beats. It must have ended soon after the block."""
+        """Give shell text that starts a child which ignores TERM, and a reader of its beats. It must end soon after."""
         file = f".offcut-beats-{os.urandom(4).hex()}"
 
         def beats() -> bytes:
@@ -158,7 +158,7 @@ def _a_cancellation_ends_the_command(trial: _RuntimeTrial) -> None:
 def _the_death_of_the_host_ends_the_command(trial: _RuntimeTrial) -> None:
     with trial.stubborn_child() as (script, beats):
         path = map(os.path.abspath, sys.path)
-        argv = [sys.executable, "-c", _DOOMED_HOST, description_of(trial.runtime), script, *path]
+        argv = [sys.executable, "-c", _HOST_TO_KILL, description_of(trial.runtime), script, *path]
         with subprocess.Popen(argv, cwd=trial.workspace, stdin=subprocess.DEVNULL) as host:
             try:
                 _wait_until(lambda: bool(beats()) or host.poll() is not None, _PATIENCE_SECONDS, "it did not start")
@@ -202,7 +202,7 @@ def _wait_until(condition: Callable[[], bool], seconds: float, fault: str) -> No
         time.sleep(0.05)
 
 
-_OF_A_SHELL = (
+_SHELL_CHECKS = (
     _argv_arrives_exactly,
     _stdin_arrives_exactly_and_ends,
     _the_streams_stay_apart_and_the_status_is_the_commands,

@@ -1,1 +1,1 @@
-"""The one process layer. `child` and `caller` are leaves: the launcher imports them before all else."""
+"""Starting, signalling and ending local processes. `child` and `caller` are leaves, which the launcher imports."""

@@ -1,11 +1,11 @@
-"""Standing between whoever ran us and the program that they wanted run. A leaf, like `child`.
+"""Our own process as a go-between for its caller and the program that it runs. A leaf.
 
 The rules, which together make us invisible to both:
 
 1. The child gets what our caller gave us: descriptors, environment, locale and ignored signals. Where Python has
    changed one of them for its own sake, that is undone.
 2. If our stdout and stderr are one file, the child gets one pipe for both, so that their order is kept.
-3. Signals are passed on, by the rules in `signals`.
+3. Signals are passed on, by the rules of `_SignalRelay`.
 4. A reader that has gone is no failure of ours. Any other failure to write turns status 0 into 1.
 5. We end as the child did. If a signal that we relayed has ended it, we die of that signal too, since a shell loop
    stops on Ctrl-C only then.
@@ -32,64 +32,7 @@ else:
     import _signal as signal  # `signal` adds only enums to this, at a third of our whole start-up.
 
 
-# FOLDED: A child that was started before the code that will look after it was imported. A leaf, like `child`.
-
 _STEP_SECONDS = 0.02
-
-
-class EarlyChild:
-    """A running program and its output so far. Get one from `Caller.start_early`, and hand it to `Processes`."""
-
-    def __init__(self, child: Child, argv: Sequence[str]) -> None:
-        self.child = child
-        self.argv = list(argv)
-        self.output: list[tuple[Stream, bytes]] = []
-        """The chunks that have been read, and that nobody has passed on yet."""
-        self.is_adopted = False
-        """Whether `Processes.run` has taken it over."""
-
-    def wait_briefly(self, seconds: float, success_bytes: int, failure_bytes: int) -> int | None:
-        """Give its status if it ends within `seconds` of its start, and with no more output than its limit."""
-        child, size = self.child, 0
-        until = child.started + seconds
-        while (child.status is None or child.pipes) and size <= success_bytes and time.monotonic() < until:
-            chunks = child.read(_STEP_SECONDS, reader=1)
-            self.output += chunks
-            size += sum(len(data) for _, data in chunks)
-            if child.status is not None:  # Pipes that stay open now belong to a background process.
-                until = min(until, time.monotonic() + _STEP_SECONDS)
-        if child.status is None or child.pipes or size > (failure_bytes if child.status else success_bytes):
-            return None
-        return shell_status(child.status)
-
-    def pass_everything(self, listener: Listener) -> int:
-        """Give all of its output to `listener` until it has ended, and return its status."""
-        child = self.child
-
-        def pass_on(chunks: list[tuple[Stream, bytes]]) -> None:
-            for stream, data in chunks:
-                listener(data, stream)
-
-        pass_on(self.output)
-        while (chunks := child.read(_STEP_SECONDS, reader=1)) or child.status is None:
-            pass_on(chunks)
-        pass_on(child.read(_STEP_SECONDS))
-        return shell_status(child.status)
-
-
-# FOLDED: Passing the signals that we are sent on to our child, exactly once. A leaf, like `child`.
-#
-# The rules:
-#
-# 1. A child in our own process group has had any signal that went to the whole group, so only a signal that was sent
-#    to us alone is relayed. Many programs take a second signal as "abort now".
-# 2. The kernel does not say which kind a signal was. So an idle shell, the canary, waits in our group: if it dies, the
-#    signal went to the group. It is then replaced, and a signal that comes meanwhile counts as the group's too.
-# 3. A child that leads a group of its own gets every signal, since none of ours reaches it otherwise.
-# 4. The same signal twice in a quarter of a second is one signal: a client may signal both our group and our wrapper.
-# 5. A signal that comes while the child is being started is relayed as soon as there is a child.
-# 6. With no child to pass it to, a signal raises `Cancelled`. So does a later signal once the child has ended.
-
 
 _RELAYED = (
     signal.SIGINT,
@@ -101,99 +44,7 @@ _RELAYED = (
     signal.SIGALRM,
 )
 _CANARY_MILLISECONDS = 30
-_ECHO_SECONDS = 0.25
-
-
-class SignalRelay:
-    """Takes over the relayed signals when it is made, but for those that our own caller ignores."""
-
-    def __init__(self) -> None:
-        self.child: Child | None = None
-        self.received = 0
-        """The last of the relayed signals that we were sent."""
-        self._received_at = 0.0
-        self._is_starting = False
-        self._canary: tuple[int, int, int] | None = None
-        """Its process ID, the pipe that keeps it alive, and the pipe that closes when it dies."""
-        self._canary_missing_until = 0.0
-        for number in _RELAYED:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, self._on_signal)
-
-    def stop(self) -> None:
-        """Let these signals end us again."""
-        for number in _RELAYED:
-            signal.signal(number, signal.SIG_DFL)
-
-    def follow(self, start: Callable[[], Child]) -> Child:
-        """Relay signals to the child that `start` makes."""
-        if self.received:
-            raise Cancelled
-        self._is_starting = True
-        try:
-            self.child = start()
-        finally:
-            self._is_starting = False
-        if self.received:
-            self._relay(self.child, self.received)
-        return self.child
-
-    def start_canary(self) -> None:
-        """Call this before starting a child that stays in our group."""
-        if self._canary:
-            return
-        (stdin, lifeline), (pulse, stdout) = os.pipe(), os.pipe()
-        actions = [(os.POSIX_SPAWN_DUP2, stdin, 0), *((os.POSIX_SPAWN_DUP2, stdout, fd) for fd in (1, 2))]
-        try:
-            pid = os.posix_spawn("/bin/sh", ["sh", "-c", "trap exit QUIT; read _"], {}, file_actions=actions)
-            self._canary = pid, lifeline, pulse
-        except OSError:
-            os.close(lifeline)
-            os.close(pulse)
-        os.close(stdin)
-        os.close(stdout)
-
-    def dismiss_canary(self) -> None:
-        canary, self._canary = self._canary, None
-        if canary:
-            pid, lifeline, pulse = canary
-            os.close(lifeline)
-            os.close(pulse)
-            os.waitpid(pid, 0)
-
-    def _on_signal(self, number: int, _frame: object) -> None:
-        is_soon = time.monotonic() - self._received_at < _ECHO_SECONDS
-        if number == self.received and is_soon:
-            return
-        is_repeated = bool(self.received) and not is_soon
-        self.received, self._received_at = number, time.monotonic()
-        child = self.child
-        if self._is_starting:
-            return
-        if child is None or (is_repeated and child.status is not None):
-            raise Cancelled
-        self._relay(child, number)
-
-    def _relay(self, child: Child, number: int) -> None:
-        if child.leads_group or not self._went_to_the_group():
-            child.send_signal(number)
-
-    def _went_to_the_group(self) -> bool:
-        if time.monotonic() <= (earlier := self._canary_missing_until):
-            return True
-        if self._canary:
-            pulse = select.poll()
-            pulse.register(self._canary[2], select.POLLIN)
-            if pulse.poll(_CANARY_MILLISECONDS):
-                self._canary_missing_until = float("inf")
-                self.dismiss_canary()
-                self.start_canary()
-                self._canary_missing_until = time.monotonic() + _CANARY_MILLISECONDS / 1000
-        return self._canary_missing_until != earlier  # Another signal's handler may have seen the death first.
-
-
-# FOLDED: Standing between whoever ran us and the program that they wanted run. A leaf, like `child`.
-
+_DUPLICATE_SECONDS = 0.25
 
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
@@ -218,7 +69,7 @@ class Caller:
         if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:  # The kernel would throw every status away.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             self.before_exec = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        self.signals = SignalRelay()
+        self.signals = _SignalRelay()
 
     @property
     def received_signal(self) -> int:
@@ -294,10 +145,10 @@ class Caller:
         self.signals.dismiss_canary()
         number, child = code - 128, self.signals.child
         if self._stands_in_for_child:
-            is_our_death = child is not None and child.status == -number
+            should_die = child is not None and child.status == -number
         else:
-            is_our_death = number == self.signals.received
-        if number > 0 and is_our_death:
+            should_die = number == self.signals.received
+        if number > 0 and should_die:
             _die_of(number)
         os._exit(code)
 
@@ -312,6 +163,147 @@ class Caller:
         actions = [(os.POSIX_SPAWN_DUP2, stdout, 1), (os.POSIX_SPAWN_DUP2, stderr, 2)]
         pid = os.posix_spawnp(argv[0], list(argv), env, file_actions=actions, setsigdef=_IGNORED_BY_PYTHON)
         return Child(pid, pipes)
+
+
+class EarlyChild:
+    """A program that was started before the host was imported, and its output so far.
+
+    Get one from `Caller.start_early`, and hand it to `Processes`.
+    """
+
+    def __init__(self, child: Child, argv: Sequence[str]) -> None:
+        self.child = child
+        self.argv = list(argv)
+        self.output: list[tuple[Stream, bytes]] = []
+        """The chunks that have been read, and that nobody has passed on yet."""
+        self.is_adopted = False
+        """Whether `Processes.run` has taken it over."""
+
+    def wait_briefly(self, seconds: float, success_bytes: int, failure_bytes: int) -> int | None:
+        """Give its status if it ends within `seconds` of its start, and with no more output than its limit."""
+        child, size = self.child, 0
+        until = child.started + seconds
+        while (child.status is None or child.pipes) and size <= success_bytes and time.monotonic() < until:
+            chunks = child.read(_STEP_SECONDS, reader=1)
+            self.output += chunks
+            size += sum(len(data) for _, data in chunks)
+            if child.status is not None:  # Pipes that stay open now belong to a background process.
+                until = min(until, time.monotonic() + _STEP_SECONDS)
+        if child.status is None or child.pipes or size > (failure_bytes if child.status else success_bytes):
+            return None
+        return shell_status(child.status)
+
+    def pass_everything(self, listener: Listener) -> int:
+        """Give all of its output to `listener` until it has ended, and return its status."""
+        child = self.child
+
+        def pass_on(chunks: list[tuple[Stream, bytes]]) -> None:
+            for stream, data in chunks:
+                listener(data, stream)
+
+        pass_on(self.output)
+        while (chunks := child.read(_STEP_SECONDS, reader=1)) or child.status is None:
+            pass_on(chunks)
+        pass_on(child.read(_STEP_SECONDS))
+        return shell_status(child.status)
+
+
+class _SignalRelay:
+    """Passes the signals that we are sent on to our child, exactly once. Those that our caller ignores stay ignored.
+
+    1. A child in our own process group has had any signal that went to the whole group, so only a signal that was
+       sent to us alone is relayed. Many programs take a second signal as "abort now".
+    2. The kernel does not say which kind a signal was. So an idle shell, the canary, waits in our group: if it dies,
+       the signal went to the group. It is then replaced, and a signal that comes meanwhile counts as the group's too.
+    3. A child that leads a group of its own gets every signal, since none of ours reaches it otherwise.
+    4. The same signal twice in a quarter of a second is one signal: a client may signal our group and our wrapper.
+    5. A signal that comes while the child is being started is relayed as soon as there is a child.
+    6. With no child to pass it to, a signal raises `Cancelled`. So does a later signal once the child has ended.
+    """
+
+    def __init__(self) -> None:
+        self.child: Child | None = None
+        self.received = 0
+        """The last of the relayed signals that we were sent."""
+        self._received_at = 0.0
+        self._is_starting = False
+        self._canary: tuple[int, int, int] | None = None
+        """Its process ID, the pipe that keeps it alive, and the pipe that closes when it dies."""
+        self._canary_missing_until = 0.0
+        for number in _RELAYED:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._on_signal)
+
+    def stop(self) -> None:
+        """Let these signals end us again."""
+        for number in _RELAYED:
+            signal.signal(number, signal.SIG_DFL)
+
+    def follow(self, start: Callable[[], Child]) -> Child:
+        """Relay signals to the child that `start` makes."""
+        if self.received:
+            raise Cancelled
+        self._is_starting = True
+        try:
+            self.child = start()
+        finally:
+            self._is_starting = False
+        if self.received:
+            self._relay(self.child, self.received)
+        return self.child
+
+    def start_canary(self) -> None:
+        """Call this before starting a child that stays in our group."""
+        if self._canary:
+            return
+        (stdin, keep_alive), (death_pipe, stdout) = os.pipe(), os.pipe()
+        actions = [(os.POSIX_SPAWN_DUP2, stdin, 0), *((os.POSIX_SPAWN_DUP2, stdout, fd) for fd in (1, 2))]
+        try:
+            pid = os.posix_spawn("/bin/sh", ["sh", "-c", "trap exit QUIT; read _"], {}, file_actions=actions)
+            self._canary = pid, keep_alive, death_pipe
+        except OSError:
+            os.close(keep_alive)
+            os.close(death_pipe)
+        os.close(stdin)
+        os.close(stdout)
+
+    def dismiss_canary(self) -> None:
+        canary, self._canary = self._canary, None
+        if canary:
+            pid, keep_alive, death_pipe = canary
+            os.close(keep_alive)
+            os.close(death_pipe)
+            os.waitpid(pid, 0)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        is_soon = time.monotonic() - self._received_at < _DUPLICATE_SECONDS
+        if number == self.received and is_soon:
+            return
+        is_repeated = bool(self.received) and not is_soon
+        self.received, self._received_at = number, time.monotonic()
+        child = self.child
+        if self._is_starting:
+            return
+        if child is None or (is_repeated and child.status is not None):
+            raise Cancelled
+        self._relay(child, number)
+
+    def _relay(self, child: Child, number: int) -> None:
+        if child.leads_group or not self._went_to_the_group():
+            child.send_signal(number)
+
+    def _went_to_the_group(self) -> bool:
+        if time.monotonic() <= (earlier := self._canary_missing_until):
+            return True
+        if self._canary:
+            waiting = select.poll()
+            waiting.register(self._canary[2], select.POLLIN)
+            if waiting.poll(_CANARY_MILLISECONDS):
+                self._canary_missing_until = float("inf")
+                self.dismiss_canary()
+                self.start_canary()
+                self._canary_missing_until = time.monotonic() + _CANARY_MILLISECONDS / 1000
+        return self._canary_missing_until != earlier  # Another signal's handler may have seen the death first.
 
 
 def _file_identity(fd: int) -> str:

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
     from ..._base.text import Stream
 
-READ_SIZE = 1 << 20
+_READ_SIZE = 1 << 20
 _EXIT_POLL_SECONDS = 0.01
 
 
 class Child:
-    """Exit and end of output are separate events: a descendant may hold the pipes for long after."""
+    """A started process. Its exit and the end of its output are separate events: a descendant may hold the pipes."""
 
     def __init__(self, pid: int, pipes: dict[int, Stream], popen: Popen[bytes] | None = None) -> None:
         self.pid = pid
@@ -137,7 +137,7 @@ def _can_hang_up(fd: int) -> bool:
     return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
 
 
-def read_some(fd: int, size: int = READ_SIZE) -> bytes:
+def read_some(fd: int, size: int = _READ_SIZE) -> bytes:
     try:
         return os.read(fd, size)
     except OSError as error:

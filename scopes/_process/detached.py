@@ -1,12 +1,15 @@
-"""Processes that are meant to outlive us, and their output."""
+"""Processes that are meant to outlive us: starting them, the sockets that reach them, and their output."""
 
 import os
 import select
+import stat
 import subprocess
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from typing import final
 
+from ..._base.errors import RuntimeFailure
 from ..._base.text import Listener, Stream
 from .child import read_some
 
@@ -25,6 +28,24 @@ def start_detached(argv: Sequence[str], *, stdin: int | None = None, keep: Seque
     )
     # Should it end before we do, it is still ours to reap.
     threading.Thread(target=process.wait, name="offcut-reaper", daemon=True).start()
+
+
+def module_argv(module: str, *args: str) -> list[str]:
+    """The argv that runs one of our modules as a program, with no code from the working folder or `PYTHONPATH`."""
+    return [sys.executable, "-P", "-E", "-m", module, *args]
+
+
+def socket_folder() -> str:
+    """A private folder for Unix sockets, whose paths can have only about 100 bytes. Raises `RuntimeFailure`."""
+    folder = f"/tmp/offcut-{os.geteuid()}"
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+    except OSError as error:
+        raise RuntimeFailure(f"cannot make {folder} for sockets: {error.strerror}") from None
+    found = os.lstat(folder)
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
+        raise RuntimeFailure(f"{folder} is not a private folder of this user's; remove it")
+    return folder
 
 
 @final

@@ -1,4 +1,4 @@
-"""What to start, and how it ended."""
+"""The values of the process layer: what to start, which processes may be ended, and how one has ended."""
 
 import enum
 import signal
@@ -6,8 +6,6 @@ from collections.abc import Callable
 from typing import NamedTuple, final
 
 import attrs
-
-# FOLDED: What to start, and how it ended.
 
 
 @final
@@ -37,6 +35,17 @@ class Invocation:
     far_side: FarSide | None = None
 
 
+class ProcessScope(enum.Enum):
+    """Which processes a timeout or cancellation may end."""
+
+    STANDALONE_PROCESS = "standalone"
+    """The child leads a group of its own, and a timeout or cancellation ends that whole group."""
+    HOST_PROCESS_GROUP = "host-group"
+    """The child stays in our group, so that the client's kill reaches it. We end only the child."""
+    DEDICATED_HOST_PROCESS = "dedicated"
+    """Every descendant of the command may be ended, even a daemon (Linux). No other process is touched."""
+
+
 @final
 @attrs.frozen
 class ExitStatus:
@@ -56,15 +65,6 @@ class ExitStatus:
         return 128 + self.signal if self.signal else self.code or 0
 
 
-# FOLDED: Which processes a request may end.
-
-
-class ProcessScope(enum.Enum):
-    """Which processes a timeout or cancellation may end."""
-
-    STANDALONE_PROCESS = "standalone"
-    """The child leads a group of its own, and a timeout or cancellation ends that whole group."""
-    HOST_PROCESS_GROUP = "host-group"
-    """The child stays in our group, so that the client's kill reaches it. We end only the child."""
-    DEDICATED_HOST_PROCESS = "dedicated"
-    """Every descendant of the command may be ended, even a daemon (Linux). No other process is touched."""
+def signed_status(status: ExitStatus) -> int:
+    """The inverse of `ExitStatus.of`: -N for signal N."""
+    return -status.signal if status.signal else status.shell_code

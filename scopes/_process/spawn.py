@@ -1,4 +1,4 @@
-"""Starting a child and shutting it down. Both drivers are loops around `Process`."""
+"""Starting a child and shutting it down. The blocking and the async driver are both loops around `Process`."""
 
 from __future__ import annotations
 
@@ -7,23 +7,18 @@ import errno
 import os
 import shlex
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from subprocess import Popen
-from typing import TYPE_CHECKING
 
 from ..._base.errors import RuntimeFailure, SpawnError, UsageError
+from ..._base.text import Stream
 from . import reaper, terminal
 from .child import Child, open_pipes, through_shell
 from .guardian import guardian
 from .invocation import FarSide, Invocation, ProcessScope
-
-if TYPE_CHECKING:
-    from ..._base.text import Stream
-
-
-# FOLDED: Starting a child and shutting it down. Both drivers are loops around `Process`.
 
 GRACE_SECONDS = 2.0
 DRAIN_SECONDS = 0.25
@@ -33,19 +28,19 @@ _CLIENT_GAVE_UP = 255
 
 
 class Process:
-    """Owns a child: its descriptors, its place with the guardian, and its end."""
+    """Owns a child: its descriptors, the guardian's orders for it, and its shutdown."""
 
     def __init__(self, scope: ProcessScope, *, is_embedded: bool = True) -> None:
         """`is_embedded` says that this process is someone else's program, which has children of its own."""
         self.scope = scope
         self._is_embedded = is_embedded
-        self._strangers: set[int] = set()
+        self._earlier_descendants: set[int] = set()
         self.child: Child
         self.keyboard: int | None = None
         """The master side of the child's terminal, if it has one."""
         self._far_side: FarSide | None = None
         self._held = contextlib.ExitStack()
-        self._told_far_side = False
+        self._signalled_far_side = False
         self.grace = GRACE_SECONDS
 
     @property
@@ -104,11 +99,10 @@ class Process:
     def _prepare(self, own_group: bool) -> None:
         far_side = self._far_side
         if self._ends_descendants and not self._is_embedded:
-            from .descendants import descendants
-            from .reaper import adopt_orphans
+            from .descendants import descendants  # Not at the top: most calls never look for descendants.
 
-            self._strangers = set(descendants(os.getpid()))  # Whoever became us by `exec` may have had children.
-            adopt_orphans()
+            self._earlier_descendants = set(descendants(os.getpid()))  # They date from before an `exec` of ours.
+            reaper.adopt_orphans()
         if own_group or far_side:
             self._held.enter_context(guardian.lease())
             guardian.prepare()
@@ -127,8 +121,6 @@ class Process:
         own_group: bool,
         before_exec: Callable[[], object] | None,
     ) -> Child:
-        import subprocess  # Not at the top: a child that the launcher has started is only adopted.
-
         pipes: dict[int, Stream]
         if pty:
             master, stdout = os.openpty()
@@ -162,7 +154,7 @@ class Process:
                 started = popen(argv)
                 return Child(started.pid, pipes, started)
 
-            return ReapedChild(popen, argv, os.environ if env is None else env, pipes, self._ends_descendants)
+            return _ReapedChild(popen, argv, os.environ if env is None else env, pipes, self._ends_descendants)
 
         try:
             try:
@@ -187,7 +179,9 @@ class Process:
         if self.child.is_status_lost:
             raise RuntimeFailure("the command ended, but other code in this program collected its status first")
         far_side, signalled = self._far_side, local < 0 or self.child.last_signal
-        if far_side and signalled and not self._told_far_side:  # Its client was stopped, which it would not notice.
+        if (
+            far_side and signalled and not self._signalled_far_side
+        ):  # Its client was stopped, which it would not notice.
             self._signal_far_side(signal.SIGTERM)
             time.sleep(DRAIN_SECONDS)
             self._signal_far_side(signal.SIGKILL)
@@ -198,12 +192,12 @@ class Process:
     def shut_down(self, grace: float | None = None) -> Generator[float]:
         """TERM, then KILL. Yields seconds to wait, in which the driver keeps the pipes drained."""
         grace = self.grace if grace is None else grace
-        is_told = self._signal_far_side(signal.SIGTERM)
-        if self.is_far and not is_told and grace:
-            # A container that ends at once takes the messenger with it. Its client still has the status to bring.
+        is_signalled = self._signal_far_side(signal.SIGTERM)
+        if self.is_far and not is_signalled and grace:
+            # A container that ends at once kills the signalling command too. Its client still brings the status.
             yield from self._wait(GRACE_SECONDS)
-            is_told = self.child.poll() is not None
-        if not is_told:
+            is_signalled = self.child.poll() is not None
+        if not is_signalled:
             self._signal(signal.SIGTERM)
             self._signal(signal.SIGCONT)
         yield from self._wait(grace)
@@ -211,6 +205,11 @@ class Process:
             yield from self._wait(GRACE_SECONDS)
         self._signal(signal.SIGKILL)
         yield from self._wait(_KILL_SECONDS, again=signal.SIGKILL)
+
+    def end(self, grace: float | None = None) -> None:
+        """`shut_down`, for a caller that has no pipes to drain meanwhile."""
+        for pause in self.shut_down(grace):
+            time.sleep(pause)
 
     def _wait(self, seconds: float, again: int = 0) -> Generator[float]:
         until = time.monotonic() + seconds
@@ -226,13 +225,13 @@ class Process:
             self.child.send_signal(number)
 
     def _signal_descendants(self, number: int) -> bool:
-        """Says whether the scope covers any that still run."""
+        """Signal the descendants if the scope covers them, and say whether any still run."""
         if not self._ends_descendants:
             return False
         from .descendants import descendants, signal_each
 
         if not self._is_embedded:
-            found = descendants(os.getpid(), spare=guardian.pids() | self._strangers)
+            found = descendants(os.getpid(), spare=guardian.pids() | self._earlier_descendants)
         elif self.child.status is None and (found := descendants(self.child.pid)):
             signal_each([self.child.pid], signal.SIGTERM)  # The reaper now stays, and so keeps the orphans together.
         else:
@@ -244,9 +243,7 @@ class Process:
         far_side = self._far_side
         if not far_side:
             return False
-        import subprocess
-
-        self._told_far_side = True
+        self._signalled_far_side = True
         quiet = subprocess.DEVNULL
         with contextlib.suppress(subprocess.TimeoutExpired):
             argv = far_side.signal_argv(number)
@@ -269,11 +266,8 @@ def _explain(error: OSError | ValueError | RuntimeFailure, invocation: Invocatio
     return SpawnError(invocation.argv[0], error)
 
 
-# FOLDED: Our side of `reaper`.
-
-
-class ReapedChild(Child):
-    """`pid` is the reaper's, and `status` the command's."""
+class _ReapedChild(Child):
+    """A command that runs under `reaper`. `pid` is the reaper's, and `status` the command's."""
 
     def __init__(
         self,
@@ -310,4 +304,4 @@ class ReapedChild(Child):
         super().close()
 
     def _final_status(self, waited: int | None) -> int | None:
-        return int(self._report.readline() or -signal.SIGKILL)  # Nothing else can end the reaper unheard.
+        return int(self._report.readline() or -signal.SIGKILL)  # Only SIGKILL ends the reaper without a report.

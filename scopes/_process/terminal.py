@@ -1,9 +1,8 @@
-"""Terminals: a new one for a child, and the loan of our own."""
+"""A child's terminal: setting one up, typing into it and answering its queries, or lending it our own."""
 
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import re
 import select
@@ -21,8 +20,6 @@ from .child import Child, write_all
 if TYPE_CHECKING:
     from .._screen import Screen
 
-
-# FOLDED: Terminals: a new one for a child, and the loan of our own.
 
 _END_OF_FILE_SECONDS = 0.5
 _SAFE_WRITE_BYTES = 255
@@ -45,6 +42,20 @@ NO_PAGERS = {"PAGER": "cat", "GIT_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAG
     ("EDITOR", "VISUAL", "GIT_EDITOR"), "false"
 )
 """Nobody sits at a child's terminal, so a pager or an editor there would wait for ever."""
+
+_FIXED_ANSWERS = {
+    b"[c": b"\x1b[?1;2c",  # What it is: a VT100 with advanced video.
+    b"[0c": b"\x1b[?1;2c",
+    b"[>c": b"\x1b[>0;95;0c",
+    b"[>0c": b"\x1b[>0;95;0c",
+    b"[5n": b"\x1b[0n",  # Whether it is in order.
+    b"[18t": b"\x1b[8;%d;%dt" % DEFAULT_SIZE[::-1],
+    b"]10;?": b"\x1b]10;rgb:ffff/ffff/ffff",  # Its colours: white on black.
+    b"]11;?": b"\x1b]11;rgb:0000/0000/0000",
+}
+_QUERY = rb"\x1b(\[(?:>?0?c|5n|\??6n|18t)|\]1[01];\?(?=(\x07|\x1b\\)))"
+_LONGEST_QUERY = 8
+_UNDRAWN_BYTES = 1 << 16
 
 
 def resize(terminal: int, cols: int, rows: int) -> None:
@@ -88,6 +99,46 @@ def type_in(source: int, keyboard: int, child: Child) -> None:
     threading.Thread(target=copy, name="offcut-keyboard", daemon=True).start()
 
 
+class Responder:
+    """Answers what a program asks its terminal. Without an answer, many wait for ever or give up.
+
+    Only the cursor's position needs an emulator, so output is drawn when that is asked for, and not before.
+    """
+
+    def __init__(self) -> None:
+        self._screen: Screen | None = None
+        self._undrawn = bytearray()
+        self._end = b""
+
+    def answers(self, data: bytes) -> bytes:
+        """What a terminal would type in reply to this output, which may be cut anywhere."""
+        answers, taken = b"", len(self._end)
+        text = self._end + data
+        for query in re.finditer(_QUERY, text) if b"\x1b" in text else ():
+            terminator = query[2] or b""
+            if (end := query.end() + len(terminator)) > len(self._end):
+                self._undrawn += text[taken:end]
+                taken = end
+                answers += (
+                    _FIXED_ANSWERS[query[1]] + terminator
+                    if query[1] in _FIXED_ANSWERS
+                    else self._cursor_report(query[1])
+                )
+        self._undrawn += text[taken:]
+        del self._undrawn[:-_UNDRAWN_BYTES]
+        self._end = text[-_LONGEST_QUERY:]
+        return answers
+
+    def _cursor_report(self, query: bytes) -> bytes:
+        from .._screen import Screen  # Not at the top: pyte is slow to import.
+
+        self._screen = self._screen or Screen()
+        self._screen.feed(bytes(self._undrawn))
+        self._undrawn.clear()
+        column, row = self._screen.cursor
+        return b"\x1b%s%d;%dR" % (query.removesuffix(b"6n"), row + 1, column + 1)
+
+
 class TerminalLoan:
     """Lends our terminal to a child's own group, once that has been stopped for touching it.
 
@@ -121,62 +172,3 @@ class TerminalLoan:
 
     def _is_stopped(self) -> bool:
         return self._child.status is None and self._child.stopped_by in (signal.SIGTTIN, signal.SIGTTOU)
-
-
-def widen(pipe: int) -> None:
-    """Let a fast writer run ahead while we scan and store what it wrote before."""
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
-
-
-# FOLDED: Answering what a program asks its terminal. Without an answer, many wait for ever or give up.
-
-_FIXED_ANSWERS = {
-    b"[c": b"\x1b[?1;2c",  # What it is: a VT100 with advanced video.
-    b"[0c": b"\x1b[?1;2c",
-    b"[>c": b"\x1b[>0;95;0c",
-    b"[>0c": b"\x1b[>0;95;0c",
-    b"[5n": b"\x1b[0n",  # Whether it is in order.
-    b"[18t": b"\x1b[8;%d;%dt" % DEFAULT_SIZE[::-1],
-    b"]10;?": b"\x1b]10;rgb:ffff/ffff/ffff",  # Its colours: white on black.
-    b"]11;?": b"\x1b]11;rgb:0000/0000/0000",
-}
-_QUERY = rb"\x1b(\[(?:>?0?c|5n|\??6n|18t)|\]1[01];\?(?=(\x07|\x1b\\)))"
-_LONGEST_QUERY = 8
-_UNDRAWN_BYTES = 1 << 16
-
-
-class Responder:
-    """Only the cursor's place needs an emulator. So output is drawn when that is asked for, and not before."""
-
-    def __init__(self) -> None:
-        self._screen: Screen | None = None
-        self._undrawn = bytearray()
-        self._end = b""
-
-    def answers(self, data: bytes) -> bytes:
-        """What a terminal would type in reply to this output, which may be cut anywhere."""
-        answers, taken = b"", len(self._end)
-        text = self._end + data
-        for query in re.finditer(_QUERY, text) if b"\x1b" in text else ():
-            terminator = query[2] or b""
-            if (end := query.end() + len(terminator)) > len(self._end):
-                self._undrawn += text[taken:end]
-                taken = end
-                answers += (
-                    _FIXED_ANSWERS[query[1]] + terminator if query[1] in _FIXED_ANSWERS else self._place(query[1])
-                )
-        self._undrawn += text[taken:]
-        del self._undrawn[:-_UNDRAWN_BYTES]
-        self._end = text[-_LONGEST_QUERY:]
-        return answers
-
-    def _place(self, query: bytes) -> bytes:
-        from .._screen import Screen
-
-        self._screen = self._screen or Screen()
-        self._screen.feed(bytes(self._undrawn))
-        self._undrawn.clear()
-        column, row = self._screen.cursor
-        return b"\x1b%s%d;%dR" % (query.removesuffix(b"6n"), row + 1, column + 1)

@@ -1,1 +1,1 @@
-"""Places where commands run."""
+"""Runtimes: the places where commands run."""

@@ -7,15 +7,12 @@ import inspect
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, final
+from pathlib import Path
+from typing import Protocol, final
 
 from ..._base.errors import Unsupported
 from .._process.child import shell_argv
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from .._process.invocation import Invocation
+from .._process.invocation import Invocation
 
 _ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"')
 
@@ -76,36 +73,6 @@ class RuntimeAdapter(Protocol):
         return _build(self, f"exec {shlex.join(argv)}", workspace_dir, pty)
 
 
-def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: str | os.PathLike[str], pty: bool) -> Invocation:
-    build: Callable[..., Invocation]
-    if isinstance(command, str):
-        build = runtime.build_shell_command
-    else:  # A runtime need not inherit from the protocol, and then has none of its defaults.
-        build = getattr(runtime, "build_argv_command", functools.partial(RuntimeAdapter.build_argv_command, runtime))
-    return build(command, cwd, pty=pty) if _takes_pty(build) else build(command, cwd)
-
-
-def _takes_pty(build: Callable[..., Invocation]) -> bool:
-    parameters = inspect.signature(build).parameters.values()
-    return any(each.name == "pty" or each.kind is each.VAR_KEYWORD for each in parameters)
-
-
-def invocation_for(
-    runtime: RuntimeAdapter,
-    command: Sequence[str] | str,
-    cwd: str | os.PathLike[str],
-    env: Mapping[str, str] | None,
-    pty: bool,
-) -> tuple[Invocation, Mapping[str, str] | None]:
-    """What to start for an argv or for shell text, and its whole environment once `env` is laid over ours."""
-    invocation = _build(runtime, command, cwd, pty)
-    if not env or not invocation.far_side:
-        return invocation, {**os.environ, **env} if env else None
-    # A far side inherits nothing of ours, so the variables travel as arguments.
-    argv = [*_ANY_SHELL, command] if isinstance(command, str) else command
-    return _build(runtime, ["env", *(f"{k}={v}" for k, v in env.items()), *argv], cwd, pty), None
-
-
 class FullRuntime:
     """The capabilities of a runtime that has a shell, files and time."""
 
@@ -150,8 +117,6 @@ class NativeRuntime(FullRuntime):
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
         """Run the program as it is."""
-        from .._process.invocation import Invocation  # Not at the top: `read` needs a runtime, but starts nothing.
-
         return Invocation(tuple(argv), os.fspath(workspace_dir))
 
 
@@ -182,3 +147,33 @@ class RestrictedRuntime:
     ) -> Invocation:
         """Raises `Unsupported`."""
         raise Unsupported("the restricted runtime", "run a program", "it starts no processes")
+
+
+def invocation_for(
+    runtime: RuntimeAdapter,
+    command: Sequence[str] | str,
+    cwd: str | os.PathLike[str],
+    env: Mapping[str, str] | None,
+    pty: bool,
+) -> tuple[Invocation, Mapping[str, str] | None]:
+    """What to start for an argv or for shell text, and its whole environment once `env` is laid over ours."""
+    invocation = _build(runtime, command, cwd, pty)
+    if not env or not invocation.far_side:
+        return invocation, {**os.environ, **env} if env else None
+    # A far side inherits nothing of ours, so the variables travel as arguments.
+    argv = [*_ANY_SHELL, command] if isinstance(command, str) else command
+    return _build(runtime, ["env", *(f"{k}={v}" for k, v in env.items()), *argv], cwd, pty), None
+
+
+def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: str | os.PathLike[str], pty: bool) -> Invocation:
+    build: Callable[..., Invocation]
+    if isinstance(command, str):
+        build = runtime.build_shell_command
+    else:  # A runtime need not inherit from the protocol, and then has none of its defaults.
+        build = getattr(runtime, "build_argv_command", functools.partial(RuntimeAdapter.build_argv_command, runtime))
+    return build(command, cwd, pty=pty) if _takes_pty(build) else build(command, cwd)
+
+
+def _takes_pty(build: Callable[..., Invocation]) -> bool:
+    parameters = inspect.signature(build).parameters.values()
+    return any(each.name == "pty" or each.kind is each.VAR_KEYWORD for each in parameters)

@@ -36,7 +36,7 @@ def description_of(runtime: RuntimeAdapter) -> str:
 
 
 def _built_in(kind: str, argument: str) -> RuntimeAdapter | None:
-    """Each is imported only when it is asked for."""
+    """The far runtimes are imported only when one is asked for."""
     match kind, argument:
         case "native", "":
             return NativeRuntime()

@@ -1,4 +1,4 @@
-"""The default backend: a detached keeper for each session."""
+"""The built-in session backends. Both start a keeper for each session: detached, or in a tmux pane."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import threading
 import time
 import zlib
@@ -17,21 +16,18 @@ from typing import final
 
 from ..._base.constants import DEFAULT_SIZE
 from ..._base.errors import OffcutError, Unsupported, UsageError
-from ..._base.files import socket_folder
-from .._process.detached import start_detached
+from .._process.detached import module_argv, socket_folder, start_detached
 from .folder import POLL_SECONDS, SessionFolder, job_for
 from .types import Availability, CloseReason, ResourceProbe, SessionRecord, SessionRef, SpawnSpec
 
-# FOLDED: The default backend: a detached keeper for each session.
-
-MAX_TEXT_LENGTH = 1 << 20
+_MAX_TEXT_LENGTH = 1 << 20
 _START_SECONDS = 90
 _ANSWER_SECONDS = 10
 _CLOSE_SECONDS = 30
 
 
 class SupervisorBackend:
-    """A `SessionBackend` that keeps each session's files in a folder of its own under `root`."""
+    """The default `SessionBackend`. Each session has a detached keeper, and a folder of its own under `root`."""
 
     name = "supervisor"
     capabilities = frozenset({"deliver", "nudge"})
@@ -64,7 +60,7 @@ class SupervisorBackend:
         folder = SessionFolder(ref.folder)
         try:
             folder.put("job", job)
-            self._start_keeper(ref, [sys.executable, "-P", "-E", "-m", f"{__package__}.keeper", ref.folder])
+            self._start_keeper(ref, module_argv(f"{__package__}.keeper", ref.folder))
             _await_start(folder)
         except BaseException:
             shutil.rmtree(ref.folder, ignore_errors=True)
@@ -109,7 +105,7 @@ class SupervisorBackend:
         self._pass_on(ref, "", text)
 
     def remember(self, ref: SessionRef, notes: Mapping[str, str]) -> None:
-        """Have the keeper hold these beside its latest 50, in memory only: they may be what no disk should have."""
+        """Add to the keeper's notes. It holds the latest 50, in memory only, since they may be secrets."""
         self._ask(ref, {"type": "remember", "notes": dict(notes)})
 
     def recall(self, ref: SessionRef) -> dict[str, str]:
@@ -134,8 +130,8 @@ class SupervisorBackend:
         start_detached([*argv, "detached"])
 
     def _pass_on(self, ref: SessionRef, task_id: str, text: str) -> None:
-        if len(text) > MAX_TEXT_LENGTH:
-            raise UsageError(f"a session takes up to {MAX_TEXT_LENGTH} characters at once; send a file's name")
+        if len(text) > _MAX_TEXT_LENGTH:
+            raise UsageError(f"a session takes up to {_MAX_TEXT_LENGTH} characters at once; send a file's name")
         if not self._send(ref, task_id, text):
             raise OffcutError("the session's process has ended, so nothing was sent")
 
@@ -159,25 +155,12 @@ class SupervisorBackend:
                 sink(record)
 
 
-def _await_start(folder: SessionFolder) -> None:
-    until = time.monotonic() + _START_SECONDS
-    while (started := folder.get("started")) is None:
-        died = folder.get("job") is None and folder.probe().state != "running" and folder.get("started") is None
-        if died or time.monotonic() > until:
-            raise OffcutError("the session's keeper did not start; `offcut doctor` checks the installation")
-        time.sleep(POLL_SECONDS)
-    if started:
-        error = OffcutError(started["error"])
-        error.exit_code = started["exit_code"]
-        raise error
-
-
-# FOLDED: Sessions as windows of a tmux server of our own, which a person can watch and type into.
-
-
 @final
 class TmuxBackend(SupervisorBackend):
-    """A `SessionBackend` in tmux. Each pane runs a keeper, so journals, probes and endings work as they do without."""
+    """A `SessionBackend` whose sessions are windows of our own tmux server, which a person can watch and type into.
+
+    Each pane runs a keeper, so journals, probes and endings work as they do without tmux.
+    """
 
     name = "tmux"
     capabilities = frozenset({"deliver", "nudge", "rename", "focus"})
@@ -203,14 +186,6 @@ class TmuxBackend(SupervisorBackend):
         for client in self._tmux("list-clients", "-F", "#{client_name}").split():
             self._tmux("switch-client", "-c", client, "-t", ref.id)
 
-    def _start_keeper(self, ref: SessionRef, argv: list[str]) -> None:
-        cols, rows = map(str, DEFAULT_SIZE)
-        create = ("new-session", "-d", "-s", ref.id, "-x", cols, "-y", rows, "--", *argv, "pane")
-        try:
-            self._tmux(*create)
-        except OffcutError:  # A server that is exiting with its last session turns a new one away.
-            self._tmux(*create)
-
     def spawn(self, spec: SpawnSpec) -> SessionRef:
         """Start the session in a window of its own, on a tmux server that is ours alone."""
         ref = super().spawn(spec)
@@ -220,6 +195,14 @@ class TmuxBackend(SupervisorBackend):
             if self.probe(ref).state == "running":
                 raise
         return ref
+
+    def _start_keeper(self, ref: SessionRef, argv: list[str]) -> None:
+        cols, rows = map(str, DEFAULT_SIZE)
+        create = ("new-session", "-d", "-s", ref.id, "-x", cols, "-y", rows, "--", *argv, "pane")
+        try:
+            self._tmux(*create)
+        except OffcutError:  # A server that is exiting with its last session turns a new one away.
+            self._tmux(*create)
 
     def _send(self, ref: SessionRef, task_id: str, text: str) -> bool:
         # A pane outlasts its process by a moment, so the keeper is asked first.
@@ -243,3 +226,16 @@ class TmuxBackend(SupervisorBackend):
         if done.returncode:
             raise OffcutError(f"tmux {args[0]}: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout.decode(errors="replace")
+
+
+def _await_start(folder: SessionFolder) -> None:
+    until = time.monotonic() + _START_SECONDS
+    while (started := folder.get("started")) is None:
+        died = folder.get("job") is None and folder.probe().state != "running" and folder.get("started") is None
+        if died or time.monotonic() > until:
+            raise OffcutError("the session's keeper did not start; `offcut doctor` checks the installation")
+        time.sleep(POLL_SECONDS)
+    if started:
+        error = OffcutError(started["error"])
+        error.exit_code = started["exit_code"]
+        raise error

@@ -1,4 +1,4 @@
-"""A session's files: all that its keeper and its clients share."""
+"""A session's folder, which holds all that its keeper and its clients share: the job, the journal and the socket."""
 
 from __future__ import annotations
 
@@ -15,21 +15,24 @@ from pathlib import Path
 from typing import Any
 
 from ..._base.errors import Unsupported
-from ..._base.files import LONGEST_SOCKET_PATH, replacing, socket_folder
+from ..._base.files import replacing
+from .._process.detached import socket_folder
 from .._process.invocation import ExitStatus, FarSide, Invocation
 from .._process.terminal import NO_PAGERS
 from .._runtimes.adapter import RuntimeAdapter, invocation_for
 from .._runtimes.named import description_of, runtime_named
 from .types import ResourceProbe, SessionRecord, SessionRef, SpawnSpec
 
-# FOLDED: A session's files: all that its keeper and its clients share.
-
 POLL_SECONDS = 0.02
 _JOURNAL_BYTES = 8 << 20
+_LONGEST_SOCKET_PATH = 103
+"""In bytes, on macOS. Linux allows four more."""
+
+_FAR_SIGNALS = (signal.SIGTERM, signal.SIGKILL)
 
 
 class SessionFolder:
-    """`json`, not orjson, writes these files: it can carry the surrogate escapes of stray bytes."""
+    """A session's files. They are written by `json`, since orjson cannot carry the surrogate escapes of stray bytes."""
 
     def __init__(self, path: str) -> None:
         self.path = Path(path)
@@ -68,8 +71,8 @@ class SessionFolder:
 
     @contextlib.contextmanager
     def address(self) -> Generator[str]:
-        """The adapter socket's, by way of a link where its own path is too long for a socket."""
-        if len(bytes(self.path / "adapter")) <= LONGEST_SOCKET_PATH:
+        """The adapter socket's address, by way of a link where its own path is too long for a socket."""
+        if len(bytes(self.path / "adapter")) <= _LONGEST_SOCKET_PATH:
             yield str(self.path / "adapter")
             return
         link = Path(socket_folder(), f"session-{os.urandom(8).hex()}")
@@ -133,13 +136,11 @@ class SessionFolder:
         return False
 
 
-# FOLDED: What a backend hands to a session's keeper, which is another process.
-
-_FAR_SIGNALS = (signal.SIGTERM, signal.SIGKILL)
-
-
 def job_for(spec: SpawnSpec) -> dict[str, Any]:
-    """As plain JSON. The keeper rebuilds a runtime from its description. The work of one that has none is done here."""
+    """What the keeper is to run, as plain JSON.
+
+    The keeper rebuilds the runtime from its description. If that has none, the invocation is worked out here.
+    """
     runtime = runtime_named(spec.runtime) if isinstance(spec.runtime, str) else spec.runtime
     if not runtime.supports_long_running:
         raise Unsupported(f"the {runtime.name} runtime", "start a session", "it has no long-running processes")

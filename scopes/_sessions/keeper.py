@@ -10,22 +10,21 @@ import socket
 import sys
 import termios
 import threading
-import time
 import tty
 from collections.abc import Mapping
 from typing import Any
 
 from ..._base.constants import DEFAULT_SIZE
 from ..._base.errors import OffcutError
-from .._blocking import answering, drive
+from .._blocking import answering_queries, drive
 from .._cancellation import Cancellation
 from .._process import terminal
 from .._process.child import read_some, write_all
-from .._process.invocation import ProcessScope
+from .._process.invocation import ProcessScope, signed_status
 from .._process.spawn import Process
 from .folder import SessionFolder, invocation_of
 
-MAX_MESSAGE_BYTES = 8 << 20
+_MAX_MESSAGE_BYTES = 8 << 20
 _MOST_NOTES = 50
 
 
@@ -69,13 +68,11 @@ class Keeper:
         status = None
         try:
             # In a pane, tmux is the terminal and gives the answers.
-            sink = self._record if self._in_pane else answering(self._process, self._record)
-            ended = drive(self._process, sink, self._stop).status
-            status = -ended.signal if ended.signal else ended.code
+            sink = self._record if self._in_pane else answering_queries(self._process, self._record)
+            status = signed_status(drive(self._process, sink, self._stop).status)
         except OffcutError as error:
             self._reason = str(error)
-        for pause in self._process.shut_down():  # What the command left behind belongs to the session too.
-            time.sleep(pause)
+        self._process.end()  # What the command left behind belongs to the session too.
         (self._folder.path / "adapter").unlink(missing_ok=True)
         self._folder.put("outcome", {"status": status, "reason": self._reason})
 
@@ -103,7 +100,7 @@ class Keeper:
 
     def _answer(self, connection: socket.socket) -> None:
         with connection, connection.makefile("rb") as lines, contextlib.suppress(OSError, ValueError, KeyError):
-            message = json.loads(lines.readline(MAX_MESSAGE_BYTES))
+            message = json.loads(lines.readline(_MAX_MESSAGE_BYTES))
             if message["type"] == "close":
                 self._close(message["reason"])
                 if message["force"]:

@@ -14,6 +14,9 @@ import pytest
 
 from offcut.host import BlockingHost
 from offcut.scopes import (
+    ExecExit,
+    ExecLine,
+    ExecResult,
     ExitStatus,
     ProcessRunner,
     ShellConnector,
@@ -173,9 +176,10 @@ def test_a_runner_gives_bytes_and_lays_its_environment_over(runtime):
 
 
 async def test_a_connector_gives_lines_then_the_exit_and_keeps_partial_output(runtime, sleep):
-    events = [tuple(event) async for event in ShellConnector(runtime=runtime).run_stream("seq 2; printf e >&2; exit 3")]
-    assert events == [("stdout", "1\n"), ("stdout", "2\n"), ("stderr", "e"), (3, False)]
-    assert await ShellConnector(timeout=3, runtime=runtime).run(f"printf part; {sleep}") == ("part", "", 124, True)
+    events = [event async for event in ShellConnector(runtime=runtime).run_stream("seq 2; printf e >&2; exit 3")]
+    assert events == [ExecLine("stdout", "1\n"), ExecLine("stdout", "2\n"), ExecLine("stderr", "e"), ExecExit(3, False)]
+    cut_short = await ShellConnector(timeout=3, runtime=runtime).run(f"printf part; {sleep}")
+    assert cut_short == ExecResult("part", "", 124, True)
     async with contextlib.aclosing(ShellConnector(runtime=runtime).run_stream(f"echo one; {sleep}")) as lines:
         assert (await anext(lines)).text == "one\n"
     eventually(lambda: not running(sleep))
