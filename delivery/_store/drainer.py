@@ -12,7 +12,7 @@ import time
 import orjson
 
 from ..._base.text import Stream
-from ...scopes._process.detached import BackgroundPipes
+from ...scopes._process.detached import BackgroundPipes, module_argv
 from ...scopes._retained import Retained
 from .._values.filter import Spelling
 from .._values.output import new_record_name
@@ -45,7 +45,7 @@ def start_drainer(roots: Roots, scope: Retained, origin: Origin, pipes: dict[int
     job = [name, draft.lock, theirs, record.begun, scope.name, tuple(record.origin), list(pipes.items()), *settings]
     with contextlib.suppress(BrokenPipeError), open(ours, "wb") as secrets:
         try:
-            argv = [sys.executable, "-P", "-E", "-m", __name__, draft.root, orjson.dumps(job).decode(), *then]
+            argv = module_argv(__name__, draft.root, orjson.dumps(job).decode(), *then)
             BackgroundPipes(pipes).hand_to(argv, keep=[draft.lock, theirs])
         finally:
             os.close(theirs)

@@ -20,7 +20,7 @@ import orjson
 
 from ...._base.threads import Outcome, in_background
 from ....scopes._cancellation import Cancellation
-from ....scopes._process.detached import BackgroundPipes
+from ....scopes._process.detached import module_argv, start_detached
 from ....scopes._retained import Retained
 from ..._values.output import BadReference
 from ..backend import Backend, RecordFolder, StoreError
@@ -121,13 +121,13 @@ class Uploader:
             return []
         paths, shared_parents = [each.path for each in folders], [each.shared_parent for each in folders]
         job = orjson.dumps([self._archive.name, self._seconds, tuple(self._roots.limits), shared_parents])
-        return [sys.executable, "-P", "-E", "-m", __name__, job.decode(), *paths]
+        return module_argv(__name__, job.decode(), *paths)
 
     def _hand_over(self) -> None:
         """Start a finisher. On a slow link, every call would otherwise end before a single part had arrived."""
         with contextlib.suppress(OSError, StoreError, RuntimeError):  # Python may refuse threads as it ends.
             if self._outbox.tasks() and (argv := self.finisher_argv()):
-                BackgroundPipes({}).hand_to(argv)
+                start_detached(argv)
 
     def _finish(self, task: Task) -> None:
         with self._outbox.claim(task) as detail:
