@@ -115,6 +115,15 @@ def test_a_server_without_tools_gains_ours_and_pages_of_tools_have_it_once():
     assert first["nextCursor"] == "2"
 
 
+def test_a_local_server_and_short_results_load_no_http_client_and_no_validator():
+    watch = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=open('modules', 'a')))"
+    Path("sitecustomize.py").write_text(watch)
+    with parrot(env=os.environ | {"PYTHONPATH": os.getcwd()}) as wire:
+        assert echoed(wire, {"type": "object"}, content=[], structuredContent={"a": 1})["structuredContent"] == {"a": 1}
+    loaded = set(Path("modules").read_text().split())
+    assert "mcp_types" in loaded and loaded.isdisjoint({"httpx2", "mcp", "jsonschema"})
+
+
 def test_text_blocks_share_a_budget_and_other_blocks_stay():
     embedded = {"type": "resource", "resource": {"uri": "file:///a.log", "text": BUILD}}
     with parrot() as wire:
