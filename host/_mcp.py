@@ -1,7 +1,7 @@
 """`offcut mcp`: the catalog's commands as the tools of an MCP server, on stdio.
 
-The SDK is an extra, and slow to import, so only `run_server` imports it. While it serves, the SDK points descriptors 0
-and 1 away from the connection.
+Import it only after `has_sdk()`, since the SDK is an extra. While it serves, the SDK points descriptors 0 and 1 away
+from the connection.
 """
 
 from __future__ import annotations
@@ -9,7 +9,13 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Collection, Mapping
+from importlib.metadata import version
 from typing import Any, Protocol
+
+import anyio
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
 
 from .._base.errors import OffcutError
 from .._base.text import Listener, escape_controls, to_text
@@ -64,13 +70,6 @@ class ToolHost(Protocol):
 
 def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, timeout: float | None) -> None:
     """Serve the commands named in `served` until the client leaves."""
-    from importlib.metadata import version
-
-    import anyio
-    from mcp import types
-    from mcp.server import Server, ServerRequestContext
-    from mcp.server.stdio import stdio_server
-
     tools = [tool for tool in host.tools(typed=True) if tool.name in served]
     masker = masker_for(host.settings, os.environ, None) if masks(host.settings, for_a_model=True) else None
 
