@@ -14,18 +14,8 @@ from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from .._core.fitter import BlockForm, ResultSource
-from ._fitting import (
-    REFERENCES_KEY,
-    AdapterOptions,
-    ModelsCall,
-    as_metadata,
-    digest_of,
-    fitter_for,
-    name_is_taken,
-    scope_for_reading,
-    scope_of,
-)
+from .._core.fitter import BlockForm
+from ._fitting import REFERENCES_KEY, Adapter, AdapterOptions, ModelsCall, as_metadata, digest_of
 
 __all__ = ["OffcutMiddleware"]
 
@@ -35,28 +25,6 @@ _MEDIA = ("image", "image_url", "audio", "video", "file", "base64", "url")
 """Types of blocks, and of their sources, that a marker would break."""
 _EDITED_COPIES = "offcut_edited_copies"
 """Where a message in the state keeps what was made of other middleware's versions of it, by their digests."""
-
-
-def _text_of(block: _ContentPart) -> str | None:
-    if isinstance(block, str):
-        return block
-    return block.get("text") if block.get("type") == "text" else None
-
-
-def _is_media(block: dict[str, Any]) -> bool:
-    source: Any = block["source"] if isinstance(block.get("source"), dict) else {}
-    return (block.get("type") in _MEDIA or source.get("type") in _MEDIA) and block.keys().isdisjoint(
-        ("text", "content")
-    )
-
-
-_BLOCKS = BlockForm[_ContentPart](
-    _text_of, lambda block, text: text if isinstance(block, str) else block | {"text": text}
-)
-
-
-def _thread_id(config: RunnableConfig) -> object:
-    return config.get("configurable", {}).get("thread_id")
 
 
 class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -69,16 +37,14 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         self, *, conversation: Callable[[RunnableConfig], object] | None = None, **options: Unpack[AdapterOptions]
     ) -> None:
         """`conversation` gives the ID, or the `Retained`, whose records a call has: by default the `thread_id`."""
-        self._fitter = fitter_for(options)
-        self._conversation = conversation or _thread_id
+        self._adapter = Adapter(options, conversation or _thread_id)
+        self._fitter = self._adapter.fitter
         tool = self._fitter.read_tool
 
         def read(runtime: ToolRuntime[Any, Any], **arguments: Any) -> str:
-            results = (
-                (call, f"{each.text}{each.response_metadata}") for call, each in _results(runtime.state["messages"])
-            )
-            scope = scope_for_reading(self._conversation(runtime.config), ModelsCall(tool.name, arguments), results)
-            return self._fitter.read(arguments, scope).text
+            results = _results(runtime.state["messages"])
+            texts = ((call, f"{message.text}{message.response_metadata}") for call, message in results)
+            return self._fitter.read(arguments, self._adapter.scope_for_reading(arguments, runtime.config, texts)).text
 
         self._read = StructuredTool(
             name=tool.name, description=tool.description, args_schema=tool.input_schema, func=read
@@ -107,21 +73,20 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        """The same, with the fitting on a thread."""
+        """As `wrap_model_call`, with the fitting on a thread."""
         await run_sync(self._fit_results, request, get_config())
         return await handler(request)
 
     def _refusal(self, request: ToolCallRequest) -> ToolMessage | None:
         runtime: Any = request.runtime  # pyright: ignore
         # LangChain lets the agent's own tool replace ours without a word, and notices would then lead to that.
-        if any(tool.name == self._read.name and tool is not self._read for tool in runtime.tools):
-            raise name_is_taken(self._read.name)
+        self._adapter.check_names(tool.name for tool in runtime.tools if tool is not self._read)
         call = request.tool_call
         reason = "" if request.tool is self._read else self._fitter.refusal(call["args"])
         return ToolMessage(reason, tool_call_id=call["id"], name=call["name"], status="error") if reason else None
 
     def _with_masked_additions(self, response: ToolMessage | Command[Any]) -> ToolMessage | Command[Any]:
-        """A tool may add a user's message beside its result. Nothing ties that to the tool any more, later on."""
+        """A tool may add a user's message beside its result. Mask it now, since later nothing ties it to a tool."""
         update: Any = response.update if isinstance(response, Command) else None
         added: Any = cast("Any", update).get("messages") if isinstance(update, dict) else None
         for message in cast("list[Any]", added) if isinstance(added, list) else ():
@@ -135,7 +100,11 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         return [each if isinstance(each, dict) and _is_media(each) else self._fitter.masked(each) for each in content]
 
     def _fit_results(self, request: ModelRequest[Any], config: RunnableConfig) -> None:
-        """In place. An update would change what the program streams, and a longer response what middleware judges."""
+        """Change the messages in place.
+
+        A state update would change what the program streams, and a longer response what other middleware judges.
+        A result that was left alone is checked again on each call, since more secrets may be known by then.
+        """
         in_the_state = {message.id: message for message in request.state["messages"]}
         for call, message in _results(request.messages):
             if call.name == self._read.name or REFERENCES_KEY in message.response_metadata:
@@ -152,13 +121,12 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
                 each.content, each.response_metadata = content, each.response_metadata | metadata
 
     def _fitted(self, call: ModelsCall, message: ToolMessage, config: RunnableConfig) -> tuple[Any, Any] | None:
-        """Its new content, and what its metadata gains."""
+        """The message's new content and what its metadata gains, or `None` if it is left alone."""
         content = cast("str | list[_ContentPart]", cast("Any", message).content)
         blocks: list[_ContentPart] = [content] if isinstance(content, str) else content
         # Only text is shortened, but a search's result or a document may have a secret too.
         masked = [each if _text_of(each) else self._masked([each])[0] for each in blocks]
-        scope = scope_of(self._conversation(config))
-        source = ResultSource.of_call(call.name, call.arguments, scope, message.status == "error")
+        source = self._adapter.source(call, config, failed=message.status == "error")
         if fitted := self._fitter.fit_blocks(masked, _BLOCKS, source):
             return fitted.blocks[0] if isinstance(content, str) else fitted.blocks, as_metadata(fitted.reply)
         return None if masked == blocks else (masked, {REFERENCES_KEY: []})
@@ -171,3 +139,25 @@ def _results(messages: Sequence[BaseMessage]) -> Iterator[tuple[ModelsCall, Tool
             calls = {call["id"]: ModelsCall(call["name"], call["args"]) for call in message.tool_calls}
         elif isinstance(message, ToolMessage):
             yield calls.get(message.tool_call_id) or ModelsCall(message.name or "", {}), message
+
+
+def _text_of(block: _ContentPart) -> str | None:
+    if isinstance(block, str):
+        return block
+    return block.get("text") if block.get("type") == "text" else None
+
+
+def _is_media(block: dict[str, Any]) -> bool:
+    source: Any = block["source"] if isinstance(block.get("source"), dict) else {}
+    return (block.get("type") in _MEDIA or source.get("type") in _MEDIA) and block.keys().isdisjoint(
+        ("text", "content")
+    )
+
+
+_BLOCKS = BlockForm[_ContentPart](
+    _text_of, lambda block, text: text if isinstance(block, str) else block | {"text": text}
+)
+
+
+def _thread_id(config: RunnableConfig) -> object:
+    return config.get("configurable", {}).get("thread_id")

@@ -48,8 +48,8 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from ..._base.constants import RECORD_NAME
-from .._core.fitter import BlockForm, ResultFitter, ResultSource
-from ._fitting import AdapterOptions, ModelsCall, fitter_for, name_is_taken, scope_for_reading, scope_of
+from .._core.fitter import BlockForm, ResultSource
+from ._fitting import Adapter, AdapterOptions, ModelsCall
 
 __all__ = ["with_offcut"]
 
@@ -58,7 +58,11 @@ A = TypeVar("A", bound=Agent[Any])
 _FITTER = "_offcut_fitter"
 _DATE = r'"[0-9]{4}-[0-9]{2}-[0-9]{2}[0-9T:.Z+-]*"'
 _OTHER_CALLS = ("shell_call", "local_shell_call", "apply_patch_call", "custom_tool_call")
-_BLOCK_CLASSES = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
+_Block = ToolOutputText | ToolOutputImage | ToolOutputFileContent
+_BLOCK = TypeAdapter[Any](_Block)
+_BLOCKS = BlockForm[Any](
+    lambda block: getattr(_BLOCK.validate_python(block), "text", None), lambda _, text: ToolOutputText(text=text)
+)
 
 _Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
 
@@ -71,156 +75,41 @@ def with_offcut(
     It returns the same agent, changed, so that hand-offs which lead to it are covered too.
     `conversation` gives the ID, or the `Retained`, whose records a call has. By default it is the run's `group_id`.
     """
-    fitter = fitter_for(options)
+    adapter = Adapter(options, conversation or (lambda context: context.run_config and context.run_config.group_id))
     own_class: Any = type(agent).__base__ if _FITTER in vars(type(agent)) else type(agent)
 
     # A subclass, since MCP tools exist only during a run, and `clone` keeps only an agent's class and fields.
     class WithOffcut(cast("type[Agent[Any]]", own_class)):
-        hooks: Any = _SeenThrough(_WatchingHooks)
-        tool_use_behavior: Any = _SeenThrough(_BehaviorOnOwnResults, only_if=callable)
+        hooks: Any = _WrappedField(_WatchingHooks)
+        tool_use_behavior: Any = _WrappedField(_BehaviorOnOwnResults, only_if=callable)
 
         async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
-            tools = _FittedTools(fitter, conversation or _group_id, _RunMemory.of(run_context))
+            tools = _FittedTools(adapter, _RunState.of(run_context))
             return tools.around(await super().get_all_tools(run_context), self)
 
-    setattr(WithOffcut, _FITTER, fitter)
+    setattr(WithOffcut, _FITTER, adapter.fitter)
     agent.__class__ = cast("type[A]", WithOffcut)
     return agent
 
 
-class _Replaced(NamedTuple):
-    """A result for which the SDK has got something else."""
-
-    own: object
-    verdicts: list[ToolGuardrailFunctionOutput]
-    """Those of its output guardrails, up to the first that has refused it."""
-
-
-class _RunMemory:
-    """What the agents of one run have in common."""
-
-    _all: ClassVar[weakref.WeakKeyDictionary[RunContextWrapper[Any], _RunMemory]] = weakref.WeakKeyDictionary()
-
-    def __init__(self) -> None:
-        self.replaced: dict[str, _Replaced] = {}
-        """The results of this turn, by the IDs of their calls."""
-        self.references: dict[str, tuple[ModelsCall, str]] = {}
-        """By the ID of each call, that call and the references that its result has had."""
-
-    @classmethod
-    def of(cls, context: RunContextWrapper[Any]) -> _RunMemory:
-        return cls._all.setdefault(context, cls())
-
-    def note_references(self, call_id: str, call: ModelsCall, result: object) -> None:
-        if found := re.findall(RECORD_NAME, str(result)):
-            self.references[call_id] = call, " ".join(found)
-
-    def begin_turn(self, model_input: Iterable[Any]) -> None:
-        """The input has the results of earlier runs too, and those from before an interruption."""
-        self.replaced.clear()
-        calls: dict[str, ModelsCall] = {}
-        for item in model_input:
-            if item.get("type") == "function_call":
-                calls[item["call_id"]] = ModelsCall(item["name"], _parsed(item["arguments"]))
-            elif item.get("type") == "function_call_output" and item["call_id"] in calls:
-                self.note_references(item["call_id"], calls[item["call_id"]], item["output"])
-
-
-class _SeenThrough:
-    """A field of an agent that keeps the program's own value, and is read through a wrapper."""
-
-    def __init__(self, wrapper: type[Any], only_if: Callable[[object], bool] = lambda value: True) -> None:
-        self._wrapper = wrapper
-        self._only_if = only_if
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, agent: object, owner: type | None = None) -> object:
-        value = None if agent is None else vars(agent)[self._name]
-        return self._wrapper(value) if self._only_if(value) else value
-
-    def __set__(self, agent: object, value: Any) -> None:
-        vars(agent)[self._name] = value.own if isinstance(value, self._wrapper) else value
-
-
-class _WatchingHooks(AgentHooks[Any]):
-    """The agent's own hooks, and a look at what its model is given and answers."""
-
-    def __init__(self, own: AgentHooks[Any] | None) -> None:
-        self.own = own
-
-    def __getattribute__(self, name: str) -> Any:
-        own = super().__getattribute__("own")
-        is_ours = own is None or name in ("own", "on_llm_start", "on_llm_end") or name.startswith("__")
-        return super().__getattribute__(name) if is_ours else getattr(own, name)
-
-    async def on_llm_start(
-        self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
-    ) -> None:
-        _RunMemory.of(context).begin_turn(input_items)
-        if self.own:
-            await self.own.on_llm_start(context, agent, system_prompt, input_items)
-        if fitter := getattr(agent, _FITTER, None):
-            await run_sync(_mask_results, input_items, fitter.masker())
-
-    async def on_llm_end(self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse) -> None:
-        if self.own:
-            await self.own.on_llm_end(context, agent, response)
-        calls = [item for item in response.output if getattr(item, "type", None) in _OTHER_CALLS]
-        if (fitter := getattr(agent, _FITTER, None)) and (reason := fitter.refusal(calls)):
-            raise ModelBehaviorError(reason)
-
-
-def _mask_results(model_input: list[Any], masked: Callable[[Any], Any]) -> None:
-    """In the list, which is this call's own. The items are also the program's, so they stay as they are."""
-
-    def unless_a_file(part: Any) -> Any:
-        return part if part.get("type") in ("input_image", "input_file") else masked(part)
-
-    for place, item in enumerate(model_input):
-        is_a_result = str(item.get("type")).endswith("_output") and isinstance(item.get("output"), str | list)
-        is_for_code = item.get("caller") and item["caller"].get("type") == "program"
-        if is_a_result and not is_for_code:
-            own = item["output"]
-            if (shown := masked(own) if isinstance(own, str) else list(map(unless_a_file, own))) != own:
-                model_input[place] = item | {"output": shown}
-
-
-class _BehaviorOnOwnResults(NamedTuple):
-    own: Callable[[RunContextWrapper[Any], list[FunctionToolResult]], Any]
-
-    def __call__(self, context: RunContextWrapper[Any], results: list[FunctionToolResult]) -> Any:
-        def restored(result: FunctionToolResult) -> FunctionToolResult:
-            replaced = _RunMemory.of(context).replaced.get(getattr(result.run_item, "call_id", ""))
-            return (
-                dataclasses.replace(result, output=replaced.own) if replaced and _allow(replaced.verdicts) else result
-            )
-
-        return self.own(context, list(map(restored, results)))
-
-
 class _FittedTools:
-    """An agent's tools, for one turn."""
+    """Wraps an agent's function tools, and adds `read`, for one turn."""
 
-    def __init__(
-        self, fitter: ResultFitter, conversation: Callable[[ToolContext[Any]], object], run: _RunMemory
-    ) -> None:
-        self._fitter = fitter
-        self._conversation = conversation
+    def __init__(self, adapter: Adapter[ToolContext[Any]], run: _RunState) -> None:
+        self._adapter = adapter
+        self._fitter = adapter.fitter
         self._run = run
 
     def around(self, tools: list[Tool], agent: Agent[Any]) -> list[Tool]:
         read = self._fitter.read_tool
-        if any(tool.name == read.name for tool in tools):
-            raise name_is_taken(read.name)
+        self._adapter.check_names(tool.name for tool in tools)
         wrapped = (self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools)
         return [*wrapped, FunctionTool(read.name, read.description, read.input_schema, self._read, False)]
 
     async def _read(self, context: ToolContext[Any], arguments: str) -> str:
-        call = _call_of(context)
-        scope = scope_for_reading(self._conversation(context), call, self._run.references.values())
-        return (await run_sync(self._fitter.read, call.arguments, scope)).text
+        fields = _parsed(context.tool_arguments)
+        scope = self._adapter.scope_for_reading(fields, context, self._run.references.values())
+        return (await run_sync(self._fitter.read, fields, scope)).text
 
     def _wrapped(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
         # A result with a schema is only masked, which is quick. And the SDK must see its timeouts, to spare their text.
@@ -250,19 +139,18 @@ class _FittedTools:
         return wrapped
 
     async def _for_the_model(self, result: object, tool: FunctionTool, context: ToolContext[Any]) -> object:
-        call = _call_of(context)
-        source = ResultSource.of_call(tool.name, call.arguments, scope_of(self._conversation(context)))
+        call = ModelsCall(tool.name, _parsed(context.tool_arguments))
+        source = self._adapter.source(call, context)
         has_a_schema = tool.output_json_schema is not None  # The SDK would refuse an excerpt, and end the run.
         if not await run_sync(self._would_change, result, source, has_a_schema):
             return result
-        verdicts: list[ToolGuardrailFunctionOutput] = []
+        replaced = _Replaced(result, [])
         for guardrail in tool.tool_output_guardrails or ():
-            if _allow(verdicts):
-                verdicts.append(
-                    await guardrail.run(ToolOutputGuardrailData(context, cast("Any", context.agent), result))
-                )
-        self._run.replaced[context.tool_call_id] = _Replaced(result, verdicts)
-        if not _allow(verdicts):
+            if replaced.is_allowed:
+                data = ToolOutputGuardrailData(context, cast("Any", context.agent), result)
+                replaced.verdicts.append(await guardrail.run(data))
+        self._run.replaced[context.tool_call_id] = replaced
+        if not replaced.is_allowed:
             return result
         if has_a_schema:
             return json.dumps(self._fitter.masked(_as_json(result)))
@@ -276,7 +164,7 @@ class _FittedTools:
                 return self._fitter.masked(value := _as_json(result)) != value
             return False
         blocks = _blocks_of(result)
-        texts = [text for text in map(_text_of, blocks) if text] if blocks else [str(result)]
+        texts = [text for text in map(_BLOCKS.text_of, blocks) if text] if blocks else [str(result)]
         fits = self._fitter.passes(*texts, budget=self._fitter.budget_for(source))
         return not fits or self._fitter.masked(texts) != texts
 
@@ -289,7 +177,7 @@ class _FittedTools:
         if not isinstance(result, str) and not self._fitter.passes(text, budget=self._fitter.budget_for(source)):
             with contextlib.suppress(ValueError):
                 value = to_jsonable_python(result)
-                if value == result or _says_no_more(value, text):
+                if value == result or _reveals_no_more(value, text):
                     reply = self._fitter.fit_json(value, source)
         reply = reply or self._fitter.fit(text, source)
         return reply.text if reply else result
@@ -305,7 +193,7 @@ class _FittedTools:
         def extract(given: FunctionToolCustomDataContext) -> Any:
             context = given.tool_context
             replaced = self._run.replaced.get(context.tool_call_id)
-            if replaced and _allow(replaced.verdicts) and context.tool_call:
+            if replaced and replaced.is_allowed and context.tool_call:
                 item = ItemHelpers.tool_call_output_item(context.tool_call, replaced.own)
                 given = dataclasses.replace(given, output=replaced.own, raw_item=item)
             return extractor(given)
@@ -313,7 +201,126 @@ class _FittedTools:
         return extract
 
 
-def _says_no_more(value: object, text: str) -> bool:
+class _Replaced(NamedTuple):
+    """A tool's own result, in whose place the SDK has got an excerpt or a masked copy."""
+
+    own: object
+    verdicts: list[ToolGuardrailFunctionOutput]
+    """Those of its output guardrails, up to the first that has refused it."""
+
+    @property
+    def is_allowed(self) -> bool:
+        return all(verdict.behavior["type"] == "allow" for verdict in self.verdicts)
+
+
+class _RunState:
+    """What the agents of one run have in common."""
+
+    _all: ClassVar[weakref.WeakKeyDictionary[RunContextWrapper[Any], _RunState]] = weakref.WeakKeyDictionary()
+
+    def __init__(self) -> None:
+        self.replaced: dict[str, _Replaced] = {}
+        """The results of this turn, by the IDs of their calls."""
+        self.references: dict[str, tuple[ModelsCall, str]] = {}
+        """By the ID of each call, that call and the references that its result has had."""
+
+    @classmethod
+    def of(cls, context: RunContextWrapper[Any]) -> _RunState:
+        return cls._all.setdefault(context, cls())
+
+    def note_references(self, call_id: str, call: ModelsCall, result: object) -> None:
+        if found := re.findall(RECORD_NAME, str(result)):
+            self.references[call_id] = call, " ".join(found)
+
+    def begin_turn(self, model_input: Iterable[Any]) -> None:
+        """The input has the results of earlier runs too, and those from before an interruption."""
+        self.replaced.clear()
+        calls: dict[str, ModelsCall] = {}
+        for item in model_input:
+            if item.get("type") == "function_call":
+                calls[item["call_id"]] = ModelsCall(item["name"], _parsed(item["arguments"]))
+            elif item.get("type") == "function_call_output" and item["call_id"] in calls:
+                self.note_references(item["call_id"], calls[item["call_id"]], item["output"])
+
+
+class _WrappedField:
+    """A field of an agent that keeps the program's own value, and is read through a wrapper."""
+
+    def __init__(self, wrapper: type[Any], only_if: Callable[[object], bool] = lambda value: True) -> None:
+        self._wrapper = wrapper
+        self._only_if = only_if
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, agent: object, owner: type | None = None) -> object:
+        value = None if agent is None else vars(agent)[self._name]
+        return self._wrapper(value) if self._only_if(value) else value
+
+    def __set__(self, agent: object, value: Any) -> None:
+        vars(agent)[self._name] = value.own if isinstance(value, self._wrapper) else value
+
+
+class _WatchingHooks(AgentHooks[Any]):
+    """Calls the agent's own hooks. It also masks the model's input, and refuses calls that hold a marker."""
+
+    def __init__(self, own: AgentHooks[Any] | None) -> None:
+        self.own = own
+
+    def __getattribute__(self, name: str) -> Any:
+        own = super().__getattribute__("own")
+        is_ours = own is None or name in ("own", "on_llm_start", "on_llm_end") or name.startswith("__")
+        return super().__getattribute__(name) if is_ours else getattr(own, name)
+
+    async def on_llm_start(
+        self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
+    ) -> None:
+        _RunState.of(context).begin_turn(input_items)
+        if self.own:
+            await self.own.on_llm_start(context, agent, system_prompt, input_items)
+        if fitter := getattr(agent, _FITTER, None):
+            await run_sync(_mask_results, input_items, fitter.masker())
+
+    async def on_llm_end(self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse) -> None:
+        if self.own:
+            await self.own.on_llm_end(context, agent, response)
+        calls = [item for item in response.output if getattr(item, "type", None) in _OTHER_CALLS]
+        if (fitter := getattr(agent, _FITTER, None)) and (reason := fitter.refusal(calls)):
+            raise ModelBehaviorError(reason)
+
+
+def _mask_results(model_input: list[Any], masked: Callable[[Any], Any]) -> None:
+    """Replace items in the list, which is this call's own. The items themselves are the program's, and stay.
+
+    So every call of the model masks them again.
+    """
+
+    def unless_a_file(part: Any) -> Any:
+        return part if part.get("type") in ("input_image", "input_file") else masked(part)
+
+    for place, item in enumerate(model_input):
+        is_a_result = str(item.get("type")).endswith("_output") and isinstance(item.get("output"), str | list)
+        is_for_code = item.get("caller") and item["caller"].get("type") == "program"
+        if is_a_result and not is_for_code:
+            own = item["output"]
+            if (shown := masked(own) if isinstance(own, str) else list(map(unless_a_file, own))) != own:
+                model_input[place] = item | {"output": shown}
+
+
+class _BehaviorOnOwnResults(NamedTuple):
+    """A `tool_use_behavior` that is a function, given the tools' own results."""
+
+    own: Callable[[RunContextWrapper[Any], list[FunctionToolResult]], Any]
+
+    def __call__(self, context: RunContextWrapper[Any], results: list[FunctionToolResult]) -> Any:
+        def restored(result: FunctionToolResult) -> FunctionToolResult:
+            replaced = _RunState.of(context).replaced.get(getattr(result.run_item, "call_id", ""))
+            return dataclasses.replace(result, output=replaced.own) if replaced and replaced.is_allowed else result
+
+        return self.own(context, list(map(restored, results)))
+
+
+def _reveals_no_more(value: object, text: str) -> bool:
     """Whether each word of this JSON value is in the text too. Only dates and constants are spelled otherwise."""
     words = re.findall(r"\w+", re.sub(_DATE, "", json.dumps(value, ensure_ascii=False)))
     return set(words) <= {*re.findall(r"\w+", text), "true", "false", "null"}
@@ -328,20 +335,8 @@ def _of_the_same_class(own: _Invoker, invoke: _Invoker) -> _Invoker:
     return invoker
 
 
-def _allow(verdicts: list[ToolGuardrailFunctionOutput]) -> bool:
-    return all(verdict.behavior["type"] == "allow" for verdict in verdicts)
-
-
-def _group_id(context: ToolContext[Any]) -> object:
-    return context.run_config and context.run_config.group_id
-
-
-def _call_of(context: ToolContext[Any]) -> ModelsCall:
-    return ModelsCall(context.tool_name, _parsed(context.tool_arguments))
-
-
 def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:
-    """Then its result is the program's answer."""
+    """Whether the tool's result is the program's answer, which no model reads."""
     behavior = agent.tool_use_behavior
     if isinstance(behavior, dict):
         return any(name in behavior["stop_at_tool_names"] for name in (tool.name, tool.qualified_name))
@@ -356,28 +351,22 @@ def _parsed(arguments: str) -> dict[str, Any]:
 
 
 def _as_json(result: object) -> object:
-    """For a tool with an output schema. Raises `ValueError`."""
+    """The result of a tool with an output schema, as a JSON value. Raises `ValueError`."""
     return json.loads(result) if isinstance(result, str) else to_jsonable_python(result)
 
 
 def _blocks_of(result: object) -> list[object]:
-    """Empty unless it is made of the SDK's texts, images and files."""
+    """The result as a list of blocks. Empty unless it is made of the SDK's texts, images and files."""
     blocks = list(cast("list[object]", result)) if isinstance(result, list | tuple) else [result]
     return blocks if all(map(_is_block, blocks)) else []
 
 
 def _is_block(item: Any) -> bool:
     try:
-        return isinstance(item, _BLOCK_CLASSES) or (
-            isinstance(item, dict) and "type" in item and bool(_BLOCK.validate_python(item))
+        return (
+            bool(_BLOCK.validate_python(item))
+            if isinstance(item, dict) and "type" in item
+            else isinstance(item, _Block)
         )
     except ValueError:
         return False
-
-
-def _text_of(block: Any) -> str | None:
-    return getattr(_BLOCK.validate_python(block), "text", None)
-
-
-_BLOCK = TypeAdapter[Any](ToolOutputText | ToolOutputImage | ToolOutputFileContent)
-_BLOCKS = BlockForm[Any](_text_of, lambda _, text: ToolOutputText(text=text))

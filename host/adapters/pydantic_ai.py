@@ -17,10 +17,9 @@ from pydantic_core import SchemaValidator, core_schema
 
 from ..._base.text import to_bytes, to_text
 from ...delivery._analysis.json import load_exact_json
-from ...scopes._retained import Retained
-from .._core.fitter import BlockForm, ResultFitter, ResultSource
+from .._core.fitter import BlockForm, ResultSource
 from .._core.tools import ToolReply
-from ._fitting import AdapterOptions, as_metadata, fitter_for, name_is_taken, scope_of
+from ._fitting import Adapter, AdapterOptions, ModelsCall, as_metadata
 
 __all__ = ["with_offcut"]
 
@@ -28,17 +27,6 @@ D = TypeVar("D")
 
 # `read` checks its own arguments, and tells the model what is wrong with them.
 _ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
-
-
-def _text_of(item: object) -> str | None:
-    if isinstance(item, TextContent):
-        return item.content
-    return item if isinstance(item, str) else None
-
-
-_STRINGS = BlockForm[Any](
-    _text_of, lambda item, text: text if isinstance(item, str) else dataclasses.replace(item, content=text)
-)
 
 
 def with_offcut(
@@ -51,11 +39,17 @@ def with_offcut(
 
     `conversation` gives the ID, or the `Retained`, whose records a call has. By default it is the `conversation_id`.
     """
-    return _FittedToolset(toolset, fitter_for(options), conversation or (lambda context: context.conversation_id))
+
+    def conversation_of(ctx: RunContext[D]) -> object:
+        """pydantic-ai has an ID for every conversation, also where the program's own function gives none."""
+        named = conversation(ctx) if conversation else None
+        return ctx.conversation_id if named is None else named
+
+    return _FittedToolset(toolset, Adapter(options, conversation_of))
 
 
 @dataclasses.dataclass
-class _RunNotes:
+class _RunState:
     """What the toolset knows of one run."""
 
     context: RunContext[Any] | None = None
@@ -68,14 +62,13 @@ class _RunNotes:
 
 @dataclasses.dataclass
 class _FittedToolset(WrapperToolset[D]):
-    """It fits a result in the run's messages, and not as the tool returns. So hooks and wrappers get the tool's own."""
+    """Fits results in the run's messages, not as the tool returns, so that hooks and wrappers get the originals."""
 
-    fitter: ResultFitter
-    conversation: Callable[[RunContext[D]], object]
-    run: _RunNotes = dataclasses.field(default_factory=_RunNotes)
+    adapter: Adapter[RunContext[D]]
+    run: _RunState = dataclasses.field(default_factory=_RunState)
 
     async def for_run(self, ctx: RunContext[D]) -> AbstractToolset[D]:
-        return dataclasses.replace(self, wrapped=await self.wrapped.for_run(ctx), run=_RunNotes())
+        return dataclasses.replace(self, wrapped=await self.wrapped.for_run(ctx), run=_RunState())
 
     async def __aexit__(self, *args: Any) -> bool | None:
         try:  # A run may end with results that no model has seen yet, as when another call awaits approval.
@@ -86,10 +79,9 @@ class _FittedToolset(WrapperToolset[D]):
         return is_handled
 
     async def get_tools(self, ctx: RunContext[D]) -> dict[str, ToolsetTool[D]]:
-        """It is called before each request to the model."""
-        tools, read = await super().get_tools(ctx), self.fitter.read_tool
-        if read.name in tools:
-            raise name_is_taken(read.name)
+        """pydantic-ai calls this before each request to the model, so new results are fitted here."""
+        tools, read = await super().get_tools(ctx), self.adapter.fitter.read_tool
+        self.adapter.check_names(tools)
         self.run.context, self.run.names = ctx, tools.keys()
         await run_sync(self._fit_new_results)
         definition = ToolDefinition(
@@ -100,23 +92,17 @@ class _FittedToolset(WrapperToolset[D]):
         }
 
     async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: RunContext[D], tool: ToolsetTool[D]) -> Any:
-        if name == self.fitter.read_tool.name:
-            return (await run_sync(self.fitter.read, tool_args, self._scope(ctx))).text
-        if reason := self.fitter.refusal(tool_args):
+        if name == self.adapter.fitter.read_tool.name:
+            scope = self.adapter.scope_for_reading(tool_args, ctx)
+            return (await run_sync(self.adapter.fitter.read, tool_args, scope)).text
+        if reason := self.adapter.fitter.refusal(tool_args):
             raise ToolFailed(reason)
         self.run.called.add(ctx.tool_call_id or "")
         result = await super().call_tool(name, tool_args, ctx, tool)
-        return await run_sync(
-            self._with_fitted_content, result, ResultSource.of_call(name, tool_args, self._scope(ctx))
-        )
-
-    def _scope(self, ctx: RunContext[D]) -> Retained:
-        """pydantic-ai has an ID for every conversation, also where the program's own function gives none."""
-        conversation = self.conversation(ctx)
-        return scope_of(ctx.conversation_id if conversation is None else conversation)
+        return await run_sync(self._with_fitted_content, result, self.adapter.source(ModelsCall(name, tool_args), ctx))
 
     def _fit_new_results(self) -> None:
-        """Those since the model's last response, in place."""
+        """Fit the results since the model's last response, in place."""
         if (ctx := self.run.context) is None:
             return
         responses = [place for place, message in enumerate(ctx.messages) if isinstance(message, ModelResponse)]
@@ -127,13 +113,8 @@ class _FittedToolset(WrapperToolset[D]):
                 continue
             if part.tool_name in self.run.names or part.tool_call_id in self.run.called:
                 self.run.fitted.add(id(part))
-                failed = part.outcome != "success"
-                self._fit(
-                    part,
-                    ResultSource.of_call(
-                        part.tool_name, arguments.get(part.tool_call_id, {}), self._scope(ctx), failed
-                    ),
-                )
+                call = ModelsCall(part.tool_name, arguments.get(part.tool_call_id, {}))
+                self._fit(part, self.adapter.source(call, ctx, failed=part.outcome != "success"))
 
     def _fit(self, part: ToolReturnPart, source: ResultSource) -> None:
         if part.files:
@@ -152,7 +133,7 @@ class _FittedToolset(WrapperToolset[D]):
             return cast("object", result)
         returned = dataclasses.replace(cast("ToolReturn[Any]", result), content=self._with_masked_files(content))
         blocks: Any = [content] if isinstance(content, str) else returned.content
-        if not (fitted := self.fitter.fit_blocks(blocks, _STRINGS, source)):
+        if not (fitted := self.adapter.fitter.fit_blocks(blocks, _STRINGS, source)):
             return returned
         metadata = as_metadata(fitted.reply) if returned.metadata is None else returned.metadata
         return dataclasses.replace(returned, content=fitted.blocks, metadata=metadata)
@@ -163,16 +144,27 @@ class _FittedToolset(WrapperToolset[D]):
             return list(map(self._with_masked_files, cast("list[object]", content)))
         if not (isinstance(content, BinaryContent) and content.media_type.startswith("text/")):
             return content
-        data = to_bytes(self.fitter.masked(to_text(content.data)))
+        data = to_bytes(self.adapter.fitter.masked(to_text(content.data)))
         return content if data == content.data else BinaryContent(data, media_type=content.media_type)
 
     def _excerpt_of(self, part: ToolReturnPart, source: ResultSource) -> ToolReply | None:
-        """Of all but its files, in the form in which the model would get it."""
+        """An excerpt of all but the part's files, in the form in which the model would get it."""
         text = part.model_response_str()
         try:
             value = None if isinstance(part.content, str) else load_exact_json(text)
         except ValueError:  # Text beside files, or a value such as bytes, whose JSON is one string, sent unquoted.
             value = None
         if value is None:
-            return self.fitter.fit(text, source)
-        return self.fitter.fit_json(value, source)
+            return self.adapter.fitter.fit(text, source)
+        return self.adapter.fitter.fit_json(value, source)
+
+
+def _text_of(item: object) -> str | None:
+    if isinstance(item, TextContent):
+        return item.content
+    return item if isinstance(item, str) else None
+
+
+_STRINGS = BlockForm[Any](
+    _text_of, lambda item, text: text if isinstance(item, str) else dataclasses.replace(item, content=text)
+)
