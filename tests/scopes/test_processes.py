@@ -258,7 +258,9 @@ def test_a_broken_installation_still_passes_on_a_command_that_it_started(tmp_pat
 def test_a_child_that_was_started_early_is_never_lost_or_taken_for_another():
     program = """
 from offcut.catalog import Request
-from offcut.scopes import Caller, NativeRuntime, Processes
+from offcut.scopes import Processes
+from offcut.scopes._process.caller import Caller
+from offcut.scopes._runtimes.adapter import NativeRuntime
 caller = Caller()
 early = caller.start_early("echo early; exit 3")
 processes, request = Processes(NativeRuntime(), caller, early), Request(args=(), stdin=open("/dev/null", "rb"))
