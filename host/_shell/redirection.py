@@ -9,7 +9,8 @@
    together, as in a script's `2>&1 | tee log`.
 
 `/proc` tells which streams the processes above us have. Without it, `lsof` does so for a pipe, and for a file that
-could be Claude Code's. All else is then judged by the likeness of stdout to stderr.
+could be Claude Code's. All else is then judged by the likeness of stdout to stderr. The two have separate rules,
+since `lsof` costs a process for each ancestor, and is run only in those doubtful cases.
 """
 
 from __future__ import annotations
@@ -21,7 +22,6 @@ import re
 import stat
 import sys
 from itertools import pairwise
-from typing import NamedTuple
 
 from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_under_claude_code, is_wrapped
 
@@ -30,68 +30,8 @@ _FIRST_SAVED_DESCRIPTOR = 10
 _TERMINALS = ("/dev/pts/", "/dev/tty")
 
 
-class _Ancestor(NamedTuple):
-    pid: int
-
-    @property
-    def parent(self) -> _Ancestor:
-        with open(f"/proc/{self.pid}/stat", "rb") as file:
-            return _Ancestor(int(file.read().rpartition(b")")[2].split()[1]))
-
-    @property
-    def is_a_shell(self) -> bool:
-        return bool(re.match(_SHELL, os.path.basename(os.readlink(f"/proc/{self.pid}/exe"))))
-
-    def stream(self, fd: int) -> str:
-        """A path, or a name such as `pipe:[123]`. Empty if it is closed."""
-        with contextlib.suppress(FileNotFoundError):
-            return os.readlink(f"/proc/{self.pid}/fd/{fd}")
-        return ""
-
-    def descriptors(self) -> list[int]:
-        return list(map(int, os.listdir(f"/proc/{self.pid}/fd")))
-
-    def saved_outputs(self, child: _Ancestor) -> set[str]:
-        """During `{ ...; } > file`, a shell keeps its old stdout under a high number, which no child inherits.
-
-        A socket there is the stdin that Claude Code has given it, and zsh keeps its terminal there too.
-        """
-        high = [fd for fd in self.descriptors() if fd >= _FIRST_SAVED_DESCRIPTOR] if self.is_a_shell else []
-        saved = (
-            self.stream(fd) for fd in high if self._flags(fd) & os.O_ACCMODE and self.stream(fd) != child.stream(fd)
-        )
-        return {stream for stream in saved if not stream.startswith(("socket:", *_TERMINALS))}
-
-    def _flags(self, fd: int) -> int:
-        with open(f"/proc/{self.pid}/fdinfo/{fd}") as file:
-            return int(file.read().partition("flags:")[2].split()[0], 8)
-
-
-class _Lineage(NamedTuple):
-    stream: str
-    between: list[_Ancestor]
-    """Ourselves, and then each ancestor for as long as it is a shell or has the same stream."""
-    starter: _Ancestor | None
-    """The next, unless it is out of our sight."""
-
-
-class _Listed(NamedTuple):
-    """A process as `lsof` lists it."""
-
-    parent: str
-    program: str
-    streams: dict[str, frozenset[str]]
-    """By descriptor. Both ends of a pipe have the same value."""
-    high_outputs: set[frozenset[str]]
-    """Those that it writes under a number where a shell saves its old stdout."""
-
-    @property
-    def is_a_shell(self) -> bool:
-        return bool(re.match(_SHELL, self.program))
-
-
 def is_redirected(fd: int) -> bool:
-    """`fd` is 1 or 2."""
+    """Whether the stream, 1 or 2, leads to a file or a program and not to the reader."""
     if fd == 1 and sys.__stdout__ is None:  # It was closed, so it leads nowhere, and the reader has only stderr.
         return False
     found = os.fstat(fd)
@@ -99,7 +39,7 @@ def is_redirected(fd: int) -> bool:
     if is_the_wrappers or os.isatty(fd) or stat.S_ISSOCK(found.st_mode):
         return False
     try:
-        return _by_the_processes_above(fd)
+        return _by_proc(fd)
     except OSError:
         return _without_proc(fd)
 
@@ -108,7 +48,7 @@ def is_a_pipe(fd: int) -> bool:
     return stat.S_ISFIFO(os.fstat(fd).st_mode)
 
 
-def _by_the_processes_above(fd: int) -> bool:
+def _by_proc(fd: int) -> bool:
     stream, between, starter = _lineage(fd)
     is_at_a_terminal = os.isatty(0) or any(each.stream(n).startswith(_TERMINALS) for each in between for n in (1, 2))
     is_headless = not is_at_a_terminal and not is_under_an_agent()
@@ -139,18 +79,62 @@ def _is_a_stdin(pipe: str) -> bool:
     return False
 
 
-def _lineage(fd: int) -> _Lineage:
-    """Raises `OSError` if there is no `/proc`."""
-    between = [_Ancestor(int(os.readlink("/proc/self")))]
+def _lineage(fd: int) -> tuple[str, list[_ProcEntry], _ProcEntry | None]:
+    """Our stream, the processes up to the program that started us, and that program, unless it is out of our sight.
+
+    They are ourselves, then each ancestor for as long as it is a shell or has the same stream. Raises `OSError` if
+    there is no `/proc`.
+    """
+    between = [_ProcEntry(int(os.readlink("/proc/self")))]
     stream = between[0].stream(fd)
     while (ancestor := between[-1].parent).pid:
         try:
             if ancestor.stream(fd) != stream and not ancestor.is_a_shell:
-                return _Lineage(stream, between, ancestor)
+                return stream, between, ancestor
         except PermissionError:  # It is another user's, as above `sudo`.
             break
         between.append(ancestor)
-    return _Lineage(stream, between, None)
+    return stream, between, None
+
+
+class _ProcEntry:
+    """A process as `/proc` shows it."""
+
+    def __init__(self, pid: int) -> None:
+        self.pid = pid
+
+    @property
+    def parent(self) -> _ProcEntry:
+        with open(f"/proc/{self.pid}/stat", "rb") as file:
+            return _ProcEntry(int(file.read().rpartition(b")")[2].split()[1]))
+
+    @property
+    def is_a_shell(self) -> bool:
+        return bool(re.match(_SHELL, os.path.basename(os.readlink(f"/proc/{self.pid}/exe"))))
+
+    def stream(self, fd: int) -> str:
+        """A path, or a name such as `pipe:[123]`. Empty if it is closed."""
+        with contextlib.suppress(FileNotFoundError):
+            return os.readlink(f"/proc/{self.pid}/fd/{fd}")
+        return ""
+
+    def descriptors(self) -> list[int]:
+        return list(map(int, os.listdir(f"/proc/{self.pid}/fd")))
+
+    def saved_outputs(self, child: _ProcEntry) -> set[str]:
+        """During `{ ...; } > file`, a shell keeps its old stdout under a high number, which no child inherits.
+
+        A socket there is the stdin that Claude Code has given it, and zsh keeps its terminal there too.
+        """
+        high = [fd for fd in self.descriptors() if fd >= _FIRST_SAVED_DESCRIPTOR] if self.is_a_shell else []
+        saved = (
+            self.stream(fd) for fd in high if self._flags(fd) & os.O_ACCMODE and self.stream(fd) != child.stream(fd)
+        )
+        return {stream for stream in saved if not stream.startswith(("socket:", *_TERMINALS))}
+
+    def _flags(self, fd: int) -> int:
+        with open(f"/proc/{self.pid}/fdinfo/{fd}") as file:
+            return int(file.read().partition("flags:")[2].split()[0], 8)
 
 
 def _without_proc(fd: int) -> bool:
@@ -165,11 +149,11 @@ def _without_proc(fd: int) -> bool:
 
 
 def _by_lsof(fd: int) -> bool | None:
-    """None if it cannot tell."""
-    child = _listed_by_id(str(os.getpid()))
+    """Whether the stream is redirected, or `None` if `lsof` cannot tell."""
+    child = _lsof_of(str(os.getpid()))
     if not child or not (stream := child.streams.get(str(fd))):
         return None
-    while (above := _listed_by_id(child.parent)) and above.streams.get(str(fd)) == stream:
+    while (above := _lsof_of(child.parent)) and above.streams.get(str(fd)) == stream:
         has_saved_an_output = above.is_a_shell and not above.high_outputs.issubset(child.streams.values())
         if has_saved_an_output and not is_a_pipe(fd):
             return True
@@ -178,14 +162,14 @@ def _by_lsof(fd: int) -> bool | None:
         return True
     if not is_a_pipe(fd) or (above and stream in above.streams.values()):
         return False
-    return True if any(process.streams.get("0") == stream for process in _listed("-d", "0")) else None
+    return True if any(process.streams.get("0") == stream for process in _lsof("-d", "0")) else None
 
 
-def _listed_by_id(pid: str) -> _Listed | None:
-    return next(iter(_listed("-p", pid)), None)
+def _lsof_of(pid: str) -> _LsofEntry | None:
+    return next(iter(_lsof("-p", pid)), None)
 
 
-def _listed(*selection: str) -> list[_Listed]:
+def _lsof(*selection: str) -> list[_LsofEntry]:
     """The processes that `lsof` selects. Empty if it is missing, or may not see them."""
     from ..._base.errors import SpawnError
     from ...scopes._blocking import ProcessRunner  # Not at the top: Linux would pay for it.
@@ -194,15 +178,22 @@ def _listed(*selection: str) -> list[_Listed]:
         listing = os.fsdecode(ProcessRunner().run("lsof", ["-w", "-n", "-P", "-F", "Rcfadin", *selection]).stdout)
     except SpawnError:
         return []
-    # Each line is a field, named by its first letter. `p` begins a process, and `f` one of its files.
-    processes: list[_Listed] = []
-    for lines in re.split(r"(?m)^(?=p)", listing)[1:]:
-        process, *files = (_fields(part) for part in re.split(r"(?m)^(?=f)", lines))
-        streams = {file["f"]: _identity(file) for file in files if file["f"].isdecimal()}
-        written = (file["f"] for file in files if file["f"] in streams and file.get("a") == "w")
-        high_outputs = {streams[number] for number in written if int(number) >= _FIRST_SAVED_DESCRIPTOR}
-        processes.append(_Listed(process.get("R", "0"), process.get("c", ""), streams, high_outputs))
-    return processes
+    return list(map(_LsofEntry, re.split(r"(?m)^(?=p)", listing)[1:]))
+
+
+class _LsofEntry:
+    """A process as `lsof` lists it."""
+
+    def __init__(self, lines: str) -> None:
+        """Each line is a field, named by its first letter. `p` begins the process, and `f` each of its files."""
+        process, *files = map(_fields, re.split(r"(?m)^(?=f)", lines))
+        self.parent = process.get("R", "0")
+        self.is_a_shell = bool(re.match(_SHELL, process.get("c", "")))
+        self.streams = {file["f"]: _identity(file) for file in files if file["f"].isdecimal()}
+        """By descriptor. Both ends of a pipe have the same value."""
+        written = (file["f"] for file in files if file["f"] in self.streams and file.get("a") == "w")
+        self.high_outputs = {self.streams[number] for number in written if int(number) >= _FIRST_SAVED_DESCRIPTOR}
+        """The streams that it writes under a number where a shell saves its old stdout."""
 
 
 def _fields(lines: str) -> dict[str, str]:
