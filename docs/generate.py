@@ -25,11 +25,51 @@ ADAPTERS = [
     *(f"host.adapters.{name}" for name in ("langchain", "openai_agents", "opentelemetry", "pydantic_ai")),
 ]
 
-MADE_BY_OFFCUT = {"Capture", "EarlyChild", "Logbook", "Record", "Store", "StoredStream", "Transcript"}
+MADE_BY_OFFCUT = {"Capture", "Channel", "Processes", "Progress", "Record", "Store", "StoredStream", "Transcript"}
+    "Capture",
+    "Channel",
+    "Processes",
+    "Progress",
+    "Record",
+    "Sheet",
+    "Store",
+    "StoredStream",
+    "Transcript",
+}
 """Classes whose constructors are not for users."""
-WIRING = {"Caller.before_exec", "Caller.signals", "Capture.spool", "EarlyChild.child", "Store.roots"}
-WIRING |= {"FileStore.roots", "MemoryStore.roots", "Store.shared", "FileStore.shared", "MemoryStore.shared"}
-"""Attributes by which the parts of one layer reach each other."""
+WIRING = {
+    "Budget": "spent is_assumed limited_by has_archive on failure_room",
+    "Cancellation": "heeded obeyed longest_pause",
+    "Capture": "spool status_known",
+    "Channel": "encoding client speller raw_filtering is_exact filter_reach with_filter needs_whole_lines",
+    "Command": "arguments details",
+    "Pattern": "check_repetitions matches_past spans matching_raw_lines",
+    "Processes": "lease",
+    "Progress": "live delivered size",
+    "Retained": "holding_a_reference charged_for",
+    "SecretMasker": "takes_many_lines spellings redacted may_begin_a_secret",
+    "Settings": "users_own",
+    "Sheet": "numbered nested is_empty shrink show_a_beginning render",
+    "Store": "roots shared snapshot_bytes local newest_here logbook leaving_room",
+    "StoredStream": "first_lines kept_from",
+    "Transcript": "seen_live is_screen holes parsed clears flags matching",
+}
+"""Members by which our own parts reach each other. They are not public, in that class or in one derived from it."""
+UNNAMED = {
+    "catalog._functions": "Traits",
+    "catalog._module": "Command",
+    "delivery._analysis.kinds": "TextKind",
+    "delivery._pages.page": "Passage",
+    "delivery._store.record": "Chunk",
+    "delivery._store.roots": "Collected",
+    "delivery._values.filter": "LineFilter",
+    "delivery._values.output": "PayloadKind Ranges",
+    "host._embedding.base": "CallOptions",
+    "_base.text": "Listener Stream",
+}
+"""Types that a user meets but never has to name. The reference explains them, and no package exports them."""
+OPAQUE = ("FollowUp", "KnownSecrets", "Pointer", "ProcessRequest", "Spelling", "StreamedOutput")
+"""Types that a user only passes on."""
 
 _INTRODUCTION = """\
 # API reference
@@ -40,13 +80,21 @@ same texts. The [glossary](glossary.md) explains the terms.
 
 
 @functools.cache
-def packages() -> dict[str, griffe.Module]:
+def _root() -> griffe.Module:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "offcut").mkdir()
-        for name in PACKAGES:
+        for name in ("__init__.py", "_base", *PACKAGES):
             Path(folder, "offcut", name).symlink_to(DOCS.parent.resolve() / name)
-        root = griffe.load("offcut", search_paths=[folder], allow_inspection=False)
-    return {name: root[name] for name in sorted([*PACKAGES, *ADAPTERS])}
+        return griffe.load("offcut", search_paths=[folder], allow_inspection=False)
+
+
+def packages() -> dict[str, griffe.Module]:
+    return {name: _root()[name] for name in sorted([*PACKAGES, *ADAPTERS])}
+
+
+def unnamed_types() -> list[griffe.Object]:
+    found = (_root()[f"{module}.{name}"] for module, names in UNNAMED.items() for name in names.split())
+    return sorted(found, key=lambda each: each.name)
 
 
 def exports(package: griffe.Module) -> list[griffe.Object]:
@@ -58,9 +106,10 @@ def members(cls: griffe.Object) -> list[griffe.Object]:
     if not cls.is_class:
         return []
     found = [member.final_target if member.is_alias else member for member in cls.all_members.values()]
+    wiring = {name for each in (cls, *cls.mro()) for name in WIRING.get(each.name, "").split()}
     is_callable = [member for member in found if member.name == "__call__"]
     named = [member for member in found if not member.name.startswith("_")]
-    return [member for member in (*is_callable, *named) if f"{cls.name}.{member.name}" not in WIRING]
+    return [member for member in (*is_callable, *named) if member.name not in wiring]
 
 
 def constructor(cls: griffe.Object) -> griffe.Function | None:
@@ -73,19 +122,47 @@ def docstring(member: griffe.Object) -> str:
 
 
 def api_reference() -> str:
-    sections = [_INTRODUCTION]
+    sections, explained = [_INTRODUCTION], {}
     for name, package in packages().items():
         sections.append(f"## offcut.{name}\n\n{docstring(package)}\n")
-        sections += map(_section, exports(package))
+        sections += (_section(export, explained) for export in _bases_first(exports(package)))
+    opaque = ", ".join(f"`{name}`" for name in OPAQUE)
+    sections.append(f"## Types that need no import\n\nYou only pass on these: {opaque}. The others follow.\n")
+    sections += (_section(each, explained) for each in unnamed_types())
     return "\n".join(sections)
 
 
-def _section(export: griffe.Object) -> str:
+def _bases_first(exported: list[griffe.Object]) -> list[griffe.Object]:
+    """In their own order, but with each class after the one whose members it has."""
+    ordered: dict[str, griffe.Object] = {}
+    names = {each.name for each in exported}
+    for export in exported:
+        bases = [base for base in reversed(export.mro()) if base.name in names] if export.is_class else []
+        ordered |= {each.name: each for each in (*bases, export)}
+    return list(ordered.values())
+
+
+def _section(export: griffe.Object, explained: dict[str, str]) -> str:
+    """`explained` has the members that earlier sections have shown, each with the name of its section."""
     paragraphs = [f"### {export.name}", f"`{_declaration(export)}`", docstring(export)]
-    if (made := constructor(export)) and docstring(made):
+    if (made := constructor(export)) and explained.setdefault(made.path, export.name) == export.name:
         paragraphs.append(docstring(made))
-    items = (f"- `{_declaration(member)}` {_one_line(docstring(member))}".rstrip() for member in members(export))
+    shared: dict[str, None] = {}
+    items: list[str] = []
+    for member in members(export):
+        overrides_silently = not docstring(member) and _inherited_section(export, member, explained)
+        if (section := overrides_silently or explained.setdefault(member.path, export.name)) != export.name:
+            shared[f"[`{section}`](#{section.lower()})"] = None
+        else:
+            items.append(f"- `{_declaration(member)}` {_one_line(docstring(member))}".rstrip())
+    if shared:
+        paragraphs.append(f"Members that it shares are under {' and '.join(shared)}.")
     return "\n\n".join(filter(None, [*paragraphs, "\n".join(items)])) + "\n"
+
+
+def _inherited_section(cls: griffe.Object, member: griffe.Object, explained: dict[str, str]) -> str:
+    paths = (f"{base.path}.{member.name}" for base in cls.mro())
+    return next((explained[path] for path in paths if path in explained), "")
 
 
 def _declaration(member: griffe.Object) -> str:

@@ -4,6 +4,7 @@ import ast
 import importlib
 import inspect
 import pydoc
+import re
 import runpy
 import subprocess
 import sys
@@ -12,8 +13,8 @@ from collections import Counter
 
 import pytest
 
-from support import public_api
-from support.common import PROJECT
+import offcut
+from support.common import OFFCUT, PROJECT
 
 generate = types.SimpleNamespace(**runpy.run_path(PROJECT / "docs/generate.py"))
 TYPE_VARIABLES = {"A", "D", "S"}
@@ -22,12 +23,36 @@ EXPORTS = [export for package in generate.packages().values() for export in gene
 
 def test_every_export_and_public_method_has_a_docstring():
     missing = [export.name for export in EXPORTS if not generate.docstring(export)]
-    for name, value in public_api.exports():
-        for member, found in public_api.members(value).items() if inspect.isclass(value) else ():
-            is_method = inspect.isfunction(found) or hasattr(found, "fget") or hasattr(found, "attrname")
-            if is_method and not member.startswith("_") and not inspect.getdoc(found):
-                missing.append(f"{name}.{member}")
+    for name in generate.PACKAGES:
+        package = importlib.import_module(f"offcut.{name}")
+        for export in generate.exports(generate.packages()[name]):
+            methods = [each for each in generate.members(export) if each.is_function or "property" in each.labels]
+            found = {each.name: getattr(getattr(package, export.name), each.name) for each in methods}
+            missing += [f"{export.name}.{name}" for name, method in found.items() if not inspect.getdoc(method)]
     assert missing == []
+
+
+def test_each_export_is_shown_by_a_guide_or_handed_to_its_callers():
+    guides = [path for path in (*PROJECT.glob("docs/*.md"), *PROJECT.glob("examples/**/*.py")) if path.stem != "api"]
+    shown = set(re.findall(r"\w+", "".join(path.read_text() for path in guides)))
+    handed = {
+        name
+        for export in EXPORTS
+        for member in (export, *generate.members(export))
+        for annotation in annotations(member)
+        for name in re.findall(r"\w+", str(annotation))
+    }
+    assert [export.name for export in EXPORTS if export.name not in shown | handed] == []
+
+
+def test_each_member_that_is_left_out_as_wiring_exists():
+    classes = {each.name: each for each in (*EXPORTS, *generate.unnamed_types())}
+    hidden = [(name, member) for name, members in generate.WIRING.items() for member in members.split()]
+    assert [(name, member) for name, member in hidden if member not in classes[name].all_members] == []
+
+
+def test_the_version_is_the_one_that_the_program_gives():
+    assert subprocess.check_output([OFFCUT, "--version"], text=True).split()[-1] == offcut.__version__
 
 
 def annotations(member):
@@ -38,9 +63,10 @@ def annotations(member):
     return []
 
 
-def test_every_type_in_a_public_signature_is_exported():
-    exported, hidden = {export.name for export in EXPORTS} | TYPE_VARIABLES, set()
-    for export in EXPORTS:
+def test_every_type_in_a_public_signature_is_in_the_reference():
+    explained = [*EXPORTS, *generate.unnamed_types()]
+    exported, hidden = {each.name for each in explained} | TYPE_VARIABLES | set(generate.OPAQUE), set()
+    for export in explained:
         for member in filter(None, [export, generate.constructor(export), *generate.members(export)]):
             for annotation in filter(lambda each: hasattr(each, "iterate"), annotations(member)):
                 paths = {getattr(part, "canonical_path", "") for part in annotation.iterate(flat=True)}
@@ -49,7 +75,7 @@ def test_every_type_in_a_public_signature_is_exported():
     assert hidden == set()
 
 
-@pytest.mark.parametrize("name", public_api.PACKAGES)
+@pytest.mark.parametrize("name", generate.PACKAGES)
 def test_dir_and_help_list_every_export(name):
     exports = importlib.import_module(f"offcut.{name}").__all__
     listing = f"import offcut.{name} as package; print(*dir(package))"  # Before any export has been touched.
@@ -60,7 +86,7 @@ def test_dir_and_help_list_every_export(name):
 
 def test_no_two_types_have_one_name():
     names = Counter()
-    for path in (path for package in public_api.PACKAGES for path in (PROJECT / package).rglob("*.py")):
+    for path in (path for package in ("_base", *generate.PACKAGES) for path in (PROJECT / package).rglob("*.py")):
         for node in ast.parse(path.read_text()).body:
             aliases = [target.id for target in getattr(node, "targets", ()) if isinstance(target, ast.Name)]
             found = [node.name] if isinstance(node, ast.ClassDef) else aliases
