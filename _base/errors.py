@@ -70,3 +70,27 @@ class CatalogError(OffcutError):
     def __init__(self, faults: Iterable[str]) -> None:
         self.faults = tuple(faults)
         super().__init__("; ".join(self.faults))
+
+
+class Message(str):
+    """An error's message that names a flag or a command, with a second wording for a reader who has no shell."""
+
+    without_a_shell: str
+
+
+def message(*parts: str | tuple[str, str]) -> Message:
+    """Join these parts. A pair has the words for a reader with a shell, and those for one without."""
+    pairs = [(part, part) if isinstance(part, str) else part for part in parts]
+    joined = Message("".join(for_a_shell for for_a_shell, _ in pairs))
+    joined.without_a_shell = "".join(otherwise for _, otherwise in pairs)
+    return joined
+
+
+def option(name: str) -> tuple[str, str]:
+    """The part of a `message` that names an option: as a flag, and as a tool's field."""
+    return f"--{name.replace('_', '-')}", name
+
+
+def shell_advice(text: str) -> tuple[str, str]:
+    """The part of a `message` that only a reader with a shell can follow."""
+    return text, ""

@@ -1,6 +1,7 @@
-"""Writing a file that another process may be reading, or that must outlast a power cut."""
+"""Writing or locking a file that other processes use too, or that must outlast a power cut."""
 
 import contextlib
+import fcntl
 import os
 from collections.abc import Generator
 from typing import BinaryIO
@@ -31,3 +32,14 @@ def sync(path: str | os.PathLike[str]) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def locked(path: str | os.PathLike[str]) -> Generator[None]:
+    """Hold a file's or folder's lock until the block or the process ends. A missing path is made as a file."""
+    fd = os.open(path, os.O_RDONLY if os.path.isdir(path) else os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, final
 
-from .._base.errors import CatalogError, UsageError
+from .._base.errors import CatalogError, UsageError, message, shell_advice
 from ._parameters import Parameter, faults_of, hints_of, parameters_of
 from ._words import BadArguments, read_flags, values_of, words_of
 
@@ -173,7 +173,8 @@ class Arguments:
             yield
         except BadArguments as error:
             title, way_out = self._title(verb), " ".join(filter(None, ("offcut", self.name, "--help")))
-            raise UsageError(f"{title}: {error}; see `{way_out}`" if title else f"{error}; see `{way_out}`") from None
+            fault = f"{title}: {error}" if title else str(error)
+            raise UsageError(message(fault, shell_advice(f"; see `{way_out}`"))) from None
 
     def _position_of_verb(self, words: Sequence[str]) -> int | None:
         position = 0

@@ -14,7 +14,7 @@ from ..catalog._request import Request
 from ..delivery._store.backend import StoreError
 from ..delivery._store.record import Record
 from ..delivery._stores import Store
-from ..delivery._values.output import BadReference
+from ..delivery._values.output import BadReference, malformed_reference
 
 LAST = "last"
 
@@ -34,8 +34,7 @@ def resolve_reference(word: str, store: Store, request: Request) -> str:
         if session := find_session(store, request.scope, word):  # A session that is called `last` wins.
             return session.reference
     if word != LAST:
-        others = f"nor a session's name or {LAST}: one looks like oc_1a2b3c4d; `offcut list` shows those stored"
-        raise BadReference("malformed", f"{word[:40]!r} is not a reference, {others}")
+        raise malformed_reference(word, f", nor a session's name or {LAST}")
     if newest := store.newest_here(request.scope, in_this_project(request)):
         return newest.reference
     raise BadReference("unknown", "nothing is stored for this project; `offcut list --all` shows every project's")

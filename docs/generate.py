@@ -25,7 +25,7 @@ ADAPTERS = [
     *(f"host.adapters.{name}" for name in ("langchain", "openai_agents", "opentelemetry", "pydantic_ai")),
 ]
 
-MADE_BY_OFFCUT = {"Capture", "Channel", "Processes", "Progress", "Record", "Store", "StoredStream", "Transcript"}
+MADE_BY_OFFCUT = {
     "Capture",
     "Channel",
     "Processes",
@@ -41,17 +41,19 @@ WIRING = {
     "Budget": "spent is_assumed limited_by has_archive on failure_room",
     "Cancellation": "heeded obeyed longest_pause",
     "Capture": "spool status_known",
-    "Channel": "encoding client speller raw_filtering is_exact filter_reach with_filter needs_whole_lines",
+    "Channel": "encoding client speller raw_filtering is_exact filter_reach with_filter needs_whole_lines"
+    " unfinished_word",
     "Command": "arguments details",
     "Pattern": "check_repetitions matches_past spans matching_raw_lines",
     "Processes": "lease",
     "Progress": "live delivered size",
+    "Record": "lost_in max_tokens change_selection",
     "Retained": "holding_a_reference charged_for",
     "SecretMasker": "takes_many_lines spellings redacted may_begin_a_secret",
     "Settings": "users_own",
     "Sheet": "numbered nested is_empty shrink show_a_beginning render",
-    "Store": "roots shared snapshot_bytes local newest_here logbook leaving_room",
-    "StoredStream": "first_lines kept_from",
+    "Store": "roots shared leaving_room logbook",
+    "StoredStream": "of first_lines kept_from",
     "Transcript": "seen_live is_screen holes parsed clears flags matching",
 }
 """Members by which our own parts reach each other. They are not public, in that class or in one derived from it."""

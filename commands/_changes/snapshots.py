@@ -20,13 +20,12 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from ..._base.errors import OffcutError
-from ..._base.files import replacing
+from ..._base.files import locked, replacing
 from ..._base.project import is_repository
 from ..._base.threads import in_background
 from ...delivery._store.backend import StoreError
 from ...delivery._stores import Store
 from ...scopes._retained import Retained
-from .._lock import locked
 from .disk import SECOND, UNREADABLE, NotCaptured, PathSpellings, content_of, parents, signature
 from .git import Objects, visible_paths
 

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import attrs
 
-from ..._base.errors import UsageError
+from ..._base.errors import UsageError, message, option
 from ..._base.text import to_bytes, to_text
 from ...catalog._functions import command
 from ...catalog._module import SELECTIONS, STORE, Module
@@ -17,13 +17,12 @@ from ...delivery._pages.page import Page
 from ...delivery._store.record import Record, StoredStream
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
-from ...delivery._values.channel import Channel
+from ...delivery._values.channel import LONGEST_WORD, Channel
 from ...delivery._values.follow_up import FollowUp
 from ...delivery._values.output import OmittedOutput, Output
 from ...scopes._cancellation import Cancellation
 from .._options import Span, parse_lines, parse_span
-from .._references import resolve_reference
-from .._unfinished import LONGEST_WORD, unfinished_word
+from .._references import open_record
 from .pages import Extent, Search, repeated_header, write_plain
 
 _MAX_CONTEXT = 1000
@@ -58,7 +57,7 @@ class ReadArguments:
 
     def __attrs_post_init__(self) -> None:
         if self.context is not None and self.grep is None:
-            raise ValueError("context (-C) goes with --grep")
+            raise ValueError("context (-C) goes with grep (--grep)")
 
     @property
     def has_range(self) -> bool:
@@ -106,7 +105,7 @@ class Pager:
         """`unread` says what the other stream has, for when this one is at its end."""
         stream, page = self._stream, Page(budget)
         if budget.channel.line_filter and self._record.state == "live":
-            held_back = unfinished_word(to_text(stream.read(max(0, stream.size - LONGEST_WORD))), budget.channel)
+            held_back = budget.channel.unfinished_word(to_text(stream.read(max(0, stream.size - LONGEST_WORD))))
             shown_end = stream.size - len(to_bytes(held_back))
             self._end = min(self._end, shown_end)
             if self._search:
@@ -120,7 +119,7 @@ class Pager:
             remarks.append(Remark("the header is repeated", label="header repeated"))
         room = page.reserve(self._where(widest), *remarks, self._next(widest.end, budget, longest=True)) - 2
         if room < _LEAST_ROOM:
-            raise UsageError("this command leaves no room for a page; raise --max-tokens")
+            raise UsageError(message("this command leaves no room for a page; raise ", option("max_tokens")))
         if self._search:
             extent = self._search.write(page, self._start, self._end, room, cancellation)
         else:
@@ -141,9 +140,9 @@ class Pager:
         name = name if self._arguments.query is None else "the result of the query"
         if lines and (lines.first > stream.last_line or (lines.last or stream.last_line) < stream.first_line):
             has = f"lines {stream.first_line}-{stream.last_line}" if stream.size else "no lines"
-            raise UsageError(f"--lines {lines} is out of range: {name} has {has}")
+            raise UsageError(message(option("lines"), f" {lines} is out of range: {name} has {has}"))
         if wanted and wanted.first >= stream.size:
-            raise UsageError(f"--bytes {wanted} is out of range: {name} has {stream.size} bytes")
+            raise UsageError(message(option("bytes"), f" {wanted} is out of range: {name} has {stream.size} bytes"))
 
     def _where(self, extent: Extent) -> Remark:
         where = f"lines {extent.first}-{extent.last} of {self._stream.last_line}"
@@ -197,7 +196,7 @@ class Read:
         A page fits the budget and ends with the command for the next one.
         On the command line, --raw gives the exact bytes all at once.
         """
-        record = self._store.open(request.scope, resolve_reference(arguments.reference, self._store, request))
+        record = open_record(arguments.reference, self._store, request)
         stdout, stderr = self._streams(record, request.channel)
         if not arguments.clean:
             return self._page(record, stdout, stderr, arguments, request)
@@ -264,7 +263,7 @@ def _queried(stream: StoredStream, expression: str, channel: Channel) -> StoredS
     query = JsonQuery(expression)
     if stream.size > query.LARGEST_BYTES or stream.lost:
         cause = "its middle is lost" if stream.lost else f"it is over {query.LARGEST_BYTES} bytes"
-        raise UsageError(f"cannot query this output: {cause}; search it with --grep")
+        raise UsageError(message(f"cannot query this output: {cause}; search it with ", option("grep")))
     # The filter comes first, since it may know a secret by its key, which a query can leave out.
     answer = query.answer(channel.filtered(without_colours(to_text(stream.read()))))
     return StoredStream.of(to_bytes(answer), "json" if answer.startswith(("[\n", "{\n")) else "")

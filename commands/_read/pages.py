@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..._base.errors import message, option
 from ..._base.text import escape_controls, to_bytes, to_text
 from ...delivery._pages.page import Page, Passage
 from ...delivery._store.record import StoredStream
@@ -27,6 +28,7 @@ _PART_BYTES = 400
 _BYTES_BEFORE = 150
 _BYTES_AFTER = 60
 """A match that has fewer after it in one part gets a part of its own."""
+_TOO_SLOW = message("read: the search timed out; narrow it with ", option("lines"))
 
 
 class Extent(NamedTuple):
@@ -182,7 +184,7 @@ class Search:
 
     def _matches(self, start: int, end: int, cancellation: Cancellation) -> Iterator[tuple[int, int]]:
         for offset, line, data in self._whole_lines(start, end):
-            cancellation.raise_if_stopped("read: the search timed out; narrow it with --lines")
+            cancellation.raise_if_stopped(_TOO_SLOW)
             for index, column in self._pattern.matching_raw_lines(data):
                 yield line + index, (self._stream.line_start(line + index) if index else offset) + column
 

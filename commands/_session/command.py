@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from ..._base.errors import OffcutError, Unsupported, UsageError
+from ..._base.files import locked
 from ..._base.text import escape_controls, to_text
 from ...catalog._functions import command_group
 from ...catalog._module import EXCERPTER, RUNTIME, STORE, Module, Needs
@@ -26,7 +27,6 @@ from ...delivery._views.style import Excerpter, Style
 from ...scopes._runtimes.adapter import RuntimeAdapter
 from ...scopes._sessions.backends import TmuxBackend
 from ...scopes._sessions.types import CloseReason, SpawnSpec
-from .._lock import locked
 from .._options import GIVE_EITHER, Argv, ShellText, command_line
 from .._references import LAST, in_this_project
 from .._session_registry import Session, backend_class, describe, find_session, sessions

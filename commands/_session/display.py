@@ -14,12 +14,11 @@ from ..._base.constants import DEFAULT_SIZE
 from ..._base.text import escape_controls, to_text
 from ...delivery._analysis.rendering import Rendering
 from ...delivery._store.record import Record
-from ...delivery._values.channel import Channel
+from ...delivery._values.channel import LONGEST_WORD, Channel
 from ...delivery._values.pattern import Pattern
 from ...delivery._values.terminal import clean_terminal
 from ...scopes._screen import Screen
 from .._session_registry import Session
-from .._unfinished import LONGEST_WORD, unfinished_word
 
 _BYTES_FOR_THE_SCREEN = 2 << 20
 """A full-screen program draws its labels once, and then only what changes."""
@@ -94,7 +93,7 @@ class Display:
 
 def without_an_unfinished_word(parts: Iterable[str], record: Record, size: int, channel: Channel) -> Iterator[str]:
     """Hold back a word that the program is still writing at offset `size`, since a line filter cannot judge it."""
-    word = unfinished_word(_readable(to_text(record.read(max(0, size - LONGEST_WORD), size))), channel)
+    word = channel.unfinished_word(_readable(to_text(record.read(max(0, size - LONGEST_WORD), size))))
     last = ""
     for part in parts:
         yield last

@@ -14,9 +14,8 @@ from typing import NamedTuple
 import orjson
 
 from ..._base.errors import OffcutError, UsageError
-from ..._base.files import replacing
+from ..._base.files import locked, replacing
 from ...delivery._store.record import Record
-from .._lock import locked
 from .._session_registry import Session
 from .display import Display
 

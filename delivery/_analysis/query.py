@@ -15,7 +15,7 @@ from jmespath.functions import Functions, signature
 from jmespath.visitor import Options, TreeInterpreter
 
 from ..._base.constants import LONGEST_PATTERN
-from ..._base.errors import UsageError
+from ..._base.errors import UsageError, message, option
 from ..._base.text import mend_surrogates
 from .._values.pattern import SECONDS_A_SEARCH
 from .json import DECIMAL_TYPES, EXACT_DECODER, LARGEST_QUERIED_BYTES, Json, documents, dump_exact_json, exact_number
@@ -111,7 +111,7 @@ class JsonQuery:
         try:
             values = documents(text, EXACT_DECODER)
         except ValueError as error:
-            raise UsageError(f"it is not JSON ({error}); search it with --grep") from None
+            raise UsageError(message(f"it is not JSON ({error}); search it with ", option("grep"))) from None
         allowance = _Allowance(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
         try:
             with decimal.localcontext(prec=_DIGITS_OF_A_SUM):

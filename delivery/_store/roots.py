@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from ..._base.errors import message, shell_advice
 from ..._base.files import sync
 from ..._base.text import Stream
 from ...scopes._retained import Retained
@@ -222,11 +223,14 @@ def check_deletion(name: str, owner: str, scope: Retained) -> None:
 
 
 def foreign(name: str) -> BadReference:
-    return BadReference("foreign", f"{name} belongs to another scope; `offcut list` shows this one's")
+    return BadReference(
+        "foreign", message(f"{name} belongs to another scope", shell_advice("; `offcut list` shows this one's"))
+    )
 
 
 def gone(name: str, reason: str | None) -> BadReference:
     """The error for a record that is not there, with the reason that was noted when it was removed."""
     if reason is None or reason not in _REMOVAL_REASONS:
-        return BadReference("unknown", f"unknown reference {name}: check its spelling against `offcut list --all`")
+        advice = shell_advice(": check its spelling against `offcut list --all`")
+        return BadReference("unknown", message(f"unknown reference {name}", advice))
     return BadReference(reason, f"{name} {_REMOVAL_REASONS[reason]}; run the command again if that is safe")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple, cast, final
 
@@ -11,6 +12,8 @@ from ..._base.text import STREAMS, Stream, escape_stray_bytes, escape_unsendable
 from .filter import FilteredText, Filters, KnownSecrets, LineFilter, Spelling
 from .follow_up import Speller
 
+LONGEST_WORD = 4096
+_ENDS_A_PROMPT = tuple(":>?$#%)]")
 _REMEMBERED_CHARACTERS = 4096
 
 
@@ -107,6 +110,11 @@ class Channel(NamedTuple):
         return (
             self.secrets is None or self.line_filter is not self.secrets or self.secrets.may_begin_a_secret(last_word)
         )
+
+    def unfinished_word(self, text: str) -> str:
+        """The word that a running program is in the middle of, if the filter could yet replace it. Hold it back."""
+        word = "" if text.endswith(_ENDS_A_PROMPT) else re.split(r"\s", text[-LONGEST_WORD:])[-1]
+        return word if self.needs_whole_lines(word) else ""
 
     def filtered(self, text: str, around: tuple[str, str] = ("", "")) -> str:
         """`text` after the line filter. `around` is what comes before and after it, if the filter should see that."""

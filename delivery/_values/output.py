@@ -11,7 +11,7 @@ import attrs
 import orjson
 
 from ..._base.constants import RECORD_NAME
-from ..._base.errors import OffcutError
+from ..._base.errors import OffcutError, message, shell_advice
 from ..._base.text import escape_unsendable, to_text, with_last_line
 from .filter import Spelling
 
@@ -169,8 +169,8 @@ class BadReference(OffcutError):
 
     failure_class = "reference"
 
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, reason: str, text: str) -> None:
+        super().__init__(text)
         self.reason = reason
         """One of malformed, unknown, foreign, expired, evicted, forgotten, damaged, newer and elsewhere."""
 
@@ -188,14 +188,17 @@ def slot_reference(record: str, slot: int) -> str:
     return f"{record}.{slot}" if slot else record
 
 
+def malformed_reference(text: str, nor: str = "") -> BadReference:
+    """`nor` says what else the text could have been."""
+    fault = f"{text[:40]!r} is not a reference{nor}: one looks like oc_1a2b3c4d"
+    return BadReference("malformed", message(fault, shell_advice("; `offcut list` shows those stored")))
+
+
 def parse_reference(text: str) -> tuple[str, int]:
     """The record and the slot, from a reference as people and models retype it."""
     record, dot, slot = text.strip(_DECORATION).lower().partition(".")
     if not is_record_name(record) or (dot and not re.fullmatch(r"[0-9]{1,3}", slot)):
-        raise BadReference(
-            "malformed",
-            f"{text[:40]!r} is not a reference: one looks like oc_1a2b3c4d; `offcut list` shows those stored",
-        )
+        raise malformed_reference(text)
     return record, int(slot or 0)
 
 

@@ -160,7 +160,7 @@ class Dispatcher:
             if not isinstance(answer, Output):
                 raise TypeError(f"it returned a {type(answer).__name__}, not an Output")
         except OffcutError as error:
-            return error_output(error)
+            return error_output(error, request.channel.speller.has_a_shell)
         except SystemExit as stop:
             if stop.code is None or isinstance(stop.code, int):
                 return Output(exit_code=int(stop.code or 0))

@@ -233,8 +233,7 @@ class ResultFitter:
             call = call.refused(
                 UsageError("give the reference that the result has on its last line; it begins with oc_")
             )
-        reply = reply_to(self._dispatcher.complete(call, io.BytesIO()).result)
-        return ToolReply(_without_the_shell(reply.text), reply.exit_code) if reply.exit_code else reply
+        return reply_to(self._dispatcher.complete(call, io.BytesIO()).result)
 
     def passes(self, *texts: str, budget: Budget | None = None) -> bool:
         """Whether a result with these texts is to be left alone."""
@@ -274,9 +273,11 @@ class ResultFitter:
         if not self.masks_secrets:
             return fitted
         shown, reply = fitted or (list(blocks), ToolReply("", 0))
-        masks = [self._only_masked(form.text_of(block) or "") for block in shown]
-        masked = [form.with_text(block, mask.text) if mask else block for block, mask in zip(shown, masks, strict=True)]
-        return FittedBlocks(masked, reply) if fitted or any(masks) else None
+        mask, masked, has_a_secret = self.masker(), list(shown), False
+        for place, block in enumerate(shown):
+            if (text := form.text_of(block)) and (safe := mask(text)) != text:
+                masked[place], has_a_secret = form.with_text(block, safe), True
+        return FittedBlocks(masked, reply) if fitted or has_a_secret else None
 
     def _only_masked(self, text: str) -> ToolReply | None:
         masked = self.masked(text)
@@ -349,12 +350,6 @@ def part_of(budget: Budget, share: float) -> Budget | None:
         return attrs.evolve(budget, tokens=int(budget.tokens * share), bytes=int(budget.bytes * share))
     except UsageError:
         return None
-
-
-def _without_the_shell(error: str) -> str:
-    """An error of `read`, for a reader who has its fields but no command line."""
-    without_advice = re.sub(r"[:;] [^:;`\n]*`offcut [^`]*`.*", "", error)
-    return re.sub(r"(?<= )--(grep|lines|bytes|max-tokens)\b", lambda flag: flag[1].replace("-", "_"), without_advice)
 
 
 def _frontend_options(scope: Retained, channel: Channel, budget: Budget | None) -> FrontendOptions:

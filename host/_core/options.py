@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
-from ..._base.errors import OffcutError, UsageError
+from ..._base.errors import Message, OffcutError, UsageError
 from ..._base.text import mend_surrogates
 from ...catalog._arguments import Arguments, Form
 from ...catalog._module import Command
@@ -97,8 +97,11 @@ class Refused(OffcutError):
     failure_class = "refused"
 
 
-def error_output(error: OffcutError) -> Output:
-    line = " ".join(mend_surrogates(str(error)).splitlines())
+def error_output(error: OffcutError, has_a_shell: bool = True) -> Output:
+    """The error as one line, in the wording that suits its reader."""
+    said = error.args[0] if error.args else ""
+    text = said.without_a_shell if isinstance(said, Message) and not has_a_shell else str(error)
+    line = " ".join(mend_surrogates(text).splitlines())
     return Output(stderr=f"offcut: {line}\n", exit_code=error.exit_code, failure_class=error.failure_class)
 
 

@@ -159,7 +159,8 @@ def prepare_call(
     except OffcutError as error:
         # The options may be what is wrong, but a caller who asked for JSON can read nothing else.
         options = HostOptions(json="--json" in (*host_words, *split_after_name(words, command)[0]))
-        return _call(name, error_output(error), frontend_for(options), options, None)
+        frontend = frontend_for(options)
+        return _call(name, error_output(error, frontend.channel.speller.has_a_shell), frontend, options, None)
 
 
 def budget_under(ruling: Ruling, usual: Budget) -> Budget:
