@@ -6,7 +6,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import attrs
 
@@ -28,6 +28,7 @@ class Traits(TypedDict, total=False):
     reads_stdin: bool
     runs_program: bool
     relays_output: bool
+    accounting: Literal["output", "read_back", "none"]
 
 
 @overload

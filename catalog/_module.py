@@ -7,7 +7,7 @@ import functools
 import re
 import shlex
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, final
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, final
 
 import attrs
 
@@ -97,6 +97,8 @@ class Command:
     """It starts, or types into, a program that the caller names."""
     relays_output: bool = attrs.field(default=False, kw_only=True)
     """Its output is another program's, so the owner's rules are matched against that program and may leave it alone."""
+    accounting: Literal["output", "read_back", "none"] = attrs.field(default="output", kw_only=True)
+    """How `offcut stats` counts a call: as output, as a cost of the reference that it names, or not at all."""
 
     def line(self, verb: str = "", /, **values: Any) -> str:
         """The shell text that calls this command with these values, for a `Remark`. `max_tokens` sets the budget."""

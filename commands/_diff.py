@@ -107,7 +107,7 @@ class Diff:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    @command(read_only=True, observe_read=True)
+    @command(read_only=True, observe_read=True, accounting="read_back")
     def diff(
         self,
         request: Request,

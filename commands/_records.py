@@ -37,7 +37,7 @@ class Housekeeping:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    @command(read_only=True)
+    @command(read_only=True, accounting="none")
     def list(self, request: Request, all_: Annotated[bool, Option("List every project's")] = False) -> Output:
         """List this project's stored output, the newest first, with how much of each was shown."""
         try:
@@ -48,7 +48,7 @@ class Housekeeping:
             warning = Remark(f"only local records are shown; {error}", label="only local")
             return _list_records(self._store.local, request, all_, warning)
 
-    @command
+    @command(accounting="none")
     def forget(
         self,
         request: Request,
@@ -80,7 +80,7 @@ class Housekeeping:
         report = f"deleted {plural(count, 'record')}{others if is_partial else ''}\n"
         return Output(report if count else "", errors, 1, failure_class) if errors else Output(report)
 
-    @command
+    @command(accounting="none")
     def gc(
         self,
         request: Request,

@@ -189,7 +189,7 @@ class Read:
         self._store = store
         self._render = render
 
-    @command(read_only=True, observe_read=True, default_tokens=_PAGE_TOKENS)
+    @command(read_only=True, observe_read=True, accounting="read_back", default_tokens=_PAGE_TOKENS)
     def read(self, arguments: ReadArguments, request: Request) -> Output:
         """Read stored output by reference: a range of lines, its end, the lines that match, or a part of JSON.
 

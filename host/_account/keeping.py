@@ -11,8 +11,6 @@ from .._core.events import CallCompleted
 from .._core.prepare import working_folder
 from .entries import ACCOUNT, NOTHING, READ, WHOLE, AccountEntry
 
-_FOLLOW_UPS = ("read", "diff")
-_HOUSEKEEPING = ("list", "forget", "gc")
 _NEVER_RAN = ("usage", "cancelled", "token", "unsupported", "reference", "refused")
 
 
@@ -25,8 +23,8 @@ class Accountant:
         self._logbook = Logbook.usual(ACCOUNT)
 
     def __call__(self, event: CallCompleted) -> None:
-        is_a_follow_up = event.command in _FOLLOW_UPS and not event.stands_in
-        if event.failure_class in _NEVER_RAN or (event.command in _HOUSEKEEPING and not event.stands_in):
+        is_a_follow_up = event.accounting == "read_back"
+        if event.failure_class in _NEVER_RAN or event.accounting == "none":
             return
         if event.budget.channel.is_exact and not is_a_follow_up:
             return  # It is for a pipe or a file. Whatever of it reaches the model is another call's output.

@@ -210,7 +210,10 @@ class Dispatcher:
         for record in {reference.id.partition(".")[0] for reference in result.references}:
             self.store.roots.keep_answer(record, given)
         if on_completed := self._on_completed:
-            described = event._replace(subject=call.subject, stands_in=call.given_subject is not None)
+            accounting = call.command.accounting if call.command else "output"
+            described = event._replace(
+                subject=call.subject, stands_in=call.given_subject is not None, accounting=accounting
+            )
             raw_bytes = progress.size if call.budget.raw else 0
             self._tell(lambda event: on_completed(measured(event, given, raw_bytes, self.store.local)), described)
         if self._observer and call.command and call.command.observe_read:

@@ -50,6 +50,8 @@ class CallCompleted(NamedTuple):
     delivered_bytes: int = 0
     """The size of all that the reader was given, status lines included."""
     delivered_tokens: int = 0
+    accounting: str = "output"
+    """The command's trait of that name."""
 
     @property
     def exit_code(self) -> int:
