@@ -1,8 +1,9 @@
-"""What a process finds around it: our variables, its reader, and the settings files. A leaf, since every call looks."""
+"""What a process finds around it: our variables, the clients above it, and the settings files. A leaf."""
 
 from __future__ import annotations
 
 import os
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,14 +25,41 @@ _VARIABLES_OF_A_SHORT_CALL = (
     "OFFCUT_ARCHIVE",
     TRIAL_VARIABLE,
 )
-_CLAUDES_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
-_AGENT_VARIABLES = ("AI_AGENT", *_CLAUDES_VARIABLES, "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE", LAUNCH_VARIABLE)
-"""Clients set these for the commands that they run."""
+
+
+class _Signs:
+    """How a command can tell that a client has started it."""
+
+    def __init__(self, *variables: str, agent_prefix: str = "", appends_to_a_file: bool = False) -> None:
+        self.variables = variables
+        """The client sets one of these."""
+        self.agent_prefix = agent_prefix
+        """Or it sets `AI_AGENT` to a value that begins so."""
+        self.appends_to_a_file = appends_to_a_file
+        """Whether it gives a command one file for both streams, and not pipes."""
+
+    def are_present(self) -> bool:
+        is_named = bool(self.agent_prefix) and os.environ.get("AI_AGENT", "").startswith(self.agent_prefix)
+        return is_named or any(name in os.environ for name in self.variables)
+
+
+CLIENTS = {
+    "codex": _Signs("CODEX_THREAD_ID"),
+    "gemini": _Signs("GEMINI_CLI"),
+    "claude": _Signs("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", agent_prefix="claude", appends_to_a_file=True),
+    "opencode": _Signs("OPENCODE"),
+}
+"""Every client, by the name of its folder in `_agents`. If one runs inside another, the account uses the first."""
+
+
+def clients_above() -> list[str]:
+    """The clients that have started this process, or one above it."""
+    return [name for name, signs in CLIENTS.items() if signs.are_present()]
 
 
 def is_under_an_agent() -> bool:
-    """Whether an agent's client has started this process, or one above it."""
-    return any(name in os.environ for name in (WRAPPER_VARIABLE, *_AGENT_VARIABLES))
+    """Whether any agent's client, listed or not, has started this process or one above it."""
+    return any(name in os.environ for name in (WRAPPER_VARIABLE, LAUNCH_VARIABLE, "AI_AGENT")) or bool(clients_above())
 
 
 def is_wrapped() -> bool:
@@ -39,8 +67,9 @@ def is_wrapped() -> bool:
     return bool(os.environ.get(WRAPPER_VARIABLE))
 
 
-def is_under_claude_code() -> bool:
-    return any(name in os.environ for name in _CLAUDES_VARIABLES) or os.environ.get("AI_AGENT", "").startswith("claude")
+def client_appends_to_a_file() -> bool:
+    """Whether a file may be what leads to the model. A wrapper puts a pipe in its place."""
+    return not is_wrapped() and any(CLIENTS[name].appends_to_a_file for name in clients_above())
 
 
 def is_watched() -> bool:
@@ -56,7 +85,7 @@ def users_file(env: Mapping[str, str]) -> str:
 
 
 def projects_file(cwd: str | os.PathLike[str]) -> str:
-    """The nearest, in this folder or above it but within its repository. Empty if there is none."""
+    """The nearest project file, in this folder or above it but within its repository. Empty if there is none."""
     try:
         folder = os.path.abspath(cwd)
     except OSError:  # The working folder has been deleted.
@@ -71,6 +100,17 @@ def projects_file(cwd: str | os.PathLike[str]) -> str:
 
 
 def has_settings() -> bool:
-    """Whether this process has any that could bear on a short call."""
+    """Whether this process has any settings that could bear on a short call."""
     is_set = any(map(os.environ.get, _VARIABLES_OF_A_SHORT_CALL))
     return is_set or os.path.lexists(users_file(os.environ)) or bool(projects_file(os.curdir))
+
+
+def load_site() -> None:
+    """Call this before importing what is no leaf, since Offcut's dependencies may be found only through `site`.
+
+    Wrappers and hooks start Python without it, which saves a quarter of its start-up.
+    """
+    if sys.flags.no_site and "site" not in sys.modules:
+        import site
+
+        site.main()

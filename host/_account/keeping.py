@@ -1,7 +1,8 @@
-"""Writes a line to the account for each call that completes."""
+"""The listeners that note each completed call in the account, and in the debug log."""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 
@@ -9,9 +10,26 @@ from ..._base.constants import RECORD_NAME
 from ...delivery._store.root_folder import Logbook
 from .._core.events import CallCompleted
 from .._core.prepare import working_folder
+from .._settings.settings import Settings
+from .._surroundings import DEBUG_VARIABLE
 from .entries import ACCOUNT, NOTHING, READ, WHOLE, AccountEntry
 
 _NEVER_RAN = ("usage", "cancelled", "token", "unsupported", "reference", "refused")
+
+
+def listener_for(settings: Settings, kept: Callable[[int, bool], int] | None) -> Callable[[CallCompleted], None] | None:
+    """`kept` says how much of an output its reader's client would pass. It is `None` for a person."""
+    listeners: list[Callable[[CallCompleted], None]] = []
+    if os.environ.get(DEBUG_VARIABLE, "") not in ("", "0"):
+        listeners.append(_start_logging())
+    if kept and settings.keep_account:
+        listeners.append(Accountant(kept))
+
+    def tell_all(event: CallCompleted) -> None:
+        for listener in listeners:
+            listener(event)
+
+    return tell_all if listeners else None
 
 
 class Accountant:
@@ -52,3 +70,25 @@ class Accountant:
 def _reference_in(args: tuple[str, ...]) -> str:
     found = re.search(rf"(?<![\w-]){RECORD_NAME}\b", " ".join(args).lower())
     return found[0] if found else "last" if "last" in args else NOTHING
+
+
+def _start_logging() -> Callable[[CallCompleted], None]:
+    """Send the log to stderr, and give the listener that adds each call's end to it."""
+    import logging
+
+    logger, handler = logging.getLogger("offcut"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("offcut: %(levelname)s: %(message)s"))
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+
+    def log(event: CallCompleted) -> None:
+        references = [reference.id for reference in event.result.references]
+        logger.debug(
+            "%s ended with %d after %.3f s; stored %s",
+            event.command,
+            event.result.exit_code,
+            event.duration,
+            references,
+        )
+
+    return log

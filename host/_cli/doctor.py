@@ -1,10 +1,11 @@
-"""Checks that try the real thing, and say how to mend what fails."""
+"""`offcut doctor`: checks that try the real thing, and say how to mend what fails."""
 
 from __future__ import annotations
 
 import os
 import platform
 from collections.abc import Iterator
+from pathlib import Path
 
 from ... import __version__
 from ..._base.errors import OffcutError
@@ -13,10 +14,15 @@ from ...delivery._values.budget import Budget
 from ...delivery._values.output import Output
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
+from .._agents import setup_of
 from .._core.installation import installed, installed_views
 from .._core.stores import store_for
 from .._settings.settings import SettingsReader, settings_of
-from .._setup.checks import Finding, check_clients
+from .._setup.parts import SetupOptions, Verdict
+from .._setup.proxies import RegisteredServers, ServerList
+from .._surroundings import CLIENTS
+
+_Finding = tuple[bool, str]
 
 _MASKING = {
     None: "what is certain to be a secret is masked for models",
@@ -36,19 +42,19 @@ def examine() -> Output:
         *_store(store.local),
         *_archive(store),
         *_modules(),
-        *check_clients(),
+        *(finding for name in sorted(CLIENTS) for finding in _client(name)),
     ]
     report = "".join(f"{'ok  ' if good else 'FAIL'}  {' '.join(text.splitlines())}\n" for good, text in findings)
     return Output(report, exit_code=0 if all(good for good, _ in findings) else 1)
 
 
-def _faults_in_settings(reader: SettingsReader) -> Iterator[Finding]:
+def _faults_in_settings(reader: SettingsReader) -> Iterator[_Finding]:
     for fault in reader.faults:
         if fault.severity != "defer":
             yield fault.severity == "ignore", f"settings: {fault.text}"
 
 
-def _store(store: Store) -> Iterator[Finding]:
+def _store(store: Store) -> Iterator[_Finding]:
     scope = Retained.user()
     capture = store.capture(scope, Budget(), command="offcut doctor")
     try:
@@ -66,7 +72,7 @@ def _store(store: Store) -> Iterator[Finding]:
         capture.discard()
 
 
-def _archive(store: Store) -> Iterator[Finding]:
+def _archive(store: Store) -> Iterator[_Finding]:
     if store.archive is not None and store.shared:
         try:
             store.shared.try_out()
@@ -75,10 +81,40 @@ def _archive(store: Store) -> Iterator[Finding]:
             yield False, f"archive: {error}"
 
 
-def _modules() -> Iterator[Finding]:
+def _modules() -> Iterator[_Finding]:
     found = installed()
     yield True, f"modules: {', '.join(module.name for module in found.modules)}"
     for fault in found.faults:
         yield False, f"module {fault}; mend or uninstall its package"
     for fault in installed_views().faults:
         yield False, f"{fault}; mend or uninstall its package"
+
+
+def _client(name: str) -> list[_Finding]:
+    client = setup_of(name)
+    levels = {name: SetupOptions()}
+    if Path.cwd() != Path.home():
+        levels[f"{name} --project"] = SetupOptions(project=True)
+    findings: list[_Finding] = []
+    for label, options in levels.items():
+        try:
+            verdict = client.examine(options, client.settings(options), f"offcut setup {label}")
+        except OffcutError as error:
+            verdict = Verdict(str(error))
+        if verdict:
+            findings.append((not verdict.fault, f"{label}: {verdict.fault or f'set up, {verdict.remark}'}"))
+        findings += _proxies(label, client.server_lists(options))
+    return findings or [(True, f"{name}: not set up; `offcut setup {name}` does that")]
+
+
+def _proxies(label: str, lists: list[ServerList]) -> Iterator[_Finding]:
+    try:
+        for entry in RegisteredServers.with_proxies(lists).entries:
+            if entry.is_proxied:
+                fault = entry.fault()
+                state = "set up, and its programs are there"
+                if not entry.has_a_fallback:
+                    state += f"; `offcut setup {label} --proxy {entry.name}` lets it start without Offcut too"
+                yield not fault, f"{label} --proxy {entry.name}: {fault or state}"
+    except OffcutError as error:
+        yield False, f"{label}: {error}"

@@ -53,7 +53,7 @@ class Shortcut:
         self.merge = merge
         self.pipe_variable = pipe_variable
         self.settings = settings
-        """`None` if there are none."""
+        """`None` if no file or variable has settings."""
 
 
 def main(shim_of: str = "") -> NoReturn:
@@ -157,7 +157,7 @@ def _may_be_refused(command: list[str] | str) -> bool:
         return True
     if not is_under_an_agent():
         return False
-    from .._setup.client_rules import refusal_by_client_rules
+    from .._agents import refusal_by_client_rules
 
     return bool(refusal_by_client_rules(command))
 

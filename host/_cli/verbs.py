@@ -24,6 +24,7 @@ from ...delivery._values.output import Output
 from ...scopes._runtimes.adapter import NativeRuntime
 from ...scopes._runtimes.named import runtime_named
 from .._account.stats import parse_since, stats
+from .._agents import setup_of
 from .._core.installation import MISSING_SDK, InstalledExcerpter, has_sdk, installed
 from .._core.options import HOST_ARGUMENTS, HostOptions, parse_options, split_after_name, unknown_command, usage_text
 from .._core.prepare import working_folder
@@ -33,10 +34,14 @@ from .._settings.masking import masker_for, masks
 from .._settings.settings import SettingsReader
 from .._settings.table import SETTINGS
 from .._shell.call import CliContext
-from .._surroundings import is_under_an_agent
+from .._surroundings import CLIENTS, is_under_an_agent
 
 if TYPE_CHECKING:
     from .._mcp import ToolHost  # It needs the SDK, which is an extra.
+
+    _ClientName = str
+else:
+    _ClientName = Literal[*sorted(CLIENTS)]
 
 _HELP = """\
 usage: offcut [HOST OPTIONS] NAME [ARGS...]
@@ -54,9 +59,12 @@ host options, before NAME or, for the commands above, after it:
 
 `offcut NAME --help` explains one command, and `offcut --version` gives the version.
 """
+_WIDEST_ALIGNED = 40
 
 
-class Verbs:
+class _Verbs:
+    """Each method is a verb, and its docstring is the verb's help."""
+
     def __init__(self, context: CliContext, options: HostOptions) -> None:
         self._context = context
         self._options = options
@@ -78,16 +86,14 @@ class Verbs:
     @command
     def config(self) -> Output:
         """Print each setting that is in force here, and where it comes from."""
-
-        return describe_settings(self._options.max_tokens)
+        return _describe_settings(self._options.max_tokens)
 
     @command
     def show(
         self, reference: Annotated[str, Positional("A reference such as oc_1a2b3c4d, or last", metavar="REF")]
     ) -> Output:
         """Print exactly what the agent was given by the call that stored this reference."""
-
-        return show_answer(reference, self._context, self._options)
+        return _show_answer(reference, self._context, self._options)
 
     @command
     def stats(
@@ -111,7 +117,7 @@ class Verbs:
     @command
     def setup(
         self,
-        client: Annotated[Literal["claude", "codex", "gemini", "opencode"], Positional()],
+        client: Annotated[_ClientName, Positional()],
         project: Annotated[bool, Option("For this folder only, not for the user")] = False,
         wrap: Annotated[
             bool, Option("Codex only: cover every shell call, not just those that start with offcut")
@@ -128,12 +134,16 @@ class Verbs:
 
         --max-tokens N sets a tighter budget than the client's own limit, for all but plain reads of files.
         """
-        from .._setup.client import SetupOptions
+        from .._setup.parts import SetupOptions
         from .._setup.setup import set_up, set_up_proxy
 
-        asked = self._options.max_tokens
+        target, asked = setup_of(client), self._options.max_tokens
         options = SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens, mask_secrets)
-        return set_up_proxy(client, proxy, options, dry_run) if proxy else set_up(client, options, dry_run)
+        if proxy:
+            return set_up_proxy(target, proxy, options, dry_run)
+        if wrap and not target.takes_wrap:
+            raise UsageError("setup: --wrap is for codex only")
+        return set_up(target, options, dry_run)
 
     @command
     def mcp(
@@ -161,7 +171,7 @@ class Verbs:
         )
         # A thread blocked on stdin would hold up an orderly exit. If we just die, the guardian ends our children.
         context.caller.stop_relaying()
-        serve(host, allow, options.max_tokens, options.timeout)
+        _serve(host, allow, options.max_tokens, options.timeout)
 
     @command
     def proxy(
@@ -230,22 +240,22 @@ class Verbs:
 VERBS: Mapping[str, Definition[Any] | Contribution] = {
     verb.spec.name: verb
     for verb in (
-        Verbs.commands,
-        Verbs.config,
-        Verbs.show,
-        Verbs.stats,
-        Verbs.doctor,
-        Verbs.setup,
-        Verbs.mcp,
-        Verbs.proxy,
-        Verbs.launch,
-        Verbs.completion,
+        _Verbs.commands,
+        _Verbs.config,
+        _Verbs.show,
+        _Verbs.stats,
+        _Verbs.doctor,
+        _Verbs.setup,
+        _Verbs.mcp,
+        _Verbs.proxy,
+        _Verbs.launch,
+        _Verbs.completion,
     )
 }
 
 
 def run_verb(words: Sequence[str], host_words: Sequence[str], context: CliContext) -> int:
-    """Raises `OffcutError`."""
+    """Run a verb, or give the help or the version. Raises `OffcutError`."""
     verb = VERBS.get(words[0]) if words else None
     trailing, args = split_after_name(words[1:], verb)
     options = parse_options([*host_words, *trailing])
@@ -255,7 +265,7 @@ def run_verb(words: Sequence[str], host_words: Sequence[str], context: CliContex
         output = Output(usage_text(verb))
     else:
         call: Any = verb.run
-        output = call(Verbs(context, options), Request(args=tuple(args), stdin=io.BytesIO()))
+        output = call(_Verbs(context, options), Request(args=tuple(args), stdin=io.BytesIO()))
     if not output.stdout and not output.stderr:  # An agent or a server has had our stdout, which takes no JSON now.
         return output.exit_code
     return context.show(output, options.json)
@@ -273,12 +283,7 @@ def _table(rows: Sequence[tuple[str, str]], indent: str = "") -> str:
     return "".join(f"{indent}{name:<{width}}  {text.strip().splitlines()[0]}\n" for name, text in rows)
 
 
-# FOLDED: `offcut config`: each setting in force, and where it comes from.
-
-_WIDEST_ALIGNED = 40
-
-
-def describe_settings(flag: int | None) -> Output:
+def _describe_settings(flag: int | None) -> Output:
     """The text is a settings file. `flag` is the value of `--max-tokens`."""
     reader = SettingsReader(os.curdir, os.environ)
     values = {key: reader.values.get(key, setting.default) for key, setting in SETTINGS.items()}
@@ -321,11 +326,8 @@ def _aligned(rows: Sequence[tuple[str, str]]) -> list[str]:
     return [f"{text:<{width}}  # {origin}" if origin else text for text, origin in rows]
 
 
-# FOLDED: `offcut show`: what an agent was given.
-
-
-def show_answer(word: str, context: CliContext, options: HostOptions) -> Output:
-    """The first reader may have seen secrets, which this one may not."""
+def _show_answer(word: str, context: CliContext, options: HostOptions) -> Output:
+    """What an agent was given, masked again: it may have seen secrets that the present reader may not."""
     store = store_for(NativeRuntime(), context.settings)
     request = Request(args=(), stdin=io.BytesIO(), cwd=working_folder(), scope=context.scope)
     record = store.open(context.scope, resolve_reference(word, store, request))
@@ -349,11 +351,8 @@ def show_answer(word: str, context: CliContext, options: HostOptions) -> Output:
     return Output(exit_code=context.caller.deliver(chunks, 0))
 
 
-# FOLDED: Deciding what the server offers. Nothing here needs the SDK, which is an extra.
-
-
-def serve(host: ToolHost, allowed: Sequence[str], max_tokens: int | None, timeout: float | None) -> None:
-    """Serve until the client leaves. Raises `OffcutError` if that cannot begin."""
+def _serve(host: ToolHost, allowed: Sequence[str], max_tokens: int | None, timeout: float | None) -> None:
+    """Serve MCP until the client leaves. Raises `OffcutError` if that cannot begin."""
     if not has_sdk():
         raise OffcutError(MISSING_SDK)
     from .._mcp import run_server

@@ -1,1 +1,1 @@
-"""Where the wrappers that set-up installs enter Python. Installed scripts name this package, so it cannot move."""
+"""Where installed wrappers and hooks enter Python. They name this package, so it cannot move."""

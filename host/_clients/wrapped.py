@@ -5,18 +5,16 @@ Installed wrappers outlive the version that wrote them, so `make_main` must keep
 
 from __future__ import annotations
 
-import os
 import sys
 
 from ..._base.constants import BYTES_PER_TOKEN, MIN_BYTES, MIN_TOKENS
 from ...delivery._secrets.signs import refusal_for_markers
 from ...scopes._process.caller import Caller
+from .._agents import EXCERPT_BYTES, facts_of
+from .._agents.budget import CallBudget
 from .._cli.launcher import Shortcut, collect_seldom, run_and_exit
 from .._settings.masking import masks
-from .._setup.limits import CLAUDE_FAILURE_CHARACTERS, CODEX_BYTES, EXCERPT_BYTES, claude_limit, kept_by
-from .._surroundings import WRAPPER_VARIABLE
-from .standing import StandingBudget
-from .start import load_site
+from .._surroundings import WRAPPER_VARIABLE, load_site
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,18 +28,17 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
     """The function that runs the command in `sys.argv`. If making it raises, the command has not run."""
     collect_seldom()
     argv, sys.argv = sys.argv[1:], [offcut]
-    standing = StandingBudget(max_tokens, argv)
-    success = claude_limit(os.environ) if client == "claude" else CODEX_BYTES
-    tokens = standing.max_tokens or max(success, MIN_TOKENS)
-    success = min(max(success - len(standing.warning), 1), tokens * BYTES_PER_TOKEN)
-    failure = min(success, CLAUDE_FAILURE_CHARACTERS - len(standing.warning)) if client == "claude" else success
-    excerpt = max(failure if standing.is_set_by_a_rule else min(failure, EXCERPT_BYTES), MIN_BYTES)
+    call = CallBudget(max_tokens, argv)
+    facts = facts_of(client)
+    success = facts.limit()
+    tokens = call.max_tokens or max(success, MIN_TOKENS)
+    success = min(max(success - len(call.warning), 1), tokens * BYTES_PER_TOKEN)
+    failure = min(success, facts.failure_limit - len(call.warning))
+    excerpt = max(failure if call.is_set_by_a_rule else min(failure, EXCERPT_BYTES), MIN_BYTES)
     caller = Caller(stands_in_for_child=True)
-    caller.write_if_read(standing.warning, "stderr")
+    caller.write_if_read(call.warning, "stderr")
     ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt}")
-    shortcut = Shortcut(
-        argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling, settings=standing.settings
-    )
+    shortcut = Shortcut(argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling, settings=call.settings)
 
     def ordinary(early: EarlyChild | None) -> int:
         load_site()
@@ -55,14 +52,14 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
         from .._shell.call import CliContext
 
         channel = Channel(speller=Speller(own_name()))
-        if standing.leaves_alone:
+        if call.leaves_alone:
             channel = channel._replace(raw=True, raw_filtering="all")
         else:
-            limits = ClientLimits(success_bytes=success, failure_bytes=failure, keeps_successes=client == "claude")
+            limits = ClientLimits(success_bytes=success, failure_bytes=failure, keeps_successes=facts.keeps_successes)
             channel = channel._replace(client=limits)
-        budget = Budget(tokens, excerpt, limited_by=standing.limited_by).on(channel)
-        context = CliContext(caller, Retained.user(), early, budget, settings=standing.settings or Settings())
-        return run_wrapped(argv, context, lambda size, failed: kept_by(client, size, failed))
+        budget = Budget(tokens, excerpt, limited_by=call.limited_by).on(channel)
+        context = CliContext(caller, Retained.user(), early, budget, settings=call.settings or Settings())
+        return run_wrapped(argv, context, facts.kept)
 
-    is_refused = masks(standing.settings, for_a_model=True) and refusal_for_markers(argv)  # The ordinary path says why.
+    is_refused = masks(call.settings, for_a_model=True) and refusal_for_markers(argv)  # The ordinary path says why.
     return lambda: run_and_exit(caller, None if is_refused else shortcut, ordinary)

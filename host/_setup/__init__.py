@@ -1,1 +1,1 @@
-"""`offcut setup`: making agent clients use Offcut, and checking that they do."""
+"""The machinery of `offcut setup` and of `doctor`'s trials. It knows no client: those are in `_agents`."""

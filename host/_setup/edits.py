@@ -56,7 +56,7 @@ def real_path(path: Path) -> Path:
 
 
 def read_file(path: Path) -> str | None:
-    """`None` if there is none. Raises `OffcutError`."""
+    """The text of a file, or `None` if there is none. Raises `OffcutError`."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise OffcutError(f"setup: {path} is not a regular file; nothing was changed")

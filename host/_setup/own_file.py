@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
 from .._settings.settings import FILE_READS, SettingsReader
 from .._surroundings import PROJECT_FILE, projects_file, users_file
 from . import toml_text
-from .client import SetupOptions
 from .edits import BOM
+from .parts import SetupOptions
 from .settings import LeftAlone
 
 _MASKING = "mask_secrets = true  # Written by `offcut setup`.\n"
@@ -87,7 +87,8 @@ def what_changed(before: str, after: str) -> str:
     return ", ".join(name for mark, name in parts.items() if before.count(mark) != after.count(mark)) or "a setting"
 
 
-def notes_on_own_file(client: str, options: SetupOptions, has_rule: bool) -> Iterator[str]:
+def notes_on_own_file(options: SetupOptions, has_rule: bool, on_masking: Iterable[str]) -> Iterator[str]:
+    """`on_masking` are the client's notes for when secrets are masked."""
     if has_rule:
         yield (
             f"Plain file reads (cat, sed -n, head, tail, nl, bat) stay at the client's own limit, by a rule in"
@@ -97,16 +98,7 @@ def notes_on_own_file(client: str, options: SetupOptions, has_rule: bool) -> Ite
     if not options.mask_secrets and reader.values.get("mask_secrets") is False:
         yield f"Tokens and passwords reach the model as they are, since {reader.origins['mask_secrets']} says so."
         return
-    is_unwrapped = client == "codex" and not options.wrap
-    uncovered = "commands that do not start with offcut" if is_unwrapped else "the client's own tools for files"
-    yield f"Secrets are masked in what passes through Offcut, but not in {uncovered}. It guards against accidents only."
-    if (
-        client == "codex"
-        and (options.mask_secrets or reader.values)
-        and not options.project
-        and reader.users_file != users_file({})
-    ):
-        yield "Warning: Codex keeps XDG_CONFIG_HOME from MCP servers; add that name to each server's env_vars."
+    yield from on_masking
 
 
 def _our_rule() -> dict[str, Any]:

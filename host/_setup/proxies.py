@@ -16,16 +16,10 @@ from typing import Any, NamedTuple, cast
 from ..._base.errors import OffcutError
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
-from .client import SetupOptions
 from .edits import Edit, read_file
+from .parts import SetupOptions
 from .settings import ClientSettings, KeyPath, LeftAlone
 
-# With these the client signs in, or works out headers, which the proxy cannot do in its place.
-_SIGN_IN_KEYS = (
-    *("oauth", "oauth_resource", "scopes", "authProviderType", "headersHelper", "http_headers_helper"),
-    *("bearer_token", "bearer_token_env_var", "env_http_headers"),
-)
-_TOOL_LISTS = ("enabled_tools", "includeTools")
 _HEADER_VARIABLE = "OFFCUT_HEADER_"
 _URL_VARIABLE = "OFFCUT_URL"
 # No `${...}`, which clients expand themselves.
@@ -44,6 +38,11 @@ class ServerDialect(NamedTuple):
     """The `type` of a program, and that of a Streamable HTTP server."""
     has_args: bool = True
     """Otherwise `command` is a list of all the words."""
+    sign_in_keys: tuple[str, ...] = ("oauth",)
+    """With these the client signs in, or works out headers, which the proxy cannot do in its place."""
+    tool_lists: tuple[str, ...] = ()
+    """The keys that list the only tools that the model gets."""
+    allows_last_commas: bool = False
 
 
 class ServerList(NamedTuple):
@@ -89,7 +88,7 @@ class ServerEntry:
             raise self._refusal("is Offcut already")
         notes = [
             f"Add {PROXY_READ_TOOL} to {self.name}'s {name}, or the model cannot read what is left out."
-            for name in _TOOL_LISTS
+            for name in self._dialect.tool_lists
             if self._has(name) and PROXY_READ_TOOL not in self._settings.strings(self._field(name))
         ]
         if words:
@@ -150,7 +149,7 @@ class ServerEntry:
             raise self._refusal('may use SSE; if it speaks Streamable HTTP, give its entry "type": "http"')
         if not url or kind not in ("", "http", "streamable-http", "remote"):
             raise self._refusal("is neither a program nor Streamable HTTP")
-        if key := next((key for key in _SIGN_IN_KEYS if settings.get(self._field(key))), None):
+        if key := next((key for key in dialect.sign_in_keys if settings.get(self._field(key))), None):
             raise self._refusal(f"signs in by {key}, which the proxy cannot take over")
         # A header or the URL may hold a secret, and arguments are seen by every user of the machine.
         headers = self._table(dialect.headers)
@@ -220,6 +219,6 @@ class RegisteredServers:
     def _entries(self, lists: Iterable[ServerList]) -> Iterator[ServerEntry]:
         for place in lists:
             if place.path not in self._files:
-                self._files[place.path] = ClientSettings(place.path)
+                self._files[place.path] = ClientSettings(place.path, place.dialect.allows_last_commas)
             for name in self._files[place.path].table(place.key):
                 yield ServerEntry(self._files[place.path], place, name)

@@ -6,18 +6,45 @@ Only what the ledger or the traces show to be ours is ever changed or taken out.
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .client import SCRIPTS, Additions, SetupOptions, Traces, is_customised, is_our_server, scripts_root
+import attrs
+import cattrs
+
 from .edits import Edit, read_file, real_path
 from .guidance import with_guidance
-from .hooks import reconcile_hook
-from .ledger import Ledger, ledger_path, other_ledgers, read_ledger
 from .own_file import own_path, what_changed, with_file_reads, with_masking, without_file_reads, without_masking
+from .parts import Additions, SetupOptions, Traces, is_customised, is_our_server, scripts_of, scripts_root
 from .settings import ClientSettings, KeyPath, LeftAlone
+
+
+@attrs.define
+class _Ledger:
+    """The record of what one set-up has added, by which `--remove` tells that from what is the user's."""
+
+    scripts: list[str] = attrs.Factory(list[str])
+    keys: list[tuple[tuple[str, ...], Any]] = attrs.Factory(list[tuple[tuple[str, ...], Any]])
+    """Each key of the settings, with the value that it was given. A server's has only its command."""
+    tables: list[tuple[str, ...]] = attrs.Factory(list[tuple[str, ...]])
+    """Those that were made to hold the keys."""
+    instructions: list[str] = attrs.Factory(list[str])
+    """The files that hold our guidance."""
+    created: list[str] = attrs.Factory(list[str])
+    """The user's files and folders that were not there before."""
+    own_file: str = ""
+    """Offcut's own settings file at this set-up's level."""
+    has_budget: bool = False
+    """Whether it needs the rule for plain file reads in that file."""
+    found_masking: bool = False
+    """Whether that file had set-up's line for masking before any set-up here, as from a colleague's commit."""
+
+    def text(self) -> str:
+        return json.dumps(attrs.asdict(self)) + "\n"
 
 
 class Reconciliation:
@@ -32,12 +59,10 @@ class Reconciliation:
         self._settings = settings
         self._wanted = wanted
         self._traces = traces
-        path = ledger_path(client, settings.path)
-        self._others = other_ledgers(path)
-        self._old = _with_traces(read_ledger(path), traces, settings)
-        for key, value in traces.restored.items():
-            settings.set(key, value)
-        self._new = Ledger(list(map(str, wanted.scripts)), instructions=list(map(str, wanted.guidance)))
+        path = _ledger_path(client, settings.path)
+        self._others = _other_ledgers(path)
+        self._old = _with_traces(_read_ledger(path), traces, settings)
+        self._new = _Ledger(list(map(str, wanted.scripts)), instructions=list(map(str, wanted.guidance)))
         self._created = {each for ledger in (self._old, *self._others) for each in ledger.created}
         scripts = [Edit(each, read_file(each), *script, is_script=True) for each, script in wanted.scripts.items()]
         users_files = [self._edit_settings(), *self._edit_instructions(), *self._edit_plug_ins()]
@@ -79,7 +104,7 @@ class Reconciliation:
         hooks = list(dict.fromkeys([*self._wanted.hooks, *self._traces.hooks]))
         for key in hooks:
             tables += [key[:depth] for depth in range(len(key) + 1) if not settings.has(key[:depth])]
-            self.notes += filter(None, [reconcile_hook(settings, key, self._wanted.hooks.get(key))])
+            self.notes += filter(None, [_reconcile_hook(settings, key, self._wanted.hooks.get(key))])
         for table in sorted(set(tables), key=len, reverse=True):
             if settings.get(table) in ({}, []):
                 settings.remove(table)
@@ -143,27 +168,49 @@ class Reconciliation:
     def _delete_scripts(self) -> Iterator[Edit]:
         kept = {*self._new.scripts, *(script for ledger in self._others for script in ledger.scripts)}
         for path in map(Path, sorted(set(self._old.scripts) - kept)):
-            if path.is_relative_to(scripts_root()) and not self._is_named_by_another_profile(path):
+            if path.is_relative_to(scripts_root()):
                 yield Edit(path, read_file(path), None, "a script of ours", is_script=True)
 
-    def _is_named_by_another_profile(self, script: Path) -> bool:
-        """Version 0.1.0 gave all the profiles of a client the same scripts, and kept no ledger."""
-        name, own = f"{SCRIPTS}/{script.relative_to(scripts_root()).parts[0]}/", self._settings.path
-        for path in (*Path.home().glob(f".*/{own.name}"), *Path.home().glob(f".config/*/{own.name}")):
-            with contextlib.suppress(OSError):
-                if real_path(path) != real_path(own) and path.is_file() and name.encode() in path.read_bytes():
-                    return True
-        return False
+
+def _reconcile_hook(settings: ClientSettings, key: KeyPath, wanted: dict[str, Any] | None) -> str:
+    """Leave `wanted` as our only entry. Gives a note if the user's own hooks share an entry with ours."""
+    [scripts] = scripts_of(wanted) or [None]
+    is_there, note = False, ""
+    for index, entry in reversed(list(enumerate(settings.items(key)))):
+        names = scripts_of(entry)
+        if scripts in names:
+            is_there = True
+        elif names and all(names):
+            settings.remove_items(key, index, 1)
+        elif any(names):
+            note = f"An entry of {'.'.join(key)} in {settings.path} has a hook of your own beside ours, and stays."
+    if wanted and not is_there:
+        settings.prepend(key, [wanted])
+    return note
 
 
-def _with_traces(ledger: Ledger | None, traces: Traces, settings: ClientSettings) -> Ledger:
+def _ledger_path(client: str, settings: Path) -> Path:
+    return scripts_root() / "setups" / f"{client}-{zlib.crc32(bytes(real_path(settings))):08x}.json"
+
+
+def _read_ledger(path: Path) -> _Ledger | None:
+    with contextlib.suppress(OSError, ValueError, TypeError, cattrs.BaseValidationError):
+        return cattrs.Converter().structure(json.loads(path.read_bytes()), _Ledger)
+    return None
+
+
+def _other_ledgers(own: Path) -> list[_Ledger]:
+    return [ledger for path in sorted(own.parent.glob("*.json")) if path != own and (ledger := _read_ledger(path))]
+
+
+def _with_traces(ledger: _Ledger | None, traces: Traces, settings: ClientSettings) -> _Ledger:
     """With no ledger but traces of a set-up, what usually comes with them is taken to be ours as well.
 
     That guess can cost only a server entry exactly like ours, and tables or files that are empty without our part.
     """
     keys = list(traces.keys)
     if ledger is None:
-        ledger = Ledger()
+        ledger = _Ledger()
         if traces.keys or traces.instructions or traces.hooks:
             keys = [*traces.likely_keys, *keys]
             ledger.tables = [key[:depth] for key in (*keys, *traces.hooks) for depth in range(len(key))]

@@ -57,6 +57,7 @@ except ImportError:
 main{arguments!r}
 """
 _PACKAGES = str(Path(__file__).parents[3])
+"""The folder that holds the `offcut` package."""
 
 
 def offcut_program() -> str:
@@ -65,8 +66,9 @@ def offcut_program() -> str:
     return started_as if os.path.basename(started_as) == "offcut" else f"{sysconfig.get_path('scripts')}/offcut"
 
 
-def template(name: str, **values: str) -> str:
-    text = Path(__file__).with_name(name).read_text()
+def template(beside: str, name: str, **values: str) -> str:
+    """The file `name` in the folder of the file `beside`, with a value in place of each `@KEY@`."""
+    text = Path(beside).with_name(name).read_text()
     return re.sub(r"@([A-Z]+)@", lambda mark: values[mark[1].lower()], text)
 
 
@@ -74,6 +76,7 @@ def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
     """`choose` is shell text that leaves the command in "$@", and may decide against wrapping it."""
     start = _START.format(packages=_PACKAGES, arguments=(offcut_program(), client, max_tokens))
     return template(
+        __file__,
         "wrapper.sh",
         interpreter=_shebang(),
         choose=choose.strip(),
@@ -86,7 +89,7 @@ def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
 
 def hook_script(client: str, max_tokens: int | None) -> str:
     start = _START_OF_HOOK.format(packages=_PACKAGES, arguments=(offcut_program(), client, max_tokens))
-    return template("hook.sh", python=shlex.quote(sys.executable), start=shlex.quote(start))
+    return template(__file__, "hook.sh", python=shlex.quote(sys.executable), start=shlex.quote(start))
 
 
 def _interpreter_is_unchanged() -> str:
@@ -110,8 +113,3 @@ def _shebang() -> str:
     except SpawnError:
         return f"{bash} -p"
     return f"/usr/bin/env {word}" if tried.stdout == b"a\n" else f"{bash} -p"
-
-
-def is_outdated(script: str) -> bool:
-    """Whether version 0.1.0 wrote this wrapper. It works, but changes more of a command's environment."""
-    return "import make_main" not in script

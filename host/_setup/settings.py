@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
 from ..._base.errors import OffcutError
-from . import json_text, list_text, toml_text
+from . import json_text, toml_text
 from .edits import BOM, read_file
 
 KeyPath = tuple[str, ...]
+_Tokens = Sequence[re.Match[str]]
+"""Those of a list, without its comments. JSON and TOML spell lists alike, so the same functions edit both."""
+
+_OUR_SPACE = "  "
+"""What a list that we have made has inside it when it is empty, by which it is told from the user's."""
 
 
 class LeftAlone(OffcutError):
@@ -22,8 +28,9 @@ class LeftAlone(OffcutError):
 class ClientSettings:
     """Edits stay in `text`. Every method may raise `LeftAlone`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, allows_last_commas: bool = False) -> None:
         self.path = path
+        self._allows_last_commas = allows_last_commas
         self.original = read_file(path)
         """`None` if there is no file."""
         self._syntax = toml_text if path.suffix == ".toml" else json_text
@@ -85,8 +92,8 @@ class ClientSettings:
         wanted = [*items, *self.items(key)]
         if not self.has(key):
             self.set(key, [])
-            self._change(key, list_text.marked_as_ours(self._body, self._tokens_of(key)))
-        self._change(key, list_text.prepend(self._body, self._tokens_of(key), list(map(self._syntax.spell, items))))
+            self._change(key, _marked_as_ours(self._body, self._tokens_of(key)))
+        self._change(key, _prepended(self._body, self._tokens_of(key), list(map(self._syntax.spell, items))))
         self._expect(key, wanted)
 
     def append(self, key: KeyPath, item: object) -> None:
@@ -94,19 +101,19 @@ class ClientSettings:
         if not (items := self.items(key)):
             self.prepend(key, [item])
             return
-        self._change(key, list_text.append(self._body, self._tokens_of(key), self._syntax.spell(item)))
+        self._change(key, _appended(self._body, self._tokens_of(key), self._syntax.spell(item)))
         self._expect(key, [*items, item])
 
     def remove_items(self, key: KeyPath, start: int, count: int) -> None:
         """A list that `prepend` has made goes with its last item."""
         wanted = self.items(key)
         del wanted[start : start + count]
-        self._change(key, list_text.remove(self._body, self._tokens_of(key), start, count))
+        self._change(key, _without_items(self._body, self._tokens_of(key), start, count))
         self._expect(key, wanted)
-        if list_text.is_ours_and_empty(self._body, self._tokens_of(key)):
+        if _is_ours_and_empty(self._body, self._tokens_of(key)):
             self.remove(key)
 
-    def _tokens_of(self, key: KeyPath) -> list_text.Tokens:
+    def _tokens_of(self, key: KeyPath) -> _Tokens:
         if not (tokens := self._syntax.tokens_of(self._body, key)):
             raise LeftAlone(self.path, f"it is written in a way that leaves no safe edit of {'.'.join(key)}")
         return tokens
@@ -133,7 +140,7 @@ class ClientSettings:
         return document
 
     def _loads(self, text: str) -> dict[str, Any]:
-        if self.path.stem == "opencode":
+        if self._allows_last_commas:
             return json_text.parse(text, allows_last_commas=True)
         return self._syntax.parse(text)
 
@@ -159,3 +166,51 @@ def _apart_from(key: KeyPath, table: dict[str, Any]) -> dict[str, Any]:
 def _canonical(value: object) -> str:
     """Equal for equal values, also where one is NaN."""
     return json.dumps(value, sort_keys=True, default=str)
+
+
+def _marked_as_ours(text: str, tokens: _Tokens) -> str:
+    return text[: tokens[0].end()] + _OUR_SPACE + text[tokens[-1].start() :]
+
+
+def _is_ours_and_empty(text: str, tokens: _Tokens) -> bool:
+    return text[tokens[0].end() : tokens[-1].start()] == _OUR_SPACE
+
+
+def _prepended(text: str, tokens: _Tokens, items: Sequence[str]) -> str:
+    """At the beginning, and laid out like the first item, so that no other line changes."""
+    if len(tokens) == 2:
+        at = tokens[0].end() + _is_ours_and_empty(text, tokens)
+        return text[:at] + ", ".join(items) + text[at:]
+    at = tokens[1].start()
+    indentation = re.search(r"\r?\n[ \t]*\Z", text[tokens[0].end() : at])
+    return text[:at] + "".join(f"{item},{indentation[0] if indentation else ' '}" for item in items) + text[at:]
+
+
+def _appended(text: str, tokens: _Tokens, item: str) -> str:
+    """Straight after the last item, of which there must be one."""
+    at = tokens[-2].end()
+    return f"{text[:at]}, {item}{text[at:]}"
+
+
+def _without_items(text: str, tokens: _Tokens, start: int, count: int) -> str:
+    """Without that many items, but with any comment that was among them."""
+    bounds = _bounds(tokens)
+    first, last = bounds[start] + 1, bounds[start + count]
+    if tokens[last][0] == ",":
+        end = tokens[last].end()
+        end += 0 if last == len(tokens) - 2 else len(text[end:]) - len(text[end:].lstrip())
+    else:
+        first, last = first - (start > 0), last - 1  # The comma before it goes in place of one after it.
+        end = tokens[last].end()
+    gaps = (text[tokens[index].end() : tokens[index + 1].start()] for index in range(first, last))
+    return text[: tokens[first].start()] + "".join(filter(str.strip, gaps)) + text[end:]
+
+
+def _bounds(tokens: _Tokens) -> list[int]:
+    """The indexes of its own brackets and commas."""
+    bounds, depth = [0], 0
+    for index, token in enumerate(tokens):
+        depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
+        if depth == 0 or (depth == 1 and token[0] == ","):
+            bounds.append(index)
+    return bounds

@@ -1,62 +1,109 @@
-"""`offcut setup`."""
+"""`offcut setup`, for any client that a `ClientSetup` describes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..._base.errors import OffcutError, UsageError
 from ...delivery._values.output import Output
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
-from . import claude, codex, gemini, opencode
-from .client import Additions, SetupOptions, scripts_name, scripts_root, store_in_force
 from .edits import Edit, read_file, real_path
 from .own_file import notes_on_own_file, own_path, what_changed, with_masking
-from .proxies import RegisteredServers
+from .parts import Additions, SetupOptions, Traces, Verdict, is_our_server, scripts_name, scripts_root
+from .proxies import RegisteredServers, ServerList
 from .reconcile import Reconciliation
 from .settings import ClientSettings
 
-CLIENTS = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
+
+class ClientSetup(ABC):
+    """How one client is set up and checked. It writes nothing itself. Every method may raise `OffcutError`."""
+
+    takes_wrap = False
+    """Whether `--wrap` means anything for it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @abstractmethod
+    def settings_path(self, options: SetupOptions) -> Path:
+        """The settings file that set-up edits, at the level that is asked for."""
+
+    def settings(self, options: SetupOptions) -> ClientSettings:
+        return ClientSettings(self.settings_path(options))
+
+    @abstractmethod
+    def server_lists(self, options: SetupOptions) -> list[ServerList]:
+        """Where it lists its MCP servers."""
+
+    @abstractmethod
+    def additions(self, options: SetupOptions, settings: ClientSettings) -> Additions:
+        """What the set-up is to consist of."""
+
+    @abstractmethod
+    def traces(self, options: SetupOptions, settings: ClientSettings) -> Traces:
+        """What its files show of an earlier set-up."""
+
+    @abstractmethod
+    def obstacles(self, options: SetupOptions) -> Iterable[str]:
+        """What would keep a sound set-up from working in this folder."""
+
+    @abstractmethod
+    def examine(self, options: SetupOptions, settings: ClientSettings, again: str) -> Verdict | None:
+        """Try the set-up, for `doctor`; `None` if there is none. `again` is the command that repeats it."""
+
+    def notes_on_masking(self, options: SetupOptions) -> Iterable[str]:
+        return [masking_note("the client's own tools for files")]
+
+    def notes_on_proxies(self) -> Iterable[str]:
+        return ()
 
 
-def set_up(name: str, options: SetupOptions, dry_run: bool = False) -> Output:
-    if options.wrap and name != "codex":
-        raise UsageError("setup: --wrap is for codex only")
-    client = CLIENTS[name]
+def masking_note(uncovered: str) -> str:
+    return (
+        f"Secrets are masked in what passes through Offcut, but not in {uncovered}. It guards against accidents only."
+    )
+
+
+def set_up(client: ClientSetup, options: SetupOptions, dry_run: bool = False) -> Output:
+    """Add, update or remove the set-up that `options` ask for."""
     if options.project and real_path(client.settings_path(options)) == real_path(client.settings_path(SetupOptions())):
         raise UsageError("setup: this folder's settings are the user's; leave out --project, or go to a project")
-    unproxied = _remove_proxies(name, options, dry_run) if options.remove else []
-    settings = ClientSettings(client.settings_path(options))
+    unproxied = _remove_proxies(client, options, dry_run) if options.remove else []
+    settings = client.settings(options)
     traces = client.traces(options, settings)
     wanted = Additions() if options.remove else client.additions(options, settings)
-    change = Reconciliation(name, settings, wanted, traces, options)
+    change = Reconciliation(client.name, settings, wanted, traces, options)
     warnings = [] if options.remove else list(client.obstacles(options))
-    if not options.remove and client in (codex, gemini) and not has_sdk():
+    if any(map(is_our_server, wanted.keys.values())) and not has_sdk():
         warnings.append(MISSING_SDK)
-    own_notes = [] if options.remove else list(notes_on_own_file(name, options, change.has_rule))
+    own_notes = (
+        [] if options.remove else list(notes_on_own_file(options, change.has_rule, client.notes_on_masking(options)))
+    )
     if not dry_run:
         change.apply()
     notes = [*wanted.notes, *own_notes, *change.notes, *(f"Warning: {warning}." for warning in warnings)]
     return _report([*unproxied, *change.edits], notes, dry_run)
 
 
-def set_up_proxy(name: str, wanted: Sequence[str], options: SetupOptions, dry_run: bool = False) -> Output:
+def set_up_proxy(client: ClientSetup, wanted: Sequence[str], options: SetupOptions, dry_run: bool = False) -> Output:
     """Change the entries of the `wanted` servers, and nothing else."""
     if options.wrap:
         raise UsageError("setup: --wrap and --proxy are set up one at a time")
     if not options.remove and not has_sdk():  # The servers would stop working.
         raise OffcutError(MISSING_SDK)
-    servers = RegisteredServers(CLIENTS[name].server_lists(options))
+    servers = RegisteredServers(client.server_lists(options))
     known = sorted({entry.name for entry in servers.entries})
     if unknown := [server for server in wanted if server not in known]:
         level, other = ("this project", "leave out") if options.project else ("the user", "add")
         raise UsageError(
-            f"setup: {name} has no MCP server {unknown[0]!r} for {level} (it has {', '.join(known) or 'none'});"
+            f"setup: {client.name} has no MCP server {unknown[0]!r} for {level} (it has {', '.join(known) or 'none'});"
             f" or {other} --project"
         )
-    notes = [] if options.remove else _notes_on_proxies(name, options)
-    bridge = _bridge_path(name, options)
+    notes = [] if options.remove else _notes_on_proxies(client, options)
+    bridge = _bridge_path(client, options)
     for entry in (entry for entry in servers.entries if entry.name in wanted):
         if options.remove:
             entry.unwrap()
@@ -75,25 +122,23 @@ def _turn_masking_on(options: SetupOptions) -> list[Edit]:
     return [] if after == before else [Edit(path, before, after, what_changed(before or "", after))]
 
 
-def _notes_on_proxies(client: str, options: SetupOptions) -> list[str]:
+def _notes_on_proxies(client: ClientSetup, options: SetupOptions) -> list[str]:
     notes = [f"Start the client again to use it. A server keeps its name and rules, and gains {PROXY_READ_TOOL}."]
     if options.project:
         notes.append("Whoever shares this file and lacks offcut gets a program's server plainly, but not one at a URL.")
-    if client == "codex" and store_in_force():
-        notes.append("Codex keeps OFFCUT_HOME from a server, unless you add that name to the server's env_vars.")
-    return notes
+    return [*notes, *client.notes_on_proxies()]
 
 
-def _remove_proxies(name: str, options: SetupOptions, dry_run: bool) -> list[Edit]:
-    servers = RegisteredServers.with_proxies(CLIENTS[name].server_lists(options))
+def _remove_proxies(client: ClientSetup, options: SetupOptions, dry_run: bool) -> list[Edit]:
+    servers = RegisteredServers.with_proxies(client.server_lists(options))
     for entry in servers.entries:
         entry.unwrap()
     edits = servers.edits("the proxy before its MCP servers")
-    return _applied(_with_the_bridge(edits, servers, _bridge_path(name, options), options), dry_run)
+    return _applied(_with_the_bridge(edits, servers, _bridge_path(client, options), options), dry_run)
 
 
-def _bridge_path(client: str, options: SetupOptions) -> Path:
-    return scripts_root() / f"{scripts_name(client, options, CLIENTS[client].settings_path(options).parent)}-bridge.py"
+def _bridge_path(client: ClientSetup, options: SetupOptions) -> Path:
+    return scripts_root() / f"{scripts_name(client.name, options, client.settings_path(options).parent)}-bridge.py"
 
 
 def _with_the_bridge(edits: list[Edit], servers: RegisteredServers, path: Path, options: SetupOptions) -> list[Edit]:

@@ -15,16 +15,16 @@ import tomlkit
 _STRING = r'"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:[^"\\]|\\.)*"|\'[^\']*\''
 _TOKEN = re.compile(rf"{_STRING}|#[^\r\n]*|\n|[\[\]{{}}=,]|[^\s\[\]{{}}=,#\"']+", re.DOTALL)
 
-Path = tuple[str, ...]
+_Path = tuple[str, ...]
 
 
 class _Statement(NamedTuple):
     """A table's header, or a key with its value."""
 
-    path: Path
+    path: _Path
     start: int
     end: int
-    table: Path | None = None
+    table: _Path | None = None
     """The table that the key is written in; `None` for a header."""
     brace: int | None = None
     """Where the inside of its value begins, if that is an inline table."""
@@ -104,7 +104,7 @@ def _key(path: Sequence[str]) -> str:
     return ".".join(tomlkit.key(name).as_string() for name in path)
 
 
-def _with_table(text: str, path: Path, pairs: list[str]) -> str:
+def _with_table(text: str, path: _Path, pairs: list[str]) -> str:
     lines = [f"[{_key(path)}]", *pairs]
     if not text:
         return "".join(f"{line}\n" for line in lines)
@@ -147,7 +147,7 @@ class _TomlReader:
         self._text = text
         self._tokens = [token for token in _TOKEN.finditer(text) if not token[0].startswith("#")]
         self._next = 0
-        table: Path = ()
+        table: _Path = ()
         while self._next < len(self._tokens):
             if self._peek() == "\n":
                 self._next += 1
@@ -169,7 +169,7 @@ class _TomlReader:
             self._next += 1
         return start, self._tokens[self._next - 1].end()
 
-    def _read_pair(self, table: Path, is_inline: bool) -> None:
+    def _read_pair(self, table: _Path, is_inline: bool) -> None:
         start, key_end = self._skip(until="=")
         path = (*table, *_path_of(self._text[start:key_end]))
         self._next += 1
@@ -189,7 +189,7 @@ class _TomlReader:
         self.statements.insert(index, _Statement(path, start, end, table, brace, is_inline))
 
 
-def _path_of(key: str) -> Path:
+def _path_of(key: str) -> _Path:
     path: list[str] = []
     nested: Any = tomllib.loads(f"{key} = 0")
     while nested:

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..._base.constants import RECORD_NAME
 from ..._base.errors import OffcutError
 from ..._base.text import to_text
 from ...catalog._request import Request
@@ -20,7 +21,12 @@ from ...scopes._process.detached import BackgroundPipes
 from ...scopes._runtimes.adapter import NativeRuntime
 from .._core.installation import MISSING_SDK, has_sdk
 from .._surroundings import TRIAL_VARIABLE, WRAPPER_VARIABLE
+from .parts import hook_command
 from .scripts import offcut_program
+
+LONG_CALL = {"command": "seq 30000"}
+LONG_OUTPUT = "".join(f"{number}\n" for number in range(1, 30001))
+"""What a hook is tried with."""
 
 _SECONDS = 30
 # Longer than any client shows, failing, and ending the way that Claude Code ends a tool call.
@@ -35,27 +41,20 @@ _GREETING = {
 
 def try_wrapper(shell: Sequence[str], env: Mapping[str, str]) -> str:
     """`shell` takes shell text as its last argument."""
-    result = run_trial([*shell, _PROBE], env)
+    result = _run_trial([*shell, _PROBE], env)
     if result.exit_code != 3:
         return f"its wrapper does not run commands (status {result.exit_code})"
     notice = result.stdout.rpartition("[offcut] exit 3; ")[2].strip() if "[offcut] exit 3; " in result.stdout else ""
     if not notice:
         return "its wrapper runs commands but cannot start Offcut, which has moved or is broken"
-    if not (reference := re.search(r"oc_[a-z0-9]{8}", notice)):
+    if not (reference := re.search(RECORD_NAME, notice)):
         return f"under its wrapper, {notice}"
-    return "" if is_readable(shell, reference[0], env) else "what its wrapper stores cannot be read again"
-
-
-def is_readable(shell: Sequence[str], reference: str, env: Mapping[str, str]) -> bool:
-    """Whether the stored output of `seq` can be read. It is forgotten afterwards."""
-    page = run_trial([*shell, shlex.join([offcut_program(), "read", reference, "--lines", "777"])], env)
-    run_trial([offcut_program(), "forget", reference], env)
-    return "777\n" in page.stdout
+    return "" if _is_readable(shell, reference[0], env) else "what its wrapper stores cannot be read again"
 
 
 def try_program(shell: Sequence[str], program: str, env: Mapping[str, str]) -> str:
     """`program` is what the guidance tells the model to type."""
-    return "" if run_trial([*shell, f"{program} --version"], env).exit_code == 0 else "its shell does not find offcut"
+    return "" if _run_trial([*shell, f"{program} --version"], env).exit_code == 0 else "its shell does not find offcut"
 
 
 def try_server(command: str, is_trusted: bool) -> str:
@@ -66,17 +65,44 @@ def try_server(command: str, is_trusted: bool) -> str:
         return MISSING_SDK
     if not is_trusted and command != "offcut":
         return f"its MCP server is {command}, not the offcut on your PATH"
-    answer = run_trial([command, "mcp"], None, stdin=json.dumps(_GREETING) + "\n")
+    answer = _run_trial([command, "mcp"], None, stdin=json.dumps(_GREETING) + "\n")
     return "" if '"serverInfo"' in answer.stdout else f"its MCP server {command} does not answer"
 
 
-class Trial(NamedTuple):
+def try_write_guard(scripts: str, event_name: str) -> str:
+    event = json.dumps({"hook_event_name": event_name, "tool_input": {"content": "[masked:credential:00000000]"}})
+    env = {**os.environ, "OFFCUT_MASK_SECRETS": "1"}
+    reply = _run_trial(["/bin/sh", "-c", hook_command(scripts, is_before=True)], env, event).stdout
+    return "" if '"deny"' in reply else "its hook lets a marker be written: its script is gone, or Offcut has moved"
+
+
+def hook_reply(scripts: str, event: object) -> str:
+    """What the installed hook answers to an event."""
+    return _run_trial(["/bin/sh", "-c", hook_command(scripts)], None, json.dumps(event)).stdout
+
+
+def fault_in_excerpt(reply: str) -> str:
+    if not (reference := re.search(RECORD_NAME, reply)):
+        return "its hook gives no excerpt: its script is gone, Offcut has moved or is broken, or nothing can be stored"
+    return (
+        "" if _is_readable(["/bin/sh", "-c"], reference[0], os.environ) else "what its hook stores cannot be read again"
+    )
+
+
+def _is_readable(shell: Sequence[str], reference: str, env: Mapping[str, str]) -> bool:
+    """Whether the stored output of `seq` can be read. It is forgotten afterwards."""
+    page = _run_trial([*shell, shlex.join([offcut_program(), "read", reference, "--lines", "777"])], env)
+    _run_trial([offcut_program(), "forget", reference], env)
+    return "777\n" in page.stdout
+
+
+class _Trial(NamedTuple):
     exit_code: int
     stdout: str
     """With stderr in it."""
 
 
-def run_trial(argv: Sequence[str], env: Mapping[str, str] | None, stdin: str = "") -> Trial:
+def _run_trial(argv: Sequence[str], env: Mapping[str, str] | None, stdin: str = "") -> _Trial:
     env = {name: value for name, value in (env or os.environ).items() if name != WRAPPER_VARIABLE}
     env[TRIAL_VARIABLE] = "1"
     output = bytearray()
@@ -87,6 +113,6 @@ def run_trial(argv: Sequence[str], env: Mapping[str, str] | None, stdin: str = "
         try:
             ending = Processes(NativeRuntime()).run(argv, request, lambda data, _: output.extend(data), merge=True)
         except OffcutError as error:
-            return Trial(error.exit_code, "")
+            return _Trial(error.exit_code, "")
     BackgroundPipes(ending.open_pipes).discard()
-    return Trial(ending.exit_code, to_text(bytes(output)))
+    return _Trial(ending.exit_code, to_text(bytes(output)))

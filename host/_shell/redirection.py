@@ -23,7 +23,7 @@ import stat
 import sys
 from itertools import pairwise
 
-from .._surroundings import WRAPPER_VARIABLE, is_under_an_agent, is_under_claude_code, is_wrapped
+from .._surroundings import WRAPPER_VARIABLE, client_appends_to_a_file, is_under_an_agent, is_wrapped
 
 _SHELL = r"(?:[bd]?a|[zk]|mk|t?c|fi)?sh\b|busybox"
 _FIRST_SAVED_DESCRIPTOR = 10
@@ -64,7 +64,7 @@ def _by_proc(fd: int) -> bool:
     saved = {each for child, shell in pairwise(between) for each in shell.saved_outputs(child)}
     top = between[-1]
     is_for_both = top.stream(1) == top.stream(2)
-    if _client_uses_a_file():  # The command may have sent only stderr elsewhere.
+    if client_appends_to_a_file():  # The command may have sent only stderr elsewhere.
         may_be_the_readers = _is_appended_to(fd) and (is_for_both or stream in saved or top.stream(2) == os.devnull)
     else:
         may_be_the_readers = is_for_both and is_headless
@@ -143,7 +143,7 @@ def _without_proc(fd: int) -> bool:
         is_headless = not os.isatty(0) and not is_under_an_agent()
         is_in_doubt = not (is_headless and os.path.sameopenfile(1, 2))
     else:
-        is_in_doubt = _client_uses_a_file() and not seems_redirected
+        is_in_doubt = client_appends_to_a_file() and not seems_redirected
     is_elsewhere = _by_lsof(fd) if is_in_doubt else None
     return seems_redirected if is_elsewhere is None else is_elsewhere
 
@@ -214,15 +214,11 @@ def _by_the_other_stream(fd: int) -> bool:
     if is_wrapped() or is_at_a_terminal:
         return True
     if is_a_pipe(fd):
-        return fd == 1 and (not (is_a_pipe(other) or is_other_dropped) or _client_uses_a_file())
-    if _client_uses_a_file():
+        return fd == 1 and (not (is_a_pipe(other) or is_other_dropped) or client_appends_to_a_file())
+    if client_appends_to_a_file():
         return not (is_together or is_other_dropped) or not _is_appended_to(fd)
     return is_under_an_agent() or not is_together
 
 
 def _is_appended_to(fd: int) -> bool:
     return bool(fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_APPEND)
-
-
-def _client_uses_a_file() -> bool:
-    return is_under_claude_code() and not is_wrapped()

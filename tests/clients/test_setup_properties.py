@@ -11,7 +11,8 @@ import pytest
 from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
-from offcut.host._setup.client import SetupOptions
+from offcut.host._agents import setup_of
+from offcut.host._setup.parts import SetupOptions
 from offcut.host._setup.settings import ClientSettings
 from offcut.host._setup.setup import set_up, set_up_proxy
 from offcut.scopes import OffcutError
@@ -127,15 +128,15 @@ def set_up_and_remove(client, project, data, contents):
 
     before = everything()
     try:
-        set_up(client, SetupOptions(project, wrap=client == "codex" and data.draw(st.booleans())))
+        set_up(setup_of(client), SetupOptions(project, wrap=client == "codex" and data.draw(st.booleans())))
     except OffcutError as error:
         event("refused")
         assert everything() == before and "was left alone" in str(error)
         return False
     assert b"offcut" in (folder / name).read_bytes()
     if data.draw(st.booleans()):
-        set_up(client, SetupOptions(project, max_tokens=500))
-    set_up(client, SetupOptions(project, remove=True))
+        set_up(setup_of(client), SetupOptions(project, max_tokens=500))
+    set_up(setup_of(client), SetupOptions(project, remove=True))
     assert everything() == before
     return True
 
@@ -165,7 +166,7 @@ def test_a_variable_with_which_codex_would_not_start_is_named(rest):
     path.write_text(f"[shell_environment_policy.set{rest}\n")
     before = state(Path.home())
     with pytest.raises(OffcutError, match=r"left alone: shell_environment_policy\.set\.A is not a string"):
-        set_up("codex", SetupOptions())
+        set_up(setup_of("codex"), SetupOptions())
     assert state(Path.home()) == before
 
 
@@ -183,12 +184,14 @@ def test_a_proxy_is_put_before_a_program_and_taken_away_to_the_byte(client, data
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(before.encode())
     old = ClientSettings(path).get((key, "it"))
-    set_up_proxy(client, ["it"], SetupOptions())
-    set_up_proxy(client, ["it"], SetupOptions(max_tokens=tokens))
+    set_up_proxy(setup_of(client), ["it"], SetupOptions())
+    set_up_proxy(setup_of(client), ["it"], SetupOptions(max_tokens=tokens))
     ours = ["proxy", "--name=it", *["--max-tokens=500"] * bool(tokens), "--"]
     assert ClientSettings(path).get((key, "it")) == old | {
         "command": "/bin/sh",
         "args": ["-c", ANY, OFFCUT, *ours, old["command"], *old.get("args", [])],
     }
-    set_up_proxy(client, ["it"], SetupOptions(remove=True)) if by_name else set_up(client, SetupOptions(remove=True))
+    set_up_proxy(setup_of(client), ["it"], SetupOptions(remove=True)) if by_name else set_up(
+        setup_of(client), SetupOptions(remove=True)
+    )
     assert path.read_bytes().decode() == before

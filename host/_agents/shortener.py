@@ -1,4 +1,4 @@
-"""What the hooks share: when to step in, and with what. A leaf, until a text may be too long or have a secret."""
+"""How the clients' hooks shorten a result. A leaf, until a text may be too long or have a secret."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from ..._base.constants import BYTES_PER_TOKEN
 from ..._base.shell_text import commands_in
 from .._account.entries import is_offcut, note_whole
 from .._settings.masking import has_a_secret, masks
-from .._setup.limits import EXCERPT_BYTES
-from .standing import StandingBudget
-from .start import load_site
+from .._surroundings import load_site
+from . import EXCERPT_BYTES
+from .budget import CallBudget
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 _MOST_TOKENS = 3000
 
 
-class Shortening:
-    """For one call of a tool."""
+class Shortener:
+    """Shortens and masks the result of one call of a tool."""
 
     def __init__(self, max_tokens: int | None, tool: str, arguments: Mapping[str, object]) -> None:
         self._tool = tool
@@ -30,12 +30,12 @@ class Shortening:
         self._subject = self._command or " ".join(
             [tool, *(f"{name}={_quoted(value)}" for name, value in arguments.items())]
         )
-        self._standing = StandingBudget(max_tokens, self._subject)
+        self._budget = CallBudget(max_tokens, self._subject)
 
-    def is_wanted(self, text: str, client_cuts: bool) -> bool:
+    def should_shorten(self, text: str, client_cuts: bool) -> bool:
         """Only where the client would cut, unless the user has set a budget. A command of ours has had its own."""
-        max_tokens = self._standing.max_tokens
-        if self._standing.leaves_alone:
+        max_tokens = self._budget.max_tokens
+        if self._budget.leaves_alone:
             return False
         if client_cuts:
             return True
@@ -43,16 +43,16 @@ class Shortening:
             return False
         return not self._fitter(max_tokens).passes(text)
 
-    def let_pass(self, text: str, status: int | None = None) -> str:
+    def pass_whole(self, text: str, status: int | None = None) -> str:
         """Note in the account that `text` is not shortened. Gives what `masked` does."""
-        settings = self._standing.settings
+        settings = self._budget.settings
         if not settings or settings.keep_account:
             note_whole(self._subject, status or 0, len(text))
         return self.masked(text)
 
     def masked(self, text: str) -> str:
-        """With its secrets masked; empty if it has none."""
-        settings = self._standing.settings
+        """`text` with its secrets masked; empty if it has none."""
+        settings = self._budget.settings
         if not masks(settings, for_a_model=True) or not has_a_secret(text, settings):
             return ""
         masked = self._fitter(_MOST_TOKENS).masked(text)
@@ -66,7 +66,7 @@ class Shortening:
     def excerpt(
         self, chunks: Iterable[str | bytes], kept_bytes: int, status: int | None = None, most_bytes: int = EXCERPT_BYTES
     ) -> str:
-        """With its notice. Empty if the client is to keep its own result, which would show `kept_bytes` at most."""
+        """The excerpt with its notice. Empty if the client is to keep its own result, of `kept_bytes` at most."""
         load_site()
         from ..._base.text import mend_surrogates
         from ...scopes._retained import BadToken
@@ -81,22 +81,22 @@ class Shortening:
             source = ResultSource.of_call(self._tool, self._arguments, scope)
         else:
             source = ResultSource.of_shell(self._tool, self._command, scope, status)
-        fitter = self._fitter(min(self._standing.max_tokens or _MOST_TOKENS, _MOST_TOKENS), most_bytes, kept_bytes)
+        fitter = self._fitter(min(self._budget.max_tokens or _MOST_TOKENS, _MOST_TOKENS), most_bytes, kept_bytes)
         reply = fitter.shorten((mend_surrogates(each) if isinstance(each, str) else each for each in chunks), source)
         return reply.text if reply else ""
 
     def _fitter(self, tokens: int, most_bytes: int | None = None, kept_bytes: int = 0) -> ResultFitter:
         load_site()
         from ...delivery._values.budget import Budget
-        from .._cli.main import listener_for
+        from .._account.keeping import listener_for
         from .._core.fitter import standalone_fitter
         from .._core.installation import InstalledExcerpter
         from .._settings.settings import Settings
 
-        settings = self._standing.settings or Settings()
+        settings = self._budget.settings or Settings()
         listener = listener_for(settings, lambda produced, _: min(produced, kept_bytes))
         size = min(filter(None, (tokens * BYTES_PER_TOKEN, most_bytes)))
-        budget = Budget(tokens, size, limited_by=self._standing.limited_by)
+        budget = Budget(tokens, size, limited_by=self._budget.limited_by)
         return standalone_fitter(None, budget, excerpter=InstalledExcerpter(), settings=settings, on_completed=listener)
 
 

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from ..._base.errors import SpawnError
-from ...scopes._blocking import ProcessRunner
-from .edits import read_file, real_path
-from .hooks import HOOK_NAME
-from .limits import gemini_settings_files
-from .settings import ClientSettings
+from ...._base.errors import SpawnError
+from ....scopes._blocking import ProcessRunner
+from ..._setup.edits import read_file, real_path
+from ..._setup.parts import HOOK_NAME
+from ..._setup.settings import ClientSettings
+from . import settings_files
 
 _READ_FILE = {"read_file", "ReadFileTool"}
 _FLAGS = r" --(?:policy|admin-policy|exclude-tools|include-tools)\b"
@@ -24,7 +24,7 @@ _OVERRIDES = ("agents", "overrides")
 _IGNORE_FILES = (".git", ".gitignore", ".geminiignore")
 
 
-def bar_to_hook(project: str) -> str:
+def obstacle_to_hook(project: str) -> str:
     for settings in _settings_in_force(project):
         if settings.get(("hooksConfig", "enabled")) is False:
             return f"hooksConfig.enabled is false in {settings.path}"
@@ -33,7 +33,7 @@ def bar_to_hook(project: str) -> str:
     return ""
 
 
-def bar_to_reading(project: str, folder: str) -> str:
+def obstacle_to_reading(project: str, folder: str) -> str:
     """Why `read_file` might refuse a file in `folder`, or ask first. Then the model would lose the output."""
     for settings in _settings_in_force(project):
         core, excluded = (set(settings.strings(("tools", name))) for name in ("core", "exclude"))
@@ -51,7 +51,7 @@ def bar_to_reading(project: str, folder: str) -> str:
     return ""
 
 
-def bar_on_the_command_line() -> bool:
+def has_restricting_flags() -> bool:
     """For a hook: whether the client above it has flags that may keep `read_file` out."""
     try:
         listed = ProcessRunner().run("ps", ["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "args="]).stdout
@@ -95,7 +95,7 @@ def _of_extensions(settings: ClientSettings, name: str) -> list[Path]:
 
 
 def _settings_in_force(project: str) -> list[ClientSettings]:
-    return [ClientSettings(Path(path)) for path in gemini_settings_files(os.environ, project)]
+    return [ClientSettings(Path(path)) for path in settings_files(project)]
 
 
 def _policy_against_reading(policies: Path, folder: str) -> Path | None:

@@ -12,9 +12,9 @@ import os
 import re
 import time
 
-from .._setup.limits import GEMINI_CHARACTERS, gemini_limit
-from .shortening import Shortening, length_in_javascript
-from .start import load_site
+from ..._surroundings import load_site
+from ..shortener import Shortener, length_in_javascript
+from . import USUAL_CHARACTERS, limit_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,55 +38,55 @@ _AS_AN_ERROR = "Offcut has masked a secret in it, and Gemini CLI calls that bloc
 def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
     response = event["tool_response"]
     text = response["llmContent"]
-    shortening = Shortening(max_tokens, event["tool_name"], event["tool_input"])
+    shortener = Shortener(max_tokens, event["tool_name"], event["tool_input"])
     opening = re.match(_OPENING, text)
     closing = re.compile(_CLOSING).search(text, max(0, len(text) - _LONGEST_CLOSING))
     if response.get("error") or not opening or not closing:  # The client acts on an error, as by asking the user.
-        return _masked_as_an_error(text, shortening)
+        return _masked_as_an_error(text, shortener)
     output = text[opening.end() : closing.start()]
     has_ended = opening[0].endswith("Output: ") and "\nSignal: " not in closing[0]
     status = int(closing[1] or 0) if has_ended else None
-    limit = gemini_limit(os.environ, event["cwd"])
-    is_too_long = shortening.is_wanted(output, 0 < limit < length_in_javascript(text))
-    shown = "" if is_too_long else shortening.let_pass(output, status)
+    limit = limit_in(event["cwd"])
+    is_too_long = shortener.should_shorten(output, 0 < limit < length_in_javascript(text))
+    shown = "" if is_too_long else shortener.pass_whole(output, status)
     if not is_too_long and not shown:
         return None
     if folder := _readable_folder(event):
-        shown = shown or _excerpt(output, limit, status, shortening)
+        shown = shown or _excerpt(output, limit, status, shortener)
         framed = _folded(opening[0] + shown.removesuffix("\n").replace(_END_TAG, _ESCAPED_END_TAG) + closing[0])
         if shown and (path := _saved(framed, folder)):
             request = {"name": "read_file", "args": {"file_path": path}}
             return {"hookSpecificOutput": {"hookEventName": "AfterTool", "tailToolCallRequest": request}}
-    return _masked_as_an_error(text, shortening)
+    return _masked_as_an_error(text, shortener)
 
 
-def _masked_as_an_error(text: str, shortening: Shortening) -> dict[str, Any] | None:
-    masked = shortening.masked(text)
-    if length_in_javascript(masked) > GEMINI_CHARACTERS:  # The client would not cut an error.
-        masked = shortening.excerpt([text], GEMINI_CHARACTERS) or masked
+def _masked_as_an_error(text: str, shortener: Shortener) -> dict[str, Any] | None:
+    masked = shortener.masked(text)
+    if length_in_javascript(masked) > USUAL_CHARACTERS:  # The client would not cut an error.
+        masked = shortener.excerpt([text], USUAL_CHARACTERS) or masked
     return {"decision": "deny", "reason": _AS_AN_ERROR + masked} if masked else None
 
 
 def _readable_folder(event: dict[str, Any]) -> str:
-    """One whose files `read_file` is sure to give the caller. Empty if there is none."""
+    """A folder whose files `read_file` is sure to give the caller. Empty if there is none."""
     load_site()
-    from ..._base.errors import OffcutError
-    from .._setup.gemini_facts import bar_on_the_command_line, bar_to_reading
+    from ...._base.errors import OffcutError
+    from .obstacles import has_restricting_flags, obstacle_to_reading
 
     # Its tools may read the folder that holds its chats.
     folder = os.path.join(event["transcript_path"].rpartition("/chats/")[0], "offcut")
     try:
-        is_barred = not os.path.isabs(folder) or bar_to_reading(event["cwd"], folder) or bar_on_the_command_line()
+        is_blocked = not os.path.isabs(folder) or obstacle_to_reading(event["cwd"], folder) or has_restricting_flags()
     except OffcutError:  # Settings that we cannot read may forbid anything.
         return ""
-    return "" if is_barred else folder
+    return "" if is_blocked else folder
 
 
-def _excerpt(output: str, limit: int, status: int | None, shortening: Shortening) -> str:
+def _excerpt(output: str, limit: int, status: int | None, shortener: Shortener) -> str:
     chunks, kept = [output.replace(_ESCAPED_END_TAG, _END_TAG), "\n"], limit or len(output)
-    excerpt, most_lines = shortening.excerpt(chunks, kept, status), _MOST_LINES - _LINES_AROUND
+    excerpt, most_lines = shortener.excerpt(chunks, kept, status), _MOST_LINES - _LINES_AROUND
     if excerpt.count("\n") > most_lines:  # They are nearly all blank. No line is shorter than a byte.
-        return shortening.excerpt(chunks, kept, status, most_bytes=most_lines)
+        return shortener.excerpt(chunks, kept, status, most_bytes=most_lines)
     return excerpt
 
 

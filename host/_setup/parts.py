@@ -1,20 +1,21 @@
-"""What the clients' set-ups have in common."""
+"""The parts that clients' set-ups are made of: scripts, an MCP server's entry, and entries in lists of hooks."""
 
 from __future__ import annotations
 
 import os
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from .edits import Edit, real_path
-from .scripts import offcut_program
+from .scripts import hook_script, offcut_program
 from .settings import ClientSettings, KeyPath, LeftAlone
 
 SCRIPTS = ".local/share/offcut"
 """Below the home folder."""
+HOOK_NAME = "offcut"
 
 
 class SetupOptions(NamedTuple):
@@ -53,7 +54,7 @@ class Additions(NamedTuple):
 
 
 class Traces(NamedTuple):
-    """What can be told to be ours without a ledger, which an older version or a colleague's commit does not bring."""
+    """What can be told to be ours without a ledger, which a moved folder or a colleague's commit does not bring."""
 
     scripts: Sequence[Path] = ()
     keys: Sequence[KeyPath] = ()
@@ -61,8 +62,6 @@ class Traces(NamedTuple):
     likely_keys: Sequence[KeyPath] = ()
     """Those that come with the rest, but that a user could have written too."""
     instructions: Sequence[Path] = ()
-    restored: Mapping[KeyPath, str] = {}
-    """The user's own values, where an older version has added to them."""
     hooks: Sequence[KeyPath] = ()
     """The lists of hooks that have ours."""
     plug_ins: Sequence[Path] = ()
@@ -76,6 +75,24 @@ class Verdict(NamedTuple):
     fault: str = ""
     """What is wrong, and how to mend it."""
     remark: str = "and working"
+
+
+class HookList(NamedTuple):
+    """A client's list of hooks for one event, and the tools that ours is for. Most clients write such lists alike."""
+
+    key: KeyPath
+    matcher: str
+    has_names: bool = False
+    is_before: bool = False
+    """Whether it gets a call before that runs, and not its result."""
+
+    def entry(self, scripts: str) -> dict[str, Any]:
+        hook = {"type": "command", "command": hook_command(scripts, self.is_before)}
+        return {"matcher": self.matcher, "hooks": [{"name": HOOK_NAME, **hook} if self.has_names else hook]}
+
+    def scripts_named(self, settings: ClientSettings) -> str:
+        """The folder of our scripts that the list leads to, if it does."""
+        return next((name for entry in settings.items(self.key) for name in scripts_of(entry) if name), "")
 
 
 def scripts_root() -> Path:
@@ -139,3 +156,35 @@ def server_entry(settings: ClientSettings, key: KeyPath, options: SetupOptions) 
     if settings.has(key) and not is_our_server(settings.get(key)):
         raise LeftAlone(settings.path, 'it has an MCP server named "offcut" that is not ours')
     return {"command": "", "args": ["mcp"]} | settings.table(key) | {"command": options.program}
+
+
+def hook_command(scripts: str, is_before: bool = False) -> str:
+    """It names no path of this machine, and succeeds without the script, since a failure could block the result."""
+    return f"sh ~/{SCRIPTS}/{scripts}/hook{' before' if is_before else ''} 2>/dev/null || true"
+
+
+def hook_path(scripts: str) -> Path:
+    return scripts_root() / scripts / "hook"
+
+
+def hook_scripts(client: str, scripts: str, options: SetupOptions) -> dict[Path, Script]:
+    return {hook_path(scripts): Script(hook_script(client, options.max_tokens), "the hook")}
+
+
+def with_hooks(traces: Traces, settings: ClientSettings, lists: Iterable[HookList]) -> Traces:
+    """`traces` with those of the lists that have our hook, and with its script."""
+    found = {each.key: name for each in lists if (name := each.scripts_named(settings))}
+    return traces._replace(scripts=[*traces.scripts, *map(hook_path, set(found.values()))], hooks=list(found))
+
+
+def without_a_guard(again: str) -> Verdict:
+    return Verdict(remark=f"and working, but nothing refuses a write that holds a marker; `{again}` adds that hook")
+
+
+def scripts_of(entry: object) -> list[str]:
+    """For each hook of an entry, the folder of our scripts that it runs; empty for one that is not ours."""
+    hooks = cast("dict[str, object]", entry).get("hooks") if isinstance(entry, dict) else None
+    listed = cast("list[Any]", hooks) if isinstance(hooks, list) else []
+    commands = [cast("dict[str, object]", hook).get("command") if isinstance(hook, dict) else None for hook in listed]
+    named = ((each, named_scripts(each)) for each in commands)
+    return [name if each in (hook_command(name), hook_command(name, is_before=True)) else "" for each, name in named]

@@ -1,4 +1,4 @@
-"""What opencode's plug-in asks after a shell call. The model would get the end of the output, and a file has it all."""
+"""opencode's hook, which its plug-in calls after a shell call. opencode keeps the output's end, and a file has all."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import re
 import time
 
-from .shortening import Shortening
+from ..shortener import Shortener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,13 +26,13 @@ def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | Non
     remarks_start = text.rfind(_REMARKS) if text.endswith("</shell_metadata>") else -1
     text, remarks = (text[:remarks_start], text[remarks_start:]) if remarks_start >= 0 else (text, "")
     cut = re.match(_CUT, text) if metadata.get("truncated") else None
-    shortening = Shortening(max_tokens, event["tool"], event["args"])
-    if not shortening.is_wanted(text, cut is not None):
-        masked = shortening.let_pass(text, metadata.get("exit"))
+    shortener = Shortener(max_tokens, event["tool"], event["args"])
+    if not shortener.should_shorten(text, cut is not None):
+        masked = shortener.pass_whole(text, metadata.get("exit"))
         return {"output": masked + remarks} if masked else None
     chunks = _whole_output(metadata["outputPath"], text[cut.end() :]) if cut else [text]
-    if not (excerpt := shortening.excerpt(chunks, len(text), metadata.get("exit"))):
-        masked = shortening.masked(text)
+    if not (excerpt := shortener.excerpt(chunks, len(text), metadata.get("exit"))):
+        masked = shortener.masked(text)
         return {"output": masked + remarks} if masked else None
     # Under load opencode may stop reading when a command ends. The only sign is that many lines end in half of one.
     warning = _MAY_BE_SHORT if cut and "\n" in text[cut.end() :] and not text.endswith(("\n", "}", "]")) else ""

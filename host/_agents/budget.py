@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .._settings.settings import Settings
 
 
-class StandingBudget:
-    """A rule prevails. Without one, the tighter of set-up's budget and the settings' does."""
+class CallBudget:
+    """A rule in the settings prevails. Without one, the tighter of set-up's budget and the settings' does."""
 
     def __init__(self, max_tokens: int | None, command: str | Sequence[str]) -> None:
         self.max_tokens = max_tokens
