@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -103,14 +102,3 @@ def has_settings() -> bool:
     """Whether this process has any settings that could bear on a short call."""
     is_set = any(map(os.environ.get, _VARIABLES_OF_A_SHORT_CALL))
     return is_set or os.path.lexists(users_file(os.environ)) or bool(projects_file(os.curdir))
-
-
-def load_site() -> None:
-    """Call this before importing what is no leaf, since Offcut's dependencies may be found only through `site`.
-
-    Wrappers and hooks start Python without it, which saves a quarter of its start-up.
-    """
-    if sys.flags.no_site and "site" not in sys.modules:
-        import site
-
-        site.main()

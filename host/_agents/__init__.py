@@ -14,7 +14,6 @@ from __future__ import annotations
 import os
 import sys
 
-from ..._base.shell_text import commands_in
 from .._surroundings import clients_above
 
 TYPE_CHECKING = False
@@ -87,6 +86,8 @@ def refusal_by_client_rules(command: str | Sequence[str]) -> str:
             continue
         import re
 
+        from ..._base.shell_text import commands_in  # Not at the top: it would load before a wrapper's child starts.
+
         try:
             rules = [re.compile(rule, re.DOTALL) for rule in rules_in(text)]
         except (ValueError, SyntaxError, TypeError, AttributeError, re.error):
@@ -108,6 +109,17 @@ def rule_for_glob(glob: str) -> Iterator[str]:
     if glob.strip("* "):
         ending = END_OF_WORD if glob.endswith(" *") else r"\Z"
         yield ".*".join(map(re.escape, glob.removesuffix(" *").split("*"))) + ending
+
+
+def load_site() -> None:
+    """Call this before importing what is no leaf, since Offcut's dependencies may be found only through `site`.
+
+    Wrappers and hooks start Python without it, which saves a quarter of its start-up.
+    """
+    if sys.flags.no_site and "site" not in sys.modules:
+        import site
+
+        site.main()
 
 
 def home_folder() -> str:

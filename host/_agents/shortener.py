@@ -6,8 +6,7 @@ from ..._base.constants import BYTES_PER_TOKEN
 from ..._base.shell_text import commands_in
 from .._account.entries import is_offcut, note_whole
 from .._settings.masking import has_a_secret, masks
-from .._surroundings import load_site
-from . import EXCERPT_BYTES
+from . import EXCERPT_BYTES, load_site
 from .budget import CallBudget
 
 TYPE_CHECKING = False

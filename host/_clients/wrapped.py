@@ -10,11 +10,11 @@ import sys
 from ..._base.constants import BYTES_PER_TOKEN, MIN_BYTES, MIN_TOKENS
 from ...delivery._secrets.signs import refusal_for_markers
 from ...scopes._process.caller import Caller
-from .._agents import EXCERPT_BYTES, facts_of
+from .._agents import EXCERPT_BYTES, facts_of, load_site
 from .._agents.budget import CallBudget
 from .._cli.launcher import Shortcut, collect_seldom, run_and_exit
 from .._settings.masking import masks
-from .._surroundings import WRAPPER_VARIABLE, load_site
+from .._surroundings import WRAPPER_VARIABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

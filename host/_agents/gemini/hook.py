@@ -12,7 +12,7 @@ import os
 import re
 import time
 
-from ..._surroundings import load_site
+from .. import load_site
 from ..shortener import Shortener, length_in_javascript
 from . import USUAL_CHARACTERS, limit_in
 
