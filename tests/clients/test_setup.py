@@ -283,6 +283,14 @@ def test_doctor_tries_claude_codes_wrapper_where_it_will_run():
     assert "sets another CLAUDE_CODE_SHELL_PREFIX" in doctor()
 
 
+def test_setting_up_a_copied_profile_spares_the_wrapper_that_the_first_names():
+    setup("claude")
+    shutil.rmtree(Path.home() / ".local/share/offcut/setups")
+    shutil.copytree(Path.home() / ".claude", Path.home() / ".work")
+    assert offcut("setup", "claude", env={"CLAUDE_CONFIG_DIR": str(Path.home() / ".work")}).returncode == 0
+    assert (Path.home() / ".local/share/offcut/claude/shell").exists()
+
+
 def test_doctor_runs_no_program_that_a_repository_names():
     Path("offcut").write_text("#!/bin/sh\ntouch ran\n")
     Path("offcut").chmod(0o755)
