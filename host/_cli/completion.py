@@ -29,15 +29,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def completion_script(shell: str, commands: Iterable[Command]) -> str:
-    """Of two commands with one name, the first counts."""
     root = _Parser("offcut", add_help=False)
     HOST_ARGUMENTS.add_to(root)
     root.add_argument("--version", action="store_true", help="Give the version")
     names = root.add_subparsers(dest="command")
     for command in commands:
-        if command.spec.name not in names.choices:
-            summary = _summary(command.spec.description)
-            _describe(names.add_parser(command.spec.name, help=summary, description=summary, add_help=False), command)
+        summary = _summary(command.spec.description)
+        _describe(names.add_parser(command.spec.name, help=summary, description=summary, add_help=False), command)
     # shtab's zsh script registers itself under `eval`, but not under `source`, which people write just as often.
     script = shtab.complete(root, shell).replace("[-1] == eval ]]", "[-1] == (eval|file) ]]")
     return script.rstrip("\n") + "\n"

@@ -86,7 +86,8 @@ def test_a_tab_completes_commands_verbs_flags_choices_and_files(shell):
     assert completed == CASES and not Path("ran").exists()
 
 
-def test_a_modules_command_of_that_name_keeps_working():
+def test_a_modules_command_cannot_take_the_verbs_place():
     source = "from offcut.catalog import *\nfrom offcut.delivery import Output\n"
     source += "module = Module('p', commands=[Contribution(Spec('completion', 'd'), lambda request: Output('mine'))])"
-    assert offcut("completion", "bash", env=install_plug_in(source)).stdout == b"mine"
+    usual = offcut("completion", "bash").stdout
+    assert offcut("completion", "bash", env=install_plug_in(source)).stdout == usual
