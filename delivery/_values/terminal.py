@@ -3,11 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
+from ..._base.constants import ESCAPE_SEQUENCE
 from ..._base.text import to_text
 
-_ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|[\]PX^_][^\x07\x1b\n]{0,65536}+(?:\x07|\x1b\\)|[ -/]{1,2}[0-~]|[=>78DEHMc\\])"
-)
+_ESCAPE = re.compile(rf"\x1b(?:{ESCAPE_SEQUENCE}|[ -/]{{1,2}}[0-~]|[=>78DEHMc\\])")
 _SPELLED_ESCAPE = re.compile(r"\^\[(?=\[[0-9;?]*[A-Za-z]|\([A-Z])")
 _TO_FIRST_COLUMN = re.compile(r"\x1b\[(?:[01]?G|[0-9]{3,4}D|2K)")
 _ERASED = re.compile(r"\r(?:\x1b\[[0-9;]{0,16}m){0,8}\x1b\[0?K")
