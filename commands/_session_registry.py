@@ -35,7 +35,7 @@ class Session(NamedTuple):
     seen: int = 0
     """Bytes of its output that `wait` has returned."""
     has_terminal: bool | None = None
-    """`None` for a session that version 0.1.0 stored."""
+    """`None` for a session that was stored before this field existed."""
     modes: str = ""
     """The escape codes that restore the modes which its terminal had at `modes_offset`."""
     modes_offset: int = 0

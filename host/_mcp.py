@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Collection, Mapping
-from importlib.metadata import version
 from typing import Any, Protocol
 
 import anyio
@@ -17,6 +16,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from .. import __version__
 from .._base.errors import OffcutError
 from .._base.text import Listener, escape_controls, to_text
 from ..catalog._module import Command
@@ -118,7 +118,7 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
         instructions = _INSTRUCTIONS + (_UNCONFINED.format(", ".join(unconfined)) if unconfined else "")
         server: Server[Any] = Server(
             "offcut",
-            version=version("offcut"),
+            version=__version__,
             instructions=instructions,
             on_list_tools=list_tools,
             on_call_tool=call_tool,

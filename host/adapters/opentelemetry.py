@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-from importlib.metadata import version
 from typing import final
 
 from opentelemetry import metrics, trace
 
+from ... import __version__
 from .._core.events import CallCompleted
 
 __all__ = ["Telemetry"]
@@ -23,8 +23,8 @@ class Telemetry:
         self, tracer_provider: trace.TracerProvider | None = None, meter_provider: metrics.MeterProvider | None = None
     ) -> None:
         """By default it uses the global providers."""
-        self._tracer = trace.get_tracer("offcut", version("offcut"), tracer_provider)
-        meter = metrics.get_meter("offcut", version("offcut"), meter_provider)
+        self._tracer = trace.get_tracer("offcut", __version__, tracer_provider)
+        meter = metrics.get_meter("offcut", __version__, meter_provider)
         self._duration = meter.create_histogram(
             "offcut.call.duration", "s", "How long calls take", explicit_bucket_boundaries_advisory=_SECONDS
         )
