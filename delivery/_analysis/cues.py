@@ -1,5 +1,6 @@
 """Words and shapes that say what a line is. They are matched in lower case, and name no one project."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -122,7 +123,40 @@ FEATURE_CUES = {
 }
 
 
+class SearchedText:
+    """A text, and which of its lines have each cue. A cue is searched for once, when it is first asked about."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._flags: dict[Cue, bytearray] = {}
+
+    @functools.cached_property
+    def lowered(self) -> str:
+        """The text in lower case, with every character in its place."""
+        return lower_in_place(self.text)
+
+    def flags(self, cue: Cue) -> bytearray:
+        """One byte for each line, which is 1 if the line has the cue."""
+        if cue not in self._flags:
+            self._flags[cue] = cue.flags(self.text if cue is SHOUTED else self.lowered)
+        return self._flags[cue]
+
+    def matching(self, cue: Cue) -> list[int]:
+        """The indexes of the lines that have the cue."""
+        return list(itertools.compress(itertools.count(), self.flags(cue)))
+
+    @functools.cached_property
+    def alarms(self) -> list[int]:
+        """The indexes of errors that leave little doubt: they are labelled as such, or shouted."""
+        labelled, shouted = self.flags(FEATURE_CUES["error_label"]), self.flags(SHOUTED)
+        return [index for index in self.matching(ERROR) if labelled[index] or shouted[index]]
+
+    def likely_errors(self) -> list[int]:
+        """The indexes of the alarms, and of the other lines that read like an error and have no benign word."""
+        benign = self.flags(BENIGN)
+        return sorted({*self.alarms, *(index for index in self.matching(ERROR) if not benign[index])})
+
+
 def alarming_lines(text: str) -> list[bool]:
     """For each line of `text`, whether it reads like an error or a failed assertion."""
-    lowered = lower_in_place(text)
-    return list(map(any, zip(ERROR.flags(lowered), VERDICT.flags(lowered), SHOUTED.flags(text), strict=True)))
+    return list(map(any, zip(*map(SearchedText(text).flags, (ERROR, VERDICT, SHOUTED)), strict=True)))

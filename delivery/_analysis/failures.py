@@ -318,7 +318,7 @@ def failures_of(reports: Sequence[Report], lines: Sequence[str]) -> list[Failure
     wanted = [report for report in reports if report.shape != "mention"]
     if not any(report.shape == "section" for report in wanted):
         mentions = {report.name.partition(" - ")[0]: report for report in reports if report.shape == "mention"}
-        wanted = sorted([*wanted, *mentions.values()], key=lambda report: report.lines.start)
+        wanted += mentions.values()
     return [Failure(report, lines) for report in _without_restated(wanted, lines)]
 
 

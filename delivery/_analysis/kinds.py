@@ -1,4 +1,7 @@
-"""Guessing what kind of text a stream is, by the command that printed it and by its shape.
+"""The kinds of text, and guessing which one a stream is, by the command that printed it and by its shape.
+
+`KINDS` has a row for each kind, with its views, its parser and its traits. To add a kind, write its file in `_views`,
+give it a row and a name in `TextKind`, and let `likely_kinds` suggest it.
 
 A guess only says which parser is tried first. Without a suggestion from the command the shape must be plain, and after
 a failure it must be beyond doubt, since compilers and tests quote code too.
@@ -6,11 +9,13 @@ a failure it must be beyond doubt, since compilers and tests quote code too.
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
+from ..._base.text import Stream
 from .._values.output import PayloadKind
-from .programs import SEARCHERS, Program, is_unknown, programs_in
+from .._values.terminal import without_colours
+from .programs import SEARCHERS, Program, is_unknown, pipeline_of, prints_places, programs_in
 from .tables import begins_like_a_table
 
 TextKind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", "binary", "table", "history"]
@@ -52,14 +57,97 @@ _CODE = (
 )
 
 
+class Kind(NamedTuple):
+    """How one kind of text is cleaned, parsed and shown."""
+
+    views: tuple[str, ...] = ()
+    """Asked in turn, before the document view. Each is `MODULE.NAME` in `_views`, and is imported on first use."""
+    parser: str = ""
+    """Named like a view. It takes a transcript and a command, and returns `None` unless it understands all of it."""
+    usual_commands: tuple[str, ...] = ()
+    """Where a rule or a command states this kind, the text is also parsed as the output of these."""
+    holds_unparsed: Callable[[Stream, str, bool | None], bool] | None = None
+    """Given the stream, the command and whether that failed: whether a text that the parser rejects keeps this kind.
+
+    Such a text only quotes files. Taken for a log, its lines would be counted as failures.
+    """
+    declared_as: PayloadKind = ""
+    """The `stdout_kind` by which a command states it."""
+    clean: Callable[[str], str] | None = None
+    """Removes terminal noise. By default, each line becomes what a terminal would show of it."""
+    quotes_codes: bool = False
+    """Whether a code that moves the cursor is a part of what the text quotes, and so is not drawn."""
+    keeps_crs: bool = False
+    """Whether a CR inside a line is content. Otherwise it ends a row."""
+    has_errors: bool = False
+    """Whether a line that reads like an error counts as one."""
+    folds_repeats: bool = False
+    """Whether a marker stands for a run of equal lines."""
+    is_text: bool = True
+
+
+def _without_added_colours(text: str) -> str:
+    """Colours that a program has put around a file are no part of it, but those in the file are."""
+    return without_colours(text) if text.startswith("\x1b[") else text
+
+
+def _without_diff_colours(text: str) -> str:
+    return without_colours(text) if "\n\x1b[" in text else _without_added_colours(text)
+
+
+def _without_colours_or_crlf(text: str) -> str:
+    return without_colours(text).removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
+
+
+def _is_a_search(stream: Stream, command: str, failed: bool | None) -> bool:
+    printers = pipeline_of(command).printers
+    return stream == "stdout" and bool(printers) and all(map(prints_places, printers))
+
+
+def _is_no_failure(stream: Stream, command: str, failed: bool | None) -> bool:
+    """`diff` has a status of 1 whenever it has something to print."""
+    return not failed or _only_compare({program.name for program in programs_in(command)})
+
+
+KINDS: dict[TextKind, Kind] = {
+    "log": Kind(("log.FailureView", "log.SuccessView"), has_errors=True, folds_repeats=True),
+    "hits": Kind(
+        ("hits.HitsView",),
+        "hits.read_hits",
+        usual_commands=("grep -n", "grep -H"),
+        holds_unparsed=_is_a_search,
+        clean=_without_colours_or_crlf,
+        quotes_codes=True,
+    ),
+    "source": Kind(("source.SourceView",), clean=_without_added_colours, quotes_codes=True, keeps_crs=True),
+    "json": Kind(
+        ("json.JsonView",),
+        "json.read_json",
+        holds_unparsed=_is_no_failure,
+        declared_as="json",
+        clean=_without_colours_or_crlf,
+        quotes_codes=True,
+    ),
+    "listing": Kind(("listing.ListingView",), "listing.read_listing", usual_commands=("ls -lR", "du", "ls -R", "tree")),
+    "table": Kind(("table.TableView",), "table.read_table", declared_as="rows"),
+    "diff": Kind(
+        ("diff.DiffView",),
+        "diff.read_diff",
+        holds_unparsed=_is_no_failure,
+        clean=_without_diff_colours,
+        quotes_codes=True,
+        keeps_crs=True,
+    ),
+    "history": Kind(("history.HistoryView",), quotes_codes=True),
+    "prose": Kind(),
+    "binary": Kind(("document.BinaryView",), clean=str, quotes_codes=True, keeps_crs=True, is_text=False),
+}
+
+
 def is_binary(data: bytes) -> bool:
     """By its control characters alone: bytes that are not UTF-8 may be text in a legacy encoding."""
     data = data[:65536]
     return len(data) - len(data.translate(None, _CONTROLS)) > len(data) / 20
-
-
-def begins_like_json(text: str) -> bool:
-    return bool(re.match(_JSON_START, text))
 
 
 def file_read_by(programs: Sequence[Program]) -> str:
@@ -72,7 +160,7 @@ def file_read_by(programs: Sequence[Program]) -> str:
 
 def kind_of(text: str, command: str = "", *, failed: bool | None = None) -> TextKind:
     """What a text is taken for, if this shell text has printed it. Its beginning is mostly enough."""
-    if begins_like_json(text):
+    if re.match(_JSON_START, text):
         return "json"
     return next(likely_kinds(text, failed, programs_in(command)), None) or "log"
 
@@ -100,9 +188,8 @@ def likely_kinds(
             yield from _by_shape(shape, is_unknown(programs), failed)
 
 
-def may_be_a_failure(failed: bool | None, command: str) -> bool:
-    """`diff` has a status of 1 whenever it has something to print."""
-    return bool(failed) and not _only_compare({program.name for program in programs_in(command)})
+def kind_declared_by(declared: PayloadKind) -> TextKind | None:
+    return next((name for name, kind in KINDS.items() if declared and kind.declared_as == declared), None)
 
 
 def _only_compare(names: set[str]) -> bool:
@@ -117,7 +204,7 @@ def _by_its_beginning(text: str, failed: bool | None, names: set[str]) -> TextKi
         return "diff"
     if _only_compare(names) and re.search(_HUNK, text):
         return "diff"
-    if begins_like_json(start) and text[-1000:].rstrip().endswith(("}", "]")):
+    if re.match(_JSON_START, start) and text[-1000:].rstrip().endswith(("}", "]")):
         return "log" if failed and "}\n{" in start else "json"
     return None
 

@@ -81,7 +81,7 @@ def columns(transcript: Transcript) -> dict[str, bytes]:
     found["starts_as_previous"] = bytes(map(operator.eq, starts, [None, *starts]))
     found["rare"] = found["start_copies"].translate(bytes(value <= _scale(4) for value in range(256)))
     found["new_error"] = _first_of_their_shape(found["error"], shapes)
-    found["shouted"] = bytes(SHOUTED.flags(transcript.text))
+    found["shouted"] = bytes(transcript.flags(SHOUTED))
     alarms = _either(found["error"], found["shouted"], found["verdict"])
     found["alarm"] = _first_of_their_shape(alarms, shapes)
     found["odd_alarm"] = _first_of_their_shape(alarms, [shape.lstrip()[:24] for shape in shapes])

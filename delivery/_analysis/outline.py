@@ -67,6 +67,7 @@ def enclosing_lines(entries: Sequence[OutlineEntry]) -> dict[int, int]:
 
 
 def heading_outline(lines: Sequence[str]) -> list[OutlineEntry]:
+    """The headings of a Markdown document."""
     entries: list[OutlineEntry] = []
     enclosing: list[int] = []
     for number, level, title in _headings(lines):
@@ -109,14 +110,14 @@ DEFINITION = (
     r"(?=[ ]?[^\w\s.,]|$| (?:do|for|struct|interface|extends|implements)\b)"
     r"|(?<=[cdel] )(?:[\w<>\[\],.?]+ )?(?P<method>\w+)\([^;]*$)"
 )
-"""Matches a line, without its indentation, that begins one."""
+"""Matches a line, without its indentation, that begins a definition."""
 _CLOSER = r"[)\]}{]|end\b"
 
 
 def indented_outline(lines: Sequence[str]) -> list[OutlineEntry]:
+    """Definitions by their keywords and indentation, for languages without a grammar and for parts of a file."""
     entries: list[OutlineEntry] = []
-    open_entries: list[tuple[int, int]] = []
-    """The indentation and position of each."""
+    open_entries: list[tuple[int, int]] = []  # The indentation and position of each.
     definition, closer = re.compile(DEFINITION), re.compile(_CLOSER)
     previous = 0
 
@@ -153,6 +154,8 @@ def indented_outline(lines: Sequence[str]) -> list[OutlineEntry]:
 
 
 class Grammar(NamedTuple):
+    """Which files a tree-sitter grammar reads, and which of its nodes are definitions."""
+
     module: str
     suffixes: str
     kinds: Mapping[str, str]
@@ -258,10 +261,6 @@ GRAMMARS = (
 )
 
 
-def grammar_for(suffix: str) -> Grammar | None:
-    return next((grammar for grammar in GRAMMARS if suffix in grammar.suffixes.split()), None)
-
-
 # FOLDED: Definitions from a syntax tree, in time and memory that follow the size of the text.
 
 _WRAPPERS = (
@@ -279,8 +278,8 @@ _DEEPEST = 100
 
 _MOST_TOKENS = 100_000
 _TRIED_PIECE_BYTES = (300_000, 150_000, 70_000)
-_BETWEEN_DEFINITIONS = re.compile(rb"\n(?:[ \t\r]*|};?\r?)\n(?=[A-Za-z@#/])|\n(?=(?:def|class|func|function|fn) )")
-_TOKEN = re.compile(rb"\w+|\S")
+_BETWEEN_DEFINITIONS = rb"\n(?:[ \t\r]*|};?\r?)\n(?=[A-Za-z@#/])|\n(?=(?:def|class|func|function|fn) )"
+_TOKEN = rb"\w+|\S"
 _CHUNK = 1024
 _MOST_READINGS = 30
 
@@ -324,7 +323,7 @@ def _next_piece(parser: Parser, data: bytes, start: int) -> tuple[bytes, Tree | 
     """All the rest, if that is short enough."""
     if _is_short(data, start, len(data)):
         return data[start:], _parsed(parser, data[start:])
-    cuts = (_BETWEEN_DEFINITIONS.search(data, start + size) for size in _TRIED_PIECE_BYTES)
+    cuts = (re.compile(_BETWEEN_DEFINITIONS).search(data, start + size) for size in _TRIED_PIECE_BYTES)
     ends = [cut.end() if cut else len(data) for cut in cuts]
     if not (end := next((end for end in ends if _is_short(data, start, end)), 0)):
         return data[start : ends[-1]], None
@@ -351,7 +350,8 @@ def _length_before_a_late_error(tree: Tree) -> int:
 def _is_short(data: bytes, start: int, end: int) -> bool:
     if end - start <= _MOST_TOKENS:
         return True
-    return next(itertools.islice(_TOKEN.finditer(data, start, end), _MOST_TOKENS, None), None) is None
+    tokens = re.compile(_TOKEN).finditer(data, start, end)
+    return next(itertools.islice(tokens, _MOST_TOKENS, None), None) is None
 
 
 def _parsed(parser: Parser, data: bytes) -> Tree | None:
@@ -467,8 +467,9 @@ def outline_of(name: str, text: str) -> Outline:
 
     In a language for which there is no grammar, definitions are found by their keywords and indentation.
     """
-    if grammar := grammar_for(name.rpartition(".")[2].lower()):
-        return syntax_outline(text, grammar)
+    for grammar in GRAMMARS:
+        if name.rpartition(".")[2].lower() in grammar.suffixes.split():
+            return syntax_outline(text, grammar)
     lines = text.removesuffix("\n").split("\n")
     if is_markdown(name):
         return Outline(heading_outline(lines), is_parsed=True, is_complete=True)

@@ -27,8 +27,20 @@ _LARGEST_ROUNDED = decimal.Decimal("1e4000")
 _DECIMAL_NAMES = tuple(each.__name__ for each in DECIMAL_TYPES)
 
 
-class ExactFunctions(Functions):
-    # The library checks arguments by the names of their types, in these two methods.
+class _Functions(Functions):
+    """JMESPath's functions, within an allowance and for decimals too. The library knows only ints and floats."""
+
+    def __init__(self, allowance: _Allowance) -> None:
+        self._allowance = allowance
+
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        if function_name in ("to_string", "join", "contains"):
+            self._allowance.check_size(resolved_args)
+        if function_name == "join" and len(resolved_args) == 2 and isinstance(resolved_args[1], list):
+            self._allowance.check_size(resolved_args[0], copies=len(resolved_args[1]))
+        return super().call_function(function_name, resolved_args)
+
+    # The library checks arguments by the names of their types, in the next two methods.
 
     def _get_allowed_pytypes(self, types: list[str]) -> Any:
         def with_decimals(names: Any) -> Any:
@@ -145,6 +157,8 @@ def _spelled(value: Json) -> str:
 
 
 class _Allowance:
+    """The limits on one query's time and on the size of what it makes. Each check raises `ValueError`."""
+
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
@@ -163,18 +177,6 @@ class _Allowance:
                 waiting += [*value, *value.values()] if isinstance(value, dict) else value
             if left < len(waiting):
                 raise ValueError(f"its result is over {_LARGEST_RESULT} bytes; narrow it")
-
-
-class _Functions(ExactFunctions):
-    def __init__(self, allowance: _Allowance) -> None:
-        self._allowance = allowance
-
-    def call_function(self, function_name: str, resolved_args: Any) -> Any:
-        if function_name in ("to_string", "join", "contains"):
-            self._allowance.check_size(resolved_args)
-        if function_name == "join" and len(resolved_args) == 2 and isinstance(resolved_args[1], list):
-            self._allowance.check_size(resolved_args[0], copies=len(resolved_args[1]))
-        return super().call_function(function_name, resolved_args)
 
 
 class _Interpreter(TreeInterpreter):

@@ -200,7 +200,6 @@ WHOLE_DATA_LINES = 120_000
 
 _MIN_WHOLE_BYTES = 1 << 16
 _BLOCK = 1 << 20
-_DATA_KINDS = ("hits", "listing", "table", "diff", "json")
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
 _BETWEEN_WORDS = rb"[\s,]"
@@ -313,11 +312,11 @@ class Scanner:
     def _grow_for_data(self) -> None:
         if not self._may_grow:
             return
-        from .kinds import kind_of  # Not at the top: output that fits would pay for it.
+        from .kinds import KINDS, kind_of  # Not at the top: output that fits would pay for it.
 
         self._may_grow = False
         beginning = to_text(bytes(self._buffer[:_MIN_WHOLE_BYTES]))
-        if kind_of(without_colours(beginning), failed=False) in _DATA_KINDS:
+        if KINDS[kind_of(without_colours(beginning), failed=False)].parser:
             self._whole_bytes = max(self._whole_bytes, WHOLE_DATA_BYTES)
             self._whole_wide_bytes = max(self._whole_wide_bytes, WHOLE_WIDE_DATA_BYTES)
             self._whole_lines = max(self._whole_lines, WHOLE_DATA_LINES)

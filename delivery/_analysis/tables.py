@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+DIGITS = re.compile("[0-9]+")
+
 _TRIED_BYTES = 20_000
 _TRIED_LINES = 40
 _LEAST_ROWS = 5
@@ -14,7 +16,6 @@ _AGREEING_SHARE = 0.8
 _LONGEST_NAME = 60
 _MOST_STRAYS = 500
 _RULE = re.compile(r"[-=+|:\s\u2500-\u257f]{3,}")
-_HAS_A_DIGIT = re.compile(r"[0-9]").search
 _SEPARATORS = ("\t", ",", ";", "|", "\u2502", "  ", " ")
 
 
@@ -41,8 +42,8 @@ class TableForm(NamedTuple):
         """Whether the row has its columns, with numbers where it has numbers."""
         cells = row.cells
         if len(cells) != len(self.names):
-            return _has_the_columns(cells, self.names, self.separator) and bool(_HAS_A_DIGIT("".join(cells)))
-        return not self.numeric or any(_HAS_A_DIGIT(cells[column]) for column in self.numeric)
+            return _has_the_columns(cells, self.names, self.separator) and bool(DIGITS.search("".join(cells)))
+        return not self.numeric or any(DIGITS.search(cells[column]) for column in self.numeric)
 
     def successor(self, lines: Sequence[str], row: TableRow) -> "TableForm | None":
         """The table that begins at this row, which it does not hold."""
@@ -90,18 +91,19 @@ def table_form(lines: Sequence[str]) -> TableForm | None:
     return next(filter(None, (_form_at(lines, header) for header in range(_MOST_TITLE_LINES + 1))), None)
 
 
+def mask_numbers(text: str) -> str:
+    """With one zero for each number."""
+    return DIGITS.sub("0", text)
+
+
 def _repeat_its_rows(distant: Sequence[str], form: TableForm, lines: Sequence[str]) -> bool:
     if header_above("\n".join(lines), len(lines) - 1) != (form.header, lines[form.header]):
         return False  # The table has ended already.
-    known = {column for row in form.rows(lines) for column in enumerate(_shapes(row.cells))}
+    known = {column for row in form.rows(lines) for column in enumerate(map(mask_numbers, row.cells))}
     rows = [row.cells for row in _rows(distant[:_TRIED_LINES], 0, form.separator, len(form.names))]
-    found = {column for cells in rows for column in enumerate(_shapes(cells))}
+    found = {column for cells in rows for column in enumerate(map(mask_numbers, cells))}
     has_words = any(letter.isalpha() for _, shape in found for letter in shape)
     return has_words and found <= known and all(len(cells) == len(form.names) for cells in rows)
-
-
-def _shapes(cells: list[str]) -> list[str]:
-    return [re.sub(r"[0-9]+", "0", cell) for cell in cells]
 
 
 def _first_lines(text: str) -> list[str]:
@@ -124,7 +126,7 @@ def _form_at(lines: Sequence[str], header: int) -> TableForm | None:
         agreeing = [row.cells for row in rows if _has_the_columns(row.cells, names, separator)]
         if len(agreeing) >= max(_LEAST_ROWS, len(rows) * _AGREEING_SHARE) and not _is_one_of(names, agreeing):
             whole = [cells for cells in agreeing if len(cells) == len(names)]
-            numeric = [at for at, cells in enumerate(zip(*whole, strict=True)) if all(map(_HAS_A_DIGIT, cells))]
+            numeric = [at for at, cells in enumerate(zip(*whole, strict=True)) if all(map(DIGITS.search, cells))]
             return TableForm(header, header + rows[0].lines.start, separator, names, numeric)
     return None
 
@@ -171,10 +173,10 @@ def _has_the_columns(cells: list[str], names: list[str], separator: str) -> bool
 
 def _is_one_of(names: list[str], rows: list[list[str]]) -> bool:
     """Whether the header is just one more row: a cell of it has the same words as one below it."""
-    header = _shapes(names)
+    header = list(map(mask_numbers, names))
     return any(
         name and name == cell
         for cells in rows
-        for name, cell in zip(header, _shapes(cells), strict=False)
+        for name, cell in zip(header, map(mask_numbers, cells), strict=False)
         if name != "0"
     )

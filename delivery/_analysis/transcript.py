@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import re
 from collections.abc import Collection, Sequence
 from typing import final
@@ -19,8 +18,8 @@ from .._values.terminal import (
     without_colours,
     without_stamps,
 )
-from .cues import BENIGN, ERROR, FEATURE_CUES, SHOUTED, Cue, lower_in_place
-from .kinds import TextKind, is_binary, likely_kinds
+from .cues import SearchedText
+from .kinds import KINDS, Kind, TextKind, is_binary, likely_kinds
 from .programs import Program
 from .scanner import Sample
 
@@ -32,7 +31,7 @@ _CLEAR = r"\x1b(?:c|\[[23]J|\[(?:1;1|0;0|;)?H\x1b\[0?J)"
 
 
 @final
-class Transcript:
+class Transcript(SearchedText):
     """The lines of one stream that may be shown. In a very long stream their numbers have gaps."""
 
     def __init__(
@@ -49,11 +48,13 @@ class Transcript:
         if channel and channel.line_filter:
             sample = sample.without_cut_words()
         self.stream: Stream = stream
+        """Whether it is stdout or stderr."""
         self.size = sample.size
         """The length of the whole stream, in bytes."""
         self.first_number = sample.stretches[0].line if sample.stretches else sample.lines + 1
         """The number of its first line."""
         self.last_number = sample.lines
+        """The number of its last line."""
         self.seen_live = sample.stretches[0].data.count(b"\n", 0, sample.passed) if sample.passed else 0
         """How many of its first lines the reader has had already. They cost nothing, and are not shown again."""
         self.is_screen = False
@@ -62,13 +63,13 @@ class Transcript:
         """For a line's index, its number in the stream."""
         self.holes: dict[int, list[int]] = {}
         """For a line's index, the size of each `HOLE` in it."""
-        self._flags: dict[Cue, bytearray] = {}
         self._raw = self._join(sample)
         self.is_complete = len(sample.stretches) <= 1
         """Whether it has all of the stream."""
         self.removed: list[str] = []
         """What cleaning has taken out that the reader must be told of, as clauses for the notice."""
         self.kind: TextKind = "log"
+        """What the text is taken for."""
         if sample.stretches and is_binary(sample.stretches[0].data):
             self.kind = "binary"
         elif sample.stretches:
@@ -76,11 +77,12 @@ class Transcript:
                 if likely not in ruled_out:
                     self.kind = likely
                     break
+        self.traits = KINDS.get(self.kind, Kind())
+        """How its kind is cleaned, parsed and shown."""
         self.parsed: object = None
         """What the built-in parser of its kind has made of it, if there is one and it has understood the text."""
-        self.text = self._cleaned(failed)
-        if channel:
-            self.text = channel.filtered(self.text)
+        text = self._cleaned(failed)
+        super().__init__(channel.filtered(text) if channel else text)
         self.lines: list[str] = self.text.split("\n") if self.numbers else []
         """After the line filter, and cleaned of terminal noise unless this is source code or a diff."""
 
@@ -91,11 +93,6 @@ class Transcript:
     def red(self) -> list[bool]:
         """For each line, whether it had red text."""
         return red_lines(self._raw)
-
-    @functools.cached_property
-    def lowered(self) -> str:
-        """The text in lower case, with every character in its place."""
-        return lower_in_place(self.text)
 
     @functools.cached_property
     def clears(self) -> list[int]:
@@ -110,29 +107,10 @@ class Transcript:
                 found.append(index)
         return found
 
-    def flags(self, cue: Cue) -> bytearray:
-        """One byte for each line, which is 1 if the line has the cue."""
-        if cue not in self._flags:
-            self._flags[cue] = cue.flags(self.lowered)
-        return self._flags[cue]
-
-    def matching(self, cue: Cue) -> list[int]:
-        """The indexes of the lines that have the cue."""
-        return list(itertools.compress(range(len(self)), self.flags(cue)))
-
-    @functools.cached_property
-    def alarms(self) -> list[int]:
-        """The indexes of errors that leave little doubt: they are labelled as such, or shouted."""
-        labelled, shouted = self.flags(FEATURE_CUES["error_label"]), SHOUTED.flags(self.text)
-        return [index for index in self.matching(ERROR) if labelled[index] or shouted[index]]
-
     @functools.cached_property
     def errors(self) -> list[int]:
         """The indexes of lines that read like an error. A document has none."""
-        if self.kind != "log":
-            return []
-        benign = self.flags(BENIGN)
-        return sorted({*self.alarms, *(index for index in self.matching(ERROR) if not benign[index])})
+        return self.likely_errors() if self.traits.has_errors else []
 
     def runs(self, indexes: Sequence[int]) -> Ranges:
         """The first and last numbers of each run of lines among these indexes, which are in order."""
@@ -144,20 +122,15 @@ class Transcript:
     def is_folded(self, index: int) -> bool:
         """Whether a line of a log only repeats the one before, in a run long enough to be worth a marker."""
         lines = self.lines
-        if self.kind != "log" or not index or lines[index] != lines[index - 1]:
+        if not self.traits.folds_repeats or not index or lines[index] != lines[index - 1]:
             return False
         around = lines[max(0, index - _FOLDED_RUN) : index + _FOLDED_RUN]
         return around.count(lines[index]) >= _FOLDED_RUN
 
     def _cleaned(self, failed: bool | None) -> str:
         text = self._raw
-        if self.kind == "binary":
-            return text
-        if self.kind in ("diff", "source"):  # Colours around a diff are no part of it, but those in it are.
-            is_coloured = text.startswith("\x1b[") or (self.kind == "diff" and "\n\x1b[" in text)
-            return without_colours(text) if is_coloured else text
-        if self.kind in ("hits", "json"):  # Other codes in these are quoted, and not obeyed.
-            return without_colours(text).removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
+        if self.traits.clean:
+            return self.traits.clean(text)
         if self.kind == "log" and (has_runner_marks(text) or (failed and has_actions_stamps(text))):
             text = without_stamps(text)
             if len(text) < len(self._raw):

@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+from .tables import DIGITS, mask_numbers
+
 _Column = TypeVar("_Column", bound=Hashable)
 _Batched = TypeVar("_Batched")
 
@@ -16,7 +18,6 @@ BATCH_ROWS = 5000
 """About so many rows are compared at once, which bounds the memory that their cells take."""
 
 _ZEROS = str.maketrans("123456789", "000000000")
-_DIGITS = re.compile("[0-9]+")
 _SEPARATORS = ',;|:="()[]{}\t'
 _AS_SPACES = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS))
 _ALL_BUT_SEPARATORS = bytes(byte for byte in range(256) if chr(byte) not in _SEPARATORS)
@@ -83,7 +84,7 @@ def _odd_groups(values: Sequence[str], most: float) -> Iterator[list[int]]:
     counts = Counter(values)
     if len(counts) == 1:
         return
-    masked = {value: _masked(value) for value in counts}
+    masked = {value: mask_numbers(value) for value in counts}
     yield from _rare_groups(values, dict(zip(counts, counts, strict=True)), most)
     yield from _rare_groups(values, masked, most)
     if len(set(masked.values())) > most:
@@ -112,13 +113,8 @@ def _rare_groups(values: Sequence[str], aspect_of: Mapping[str, str], most: floa
     for places in groups.values():
         # The hour of a log's last few lines is rare, but only because the log ends there.
         is_an_end = len(places) > 1 and (places[-1] == len(places) - 1 or places[0] == len(values) - len(places))
-        if not (is_an_end and _DIGITS.search(values[places[0]])):
+        if not (is_an_end and DIGITS.search(values[places[0]])):
             yield places
-
-
-def _masked(text: str) -> str:
-    """With one zero for each number."""
-    return _DIGITS.sub("0", text)
 
 
 def _form(value: str, usual_length: int) -> str:
@@ -169,7 +165,7 @@ def unlike_lines(lines: Sequence[str]) -> list[int]:
     odd = [oddity.row for oddity in oddest_first(found) if not oddity.turn or oddity.sharers <= _FEW_SHARERS]
     copies: dict[str, list[int]] = defaultdict(list)
     for index in odd:
-        copies[_masked(lines[index][:_TRIED_WIDTH])].append(index)
+        copies[mask_numbers(lines[index][:_TRIED_WIDTH])].append(index)
     repeats = {index for each in copies.values() if len(each) > _FEW_SHARERS for index in each[1:]}
     return [index for index in odd if index not in repeats]
 
@@ -177,7 +173,7 @@ def unlike_lines(lines: Sequence[str]) -> list[int]:
 def _as_a_row(index: int, line: str) -> _WordRow:
     words = line.translate(_AS_SPACES).split(None, _MOST_WORDS) or [""]
     separators = line.encode(errors="replace").translate(None, _ALL_BUT_SEPARATORS).decode()
-    return _WordRow(index, words, _masked(words[0][:_TRIED_WIDTH]), f"{len(words)}{separators}")
+    return _WordRow(index, words, mask_numbers(words[0][:_TRIED_WIDTH]), f"{len(words)}{separators}")
 
 
 def _runs(rows: Sequence[_WordRow]) -> Iterator[list[_WordRow]]:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from ..._base.errors import UsageError
 from ..._base.text import Stream, plural
 from .._analysis.cues import shape_of
-from .._analysis.kinds import TextKind
+from .._analysis.kinds import kind_declared_by
 from .._analysis.programs import programs_in
 from .._analysis.scanner import WHOLE_BYTES, WHOLE_LINES, Sample, sample_of
 from .._analysis.transcript import Transcript
 from .._values.budget import Budget
-from .registry import DefaultExcerpter, shares, understood
+from .registry import DefaultExcerpter, parsed_transcript, shares
 from .sheet import Sheet
 from .style import Style
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 # FOLDED: Choosing between a stream's own lines and what a terminal would show of it. Whatever that erases is declared.
 
-_QUOTING_KINDS = ("binary", "diff", "history", "hits", "json", "source")
-"""A code in these is a part of what they quote."""
 _STOPPED_STATUSES = (124, 129, 130, 137, 143)
 """A timeout, and the signals with which a watcher is ended. Its earlier runs no longer hold."""
 
@@ -39,7 +37,7 @@ def transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript
         screen.removed.append("each CR ends a line")
         return screen
     own = transcribe(sample)
-    if sample.screen is None or own.kind in _QUOTING_KINDS:
+    if sample.screen is None or own.traits.quotes_codes:
         return own
     screen = transcribe(sample.screen)
     has_ended, has_failed = status not in _STOPPED_STATUSES, status not in (None, 0, *_STOPPED_STATUSES)
@@ -72,24 +70,8 @@ def _erased_errors(own: Transcript, screen: Transcript) -> list[int]:
     return [index for index in own.errors if shape_of(own.lines[index]) not in left]
 
 
-# FOLDED: Showing only one end of any text, as `--head` and `--tail` ask.
-
-
-class EndView:
-    def __init__(self, end: Literal["head", "tail"]) -> None:
-        self._end = end
-
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return True
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        indexes = range(len(transcript))
-        sheet.take_run(transcript, indexes if self._end == "head" else reversed(indexes), share)
-
-
 # FOLDED: From samples to a filled sheet, in the style that the caller asked for.
 
-_KIND_DECLARED_BY: dict[str, TextKind] = {"rows": "table", "json": "json"}
 _FOCUS_SHARE = 0.85
 _FOCUS_CONTEXT = (1, -1, 2, -2, 3)
 _MAX_FOCUS_LINES = 2000
@@ -98,13 +80,14 @@ _MAX_FOCUS_LINES = 2000
 def compose(
     samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, status: int | None, command: str
 ) -> Sheet:
+    """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter."""
     command, failed = style.command or command, style.failed if status is None else status != 0
     programs = programs_in(command)
 
     def transcribe(stream: Stream, sample: Sample) -> Transcript:
         declared = style.stdout_kind if stream == "stdout" else ""
         as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
-        transcript = understood(as_kind, command, failed, style.kind or _KIND_DECLARED_BY.get(declared))
+        transcript = parsed_transcript(as_kind, command, failed, style.kind or kind_declared_by(declared))
         if not _is_too_long_to_rate(transcript, failed):
             return transcript
         del transcript
@@ -126,9 +109,9 @@ def compose(
     if warning:
         sheet.warnings.append(f"--focus ignored: {warning}")
     if style.view:
-        view = EndView(style.view)
         for transcript, share in shares(sheet):
-            view.show(sheet, transcript, share)
+            indexes = range(len(transcript))
+            sheet.take_run(transcript, indexes if style.view == "head" else reversed(indexes), share)
         sheet.widen()
     else:
         (style.excerpter or DefaultExcerpter()).choose(sheet)

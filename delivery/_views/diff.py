@@ -289,7 +289,7 @@ def _note_totals(sheet: Sheet, transcript: Transcript, diff: ParsedDiff, limit: 
     floor = sheet.left - limit
 
     def note(text: str) -> bool:
-        text = shorten(text, LINE_WIDTH)
+        text = shorten(text, LINE_WIDTH).text
         return sheet.left - sheet.cost_of_note(text) - sheet.gap_cost >= floor and sheet.note(transcript, -1, text)
 
     if len(files) + len(remarks) > 1:

@@ -3,50 +3,56 @@
 from __future__ import annotations
 
 import bisect
+import functools
 from collections.abc import Sequence
 
 from .._analysis.kinds import file_read_by
 from .._analysis.outline import Outline, OutlineEntry, enclosing_lines, heading_outline, is_markdown
-from .._analysis.programs import programs_in
+from .._analysis.programs import Program, programs_in
 from .._analysis.transcript import Transcript
-from .sheet import LINE_WIDTH, Sheet
-from .taking import best_answers, evenly_first, first_unseen, take_each, take_unlike
+from .sheet import Sheet
+from .taking import NARROW_WIDTH, PARAGRAPH_WIDTH, best_answers, read_from_the_top, take_each, take_unlike
 
 # FOLDED: Showing what is read from the top: prose, and any text for which no other view has a better way.
 
 # FOLDED: Ending the excerpt of a file with a map of what is not shown.
 
-_MAP_WIDTH = 100
 _HEADING = "outline of the rest:"
 
 
-def is_whole_file(sheet: Sheet) -> bool:
+def prints_a_whole_file(programs: Sequence[Program]) -> bool:
     """Whether the output is one file from its first line, so that its line numbers are the file's own."""
-    return [(program.name, len(program.arguments)) for program in programs_in(sheet.command)] == [("cat", 1)]
+    return [(program.name, len(program.arguments)) for program in programs] == [("cat", 1)]
 
 
-def describe_outline(sheet: Sheet, transcript: Transcript, outline: Outline, noun: str) -> None:
-    """Keep each line under the entries that enclose it, and count those that are not shown if all are known."""
+def use_outline(
+    sheet: Sheet, transcript: Transcript, outline: Outline, noun: str, programs: Sequence[Program]
+) -> Outline:
+    """Keep each line under the entries that enclose it, and count those that are not shown if all are known.
+
+    Returns the outline, as a mere guess unless the transcript is a whole file: a part of one may begin inside a string,
+    and what a sample lacks may end a definition.
+    """
     sheet.set_headings(transcript, enclosing_lines(outline.entries))
-    if outline.is_complete and _is_sure(sheet, transcript, outline):
+    if not (outline.is_parsed and transcript.is_complete and prints_a_whole_file(programs)):
+        return Outline(outline.entries)
+    if outline.is_complete:
         sheet.landmarks[transcript] = noun, [entry.line - 1 for entry in outline.entries]
+    return outline
 
 
-def _is_sure(sheet: Sheet, transcript: Transcript, outline: Outline) -> bool:
-    """A part of a file may begin inside a string, and what a sample lacks may end a definition."""
-    return outline.is_parsed and transcript.is_complete and is_whole_file(sheet)
-
-
-def take_map(sheet: Sheet, transcript: Transcript, outline: Outline, limit: float) -> None:
-    """The outermost entries first. Sure ones are stated with their ranges, and of others their own lines are shown."""
+def take_outline(sheet: Sheet, transcript: Transcript, outline: Outline, limit: float) -> None:
+    """The outermost entries first. Parsed ones become markers with their ranges; guessed ones show their own lines."""
     entries = outline.entries
-    if _is_sure(sheet, transcript, outline):
+    if outline.is_parsed:
         _note_outline(sheet, transcript, entries, limit)
         return
     unseen = [entry for entry in entries if not sheet.has(transcript, entry.line - 1)]
     depths = sorted({len(entry.path) for entry in unseen})
-    wanted = (entry for depth in depths for entry in evenly_first([each for each in unseen if len(each.path) == depth]))
-    take_each(sheet, transcript, (entry.line - 1 for entry in wanted), limit, _MAP_WIDTH)
+    wanted = (
+        entry for depth in depths for entry in _evenly_first([each for each in unseen if len(each.path) == depth])
+    )
+    take_each(sheet, transcript, (entry.line - 1 for entry in wanted), limit, NARROW_WIDTH)
 
 
 def _note_outline(sheet: Sheet, transcript: Transcript, entries: Sequence[OutlineEntry], limit: float) -> None:
@@ -62,9 +68,9 @@ def _note_outline(sheet: Sheet, transcript: Transcript, entries: Sequence[Outlin
     limit = min(limit, sheet.left - sheet.cost_of_note(_HEADING) + sheet.gap_cost)
     for entry in sorted(filter(is_mostly_unseen, entries), key=outermost_and_longest):
         row = str(entry._replace(first=numbers[entry.first - 1], last=numbers[min(entry.last, len(numbers)) - 1]))
-        if (limit := limit - sheet.cost_of_note(row[:_MAP_WIDTH])) < sheet.gap_cost:
+        if (limit := limit - sheet.cost_of_note(row[:NARROW_WIDTH])) < sheet.gap_cost:
             break
-        rows[entry.line] = row[:_MAP_WIDTH]
+        rows[entry.line] = row[:NARROW_WIDTH]
     for row in [_HEADING, *map(rows.__getitem__, sorted(rows))] if rows else ():
         sheet.note(transcript, len(transcript), row)
 
@@ -73,52 +79,33 @@ def _note_outline(sheet: Sheet, transcript: Transcript, entries: Sequence[Outlin
 
 _INTENT_SHARE = 0.7
 _UNLIKE_SHARE = 0.3
-_MAP_SHARE = 0.3
-_TAIL_SHARE = 0.06
-_TAIL_LINES = 3
-_PARAGRAPH_WIDTH = 1000
 _PARAGRAPH_LINES = 8
 
 
 class DocumentView:
-    """What answers the intent, an unbroken beginning, a map of the rest made of its headings, and its last lines."""
+    """What answers the intent, an unbroken beginning, an outline of the rest, and its last lines."""
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return True
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         floor = sheet.left - share
-        headings = _headings_of(sheet, transcript) if transcript.kind == "prose" else None
+        headings = _use_headings(sheet, transcript) if transcript.kind == "prose" else None
         paragraphs = _paragraphs(transcript.lines) if sheet.intent else []
         texts = ["\n".join(transcript.lines[each.start : each.stop]) for each in paragraphs]
         asked_for = (index for position in best_answers(sheet.intent, texts) for index in paragraphs[position])
-        take_each(sheet, transcript, asked_for, share * _INTENT_SHARE, _PARAGRAPH_WIDTH)
+        take_each(sheet, transcript, asked_for, share * _INTENT_SHARE, PARAGRAPH_WIDTH)
         take_unlike(sheet, transcript, (sheet.left - floor) * _UNLIKE_SHARE)
-        read_from_the_top(sheet, transcript, sheet.left - floor, headings)
+        take_headings = functools.partial(take_outline, sheet, transcript, headings) if headings else None
+        read_from_the_top(sheet, transcript, sheet.left - floor, take_headings)
 
 
-def read_from_the_top(sheet: Sheet, transcript: Transcript, share: float, headings: Outline | None = None) -> None:
-    floor, lines = sheet.left - share, range(len(transcript))
-    sheet.take_run(transcript, lines, share * (1 - _MAP_SHARE - _TAIL_SHARE), _PARAGRAPH_WIDTH)
-    ends_long = len(transcript.lines[-1]) > LINE_WIDTH
-    sheet.take_run(
-        transcript, lines[: -_TAIL_LINES - 1 : -1], max(share * _TAIL_SHARE, min(share / 4, 25)), partly=ends_long
-    )
-    if headings:
-        take_map(sheet, transcript, headings, min(share * _MAP_SHARE, sheet.left - floor))
-    for width in (_PARAGRAPH_WIDTH, _MAP_WIDTH):  # A long line does not end the view.
-        left = sheet.left - floor
-        sheet.take_run(transcript, lines[first_unseen(sheet, transcript) :], left, width, partly=left > share / 5)
-    if sheet.left - floor > share / 5 and floor < sheet.gap_cost:
-        sheet.widen()
-
-
-def _headings_of(sheet: Sheet, transcript: Transcript) -> Outline:
+def _use_headings(sheet: Sheet, transcript: Transcript) -> Outline:
     """Elsewhere than in Markdown, what looks like a heading may be a comment."""
-    is_known = is_markdown(file_read_by(programs_in(sheet.command)))
+    programs = programs_in(sheet.command)
+    is_known = is_markdown(file_read_by(programs))
     headings = Outline(heading_outline(transcript.lines), is_parsed=is_known, is_complete=is_known)
-    describe_outline(sheet, transcript, headings, "heading")
-    return headings
+    return use_outline(sheet, transcript, headings, "heading", programs)
 
 
 def _paragraphs(lines: Sequence[str]) -> list[range]:
@@ -133,7 +120,7 @@ def _paragraphs(lines: Sequence[str]) -> list[range]:
 
 
 class BinaryView:
-    """Only its size, and any plain text at its end, which is where an error would be."""
+    """For data that is not text: its size, and any plain text at its end, which is where an error would be."""
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return transcript.kind == "binary"
@@ -143,3 +130,8 @@ class BinaryView:
         while start and len(line := transcript.lines[start - 1]) > 5 and line.isprintable():
             start -= 1
         sheet.take_run(transcript, reversed(range(start, len(transcript))), share)
+
+
+def _evenly_first(entries: Sequence[OutlineEntry]) -> list[OutlineEntry]:
+    """An order whose every beginning is spread over the whole, by reversing the bits of each position."""
+    return [entries[position] for position in sorted(range(len(entries)), key=lambda n: f"{n:020b}"[::-1])]

@@ -6,6 +6,8 @@ import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, final
 
+import attrs
+
 from ..._base.text import escape_controls, plural, to_bytes
 from .._analysis.transcript import HOLE, Transcript
 from .._values.budget import Budget
@@ -21,6 +23,8 @@ _LEAD_UP_LINES = 100
 
 
 class Gap(NamedTuple):
+    """A run of lines that are not shown, from number `first` to number `last`."""
+
     transcript: Transcript
     first: int
     last: int
@@ -39,13 +43,13 @@ class Gap(NamedTuple):
     @property
     def repeats(self) -> bool:
         lines, start = self.transcript.lines, self.indexes.start
-        if not start or not self.sampled or self.transcript.kind != "log" or not lines[start - 1].strip():
+        if not start or not self.sampled or not self.transcript.traits.folds_repeats or not lines[start - 1].strip():
             return False
         return all(lines[index] == lines[start - 1] for index in self.indexes)
 
     def marker(self) -> str:
         span = f"line {self.first}" if self.first == self.last else f"lines {self.first}-{self.last}"
-        if self.transcript.kind == "binary":
+        if not self.transcript.traits.is_text:
             detail = f": binary data, {self.transcript.size} bytes in all"
         elif self.repeats:
             detail = f": {plural(len(self.indexes), 'repeat')}"
@@ -118,7 +122,8 @@ class Pointer(NamedTuple):
 
 
 @final
-class Draft(NamedTuple):
+@attrs.frozen
+class Draft:
     """One layout of a whole stream. Unlike lines that are taken, it must itself declare what it leaves out."""
 
     rows: Sequence[str | Pointer]
@@ -129,6 +134,8 @@ class Draft(NamedTuple):
     """For the notice: how the text was altered, and what was counted."""
     read_flags: str = ""
     """Those of the best `read` for more, as shell text. By default it begins at the first line that is not shown."""
+    cuts_lines: bool = False
+    """Whether it shows only a part of any line in `shown`."""
 
 
 class Arrangement:
@@ -222,34 +229,40 @@ class Excerpt(NamedTuple):
 # FOLDED: Cutting inside a line.
 
 _NOT_WORTH_A_MARK = 40
+"""So few characters cost about as much as the marker in their place would."""
+
+
+class Shortened(NamedTuple):
+    text: str
+    is_cut: bool
 
 
 def shorten(
-    line: str, width: int, anchors: Sequence[int] = (), holes: Sequence[int] = (), has_records: bool = False
-) -> str:
+    line: str, width: int, anchors: Sequence[int] = (), holes: Sequence[int] = (), crs_end_rows: bool = False
+) -> Shortened:
     """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked.
 
-    With `has_records`, a carriage return ends a row.
+    `holes` has the size of each `HOLE` in it. With `crs_end_rows`, each carriage return becomes a newline.
     """
     slack = min(_NOT_WORTH_A_MARK, 2 * width)
     if len(line) <= width + slack and not holes:
-        return _printable(line, has_records)
+        return Shortened(_printable(line, crs_end_rows), False)
     head = width * 3 // 4
     wanted = [(0, head), (len(line) - (width - head), len(line))]
     wanted += [(anchor - width // 8, anchor + width // 2) for anchor in anchors if anchor > head // 2]
     # Holes in frames that were redrawn are gone, and those were the first.
     sizes = list(holes[len(holes) - line.count(HOLE) :])
     parts: list[str] = []
-    position = 0
+    position, is_cut = 0, HOLE in line
     for start, end in sorted(wanted):
         if start > position + slack:
             parts.append(_mark(line[position:start], sizes))
-            position = start
+            position, is_cut = start, True
         first, *after_holes = line[position : max(position, end)].split(HOLE)
-        parts.append(_printable(first, has_records))
-        parts += [_mark(HOLE, sizes) + _printable(stretch, has_records) for stretch in after_holes]
+        parts.append(_printable(first, crs_end_rows))
+        parts += [_mark(HOLE, sizes) + _printable(stretch, crs_end_rows) for stretch in after_holes]
         position = max(position, end)
-    return "".join(parts)
+    return Shortened("".join(parts), is_cut)
 
 
 def _mark(omitted: str, hole_sizes: list[int]) -> str:
@@ -258,8 +271,8 @@ def _mark(omitted: str, hole_sizes: list[int]) -> str:
     return f"[... {size} bytes omitted ...]" if all(holes) else "[... more bytes omitted ...]"
 
 
-def _printable(text: str, has_records: bool) -> str:
-    if has_records:
+def _printable(text: str, crs_end_rows: bool) -> str:
+    if crs_end_rows:
         return escape_controls(text.replace("\r", "\n"))
     # A CR that ends a line of source code or of a diff belongs to it.
     return escape_controls(text[:-1]) + "\r" if text.endswith("\r") else escape_controls(text)

@@ -37,10 +37,8 @@ class HistoryView:
         if len(entries) == len(lines):
             take_unlike(sheet, transcript, share * _UNLIKE_SHARE)
         for entry in reversed(entries) if "--reverse" in sheet.command else entries:
-            is_whole = (
-                sum(sheet.cost(transcript, i) for i in entry[:1000] if not sheet.has(transcript, i))
-                <= sheet.left - floor
-            )
+            cost = sum(sheet.cost(transcript, index) for index in entry[:1000] if not sheet.has(transcript, index))
+            is_whole = cost <= sheet.left - floor
             if is_whole or sheet.left - floor > share / 3:
                 sheet.take_run(transcript, entry, sheet.left - floor)
             if not is_whole:

@@ -14,7 +14,7 @@ from .._analysis.programs import SEARCHERS, SearchCall, is_unknown, pipeline_of,
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import batches, rare_lines, unlike_lines
 from .document import DocumentView
-from .excerpt import Draft, shorten
+from .excerpt import Draft, Shortened, shorten
 from .sheet import Sheet
 from .taking import relevance
 
@@ -446,18 +446,23 @@ class _HitsLayout:
 
     def draft(self, count: int) -> Draft:
         complaints = self._complaints[: min(_MOST_COMPLAINTS, 1 + count // 4)]
-        rows = [self._shortened(self._transcript.lines[index]) for index in complaints]
+        lines = {index: self._shortened(self._transcript.lines[index]) for index in complaints}
+        rows = [line.text for line in lines.values()]
         if unseen := len(self._complaints) - len(complaints):
             rows.append(f"[... {plural(unseen, 'more message')}]")
         files = by_file(self._best[:count])
         for path, hits in files.items():
-            rows += [self._heading(path, sum(not hit.is_context for hit in hits)), *map(self._row, sorted(hits))]
+            rows.append(self._heading(path, sum(not hit.is_context for hit in hits)))
+            for hit in sorted(hits):
+                lines[hit.position] = self._shortened(hit.text if self._keeps_indents else hit.text.lstrip(" \t"))
+                label = "  " if hit.number == NO_NUMBER else f"{hit.number}{'-' if hit.is_context else ':'}"
+                rows.append(label + lines[hit.position].text)
         rows += self._names(files)
         total = plural(self._counts.total(), self._hit, at_least=self._has_uncounted)
         if "" not in self._counts:
             total += f" in {plural(len(self._counts), self._file)}"
-        shown = [*complaints, *(hit.position for hit in self._best[:count])]
-        return Draft(rows, shown, f"{total}, grouped" if self._keeps_indents else f"{total}, grouped and unindented")
+        clause = f"{total}, grouped" if self._keeps_indents else f"{total}, grouped and unindented"
+        return Draft(rows, list(lines), clause, cuts_lines=any(line.is_cut for line in lines.values()))
 
     def _heading(self, path: str, shown: int) -> str:
         count = self._counts[path]
@@ -465,11 +470,7 @@ class _HitsLayout:
             return f"[... {shown} of {plural(count, self._hit)}]"
         return f"{path} ({count})" if shown == count else f"{path} ({shown} of {count})"
 
-    def _row(self, hit: Hit) -> str:
-        text = self._shortened(hit.text if self._keeps_indents else hit.text.lstrip(" \t"))
-        return f"  {text}" if hit.number == NO_NUMBER else f"{hit.number}{'-' if hit.is_context else ':'}{text}"
-
-    def _shortened(self, text: str) -> str:
+    def _shortened(self, text: str) -> Shortened:
         columns = sorted(column for word in self._words if (column := text.find(word)) >= 0)
         return shorten(text, HIT_WIDTH, columns[:1])
 

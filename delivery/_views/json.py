@@ -65,9 +65,9 @@ def read_json(transcript: Transcript, command: str) -> Documents | None:
 
 
 def _with_distinct_keys(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-    if len(members := dict(pairs)) < len(pairs):
+    if len(by_key := dict(pairs)) < len(pairs):
         raise ValueError("an object has a key twice")
-    return members
+    return by_key
 
 
 _DECODER = json.JSONDecoder(
@@ -101,7 +101,7 @@ def leaves(value: Json, depth: int, path: JsonPath = ()) -> Iterator[tuple[JsonP
 def on_one_line(value: Json, width: int = WIDTH) -> str | None:
     """`None` if it would be wider than `width`."""
     if isinstance(value, Number):
-        return shorten(value, WIDTH)
+        return shorten(value, WIDTH).text
     if width < 0 or (isinstance(value, dict | list | str) and len(value) > width):
         return None
     if not isinstance(value, dict | list):
@@ -114,6 +114,13 @@ def on_one_line(value: Json, width: int = WIDTH) -> str | None:
         parts.append(label + text)
         width -= len(parts[-1]) + 2
     return ("{%s}" if isinstance(value, dict) else "[%s]") % ", ".join(parts)
+
+
+def _is_cut(value: Json) -> bool:
+    """Whether `on_one_line` cuts a number in it, or the key of one."""
+    if isinstance(value, Number):
+        return shorten(value, WIDTH).is_cut
+    return any(_is_cut(inner) or shorten(quoted(key), WIDTH).is_cut for key, inner in members(value))
 
 
 def in_brief(value: Json) -> str:
@@ -129,7 +136,7 @@ def in_brief(value: Json) -> str:
         return quoted(value)
     if encoded := re.fullmatch(_BASE64, value):
         return f'"{encoded[1]}[... base64 of {len("".join(encoded[2].split())) * 3 // 4} bytes]"'
-    return shorten(quoted(value), WIDTH // 2)
+    return shorten(quoted(value), WIDTH // 2).text
 
 
 def leading_keys(value: Json) -> list[str]:
@@ -145,7 +152,7 @@ def is_long_text(value: Json) -> TypeGuard[str]:
 
 @functools.lru_cache(1024)
 def label_of(key: JsonKey) -> str:
-    return "" if isinstance(key, int) else f"{shorten(quoted(key), WIDTH)}: "
+    return "" if isinstance(key, int) else f"{shorten(quoted(key), WIDTH).text}: "
 
 
 def quoted(value: Json) -> str:
@@ -391,7 +398,7 @@ def _arrange(sheet: Sheet, transcript: Transcript, values: list[Json], share: fl
         if is_a_sequence and has_one_on_each_line:
             items = (step.path[0] for step in taken if len(step.path) == 1)
             shown = [item for item in items if isinstance(item, int) and on_one_line(values[item])]
-        return Draft(rows, shown, "JSON, reformatted")
+        return Draft(rows, shown, "JSON, reformatted", cuts_lines=any(_is_cut(values[item]) for item in shown))
 
     return sheet.arrange(transcript, draft, len(steps) - fewest, share)
 

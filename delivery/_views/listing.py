@@ -342,20 +342,25 @@ class _ListingLayout:
         self._root = root
         self._messages = listing.messages[-_MOST_MESSAGES:] if len(nodes) > 1 else []
         self._shown = [*self._messages, *(node.entry.position for node in nodes if node.entry)]
+        self._cuts_lines = False
         self._open: dict[_Node | None, set[_Node]] = defaultdict(set)
         for node in nodes:
             self._open[node.parent].add(node)
 
     def draft(self) -> Draft:
-        rows = [*self._inside(self._root), *(_shortened(self._transcript.lines[index]) for index in self._messages)]
+        rows = [
+            *self._inside(self._root),
+            *(self._shortened(self._transcript.lines[index]) for index in self._messages),
+        ]
         if unseen := len(self._listing.messages) - len(self._messages):
             rows.append(f"[... {plural(unseen, 'more message')}]")
-        return Draft(rows, self._shown, f"{plural(self._root.paths, 'path')}, grouped by folder")
+        clause = f"{plural(self._root.paths, 'path')}, grouped by folder"
+        return Draft(rows, self._shown, clause, cuts_lines=self._cuts_lines)
 
     def _inside(self, folder: _Node) -> Iterator[str]:
         shown = self._open[folder]
         for node in filter(shown.__contains__, folder.children.values()):
-            row = _shortened(node.entry.row if node.entry else f"{node.path}/")
+            row = self._shortened(node.entry.row if node.entry else f"{node.path}/")
             if node.paths and not self._open[node]:
                 yield f"{row} [... {node.paths} inside]"
                 continue
@@ -363,9 +368,10 @@ class _ListingLayout:
                 yield row
             yield from self._inside(node)
         if rest := [node for node in folder.children.values() if node not in shown]:
-            where, sorts = f" in {_shortened(folder.path)}/" if folder.parent else "", _sorts(rest)
+            where, sorts = f" in {self._shortened(folder.path)}/" if folder.parent else "", _sorts(rest)
             yield f"[... {_count(rest)} more{where}{sorts and ': '}{sorts}]"
 
-
-def _shortened(text: str) -> str:
-    return shorten(text, LINE_WIDTH)
+    def _shortened(self, text: str) -> str:
+        text, is_cut = shorten(text, LINE_WIDTH)
+        self._cuts_lines |= is_cut
+        return text

@@ -30,9 +30,8 @@ from .._analysis.model import Model, columns
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import rare_lines
 from .._values.data import read_data
-from .document import read_from_the_top
 from .sheet import Sheet
-from .taking import take_asked_for, take_each, take_unlike
+from .taking import read_from_the_top, take_asked_for, take_each, take_unlike
 
 # FOLDED: Showing the log of something that failed, by rating how likely each line is to explain that.
 
@@ -51,7 +50,7 @@ def progress_dots(transcript: Transcript) -> Iterator[int]:
 
 
 def library_frames(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
-    """Only those inside a failed test. Elsewhere they are often all that there is of a cause."""
+    """The frames of libraries inside a failed test. Elsewhere they are often all that there is of a cause."""
     is_in_a_library, errors = re.compile(LIBRARY).search, set(transcript.alarms)
     inside = (index for report in reports if report.shape == "section" for index in report.lines[1:])
     return (index for index in inside if is_in_a_library(transcript.lines[index], 0, 300) and index not in errors)
@@ -84,6 +83,8 @@ _NOTE_TOKENS = 14
 
 
 class Example(NamedTuple):
+    """A failure that is shown whole, to stand for all that have its cause."""
+
     failure: Failure
     same: int
     """How many failures have its cause."""
@@ -173,6 +174,8 @@ def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
 
 
 class FailureView:
+    """The tally, one whole example of each cause, and then the lines that the model rates likeliest to explain it."""
+
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return tells_of_a_failure(transcript, sheet.failed)
 
@@ -267,9 +270,8 @@ def _take_one_of_each(sheet: Sheet, transcript: Transcript, indexes: Sequence[in
     shapes: dict[str, list[int]] = defaultdict(list)
     for index in indexes:
         shapes[shape_of(lines[index])].append(index)
-    groups = [
-        group for group in sorted(shapes.values(), key=len) if len(group) <= len(lines) / 2
-    ]  # Or none stands out.
+    # A shape that most lines have does not stand out.
+    groups = [group for group in sorted(shapes.values(), key=len) if len(group) <= len(lines) / 2]
     counts = {group[0]: len(group) for group in groups if not sheet.has(transcript, group[0])}
     for index in take_each(sheet, transcript, counts, limit * 0.8):
         end = end_of_indented(lines, index, min(len(lines), index + 1 + _LINES_AFTER_A_WARNING))

@@ -29,6 +29,7 @@ class _Taken(NamedTuple):
     text: str
     cost: float
     width: int
+    is_cut: bool = False
 
 
 @final
@@ -243,7 +244,7 @@ class Sheet:
 
         If it must, that takes the place of all notes and warnings. False if not even a few characters fit.
         """
-        texts = (each for each in self.transcripts if each.kind != "binary")
+        texts = (each for each in self.transcripts if each.traits.is_text)
         first = next(((each, index) for each in texts for index, line in enumerate(each.lines) if line.strip()), None)
         if first is None or self._force(*first, spare_room):
             return True
@@ -282,7 +283,7 @@ class Sheet:
             self._clauses(),
             lines=sum(each.last_number - each.first_number + 1 for each in self.transcripts),
             shows_parts=any(not draft.shown for draft in drafts),
-            cuts_lines=any("omitted ...]" in str(part) for each in parts.values() for part in each),
+            cuts_lines=any(taken.is_cut for taken in self._taken.values()) or any(draft.cuts_lines for draft in drafts),
         )
 
     def _force(self, transcript: Transcript, index: int, spare_room: Callable[[Excerpt], float]) -> bool:
@@ -329,7 +330,7 @@ class Sheet:
             self.left -= self.gap_cost
 
     def _narrow_the_widest(self, amount: float) -> None:
-        """A little off a line that has been widened is missed less than a whole line."""
+        """Cut the costliest line further if it has been widened, which loses less than dropping a whole line."""
         if amount <= 0 or not self._taken:
             return
         key, taken = max(self._taken.items(), key=lambda item: item[1].cost)
@@ -367,20 +368,20 @@ class Sheet:
             return _Taken("", 0, len(line))
         width = min(width, self._budget.bytes)
         if len(line) > width and (transcript, index) not in self.anchors:
-            self.anchors[transcript, index] = _error_columns(line) if transcript.kind == "log" else []
+            self.anchors[transcript, index] = _error_columns(line) if transcript.traits.has_errors else []
         anchors = self.anchors.get((transcript, index), ())
-        has_records = "\r" in line and transcript.kind not in ("source", "diff", "binary")
-        text = shorten(line, width, anchors, transcript.holes.get(index, ()), has_records) + "\n"
-        text = f"{transcript.numbers[index]}\t{text}" if self.numbered else text
+        crs_end_rows = "\r" in line and not transcript.traits.keeps_crs
+        text, is_cut = shorten(line, width, anchors, transcript.holes.get(index, ()), crs_end_rows)
+        text = f"{transcript.numbers[index]}\t{text}\n" if self.numbered else f"{text}\n"
         if text not in self._costs:
             # A meter rounds up, which on average adds half a token that the joined lines will not have.
             self._costs[text] = self._budget.cost(text) - 0.4
-        return _Taken(text, self._costs[text], width)
+        return _Taken(text, self._costs[text], width, is_cut)
 
     def _bridge(self, transcript: Transcript, index: int, direction: int) -> list[tuple[float, range]]:
         """Lines that cost about as little as the marker in their place would, and the saving."""
         between = self._chosen[transcript].between(index, direction)
-        if not 0 < len(between) <= _MAX_BRIDGED_LINES or transcript.kind == "binary":
+        if not 0 < len(between) <= _MAX_BRIDGED_LINES or not transcript.traits.is_text:
             return []
         saving = self.gap_cost - sum(self.cost(transcript, line) for line in between)
         return [(saving, between)] if saving >= (-self.gap_cost if len(between) == 1 else 0) else []
@@ -392,9 +393,8 @@ class Sheet:
 
     def _remove(self, transcript: Transcript, index: int) -> None:
         self._chosen[transcript].remove(index)
-        self.left += self._taken.pop((transcript, index)).cost + self.gap_cost * self._chosen[transcript].new_gaps(
-            index
-        )
+        gaps = self._chosen[transcript].new_gaps(index)
+        self.left += self._taken.pop((transcript, index)).cost + self.gap_cost * gaps
         self.left += sum(map(self._budget.cost, self._notes.pop((transcript, index), ())))
 
 
@@ -410,6 +410,8 @@ def _error_columns(line: str) -> list[int]:
 
 
 class _ChosenLines:
+    """Which lines of one stream are taken, and which headings and gaps taking another would bring."""
+
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self.indexes: list[int] = []

@@ -8,9 +8,9 @@ from .._analysis.kinds import file_read_by
 from .._analysis.outline import Outline, indented_outline, outline_of
 from .._analysis.programs import programs_in
 from .._analysis.transcript import HOLE, Transcript
-from .document import describe_outline, is_whole_file, take_map
-from .sheet import Sheet
-from .taking import best_answers, take_each, take_unlike
+from .document import prints_a_whole_file, take_outline, use_outline
+from .sheet import LINE_WIDTH, Sheet
+from .taking import NARROW_WIDTH, best_answers, take_each, take_unlike
 
 # FOLDED: The lines of source code that are not code: docstrings, licence headers and other long comments.
 #
@@ -21,8 +21,11 @@ _QUOTES = r"\"\"\"|'''"
 _COMMENT = r"\s*(?:#(?![a-z\[!])|//|/\*|\*(?:[ /]|$)|--(?: |$))"
 
 
-def commentary(lines: Sequence[str]) -> list[range]:
-    """The indexes of each block."""
+def _comment_blocks(lines: Sequence[str]) -> list[range]:
+    """The indexes of each docstring, licence header and other long comment.
+
+    They are found by their shape and not by a grammar, since a range of a file may well begin inside one.
+    """
     is_comment = map(bool, map(re.compile(_COMMENT).match, lines))
     blocks, start = [*_docstrings(lines), *_block_comments(lines)], 0
     for is_one, run in itertools.groupby(is_comment):
@@ -48,9 +51,8 @@ def _docstrings(lines: Sequence[str]) -> Iterator[range]:
         for quotes in re.findall(_QUOTES, lines[index]) if '"""' in lines[index] or "'''" in lines[index] else ():
             if not open_quotes:
                 start, open_quotes = index, quotes
-                is_docstring = lines[index].lstrip(" \trRu").startswith(quotes) and _may_precede_a_docstring(
-                    lines, index
-                )
+                begins_its_line = lines[index].lstrip(" \trRu").startswith(quotes)
+                is_docstring = begins_its_line and _may_precede_a_docstring(lines, index)
             elif quotes == open_quotes:
                 open_quotes = ""
                 if is_docstring and index > start:
@@ -89,7 +91,6 @@ _PART_SHARES = (0.35, 0.45, 0.15)
 _LEAST_RELEVANCE = 0.25
 _STRETCH_LINES = 24
 _ASKED_COMMENT_LINES = 3
-_MAP_WIDTH = 100
 _LINE_NUMBER = r" *[0-9]+(?:\t|$)"
 
 
@@ -98,23 +99,24 @@ class SourceView:
         return transcript.kind == "source"
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor, source = sheet.left - share, _SourceText(transcript.lines, file_read_by(programs_in(sheet.command)))
-        describe_outline(sheet, transcript, source.outline, "definition")
+        floor, programs = sheet.left - share, programs_in(sheet.command)
+        source = _SourceText(transcript.lines, file_read_by(programs))
+        outline = use_outline(sheet, transcript, source.outline, "definition", programs)
         source.take_asked_for(sheet, transcript, share * _INTENT_SHARE)
-        if len(source.outline.entries) * _LINES_OF_DATA_A_DEFINITION < len(transcript):
+        if len(outline.entries) * _LINES_OF_DATA_A_DEFINITION < len(transcript):
             take_unlike(sheet, transcript, (sheet.left - floor) * _UNLIKE_SHARE)
         rest = sheet.left - floor
-        head, tail, map_share = _WHOLE_FILE_SHARES if is_whole_file(sheet) else _PART_SHARES
+        head, tail, outline_share = _WHOLE_FILE_SHARES if prints_a_whole_file(programs) else _PART_SHARES
         sheet.take_run(transcript, source.code, rest * head)
         sheet.take_run(transcript, reversed(source.code), rest * tail, partly=False)
-        take_map(sheet, transcript, source.outline, rest * map_share)
+        take_outline(sheet, transcript, outline, rest * outline_share)
         source.read_on(sheet, transcript, sheet.left - floor)
 
 
 class _SourceText:
     def __init__(self, lines: Sequence[str], name: str) -> None:
         self._lines = _without_numbers(lines)
-        self._blocks = commentary(self._lines)
+        self._blocks = _comment_blocks(self._lines)
         folded = {index for block in self._blocks for index in block}
         self.code = [index for index, line in enumerate(self._lines) if index not in folded and line.strip()]
         """Without blank lines, which the sheet fills in."""
@@ -139,8 +141,8 @@ class _SourceText:
     def read_on(self, sheet: Sheet, transcript: Transcript, limit: float) -> None:
         """Take code from the top and, if all of it fits, the comments, the shortest first."""
         floor = sheet.left - limit
-        for width in (None, _MAP_WIDTH):  # A long line does not end the view.
-            take_each(sheet, transcript, self.code, sheet.left - floor, *filter(None, [width]))
+        for width in (LINE_WIDTH, NARROW_WIDTH):  # A long line does not end the view.
+            take_each(sheet, transcript, self.code, sheet.left - floor, width)
         sheet.leads += [(transcript, index) for index in self.code if not sheet.has(transcript, index)][:1]
         for block in sorted(self._blocks, key=len) if all(sheet.has(transcript, each) for each in self.code) else ():
             sheet.take_run(transcript, block, sheet.left - floor, partly=False)

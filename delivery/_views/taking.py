@@ -7,8 +7,7 @@ import heapq
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
 
 from .._analysis.cues import NO_DIGITS
 from .._analysis.transcript import Transcript
@@ -17,12 +16,15 @@ from .sheet import LINE_WIDTH, Sheet
 
 # FOLDED: Ways of taking lines that several views share.
 
-_Each = TypeVar("_Each")
+PARAGRAPH_WIDTH = 1000
+NARROW_WIDTH = 100
 
 _LEAST_RELEVANCE = 0.4
-_MOST_REFUSALS = 5
+_MOST_MISSES = 5
 _ROOM_FOR_AN_ODD_LINE = 60
-_MOST_FOR_ONE = 0.6
+_MOST_SHARE_OF_AN_ODD_LINE = 0.6
+_OUTLINE_SHARE = 0.3
+_ENDING_SHARE = 0.06
 
 
 def take_each(
@@ -34,7 +36,7 @@ def take_each(
     for index in indexes:
         if sheet.left - sheet.price(transcript, index, width) >= floor and sheet.take(transcript, index, width):
             taken.append(index)
-        elif (refusals := refusals + 1) > _MOST_REFUSALS:
+        elif (refusals := refusals + 1) > _MOST_MISSES:
             break
     return taken
 
@@ -45,7 +47,9 @@ def take_unlike(sheet: Sheet, transcript: Transcript, limit: float, most: float 
     The oddest may cost more than `limit`.
     """
     if len(unlike := unlike_lines(transcript.lines)) <= most:
-        take_each(sheet, transcript, unlike, max(limit, min(_ROOM_FOR_AN_ODD_LINE, sheet.left * _MOST_FOR_ONE)))
+        take_each(
+            sheet, transcript, unlike, max(limit, min(_ROOM_FOR_AN_ODD_LINE, sheet.left * _MOST_SHARE_OF_AN_ODD_LINE))
+        )
 
 
 def take_asked_for(sheet: Sheet, transcript: Transcript, limit: float) -> list[int]:
@@ -57,7 +61,6 @@ def best_answers(intent: str, pieces: Sequence[str], least: float = _LEAST_RELEV
     """The positions of the pieces that are relevant enough, the best first. What most pieces say picks none out."""
     if not intent:
         return []
-
     scores = relevance(intent, pieces)
     best = [position for position, score in enumerate(scores) if score >= least]
     if len(best) > len(pieces) / 2:
@@ -66,9 +69,22 @@ def best_answers(intent: str, pieces: Sequence[str], least: float = _LEAST_RELEV
     return sorted(best, key=scores.__getitem__, reverse=True)
 
 
-def evenly_first(items: Sequence[_Each]) -> list[_Each]:
-    """An order whose every beginning is spread over the whole, by reversing the bits of each position."""
-    return [items[position] for position in sorted(range(len(items)), key=lambda n: f"{n:020b}"[::-1])]
+def read_from_the_top(
+    sheet: Sheet, transcript: Transcript, share: float, take_outline: Callable[[float], None] | None = None
+) -> None:
+    """Take an unbroken beginning and the last lines. `take_outline` is called with a limit for what lies between."""
+    floor, lines = sheet.left - share, range(len(transcript))
+    sheet.take_run(transcript, lines, share * (1 - _OUTLINE_SHARE - _ENDING_SHARE), PARAGRAPH_WIDTH)
+    ends_long = len(transcript.lines[-1]) > LINE_WIDTH
+    ending_limit = max(share * _ENDING_SHARE, min(share / 4, 25))
+    sheet.take_run(transcript, lines[: -_TAIL_LINES - 1 : -1], ending_limit, partly=ends_long)
+    if take_outline:
+        take_outline(min(share * _OUTLINE_SHARE, sheet.left - floor))
+    for width in (PARAGRAPH_WIDTH, NARROW_WIDTH):  # A long line does not end the view.
+        left = sheet.left - floor
+        sheet.take_run(transcript, lines[first_unseen(sheet, transcript) :], left, width, partly=left > share / 5)
+    if sheet.left - floor > share / 5 and floor < sheet.gap_cost:
+        sheet.widen()
 
 
 def first_unseen(sheet: Sheet, transcript: Transcript) -> int:
@@ -179,10 +195,10 @@ _LENGTH_WEIGHT = 0.6
 _NAME_WEIGHT = 2
 _LONGEST_INTENT = 20_000
 _LONGEST_PIECE = 20_000
-_WORD = re.compile(r"[^\W\d]\w+")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
-_ENDING = re.compile(r"(?<=\w{3})(?:ations?|at(?:es?|ed|ing)|ing|ers?|ed|ies|es|(?<!s)s|e|y)$")
-_EMPTY_WORDS = (
+_WORD = r"[^\W\d]\w+"
+_PART = r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+"
+_SUFFIX = r"(?<=\w{3})(?:ations?|at(?:es?|ed|ing)|ing|ers?|ed|ies|es|(?<!s)s|e|y)$"
+_STOP_WORDS = (
     "a an and are as at be but by can could did do does for from had has have how if in into is it its me my no not of "
     "on or our should so than that the their then there these they this to was we were what when where which while who "
     "why will with would you your self"
@@ -190,8 +206,9 @@ _EMPTY_WORDS = (
 
 
 def relevance(intent: str, pieces: Sequence[str]) -> list[float]:
-    """From 0 to 1 for each piece, the best having 1. All are 0 if no word of the intent is found."""
-    asked = Counter(term for word in _WORD.findall(intent[:_LONGEST_INTENT]) for term in _terms(word))
+    """How well each piece answers the intent, by BM25, from 0 to 1 for the best. All are 0 if no word of it is found."""
+    words_in = re.compile(_WORD).findall
+    asked = Counter(term for word in words_in(intent[:_LONGEST_INTENT]) for term in _terms(word))
     if not asked or not pieces:
         return [0.0] * len(pieces)
 
@@ -202,7 +219,7 @@ def relevance(intent: str, pieces: Sequence[str]) -> list[float]:
     lengths: list[int] = []
     found: list[tuple[str, ...]] = []
     for piece in pieces:
-        words = _WORD.findall(piece, 0, _LONGEST_PIECE)
+        words = words_in(piece, 0, _LONGEST_PIECE)
         lengths.append(len(words))
         found.append(tuple(term for word in words for term in asked_in(word)))
     spread = Counter(term for terms in found for term in set(terms))
@@ -229,6 +246,6 @@ def _emphasis(term: str, count: int) -> float:
 @functools.lru_cache(maxsize=20_000)
 def _terms(word: str) -> list[str]:
     """The stems of its parts and, if it has several, the whole name. `readFile` and `read_file` give the same."""
-    parts = [part.lower() for part in _PART.findall(word)]
-    stems = [_ENDING.sub("", part) for part in parts if len(part) > 1 and f" {part} " not in f" {_EMPTY_WORDS} "]
+    parts = [part.lower() for part in re.findall(_PART, word)]
+    stems = [re.sub(_SUFFIX, "", part) for part in parts if len(part) > 1 and f" {part} " not in f" {_STOP_WORDS} "]
     return [*stems, "_".join(parts)] if len(parts) > 1 else stems

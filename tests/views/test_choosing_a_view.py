@@ -1,16 +1,52 @@
 """The command, the status and the text choose a view, and a module can bring its own."""
 
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from offcut.delivery import DefaultExcerpter, Draft, MemoryStore
+from offcut.delivery._analysis.kinds import KINDS, TextKind
 from offcut.host import BlockingHost, Host
+from offcut.host._settings import table
 from support.common import assert_bounded, assert_one_line_error, numbers, offcut, peak_megabytes, seen
 
 HITS = "".join(
     f"src/f{n // 3}.py:{n}:    total = {'refund' if n == 2000 else 'ledger'}.amount(row)\n" for n in range(3000)
 )
+
+
+def test_every_kind_has_a_row_and_a_rule_can_state_each_kind_of_text():
+    assert set(KINDS) == set(get_args(TextKind))
+    assert tuple(name for name, kind in KINDS.items() if kind.is_text) == table.KINDS
+
+
+def test_only_the_views_of_the_kind_that_is_met_are_imported():
+    done = offcut("fit", "--status", 1, stdin=b"a.c:1:2: error: no\n" * 9000, env={"PYTHONVERBOSE": "1"})
+    modules = {view.partition(".")[0] for kind in KINDS.values() for view in kind.views}
+    assert {name for name in modules if f"import 'offcut.delivery._views.{name}'".encode() in done.stderr} == {"log"}
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("make", "step " * 4000),
+        ("grep -rn step .", "src/a.py:1:" + "step " * 4000),
+        ("find .", "./" + "step" * 5000),
+        ("jq", '{"step": ' + "1234567890" * 2000 + "}"),
+    ],
+    ids=["log", "hits", "listing", "JSON Lines"],
+)
+def test_the_notice_says_when_every_line_is_shown_but_not_all_of_each(command, line):
+    text = f"{line}\n{line.replace('step', 'leap').replace(':1:', ':2:')}\n"
+    assert (
+        b"2 of 2 lines shown in part;" in offcut("fit", "--command", command, "--status", 0, stdin=text.encode()).stderr
+    )
+
+
+def test_output_that_looks_like_the_marker_of_a_cut_is_not_taken_for_one():
+    text = "".join(f"{'folder/' * 40}a.py:{n}:[... 9 bytes omitted ...]\n" for n in range(1, 61))
+    assert b"60 of 60 lines shown;" in offcut("fit", "--command", "grep -rn bytes", stdin=text.encode()).stderr
 
 
 def test_run_and_fit_give_the_same_excerpt():
