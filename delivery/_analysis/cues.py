@@ -9,16 +9,21 @@ from typing import NamedTuple
 NO_DIGITS = str.maketrans("", "", "0123456789")
 """Lines that differ only in their numbers say the same thing."""
 
+ERROR_WORDS = {
+    "error": r"(?<![-_/.]error)(?<!-werror)(?<!no error)(?<!\b0 error)(?![\w/-]|\.\w|\"?[=:] ?(?:0|false|null|none)\b)",
+    "fail": r"(?<![-_/.\w]fail)(?<!\b0 fail)(?:ed|ure|ing)?(?![\w/-]|\.\w|[=: ] ?0\b)",
+    "fatal": r"(?<![-_/.\w]fatal)\b",
+    "panic": r"(?::|ked)",
+    "exception": r"(?::| in )",
+    "traceback": r" \(",
+    "undefined": r"(?::| reference| symbol)",
+    "segmentation fault": "",
+    "not ok": r" [0-9]",
+    "err!": "",
+}
+"""What reads like an error, for the scanner, the views and `diff` alike: each word, and what must follow."""
 
-def shape_of(line: str) -> str:
-    """Its plain words. Lines that differ only in names, places and numbers have the same."""
-    plain_words = (word for word in line[:160].split() if word.strip("[]():,.").isalpha())
-    return " ".join(plain_words) or line[:80].translate(NO_DIGITS)
-
-
-def lower_in_place(text: str) -> str:
-    """Lower case with every character at its old position, which `str.lower` does not promise."""
-    return text.encode("ascii", "replace").lower().decode()
+_WORD_OF_PATTERN = {word + condition: word for word, condition in ERROR_WORDS.items()}
 
 
 class Cue(NamedTuple):
@@ -49,40 +54,13 @@ class Cue(NamedTuple):
         return found[1:-1]
 
 
-def _possible(cue: Cue, lowered: str) -> list[str]:
-    """Its patterns, without those for an error word that the text lacks. Compiling one costs more than looking."""
-    return [pattern for pattern in cue.patterns if _WORD_OF_PATTERN.get(pattern, "") in lowered]
-
-
-def _mark(found: bytearray, parts: list[str], takes_newline: bool) -> None:
-    counts = map(str.count, parts[:-1], itertools.repeat("\n"))
-    for line in itertools.accumulate(map((1).__add__, counts) if takes_newline else counts):
-        found[line] = 1
-
-
-ERROR_WORDS = {
-    "error": r"(?<![-_/.]error)(?<!-werror)(?<!no error)(?<!\b0 error)(?![\w/-]|\.\w|\"?[=:] ?(?:0|false|null|none)\b)",
-    "fail": r"(?<![-_/.\w]fail)(?<!\b0 fail)(?:ed|ure|ing)?(?![\w/-]|\.\w|[=: ] ?0\b)",
-    "fatal": r"(?<![-_/.\w]fatal)\b",
-    "panic": r"(?::|ked)",
-    "exception": r"(?::| in )",
-    "traceback": r" \(",
-    "undefined": r"(?::| reference| symbol)",
-    "segmentation fault": "",
-    "not ok": r" [0-9]",
-    "err!": "",
-}
-"""What reads like an error, for the scanner, the views and `diff` alike: each word, and what must follow."""
-
-_WORD_OF_PATTERN = {word + condition: word for word, condition in ERROR_WORDS.items()}
-
 ERROR = Cue(patterns=tuple(_WORD_OF_PATTERN))
 VERDICT = Cue("expected|assertion|but was|but got|mismatch")
 WARNING = Cue("warning|warn |warn]|warn:|deprecat")
 BENIGN = Cue("warn|debug|passed|pass:|\nok |... ok|\n# subtest|\n=== run")
 TRACEBACK = Cue("traceback (most recent call last)")
-LOCATION = Cue(patterns=(r"\.[a-z]{1,5}(?::[0-9]|\([0-9]+[,)]|\"?,? line [0-9]|:\[[0-9])",))
-SUCCESS = Cue("success|passed|passing| ok\n|\nok |... ok|pass:|[ok]|done|finished|complete|up to date|up-to-date")
+_LOCATION = Cue(patterns=(r"\.[a-z]{1,5}(?::[0-9]|\([0-9]+[,)]|\"?,? line [0-9]|:\[[0-9])",))
+_SUCCESS = Cue("success|passed|passing| ok\n|\nok |... ok|pass:|[ok]|done|finished|complete|up to date|up-to-date")
 EXITED = Cue(
     "script returned exit|marked build as failure|: *** |build failed|build failure",
     (r"exit(?:ed)?(?: with)?(?: non-zero)?(?: exit| error)?(?: code| status| value)?:? \(?'?-?[1-9]",),
@@ -93,8 +71,8 @@ SHOUTED = Cue("FAIL|ERROR|FATAL|\u2717|\u2716|\u2715|\u00d7 |\u25cf |\u274c")
 FEATURE_CUES = {
     "error": ERROR,
     "warning": WARNING,
-    "location": LOCATION,
-    "success": SUCCESS,
+    "location": _LOCATION,
+    "success": _SUCCESS,
     "exited": EXITED,
     "error_word": Cue("error"),
     "fail_word": Cue("fail"),
@@ -155,6 +133,28 @@ class SearchedText:
         """The indexes of the alarms, and of the other lines that read like an error and have no benign word."""
         benign = self.flags(BENIGN)
         return sorted({*self.alarms, *(index for index in self.matching(ERROR) if not benign[index])})
+
+
+def shape_of(line: str) -> str:
+    """Its plain words. Lines that differ only in names, places and numbers have the same."""
+    plain_words = (word for word in line[:160].split() if word.strip("[]():,.").isalpha())
+    return " ".join(plain_words) or line[:80].translate(NO_DIGITS)
+
+
+def lower_in_place(text: str) -> str:
+    """Lower case with every character at its old position, which `str.lower` does not promise."""
+    return text.encode("ascii", "replace").lower().decode()
+
+
+def _possible(cue: Cue, lowered: str) -> list[str]:
+    """Its patterns, without those for an error word that the text lacks. Compiling one costs more than looking."""
+    return [pattern for pattern in cue.patterns if _WORD_OF_PATTERN.get(pattern, "") in lowered]
+
+
+def _mark(found: bytearray, parts: list[str], takes_newline: bool) -> None:
+    counts = map(str.count, parts[:-1], itertools.repeat("\n"))
+    for line in itertools.accumulate(map((1).__add__, counts) if takes_newline else counts):
+        found[line] = 1
 
 
 def alarming_lines(text: str) -> list[bool]:

@@ -1,7 +1,8 @@
-"""Where the report of each failure begins and ends.
+"""The structure of a log: its failures and their causes, the heading above each line, and its summary.
 
-There are three shapes. A section has a title, which is set in a rule, marked as failed or numbered. A diagnostic is
-an error with a place in a file, and the lines indented below it. A traceback runs down to its message.
+The report of a failure has one of three shapes. A section has a title, which is set in a rule, marked as failed or
+numbered. A diagnostic is an error with a place in a file, and the lines indented below it. A traceback runs down to
+its message.
 """
 
 import bisect
@@ -16,10 +17,9 @@ from .cues import NO_DIGITS, TRACEBACK, WARNING, Cue
 from .scanner import Sample, Stretch
 from .transcript import Transcript
 
-# FOLDED: Where the report of each failure begins and ends.
-
-FRAME = r"\s*(?:at |from \S+:[0-9]|File \"|--> |\u276f |# \S+:[0-9]|#[0-9]+ )"
-PLACE = r"(?:\[\w+\] +)?(?P<file>[^\s:()]+\.\w{1,6})(?::[0-9]+(?::[0-9]+)?|\([0-9,]+\)|:\[[0-9,]+\]):? "
+# Where a report begins and ends.
+_FRAME = r"\s*(?:at |from \S+:[0-9]|File \"|--> |\u276f |# \S+:[0-9]|#[0-9]+ )"
+_PLACE = r"(?:\[\w+\] +)?(?P<file>[^\s:()]+\.\w{1,6})(?::[0-9]+(?::[0-9]+)?|\([0-9,]+\)|:\[[0-9,]+\]):? "
 
 _RULED = r"_+ (?P<ruled>(?!_ )\S.*?) _+$|---- (?P<dashed>\S+) \w+ ----$"
 _MARKED = (
@@ -36,6 +36,46 @@ _LONGEST_LOOSE_SECTION = 200
 _LONGEST_BODY = 400
 _OPENER_REACH = 100
 
+# The parts of a report.
+LIBRARY = (
+    r"-packages/|node_modules/|\bnode:|\(<anonymous>|<frozen |/usr/(?:local/)?(?:lib|go)|/lib/python[0-9]|\.cargo/"
+    r"|/rustc/|/gems/|/vendor/|/pkg/mod/|\bat (?:[\w.]+//?)?(?:javax?|jdk|sun|scala|kotlin|junit|System"
+    r"|org\.(?:junit|gradle|testng|opentest4j|assertj|hamcrest|mockito|springframework|apache\.maven))\."
+)
+"""Matches a frame that is not the project's own."""
+
+_LOCATION = r"[\w-]\.[a-zA-Z]{1,5}(?::[0-9]+|\([0-9]+[,)]|\", line [0-9]+|:line [0-9]+)"
+_MESSAGE = r"(?i)error|exception|assert|expect|panic|fail|timed? ?out|\bgot\b|\bwant"
+_EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception))(?:: |\(|$)(.*)"
+_QUOTED_CODE = r"\s*>? *[0-9]* ?\|"
+_DIFFERENCE = (
+    r"(?:E )?\s*(?:[-+] ?[^\s+-]|[-+]  +\S|(?i:expected|received|actual|left|right|got|want|but was)\b[\w ]{0,12}: )"
+    r"|E .*[}\]'\"] != |\s*\{.*\} != \{"
+)
+_MOST_MESSAGES = 3
+_MOST_DIFFERENCES = 8
+_TRIED_WIDTH = 300
+
+# Headings.
+_FILE_HEADING = r"(?:FILE: | ?(?:FAIL|PASS) +)?(?:[A-Za-z]:)?[^\s:]*[\w\]]\.[a-zA-Z]\w{0,5}:?(?: \([^()]*\))?$"
+_SPACED_PATH = r"(?:/|[A-Za-z]:\\)[^:]*\.[a-zA-Z]\w{0,5}$"
+
+# Summaries.
+_TALLY = Cue(
+    "test result:|tests run:|\ntests: |build succe|built in |compiled successfully",
+    (
+        r" (?:passed|passing|failed|failing|examples|specs|assertions|problems)\b(?<![a-z] passed)(?<![a-z] failed)",
+        r"\nran [0-9]+ test",
+    ),
+)
+_COUNTS = r"\b[0-9]+ [a-z]+(?: [a-z]+)?, [0-9]+ [a-z]+"
+_ENDING = (
+    r"[0-9] (?:tests?\b|packages|modules|warnings?|source files)|build (?:finish|complet)|success|finished|\bbuilt\b"
+    r"|^ok\b|^pass(?:ed)?\b|^done\b|leaving directory|linking|compiled"
+)
+_LAST_LINES = 12
+_MOST_COPIES = 30
+
 
 class Report(NamedTuple):
     shape: Literal["section", "mention", "diagnostic", "traceback"]
@@ -46,7 +86,7 @@ class Report(NamedTuple):
 
 
 def find_reports(transcript: Transcript) -> list[Report]:
-    """In order."""
+    """The report of each failure, in order."""
     titled = list(_sections(transcript.lines))
     covered = bytearray(len(transcript))
     for report in titled:
@@ -60,7 +100,7 @@ def find_reports(transcript: Transcript) -> list[Report]:
     return sorted([*titled, *others], key=lambda report: report.lines.start)
 
 
-def indent_of(line: str) -> int:
+def _indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
@@ -85,7 +125,7 @@ def _sections(lines: Sequence[str]) -> Iterator[Report]:
 def _marked_section(lines: Sequence[str], title: int, next_title: int, name: str, has_flat_body: bool) -> Report:
     below = (index for index in range(title + 1, next_title) if lines[index].strip(" \t-"))
     first = next(below, None)
-    if first is not None and not has_flat_body and indent_of(lines[first]) > indent_of(lines[title]):
+    if first is not None and not has_flat_body and _indent_of(lines[first]) > _indent_of(lines[title]):
         return Report("section", range(title, end_of_indented(lines, title, next_title)), name)
     if (opener := _opener(lines, title, name)) is not None:
         return Report("section", range(opener, title + 1), name)
@@ -107,18 +147,18 @@ def _opener(lines: Sequence[str], verdict: int, name: str) -> int | None:
 
 def end_of_indented(lines: Sequence[str], top: int, limit: int) -> int:
     """Where the lines end that belong below line `top`."""
-    indent, end = indent_of(lines[top]), top + 1
+    indent, end = _indent_of(lines[top]), top + 1
     for index in range(top + 1, limit):
         if line := lines[index].strip():
             is_quoted_code = "|" in line[:8] and line.partition("|")[0].strip().isdigit()
-            if indent_of(lines[index]) <= indent and not is_quoted_code and not line.startswith(("Caused by", "|")):
+            if _indent_of(lines[index]) <= indent and not is_quoted_code and not line.startswith(("Caused by", "|")):
                 break
             end = index + 1
     return end
 
 
 def _tracebacks(transcript: Transcript) -> Iterator[Report]:
-    """One that follows from another is part of it."""
+    """A chained traceback is part of the one that it follows from."""
     lines, pending = transcript.lines, None
     for start in transcript.matching(TRACEBACK):
         end = min(len(lines), end_of_indented(lines, start, min(len(lines), start + _LONGEST_BODY)) + 1)
@@ -134,8 +174,8 @@ def _tracebacks(transcript: Transcript) -> Iterator[Report]:
 
 def _diagnostics(transcript: Transcript, covered: bytearray) -> Iterator[Report]:
     lines, errors, warnings = transcript.lines, set(transcript.errors), transcript.flags(WARNING)
-    place = re.compile(rf"\s*{PLACE}(?!\s)")  # Indented text after a place is quoted code, as a search prints it.
-    frame, in_section = re.compile(FRAME), re.compile(_IN_A_FILE_SECTION)
+    place = re.compile(rf"\s*{_PLACE}(?!\s)")  # Indented text after a place is quoted code, as a search prints it.
+    frame, in_section = re.compile(_FRAME), re.compile(_IN_A_FILE_SECTION)
     end = 0
     for index, line in enumerate(lines):
         if index < end or covered[index]:
@@ -159,33 +199,11 @@ def _end_of_tagged(lines: Sequence[str], top: int, limit: int) -> int:
         return top + 1
     goes_on = re.compile(rf"{re.escape(tag[0])}(?: +\S|[a-z ]+: )").match
     below = range(top + 1, limit)
-    return next((index for index in below if not goes_on(lines[index]) or re.match(PLACE, lines[index])), limit)
-
-
-# FOLDED: The parts of one failure's report: its message, the project's own frame, and the lines that differ.
-
-LIBRARY = (
-    r"-packages/|node_modules/|\bnode:|\(<anonymous>|<frozen |/usr/(?:local/)?(?:lib|go)|/lib/python[0-9]|\.cargo/"
-    r"|/rustc/|/gems/|/vendor/|/pkg/mod/|\bat (?:[\w.]+//?)?(?:javax?|jdk|sun|scala|kotlin|junit|System"
-    r"|org\.(?:junit|gradle|testng|opentest4j|assertj|hamcrest|mockito|springframework|apache\.maven))\."
-)
-"""Found in a frame that is not the project's own."""
-
-_LOCATION = r"[\w-]\.[a-zA-Z]{1,5}(?::[0-9]+|\([0-9]+[,)]|\", line [0-9]+|:line [0-9]+)"
-_MESSAGE = r"(?i)error|exception|assert|expect|panic|fail|timed? ?out|\bgot\b|\bwant"
-_EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception))(?:: |\(|$)(.*)"
-_QUOTED_CODE = r"\s*>? *[0-9]* ?\|"
-_DIFFERENCE = (
-    r"(?:E )?\s*(?:[-+] ?[^\s+-]|[-+]  +\S|(?i:expected|received|actual|left|right|got|want|but was)\b[\w ]{0,12}: )"
-    r"|E .*[}\]'\"] != |\s*\{.*\} != \{"
-)
-_MOST_MESSAGES = 3
-_MOST_DIFFERENCES = 8
-_TRIED_WIDTH = 300
+    return next((index for index in below if not goes_on(lines[index]) or re.match(_PLACE, lines[index])), limit)
 
 
 class Failure:
-    """One report, read as far as is asked of it."""
+    """The parts of one report, each found on first use: its message, its own frame, and the lines that differ."""
 
     def __init__(self, report: Report, lines: Sequence[str]) -> None:
         self.report = report
@@ -209,7 +227,7 @@ class Failure:
         lines, body = self._lines, self.report.lines
         if self._in_gutter:  # The test's own output comes after the place that closes the report.
             body = range(body.start, min(body.stop, self._in_gutter[-1] + 3))
-        is_placed = re.compile(f"{FRAME}|\\s*{PLACE}|thread |\\s*location").match
+        is_placed = re.compile(f"{_FRAME}|\\s*{_PLACE}|thread |\\s*location").match
         placed = [index for index in body if is_placed(lines[index], 0, _TRIED_WIDTH)]
         own = [index for index in placed if re.search(_LOCATION, lines[index]) and not re.search(LIBRARY, lines[index])]
         if not own:
@@ -271,7 +289,7 @@ class Failure:
 
     def _said_in_words(self) -> list[int]:
         lines, below = self._lines, self.report.lines[1:]
-        is_no_message = re.compile(f"{FRAME}|{_QUOTED_CODE}|\\s*(?:Traceback|failureType|[-=^~ ]*$)").match
+        is_no_message = re.compile(f"{_FRAME}|{_QUOTED_CODE}|\\s*(?:Traceback|failureType|[-=^~ ]*$)").match
         plain = [i for i in below if not is_no_message(lines[i]) and not lines[i - 1].startswith('  File "')]
         said = [index for index in plain[:40] if _sounds_like_a_message(lines[index])] or plain[:1]
         continued = [index + 1 for index in said[:1] if lines[index].endswith((":", "|-")) and index + 1 in below]
@@ -310,11 +328,8 @@ def _words(text: str) -> str:
     return " ".join(words[:16])
 
 
-# FOLDED: Grouping a log's failures.
-
-
 def failures_of(reports: Sequence[Report], lines: Sequence[str]) -> list[Failure]:
-    """A runner mentions a failed test several times, so mentions count only where nothing fuller is reported."""
+    """Each failure once. A runner mentions a failed test several times, so mentions count only if no section does."""
     wanted = [report for report in reports if report.shape != "mention"]
     if not any(report.shape == "section" for report in wanted):
         mentions = {report.name.partition(" - ")[0]: report for report in reports if report.shape == "mention"}
@@ -341,12 +356,6 @@ def grouped(failures: Iterable[Failure], key: Callable[[Failure], str]) -> list[
     return list(groups.values())
 
 
-# FOLDED: Under which heading each line of a log stands: the title of its test, its error, or the name of its file.
-
-_FILE_HEADING = r"(?:FILE: | ?(?:FAIL|PASS) +)?(?:[A-Za-z]:)?[^\s:]*[\w\]]\.[a-zA-Z]\w{0,5}:?(?: \([^()]*\))?$"
-_SPACED_PATH = r"(?:/|[A-Za-z]:\\)[^:]*\.[a-zA-Z]\w{0,5}$"
-
-
 def find_headings(lines: Sequence[str], reports: Sequence[Report]) -> dict[int, int]:
     """For the index of each line that has a heading, the index of that."""
     headings = _under_files(lines)
@@ -364,14 +373,11 @@ def _under_files(lines: Sequence[str]) -> dict[int, int]:
     for index, line in enumerate(lines):
         if not line:
             continue
-        if heading is not None and indent_of(line) > indent_of(lines[heading]):
+        if heading is not None and _indent_of(line) > _indent_of(lines[heading]):
             headings[index] = heading
         else:
             heading = index if len(line) < 300 and is_heading(line) else None
     return headings
-
-
-# FOLDED: A log's failures as plain values, for commands.
 
 
 @final
@@ -396,24 +402,6 @@ def find_failures(data: bytes) -> list[FoundFailure]:
         message = " ".join(transcript.lines[index].removeprefix("E ").split())
         found.append(FoundFailure(failure.report.name, message, failure.wording, is_test))
     return found
-
-
-# FOLDED: Finding the line in which a build or a test run sums itself up, wherever that is.
-
-_TALLY = Cue(
-    "test result:|tests run:|\ntests: |build succe|built in |compiled successfully",
-    (
-        r" (?:passed|passing|failed|failing|examples|specs|assertions|problems)\b(?<![a-z] passed)(?<![a-z] failed)",
-        r"\nran [0-9]+ test",
-    ),
-)
-_COUNTS = r"\b[0-9]+ [a-z]+(?: [a-z]+)?, [0-9]+ [a-z]+"
-_ENDING = (
-    r"[0-9] (?:tests?\b|packages|modules|warnings?|source files)|build (?:finish|complet)|success|finished|\bbuilt\b"
-    r"|^ok\b|^pass(?:ed)?\b|^done\b|leaving directory|linking|compiled"
-)
-_LAST_LINES = 12
-_MOST_COPIES = 30
 
 
 def tallies(transcript: Transcript) -> list[int]:

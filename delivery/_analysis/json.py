@@ -31,7 +31,7 @@ DECIMAL_TYPES = (decimal.Decimal, _Spelled)
 
 
 def exact_number(text: str) -> decimal.Decimal:
-    """One that `str` spells as `text`."""
+    """A `Decimal` that `str` spells as `text`."""
     try:
         number = decimal.Decimal(text)
     except decimal.InvalidOperation:

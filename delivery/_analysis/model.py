@@ -1,4 +1,4 @@
-"""Boosted trees that rate how likely a line is to explain a failure.
+"""Boosted trees that rate how likely a line is to explain a failure, and the features that they ask about.
 
 Each tree asks the same few questions of every line, so all lines go through it at once: a column of answers is
 one big integer with a byte for each line, and `bytes.translate` looks up the leaves.
@@ -17,7 +17,17 @@ from typing import Any
 from .cues import FEATURE_CUES, SHOUTED
 from .transcript import Transcript
 
-# FOLDED: Boosted trees that rate how likely a line is to explain a failure.
+_WITH_NEIGHBOURS = (
+    "error", "new_error", "error_label", "warning", "location", "success", "mismatch", "refusal", "crash", "frame",
+    "chore", "red", "blank", "rare", "tally", "routine", "shouted", "alarm", "odd_alarm", "verdict", "rule",
+    "alarm_kinds",
+)  # fmt: skip
+_WITH_DISTANCES = (
+    "error", "new_error", "error_label", "exited", "command", "red", "tally", "blank", "success", "shouted", "alarm",
+    "odd_alarm", "verdict",
+)  # fmt: skip
+_SHAPE_BYTES = 60
+_DIGITS = b"0123456789"
 
 
 class Model:
@@ -48,22 +58,8 @@ class Model:
         return [self._base + self._unit * value for value in sums]
 
 
-# FOLDED: What the model knows of a line. Each feature is a column: one byte for each line of the transcript.
-
-_WITH_NEIGHBOURS = (
-    "error", "new_error", "error_label", "warning", "location", "success", "mismatch", "refusal", "crash", "frame",
-    "chore", "red", "blank", "rare", "tally", "routine", "shouted", "alarm", "odd_alarm", "verdict", "rule",
-    "alarm_kinds",
-)  # fmt: skip
-_WITH_DISTANCES = (
-    "error", "new_error", "error_label", "exited", "command", "red", "tally", "blank", "success", "shouted", "alarm",
-    "odd_alarm", "verdict",
-)  # fmt: skip
-_SHAPE_BYTES = 60
-_DIGITS = b"0123456789"
-
-
 def columns(transcript: Transcript) -> dict[str, bytes]:
+    """Each feature as a column, which has one byte for each line of the transcript."""
     lines, lowered = transcript.lines, transcript.lowered
     count = len(lines)
     found = {name: bytes(transcript.flags(cue)) for name, cue in FEATURE_CUES.items()}

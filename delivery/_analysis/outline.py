@@ -1,4 +1,12 @@
-"""One entry of an outline."""
+"""The outline of a file: its definitions, by a grammar or by their indentation, or its Markdown headings.
+
+Parsing takes time and memory in proportion to the text. The rules:
+
+1. A node's parent and siblings are carried along in the walk. Asking tree-sitter for either takes a search.
+2. A tree takes up to 600 bytes for each word or sign. So a long text is parsed in pieces, cut between definitions.
+3. A grammar may read the same stretch again and again, as Python's does in a long comment. Then it is stopped.
+4. A piece that is too long or too slow to parse is outlined by its indentation.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +21,75 @@ from ..._base.text import to_bytes, to_text
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, Tree
 
+DEFINITION = (
+    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|unsafe"
+    r"|override|open|data|local) )*"
+    r"(?:(?P<kind>def|defp|defmodule|class|fn|func|fun|function|impl|struct|enum|trait|interface|module|object|sub|type)"
+    r"\*? (?:\([^()]*\) )?(?:self\.)?(?P<name>[\w$]+)"
+    r"(?=[ ]?[^\w\s.,]|$| (?:do|for|struct|interface|extends|implements)\b)"
+    r"|(?<=[cdel] )(?:[\w<>\[\],.?]+ )?(?P<method>\w+)\([^;]*$)"
+)
+"""Matches a line, without its indentation, that begins a definition."""
+_CLOSER = r"[)\]}{]|end\b"
 
-# FOLDED: One entry of an outline.
+# The types of node that are definitions, for languages that share them.
+_JAVASCRIPT = {
+    "class_declaration": "class",
+    "function_declaration": "function",
+    "generator_function_declaration": "function",
+    "method_definition": "method",
+    # These count only if their value is a function, a class or an object.
+    "variable_declarator": "const",
+    "field_definition": "method",
+    "assignment_expression": "function",
+    "pair": "method",
+}
+_TYPESCRIPT = _JAVASCRIPT | {
+    "abstract_class_declaration": "class",
+    "abstract_method_signature": "method",
+    "enum_declaration": "enum",
+    "function_signature": "function",
+    "interface_declaration": "interface",
+    "internal_module": "namespace",
+    "method_signature": "method",
+    "module": "module",
+    "public_field_definition": "method",
+    "type_alias_declaration": "type",
+}
+_C = {
+    "enum_specifier": "enum",
+    "function_definition": "function",
+    "preproc_function_def": "macro",
+    "struct_specifier": "struct",
+    "type_definition": "typedef",
+    "union_specifier": "union",
+    # These count only if they declare a function.
+    "declaration": "declaration",
+    "field_declaration": "declaration",
+}
 
-# FOLDED: One entry of an outline.
+# Walking a syntax tree.
+_WRAPPERS = (
+    "decorated_definition",
+    "template_declaration",
+    "export_statement",
+    "lexical_declaration",
+    "type_declaration",
+)
+_PREAMBLES = ("comment", "line_comment", "block_comment", "attribute_item", "decorator")
+_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function", "class")
+_BINDINGS = ("variable_declarator", "field_definition", "public_field_definition", "assignment_expression", "pair")
+_LONGEST_NAME = 200
+_DEEPEST = 100
+
+_MOST_TOKENS = 100_000
+_TRIED_PIECE_BYTES = (300_000, 150_000, 70_000)
+_BETWEEN_DEFINITIONS = rb"\n(?:[ \t\r]*|};?\r?)\n(?=[A-Za-z@#/])|\n(?=(?:def|class|func|function|fn) )"
+_TOKEN = rb"\w+|\S"
+_CHUNK = 1024
+_MOST_READINGS = 30
+
+_MARKDOWN = ("md", "markdown", "mdx")
 
 
 @final
@@ -46,7 +119,22 @@ class Outline(NamedTuple):
     """Whether that parser has understood all of the text."""
 
 
-# FOLDED: What encloses each line.
+def outline_of(name: str, text: str) -> Outline:
+    """The definitions or headings in a file, in order. The suffix of `name` says which language it is in.
+
+    In a language for which there is no grammar, definitions are found by their keywords and indentation.
+    """
+    for grammar in _GRAMMARS:
+        if name.rpartition(".")[2].lower() in grammar.suffixes.split():
+            return _syntax_outline(text, grammar)
+    lines = text.removesuffix("\n").split("\n")
+    if is_markdown(name):
+        return Outline(heading_outline(lines), is_parsed=True, is_complete=True)
+    return Outline(indented_outline(lines))
+
+
+def is_markdown(name: str) -> bool:
+    return name.rpartition(".")[2].lower() in _MARKDOWN
 
 
 def enclosing_lines(entries: Sequence[OutlineEntry]) -> dict[int, int]:
@@ -61,9 +149,6 @@ def enclosing_lines(entries: Sequence[OutlineEntry]) -> dict[int, int]:
         if open_entries:
             enclosing[index] = open_entries[-1].line - 1
     return enclosing
-
-
-# FOLDED: The headings of a Markdown document.
 
 
 def heading_outline(lines: Sequence[str]) -> list[OutlineEntry]:
@@ -100,20 +185,6 @@ def _is_a_title(lines: Sequence[str], index: int) -> bool:
     return bool(re.match(r"\w", lines[index])) and (not index or not lines[index - 1].strip())
 
 
-# FOLDED: Definitions by their keywords and indentation, for languages without a grammar and for fragments of a file.
-
-DEFINITION = (
-    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|unsafe"
-    r"|override|open|data|local) )*"
-    r"(?:(?P<kind>def|defp|defmodule|class|fn|func|fun|function|impl|struct|enum|trait|interface|module|object|sub|type)"
-    r"\*? (?:\([^()]*\) )?(?:self\.)?(?P<name>[\w$]+)"
-    r"(?=[ ]?[^\w\s.,]|$| (?:do|for|struct|interface|extends|implements)\b)"
-    r"|(?<=[cdel] )(?:[\w<>\[\],.?]+ )?(?P<method>\w+)\([^;]*$)"
-)
-"""Matches a line, without its indentation, that begins a definition."""
-_CLOSER = r"[)\]}{]|end\b"
-
-
 def indented_outline(lines: Sequence[str]) -> list[OutlineEntry]:
     """Definitions by their keywords and indentation, for languages without a grammar and for parts of a file."""
     entries: list[OutlineEntry] = []
@@ -141,19 +212,7 @@ def indented_outline(lines: Sequence[str]) -> list[OutlineEntry]:
     return entries
 
 
-# FOLDED: Definitions from a syntax tree, in time and memory that follow the size of the text.
-#
-# The rules:
-#
-# 1. A node's parent and siblings are carried along in the walk. Asking tree-sitter for either takes a search.
-# 2. A tree takes up to 600 bytes for each word or sign. So a long text is parsed in pieces, cut between definitions.
-# 3. A grammar may read the same stretch again and again, as Python's does in a long comment. Then it is stopped.
-# 4. A piece that is too long or too slow to parse is outlined by its indentation.
-
-# FOLDED: Which tree-sitter grammar reads a file, and which of its nodes are definitions.
-
-
-class Grammar(NamedTuple):
+class _Grammar(NamedTuple):
     """Which files a tree-sitter grammar reads, and which of its nodes are definitions."""
 
     module: str
@@ -163,47 +222,12 @@ class Grammar(NamedTuple):
     function: str = "language"
 
 
-_JAVASCRIPT = {
-    "class_declaration": "class",
-    "function_declaration": "function",
-    "generator_function_declaration": "function",
-    "method_definition": "method",
-    # These count only if their value is a function, a class or an object.
-    "variable_declarator": "const",
-    "field_definition": "method",
-    "assignment_expression": "function",
-    "pair": "method",
-}
-_TYPESCRIPT = _JAVASCRIPT | {
-    "abstract_class_declaration": "class",
-    "abstract_method_signature": "method",
-    "enum_declaration": "enum",
-    "function_signature": "function",
-    "interface_declaration": "interface",
-    "internal_module": "namespace",
-    "method_signature": "method",
-    "module": "module",
-    "public_field_definition": "method",
-    "type_alias_declaration": "type",
-}
-_C = {
-    "enum_specifier": "enum",
-    "function_definition": "function",
-    "preproc_function_def": "macro",
-    "struct_specifier": "struct",
-    "type_definition": "typedef",
-    "union_specifier": "union",
-    # These count only if they declare a function.
-    "declaration": "declaration",
-    "field_declaration": "declaration",
-}
-
-GRAMMARS = (
-    Grammar("tree_sitter_python", "py pyi", {"class_definition": "class", "function_definition": "def"}),
-    Grammar("tree_sitter_javascript", "js mjs cjs jsx", _JAVASCRIPT),
-    Grammar("tree_sitter_typescript", "ts mts cts", _TYPESCRIPT, "language_typescript"),
-    Grammar("tree_sitter_typescript", "tsx", _TYPESCRIPT, "language_tsx"),
-    Grammar(
+_GRAMMARS = (
+    _Grammar("tree_sitter_python", "py pyi", {"class_definition": "class", "function_definition": "def"}),
+    _Grammar("tree_sitter_javascript", "js mjs cjs jsx", _JAVASCRIPT),
+    _Grammar("tree_sitter_typescript", "ts mts cts", _TYPESCRIPT, "language_typescript"),
+    _Grammar("tree_sitter_typescript", "tsx", _TYPESCRIPT, "language_tsx"),
+    _Grammar(
         "tree_sitter_go",
         "go",
         {
@@ -214,7 +238,7 @@ GRAMMARS = (
             "type_alias": "type",
         },
     ),
-    Grammar(
+    _Grammar(
         "tree_sitter_rust",
         "rs",
         {
@@ -230,7 +254,7 @@ GRAMMARS = (
             "union_item": "union",
         },
     ),
-    Grammar(
+    _Grammar(
         "tree_sitter_java",
         "java",
         {
@@ -245,9 +269,9 @@ GRAMMARS = (
             "record_declaration": "record",
         },
     ),
-    Grammar("tree_sitter_c", "c", _C),
+    _Grammar("tree_sitter_c", "c", _C),
     # A `.h` may be in either language, and the grammar of C++ reads nearly all of C.
-    Grammar(
+    _Grammar(
         "tree_sitter_cpp",
         "h cc cpp cxx hh hpp hxx",
         _C
@@ -259,29 +283,6 @@ GRAMMARS = (
         },
     ),
 )
-
-
-# FOLDED: Definitions from a syntax tree, in time and memory that follow the size of the text.
-
-_WRAPPERS = (
-    "decorated_definition",
-    "template_declaration",
-    "export_statement",
-    "lexical_declaration",
-    "type_declaration",
-)
-_PREAMBLES = ("comment", "line_comment", "block_comment", "attribute_item", "decorator")
-_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function", "class")
-_BINDINGS = ("variable_declarator", "field_definition", "public_field_definition", "assignment_expression", "pair")
-_LONGEST_NAME = 200
-_DEEPEST = 100
-
-_MOST_TOKENS = 100_000
-_TRIED_PIECE_BYTES = (300_000, 150_000, 70_000)
-_BETWEEN_DEFINITIONS = rb"\n(?:[ \t\r]*|};?\r?)\n(?=[A-Za-z@#/])|\n(?=(?:def|class|func|function|fn) )"
-_TOKEN = rb"\w+|\S"
-_CHUNK = 1024
-_MOST_READINGS = 30
 
 
 class _NodePlace(NamedTuple):
@@ -298,7 +299,7 @@ class _NodePlace(NamedTuple):
         return self.siblings[self.position]
 
 
-def syntax_outline(text: str, grammar: Grammar) -> Outline:
+def _syntax_outline(text: str, grammar: _Grammar) -> Outline:
     from tree_sitter import Language, Parser  # Not at the top: files without a grammar would pay for it.
 
     load: Callable[[], object] = getattr(importlib.import_module(grammar.module), grammar.function)
@@ -320,7 +321,7 @@ def _moved(entry: OutlineEntry, lines: int) -> OutlineEntry:
 
 
 def _next_piece(parser: Parser, data: bytes, start: int) -> tuple[bytes, Tree | None]:
-    """All the rest, if that is short enough."""
+    """The next piece and its tree, if it can be parsed. That is all the rest, if it is short enough."""
     if _is_short(data, start, len(data)):
         return data[start:], _parsed(parser, data[start:])
     cuts = (re.compile(_BETWEEN_DEFINITIONS).search(data, start + size) for size in _TRIED_PIECE_BYTES)
@@ -366,7 +367,7 @@ def _parsed(parser: Parser, data: bytes) -> Tree | None:
     return tree if left > 0 else None
 
 
-def _definitions(tree: Tree, source: bytes, grammar: Grammar) -> Iterator[OutlineEntry]:
+def _definitions(tree: Tree, source: bytes, grammar: _Grammar) -> Iterator[OutlineEntry]:
     # A query would find the nodes too, but compiling one takes longer than this walk.
     waiting = [_NodePlace([tree.root_node], 0, None, ())]
     while waiting:
@@ -455,26 +456,3 @@ def _type_name(written: str) -> str:
 def _text(node: Node | None, source: bytes) -> str:
     written = source[node.start_byte : min(node.end_byte, node.start_byte + 4 * _LONGEST_NAME)] if node else b""
     return " ".join(to_text(written).split())[:_LONGEST_NAME]
-
-
-# FOLDED: From a file's name and text to its outline.
-
-_MARKDOWN = ("md", "markdown", "mdx")
-
-
-def outline_of(name: str, text: str) -> Outline:
-    """The definitions or headings in a file, in order. The suffix of `name` says which language it is in.
-
-    In a language for which there is no grammar, definitions are found by their keywords and indentation.
-    """
-    for grammar in GRAMMARS:
-        if name.rpartition(".")[2].lower() in grammar.suffixes.split():
-            return syntax_outline(text, grammar)
-    lines = text.removesuffix("\n").split("\n")
-    if is_markdown(name):
-        return Outline(heading_outline(lines), is_parsed=True, is_complete=True)
-    return Outline(indented_outline(lines))
-
-
-def is_markdown(name: str) -> bool:
-    return name.rpartition(".")[2].lower() in _MARKDOWN

@@ -1,4 +1,8 @@
-"""What a command says of its output: which programs print it, and with which options."""
+"""What a command says of its output: which programs print it, and with which options.
+
+Of a searcher's options, only those that are known to keep the form `PATH:LINE:TEXT` are let through. Any other, such
+as `-c`, `-o`, `-b` or `--json`, may print something else.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,9 +10,7 @@ from typing import NamedTuple
 
 from ..._base.shell_text import commands_in
 
-# FOLDED: What a command says of its output: which programs print it, and with which options.
-
-GIVEN_FILES = "{}"
+_GIVEN_FILES = "{}"
 """The operand of a program to which `xargs` or `find` hands its files."""
 
 _XARGS_FOLLOWS = "offcut-xargs"
@@ -16,6 +18,24 @@ _NAMES_NO_PROGRAM = {"fit", "tool"}
 """What stands for the command where only its output is known."""
 _PICKING_OPTIONS = {"-v", "-i", "-w", "-x", "-E", "-F", "-P", "-S", "-e", "--line-buffered"}
 _NUMBER_OPTION = r"-[0-9]+"
+
+SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "ugrep", "git grep"}
+
+_MOST_ALTERNATIVES = 40
+_LONG_WITH_A_VALUE = (
+    "--regexp --file --max-count --context --after-context --before-context --include --exclude --exclude-dir "
+    "--exclude-from --binary-files --directories --devices --glob --iglob --type --type-not --type-add --max-depth "
+    "--max-columns --max-filesize --sort --sortr --threads --encoding --engine --ignore-file --ignore --ignore-dir"
+)
+_LONG_SWITCHES = (
+    "--extended-regexp --fixed-strings --basic-regexp --perl-regexp --pcre2 --ignore-case --smart-case --word-regexp "
+    "--case-sensitive --line-regexp --invert-match --recursive --dereference-recursive --line-number --with-filename "
+    "--text --binary --color --colour --line-buffered --hidden --follow --unrestricted --search-zip --heading --break "
+    "--pretty --cached --untracked --full-name --recurse-submodules --exclude-standard --all-match --and --or --not "
+    "--max-columns-preview --crlf --trim --files-with-matches --files-without-match --files -NUMBER"
+)
+_PLACE_OPTIONS = {"-n", "--line-number", "--column", "--vimgrep", "-b", "--byte-offset"}
+_NAME_OPTIONS = {"-l", "--files", "--files-with-matches", "--files-without-match"}
 
 
 class Options(NamedTuple):
@@ -85,7 +105,7 @@ def pipeline_of(text: str) -> Pipeline:
     is_unbroken = True
     for before, program in zip([None, *programs], programs, strict=False):
         if before and before.name == _XARGS_FOLLOWS:
-            printers, is_unbroken = [program._replace(arguments=(*program.arguments, GIVEN_FILES))], True
+            printers, is_unbroken = [program._replace(arguments=(*program.arguments, _GIVEN_FILES))], True
         elif not before or not _only_picks_lines(program):
             printers.append(_run_by_find(program) or program)
         elif program.name not in ("head", "cat", "tee"):
@@ -124,30 +144,6 @@ def _only_picks_lines(program: Program) -> bool:
             return options.names <= _PICKING_OPTIONS and len(options.operands) == ("-e" not in options.names)
         case name:
             return name == "tee" or (name in ("cat", "uniq") and not program.arguments)
-
-
-# FOLDED: What the options of grep and its like say of their output.
-#
-# Only options that are known to keep the form `PATH:LINE:TEXT` are let through. Any other, such as `-c`, `-o`, `-b` or
-# `--json`, may print something else.
-
-SEARCHERS = {"grep", "egrep", "fgrep", "zgrep", "rg", "ag", "ack", "ugrep", "git grep"}
-
-_MOST_ALTERNATIVES = 40
-_LONG_WITH_A_VALUE = (
-    "--regexp --file --max-count --context --after-context --before-context --include --exclude --exclude-dir "
-    "--exclude-from --binary-files --directories --devices --glob --iglob --type --type-not --type-add --max-depth "
-    "--max-columns --max-filesize --sort --sortr --threads --encoding --engine --ignore-file --ignore --ignore-dir"
-)
-_LONG_SWITCHES = (
-    "--extended-regexp --fixed-strings --basic-regexp --perl-regexp --pcre2 --ignore-case --smart-case --word-regexp "
-    "--case-sensitive --line-regexp --invert-match --recursive --dereference-recursive --line-number --with-filename "
-    "--text --binary --color --colour --line-buffered --hidden --follow --unrestricted --search-zip --heading --break "
-    "--pretty --cached --untracked --full-name --recurse-submodules --exclude-standard --all-match --and --or --not "
-    "--max-columns-preview --crlf --trim --files-with-matches --files-without-match --files -NUMBER"
-)
-_PLACE_OPTIONS = {"-n", "--line-number", "--column", "--vimgrep", "-b", "--byte-offset"}
-_NAME_OPTIONS = {"-l", "--files", "--files-with-matches", "--files-without-match"}
 
 
 class _Dialect(NamedTuple):

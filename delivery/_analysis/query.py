@@ -20,75 +20,9 @@ from ..._base.text import mend_surrogates
 from .._values.pattern import SECONDS_A_SEARCH
 from .json import DECIMAL_TYPES, EXACT_DECODER, LARGEST_QUERIED_BYTES, Json, documents, dump_exact_json, exact_number
 
-# FOLDED: JMESPath's functions, for documents whose numbers are decimals. The library knows only ints and floats.
-
 _DIGITS_OF_A_MEAN = 28
 _LARGEST_ROUNDED = decimal.Decimal("1e4000")
 _DECIMAL_NAMES = tuple(each.__name__ for each in DECIMAL_TYPES)
-
-
-class _Functions(Functions):
-    """JMESPath's functions, within an allowance and for decimals too. The library knows only ints and floats."""
-
-    def __init__(self, allowance: _Allowance) -> None:
-        self._allowance = allowance
-
-    def call_function(self, function_name: str, resolved_args: Any) -> Any:
-        if function_name in ("to_string", "join", "contains"):
-            self._allowance.check_size(resolved_args)
-        if function_name == "join" and len(resolved_args) == 2 and isinstance(resolved_args[1], list):
-            self._allowance.check_size(resolved_args[0], copies=len(resolved_args[1]))
-        return super().call_function(function_name, resolved_args)
-
-    # The library checks arguments by the names of their types, in the next two methods.
-
-    def _get_allowed_pytypes(self, types: list[str]) -> Any:
-        def with_decimals(names: Any) -> Any:
-            return (*names, *_DECIMAL_NAMES) if "float" in names else names
-
-        names, names_of_items = super()._get_allowed_pytypes(types)  # pyright: ignore
-        return with_decimals(names), list(map(with_decimals, names_of_items))  # pyright: ignore
-
-    def _convert_to_jmespath_type(self, pyobject: str) -> Any:
-        return super()._convert_to_jmespath_type("float" if pyobject in _DECIMAL_NAMES else pyobject)  # pyright: ignore
-
-    @signature({"types": []})
-    def _func_type(self, value: Json) -> str:
-        return self._convert_to_jmespath_type(type(value).__name__)
-
-    @signature({"types": []})
-    def _func_to_string(self, value: Json) -> str:
-        return value if isinstance(value, str) else dump_exact_json(value, separators=(",", ":"))
-
-    @signature({"types": []})
-    def _func_to_number(self, value: Json) -> Json:
-        if isinstance(value, str):
-            try:
-                value = int(value) if value.isdecimal() else EXACT_DECODER.decode(value)
-            except ValueError:
-                return None
-        return value if self._func_type(value) == "number" else None
-
-    @signature({"types": ["array-number"]})
-    def _func_avg(self, numbers: list[decimal.Decimal | int]) -> Json:
-        return decimal.Context(_DIGITS_OF_A_MEAN).divide(sum(numbers), len(numbers)) if numbers else None
-
-    @signature({"types": ["number"]})
-    def _func_ceil(self, number: decimal.Decimal) -> Json:
-        return _rounded(number, math.ceil)
-
-    @signature({"types": ["number"]})
-    def _func_floor(self, number: decimal.Decimal) -> Json:
-        return _rounded(number, math.floor)
-
-
-def _rounded(number: decimal.Decimal, rounding: Callable[[decimal.Decimal], int]) -> int:
-    if not -_LARGEST_ROUNDED < number < _LARGEST_ROUNDED:  # `1e999999999` would fill the memory as an int.
-        raise ValueError("a number is too large to round")
-    return rounding(number)
-
-
-# FOLDED: Users' JMESPath expressions, which must not be able to hang us or fill the memory.
 
 _LARGEST_RESULT = 2 * LARGEST_QUERIED_BYTES
 _MOST_ITEMS = LARGEST_QUERIED_BYTES // 2
@@ -216,3 +150,64 @@ class _Interpreter(TreeInterpreter):
 def _with_values(node: Any, values: list[Json]) -> Any:
     """The same operation, on operands that have been worked out already."""
     return node | {"children": [{"type": "literal", "value": value, "is_worked_out": True} for value in values]}
+
+
+class _Functions(Functions):
+    """JMESPath's functions, within an allowance and for decimals too. The library knows only ints and floats."""
+
+    def __init__(self, allowance: _Allowance) -> None:
+        self._allowance = allowance
+
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        if function_name in ("to_string", "join", "contains"):
+            self._allowance.check_size(resolved_args)
+        if function_name == "join" and len(resolved_args) == 2 and isinstance(resolved_args[1], list):
+            self._allowance.check_size(resolved_args[0], copies=len(resolved_args[1]))
+        return super().call_function(function_name, resolved_args)
+
+    # The library checks arguments by the names of their types, in the next two methods.
+
+    def _get_allowed_pytypes(self, types: list[str]) -> Any:
+        def with_decimals(names: Any) -> Any:
+            return (*names, *_DECIMAL_NAMES) if "float" in names else names
+
+        names, names_of_items = super()._get_allowed_pytypes(types)  # pyright: ignore
+        return with_decimals(names), list(map(with_decimals, names_of_items))  # pyright: ignore
+
+    def _convert_to_jmespath_type(self, pyobject: str) -> Any:
+        return super()._convert_to_jmespath_type("float" if pyobject in _DECIMAL_NAMES else pyobject)  # pyright: ignore
+
+    @signature({"types": []})
+    def _func_type(self, value: Json) -> str:
+        return self._convert_to_jmespath_type(type(value).__name__)
+
+    @signature({"types": []})
+    def _func_to_string(self, value: Json) -> str:
+        return value if isinstance(value, str) else dump_exact_json(value, separators=(",", ":"))
+
+    @signature({"types": []})
+    def _func_to_number(self, value: Json) -> Json:
+        if isinstance(value, str):
+            try:
+                value = int(value) if value.isdecimal() else EXACT_DECODER.decode(value)
+            except ValueError:
+                return None
+        return value if self._func_type(value) == "number" else None
+
+    @signature({"types": ["array-number"]})
+    def _func_avg(self, numbers: list[decimal.Decimal | int]) -> Json:
+        return decimal.Context(_DIGITS_OF_A_MEAN).divide(sum(numbers), len(numbers)) if numbers else None
+
+    @signature({"types": ["number"]})
+    def _func_ceil(self, number: decimal.Decimal) -> Json:
+        return _rounded(number, math.ceil)
+
+    @signature({"types": ["number"]})
+    def _func_floor(self, number: decimal.Decimal) -> Json:
+        return _rounded(number, math.floor)
+
+
+def _rounded(number: decimal.Decimal, rounding: Callable[[decimal.Decimal], int]) -> int:
+    if not -_LARGEST_ROUNDED < number < _LARGEST_ROUNDED:  # `1e999999999` would fill the memory as an int.
+        raise ValueError("a number is too large to round")
+    return rounding(number)

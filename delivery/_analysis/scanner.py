@@ -5,7 +5,7 @@ The rules:
 1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both, and so does
    a beginning that looks like data, whose view counts its parts and spends little on each.
 2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
-3. A line gets a window if it matches `--focus`, or if `ErrorSearch` or `OddSearch` picks it.
+3. A line gets a window if it matches `--focus`, or if `ErrorSearch` or `_OddSearch` picks it.
 4. Each of the three has an allowance of windows. Once all are used up, only the tail is still looked at.
 5. The stream is searched in blocks at fixed offsets. So the sample depends on the bytes alone, and not on how they
    were split into chunks.
@@ -28,90 +28,16 @@ from .cues import ERROR_WORDS, SHOUTED, VERDICT
 if TYPE_CHECKING:
     from .._values.pattern import Pattern
 
-
-# FOLDED: Finding, in blocks of raw bytes, one line of each shape that has an error or a hint of one.
-#
-# The words come from `cues`, so what a view would find alarming in a short stream is also found in a long one. A line's
-# shape is its text without numbers. Errors and hints each have an allowance of shapes, so that neither a flood of like
-# errors nor any number of hints can crowd out an error.
-
-MAX_ERRORS = 200
-MAX_HINTS = 100
-SHAPE_LENGTH = 120
+# The search for errors.
+_MAX_ERRORS = 200
+_MAX_HINTS = 100
+_SHAPE_LENGTH = 120
 """How much of a line counts, on either side of the word."""
 
 # Every digit becomes 1, so that like lines are searched once, and no count of failures is taken for a zero.
 _MASK = bytes.maketrans(b"023456789\r", b"111111111\n")
 
-
-class _Needle(NamedTuple):
-    word: str
-    """What every match holds, in lower case. Looking for it is many times faster than the pattern."""
-    pattern: str
-    keeps_case: bool = False
-
-
-_ERRORS = [_Needle(word, word + condition) for word, condition in ERROR_WORDS.items()]
-_HINTS = [
-    *(_Needle(word.lower(), word, keeps_case=True) for word in SHOUTED.words.split("|")),
-    *(_Needle(word, word) for word in VERDICT.words.split("|")),
-    *(_Needle(word, word + r"(?:ed|ures?)?(?![\w/-]|\.\w)") for word in ERROR_WORDS),  # The end of a longer name.
-]
-
-
-class ErrorSearch:
-    def __init__(self) -> None:
-        self._error_shapes: set[bytes] = set()
-        self._hint_shapes: set[bytes] = set()
-
-    @property
-    def has_all_errors(self) -> bool:
-        return len(self._error_shapes) >= MAX_ERRORS
-
-    def positions(self, block: bytes) -> Iterator[int]:
-        """One for each shape that no earlier block had."""
-        masked = block.translate(_MASK)
-        wanted = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < MAX_HINTS else _ERRORS
-        if not (possible := [needle for needle in wanted if _has_bytes_of(needle.word, masked)]):
-            return
-        distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
-        for needle, starts in _matches(possible, distinct):
-            shapes, most = (self._error_shapes, MAX_ERRORS) if needle in _ERRORS else (self._hint_shapes, MAX_HINTS)
-            for start in starts:
-                if len(shapes) >= most:
-                    break
-                before = distinct[max(0, start - SHAPE_LENGTH) : start].rpartition(b"\n")[2]
-                after = distinct[start : start + SHAPE_LENGTH].partition(b"\n")[0]
-                shape = (before + after).lower().translate(None, b"1abcdef ")
-                if shape not in self._error_shapes and shape not in self._hint_shapes:
-                    shapes.add(shape)
-                    yield masked.find(before + after) + len(before)
-
-
-def _matches(needles: Sequence[_Needle], masked: bytes) -> Iterator[tuple[_Needle, Iterator[int]]]:
-    """Each needle whose word is there, with the starts of its matches."""
-    # The `m` that ends a colour code must not look like the start of the word after it.
-    text = masked.replace(b"1m", b"1 ").replace(b"[m", b"[ ")
-    lowered = text.lower()
-    present = {word for word in {needle.word for needle in needles} if word.encode() in lowered}
-    for needle in needles:
-        if needle.word in present:
-            found = re.finditer(needle.pattern.encode(), text if needle.keeps_case else lowered)
-            yield needle, (match.start() for match in found)
-
-
-def _has_bytes_of(word: str, text: bytes) -> bool:
-    """In either case. One byte is found at the speed of memory, so this rules most of a monotonous stream out."""
-    data = word.encode()
-    return all(lower in text or upper in text for lower, upper in zip(data, data.upper(), strict=True))
-
-
-# FOLDED: Finding, in blocks of raw bytes, the few lines that stand out from a mass of like ones, in any language.
-#
-# This only decides what the sample holds, so it may pick too much: the view judges each line again. Lines are compared
-# by four shapes, which are cheap to make of a whole block at once.
-
-# Searching takes about as long as all else that is done with a block, so it ends at any of these.
+# The search for odd lines takes about as long as all else that is done with a block, so it ends at any of these.
 _MOST_BYTES = 16 << 20
 _MOST_LINES = 500_000
 _MOST_ODD_LINES = 100
@@ -122,77 +48,16 @@ _MOST_COPIES = 5
 _TRIED_LINES = 50
 _MOST_USUAL_WORDS = 6
 _WORD = rb"[^\w\x80-\xff][A-Za-z\x80-\xff]{2,}"
-"""With the character before it, so that it is not found inside another."""
+"""A word with the character before it, so that it is not found inside another."""
 _LETTERS = bytes(byte for byte in range(256) if chr(byte).isalnum() or byte > 127)
 
 _Shaping = Callable[[bytes], list[bytes]]
 """Gives the shape of each line in a block."""
 
-
-def _without_numbers(block: bytes) -> list[bytes]:
-    """Also without the letters of hexadecimal ones, and without padding."""
-    return block.translate(None, b"0123456789abcdefABCDEF ").split(b"\n")
-
-
-def _punctuation(block: bytes) -> list[bytes]:
-    return block.translate(None, _LETTERS).split(b"\n")
-
-
-def _endings(block: bytes) -> list[bytes]:
-    """A status most often stands last."""
-    return [line[-2:] for line in block.replace(b"\r", b"").split(b"\n")]
-
-
-def _usual_words(block: bytes) -> list[bytes]:
-    """Which of the words that nearly all the first lines have it has too."""
-    lines = block.split(b"\n")
-    counts = Counter(word for line in lines[:_TRIED_LINES] for word in dict.fromkeys(re.findall(_WORD, line[:400])))
-    usual = [word for word, count in counts.items() if count >= _TRIED_LINES - 2][-_MOST_USUAL_WORDS:]
-    lacks = [[word not in line for line in lines] for word in usual]
-    return list(map(bytes, zip(*lacks, strict=True)))
-
-
-class OddSearch:
-    def __init__(self) -> None:
-        self._seen: dict[_Shaping, set[bytes]] = defaultdict(set)
-        self._bytes = self._lines = self._odd_lines = self._varied_blocks = 0
-
-    @property
-    def has_ended(self) -> bool:
-        has_searched_enough = self._bytes >= _MOST_BYTES or self._lines >= _MOST_LINES
-        return has_searched_enough or self._odd_lines >= _MOST_ODD_LINES or self._varied_blocks >= _MOST_VARIED_BLOCKS
-
-    def positions(self, block: bytes) -> list[int]:
-        """Where each odd line begins."""
-        if self.has_ended:
-            return []
-        start = block.find(b"\n") + 1  # The block cuts its first line and its last.
-        lines = block[start : max(start, block.rfind(b"\n"))]
-        # Lines that differ in more than their numbers must be compared more loosely.
-        found = [self._rare_lines(lines, _without_numbers)]
-        found += [self._rare_lines(lines, each) for each in (_punctuation, _usual_words) if found[0] is None]
-        self._varied_blocks = self._varied_blocks + 1 if all(each is None for each in found) else 0
-        odd = {index for indexes in (*found, self._rare_lines(lines, _endings)) for index in indexes or ()}
-        self._bytes += len(block)
-        self._lines += lines.count(b"\n")
-        self._odd_lines += len(odd)
-        return [start + len(lines) - len(lines.split(b"\n", index)[-1]) for index in odd]
-
-    def _rare_lines(self, lines: bytes, shaping: _Shaping) -> list[int] | None:
-        """The index of the first of each new and rare shape; `None` if there are too many for any to stand out."""
-        shapes, seen = shaping(lines), self._seen[shaping]
-        rare = [shape for shape, copies in Counter(shapes).items() if copies <= _MOST_COPIES and shape not in seen]
-        if not shapes or len(rare) > _MOST_ODD_IN_A_BLOCK:
-            return None
-        seen.update(rare)
-        return list(map(shapes.index, rare))
-
-
-# FOLDED: Keeping a bounded sample of a stream as it passes, so that an excerpt needs no second pass and no disk.
-
+# The sample.
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
-MAX_FOCUS_WINDOWS = 200
+_MAX_FOCUS_WINDOWS = 200
 WHOLE_DATA_BYTES = 8 << 20
 WHOLE_WIDE_DATA_BYTES = 3 << 20
 """One character outside ASCII makes Python hold a text in up to four bytes for each."""
@@ -207,6 +72,8 @@ _LONGEST_WORD = 400
 
 
 class Stretch(NamedTuple):
+    """Consecutive bytes of a stream."""
+
     offset: int
     line: int
     """The number of the line in which it begins."""
@@ -278,7 +145,7 @@ class Scanner:
         self._scanned = 0
         self._stretches: list[Stretch] = []
         self._errors = ErrorSearch()
-        self._odd = OddSearch()
+        self._odd = _OddSearch()
         self._focus_windows = 0
 
     @property
@@ -287,7 +154,7 @@ class Scanner:
 
     @property
     def _wants_focus(self) -> bool:
-        return self._focus is not None and self._focus_windows < MAX_FOCUS_WINDOWS
+        return self._focus is not None and self._focus_windows < _MAX_FOCUS_WINDOWS
 
     @property
     def _has_all_windows(self) -> bool:
@@ -346,7 +213,7 @@ class Scanner:
         if self._has_all_windows:
             return
         # Reaching into the next block finds a word that lies across the boundary.
-        block = bytes(self._buffer[start : start + self._block + SHAPE_LENGTH])
+        block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
         found = {*self._errors.positions(block), *self._odd.positions(block)}
         found.update(self._focus_positions(block) if self._wants_focus else ())
         line, counted = self._line_at(0) if found else 0, 0
@@ -365,7 +232,7 @@ class Scanner:
                 line = index
                 positions.append(min(start + column, len(block)))
                 self._focus_windows += 1
-                if self._focus_windows >= MAX_FOCUS_WINDOWS:
+                if self._focus_windows >= _MAX_FOCUS_WINDOWS:
                     break
         except UsageError as error:
             self._focus, self._warning = None, str(error)
@@ -406,3 +273,137 @@ def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:
         elif stretch.end > current.end:
             current = current._replace(data=current.data + stretch.data[current.end - stretch.offset :])
     yield current
+
+
+class _Needle(NamedTuple):
+    word: str
+    """What every match holds, in lower case. Looking for it is many times faster than the pattern."""
+    pattern: str
+    keeps_case: bool = False
+
+
+_ERRORS = [_Needle(word, word + condition) for word, condition in ERROR_WORDS.items()]
+_HINTS = [
+    *(_Needle(word.lower(), word, keeps_case=True) for word in SHOUTED.words.split("|")),
+    *(_Needle(word, word) for word in VERDICT.words.split("|")),
+    *(_Needle(word, word + r"(?:ed|ures?)?(?![\w/-]|\.\w)") for word in ERROR_WORDS),  # The end of a longer name.
+]
+
+
+class ErrorSearch:
+    """Finds, in blocks of raw bytes, one line of each shape that has an error or a hint of one.
+
+    The words come from `cues`, so what a view would find alarming in a short stream is also found in a long one. A
+    line's shape is its text without numbers. Errors and hints each have an allowance of shapes, so that neither a flood
+    of like errors nor any number of hints can crowd out an error.
+    """
+
+    def __init__(self) -> None:
+        self._error_shapes: set[bytes] = set()
+        self._hint_shapes: set[bytes] = set()
+
+    @property
+    def has_all_errors(self) -> bool:
+        return len(self._error_shapes) >= _MAX_ERRORS
+
+    def positions(self, block: bytes) -> Iterator[int]:
+        """The offset of one match for each shape that no earlier block had."""
+        masked = block.translate(_MASK)
+        wanted = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < _MAX_HINTS else _ERRORS
+        if not (possible := [needle for needle in wanted if _has_bytes_of(needle.word, masked)]):
+            return
+        distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
+        for needle, starts in _matches(possible, distinct):
+            shapes, most = (self._error_shapes, _MAX_ERRORS) if needle in _ERRORS else (self._hint_shapes, _MAX_HINTS)
+            for start in starts:
+                if len(shapes) >= most:
+                    break
+                before = distinct[max(0, start - _SHAPE_LENGTH) : start].rpartition(b"\n")[2]
+                after = distinct[start : start + _SHAPE_LENGTH].partition(b"\n")[0]
+                shape = (before + after).lower().translate(None, b"1abcdef ")
+                if shape not in self._error_shapes and shape not in self._hint_shapes:
+                    shapes.add(shape)
+                    yield masked.find(before + after) + len(before)
+
+
+def _matches(needles: Sequence[_Needle], masked: bytes) -> Iterator[tuple[_Needle, Iterator[int]]]:
+    """Each needle whose word is there, with the starts of its matches."""
+    # The `m` that ends a colour code must not look like the start of the word after it.
+    text = masked.replace(b"1m", b"1 ").replace(b"[m", b"[ ")
+    lowered = text.lower()
+    present = {word for word in {needle.word for needle in needles} if word.encode() in lowered}
+    for needle in needles:
+        if needle.word in present:
+            found = re.finditer(needle.pattern.encode(), text if needle.keeps_case else lowered)
+            yield needle, (match.start() for match in found)
+
+
+def _has_bytes_of(word: str, text: bytes) -> bool:
+    """Whether each byte occurs, in either case. That is very fast to test, and rules out most of a uniform stream."""
+    data = word.encode()
+    return all(lower in text or upper in text for lower, upper in zip(data, data.upper(), strict=True))
+
+
+def _without_numbers(block: bytes) -> list[bytes]:
+    """Each line without digits, hexadecimal letters and padding."""
+    return block.translate(None, b"0123456789abcdefABCDEF ").split(b"\n")
+
+
+def _punctuation(block: bytes) -> list[bytes]:
+    return block.translate(None, _LETTERS).split(b"\n")
+
+
+def _endings(block: bytes) -> list[bytes]:
+    """A status most often stands last."""
+    return [line[-2:] for line in block.replace(b"\r", b"").split(b"\n")]
+
+
+def _usual_words(block: bytes) -> list[bytes]:
+    """For each line, which it lacks of the words that nearly all the first lines have."""
+    lines = block.split(b"\n")
+    counts = Counter(word for line in lines[:_TRIED_LINES] for word in dict.fromkeys(re.findall(_WORD, line[:400])))
+    usual = [word for word, count in counts.items() if count >= _TRIED_LINES - 2][-_MOST_USUAL_WORDS:]
+    lacks = [[word not in line for line in lines] for word in usual]
+    return list(map(bytes, zip(*lacks, strict=True)))
+
+
+class _OddSearch:
+    """Finds, in blocks of raw bytes, the few lines that stand out from a mass of like ones, in any language.
+
+    This only decides what the sample holds, so it may pick too much: the view judges each line again. Lines are
+    compared by four shapes, which are cheap to make of a whole block at once.
+    """
+
+    def __init__(self) -> None:
+        self._seen: dict[_Shaping, set[bytes]] = defaultdict(set)
+        self._bytes = self._lines = self._odd_lines = self._varied_blocks = 0
+
+    @property
+    def has_ended(self) -> bool:
+        has_searched_enough = self._bytes >= _MOST_BYTES or self._lines >= _MOST_LINES
+        return has_searched_enough or self._odd_lines >= _MOST_ODD_LINES or self._varied_blocks >= _MOST_VARIED_BLOCKS
+
+    def positions(self, block: bytes) -> list[int]:
+        """Where each odd line begins."""
+        if self.has_ended:
+            return []
+        start = block.find(b"\n") + 1  # The block cuts its first line and its last.
+        lines = block[start : max(start, block.rfind(b"\n"))]
+        # Lines that differ in more than their numbers must be compared more loosely.
+        found = [self._rare_lines(lines, _without_numbers)]
+        found += [self._rare_lines(lines, each) for each in (_punctuation, _usual_words) if found[0] is None]
+        self._varied_blocks = self._varied_blocks + 1 if all(each is None for each in found) else 0
+        odd = {index for indexes in (*found, self._rare_lines(lines, _endings)) for index in indexes or ()}
+        self._bytes += len(block)
+        self._lines += lines.count(b"\n")
+        self._odd_lines += len(odd)
+        return [start + len(lines) - len(lines.split(b"\n", index)[-1]) for index in odd]
+
+    def _rare_lines(self, lines: bytes, shaping: _Shaping) -> list[int] | None:
+        """The index of the first of each new and rare shape; `None` if there are too many for any to stand out."""
+        shapes, seen = shaping(lines), self._seen[shaping]
+        rare = [shape for shape, copies in Counter(shapes).items() if copies <= _MOST_COPIES and shape not in seen]
+        if not shapes or len(rare) > _MOST_ODD_IN_A_BLOCK:
+            return None
+        seen.update(rare)
+        return list(map(shapes.index, rare))

@@ -35,7 +35,7 @@ class TableForm(NamedTuple):
     """The columns that have a digit in each of the first rows."""
 
     def rows(self, lines: Sequence[str]) -> Iterator[TableRow]:
-        """All from its first on, whether or not they belong to it."""
+        """Every row from its first on, whether or not they belong to it."""
         return _rows(lines, self.first_row, self.separator, len(self.names))
 
     def holds(self, row: TableRow) -> bool:

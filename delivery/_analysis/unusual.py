@@ -54,12 +54,49 @@ class Oddity(NamedTuple, Generic[_Column]):
     turn: int
     """How many earlier rows are odd in the same way."""
     sharers: int
+    """How many rows in all are odd in that way."""
 
 
-def batches(rows: Sequence[_Batched], size: int = BATCH_ROWS) -> Iterator[Sequence[_Batched]]:
-    """Even parts of at most `size`."""
-    count = -(-len(rows) // size)
-    return (rows[len(rows) * part // count : len(rows) * (part + 1) // count] for part in range(count))
+def unlike_lines(lines: Sequence[str]) -> list[int]:
+    """The indexes of the few lines that stand out from a long run of like ones, the oddest first."""
+    found: list[Oddity[object]] = []
+    for batch in batches(range(len(lines))):
+        rows = [_as_a_row(index, lines[index]) for index in batch if lines[index].strip()]
+        for run in _runs(rows):
+            by_frame: dict[str, list[_WordRow]] = defaultdict(list)
+            for row in run:
+                by_frame[row.frame].append(row)
+            # Where several statements have printed the run, each has columns of its own too.
+            groups = [
+                group for group in by_frame.values() if _LEAST_GROUP_LINES <= len(group) < len(run) * _USUAL_SHARE
+            ]
+            for group in (run, *groups):
+                found += odd_rows([row.position for row in group], _columns(group), _UNLIKE_SHARE)
+    odd = [oddity.row for oddity in oddest_first(found) if not oddity.turn or oddity.sharers <= _FEW_SHARERS]
+    copies: dict[str, list[int]] = defaultdict(list)
+    for index in odd:
+        copies[mask_numbers(lines[index][:_TRIED_WIDTH])].append(index)
+    repeats = {index for each in copies.values() if len(each) > _FEW_SHARERS for index in each[1:]}
+    return [index for index in odd if index not in repeats]
+
+
+def odd_rows(
+    rows: Sequence[int], columns: Mapping[_Column, Sequence[str]], share: float = _ODD_SHARE
+) -> Iterator[Oddity[_Column]]:
+    """The rows with a rare value, a rare form of value or an outlying number. Up to `share` of them count as rare."""
+    for column, values in columns.items() if len(rows) >= _LEAST_ROWS else ():
+        for places in _odd_groups(values, max(1, len(rows) * share)):
+            yield from (Oddity(rows[place], column, turn, len(places)) for turn, place in enumerate(places))
+
+
+def rare_lines(lines: Sequence[str]) -> list[int]:
+    """The indexes of lines that few others share a template with, the rarest first. Only a repetitive text has any.
+
+    A log has many of these, such as each message that it prints once.
+    """
+    parts = batches(range(len(lines)), _MOST_LINES_OF_A_LOG)
+    found = [[part[index] for index in _rare_among(lines[part[0] : part[-1] + 1])] for part in parts]
+    return [index for turn in itertools.zip_longest(*found) for index in turn if index is not None]
 
 
 def oddest_first(oddities: Iterable[Oddity[_Column]]) -> list[Oddity[_Column]]:
@@ -70,13 +107,10 @@ def oddest_first(oddities: Iterable[Oddity[_Column]]) -> list[Oddity[_Column]]:
     return list(first_of_row.values())
 
 
-def odd_rows(
-    rows: Sequence[int], columns: Mapping[_Column, Sequence[str]], share: float = _ODD_SHARE
-) -> Iterator[Oddity[_Column]]:
-    """Those with a rare value, a rare form of value or an outlying number. `share` is the most that counts as rare."""
-    for column, values in columns.items() if len(rows) >= _LEAST_ROWS else ():
-        for places in _odd_groups(values, max(1, len(rows) * share)):
-            yield from (Oddity(rows[place], column, turn, len(places)) for turn, place in enumerate(places))
+def batches(rows: Sequence[_Batched], size: int = BATCH_ROWS) -> Iterator[Sequence[_Batched]]:
+    """Even parts of at most `size`."""
+    count = -(-len(rows) // size)
+    return (rows[len(rows) * part // count : len(rows) * (part + 1) // count] for part in range(count))
 
 
 def _odd_groups(values: Sequence[str], most: float) -> Iterator[list[int]]:
@@ -147,29 +181,6 @@ class _WordRow(NamedTuple):
     """How many words it has, and what separates them."""
 
 
-def unlike_lines(lines: Sequence[str]) -> list[int]:
-    """The indexes of the few lines that stand out from a long run of like ones, the oddest first."""
-    found: list[Oddity[object]] = []
-    for batch in batches(range(len(lines))):
-        rows = [_as_a_row(index, lines[index]) for index in batch if lines[index].strip()]
-        for run in _runs(rows):
-            by_frame: dict[str, list[_WordRow]] = defaultdict(list)
-            for row in run:
-                by_frame[row.frame].append(row)
-            # Where several statements have printed the run, each has columns of its own too.
-            groups = [
-                group for group in by_frame.values() if _LEAST_GROUP_LINES <= len(group) < len(run) * _USUAL_SHARE
-            ]
-            for group in (run, *groups):
-                found += odd_rows([row.position for row in group], _columns(group), _UNLIKE_SHARE)
-    odd = [oddity.row for oddity in oddest_first(found) if not oddity.turn or oddity.sharers <= _FEW_SHARERS]
-    copies: dict[str, list[int]] = defaultdict(list)
-    for index in odd:
-        copies[mask_numbers(lines[index][:_TRIED_WIDTH])].append(index)
-    repeats = {index for each in copies.values() if len(each) > _FEW_SHARERS for index in each[1:]}
-    return [index for index in odd if index not in repeats]
-
-
 def _as_a_row(index: int, line: str) -> _WordRow:
     words = line.translate(_AS_SPACES).split(None, _MOST_WORDS) or [""]
     separators = line.encode(errors="replace").translate(None, _ALL_BUT_SEPARATORS).decode()
@@ -207,16 +218,6 @@ def _columns(rows: Sequence[_WordRow]) -> dict[object, Sequence[str]]:
     for place in places:
         columns[place] = [row.words[place] if -len(row.words) <= place < len(row.words) else "" for row in rows]
     return columns
-
-
-def rare_lines(lines: Sequence[str]) -> list[int]:
-    """The indexes of lines that few others share a template with, the rarest first. Only a repetitive text has any.
-
-    A log has many of these, such as each message that it prints once.
-    """
-    parts = batches(range(len(lines)), _MOST_LINES_OF_A_LOG)
-    found = [[part[index] for index in _rare_among(lines[part[0] : part[-1] + 1])] for part in parts]
-    return [index for turn in itertools.zip_longest(*found) for index in turn if index is not None]
 
 
 def _rare_among(lines: Sequence[str]) -> list[int]:

@@ -1,1 +1,1 @@
-"""What to show of each kind of text, with a file for each. No I/O."""
+"""What to show of a text: the sheet, and a file of views for each kind. No I/O."""

@@ -1,4 +1,11 @@
-"""Showing a diff: every file with its added and removed lines, and then whole hunks."""
+"""Parsing and showing a unified diff: every file with its counts of added and removed lines, and then whole hunks.
+
+The parser's rules:
+
+1. Anything may come before the first file, as a commit's message does. From there on, every line is accounted for.
+2. A hunk has just the lines that its header counts, so a removed line that looks like a file's header is none.
+3. Only the last file may be cut short, as by `head`. Its counts are then lower bounds.
+"""
 
 import itertools
 import re
@@ -13,14 +20,7 @@ from .excerpt import shorten
 from .sheet import LINE_WIDTH, Sheet
 from .taking import best_answers, take_each
 
-# FOLDED: Reading a unified diff, as git, diff and their like print it.
-#
-# The rules:
-#
-# 1. Anything may come before the first file, as a commit's message does. From there on, every line is accounted for.
-# 2. A hunk has just the lines that its header counts, so a removed line that looks like a file's header is none.
-# 3. Only the last file may be cut short, as by `head`. Its counts are then the least that it has.
-
+# Parsing.
 _HUNK = re.compile(r"(@@+)((?: -[0-9]+(?:,[0-9]{1,9})?)+ \+[0-9]+(?:,[0-9]{1,9})?) \1")
 _FILE_START = re.compile(r"diff \S|Index: \S")
 _ABOUT_A_FILE = re.compile(
@@ -40,8 +40,42 @@ _EMPTY_BLOBS = ("e69de29", "473a0f4")
 """How the name of an empty file's content begins, by SHA-1 and by SHA-256."""
 _MARKS_WORDS = r"--(?:word-diff|color-words|output-indicator)"
 
+# Showing.
+_TOTALS_SHARE = 0.5
+_PREAMBLE_SHARE = 0.15
+_UNLIKE_SHARE = 0.3
+_MOST_MISSES = 20
+_GENERATED = r"(?:[-.]lock\.\w+|\.lock|\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:vendor|dist|node_modules)/"
 
-class ChangedFile:
+
+class DiffView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return isinstance(transcript.parsed, _ParsedDiff)
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        floor, diff = sheet.left - share, transcript.parsed
+        assert isinstance(diff, _ParsedDiff)
+        hunks = _in_turns(diff.files)
+        headings = {index: hunk.start for hunk in hunks for index in hunk[1:]}
+        headings |= {hunk.start: file.heading for file in diff.files for hunk in file.hunks}
+        sheet.set_headings(transcript, headings)
+        sheet.landmarks[transcript] = "hunk", [hunk.start for hunk in hunks]
+        _note_totals(sheet, transcript, diff, share * _TOTALS_SHARE)
+        sheet.take_run(transcript, range(diff.start), share * _PREAMBLE_SHARE, partly=False)
+        texts = ["\n".join(transcript.lines[hunk.start : hunk.stop]) for hunk in hunks] if sheet.intent else []
+        asked_for = [hunks[position] for position in best_answers(sheet.intent, texts)]
+        for hunk in asked_for[:1]:
+            take_each(sheet, transcript, hunk, (sheet.left - floor) / 2)
+        _take_whole(sheet, transcript, [*asked_for, *hunks], floor)
+        for hunk in [hunk for hunk in hunks if not sheet.has(transcript, hunk[-1])][:1]:
+            if (left := sheet.left - floor) > share / 8:
+                unlike = unlike_lines(transcript.lines[hunk.start + 1 : hunk.stop])
+                take_each(sheet, transcript, [hunk[1 + position] for position in unlike], left * _UNLIKE_SHARE)
+                take_each(sheet, transcript, hunk, sheet.left - floor)
+            sheet.leads += [(transcript, index) for index in hunk if not sheet.has(transcript, index)][:1]
+
+
+class _ChangedFile:
     def __init__(self, start: int) -> None:
         self.start = start
         self.heading = start
@@ -54,10 +88,10 @@ class ChangedFile:
         self.has_all_lines = True
 
 
-class ParsedDiff(NamedTuple):
+class _ParsedDiff(NamedTuple):
     start: int
     """The index of its first line after any preamble."""
-    files: list[ChangedFile]
+    files: list[_ChangedFile]
     remarks: list[int]
     """The indexes of lines that tell of a difference without showing it, such as `Only in old: a.txt`."""
 
@@ -66,7 +100,7 @@ class _NoDiff(Exception):
     """A line is not what it must be."""
 
 
-def read_diff(transcript: Transcript, command: str) -> ParsedDiff | None:
+def read_diff(transcript: Transcript, command: str) -> _ParsedDiff | None:
     """`None` unless it has a hunk, and all of the stream is understood."""
     if not transcript.is_complete or re.search(_MARKS_WORDS, command):
         return None
@@ -98,12 +132,12 @@ class _DiffReader:
         index = self._index + distance
         return self._lines[index].removesuffix("\r") if index < len(self._lines) else ""
 
-    def read(self) -> ParsedDiff:
+    def read(self) -> _ParsedDiff:
         while not (self._is_at_the_end or self._begins_a_file() or _REMARK.match(self._line)):
             if _HUNK.match(self._line):  # Its file's name is cut off.
                 raise _NoDiff
             self._index += 1
-        diff = ParsedDiff(self._index, [], [])
+        diff = _ParsedDiff(self._index, [], [])
         while not self._is_at_the_end and not self._is_a_signature():
             if self._begins_a_file():
                 diff.files.append(self._file())
@@ -129,8 +163,8 @@ class _DiffReader:
         """`git format-patch` ends with one."""
         return self._line == "-- " and len(self._lines) - self._index <= 3
 
-    def _file(self) -> ChangedFile:
-        file, header = ChangedFile(self._index), list[str]()
+    def _file(self) -> _ChangedFile:
+        file, header = _ChangedFile(self._index), list[str]()
         while (not header and _FILE_START.match(self._line)) or _ABOUT_A_FILE.match(self._line):
             header.append(self._line)
             self._index += 1
@@ -143,7 +177,7 @@ class _DiffReader:
             file.has_all_lines = False
         return file
 
-    def _sides(self, file: ChangedFile) -> list[str]:
+    def _sides(self, file: _ChangedFile) -> list[str]:
         """The paths after `---` and `+++`. A merge may have several of the first."""
         sides: list[str] = []
         while self._line.startswith(("--- ", "+++ ")):
@@ -163,7 +197,7 @@ class _DiffReader:
             self._index += 1
         return True
 
-    def _hunk(self, file: ChangedFile, header: re.Match[str]) -> None:
+    def _hunk(self, file: _ChangedFile, header: re.Match[str]) -> None:
         """Each line has a sign for each old side. A merge has several, and a line counts if it is new to any."""
         *old, new = (int(side.partition(",")[2] or 1) for side in header[2].split())
         start, changed = self._index, file.added + file.removed
@@ -185,7 +219,7 @@ class _DiffReader:
         file.hunks.append(range(start, self._index))
 
 
-def _describe(file: ChangedFile, header: Sequence[str], sides: Sequence[str], is_binary: bool) -> None:
+def _describe(file: _ChangedFile, header: Sequence[str], sides: Sequence[str], is_binary: bool) -> None:
     def value(label: str) -> str:
         return next((line.removeprefix(label) for line in header if line.startswith(label)), "")
 
@@ -222,43 +256,7 @@ def _changes_content(header: Sequence[str]) -> bool:
     return len(header) < 2 or any(blob.strip("0") and not blob.startswith(_EMPTY_BLOBS) for blob in blobs)
 
 
-# FOLDED: Showing a diff: every file with its added and removed lines, and then whole hunks.
-
-_TOTALS_SHARE = 0.5
-_PREAMBLE_SHARE = 0.15
-_UNLIKE_SHARE = 0.3
-_MOST_MISSES = 20
-_GENERATED = r"(?:[-.]lock\.\w+|\.lock|\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:vendor|dist|node_modules)/"
-
-
-class DiffView:
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, ParsedDiff)
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor, diff = sheet.left - share, transcript.parsed
-        assert isinstance(diff, ParsedDiff)
-        hunks = _in_turns(diff.files)
-        headings = {index: hunk.start for hunk in hunks for index in hunk[1:]}
-        headings |= {hunk.start: file.heading for file in diff.files for hunk in file.hunks}
-        sheet.set_headings(transcript, headings)
-        sheet.landmarks[transcript] = "hunk", [hunk.start for hunk in hunks]
-        _note_totals(sheet, transcript, diff, share * _TOTALS_SHARE)
-        sheet.take_run(transcript, range(diff.start), share * _PREAMBLE_SHARE, partly=False)
-        texts = ["\n".join(transcript.lines[hunk.start : hunk.stop]) for hunk in hunks] if sheet.intent else []
-        asked_for = [hunks[position] for position in best_answers(sheet.intent, texts)]
-        for hunk in asked_for[:1]:
-            take_each(sheet, transcript, hunk, (sheet.left - floor) / 2)
-        _take_whole(sheet, transcript, [*asked_for, *hunks], floor)
-        for hunk in [hunk for hunk in hunks if not sheet.has(transcript, hunk[-1])][:1]:
-            if (left := sheet.left - floor) > share / 8:
-                unlike = unlike_lines(transcript.lines[hunk.start + 1 : hunk.stop])
-                take_each(sheet, transcript, [hunk[1 + position] for position in unlike], left * _UNLIKE_SHARE)
-                take_each(sheet, transcript, hunk, sheet.left - floor)
-            sheet.leads += [(transcript, index) for index in hunk if not sheet.has(transcript, index)][:1]
-
-
-def _in_turns(files: Sequence[ChangedFile]) -> list[range]:
+def _in_turns(files: Sequence[_ChangedFile]) -> list[range]:
     """The first hunk of each file, then the second of each, and so on. Those that say little come last."""
     ranked: list[tuple[bool, int, int, range]] = []
     for file in files:
@@ -280,9 +278,9 @@ def _take_whole(sheet: Sheet, transcript: Transcript, hunks: Sequence[range], fl
             return
 
 
-def _note_totals(sheet: Sheet, transcript: Transcript, diff: ParsedDiff, limit: float) -> None:
+def _note_totals(sheet: Sheet, transcript: Transcript, diff: _ParsedDiff, limit: float) -> None:
     """A marker for each file and each remark, as far as there is room, and one for those that are left."""
-    by_path: dict[str, list[ChangedFile]] = {}
+    by_path: dict[str, list[_ChangedFile]] = {}
     for file in diff.files:  # A file that becomes a link is deleted, and then new.
         by_path.setdefault(file.path, []).append(file)
     files, remarks = list(by_path.values()), [transcript.lines[index].rstrip("\r") for index in diff.remarks]
@@ -299,18 +297,18 @@ def _note_totals(sheet: Sheet, transcript: Transcript, diff: ParsedDiff, limit: 
         sheet.note(transcript, -1, _sum(files[noted:], len(remarks[max(0, noted - len(files)) :]), "more "))
 
 
-def _totals(parts: Sequence[ChangedFile]) -> str:
+def _totals(parts: Sequence[_ChangedFile]) -> str:
     changes = list(dict.fromkeys(change for part in parts for change in part.changes))
     has_no_lines = not any(part.hunks for part in parts) and "binary" in changes
     return f"{parts[0].path}: {', '.join(changes if has_no_lines else [_counts(parts), *changes])}"
 
 
-def _sum(files: Sequence[Sequence[ChangedFile]], remarks: int, more: str) -> str:
+def _sum(files: Sequence[Sequence[_ChangedFile]], remarks: int, more: str) -> str:
     of_files = f"{plural(len(files), f'{more}file')}: {_counts([part for parts in files for part in parts])}"
     others = plural(remarks, f"{more}remark")
     return f"{of_files}, and {others}" if files and remarks else of_files if files else others
 
 
-def _counts(parts: Sequence[ChangedFile]) -> str:
+def _counts(parts: Sequence[_ChangedFile]) -> str:
     counts = f"+{sum(part.added for part in parts)} -{sum(part.removed for part in parts)}"
     return counts if all(part.has_all_lines for part in parts) else f"at least {counts}"

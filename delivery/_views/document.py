@@ -1,4 +1,4 @@
-"""Showing what is read from the top: prose, and any text for which no other view has a better way."""
+"""Showing prose, binary data and any text without a better view, and the outline of what a file's excerpt omits."""
 
 from __future__ import annotations
 
@@ -13,11 +13,42 @@ from .._analysis.transcript import Transcript
 from .sheet import Sheet
 from .taking import NARROW_WIDTH, PARAGRAPH_WIDTH, best_answers, read_from_the_top, take_each, take_unlike
 
-# FOLDED: Showing what is read from the top: prose, and any text for which no other view has a better way.
+_OUTLINE_TITLE = "outline of the rest:"
 
-# FOLDED: Ending the excerpt of a file with a map of what is not shown.
+_INTENT_SHARE = 0.7
+_UNLIKE_SHARE = 0.3
+_PARAGRAPH_LINES = 8
 
-_HEADING = "outline of the rest:"
+
+class DocumentView:
+    """What answers the intent, an unbroken beginning, an outline of the rest, and its last lines."""
+
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return True
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        floor = sheet.left - share
+        headings = _use_headings(sheet, transcript) if transcript.kind == "prose" else None
+        paragraphs = _paragraphs(transcript.lines) if sheet.intent else []
+        texts = ["\n".join(transcript.lines[each.start : each.stop]) for each in paragraphs]
+        asked_for = (index for position in best_answers(sheet.intent, texts) for index in paragraphs[position])
+        take_each(sheet, transcript, asked_for, share * _INTENT_SHARE, PARAGRAPH_WIDTH)
+        take_unlike(sheet, transcript, (sheet.left - floor) * _UNLIKE_SHARE)
+        take_headings = functools.partial(take_outline, sheet, transcript, headings) if headings else None
+        read_from_the_top(sheet, transcript, sheet.left - floor, take_headings)
+
+
+class BinaryView:
+    """For data that is not text: its size, and any plain text at its end, which is where an error would be."""
+
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return transcript.kind == "binary"
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        start = len(transcript)
+        while start and len(line := transcript.lines[start - 1]) > 5 and line.isprintable():
+            start -= 1
+        sheet.take_run(transcript, reversed(range(start, len(transcript))), share)
 
 
 def prints_a_whole_file(programs: Sequence[Program]) -> bool:
@@ -65,39 +96,14 @@ def _note_outline(sheet: Sheet, transcript: Transcript, entries: Sequence[Outlin
     def outermost_and_longest(entry: OutlineEntry) -> tuple[int, int]:
         return len(entry.path), entry.first - entry.last
 
-    limit = min(limit, sheet.left - sheet.cost_of_note(_HEADING) + sheet.gap_cost)
+    limit = min(limit, sheet.left - sheet.cost_of_note(_OUTLINE_TITLE) + sheet.gap_cost)
     for entry in sorted(filter(is_mostly_unseen, entries), key=outermost_and_longest):
         row = str(entry._replace(first=numbers[entry.first - 1], last=numbers[min(entry.last, len(numbers)) - 1]))
         if (limit := limit - sheet.cost_of_note(row[:NARROW_WIDTH])) < sheet.gap_cost:
             break
         rows[entry.line] = row[:NARROW_WIDTH]
-    for row in [_HEADING, *map(rows.__getitem__, sorted(rows))] if rows else ():
+    for row in [_OUTLINE_TITLE, *map(rows.__getitem__, sorted(rows))] if rows else ():
         sheet.note(transcript, len(transcript), row)
-
-
-# FOLDED: Showing what is read from the top: prose, and any text for which no other view has a better way.
-
-_INTENT_SHARE = 0.7
-_UNLIKE_SHARE = 0.3
-_PARAGRAPH_LINES = 8
-
-
-class DocumentView:
-    """What answers the intent, an unbroken beginning, an outline of the rest, and its last lines."""
-
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return True
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor = sheet.left - share
-        headings = _use_headings(sheet, transcript) if transcript.kind == "prose" else None
-        paragraphs = _paragraphs(transcript.lines) if sheet.intent else []
-        texts = ["\n".join(transcript.lines[each.start : each.stop]) for each in paragraphs]
-        asked_for = (index for position in best_answers(sheet.intent, texts) for index in paragraphs[position])
-        take_each(sheet, transcript, asked_for, share * _INTENT_SHARE, PARAGRAPH_WIDTH)
-        take_unlike(sheet, transcript, (sheet.left - floor) * _UNLIKE_SHARE)
-        take_headings = functools.partial(take_outline, sheet, transcript, headings) if headings else None
-        read_from_the_top(sheet, transcript, sheet.left - floor, take_headings)
 
 
 def _use_headings(sheet: Sheet, transcript: Transcript) -> Outline:
@@ -114,22 +120,6 @@ def _paragraphs(lines: Sequence[str]) -> list[range]:
         if index - starts[-1] >= _PARAGRAPH_LINES or (lines[index].strip() and not lines[index - 1].strip()):
             starts.append(index)
     return list(map(range, starts, [*starts[1:], len(lines)]))
-
-
-# FOLDED: Showing data that is not text.
-
-
-class BinaryView:
-    """For data that is not text: its size, and any plain text at its end, which is where an error would be."""
-
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return transcript.kind == "binary"
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        start = len(transcript)
-        while start and len(line := transcript.lines[start - 1]) > 5 and line.isprintable():
-            start -= 1
-        sheet.take_run(transcript, reversed(range(start, len(transcript))), share)
 
 
 def _evenly_first(entries: Sequence[OutlineEntry]) -> list[OutlineEntry]:

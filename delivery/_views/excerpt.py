@@ -1,4 +1,4 @@
-"""The lines that were not shown: how each run of them is marked, and which is the best to read."""
+"""The parts of an excerpt: cut lines, the markers of gaps, regrouped drafts, and the `read` that each leads to."""
 
 from __future__ import annotations
 
@@ -14,12 +14,82 @@ from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import LONGEST_REFERENCE, Ranges
 
-# FOLDED: The lines that were not shown: how each run of them is marked, and which is the best to read.
-
-# FOLDED: The lines that were not shown: how each run of them is marked, and which is the best to read.
-
 _CONTEXT_LINES = 5
 _LEAD_UP_LINES = 100
+
+_NOT_WORTH_A_MARK = 40
+"""So few characters cost about as much as the marker in their place would."""
+
+
+@final
+class Excerpt(NamedTuple):
+    """The chosen lines of both streams, with a marker for each gap."""
+
+    stdout_parts: Sequence[str | Pointer]
+    """Text, and the markers that are to get the capture's reference."""
+    stderr: str
+    shown: Sequence[Ranges]
+    """The runs of lines that it shows of stdout, and those of stderr."""
+    follow_up: FollowUp
+    """The most promising `read`."""
+    clauses: Sequence[str] = ()
+    """What the notice must say of it."""
+    lines: int = 0
+    """How many lines there were to choose from."""
+    shows_parts: bool = False
+    """Whether it shows values that are not whole lines of the output, so that a count of those would mislead."""
+    cuts_lines: bool = False
+    """Whether a line is shown only in part."""
+
+    @property
+    def stdout(self) -> str:
+        return "".join(map(str, self.stdout_parts))
+
+
+class Shortened(NamedTuple):
+    text: str
+    is_cut: bool
+
+
+def shorten(
+    line: str, width: int, anchors: Sequence[int] = (), holes: Sequence[int] = (), crs_end_rows: bool = False
+) -> Shortened:
+    """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked.
+
+    `holes` has the size of each `HOLE` in it. With `crs_end_rows`, each carriage return becomes a newline.
+    """
+    slack = min(_NOT_WORTH_A_MARK, 2 * width)
+    if len(line) <= width + slack and not holes:
+        return Shortened(_printable(line, crs_end_rows), False)
+    head = width * 3 // 4
+    wanted = [(0, head), (len(line) - (width - head), len(line))]
+    wanted += [(anchor - width // 8, anchor + width // 2) for anchor in anchors if anchor > head // 2]
+    # Holes in frames that were redrawn are gone, and those were the first.
+    sizes = list(holes[len(holes) - line.count(HOLE) :])
+    parts: list[str] = []
+    position, is_cut = 0, HOLE in line
+    for start, end in sorted(wanted):
+        if start > position + slack:
+            parts.append(_mark(line[position:start], sizes))
+            position, is_cut = start, True
+        first, *after_holes = line[position : max(position, end)].split(HOLE)
+        parts.append(_printable(first, crs_end_rows))
+        parts += [_mark(HOLE, sizes) + _printable(stretch, crs_end_rows) for stretch in after_holes]
+        position = max(position, end)
+    return Shortened("".join(parts), is_cut)
+
+
+def _mark(omitted: str, hole_sizes: list[int]) -> str:
+    holes = [hole_sizes.pop(0) for _ in range(omitted.count(HOLE))]
+    size = len(to_bytes(omitted.replace(HOLE, ""))) + sum(holes)
+    return f"[... {size} bytes omitted ...]" if all(holes) else "[... more bytes omitted ...]"
+
+
+def _printable(text: str, crs_end_rows: bool) -> str:
+    if crs_end_rows:
+        return escape_controls(text.replace("\r", "\n"))
+    # A CR that ends a line of source code or of a diff belongs to it.
+    return escape_controls(text[:-1]) + "\r" if text.endswith("\r") else escape_controls(text)
 
 
 class Gap(NamedTuple):
@@ -101,9 +171,6 @@ def read_of(transcript: Transcript, **options: str) -> FollowUp:
 
 def read_of_lines(transcript: Transcript, first: int, last: int) -> FollowUp:
     return read_of(transcript, lines=f"{first}-{last}")
-
-
-# FOLDED: A stream that its view has regrouped, in as much detail as there is room for.
 
 
 @final
@@ -196,83 +263,3 @@ class Arrangement:
 
 def _parts_of(draft: Draft) -> list[str | Pointer]:
     return [escape_controls(row) + "\n" if isinstance(row, str) else row for row in draft.rows]
-
-
-# FOLDED: A sheet, once it is filled.
-
-
-@final
-class Excerpt(NamedTuple):
-    """The chosen lines of both streams, with a marker for each gap."""
-
-    stdout_parts: Sequence[str | Pointer]
-    """Text, and the markers that are to get the capture's reference."""
-    stderr: str
-    shown: Sequence[Ranges]
-    """The runs of lines that it shows of stdout, and those of stderr."""
-    follow_up: FollowUp
-    """The most promising `read`."""
-    clauses: Sequence[str] = ()
-    """What the notice must say of it."""
-    lines: int = 0
-    """How many lines there were to choose from."""
-    shows_parts: bool = False
-    """Whether it shows values that are not whole lines of the output, so that a count of those would mislead."""
-    cuts_lines: bool = False
-    """Whether a line is shown only in part."""
-
-    @property
-    def stdout(self) -> str:
-        return "".join(map(str, self.stdout_parts))
-
-
-# FOLDED: Cutting inside a line.
-
-_NOT_WORTH_A_MARK = 40
-"""So few characters cost about as much as the marker in their place would."""
-
-
-class Shortened(NamedTuple):
-    text: str
-    is_cut: bool
-
-
-def shorten(
-    line: str, width: int, anchors: Sequence[int] = (), holes: Sequence[int] = (), crs_end_rows: bool = False
-) -> Shortened:
-    """About `width` characters of `line`: its ends and what is around `anchors`, with each cut marked.
-
-    `holes` has the size of each `HOLE` in it. With `crs_end_rows`, each carriage return becomes a newline.
-    """
-    slack = min(_NOT_WORTH_A_MARK, 2 * width)
-    if len(line) <= width + slack and not holes:
-        return Shortened(_printable(line, crs_end_rows), False)
-    head = width * 3 // 4
-    wanted = [(0, head), (len(line) - (width - head), len(line))]
-    wanted += [(anchor - width // 8, anchor + width // 2) for anchor in anchors if anchor > head // 2]
-    # Holes in frames that were redrawn are gone, and those were the first.
-    sizes = list(holes[len(holes) - line.count(HOLE) :])
-    parts: list[str] = []
-    position, is_cut = 0, HOLE in line
-    for start, end in sorted(wanted):
-        if start > position + slack:
-            parts.append(_mark(line[position:start], sizes))
-            position, is_cut = start, True
-        first, *after_holes = line[position : max(position, end)].split(HOLE)
-        parts.append(_printable(first, crs_end_rows))
-        parts += [_mark(HOLE, sizes) + _printable(stretch, crs_end_rows) for stretch in after_holes]
-        position = max(position, end)
-    return Shortened("".join(parts), is_cut)
-
-
-def _mark(omitted: str, hole_sizes: list[int]) -> str:
-    holes = [hole_sizes.pop(0) for _ in range(omitted.count(HOLE))]
-    size = len(to_bytes(omitted.replace(HOLE, ""))) + sum(holes)
-    return f"[... {size} bytes omitted ...]" if all(holes) else "[... more bytes omitted ...]"
-
-
-def _printable(text: str, crs_end_rows: bool) -> str:
-    if crs_end_rows:
-        return escape_controls(text.replace("\r", "\n"))
-    # A CR that ends a line of source code or of a diff belongs to it.
-    return escape_controls(text[:-1]) + "\r" if text.endswith("\r") else escape_controls(text)

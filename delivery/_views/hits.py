@@ -1,4 +1,11 @@
-"""Laying hits out: each path once with its count, and `LINE:TEXT` below it."""
+"""Parsing, ranking and showing search hits: each path once with its count, and `LINE:TEXT` below it.
+
+grep and its like print `PATH:LINE:TEXT`, with or without each part, context and headings. The parser's rules:
+
+1. The command says which forms are possible, and one form must account for every line.
+2. A hit keeps all that its line had, so a number that is not printed as grep prints one is no line's number.
+3. What could be read in two ways is not read at all.
+"""
 
 import bisect
 import fnmatch
@@ -18,16 +25,8 @@ from .excerpt import Draft, Shortened, shorten
 from .sheet import Sheet
 from .taking import relevance
 
-# FOLDED: Reading what grep and its like print: `PATH:LINE:TEXT`, with or without each part, context and headings.
-#
-# The rules:
-#
-# 1. The command says which forms are possible, and one form must account for every line.
-# 2. A hit keeps all that its line had, so a number that is not printed as grep prints one is no line's number.
-# 3. What could be read in two ways is not read at all.
-
-NO_NUMBER = -1
-
+# Parsing.
+_NO_NUMBER = -1
 _LONGEST_PATH = 1000
 _MOST_LINES_BEFORE_A_HIT = 200
 _NUMBER_BETWEEN = re.compile(r"(?=([:-])(0|[1-9][0-9]{0,8})\1)")
@@ -42,6 +41,57 @@ _REST_OF_A_NUMBERED_PATH = re.compile(r"[^\s\"'(]*\.[a-zA-Z]\w{0,11}:[0-9]+:").m
 _REST_OF_A_TIME = re.compile(r"[0-9]{2}[^\s:]*:").match
 _EVIDENT_PATH = re.compile(r"[\w./@+~ -]*\.[a-zA-Z]\w{0,7}").fullmatch
 
+# Ranking.
+# What each feature adds to the logarithm of a hit's worth. `benchmarks/outputs.py` fits all but the first two: the
+# labels say which ranges were opened, not which line led there, and whole issue texts stand in for intents.
+WEIGHTS = {
+    "definition": 0.7,
+    "intent": 2.5,
+    "rare_alternative": 1.0,
+    "import": -0.5,
+    "file_has_rare_alternative": 1.9,
+    "file_has_definition": 0.4,
+    "file_size": -0.2,
+    "file_is_test": -0.3,
+    "file_is_prose": -1.4,
+    "file_intent": 0.8,
+    "path_has_pattern": 0.7,
+    "path_intent": 0.6,
+}
+_HIT_WIDTH = 110
+_HITS_RANKED_AT_ONCE = 20_000
+_PLACE_LINES = 40
+_NEW_PLACE_WORTH = 3
+_FIRST_IN_FILE_WORTH = 1.25
+_CONTEXT_WORTH = 0.5
+_FARTHER_CONTEXT_WORTH = 0.95
+_NUMBER_CHARACTERS = 14
+_ODD_WORTH = 50
+_MOST_ODD_HITS = 10
+_MOST_ODD_SHARE = 0.02
+_LOG_PATH = r"\A\Z|(?i:\.(?:log|out|err|txt|[ct]sv|jsonl)(?:\.[0-9]+)?$|(?:^|/)logs?/)"
+_TEST_PATH = r"(?:^|/)(?:tests?|testing|spec|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.|Tests?\."
+_PROSE_PATH = r"\.(?:rst|md|txt|pot?|html|lock|map|snap|svg|min\.js)$|CHANGE|(?:^|/)(?:node_modules|vendor|dist)/"
+
+# Layout.
+_NAMES_SHARE = 0.35
+_CHARACTERS_A_TOKEN = 3
+_COUNT_CHARACTERS = 12
+_MOST_COMPLAINTS = 5
+
+
+class HitsView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return isinstance(transcript.parsed, ParsedHits)
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        found = transcript.parsed
+        assert isinstance(found, ParsedHits)
+        best = _ranked(found.hits, found.alternatives, sheet.intent, set(transcript.alarms), int(share / 2) + 1)
+        layout = _HitsLayout(transcript, found, best, share)
+        if not sheet.arrange(transcript, lambda steps: layout.draft(steps + 1), len(best) - 1, share):
+            DocumentView().show(sheet, transcript, share)
+
 
 class Hit(NamedTuple):
     position: int
@@ -49,23 +99,23 @@ class Hit(NamedTuple):
     path: str
     """Empty if only one file was searched."""
     number: int
-    """The number of its line in the file, or `NO_NUMBER` if none was printed."""
+    """The number of its line in the file, or `_NO_NUMBER` if none was printed."""
     text: str
     is_context: bool = False
 
 
-class Found(NamedTuple):
+class ParsedHits(NamedTuple):
     hits: list[Hit]
-    """With their context."""
+    """The hits and their lines of context."""
     complaints: list[int]
     """The indexes of the searcher's own messages. All other lines are blank, dividers or headings."""
     alternatives: list[list[str]]
-    """Those of the pattern."""
+    """The plain text of each alternative of the pattern."""
     is_a_search: bool
     """False if only the form of the lines says so. Then they are not called hits."""
 
 
-class _AnotherForm(Exception):
+class _WrongForm(Exception):
     """A line does not have the form that is being tried."""
 
 
@@ -73,7 +123,7 @@ _HitsForm = Callable[[Sequence[str], Sequence[int]], Iterator[Hit]]
 """Reads the lines at these indexes."""
 
 
-def read_hits(transcript: Transcript, command: str) -> Found | None:
+def read_hits(transcript: Transcript, command: str) -> ParsedHits | None:
     """`None` unless the command may be a search, and all of the stream is understood."""
     if not transcript.is_complete:
         return None
@@ -89,8 +139,8 @@ def read_hits(transcript: Transcript, command: str) -> Found | None:
     return _in_first_form(lines, _possible_forms(searches, is_unbroken), alternatives) or _evident(lines, alternatives)
 
 
-def _evident(lines: Sequence[str], alternatives: list[list[str]]) -> Found | None:
-    """Where no command vouches for them, lines are grouped only if each begins with a file's path and a number."""
+def _evident(lines: Sequence[str], alternatives: list[list[str]]) -> ParsedHits | None:
+    """Unless the command is a known search, lines are grouped only if each begins with a path and a number."""
     found = _in_first_form(lines, [_with_paths_and_numbers], alternatives)
     paths = {hit.path for hit in found.hits} if found else set[str]()
     is_evident = all(map(_EVIDENT_PATH, paths)) and any("/" in path for path in paths)
@@ -104,7 +154,7 @@ def _possible_forms(searches: Sequence[SearchCall], is_unbroken: bool) -> list[_
             paths = {hit.path for hit in hits}
             has_folders = any("/" in path for path in paths)
             if not all(any(_may_name(search, path, has_folders) for search in searches) for path in paths):
-                raise _AnotherForm
+                raise _WrongForm
             return iter(hits)
 
         return checked
@@ -134,26 +184,28 @@ def _may_name(search: SearchCall, path: str, has_folders: bool) -> bool:
     )
 
 
-def _in_first_form(lines: Sequence[str], forms: Sequence[_HitsForm], alternatives: list[list[str]]) -> Found | None:
+def _in_first_form(
+    lines: Sequence[str], forms: Sequence[_HitsForm], alternatives: list[list[str]]
+) -> ParsedHits | None:
     complaints = [index for index, match in enumerate(map(_COMPLAINT.match, lines)) if match]
     skipped = set(complaints)
     indexes = [index for index, line in enumerate(lines) if line not in ("", "--") and index not in skipped]
     for form in forms:
         try:
             hits = list(form(lines, indexes))
-        except _AnotherForm:
+        except _WrongForm:
             continue
         if not all(hit.is_context for hit in hits):
-            return Found(hits, complaints, alternatives, is_a_search=True)
+            return ParsedHits(hits, complaints, alternatives, is_a_search=True)
     return None
 
 
 def _of_one_file(lines: Sequence[str], indexes: Sequence[int], path: str = "") -> Iterator[Hit]:
-    last = NO_NUMBER
+    last = _NO_NUMBER
     for index in indexes:
         match = _NUMBER_FIRST.match(lines[index])
         if not match or int(match[1]) <= last:
-            raise _AnotherForm
+            raise _WrongForm
         last = int(match[1])
         yield Hit(index, path, last, lines[index][match.end() :], match[2] == "-")
 
@@ -164,22 +216,22 @@ def _under_headings(lines: Sequence[str], indexes: Sequence[int]) -> Iterator[Hi
     for start, end in zip(starts, [*starts[1:], len(indexes)], strict=False):
         path = lines[indexes[start]]
         if _NUMBER_FIRST.match(path) or ":" in path or end == start + 1 < len(indexes):
-            raise _AnotherForm
+            raise _WrongForm
         yield from _of_one_file(lines, indexes[start + 1 : end], path)
 
 
 def _with_paths(lines: Sequence[str], indexes: Sequence[int]) -> Iterator[Hit]:
     """Without numbers, a line of context could not be told from a hit in a file with a dash in its name."""
     if "--" in lines:
-        raise _AnotherForm
+        raise _WrongForm
     previous = ""
     for index in indexes:
         path, colon, text = lines[index].partition(":")
         is_context = bool(previous) and path.startswith(f"{previous}-")
         if not path or not colon or is_context or _may_go_on(path, text, is_numbered=False):
-            raise _AnotherForm
+            raise _WrongForm
         previous = previous if path == previous else path
-        yield Hit(index, previous, NO_NUMBER, text)
+        yield Hit(index, previous, _NO_NUMBER, text)
 
 
 def _with_paths_and_numbers(lines: Sequence[str], indexes: Sequence[int]) -> Iterator[Hit]:
@@ -189,7 +241,7 @@ def _with_paths_and_numbers(lines: Sequence[str], indexes: Sequence[int]) -> Ite
         new = following or _first_of_a_run(lines, index)
         if hit and hit.path == new.path:
             if hit.number == new.number and hit.text != new.text:
-                raise _AnotherForm
+                raise _WrongForm
             new = new._replace(path=hit.path)  # One string for all the hits in a file.
         yield (hit := new)
 
@@ -198,12 +250,12 @@ def _with_paths_and_rising_numbers(lines: Sequence[str], indexes: Sequence[int])
     last: Hit | None = None
     for hit in _with_paths_and_numbers(lines, indexes):
         if last and last.path == hit.path and last.number >= hit.number:
-            raise _AnotherForm
+            raise _WrongForm
         yield (last := hit)
 
 
 def _following(hit: Hit, line: str, index: int) -> Hit | None:
-    """If the line is the one after `hit` in its file."""
+    """The line as a hit or as context, if it is the one after `hit` in its file."""
     for mark in ":-" if line.startswith(hit.path) else ():
         if line.startswith(label := f"{mark}{hit.number + 1}{mark}", len(hit.path)):
             return Hit(index, hit.path, hit.number + 1, line[len(hit.path) + len(label) :], mark == "-")
@@ -224,7 +276,7 @@ def _first_of_a_run(lines: Sequence[str], index: int) -> Hit:
         if last.position == len(lines) - 1:  # `head` has cut off its hit.
             cut_short = cut_short or first
     if not cut_short:
-        raise _AnotherForm
+        raise _WrongForm
     return cut_short
 
 
@@ -244,45 +296,10 @@ def _may_go_on(path: str, text: str, is_numbered: bool) -> bool:
     return bool(rest_of_a_path(text, 0, _LONGEST_PATH) or (path[-1].isdigit() and _REST_OF_A_TIME(text)))
 
 
-# FOLDED: The order in which hits deserve a place.
-
-# What each feature adds to the logarithm of a hit's worth. `benchmarks/outputs.py` fits all but the first two: the
-# labels say which ranges were opened, not which line led there, and whole issue texts stand in for intents.
-WEIGHTS = {
-    "definition": 0.7,
-    "intent": 2.5,
-    "rare_alternative": 1.0,
-    "import": -0.5,
-    "file_has_rare_alternative": 1.9,
-    "file_has_definition": 0.4,
-    "file_size": -0.2,
-    "file_is_test": -0.3,
-    "file_is_prose": -1.4,
-    "file_intent": 0.8,
-    "path_has_pattern": 0.7,
-    "path_intent": 0.6,
-}
-HIT_WIDTH = 110
-
-_HITS_RANKED_AT_ONCE = 20_000
-_PLACE_LINES = 40
-_NEW_PLACE_WORTH = 3
-_FIRST_IN_FILE_WORTH = 1.25
-_CONTEXT_WORTH = 0.5
-_FARTHER_CONTEXT_WORTH = 0.95
-_NUMBER_CHARACTERS = 14
-_ODD_WORTH = 50
-_MOST_ODD_HITS = 10
-_MOST_ODD_SHARE = 0.02
-_LOG_PATH = r"\A\Z|(?i:\.(?:log|out|err|txt|[ct]sv|jsonl)(?:\.[0-9]+)?$|(?:^|/)logs?/)"
-_TEST_PATH = r"(?:^|/)(?:tests?|testing|spec|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.|Tests?\."
-_PROSE_PATH = r"\.(?:rst|md|txt|pot?|html|lock|map|snap|svg|min\.js)$|CHANGE|(?:^|/)(?:node_modules|vendor|dist)/"
-
-
-def ranked(
+def _ranked(
     hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str, alarms: Collection[int], most: int
 ) -> list[Hit]:
-    """The best, by worth for their length. The first in a file, or in a part of one, counts more, which spreads them.
+    """The best hits, by worth for their length. To spread them, the first in a file or in a part of one counts more.
 
     `alarms` are the positions of the lines that are labelled as errors.
     """
@@ -304,12 +321,12 @@ def _priorities_among(
     for hit in _odd_ones(matches, alarms):
         worth[hit] *= _ODD_WORTH
     priority: dict[Hit, float] = {}
-    for file in by_file(hits).values():
+    for file in _by_file(hits).values():
         priority |= _priorities(file, worth)
     return priority
 
 
-def by_file(hits: Sequence[Hit]) -> dict[str, list[Hit]]:
+def _by_file(hits: Sequence[Hit]) -> dict[str, list[Hit]]:
     files: dict[str, list[Hit]] = defaultdict(list)
     for hit in hits:
         files[hit.path].append(hit)
@@ -318,7 +335,7 @@ def by_file(hits: Sequence[Hit]) -> dict[str, list[Hit]]:
 
 def features(hits: Sequence[Hit], alternatives: Sequence[Sequence[str]], intent: str) -> dict[str, Sequence[float]]:
     """For each name in `WEIGHTS`, its value for each hit."""
-    files, texts = by_file(hits), [hit.text.lstrip()[:400] for hit in hits]
+    files, texts = _by_file(hits), [hit.text.lstrip()[:400] for hit in hits]
     paths = list(files)
 
     def of_file(values: Sequence[float]) -> list[float]:
@@ -379,7 +396,7 @@ def _holding(texts: Sequence[str], stretches: Sequence[str]) -> Sequence[int]:
 
 def _priorities(file: Sequence[Hit], worth: Mapping[Hit, float]) -> dict[Hit, float]:
     def price(hit: Hit) -> int:
-        return min(len(hit.text.strip()), HIT_WIDTH) + _NUMBER_CHARACTERS
+        return min(len(hit.text.strip()), _HIT_WIDTH) + _NUMBER_CHARACTERS
 
     priority: dict[Hit, float] = {}
     places: list[int] = []
@@ -411,29 +428,8 @@ def _context_priorities(file: Sequence[Hit], priority: Mapping[Hit, float]) -> d
     return found
 
 
-# FOLDED: Laying hits out: each path once with its count, and `LINE:TEXT` below it.
-
-_NAMES_SHARE = 0.35
-_CHARACTERS_A_TOKEN = 3
-_COUNT_CHARACTERS = 12
-_MOST_COMPLAINTS = 5
-
-
-class HitsView:
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, Found)
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        found = transcript.parsed
-        assert isinstance(found, Found)
-        best = ranked(found.hits, found.alternatives, sheet.intent, set(transcript.alarms), int(share / 2) + 1)
-        layout = _HitsLayout(transcript, found, best, share)
-        if not sheet.arrange(transcript, lambda steps: layout.draft(steps + 1), len(best) - 1, share):
-            DocumentView().show(sheet, transcript, share)
-
-
 class _HitsLayout:
-    def __init__(self, transcript: Transcript, found: Found, best: Sequence[Hit], share: float) -> None:
+    def __init__(self, transcript: Transcript, found: ParsedHits, best: Sequence[Hit], share: float) -> None:
         self._transcript = transcript
         self._best = best
         self._complaints = found.complaints
@@ -450,12 +446,12 @@ class _HitsLayout:
         rows = [line.text for line in lines.values()]
         if unseen := len(self._complaints) - len(complaints):
             rows.append(f"[... {plural(unseen, 'more message')}]")
-        files = by_file(self._best[:count])
+        files = _by_file(self._best[:count])
         for path, hits in files.items():
             rows.append(self._heading(path, sum(not hit.is_context for hit in hits)))
             for hit in sorted(hits):
                 lines[hit.position] = self._shortened(hit.text if self._keeps_indents else hit.text.lstrip(" \t"))
-                label = "  " if hit.number == NO_NUMBER else f"{hit.number}{'-' if hit.is_context else ':'}"
+                label = "  " if hit.number == _NO_NUMBER else f"{hit.number}{'-' if hit.is_context else ':'}"
                 rows.append(label + lines[hit.position].text)
         rows += self._names(files)
         total = plural(self._counts.total(), self._hit, at_least=self._has_uncounted)
@@ -472,10 +468,10 @@ class _HitsLayout:
 
     def _shortened(self, text: str) -> Shortened:
         columns = sorted(column for word in self._words if (column := text.find(word)) >= 0)
-        return shorten(text, HIT_WIDTH, columns[:1])
+        return shorten(text, _HIT_WIDTH, columns[:1])
 
     def _names(self, shown: dict[str, list[Hit]]) -> list[str]:
-        """For the files of which no hit is shown."""
+        """The rows for the files of which no hit is shown."""
         paths = [path for path in self._counts if path not in shown]
         rows: list[str] = []
         room = self._room_for_names

@@ -1,4 +1,8 @@
-"""Opening a listing's folders from the top down, as far as there is room."""
+"""Parsing and showing what `find`, `du`, `ls`, `tree` and their like print. Folders are opened from the top down.
+
+Nearly any line could be a file's name, so the command must say that it is one. Only options that are known to keep
+the form of the lines are let through, and a listing has each path once.
+"""
 
 from __future__ import annotations
 
@@ -20,11 +24,7 @@ from .excerpt import Draft, shorten
 from .sheet import LINE_WIDTH, Sheet
 from .taking import best_answers
 
-# FOLDED: Reading what `find`, `du`, `ls`, `tree` and their like print into paths.
-#
-# Nearly any line could be a file's name, so the command must say that it is one. Only options that are known to keep
-# the form of the lines are let through, and a listing has each path once.
-
+# Parsing.
 _LONG = r"[-dlcbps][-rwxsStT]{9}.*? (?:[0-9]{1,2}:[0-9]{2}(?::[0-9.]+ [-+][0-9]{4})?|[0-9]{1,2}  ?[0-9]{4}) "
 _SIZE = r"[ 0-9][ 0-9.,]*[BKMGT]?\t"
 _GIT_OBJECT = r"[0-7]{6} [^\t]+\t"
@@ -55,8 +55,51 @@ _SWITCHES = {
 _OTHER_OUTPUT_OF_FIND = r"-(?:f?print[f0]|fprint|f?ls|exec|execdir|ok|okdir)"
 _OTHER_OUTPUT_OF_FD = r"-[a-zA-Z]*[xXl0]|--(?:exec|exec-batch|format|list-details|print0)(?:=.*)?"
 
+# Showing.
+_THIRD_PARTY_FOLDERS = {
+    "node_modules", ".git", ".hg", ".venv", "venv", "site-packages", "__pycache__", ".tox", "vendor",
+}  # fmt: skip
+_SIBLINGS_A_LEVEL = 20
+"""So many entries of a folder are worth as much as going one level deeper."""
+_TOKENS_AN_ANSWER = 40
+_TOKENS_AN_ODD_ENTRY = 250
+_MOST_MESSAGES = 3
+_NAMED_SUFFIXES = 3
+_FEW_SUFFIXES = 8
+_DEEPEST = 100
+_UNITS = {"": 1, "K": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30}
 
-class ListedPath(NamedTuple):
+
+class ListingView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return isinstance(transcript.parsed, _ParsedListing)
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        listing = transcript.parsed
+        assert isinstance(listing, _ParsedListing)
+        entries, root = listing.entries, _Node.root_of(listing.entries)
+        answers = best_answers(sheet.intent, [entry.path for entry in entries] if sheet.intent else [])
+        odd = (
+            position
+            for position in unlike_lines([entry.row for entry in entries])
+            if _THIRD_PARTY_FOLDERS.isdisjoint(entries[position].path.split("/"))
+        )
+        wanted = [
+            *answers[: int(share / _TOKENS_AN_ANSWER)],
+            *itertools.islice(odd, 1 + int(share / _TOKENS_AN_ODD_ENTRY)),
+        ]
+        first = (node for position in wanted for node in root.way_to(entries[position]))
+        order = list(dict.fromkeys([*first, *_shallowest_first(root, int(share) + 1)]))
+        fewest = next((count for count, node in enumerate(order, 1) if node.entry or not node.is_alone), 1)
+
+        def draft(steps: int) -> Draft:
+            return _ListingLayout(transcript, listing, root, order[: fewest + steps]).draft()
+
+        if not sheet.arrange(transcript, draft, len(order) - fewest, share):
+            DocumentView().show(sheet, transcript, share)
+
+
+class _ListedPath(NamedTuple):
     position: int
     """The index of its line."""
     path: str
@@ -64,8 +107,8 @@ class ListedPath(NamedTuple):
     """That line, with the whole path in place of a name that stood below its folder's."""
 
 
-class ParsedListing(NamedTuple):
-    entries: list[ListedPath]
+class _ParsedListing(NamedTuple):
+    entries: list[_ListedPath]
     messages: list[int]
     """The indexes of the lister's complaints and totals."""
 
@@ -83,7 +126,7 @@ class _NoListing(Exception):
     """A line does not have the form that the command promises."""
 
 
-def read_listing(transcript: Transcript, command: str) -> ParsedListing | None:
+def read_listing(transcript: Transcript, command: str) -> _ParsedListing | None:
     """`None` unless the command lists paths, and all of the stream is understood."""
     lines = transcript.lines
     if not transcript.is_complete or (form := _form_of(command, lines)) is None:
@@ -96,7 +139,11 @@ def read_listing(transcript: Transcript, command: str) -> ParsedListing | None:
     except _NoListing:
         return None
     paths = {entry.path for entry in entries}
-    return ParsedListing(entries, messages) if 0 < len(paths) == len(entries) and _are_found(paths, command) else None
+    return (
+        _ParsedListing(entries, messages)
+        if 0 < len(paths) == len(entries) and _are_under_roots(paths, command)
+        else None
+    )
 
 
 def _form_of(command: str, lines: Sequence[str]) -> _ListingForm | None:
@@ -137,7 +184,7 @@ def _form_printed_by(program: Program) -> _ListingForm | None:
     )
 
 
-def _are_found(paths: set[str], command: str) -> bool:
+def _are_under_roots(paths: set[str], command: str) -> bool:
     """`find` begins each path with where it was told to look. The rest of a name that holds a newline does not."""
     roots: list[str] = []
     for program in pipeline_of(command).printers:
@@ -150,7 +197,7 @@ def _are_found(paths: set[str], command: str) -> bool:
     return all(map(is_below_a_root, paths))
 
 
-def _in_rows(lines: Sequence[str], indexes: Iterator[int], form: _ListingForm) -> Iterator[ListedPath]:
+def _in_rows(lines: Sequence[str], indexes: Iterator[int], form: _ListingForm) -> Iterator[_ListedPath]:
     folder, details_of = "", re.compile(form.details).match
     for index in indexes:
         line = lines[index]
@@ -167,10 +214,10 @@ def _in_rows(lines: Sequence[str], indexes: Iterator[int], form: _ListingForm) -
         name = name.partition(" -> ")[0] if form.details == _LONG and line.startswith("l") else name
         if not (form.is_ls and name.removesuffix("/") in (".", "..")):
             row = f"{details[0]}{folder}{line[details.end() :]}" if folder else line
-            yield ListedPath(index, (folder + name).rstrip("/") or name, row)
+            yield _ListedPath(index, (folder + name).rstrip("/") or name, row)
 
 
-def _drawn(lines: Sequence[str], indexes: Iterator[int]) -> Iterator[ListedPath]:
+def _drawn(lines: Sequence[str], indexes: Iterator[int]) -> Iterator[_ListedPath]:
     names: list[str] = []
     for index in indexes:
         line = lines[index]
@@ -179,52 +226,7 @@ def _drawn(lines: Sequence[str], indexes: Iterator[int]) -> Iterator[ListedPath]
         if depth > len(names):
             raise _NoListing
         names[depth:] = [line[branch.end() if branch else 0 :].partition(" -> ")[0].rstrip("/")]
-        yield ListedPath(index, "/".join(names) or "/", line)
-
-
-# FOLDED: Opening a listing's folders from the top down, as far as there is room.
-
-_NOT_THE_PROJECTS_OWN = {
-    "node_modules", ".git", ".hg", ".venv", "venv", "site-packages", "__pycache__", ".tox", "vendor",
-}  # fmt: skip
-_SIBLINGS_A_LEVEL = 20
-"""So many entries of a folder are worth as much as going one level deeper."""
-_TOKENS_AN_ANSWER = 40
-_TOKENS_AN_ODD_ENTRY = 250
-_MOST_MESSAGES = 3
-_NAMED_ENDINGS = 3
-_FEW_ENDINGS = 8
-_DEEPEST = 100
-_UNITS = {"": 1, "K": 1, "M": 1 << 10, "G": 1 << 20, "T": 1 << 30}
-
-
-class ListingView:
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, ParsedListing)
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        listing = transcript.parsed
-        assert isinstance(listing, ParsedListing)
-        entries, root = listing.entries, _Node.root_of(listing.entries)
-        answers = best_answers(sheet.intent, [entry.path for entry in entries] if sheet.intent else [])
-        odd = (
-            position
-            for position in unlike_lines([entry.row for entry in entries])
-            if _NOT_THE_PROJECTS_OWN.isdisjoint(entries[position].path.split("/"))
-        )
-        wanted = [
-            *answers[: int(share / _TOKENS_AN_ANSWER)],
-            *itertools.islice(odd, 1 + int(share / _TOKENS_AN_ODD_ENTRY)),
-        ]
-        first = (node for position in wanted for node in root.way_to(entries[position]))
-        order = list(dict.fromkeys([*first, *_shallowest_first(root, int(share) + 1)]))
-        fewest = next((count for count, node in enumerate(order, 1) if node.entry or not node.is_alone), 1)
-
-        def draft(steps: int) -> Draft:
-            return _ListingLayout(transcript, listing, root, order[: fewest + steps]).draft()
-
-        if not sheet.arrange(transcript, draft, len(order) - fewest, share):
-            DocumentView().show(sheet, transcript, share)
+        yield _ListedPath(index, "/".join(names) or "/", line)
 
 
 class _Node:
@@ -236,16 +238,16 @@ class _Node:
         self.name = name
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
-        self.entry: ListedPath | None = None
+        self.entry: _ListedPath | None = None
         """A folder may have none."""
         self.paths = 0
         """How many are listed below it."""
-        self.unsorted: list[ListedPath] | None = None
+        self.unsorted: list[_ListedPath] | None = None
         """The entries below it, until it has children."""
         self._children: dict[str, _Node] | None = None
 
     @staticmethod
-    def root_of(entries: list[ListedPath]) -> _Node:
+    def root_of(entries: list[_ListedPath]) -> _Node:
         root = _Node("", None)
         root.unsorted, root.paths = entries, len(entries)
         return root
@@ -268,13 +270,13 @@ class _Node:
             self.unsorted = None
         return self._children
 
-    def way_to(self, entry: ListedPath) -> Iterator[_Node]:
+    def way_to(self, entry: _ListedPath) -> Iterator[_Node]:
         """From the outermost folder down to the entry's own node."""
         node = self
         for name in entry.path.split("/", _DEEPEST):
             yield (node := node.children[name])
 
-    def _add(self, entry: ListedPath, start: int, children: dict[str, _Node]) -> None:
+    def _add(self, entry: _ListedPath, start: int, children: dict[str, _Node]) -> None:
         end = entry.path.find("/", start) if self.depth < _DEEPEST else -1
         name = entry.path[start:] if end < 0 else entry.path[start:end]
         child = children.get(name) or children.setdefault(name, _Node(name, self))
@@ -287,14 +289,14 @@ class _Node:
 
 
 def _shallowest_first(root: _Node, most: int) -> list[_Node]:
-    """Each folder comes before what it holds. What a project only installs stays closed, unless it is all there is."""
+    """Each folder comes before what it holds. Third-party folders stay closed, unless they are all there is."""
     tickets = itertools.count()
     queue = [(0.0, next(tickets), root)]
     order: list[_Node] = []
     while queue and len(order) <= most:
         level, _, node = heapq.heappop(queue)
         order.append(node)
-        if node.paths and (node.name not in _NOT_THE_PROJECTS_OWN or node.paths >= root.paths - node.depth):
+        if node.paths and (node.name not in _THIRD_PARTY_FOLDERS or node.paths >= root.paths - node.depth):
             step = 0 if len(node.children) == 1 else 1
             for rank, child in enumerate(_most_telling_first(node.children.values(), most)):
                 heapq.heappush(queue, (level + step + rank / _SIBLINGS_A_LEVEL, next(tickets), child))
@@ -307,17 +309,17 @@ def _most_telling_first(nodes: Collection[_Node], most: int) -> list[_Node]:
     Among a few sorts of file, one of each comes before a second, so that the odd one is seen.
     """
     seen: Counter[str] = Counter()
-    has_few_sorts = len(set(map(_ending, nodes))) <= _FEW_ENDINGS
+    has_few_sorts = len(set(map(_suffix, nodes))) <= _FEW_SUFFIXES
 
     def rank(node: _Node) -> tuple[float, bool, int]:
         size = node.entry and re.match(r"([0-9]+(?:\.[0-9]+)?)([KMGT]?)\t", node.entry.row)
-        seen[_ending(node)] += has_few_sorts
-        return -float(size[1]) * _UNITS[size[2]] if size else 0, not node.paths, -node.paths or seen[_ending(node)]
+        seen[_suffix(node)] += has_few_sorts
+        return -float(size[1]) * _UNITS[size[2]] if size else 0, not node.paths, -node.paths or seen[_suffix(node)]
 
     return heapq.nsmallest(most, nodes, key=rank)
 
 
-def _ending(node: _Node) -> str:
+def _suffix(node: _Node) -> str:
     stem, _, suffix = node.name.rpartition(".")
     return f".{suffix}" if stem and len(suffix) < 10 and suffix[:1].isalpha() and not node.paths else ""
 
@@ -328,15 +330,15 @@ def _count(nodes: Sequence[_Node]) -> int:
 
 def _sorts(nodes: Sequence[_Node]) -> str:
     """What these are, such as `10 .py, 12 in 2 folders`."""
-    endings = Counter(ending for node in nodes if (ending := _ending(node))).most_common(_NAMED_ENDINGS)
-    sorts = [f"{count} {ending}" for ending, count in endings if count > 1 and count >= len(nodes) / 20]
+    suffixes = Counter(suffix for node in nodes if (suffix := _suffix(node))).most_common(_NAMED_SUFFIXES)
+    sorts = [f"{count} {suffix}" for suffix, count in suffixes if count > 1 and count >= len(nodes) / 20]
     if folders := [node for node in nodes if node.paths]:
         sorts.append(f"{_count(folders)} in {plural(len(folders), 'folder')}")
     return ", ".join(sorts)
 
 
 class _ListingLayout:
-    def __init__(self, transcript: Transcript, listing: ParsedListing, root: _Node, nodes: Sequence[_Node]) -> None:
+    def __init__(self, transcript: Transcript, listing: _ParsedListing, root: _Node, nodes: Sequence[_Node]) -> None:
         self._transcript = transcript
         self._listing = listing
         self._root = root

@@ -1,4 +1,8 @@
-"""The built-in excerpter: it finds the view that suits each stream."""
+"""Finding the view and the parser for each stream. Those that `KINDS` names are imported when their kind is met.
+
+A view that regroups, rewrites or counts works only from what its parser has made of the stream, and each parser gives
+nothing for a text that it does not understand. The next likeliest kind is then tried, and the last has plain lines.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,6 @@ from .._analysis.programs import is_unknown, programs_in
 from .._analysis.transcript import Transcript
 from .sheet import Sheet
 from .taking import fill_by_rating
-
-# FOLDED: What a view is.
 
 
 class View(Protocol):
@@ -28,13 +30,6 @@ class View(Protocol):
         It may also set `sheet.ratings[transcript]`. Rated lines of both streams then compete for all that is left.
         """
         ...
-
-
-def shares(sheet: Sheet) -> Iterator[tuple[Transcript, float]]:
-    """Each stream with its even share of what is left. The smaller goes first, and leaves what it spares."""
-    ordered = sorted(sheet.transcripts, key=lambda transcript: transcript.size)
-    for position, transcript in enumerate(ordered):
-        yield transcript, sheet.left / (len(ordered) - position)
 
 
 @final
@@ -63,6 +58,13 @@ class DefaultExcerpter:
         yield from self._views
         for name in (*transcript.traits.views, "document.DocumentView"):
             yield _imported(name)()
+
+
+def shares(sheet: Sheet) -> Iterator[tuple[Transcript, float]]:
+    """Each stream with its even share of what is left. The smaller goes first, and leaves what it spares."""
+    ordered = sorted(sheet.transcripts, key=lambda transcript: transcript.size)
+    for position, transcript in enumerate(ordered):
+        yield transcript, sheet.left / (len(ordered) - position)
 
 
 def parsed_transcript(

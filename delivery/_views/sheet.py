@@ -1,4 +1,4 @@
-"""The excerpt in the making. It keeps the budget and the order, and marks all that is left out."""
+"""The sheet onto which views choose lines. It keeps the budget and the order, and marks all that is left out."""
 
 from __future__ import annotations
 
@@ -15,8 +15,6 @@ from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import Ranges
 from .excerpt import Arrangement, Draft, Excerpt, Gap, Pointer, best_read, gaps_around, read_of, read_of_lines, shorten
-
-# FOLDED: The excerpt in the making. It keeps the budget and the order, and marks all that is left out.
 
 LINE_WIDTH = 340
 _MAX_BRIDGED_LINES = 4
@@ -404,9 +402,6 @@ def _note_line(text: str) -> str:
 
 def _error_columns(line: str) -> list[int]:
     return sorted(ERROR.positions(lower_in_place(line)))[:2]
-
-
-# FOLDED: Which lines of one stream are chosen, and what choosing another would bring with it.
 
 
 class _ChosenLines:

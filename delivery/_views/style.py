@@ -29,7 +29,7 @@ class Style(NamedTuple):
     focus: Pattern | None = None
     """Matching lines and their context have the first claim on the budget."""
     excerpter: Excerpter | None = None
-    """Chooses the lines in place of the built-in one."""
+    """Chooses the lines, in place of `DefaultExcerpter`."""
     intent: str = ""
     """What the reader is looking for, in words. Views rank by it."""
     command: str = ""

@@ -19,7 +19,26 @@ _MOST_STRAY_SHARE = 0.02
 _LINES_OF_A_FOOTER = 5
 
 
-class Table(NamedTuple):
+class TableView:
+    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
+        return isinstance(transcript.parsed, _ParsedTable)
+
+    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
+        table, lines, floor = transcript.parsed, range(len(transcript)), sheet.left - share
+        assert isinstance(table, _ParsedTable)
+        sheet.set_headings(transcript, table.row_starts)
+        sheet.take_run(transcript, lines[: table.form.header + 1], share / 3, width=2000)
+        take_each(sheet, transcript, itertools.chain(*table.odd[:1]), share / 2)
+        sheet.take_run(transcript, lines[: table.form.first_row + _FIRST_ROWS], min(share / 4, sheet.left - floor))
+        sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], share / 8, partly=False)
+        take_asked_for(sheet, transcript, (sheet.left - floor) / 2)
+        take_each(sheet, transcript, itertools.chain(*table.odd), (sheet.left - floor) * _ODD_SHARE)
+        if len(table.odd) <= len(lines) * _MOST_UNUSUAL_SHARE:
+            sheet.landmarks[transcript] = "unusual row", [row.start for row in table.odd]
+        sheet.take_run(transcript, lines[first_unseen(sheet, transcript) :], sheet.left - floor, partly=False)
+
+
+class _ParsedTable(NamedTuple):
     form: TableForm
     odd: list[range]
     """The lines of each unusual row, the oddest first."""
@@ -27,7 +46,7 @@ class Table(NamedTuple):
     """For each line that goes on with a quoted cell, the index of its row's first."""
 
 
-def read_table(transcript: Transcript, command: str) -> Table | None:
+def read_table(transcript: Transcript, command: str) -> _ParsedTable | None:
     """`None` unless the stream is one table from its header to its end, but for a few stray lines."""
     lines = transcript.lines
     if not (form := table_form(lines)):
@@ -45,27 +64,8 @@ def read_table(transcript: Transcript, command: str) -> Table | None:
         oddities += odd_rows([row.lines.start for row in batch], _columns(batch))
     ends = {start: index + 1 for index, start in row_starts.items()}
     odd = [range(each.row, ends.get(each.row, each.row + 1)) for each in oddest_first(oddities)]
-    return Table(form, odd, row_starts)
+    return _ParsedTable(form, odd, row_starts)
 
 
 def _columns(rows: list[TableRow]) -> dict[int, tuple[str, ...]]:
     return dict(enumerate(itertools.zip_longest(*(row.cells[:_MOST_COLUMNS] for row in rows), fillvalue="")))
-
-
-class TableView:
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, Table)
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        table, lines, floor = transcript.parsed, range(len(transcript)), sheet.left - share
-        assert isinstance(table, Table)
-        sheet.set_headings(transcript, table.row_starts)
-        sheet.take_run(transcript, lines[: table.form.header + 1], share / 3, width=2000)
-        take_each(sheet, transcript, itertools.chain(*table.odd[:1]), share / 2)
-        sheet.take_run(transcript, lines[: table.form.first_row + _FIRST_ROWS], min(share / 4, sheet.left - floor))
-        sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], share / 8, partly=False)
-        take_asked_for(sheet, transcript, (sheet.left - floor) / 2)
-        take_each(sheet, transcript, itertools.chain(*table.odd), (sheet.left - floor) * _ODD_SHARE)
-        if len(table.odd) <= len(lines) * _MOST_UNUSUAL_SHARE:
-            sheet.landmarks[transcript] = "unusual row", [row.start for row in table.odd]
-        sheet.take_run(transcript, lines[first_unseen(sheet, transcript) :], sheet.left - floor, partly=False)

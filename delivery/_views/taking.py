@@ -1,4 +1,4 @@
-"""Ways of taking lines that several views share."""
+"""Ways of taking lines that views share: by the intent, by oddness, from the top, and by rating."""
 
 from __future__ import annotations
 
@@ -14,8 +14,6 @@ from .._analysis.transcript import Transcript
 from .._analysis.unusual import unlike_lines
 from .sheet import LINE_WIDTH, Sheet
 
-# FOLDED: Ways of taking lines that several views share.
-
 PARAGRAPH_WIDTH = 1000
 NARROW_WIDTH = 100
 
@@ -25,6 +23,34 @@ _ROOM_FOR_AN_ODD_LINE = 60
 _MOST_SHARE_OF_AN_ODD_LINE = 0.6
 _OUTLINE_SHARE = 0.3
 _ENDING_SHARE = 0.06
+
+# Filling by rating.
+_TAIL_SHARE = 0.02
+_TAIL_LINES = 3
+_LAST_LINE_SHARE = 0.1
+_BYTES_A_TOKEN = 3
+_GAP_TOKENS = 18
+_REPEAT_WORTH = 0.02
+_LIKE_LINES_AT_HALF_WORTH = 30
+_MAX_REFUSALS = 40
+_REACH = 8
+_HEADING_SHARE = 0.5
+"""Of its heading's price, a line bears only this much, since its neighbours will use the heading too."""
+
+# Relevance. The patterns are compiled on first use, since most calls have no intent.
+_SATURATION = 1.2
+_LENGTH_WEIGHT = 0.6
+_NAME_WEIGHT = 2
+_LONGEST_INTENT = 20_000
+_LONGEST_PIECE = 20_000
+_WORD = r"[^\W\d]\w+"
+_PART = r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+"
+_SUFFIX = r"(?<=\w{3})(?:ations?|at(?:es?|ed|ing)|ing|ers?|ed|ies|es|(?<!s)s|e|y)$"
+_STOP_WORDS = (
+    "a an and are as at be but by can could did do does for from had has have how if in into is it its me my no not of "
+    "on or our should so than that the their then there these they this to was we were what when where which while who "
+    "why will with would you your self"
+)
 
 
 def take_each(
@@ -89,21 +115,6 @@ def read_from_the_top(
 
 def first_unseen(sheet: Sheet, transcript: Transcript) -> int:
     return next((index for index in range(len(transcript)) if not sheet.has(transcript, index)), len(transcript))
-
-
-# FOLDED: Filling a sheet with the lines that its views have rated best.
-
-_TAIL_SHARE = 0.02
-_TAIL_LINES = 3
-_LAST_LINE_SHARE = 0.1
-_BYTES_A_TOKEN = 3
-_GAP_TOKENS = 18
-_REPEAT_WORTH = 0.02
-_LIKE_LINES_AT_HALF_WORTH = 30
-_MAX_REFUSALS = 40
-_REACH = 8
-_HEADING_SHARE = 0.5
-"""Of its heading's price, a line bears only this much, since its neighbours will use the heading too."""
 
 
 def fill_by_rating(sheet: Sheet) -> None:
@@ -188,25 +199,8 @@ def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
             refusals += 1
 
 
-# FOLDED: How well each piece of a text answers what the reader is looking for, by BM25.
-
-_SATURATION = 1.2
-_LENGTH_WEIGHT = 0.6
-_NAME_WEIGHT = 2
-_LONGEST_INTENT = 20_000
-_LONGEST_PIECE = 20_000
-_WORD = r"[^\W\d]\w+"
-_PART = r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+"
-_SUFFIX = r"(?<=\w{3})(?:ations?|at(?:es?|ed|ing)|ing|ers?|ed|ies|es|(?<!s)s|e|y)$"
-_STOP_WORDS = (
-    "a an and are as at be but by can could did do does for from had has have how if in into is it its me my no not of "
-    "on or our should so than that the their then there these they this to was we were what when where which while who "
-    "why will with would you your self"
-)
-
-
 def relevance(intent: str, pieces: Sequence[str]) -> list[float]:
-    """How well each piece answers the intent, by BM25, from 0 to 1 for the best. All are 0 if no word of it is found."""
+    """How well each piece answers the intent, by BM25. The best has 1, and all have 0 if no word of it is found."""
     words_in = re.compile(_WORD).findall
     asked = Counter(term for word in words_in(intent[:_LONGEST_INTENT]) for term in _terms(word))
     if not asked or not pieces:
