@@ -21,15 +21,13 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
-from rs_bpe.bpe import openai
+from recall import O200K, bare_lines
 from scipy import optimize, special
 
 from offcut.delivery import Budget, Transcript
 from offcut.delivery._analysis.scanner import sample_of
-from offcut.delivery._values.terminal import clean_terminal
 from offcut.delivery._views.hits import WEIGHTS, features, read_hits
 
-O200K = openai.o200k_base()
 SET_BY_HAND = ("definition", "intent")
 WITH_WEIGHTS = (
     "import json, sys; from offcut.delivery._views.hits import WEIGHTS; "
@@ -76,14 +74,13 @@ def offcut(weights: dict[str, dict[str, float]], has_intent: bool, budget: int, 
     return (done.stdout + done.stderr).decode(errors="replace")
 
 
-def bare(text: str) -> str:
-    return re.sub(r"\W", "", clean_terminal(text))
+def bare(line: str) -> str:
+    return "".join(bare_lines(line))
 
 
-def is_shown(line: str, excerpt: str) -> bool:
+def is_shown(line: str, rows: list[str], bare_excerpt: str) -> bool:
     """By its first 160 letters and digits or, for a hit below its path, by its number and its first 60."""
-    rows = excerpt.split("\n")
-    if bare(line)[:160] in "\n".join(map(bare, rows)):
+    if bare(line)[:160] in bare_excerpt:
         return True
     if not (hit := re.match(r"(?:([^:]*[^:0-9]):)?([0-9]+[:-])(.*)", line)):
         return False
@@ -98,7 +95,9 @@ def is_shown(line: str, excerpt: str) -> bool:
 
 def figures_of(row: dict, excerpt: str, budget: int) -> dict[str, float]:
     lines, used = lines_of(row), O200K.count(excerpt) / budget
-    shown = {number: is_shown(lines[number - 1], excerpt) for number in row["lines"]}
+    rows = excerpt.split("\n")
+    bare_excerpt = "\n".join(map(bare, rows))
+    shown = {number: is_shown(lines[number - 1], rows, bare_excerpt) for number in row["lines"]}
     places = mean(any(map(shown.get, place)) for place in row["places"])
     return {"recall": mean(shown.values()), "places": places, "used": used, "over": used > 1}
 

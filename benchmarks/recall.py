@@ -22,7 +22,6 @@ from statistics import mean
 
 from corpus import Log, read_corpus
 from rs_bpe.bpe import openai
-from train_excerpter import examples_of, train, write_model
 
 from offcut.delivery._values.terminal import clean_terminal
 
@@ -31,6 +30,8 @@ FOLDS = 5
 
 
 def train_folds(logs: list[Log], models: Path) -> None:
+    from train_excerpter import examples_of, train, write_model  # Not at the top: only training needs CatBoost.
+
     groups = sorted({log.group for log in logs}, key=lambda group: zlib.crc32(group.encode()))
     fold_of = {group: position % FOLDS for position, group in enumerate(groups)}
     examples = list(map(examples_of, logs))

@@ -18,7 +18,7 @@ from corpus import Log, read_corpus
 
 from offcut.delivery import Budget, Transcript
 from offcut.delivery._analysis.model import columns
-from offcut.delivery._analysis.scanner import Scanner
+from offcut.delivery._analysis.scanner import sample_of
 
 CREDIT = [
     "LogChunks, labelled by Brandt, Panichella, Zaidman and Beller (MSR 2020, doi:10.5281/zenodo.3632351), CC BY 4.0",
@@ -40,9 +40,7 @@ class Examples(NamedTuple):
 
 
 def examples_of(log: Log) -> Examples:
-    scanner = Scanner(Budget())
-    scanner.feed(log.path.read_bytes())
-    transcript = Transcript("stdout", scanner.finish(), failed=True)
+    transcript = Transcript("stdout", sample_of(log.path.read_bytes(), Budget()), failed=True)
     found = {name: np.frombuffer(column, np.uint8) for name, column in columns(transcript).items()}
     count = len(transcript)
     labels = np.isin(transcript.numbers, log.lines) & (found["blank"] == 0)
