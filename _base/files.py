@@ -1,4 +1,4 @@
-"""Writing or locking a file that other processes use too, or that must outlast a power cut."""
+"""Files that other processes use too, that must outlast a power cut, or that ship with the package."""
 
 import contextlib
 import fcntl
@@ -23,6 +23,12 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o600) -> Generator[Bina
         with contextlib.suppress(OSError):
             os.unlink(draft)
         raise
+
+
+def shipped_table(name: str) -> bytes:
+    """Read a table that ships in `delivery/`. `importlib.resources` takes longer to import than an excerpt to make."""
+    with open(os.path.join(os.path.dirname(__file__), os.pardir, "delivery", name), "rb") as file:
+        return file.read()
 
 
 def sync(path: str | os.PathLike[str]) -> None:

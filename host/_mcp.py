@@ -117,11 +117,7 @@ def run_server(host: ToolHost, served: Collection[str], budget: Budget | None, t
         unconfined = [tool.name for tool in tools if not tool.read_only]
         instructions = _INSTRUCTIONS + (_UNCONFINED.format(", ".join(unconfined)) if unconfined else "")
         server: Server[Any] = Server(
-            "offcut",
-            version=__version__,
-            instructions=instructions,
-            on_list_tools=list_tools,
-            on_call_tool=call_tool,
+            "offcut", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
         )
         async with stdio_server() as (requests, replies), host:
             await server.run(requests, replies, server.create_initialization_options())

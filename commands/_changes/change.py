@@ -69,7 +69,7 @@ class Change(NamedTuple):
     digest: str = ""
     """The hash of its rendering, once a reader has seen a part of that."""
     findings_blob: str = ""
-    secret_places: Sequence[_SecretPlace] = ()
+    secret_places: Sequence[_SecretInFile] = ()
 
     @staticmethod
     def record(snapshots: Snapshots, findings: Findings, secrets: Sequence[Spelling]) -> Change:
@@ -93,7 +93,7 @@ class Change(NamedTuple):
         if version > _FORMAT:
             raise OffcutError("this change was recorded by a newer Offcut; upgrade to read it")
         change = Change(tree, before, after, tuple(paths), *rest)
-        return change._replace(secret_places=[_SecretPlace(*place) for place in change.secret_places])
+        return change._replace(secret_places=[_SecretInFile(*place) for place in change.secret_places])
 
     def selection(self, rendered: str | None = None) -> str:
         return json.dumps([_FORMAT, *self._replace(digest="" if rendered is None else _digest(rendered))])
@@ -164,7 +164,7 @@ class Change(NamedTuple):
             raise OffcutError(f"{_DROPPED} ({error})") from None
 
 
-class _SecretPlace(NamedTuple):
+class _SecretInFile(NamedTuple):
     """Where a secret variable's value lies in a snapshot, so that a reader who lacks the variable can mask the patch.
 
     As for stored output, only the place is kept.
@@ -206,18 +206,18 @@ def one_line(text: str) -> str:
     return escape_controls(text).replace("\n", "\\n") + "\n"
 
 
-def _secret_places(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[_SecretPlace]:
+def _secret_places(spellings: Sequence[Spelling], findings: Findings, objects: Objects) -> list[_SecretInFile]:
     """A place for each spelling that a changed file has, before or after the run."""
     versions = (version for entry in findings.entries for version in (entry.before, entry.after))
     wanted = {spelling: to_bytes(spelling.text) for spelling in spellings}
-    places: list[_SecretPlace] = []
+    places: list[_SecretInFile] = []
     for blob in dict.fromkeys(version.blob for version in versions if version and version.blob):
         if not wanted:
             break
         for start, window in _overlapping(objects.content(blob), max(map(len, wanted.values()))):
             for spelling, value in list(wanted.items()):
                 if (found := window.find(value)) >= 0:
-                    places.append(_SecretPlace(blob, start + found, len(value), spelling.variable, spelling.is_base64))
+                    places.append(_SecretInFile(blob, start + found, len(value), spelling.variable, spelling.is_base64))
                     del wanted[spelling]
     return places
 

@@ -10,7 +10,7 @@ import time
 from typing import NamedTuple
 
 from ..._base.text import STREAMS, Stream, escape_controls, to_text
-from .._analysis.cues import BENIGN, ERROR, SHOUTED, lower_in_place, shape_of
+from .._analysis.cues import ERROR, SearchedText, lower_in_place, shape_of
 from .._store.writer import Spool
 from .._values.budget import Budget
 from .._values.channel import Channel, StreamFilter
@@ -72,10 +72,11 @@ class RecentOutput:
         """Bring `latest` and `error` up to date."""
         for stream in self._changed:
             lines = self._lines(stream)
-            for line in likely_errors("\n".join(lines[:-1])):
+            for index in SearchedText("\n".join(lines[:-1])).likely_errors():
+                line = lines[index]
                 if shape_of(line) not in self._error_shapes and len(self._error_shapes) < _MAX_SHAPES:
                     self._error_shapes.add(shape_of(line))
-                    self.error = self._quote(lines, lines.index(line), stream)
+                    self.error = self._quote(lines, index, stream)
             last = self._quote(lines, len(lines) - 1, stream)._replace(is_unfinished=True)
             # A filter cannot judge a part of a line, unless no more of it is coming.
             if last.text and (last.looks_like_a_prompt or not self._channel.needs_whole_lines(last.text)):
@@ -101,12 +102,6 @@ class RecentOutput:
         if len(self._ends[stream]) > size:
             del self._ends[stream][:-size]
             self._is_cut[stream] = True
-
-
-def likely_errors(text: str) -> list[str]:
-    lowered = lower_in_place(text)
-    flags = zip(text.split("\n"), ERROR.flags(lowered), BENIGN.flags(lowered), SHOUTED.flags(text), strict=True)
-    return [line for line, is_error, is_benign, is_shouted in flags if is_error and (is_shouted or not is_benign)]
 
 
 class _Occasion(NamedTuple):
@@ -272,7 +267,7 @@ class Relay:
         text = to_text(data)
         shown = self._filter.preview(text, stream)
         room = self._progress.left - self._progress.allowance * (1 - share)
-        if escape_controls(text) != text or self._budget.cost(shown) > room or likely_errors(text):
+        if escape_controls(text) != text or self._budget.cost(shown) > room or SearchedText(text).likely_errors():
             return False
         self._progress.write(shown, stream)
         self.passed[stream] += len(data)

@@ -13,7 +13,7 @@ import re
 import sys
 from binascii import crc32
 
-from .data import read_data
+from ..._base.files import shipped_table
 
 _NO_TOKEN = 1 << 32
 """A rank after all others."""
@@ -70,7 +70,7 @@ def _rank(token: bytes) -> int:
 
 @functools.cache
 def _vocabulary() -> array.array[int]:
-    table = array.array("Q", read_data("o200k.bin"))
+    table = array.array("Q", shipped_table("o200k.bin"))
     if sys.byteorder == "big":
         table.byteswap()
     return table

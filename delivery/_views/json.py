@@ -22,8 +22,8 @@ from .registry import DefaultExcerpter, parse
 from .sheet import Sheet
 from .taking import best_answers
 
-_Key = str | int
-_Path = tuple[_Key, ...]
+_JsonKey = str | int
+_JsonPath = tuple[_JsonKey, ...]
 
 _WIDTH = 200
 """A value that is spelled in so many characters is shown whole, on one line."""
@@ -141,20 +141,20 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def _members(value: Json) -> Iterable[tuple[_Key, Json]]:
+def _members(value: Json) -> Iterable[tuple[_JsonKey, Json]]:
     if isinstance(value, dict):
         return value.items()
     return enumerate(value) if isinstance(value, list) else ()
 
 
-def _member(value: Json, key: _Key) -> Json:
+def _member(value: Json, key: _JsonKey) -> Json:
     if isinstance(value, dict):
         return value[str(key)]
     assert isinstance(value, list)
     return value[int(key)]
 
 
-def _leaves(value: Json, depth: int, path: _Path = ()) -> Iterator[tuple[_Path, Json]]:
+def _leaves(value: Json, depth: int, path: _JsonPath = ()) -> Iterator[tuple[_JsonPath, Json]]:
     """The scalars and empty containers, and whatever lies `depth` levels down, each with its path."""
     if not depth or not value or not isinstance(value, dict | list):
         yield path, value
@@ -216,7 +216,7 @@ def _is_long_text(value: Json) -> TypeGuard[str]:
 
 
 @functools.lru_cache(1024)
-def _label_of(key: _Key) -> str:
+def _label_of(key: _JsonKey) -> str:
     return "" if isinstance(key, int) else f"{shorten(_quoted(key), _WIDTH).text}: "
 
 
@@ -225,10 +225,10 @@ def _quoted(value: Json) -> str:
     return text if text.isascii() else re.sub(_LONE_SURROGATE, lambda match: json.dumps(match[0])[1:-1], text)
 
 
-def _query_of(path: _Path) -> str:
+def _query_of(path: _JsonPath) -> str:
     """The path in JMESPath. It is empty for the whole document."""
 
-    def step(key: _Key) -> str:
+    def step(key: _JsonKey) -> str:
         if isinstance(key, int):
             return f"[{key}]"
         return f".{key}" if key.isascii() and key.isidentifier() else f".{json.dumps(key)}"
@@ -236,21 +236,21 @@ def _query_of(path: _Path) -> str:
     return "".join(map(step, path)).removeprefix(".")
 
 
-class _Step(NamedTuple):
-    path: _Path
+class _JsonStep(NamedTuple):
+    path: _JsonPath
     opens_text: bool = False
     """Whether it shows an excerpt of the long string there. Otherwise it shows that the value exists."""
 
 
-def _best_first(root: Json, intent: str, most: int) -> list[_Step]:
+def _best_first(root: Json, intent: str, most: int) -> list[_JsonStep]:
     """Up to `most` steps. Each comes after those that show the way to it."""
     tickets = itertools.count()
     wanted = [
         *((position / _MOST_ANSWERS, step) for position, step in enumerate(_asked_for(root, intent))),
-        (-1, _Step(())),
+        (-1, _JsonStep(())),
     ]
     queue = sorted((level, next(tickets), step) for level, step in wanted)
-    steps: dict[_Step, None] = {}
+    steps: dict[_JsonStep, None] = {}
     while queue and len(steps) < most:
         level, _, goal = heapq.heappop(queue)
         for step, value in _way_to(root, goal):
@@ -265,43 +265,43 @@ def _has_errors(text: str) -> bool:
     return text.count("\n") > 2 and any(ERROR.flags(text.lower()))
 
 
-def _way_to(root: Json, goal: _Step) -> Iterator[tuple[_Step, Json]]:
+def _way_to(root: Json, goal: _JsonStep) -> Iterator[tuple[_JsonStep, Json]]:
     value = root
     for depth in range(len(goal.path) + 1):
         value = _member(value, goal.path[depth - 1]) if depth else value
-        yield _Step(goal.path[:depth]), value
+        yield _JsonStep(goal.path[:depth]), value
         if _on_one_line(value) is not None:
             return
     yield goal, value
 
 
-def _beyond(path: _Path, value: Json, most: int) -> Iterator[tuple[float, _Step]]:
+def _beyond(path: _JsonPath, value: Json, most: int) -> Iterator[tuple[float, _JsonStep]]:
     """The steps that may follow once a value is shown, each with how many levels later it comes."""
     if _is_long_text(value):
-        yield 0.5 if _has_errors(value) else _QUIET_TEXT_LEVELS, _Step(path, opens_text=True)
+        yield 0.5 if _has_errors(value) else _QUIET_TEXT_LEVELS, _JsonStep(path, opens_text=True)
     if not isinstance(value, dict | list) or len(path) >= _DEEPEST or _on_one_line(value) is not None:
         return
-    keys: Sequence[_Key] = list(value) if isinstance(value, dict) else range(len(value))
+    keys: Sequence[_JsonKey] = list(value) if isinstance(value, dict) else range(len(value))
     is_record = isinstance(value, dict) and len(keys) <= _KEYS_A_LEVEL
     # The first item of an array stands for them all, so its shape is worth more than any other's.
     field_levels = _FIRST_ITEM_LEVELS if {key for key in path if isinstance(key, int)} == {0} else 1
     for rank, key in enumerate(keys[:most]):
         is_field = is_record or (isinstance(value, dict) and not isinstance(_member(value, key), dict))
         levels = field_levels + rank / _KEYS_A_LEVEL if is_field else 0.2 + 2 * math.log2(1 + rank)
-        yield levels, _Step((*path, key))
+        yield levels, _JsonStep((*path, key))
     if not is_record:
         for position, (turn, inner) in enumerate(itertools.islice(_unusual(value, keys), most)):
             levels, item = 1 + math.log2(1 + position) + turn, inner[0]
             for key in _leading_keys(_member(value, item)):
-                yield levels, _Step((*path, item, key))
-            yield levels, _Step((*path, *inner))
+                yield levels, _JsonStep((*path, item, key))
+            yield levels, _JsonStep((*path, *inner))
 
 
-def _unusual(collection: Json, keys: Sequence[_Key]) -> Iterator[tuple[int, _Path]]:
+def _unusual(collection: Json, keys: Sequence[_JsonKey]) -> Iterator[tuple[int, _JsonPath]]:
     """For each item unlike the rest, how many earlier ones are odd in the same way, and the path to what is odd."""
-    found: list[Oddity[_Path]] = []
+    found: list[Oddity[_JsonPath]] = []
     for rows in batches(range(len(keys))):
-        cells: dict[_Path, dict[int, str]] = defaultdict(dict)
+        cells: dict[_JsonPath, dict[int, str]] = defaultdict(dict)
         for row in rows:
             for column, text in itertools.islice(_cells(_member(collection, keys[row]), ()), _MOST_CELLS):
                 if column in cells or len(cells) < _MOST_TRIED_COLUMNS:
@@ -313,7 +313,7 @@ def _unusual(collection: Json, keys: Sequence[_Key]) -> Iterator[tuple[int, _Pat
         yield oddity.turn, (keys[oddity.row], *oddity.column)
 
 
-def _cells(item: Json, path: _Path) -> Iterator[tuple[_Path, str]]:
+def _cells(item: Json, path: _JsonPath) -> Iterator[tuple[_JsonPath, str]]:
     """An item as a table's row. An array counts by its length."""
     if not isinstance(item, dict):
         yield path, str(len(item)) if isinstance(item, list) else "null" if item is None else str(item)
@@ -325,24 +325,24 @@ def _cells(item: Json, path: _Path) -> Iterator[tuple[_Path, str]]:
                 yield from _cells(inner, (*path, key))
 
 
-def _asked_for(root: Json, intent: str) -> Iterator[_Step]:
+def _asked_for(root: Json, intent: str) -> Iterator[_JsonStep]:
     found = list(itertools.islice(_leaves(root, _DEEPEST), _MOST_SEARCHED)) if intent else []
     pieces = [" ".join(map(str, [*path[-2:], value])) for path, value in found]
     for position in best_answers(intent, pieces)[:_MOST_ANSWERS]:
         path, value = found[position]
-        yield _Step(path, _is_long_text(value))
+        yield _JsonStep(path, _is_long_text(value))
 
 
 class _Layout:
     """Lays out the parts of a document that are shown, with a marker for the rest of each array and object."""
 
     def __init__(
-        self, steps: Sequence[_Step], excerpt_of: Callable[[str], list[str]], read: FollowUp, can_query: bool
+        self, steps: Sequence[_JsonStep], excerpt_of: Callable[[str], list[str]], read: FollowUp, can_query: bool
     ) -> None:
         self._read = read
         self._excerpt_of = excerpt_of
         self._texts = {step.path for step in steps if step.opens_text}
-        self._keys: dict[_Path, set[_Key]] = defaultdict(set)
+        self._keys: dict[_JsonPath, set[_JsonKey]] = defaultdict(set)
         for path in (step.path for step in steps if step.path):
             self._keys[path[:-1]].add(path[-1])
         self._can_query = can_query
@@ -358,7 +358,7 @@ class _Layout:
             for row in rows
         ]
 
-    def _value(self, path: _Path, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+    def _value(self, path: _JsonPath, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
         start = indent + (_label_of(path[-1]) if path else "")
         if (text := _on_one_line(value)) is not None:
             yield start + text + comma
@@ -376,7 +376,7 @@ class _Layout:
             yield from self._inside(path, value, f"{indent} ", ",")
             yield indent + closer + comma
 
-    def _inside(self, path: _Path, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+    def _inside(self, path: _JsonPath, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
         assert isinstance(container, dict | list)
         wanted = self._keys.get(path, set())
         keys = (

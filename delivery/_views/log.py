@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import orjson
 
+from ..._base.files import shipped_table
 from ..._base.text import plural
 from .._analysis.cues import EXITED, TRACEBACK, WARNING, shape_of
 from .._analysis.failures import (
@@ -29,7 +30,6 @@ from .._analysis.failures import (
 from .._analysis.model import Model, columns
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import rare_lines
-from .._values.data import read_data
 from .sheet import Sheet
 from .taking import read_from_the_top, take_asked_for, take_each, take_unlike
 
@@ -138,7 +138,7 @@ def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
 
 @functools.cache
 def shipped_model() -> Model:
-    return Model(orjson.loads(read_data("model.json")))
+    return Model(orjson.loads(shipped_table("model.json")))
 
 
 def _rate(transcript: Transcript, model: Model) -> list[float]:

@@ -58,8 +58,8 @@ A = TypeVar("A", bound=Agent[Any])
 _FITTER = "_offcut_fitter"
 _DATE = r'"[0-9]{4}-[0-9]{2}-[0-9]{2}[0-9T:.Z+-]*"'
 _OTHER_CALLS = ("shell_call", "local_shell_call", "apply_patch_call", "custom_tool_call")
-_Block = ToolOutputText | ToolOutputImage | ToolOutputFileContent
-_BLOCK = TypeAdapter[Any](_Block)
+_OutputBlock = ToolOutputText | ToolOutputImage | ToolOutputFileContent
+_BLOCK = TypeAdapter[Any](_OutputBlock)
 _BLOCKS = BlockForm[Any](
     lambda block: getattr(_BLOCK.validate_python(block), "text", None), lambda _, text: ToolOutputText(text=text)
 )
@@ -366,7 +366,7 @@ def _is_block(item: Any) -> bool:
         return (
             bool(_BLOCK.validate_python(item))
             if isinstance(item, dict) and "type" in item
-            else isinstance(item, _Block)
+            else isinstance(item, _OutputBlock)
         )
     except ValueError:
         return False

@@ -49,7 +49,7 @@ def with_offcut(
 
 
 @dataclasses.dataclass
-class _RunState:
+class _ToolsetState:
     """What the toolset knows of one run."""
 
     context: RunContext[Any] | None = None
@@ -65,10 +65,10 @@ class _FittedToolset(WrapperToolset[D]):
     """Fits results in the run's messages, not as the tool returns, so that hooks and wrappers get the originals."""
 
     adapter: Adapter[RunContext[D]]
-    run: _RunState = dataclasses.field(default_factory=_RunState)
+    run: _ToolsetState = dataclasses.field(default_factory=_ToolsetState)
 
     async def for_run(self, ctx: RunContext[D]) -> AbstractToolset[D]:
-        return dataclasses.replace(self, wrapped=await self.wrapped.for_run(ctx), run=_RunState())
+        return dataclasses.replace(self, wrapped=await self.wrapped.for_run(ctx), run=_ToolsetState())
 
     async def __aexit__(self, *args: Any) -> bool | None:
         try:  # A run may end with results that no model has seen yet, as when another call awaits approval.

@@ -91,7 +91,8 @@ def test_no_two_types_have_one_name():
             aliases = [target.id for target in getattr(node, "targets", ()) if isinstance(target, ast.Name)]
             found = [node.name] if isinstance(node, ast.ClassDef) else aliases
             names.update(name.lstrip("_") for name in found if name.lstrip("_")[:1].isupper() and not name.isupper())
-    assert [name for name, count in names.items() if count > 1] == []
+    in_each_clients_folder = {"Facts", "Setup"}
+    assert {name for name, count in names.items() if count > 1} == in_each_clients_folder
 
 
 def test_the_generated_docs_are_up_to_date():
