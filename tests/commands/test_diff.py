@@ -106,6 +106,7 @@ def test_no_line_makes_it_backtrack(unit):
     assert offcut("diff", run_printing(f"{line}b\n" * 2), timeout=60).returncode == 0
 
 
+@pytest.mark.slow
 def test_it_obeys_a_timeout():
     runs = [reference(sh(f"seq -f %.0f{suffix} 2000000")) for suffix in "ab"]
     assert_one_line_error(offcut("--timeout", 0.05, "diff", *runs), 124, "timed out")

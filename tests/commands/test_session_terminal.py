@@ -91,6 +91,7 @@ def test_a_debugger_step_is_one_call(session):
     assert session.screen().endswith("(Pdb) p y\n40\n(Pdb)\n")
 
 
+@pytest.mark.slow
 def test_a_watching_test_runner_goes_from_red_to_green(session):
     Path("add.py").write_text("def add(a, b): return a - b\n")
     Path("test_add.py").write_text("from add import add\ndef test_add(): assert add(1, 2) == 3\n")

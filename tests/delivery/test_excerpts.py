@@ -141,6 +141,7 @@ def test_an_early_error_in_a_huge_output_is_found(noise):
     assert b"a.c:3: error: boom\n" in done.stdout
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32), st.integers(1, 70_000))
 def test_a_long_streams_sample_is_true_bounded_and_the_same_for_any_chunks(seed, chunk):
     chance = random.Random(seed)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -106,6 +107,7 @@ def test_faithful(runs, code, budget, view):
         assert [n for first, last in reference.stdout_shown for n in range(first, last + 1)] == shown
 
 
+@pytest.mark.slow
 @given(streams.map(lambda data: data + b"x\n" * 300), st.integers(100, 1500), st.booleans())
 def test_progress(data, tokens, by_bytes):
     with writing(data, b"", 1) as host:

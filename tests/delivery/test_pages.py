@@ -95,6 +95,7 @@ LINES = st.builds(
 )
 
 
+@pytest.mark.slow
 @given(
     st.lists(LINES | st.sampled_from(["error: boom\n", "fine\n" * 30]), min_size=1, max_size=8), st.integers(120, 900)
 )

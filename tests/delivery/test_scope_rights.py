@@ -123,6 +123,7 @@ def outcome(action):
         return error.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["memory", "files", "archive"])
 def test_every_store_agrees_with_the_model(kind, request):
     url = request.getfixturevalue("archive_url") if kind == "archive" else ""

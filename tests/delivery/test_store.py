@@ -113,6 +113,7 @@ def test_the_line_index_agrees_with_splitting(lengths, last_newline, index):
     assert stream.read(stream.line_start(index + 1), stream.line_start(index + 2)) == b"".join(lines[index : index + 1])
 
 
+@pytest.mark.slow
 @given(st.integers(4096, 30_000), st.integers(1000, 40_000), st.integers(1, 9000))
 def test_a_capture_keeps_both_ends_within_its_limit_and_declares_the_rest(limit, count, chunk):
     data, store = numbers(count).encode(), MemoryStore(limits=Limits(capture_bytes=limit))
@@ -156,6 +157,7 @@ def test_collection_takes_from_the_largest_scope_and_spares_live_captures():
     live.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "left_behind, busy",
     [

@@ -24,7 +24,8 @@ pytestmark = pytest.mark.slow
 
 WORKER = """
 import os, random, sys
-from offcut.delivery import BadReference, Budget
+from offcut.delivery import Budget
+from offcut.delivery._values.output import BadReference
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
 

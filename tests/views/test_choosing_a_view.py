@@ -96,6 +96,7 @@ def test_a_view_of_ones_own_replaces_a_built_in_one_and_may_regroup():
     assert shown.splitlines()[:20] == HITS.splitlines()[::-1][:20] and "backwards; " in shown and len(shown) < 10_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "line"),
     [

@@ -49,6 +49,7 @@ def test_each_cause_has_a_whole_example_and_a_count(style):
     assert re.search(r"test_it.py(:|\", line )15", shown) and "[... 80 failures like this]" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokens", [400, 1000, 4000])
 def test_no_line_stands_under_another_tests_title(tokens):
     sections = re.findall(
@@ -59,6 +60,7 @@ def test_no_line_stands_under_another_tests_title(tokens):
         assert set(re.findall(r"(?m)^E .* shard (\d+)", section)) <= set(re.findall(r"\[(\d+)\]", title))
 
 
+@pytest.mark.slow
 def test_the_next_command_leads_to_a_cause_that_is_not_shown():
     errors = ["KeyError", "OSError", "TypeError", "IndexError", "EOFError", "NameError", "BufferError", "MemoryError"]
     source = "".join(

@@ -116,6 +116,7 @@ def test_a_source_file_of_one_very_long_line_is_shown():
     assert seen(offcut("run", "--", "cat", "table.py")).startswith("TABLE = [0, 1, 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "text"),
     [

@@ -186,6 +186,7 @@ def test_without_a_store_output_that_fits_in_memory_is_still_drawn():
     assert sh("cat log", env={"OFFCUT_HOME": "/dev/null/none"}).stdout.decode() == PULLED
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_redraws():
     def peak(copies):
         Path("log").write_text(pull(4000) * copies)

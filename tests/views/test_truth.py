@@ -385,6 +385,7 @@ LEAVES = st.none() | st.booleans() | NUMBERS | WORDS | st.builds(lambda word: f"
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner), max_leaves=12)
 
 
+@pytest.mark.slow
 @settings(max_examples=300 if STRESS else 30)
 @given(st.lists(VALUES, min_size=1, max_size=4), WORDS, st.sampled_from(["", "\n", "lines"]), st.integers(250, 1500))
 def test_json_has_the_values_and_the_counts_of_its_document(values, key, space, tokens):
@@ -396,6 +397,7 @@ def test_json_has_the_values_and_the_counts_of_its_document(values, key, space, 
     assert "JSON, reformatted" in Shown(text, tokens=tokens).notice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ['"error": "quota exceeded"}', '"items": "quota exceeded"}'], ids=["large", "twice"])
 def test_json_that_cannot_be_held_whole_has_plain_lines(ending):
     items = json.dumps([{"id": n, "name": f"item {n}"} for n in range(300_000 if "error" in ending else 900)])

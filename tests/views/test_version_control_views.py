@@ -62,6 +62,7 @@ def test_files_without_room_are_counted(changes):
     assert shown.count(".sql: +") + 1 + int(re.search(r"(\d+) more files: ", shown)[1]) == 13
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["", "--oneline", "--graph", "--stat"])
 def test_a_history_that_speaks_of_errors_shows_its_newest_entries_unbroken(form):
     git('git init -q; for n in $(seq 80); do echo $n > f; git add f; git commit -qm "error: build $n failed"; done')
