@@ -108,7 +108,7 @@ class _Publication(NamedTuple):
         name = new_record_name()
         prepared = plan.prepare(_references(name, count))
         stored: tuple[Reference, ...] = ()
-        if not count and _is_a_page(plan):
+        if not count and _page_of(plan):
             whole = check_final(prepared.referenced, "its page")
             if not self.budget.passes(whole.stdout, whole.stderr, whole.exit_code):
                 return self.publish(whole)
@@ -122,11 +122,12 @@ class _Publication(NamedTuple):
                 return _result(self._without_references(plan, prepared.unreferenced, error), complete=False)
             prepared, stored = self._share(plan, prepared, stored)
         self.cancellation.raise_if_cancelled()
-        if _is_a_page(plan) or not self.budget.channel.line_filter:
-            return _result(prepared.referenced, stored, complete=not stored)
+        if (page := _page_of(plan)) or not self.budget.channel.line_filter:
+            states_status = bool(page and page.ending and not page.is_silent)
+            return _result(prepared.referenced, stored, complete=not stored, states_status=states_status)
         # The filter may make it too long, so it goes the way of any plain output.
         result = self.publish(prepared.referenced)
-        return result._replace(references=(*stored, *result.references), complete=result.complete and not stored)
+        return attrs.evolve(result, references=(*stored, *result.references), complete=result.complete and not stored)
 
     def _store(
         self, plan: PendingDelivery, prepared: PreparedDelivery, name: str, count: int
@@ -161,9 +162,8 @@ class _Publication(NamedTuple):
         return prepared, stored
 
     def _with_caveat(self, plan: PendingDelivery, plain: Output, references: Sequence[str], caveat: Remark) -> Output:
-        page = plan.page if isinstance(plan, EffectPlan) else plan
         for remark in (caveat, caveat._replace(text=caveat.label)):
-            if isinstance(page, PagePlan):
+            if page := _page_of(plan):
                 said = page._replace(remarks=(remark, *page.remarks)).prepare(references).referenced
             else:
                 said = attrs.evolve(
@@ -186,7 +186,7 @@ class _Publication(NamedTuple):
         return Output(stdout, stderr, shown.exit_code or 1, shown.failure_class or "store")
 
     def _filtered(self, plan: PendingDelivery, output: Output) -> Output:
-        return output if _is_a_page(plan) else filtered_output(output, self.budget)
+        return output if _page_of(plan) else filtered_output(output, self.budget)
 
     def _cut(self, stdout: str, stderr: str, last_line: str) -> tuple[str, str]:
         room = self.budget.room(f"\n{last_line}{_CUT_MARK}{_CUT_MARK}")
@@ -195,9 +195,10 @@ class _Publication(NamedTuple):
         return _marked(kept, stdout), _marked(kept_errors, stderr)
 
 
-def _is_a_page(plan: PendingDelivery) -> bool:
-    """A page has had the line filter before it was cut. A plan of a module's own making has not."""
-    return isinstance(plan, PagePlan | EffectPlan)
+def _page_of(plan: PendingDelivery) -> PagePlan | None:
+    """None for a plan of a module's own making. Unlike a page, that has not had the line filter before it was cut."""
+    page = plan.page if isinstance(plan, EffectPlan) else plan
+    return page if isinstance(page, PagePlan) else None
 
 
 def _marked(kept: str, whole: str) -> str:
@@ -208,5 +209,15 @@ def _references(record: str, count: int) -> Sequence[str]:
     return tuple(slot_reference(record, slot) for slot in range(count))
 
 
-def _result(output: Output, references: tuple[Reference, ...] = (), complete: bool = True) -> Result:
-    return Result(output.stdout, output.stderr, output.exit_code, output.failure_class, references, complete)
+def _result(
+    output: Output, references: tuple[Reference, ...] = (), *, complete: bool = True, states_status: bool = False
+) -> Result:
+    return Result(
+        output.stdout,
+        output.stderr,
+        output.exit_code,
+        output.failure_class,
+        references,
+        complete,
+        states_status=states_status,
+    )

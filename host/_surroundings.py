@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from .._base.project import is_repository
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -90,9 +92,7 @@ def projects_file(cwd: str | os.PathLike[str]) -> str:
     except OSError:  # The working folder has been deleted.
         return ""
     while not os.path.lexists(path := os.path.join(folder, PROJECT_FILE)):
-        # Codex's sandbox puts an empty `.git` in each folder that it may write.
-        is_the_top = os.path.exists(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git")
-        if is_the_top or folder == os.path.dirname(folder):
+        if is_repository(folder) or folder == os.path.dirname(folder):
             return ""
         folder = os.path.dirname(folder)
     return path

@@ -14,7 +14,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import BinaryIO, NamedTuple, Protocol, final
+from typing import BinaryIO, Protocol, final
 
 import attrs
 
@@ -173,7 +173,8 @@ class Processes:
 
 
 @final
-class CommandOutput(NamedTuple):
+@attrs.frozen
+class CommandOutput:
     """All that a program wrote, and how it ended."""
 
     status: int

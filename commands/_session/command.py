@@ -10,6 +10,8 @@ from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
+import attrs
+
 from ..._base.errors import OffcutError, Unsupported, UsageError
 from ..._base.files import locked
 from ..._base.text import escape_controls, to_text
@@ -274,7 +276,7 @@ def _spawn(store: Store, request: Request, backend: str, spec: SpawnSpec, label:
         os.set_blocking(reader, True)
         reference = store.follow(scope, {reader: "stdout"}, command=f"(session) {label}", cwd=spec.cwd, secrets=secrets)
         try:
-            ref = backend_class(backend)(root).spawn(spec._replace(output=fifo))
+            ref = backend_class(backend)(root).spawn(attrs.evolve(spec, output=fifo))
         except Exception:
             store.forget(scope, reference)
             raise

@@ -145,7 +145,8 @@ class Reference(NamedTuple):
 
 
 @final
-class Result(NamedTuple):
+@attrs.frozen
+class Result:
     """A published output: it fits the budget, and its references can be read."""
 
     stdout: str = ""
@@ -155,13 +156,15 @@ class Result(NamedTuple):
     references: tuple[Reference, ...] = ()
     complete: bool = True
     """Whether nothing was left out, stored or not."""
+    states_status: bool = attrs.field(default=False, kw_only=True, repr=False)
+    """Whether its notice gives the exit code."""
 
     def as_text(self) -> str:
         """One text, as a tool gives it: stdout, then stderr, then the status unless it is 0 or has been said."""
         text = with_last_line("", self.stdout, self.stderr.lstrip("\n")) if self.stderr else self.stdout
-        last_line = text.rstrip("\n").rpartition("\n")[2]
-        is_said = bool(self.references) and f"exit {self.exit_code};" in last_line
-        return with_last_line("", text, f"[exit {self.exit_code}]\n") if self.exit_code and not is_said else text
+        if self.exit_code and not self.states_status:
+            return with_last_line("", text, f"[exit {self.exit_code}]\n")
+        return text
 
 
 class BadReference(OffcutError):

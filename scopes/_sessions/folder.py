@@ -14,6 +14,8 @@ from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from ..._base.errors import Unsupported
 from ..._base.files import replacing
 from .._process.detached import socket_folder
@@ -147,10 +149,10 @@ def job_for(spec: SpawnSpec) -> dict[str, Any]:
     given = spec.env or {}
     unset = {name for name, value in given.items() if value is None}
     env = NO_PAGERS | {name: value for name, value in given.items() if value is not None}
-    spec = spec._replace(cwd=os.path.abspath(spec.cwd), env=env)
+    spec = attrs.evolve(spec, cwd=os.path.abspath(spec.cwd), env=env)
     description = description_of(runtime)
     job: dict[str, Any] = {
-        "spec": spec._replace(runtime=description)._asdict(),
+        "spec": attrs.asdict(spec, recurse=False) | {"runtime": description},
         "environment": {name: value for name, value in os.environ.items() if name not in unset},
         "module_path": [os.path.abspath(folder) for folder in sys.path],
     }

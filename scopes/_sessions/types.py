@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol, final
+from typing import Literal, Protocol, final
 
+import attrs
 import orjson
 
 from ..._base.errors import Unsupported
@@ -14,7 +15,8 @@ from .._runtimes.adapter import RuntimeAdapter
 
 
 @final
-class SpawnSpec(NamedTuple):
+@attrs.frozen
+class SpawnSpec:
     """What a session is to run, and how."""
 
     command: Sequence[str] | str
@@ -43,7 +45,8 @@ class CloseReason(enum.StrEnum):
 
 
 @final
-class SessionRef(NamedTuple):
+@attrs.frozen
+class SessionRef:
     """Names a session from any process. It holds no PID, so it can never come to mean another process."""
 
     backend: str
@@ -52,7 +55,7 @@ class SessionRef(NamedTuple):
 
     def to_json(self) -> str:
         """Write it as text that can be stored or sent."""
-        return orjson.dumps(self._asdict()).decode()
+        return orjson.dumps(attrs.asdict(self)).decode()
 
     @staticmethod
     def from_json(text: str) -> SessionRef:
@@ -61,7 +64,8 @@ class SessionRef(NamedTuple):
 
 
 @final
-class ResourceProbe(NamedTuple):
+@attrs.frozen
+class ResourceProbe:
     """What state a session is in, and how it ended if it has."""
 
     state: Literal["running", "ended", "lost"]
@@ -72,7 +76,8 @@ class ResourceProbe(NamedTuple):
 
 
 @final
-class SessionRecord(NamedTuple):
+@attrs.frozen
+class SessionRecord:
     """An entry of a session's journal: a chunk of its output, or a text that was delivered to it."""
 
     session: SessionRef
@@ -82,7 +87,8 @@ class SessionRecord(NamedTuple):
 
 
 @final
-class Availability(NamedTuple):
+@attrs.frozen
+class Availability:
     """False, with a reason, when a backend cannot work here."""
 
     reason: str = ""

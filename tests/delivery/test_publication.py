@@ -240,3 +240,14 @@ def test_json_names():
     document = {"stdout": "a\\x00\\xff", "stderr": "", "exitCode": 0, "references": []}
     assert json.loads(to_json(Result("a\0\udcff"))) == document
     assert json.loads(to_json(Result(failure_class="timeout")))["failureClass"] == "timeout"
+
+
+def test_a_results_text_gives_its_status_once_whatever_the_output_says():
+    def text_of(output):
+        with BlockingHost([module_of(lambda request: output)]) as host:
+            return host.run(["it"]).as_text()
+
+    assert text_of(Output(numbers(9000), exit_code=3)).count("exit 3") == 1
+    quoting = Output("its child said: exit 3; gave up\n", exit_code=3)
+    plan = Plan((slot(0),), count=1, referenced=quoting)
+    assert text_of(Output(delivery=plan)) == text_of(quoting) == f"{quoting.stdout}[exit 3]\n"

@@ -60,6 +60,7 @@ def test_a_projects_file_is_found_from_below_but_not_from_another_repository():
     for folder in ("deep/er", "other/.git"):
         Path(folder).mkdir(parents=True)
     Path("other/.git/HEAD").touch()
+    Path("deep/.git").touch()  # An empty one, as a sandbox leaves it, is no repository.
     assert in_force("max_tokens", cwd="deep/er") == (600, str(path)) and in_force("max_tokens", cwd="other")[0] == 2000
 
 
