@@ -15,6 +15,7 @@ from offcut.scopes import (
     ExitStatus,
     Invocation,
     OffcutError,
+    ResourceProbe,
     RuntimeAdapter,
     SessionBackend,
     SessionRef,
@@ -63,7 +64,8 @@ def test_text_arrives_verbatim_and_only_deliveries_are_journalled(backend):
     records = [(record.kind, record.task_id, record.data) for record in other.attach(ref)]
     assert records == [("task", "t1", text.encode()), ("output", "", b"me\n")]
     assert Path("got").read_bytes() == text.encode() + b"secret"
-    assert list(backend.outcomes()) == [(ref, ("ended", ExitStatus(code=0), ""))] and not list(backend.outcomes())
+    assert list(backend.outcomes()) == [(ref, ResourceProbe("ended", ExitStatus(code=0)))]
+    assert not list(backend.outcomes())
     eventually(lambda: len(heard) == 2)
     for send in (lambda: backend.deliver(ref, "t2", "x"), lambda: backend.nudge(ref, "x")):
         with pytest.raises(OffcutError, match="has ended"):
