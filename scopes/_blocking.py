@@ -14,7 +14,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import BinaryIO, Protocol, final
+from typing import BinaryIO, NamedTuple, Protocol, final
 
 import attrs
 
@@ -173,8 +173,7 @@ class Processes:
 
 
 @final
-@attrs.frozen
-class CommandOutput:
+class CommandOutput(NamedTuple):
     """All that a program wrote, and how it ended."""
 
     status: int

@@ -47,7 +47,7 @@ def ruling_for(
     A client's limit means nothing for a command of ours, such as `offcut cat`, which `is_a_program` is not.
     """
 
-    def budget_under(rule: Rule, settings: Settings) -> int | Literal["client", "unlimited"] | None:
+    def size_under(rule: Rule, settings: Settings) -> int | Literal["client", "unlimited"] | None:
         if rule.leave_alone:
             return "unlimited"
         if rule.max_tokens and (is_a_program or rule.max_tokens != CLIENTS_LIMIT):
@@ -58,13 +58,13 @@ def ruling_for(
 
     rule = _first_match(settings, command)
     if (users := settings.users_own) is None:
-        return Ruling(rule, budget_under(rule, settings))
+        return Ruling(rule, size_under(rule, settings))
     users_rule = _first_match(users, command)
     if rule != users_rule and not users_rule.leave_alone:
         general = min(filter(None, (None if rule == FILE_READS else standing, users.max_tokens)), default=None)
         rule = _within(rule, users_rule.max_tokens or general or CLIENTS_LIMIT, users_rule)
-    budget = budget_under(rule, settings)
-    tightens = budget != budget_under(users_rule, users) and (budget != CLIENTS_LIMIT or users_rule.leave_alone)
+    budget = size_under(rule, settings)
+    tightens = budget != size_under(users_rule, users) and (budget != CLIENTS_LIMIT or users_rule.leave_alone)
     chooses = (rule.view, rule.focus) != (users_rule.view, users_rule.focus)
     return Ruling(rule, budget, PROJECT_FILE if chooses else "", PROJECT_FILE if chooses or tightens else "")
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from support.common import REFERENCE, numbers, offcut, raw
+from support.common import REFERENCE, numbers, offcut, raw, users_file
 from support.examples import check_examples
 from support.releases import SECOND, unpack
 
 GUIDES = "account archive changes clients commands embedding excerpts frameworks modules processes runtimes scopes"
-GUIDES += " secrets sessions settings store tutorial"
+GUIDES += " secrets sessions settings store"
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +22,11 @@ def examples(tmp_path_factory):
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in GUIDES.split())])
 def test_the_examples_in_its_guides(examples, page):
     check_examples((examples / page).read_text())
+
+
+def test_its_tutorial_with_the_rule_that_the_changelog_asks_for(examples):
+    users_file('[[rules]]\nmatch = "todos *"\nview = "hits"\n')
+    check_examples((examples / "docs/tutorial.md").read_text())
 
 
 def test_its_example_module(examples):

@@ -297,7 +297,7 @@ def test_many_commands_at_once_get_none_of_sshs_complaints(runtime_name):
     script = "touch {}.up; until [ $(ls *.up | wc -l) = 24 ]; do sleep 0.2; done; echo ok"
     with BlockingHost(runtime=runtime_named(runtime_name)) as host, ThreadPoolExecutor(24) as threads:
         results = threads.map(lambda n: host.run(["run", "-c", script.format(n)], timeout=60), range(24))
-        assert {result[:3] for result in results} == {("ok\n", "", 0)}
+        assert {(result.stdout, result.stderr, result.exit_code) for result in results} == {("ok\n", "", 0)}
 
 
 @pytest.mark.parametrize(("options", "as_user"), [("[name=seccomp]", True), ("[name=seccomp name=rootless]", False)])
