@@ -13,8 +13,7 @@ from ..delivery._values.budget import Budget
 from ..delivery._values.channel import Channel
 from ..delivery._values.progress import Progress
 from ..delivery._views.style import Style
-from ..scopes._cancellation import Cancellation
-from ..scopes._process.invocation import ProcessScope
+from ..scopes._cancellation import Cancellation, ProcessScope
 from ..scopes._retained import Retained
 
 

@@ -127,7 +127,7 @@ class _Publication(NamedTuple):
             return _result(prepared.referenced, stored, complete=not stored, states_status=states_status)
         # The filter may make it too long, so it goes the way of any plain output.
         result = self.publish(prepared.referenced)
-        return attrs.evolve(result, references=(*stored, *result.references), complete=result.complete and not stored)
+        return result._replace(references=(*stored, *result.references), complete=result.complete and not stored)
 
     def _store(
         self, plan: PendingDelivery, prepared: PreparedDelivery, name: str, count: int

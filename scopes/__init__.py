@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from .._base.errors import OffcutError, RuntimeFailure, Unsupported, UsageError
     from ._asynchronous import Connector, ExecExit, ExecLine, ExecResult, ProcessHandle, ShellConnector, open_process
     from ._blocking import CommandOutput, Ending, Processes, ProcessRunner, Runner
-    from ._cancellation import Cancellation
-    from ._process.invocation import ExitStatus, FarSide, Invocation, ProcessScope
+    from ._cancellation import Cancellation, ProcessScope
+    from ._process.invocation import ExitStatus, FarSide, Invocation
     from ._retained import BadToken, Retained
     from ._runtime_checks import check_runtime
     from ._runtimes.adapter import RuntimeAdapter
@@ -68,8 +68,8 @@ __getattr__, __dir__ = lazy_exports(
         ".._base.errors": "OffcutError RuntimeFailure Unsupported UsageError",
         "._asynchronous": "Connector ExecExit ExecLine ExecResult ShellConnector ProcessHandle open_process",
         "._blocking": "Ending CommandOutput Processes ProcessRunner Runner",
-        "._cancellation": "Cancellation",
-        "._process.invocation": "ExitStatus FarSide Invocation ProcessScope",
+        "._cancellation": "Cancellation ProcessScope",
+        "._process.invocation": "ExitStatus FarSide Invocation",
         "._retained": "BadToken Retained",
         "._runtime_checks": "check_runtime",
         "._runtimes.adapter": "RuntimeAdapter",

@@ -19,10 +19,11 @@ from anyio.to_thread import run_sync
 
 from .._base.errors import TimedOut, Unsupported
 from .._base.text import Stream, to_text
+from ._cancellation import ProcessScope
 from ._process import terminal
 from ._process.child import read_some, shell_status
 from ._process.detached import BackgroundPipes
-from ._process.invocation import ExitStatus, Invocation, ProcessScope
+from ._process.invocation import ExitStatus, Invocation
 from ._process.spawn import DRAIN_SECONDS, GRACE_SECONDS, Process
 from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 

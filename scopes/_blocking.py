@@ -21,12 +21,12 @@ import attrs
 from .._base.constants import DEFAULT_SIZE
 from .._base.errors import TimedOut
 from .._base.text import Listener, Stream
-from ._cancellation import Cancellation
+from ._cancellation import Cancellation, ProcessScope
 from ._process.caller import Caller, EarlyChild
 from ._process.child import shell_argv
 from ._process.detached import BackgroundPipes
 from ._process.guardian import guardian
-from ._process.invocation import ExitStatus, ProcessScope, signed_status
+from ._process.invocation import ExitStatus, signed_status
 from ._process.spawn import DRAIN_SECONDS, Process
 from ._process.terminal import Responder, TerminalLoan, type_if_read, type_in
 from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for

@@ -1,5 +1,6 @@
-"""A deadline and a stop signal that plain functions can see."""
+"""A deadline and a stop signal that plain functions can see, and which processes they may end."""
 
+import enum
 import threading
 import time
 from typing import final
@@ -60,3 +61,14 @@ class Cancellation:
         if self.should_stop():
             self.raise_if_cancelled()
             raise TimedOut(message)
+
+
+class ProcessScope(enum.Enum):
+    """Which processes a timeout or cancellation may end."""
+
+    STANDALONE_PROCESS = "standalone"
+    """The child leads a group of its own, and a timeout or cancellation ends that whole group."""
+    HOST_PROCESS_GROUP = "host-group"
+    """The child stays in our group, so that the client's kill reaches it. We end only the child."""
+    DEDICATED_HOST_PROCESS = "dedicated"
+    """Every descendant of the command may be ended, even a daemon (Linux). No other process is touched."""

@@ -17,8 +17,7 @@ from .._base.conformance import expect, run_checks
 from .._base.errors import Cancelled, SpawnError, Unsupported
 from .._base.text import Stream
 from ._blocking import Ending, Processes, ProcessRunner
-from ._cancellation import Cancellation
-from ._process.invocation import ProcessScope
+from ._cancellation import Cancellation, ProcessScope
 from ._runtimes.adapter import RuntimeAdapter
 from ._runtimes.named import description_of, runtime_named
 

@@ -145,8 +145,7 @@ class Reference(NamedTuple):
 
 
 @final
-@attrs.frozen
-class Result:
+class Result(NamedTuple):
     """A published output: it fits the budget, and its references can be read."""
 
     stdout: str = ""
@@ -156,7 +155,7 @@ class Result:
     references: tuple[Reference, ...] = ()
     complete: bool = True
     """Whether nothing was left out, stored or not."""
-    states_status: bool = attrs.field(default=False, kw_only=True, repr=False)
+    states_status: bool = False
     """Whether its notice gives the exit code."""
 
     def as_text(self) -> str:

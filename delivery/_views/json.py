@@ -87,14 +87,19 @@ def _arrange(sheet: Sheet, transcript: Transcript, values: list[Json], share: fl
         least = _LOG_SHARE if _has_errors(text) else _TEXT_SHARE
         return _excerpt(sheet, text, share * max(least, _MOST_TEXT_SHARE * len(text) / transcript.size))
 
+    @functools.cache
+    def line_of(item: int) -> str:
+        return _on_one_line(values[item]) or ""
+
     def draft(count: int) -> Draft:
         taken = steps[: fewest + count]
         rows = _Layout(taken, excerpt_of, read_of(transcript), can_query).rows(root, is_a_sequence)
         shown: list[int] = []
         if is_a_sequence and has_one_on_each_line:
             items = (step.path[0] for step in taken if len(step.path) == 1)
-            shown = [item for item in items if isinstance(item, int) and _on_one_line(values[item])]
-        return Draft(rows, shown, "JSON, reformatted", cuts_lines=any(_is_cut(values[item]) for item in shown))
+            shown = [item for item in items if isinstance(item, int) and line_of(item)]
+        cuts_lines = any(_is_cut(values[item]) for item in shown if len(line_of(item)) > _WIDTH)
+        return Draft(rows, shown, "JSON, reformatted", cuts_lines=cuts_lines)
 
     return sheet.arrange(transcript, draft, len(steps) - fewest, share)
 

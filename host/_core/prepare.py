@@ -24,8 +24,7 @@ from ...delivery._values.channel import Channel
 from ...delivery._values.output import Output, Result
 from ...delivery._values.progress import Progress
 from ...delivery._views.style import Style
-from ...scopes._cancellation import Cancellation
-from ...scopes._process.invocation import ProcessScope
+from ...scopes._cancellation import Cancellation, ProcessScope
 from ...scopes._retained import Retained
 from .._settings.masking import masks
 from .._settings.rules import Ruling, ruling_for

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import inspect
-import queue
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -115,6 +114,8 @@ class ServiceThread:
     """The thread of the modules that have asked to stay on one. It does their work in the order of its arrival."""
 
     def __init__(self) -> None:
+        import queue  # Not at the top: few modules ask for one thread.
+
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._serve, name="offcut-services", daemon=True)
         self._thread.start()

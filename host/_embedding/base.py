@@ -22,7 +22,7 @@ from ...delivery._values.filter import LineFilter
 from ...delivery._values.output import Output, Result
 from ...delivery._values.progress import Progress
 from ...delivery._views.style import Excerpter, Style
-from ...scopes._process.invocation import ProcessScope
+from ...scopes._cancellation import ProcessScope
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import RuntimeAdapter
 from ...scopes._runtimes.named import runtime_named

@@ -18,8 +18,8 @@ from ...delivery._values.channel import AS_JSON, Channel, ClientLimits, Encoding
 from ...delivery._values.follow_up import Speller
 from ...delivery._values.output import Output, Result, to_json
 from ...delivery._values.progress import Progress
+from ...scopes._cancellation import ProcessScope
 from ...scopes._process.caller import Caller, EarlyChild
-from ...scopes._process.invocation import ProcessScope
 from ...scopes._retained import Retained
 from ...scopes._runtimes.adapter import NativeRuntime
 from ...scopes._runtimes.named import runtime_named

@@ -3,7 +3,6 @@
 import os
 import select
 import stat
-import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,8 @@ from .child import read_some
 
 def start_detached(argv: Sequence[str], *, stdin: int | None = None, keep: Sequence[int] = ()) -> None:
     """Start `argv` in a session of its own, holding none of our descriptors but `stdin` and `keep`."""
+    import subprocess  # Not at the top: every run loads this module, and few leave a process behind.
+
     quiet = subprocess.DEVNULL
     process = subprocess.Popen(
         argv,

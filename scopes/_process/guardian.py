@@ -7,9 +7,12 @@ closes. One serves the whole process, because starting one for each command woul
 import contextlib
 import itertools
 import os
-import subprocess
 import threading
 from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _SCRIPT = r"""
 trap '' HUP INT TERM
@@ -40,7 +43,7 @@ class _Guardian:
         self._lock = threading.Lock()
         self._leases = 0
         self._orders: dict[int, str] = {}
-        self._shell: tuple[subprocess.Popen[bytes], int] | None = None
+        self._shell: tuple[Popen[bytes], int] | None = None
 
     def _forget(self) -> None:
         # A forked copy of the pipe would keep the guardian waiting after we are dead.
@@ -89,6 +92,8 @@ class _Guardian:
                 os.write(self._shell[1], os.fsencode(message))
                 return
             self._dismiss()
+        import subprocess  # Not at the top: a command line seldom needs a guardian.
+
         orders, pipe = os.pipe()
         quiet = subprocess.DEVNULL
         argv = ["/bin/sh", "-c", _SCRIPT, "offcut-guardian"]

@@ -1,6 +1,5 @@
-"""The values of the process layer: what to start, which processes may be ended, and how one has ended."""
+"""The values of the process layer: what to start, and how it has ended."""
 
-import enum
 import signal
 from collections.abc import Callable
 from typing import NamedTuple, final
@@ -33,17 +32,6 @@ class Invocation:
     argv: tuple[str, ...]
     cwd: str | None = None
     far_side: FarSide | None = None
-
-
-class ProcessScope(enum.Enum):
-    """Which processes a timeout or cancellation may end."""
-
-    STANDALONE_PROCESS = "standalone"
-    """The child leads a group of its own, and a timeout or cancellation ends that whole group."""
-    HOST_PROCESS_GROUP = "host-group"
-    """The child stays in our group, so that the client's kill reaches it. We end only the child."""
-    DEDICATED_HOST_PROCESS = "dedicated"
-    """Every descendant of the command may be ended, even a daemon (Linux). No other process is touched."""
 
 
 @final

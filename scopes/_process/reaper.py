@@ -10,7 +10,6 @@ until all that it adopted has ended. It is run by its path, so it imports nothin
 
 import os
 import signal
-import subprocess
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -25,6 +24,8 @@ def adopt_orphans() -> None:
 
 
 def _main(report: int, adopt: bool, ignore_children: bool, locale: str, argv: list[str]) -> None:
+    import subprocess  # Not at the top: every run imports this file for `adopt_orphans`.
+
     os.set_inheritable(report, False)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())

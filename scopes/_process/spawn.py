@@ -7,18 +7,21 @@ import errno
 import os
 import shlex
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from subprocess import Popen
+from typing import TYPE_CHECKING
 
 from ..._base.errors import RuntimeFailure, SpawnError, UsageError
 from ..._base.text import Stream
+from .._cancellation import ProcessScope
 from . import reaper, terminal
 from .child import Child, open_pipes, through_shell
 from .guardian import guardian
-from .invocation import FarSide, Invocation, ProcessScope
+from .invocation import FarSide, Invocation
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 GRACE_SECONDS = 2.0
 DRAIN_SECONDS = 0.25
@@ -121,6 +124,8 @@ class Process:
         own_group: bool,
         before_exec: Callable[[], object] | None,
     ) -> Child:
+        import subprocess  # Not at the top: a child that the launcher has started is only adopted.
+
         pipes: dict[int, Stream]
         if pty:
             master, stdout = os.openpty()
@@ -243,6 +248,8 @@ class Process:
         far_side = self._far_side
         if not far_side:
             return False
+        import subprocess
+
         self._signalled_far_side = True
         quiet = subprocess.DEVNULL
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -8,11 +8,13 @@ import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol, final
+from typing import TYPE_CHECKING, Protocol, final
 
 from ..._base.errors import Unsupported
 from .._process.child import shell_argv
-from .._process.invocation import Invocation
+
+if TYPE_CHECKING:
+    from .._process.invocation import Invocation
 
 _ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"')
 
@@ -117,6 +119,8 @@ class NativeRuntime(FullRuntime):
         self, argv: Sequence[str], workspace_dir: str | os.PathLike[str], *, pty: bool = False
     ) -> Invocation:
         """Run the program as it is."""
+        from .._process.invocation import Invocation  # Not at the top: `read` has a runtime, but starts nothing.
+
         return Invocation(tuple(argv), os.fspath(workspace_dir))
 
 

@@ -17,10 +17,10 @@ from typing import Any
 from ..._base.constants import DEFAULT_SIZE
 from ..._base.errors import OffcutError
 from .._blocking import answering_queries, drive
-from .._cancellation import Cancellation
+from .._cancellation import Cancellation, ProcessScope
 from .._process import terminal
 from .._process.child import read_some, write_all
-from .._process.invocation import ProcessScope, signed_status
+from .._process.invocation import signed_status
 from .._process.spawn import Process
 from .folder import SessionFolder, invocation_of
 

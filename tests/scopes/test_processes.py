@@ -248,6 +248,12 @@ def test_the_launcher_imports_nothing_heavy_for_output_that_fits(env):
     assert not imported & {b"attrs", b"orjson", b"anyio", b"subprocess", b"offcut.delivery._secrets.masker"}
 
 
+def test_a_long_run_that_leaves_no_process_behind_does_not_load_subprocess():
+    done = offcut("run", "--", "seq", 9000, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
+    assert b"offcut.scopes._process.guardian" in imported and b"subprocess" not in imported
+
+
 def test_a_broken_installation_still_passes_on_a_command_that_it_started(tmp_path):
     (tmp_path / "orjson.py").write_text("raise ImportError('half upgraded')")
     done = sh("echo ran >> count; seq 90000; exit 3", env={"PYTHONPATH": str(tmp_path)})

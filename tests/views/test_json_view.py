@@ -78,3 +78,9 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.text(max_size=300)
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner)), st.integers(300, 900))
 def test_any_document_is_reformatted_within_the_budget(value, tokens):
     assert "JSON, reformatted" in fitted(json.dumps({"value": value, "rest": [value, *PODS]}), tokens=tokens)
+
+
+@pytest.mark.parametrize(("digits", "said"), [(5, "shown;"), (200, "shown;"), (900, "shown in part;")])
+def test_the_notice_says_in_part_only_if_a_number_was_cut(digits, said):
+    lines = [f'{{"id": {n},{" " * 400}"n": {"7" * (1 if n else digits)}}}\n' for n in range(30)]
+    assert f"JSON, reformatted; 30 of 30 lines {said}" in fitted("".join(lines), tokens=1000)
