@@ -121,6 +121,7 @@ def test_any_manifest_gives_true_bytes_or_a_message(data, value):
             result = host.run(["read", name, *flags])
             assert "failed" not in result.stderr and result.stdout == ("" if result.exit_code else true_lines), result
         for argv in (["list", "--all"], ["gc"], ["forget", "--all"]):
-            assert "failed" not in (result := host.run(argv)).stderr, result.stderr
+            # As the user, since the manifest may now name another scope than the host's.
+            assert "failed" not in (result := host.run(argv, scope=user)).stderr, result.stderr
     with pytest.raises(BadReference):
         store.open(user, name)
