@@ -248,6 +248,7 @@ def test_the_launcher_imports_nothing_heavy_for_output_that_fits(env):
     assert not imported & {b"attrs", b"orjson", b"anyio", b"subprocess", b"offcut.delivery._secrets.masker"}
 
 
+@linux_only
 def test_a_long_run_that_leaves_no_process_behind_does_not_load_subprocess():
     done = offcut("run", "--", "seq", 9000, env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
