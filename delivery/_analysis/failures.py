@@ -1,4 +1,4 @@
-"""The structure of a log: its failures and their causes, the heading above each line, and its summary.
+"""The structure of a log: its failures and their causes, and the heading above each line.
 
 The report of a failure has one of three shapes. A section has a title, which is set in a rule, marked as failed or
 numbered. A diagnostic is an error with a place in a file, and the lines indented below it. A traceback runs down to
@@ -8,12 +8,12 @@ its message.
 import bisect
 import functools
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, final
 
 from ..._base.text import count_lines
-from .cues import NO_DIGITS, TRACEBACK, WARNING, Cue
+from .cues import TRACEBACK, WARNING
 from .scanner import Sample, Stretch
 from .transcript import Transcript
 
@@ -59,22 +59,6 @@ _TRIED_WIDTH = 300
 # Headings.
 _FILE_HEADING = r"(?:FILE: | ?(?:FAIL|PASS) +)?(?:[A-Za-z]:)?[^\s:]*[\w\]]\.[a-zA-Z]\w{0,5}:?(?: \([^()]*\))?$"
 _SPACED_PATH = r"(?:/|[A-Za-z]:\\)[^:]*\.[a-zA-Z]\w{0,5}$"
-
-# Summaries.
-_TALLY = Cue(
-    "test result:|tests run:|\ntests: |build succe|built in |compiled successfully",
-    (
-        r" (?:passed|passing|failed|failing|examples|specs|assertions|problems)\b(?<![a-z] passed)(?<![a-z] failed)",
-        r"\nran [0-9]+ test",
-    ),
-)
-_COUNTS = r"\b[0-9]+ [a-z]+(?: [a-z]+)?, [0-9]+ [a-z]+"
-_ENDING = (
-    r"[0-9] (?:tests?\b|packages|modules|warnings?|source files)|build (?:finish|complet)|success|finished|\bbuilt\b"
-    r"|^ok\b|^pass(?:ed)?\b|^done\b|leaving directory|linking|compiled"
-)
-_LAST_LINES = 12
-_MOST_COPIES = 30
 
 
 class Report(NamedTuple):
@@ -402,22 +386,3 @@ def find_failures(data: bytes) -> list[FoundFailure]:
         message = " ".join(transcript.lines[index].removeprefix("E ").split())
         found.append(FoundFailure(failure.report.name, message, failure.wording, is_test))
     return found
-
-
-def tallies(transcript: Transcript) -> list[int]:
-    """The indexes of the lines that count tests or say that a build is done, the last first."""
-    lines = transcript.lines
-    found = [index for index in transcript.matching(_TALLY) if len(lines[index]) < 200]
-    copies = Counter(lines[index].translate(NO_DIGITS) for index in found)
-    return [index for index in reversed(found) if copies[lines[index].translate(NO_DIGITS)] <= _MOST_COPIES]
-
-
-def summaries(transcript: Transcript, rare: list[int]) -> list[int]:
-    """The tallies, and then those of the `rare` lines that list counts or, at the very end, say that all is done."""
-    lines, end = transcript.lines, len(transcript) - _LAST_LINES
-
-    def sums_up(index: int) -> bool:
-        line = lines[index][:200].lower().strip()
-        return bool(re.search(_COUNTS, line) or (index >= end and re.search(_ENDING, line)))
-
-    return list(dict.fromkeys([*tallies(transcript), *filter(sums_up, sorted(rare, reverse=True))]))

@@ -110,7 +110,7 @@ def _is_no_failure(stream: Stream, command: str, failed: bool | None) -> bool:
 
 
 KINDS: dict[TextKind, Kind] = {
-    "log": Kind(("log.FailureView", "log.SuccessView"), has_errors=True, folds_repeats=True),
+    "log": Kind(("log.FailureView", "success.SuccessView"), has_errors=True, folds_repeats=True),
     "hits": Kind(
         ("hits.HitsView",),
         "hits.read_hits",

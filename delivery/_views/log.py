@@ -1,4 +1,4 @@
-"""Showing a log: of a failure, the lines that explain it; of any other run, its summary and what stands out."""
+"""Showing the log of a failure by the lines that explain it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import functools
 import itertools
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -24,14 +23,12 @@ from .._analysis.failures import (
     find_headings,
     find_reports,
     grouped,
-    summaries,
-    tallies,
 )
 from .._analysis.model import Model, columns
+from .._analysis.summaries import tallies
 from .._analysis.transcript import Transcript
-from .._analysis.unusual import rare_lines
 from .sheet import Sheet
-from .taking import read_from_the_top, take_asked_for, take_each, take_unlike
+from .taking import take_asked_for, take_each, take_unlike
 
 # Clutter: the lines of a failed run that say least.
 _DOTS = r"(?:^| )[.FEsx]{20,}(?: |$)"
@@ -62,12 +59,6 @@ _SMOOTHING = (0.12, 0.18, 0.4, 0.18, 0.12)
 _LONGEST_TRACEBACK = 300
 _EXCEPTION_WORTH = 6
 
-# The success view.
-_SUMMARY_LINES = 4
-_LAST_LINES = 8
-_LINES_AFTER_A_WARNING = 3
-_RARE_WIDTH = 200
-
 
 class FailureView:
     """The tally, one whole example of each cause, and then the lines that the model rates likeliest to explain it."""
@@ -97,31 +88,6 @@ class FailureView:
             take_unlike(sheet, transcript, share * _UNLIKE_SHARE_WITHOUT_ERRORS)
         _put_clutter_last(ratings, transcript, reports)
         sheet.ratings[transcript] = ratings
-
-
-class SuccessView:
-    """A run with a summary gets no more than that and what stands out. Any other log is also read from the top."""
-
-    def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return transcript.kind == "log"
-
-    def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor, lines = sheet.left - share, range(len(transcript))
-        rare = rare_lines(transcript.lines)
-        sheet.set_headings(transcript, find_headings(transcript.lines, ()))
-        summary = take_each(sheet, transcript, summaries(transcript, rare)[:_SUMMARY_LINES], share / 3)
-        if summary:
-            sheet.take_run(transcript, lines[-1:], share / 8, partly=False)
-        take_asked_for(sheet, transcript, share / 2)
-        _take_one_of_each(sheet, transcript, transcript.errors, (sheet.left - floor) * 0.4)
-        _take_one_of_each(sheet, transcript, transcript.matching(WARNING), (sheet.left - floor) * 0.4)
-        take_unlike(sheet, transcript, (sheet.left - floor) * 0.4)
-        take_each(sheet, transcript, rare, (sheet.left - floor) * (0.8 if summary else 0.4), _RARE_WIDTH)
-        if summary:
-            sheet.take_run(transcript, lines[: -_LAST_LINES - 1 : -1], min(share / 4, sheet.left - floor), partly=False)
-            sheet.take_run(transcript, lines[:2], min(share / 10, sheet.left - floor), partly=False)
-        if not summary or sheet.failed is None:  # Text without a status, such as a web page, may be no run at all.
-            read_from_the_top(sheet, transcript, sheet.left - floor)
 
 
 def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
@@ -253,19 +219,3 @@ def _repeated_warnings(transcript: Transcript) -> Iterator[int]:
             quoted = range(index, end_of_indented(lines, index, min(len(lines), index + _LONGEST_WARNING)))
             yield from itertools.takewhile(lambda each: each not in errors, quoted)
         seen.add(shape)
-
-
-def _take_one_of_each(sheet: Sheet, transcript: Transcript, indexes: Sequence[int], limit: float) -> None:
-    """One line of each shape, the rarest first, with how many there are and the indented lines below it."""
-    floor, lines = sheet.left - limit, transcript.lines
-    shapes: dict[str, list[int]] = defaultdict(list)
-    for index in indexes:
-        shapes[shape_of(lines[index])].append(index)
-    # A shape that most lines have does not stand out.
-    groups = [group for group in sorted(shapes.values(), key=len) if len(group) <= len(lines) / 2]
-    counts = {group[0]: len(group) for group in groups if not sheet.has(transcript, group[0])}
-    for index in take_each(sheet, transcript, counts, limit * 0.8):
-        end = end_of_indented(lines, index, min(len(lines), index + 1 + _LINES_AFTER_A_WARNING))
-        last = index + sheet.take_run(transcript, range(index + 1, end), sheet.left - floor, partly=False)
-        if counts[index] > 1:
-            sheet.note(transcript, last, f"{'' if transcript.is_complete else 'at least '}{counts[index]} like this")
