@@ -17,13 +17,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from .._base.errors import OffcutError
-from .._base.text import escape_controls, to_bytes, to_text
+from .._base.text import count_lines, escape_controls, to_bytes, to_text
 from ..catalog._functions import command
 from ..catalog._module import STORE, Module
 from ..catalog._parameters import Option, Positional
 from ..catalog._request import Request
 from ..delivery._analysis.cues import alarming_lines
-from ..delivery._analysis.failures import FoundFailure, find_failures
+from ..delivery._analysis.failures.causes import wording
+from ..delivery._analysis.failures.inventory import take_inventory
+from ..delivery._analysis.scanner import Sample, Stretch
+from ..delivery._analysis.transcript import Transcript
 from ..delivery._capture.capture import Capture
 from ..delivery._pages.notice import Remark
 from ..delivery._pages.page import Page, Passage
@@ -335,19 +338,35 @@ def _digest(line: bytes) -> bytes:
 # Pairing failures
 
 
+class _Failure(NamedTuple):
+    name: str
+    """Its test or its file, if it says."""
+    message: str
+    cause: str
+    """Equal for failures that have the same message but for numbers, wherever they are."""
+
+
 def _is_short(record: Record) -> bool:
     lines = record.stdout.last_line + record.stderr.last_line
     return record.size <= _MAX_BYTES_FOR_FAILURES and lines <= _MAX_LINES_FOR_FAILURES
 
 
-def _failures(record: Record, request: Request) -> list[FoundFailure]:
+def _failures(record: Record, request: Request) -> list[_Failure]:
     """A run that passed may have logged errors. But a pipeline hides the status, so a failed test always counts."""
-    texts = (request.channel.filtered(to_text(stream.read())) for stream in (record.stdout, record.stderr))
-    found = (failure for text in texts for failure in find_failures(to_bytes(text)))
-    return [failure for failure in found if failure.is_test or record.exit_code != 0]
+    found: list[_Failure] = []
+    for stream in (record.stdout, record.stderr):
+        data = stream.read()
+        sample = Sample((Stretch(0, 1, data),) if data else (), len(data), count_lines(data.count(b"\n"), data[-1:]))
+        transcript = Transcript("stdout", sample, True, request.channel)
+        for failure in take_inventory(transcript).failures if data and transcript.kind == "log" else ():
+            if failure.report.name or record.exit_code != 0:
+                line = transcript.lines[(failure.message or failure.report.title)[0]]
+                message = " ".join(line.removeprefix("E ").split())
+                found.append(_Failure(failure.report.name or failure.file, message, wording(failure)))
+    return found
 
 
-def _failure_rows(new: Sequence[FoundFailure], old: Sequence[FoundFailure]) -> list[str]:
+def _failure_rows(new: Sequence[_Failure], old: Sequence[_Failure]) -> list[str]:
     """The counts, and then a row for each cause. A test that now fails in another way is both new and gone."""
     if not new and not old:
         return []
@@ -358,26 +377,26 @@ def _failure_rows(new: Sequence[FoundFailure], old: Sequence[FoundFailure]) -> l
 
 
 def _split_by_partner(
-    failures: Sequence[FoundFailure], others: Sequence[FoundFailure]
-) -> tuple[list[FoundFailure], list[FoundFailure]]:
+    failures: Sequence[_Failure], others: Sequence[_Failure]
+) -> tuple[list[_Failure], list[_Failure]]:
     """The failures that have no partner among the others, and those that have one."""
     partners = Counter(_identities(others))
-    alone: list[FoundFailure] = []
-    paired: list[FoundFailure] = []
+    alone: list[_Failure] = []
+    paired: list[_Failure] = []
     for failure, identity in zip(failures, _identities(failures), strict=True):
         partners[identity] -= 1
         (paired if partners[identity] >= 0 else alone).append(failure)
     return alone, paired
 
 
-def _identities(failures: Sequence[FoundFailure]) -> list[tuple[bytes, str]]:
+def _identities(failures: Sequence[_Failure]) -> list[tuple[bytes, str]]:
     """What to pair failures by. Names are compared loosely, since a test's title may hold the time that it took."""
     names = _loose_keys([to_bytes(failure.name.partition(" - ")[0]) for failure in failures])
     return [(name, failure.cause) for name, failure in zip(names, failures, strict=True)]
 
 
-def _cause_rows(state: str, failures: Sequence[FoundFailure]) -> Iterator[str]:
-    causes: dict[str, list[FoundFailure]] = defaultdict(list)
+def _cause_rows(state: str, failures: Sequence[_Failure]) -> Iterator[str]:
+    causes: dict[str, list[_Failure]] = defaultdict(list)
     for failure in failures:
         causes[failure.cause].append(failure)
     for first, *others in list(causes.values())[:_MOST_CAUSES]:

@@ -14,6 +14,7 @@ from .._values.terminal import (
     as_displayed,
     has_actions_stamps,
     has_runner_marks,
+    is_a_ci_log,
     red_lines,
     without_colours,
     without_stamps,
@@ -93,6 +94,11 @@ class Transcript(SearchedText):
     def red(self) -> list[bool]:
         """For each line, whether it had red text."""
         return red_lines(self._raw)
+
+    @functools.cached_property
+    def is_from_ci(self) -> bool:
+        """Whether it is the log of a whole CI job."""
+        return is_a_ci_log(self._raw)
 
     @functools.cached_property
     def clears(self) -> list[int]:

@@ -22,15 +22,16 @@ import attrs
 
 from ..._base.text import STREAMS, Stream, count_newlines, to_bytes
 from ...scopes._retained import Retained
-from .._analysis.scanner import Sample, Scanner
+from .._analysis.scanner import WHOLE_BYTES, Sample, Scanner, sample_of
 from .._pages.notice import Remark
 from .._pages.page import EffectPlan, Page, PagePlan
 from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole, write_section
+from .._store.backend import StoreError
 from .._store.manifest import BLOCK_BYTES, Origin
 from .._store.roots import Roots
 from .._store.writer import Spool
 from .._values.budget import Budget
-from .._values.output import OmittedOutput, Output, PendingDelivery, StreamedOutput
+from .._values.output import BadReference, OmittedOutput, Output, PendingDelivery, StreamedOutput
 from .._values.progress import SLOW_SECONDS, LiveProgress, Progress, WatchedProgress
 from .._values.terminal import has_cr_line_ends, is_redrawn, with_newlines
 from .._views.style import Style
@@ -58,6 +59,7 @@ class Recording(StreamedOutput):
         self.size = 0
         """How many bytes have been written."""
         self._command = origin.command
+        self._find_last_run = functools.partial(roots.last_run, scope, origin)
         self._budget = budget
         self._progress = progress or Progress()
         self._style = style or Style()
@@ -217,7 +219,19 @@ class Capture(Recording):
         if was_watched:
             return plan_notice(captured, budget)
         stdout, stderr = (check.with_screen(self._new_scanner()) for check in checks)
-        return plan_excerpt(captured._replace(samples=(stdout, stderr)), budget, self._style)
+        last_run = self._last_run() if captured.exit_code != 0 and not captured.failure_class else None
+        return plan_excerpt(captured._replace(samples=(stdout, stderr), last_run=last_run), budget, self._style)
+
+    def _last_run(self) -> dict[Stream, Sample] | None:
+        """What the same command printed the time before, unless that run was cut short or is too long to compare."""
+        try:
+            record = self._find_last_run()
+            if not record or record.failure_class or record.size > WHOLE_BYTES:
+                return None
+            streams = zip(STREAMS, (record.stdout, record.stderr), strict=True) if record.exit_code != 0 else ()
+            return {name: sample_of(stream.read(), self._budget) for name, stream in streams if stream.size}
+        except (OSError, BadReference, StoreError):  # The excerpt is of use without the comparison.
+            return None
 
     def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""

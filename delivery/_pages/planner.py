@@ -14,10 +14,10 @@ The rules:
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._base.text import STREAMS, plural, to_text
+from ..._base.text import STREAMS, Stream, plural, to_text
 from .._analysis.scanner import Sample
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
@@ -47,6 +47,8 @@ class Captured(NamedTuple):
     """Bytes that the store's size limit has dropped."""
     needs_reference: bool = False
     """Whether it needs one even if it fits."""
+    last_run: Mapping[Stream, Sample] | None = None
+    """What the same command printed the time before, if that is stored. It is empty if that run passed."""
 
 
 def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
@@ -104,7 +106,8 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     notice_alone = Excerpt(("",), "", ((), ()), longest, lines=lines)
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
     samples = dict(zip(STREAMS, captured.samples, strict=True))
-    sheet = compose(samples, budget, room + budget.cost(budget.spent), style, captured.exit_code, captured.command)
+    room += budget.cost(budget.spent)
+    sheet = compose(samples, budget, room, style, captured.exit_code, captured.command, captured.last_run)
 
     def spare_room(excerpt: Excerpt) -> float:
         return planned(excerpt, wording).spare_room()

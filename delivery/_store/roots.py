@@ -17,7 +17,7 @@ from .._values.output import BadReference, parse_reference
 from .backend import Backend, RecordFolder, StoreError
 from .files import FileBackend
 from .limits import DAY, Limits
-from .manifest import ANSWER, MANIFEST, Manifest, damaged, dump_answer, load_manifest
+from .manifest import ANSWER, MANIFEST, Manifest, Origin, damaged, dump_answer, load_manifest, may_be_of
 from .record import Record
 from .root_folder import Logbook
 
@@ -93,6 +93,18 @@ class Roots:
                 found.append(self._load(backend, folder, 0, scope))
         current = [record for record in found if not self._has_expired(record)]
         return sorted(current, key=lambda record: record.created, reverse=True)
+
+    def last_run(self, scope: Retained, origin: Origin) -> Record | None:
+        """The newest sealed record that this very scope has made of the same command, in the same folder."""
+        command, cwd, _ = origin.storable()
+        found: list[Record] = []
+        for backend, folder in self.named_or_all():
+            with contextlib.suppress(OSError, BadReference, StoreError):
+                if may_be_of(command, folder.read(MANIFEST)):
+                    found.append(self._load(backend, folder, 0, scope))
+        wanted = (scope.name, command, cwd, "sealed")
+        same = [each for each in found if (each.scope, each.command, each.cwd, each.state) == wanted]
+        return max((each for each in same if not self._has_expired(each)), key=lambda each: each.created, default=None)
 
     def forget(self, scope: Retained, reference: str | None = None) -> int:
         """Delete a record, or else all records and logbook lines of `scope`. Returns the number of records."""

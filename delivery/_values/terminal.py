@@ -14,6 +14,7 @@ _RED = re.compile(r"\x1b\[(?:[0-9]{1,2};){0,4}(?:[349]1|38;5;(?:1|9|160|196))(?:
 _STAMP = r"\n\ufeff?\[?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(?:\.[0-9]{1,9})?Z\]?(?: |(?=\r?\n))"
 _ACTIONS_STAMP = r"\ufeff?[0-9-]{10}T[0-9:]{8}\.[0-9]{7}Z"
 _RUNNER_MARKS = ("##[group]", "##[error]", "##[section]", "[Pipeline] ")
+_OTHER_CI_MARKS = ("travis_fold:", "travis_time:", "section_start:", "\nFinished: FAILURE", "\tSet up job\t")
 _PROGRESS = (
     r"[0-9] ?%|[0-9] ?[a-zA-Z]{0,3} ?/ ?[0-9]+\b(?!/)|[0-9] of [0-9]|B/s|it/s|\bETA\b|[0-9] ?[kKMG]i?B\b|\.\.\.|[=#]{3}"
     r"|--:--|[\u2500-\u259f\u2800-\u28ff]|(?:^| )[-|/\\](?: |$)| $"
@@ -61,6 +62,11 @@ def without_colours(text: str) -> str:
 
 def has_runner_marks(text: str) -> bool:
     return any(mark in text for mark in _RUNNER_MARKS)
+
+
+def is_a_ci_log(text: str) -> bool:
+    """Whether it is the log of a whole job, by the marks that CI services put around its steps."""
+    return has_runner_marks(text) or has_actions_stamps(text) or any(mark in text for mark in _OTHER_CI_MARKS)
 
 
 def has_actions_stamps(text: str) -> bool:

@@ -11,7 +11,7 @@ from ..._base.errors import UsageError
 from ..._base.text import Stream, plural
 from .._analysis.cues import shape_of
 from .._analysis.kinds import kind_declared_by
-from .._analysis.programs import programs_in
+from .._analysis.programs import is_unknown, programs_in
 from .._analysis.scanner import WHOLE_BYTES, WHOLE_LINES, Sample, sample_of
 from .._analysis.transcript import Transcript
 from .._values.budget import Budget
@@ -31,9 +31,18 @@ _MAX_FOCUS_LINES = 2000
 
 
 def compose(
-    samples: Mapping[Stream, Sample], budget: Budget, room: float, style: Style, status: int | None, command: str
+    samples: Mapping[Stream, Sample],
+    budget: Budget,
+    room: float,
+    style: Style,
+    status: int | None,
+    command: str,
+    last_run: Mapping[Stream, Sample] | None = None,
 ) -> Sheet:
-    """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter."""
+    """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter.
+
+    `last_run` has what the same command printed the time before, which is nothing if it passed.
+    """
     command, failed = style.command or command, style.failed if status is None else status != 0
     programs = programs_in(command)
 
@@ -53,6 +62,8 @@ def compose(
     ]
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
+    if last_run is not None and status not in _STOPPED_STATUSES and not is_unknown(programs):
+        sheet.last_run = [Transcript(*each, True, budget.channel, kind="log") for each in last_run.items()]
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")
     if style.focus and not warning:
         try:

@@ -1,4 +1,4 @@
-"""Showing the log of a failure by the lines that explain it."""
+"""Showing the log of a failure: as an inventory if it lists its failures, or else by the lines that explain it."""
 
 from __future__ import annotations
 
@@ -6,27 +6,21 @@ import functools
 import itertools
 import math
 import re
+import weakref
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import orjson
 
 from ..._base.files import shipped_table
-from ..._base.text import plural
 from .._analysis.cues import EXITED, TRACEBACK, WARNING, shape_of
-from .._analysis.failures import (
-    LIBRARY,
-    Failure,
-    Report,
-    end_of_indented,
-    failures_of,
-    find_headings,
-    find_reports,
-    grouped,
-)
+from .._analysis.failures.causes import find_causes
+from .._analysis.failures.inventory import Inventory, take_inventory
+from .._analysis.failures.reports import find_headings
+from .._analysis.failures.shapes import LIBRARY, PASSED, Report, end_of_indented
 from .._analysis.model import Model, columns
 from .._analysis.summaries import tallies
 from .._analysis.transcript import Transcript
+from .inventory import show_beside_an_inventory, show_inventory
 from .sheet import Sheet
 from .taking import take_asked_for, take_each, take_unlike
 
@@ -39,9 +33,14 @@ _LONGEST_WARNING = 12
 
 # Examples of failures.
 _LEAST_RATING_SHARE = 0.15
-_NOTE_TOKENS = 14
+_DETAILS_OF_A_TEST = 4
+_MOST_MISSES = 3
 
-# The failure view.
+# Inventories.
+_FEWEST_IN_A_LIST = 3
+_SHARE_OF_A_LONE_INVENTORY = 0.85
+
+# Showing by rating.
 _SMALL_STREAM_SHARE = 0.25
 _SUMMARY_SHARE = 0.05
 _INTENT_SHARE = 0.2
@@ -60,34 +59,26 @@ _LONGEST_TRACEBACK = 300
 _EXCEPTION_WORTH = 6
 
 
+_inventories = weakref.WeakKeyDictionary[Transcript, Inventory]()
+"""Each stream's view asks about both streams."""
+
+
 class FailureView:
-    """The tally, one whole example of each cause, and then the lines that the model rates likeliest to explain it."""
+    """Beside a stream that has an inventory, the other gets only a few lines."""
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return tells_of_a_failure(transcript, sheet.failed)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        ratings = _rate(transcript, shipped_model())
-        reports = find_reports(transcript)
-        sheet.set_headings(transcript, find_headings(transcript.lines, reports))
-        if len(sheet.transcripts) > 1 and transcript.size < sheet.room:  # A short stderr is nearly always wanted.
-            sheet.take_run(transcript, reversed(range(len(transcript))), sheet.room * _SMALL_STREAM_SHARE)
-        take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * _SUMMARY_SHARE)
-        take_asked_for(sheet, transcript, share * _INTENT_SHARE)
-        failures = failures_of(reports, transcript.lines)
-        are_tests = any(failure.report.shape == "section" for failure in failures)
-        examples = _choose_examples(failures, ratings) if are_tests or len(failures) > 1 else []
-        _take_examples(sheet, transcript, examples, share * (_TEST_EXAMPLES_SHARE if are_tests else _EXAMPLES_SHARE))
-        if any(example.alike > 1 for example in examples):
-            sheet.warnings.append(plural(len(failures), "failure", at_least=not transcript.is_complete))
-            sheet.landmarks[transcript] = "cause", [example.failure.messages[0] for example in examples]
-        sheet.leads += [(transcript, example.failure.messages[0]) for example in examples]
-        if transcript.errors:
-            take_unlike(sheet, transcript, share * _UNLIKE_SHARE, _MOST_UNLIKE_BESIDE_ERRORS)
-        else:  # The ratings know only English words.
-            take_unlike(sheet, transcript, share * _UNLIKE_SHARE_WITHOUT_ERRORS)
-        _put_clutter_last(ratings, transcript, reports)
-        sheet.ratings[transcript] = ratings
+        run = {each: _inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
+        listing = [each for each, inventory in run.items() if _lists_failures(sheet, each, inventory)]
+        if listing and transcript not in listing:
+            show_beside_an_inventory(sheet, transcript, run[transcript], share)
+            return
+        if listing == [transcript]:
+            share = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY)
+        if not (listing and show_inventory(sheet, transcript, run, share)):
+            _show_by_rating(sheet, transcript, run[transcript], share)
 
 
 def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
@@ -100,6 +91,48 @@ def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
     if failed is None:
         return bool(alarms) or any(transcript.flags(EXITED))
     return bool(alarms) and (alarms[-1] >= len(transcript) - _RECENT_LINES or any(transcript.flags(EXITED)))
+
+
+def _inventory_of(transcript: Transcript) -> Inventory:
+    if transcript not in _inventories:
+        _inventories[transcript] = take_inventory(transcript)
+    return _inventories[transcript]
+
+
+def _lists_failures(sheet: Sheet, transcript: Transcript, inventory: Inventory) -> bool:
+    """Whether an inventory would tell the whole story.
+
+    A CI job has many steps, and its failures may be of one that was allowed to fail. A stray title or error in another
+    kind of log is no list, and neither are a few of the many failures that a runner has counted.
+    """
+    if sheet.is_nested or sheet.numbered or transcript.is_from_ci:
+        return False
+    failures = inventory.failures
+    if any(crash.report.shape == "crash" and (failures or crash.frame) for crash in (*inventory.crashes, *failures)):
+        return True
+    told = [each for each in failures if each.text and (each.report.name or each.report.is_placed)]
+    if 2 * len(told) < max(1, len(failures), inventory.totals.failures or 0):
+        return False
+    is_a_build = sheet.failed and not inventory.has_tests
+    return bool(is_a_build or inventory.totals.lines or len(told) >= _FEWEST_IN_A_LIST)
+
+
+def _show_by_rating(sheet: Sheet, transcript: Transcript, inventory: Inventory, share: float) -> None:
+    """The tally, one example of each cause, and then the lines that the model rates likeliest to explain it."""
+    ratings, reports = _rate(transcript, shipped_model()), inventory.reports.found
+    sheet.set_headings(transcript, find_headings(transcript.lines, reports))
+    if len(sheet.transcripts) > 1 and transcript.size < sheet.room:  # A short stderr is nearly always wanted.
+        sheet.take_run(transcript, reversed(range(len(transcript))), sheet.room * _SMALL_STREAM_SHARE)
+    take_each(sheet, transcript, tallies(transcript)[:1], sheet.room * _SUMMARY_SHARE)
+    take_asked_for(sheet, transcript, share * _INTENT_SHARE)
+    limit = share * (_TEST_EXAMPLES_SHARE if inventory.has_tests else _EXAMPLES_SHARE)
+    _take_examples(sheet, transcript, inventory, ratings, limit)
+    if transcript.errors:
+        take_unlike(sheet, transcript, share * _UNLIKE_SHARE, _MOST_UNLIKE_BESIDE_ERRORS)
+    else:  # The ratings know only English words.
+        take_unlike(sheet, transcript, share * _UNLIKE_SHARE_WITHOUT_ERRORS)
+    _put_clutter_last(ratings, transcript, reports)
+    sheet.ratings[transcript] = ratings
 
 
 @functools.cache
@@ -122,69 +155,40 @@ def _rate(transcript: Transcript, model: Model) -> list[float]:
     return ratings
 
 
-class _Example(NamedTuple):
-    """A failure that is shown whole, to stand for all that have its cause."""
+def _take_examples(
+    sheet: Sheet, transcript: Transcript, inventory: Inventory, ratings: Sequence[float], limit: float
+) -> None:
+    """Take one of each cause, whole or else not at all, until `limit` is spent. Only the first may be taken in part.
 
-    failure: Failure
-    same: int
-    """How many failures have its cause."""
-    alike: int
-    """How many are of its kind, if it is the first example of that; otherwise 0."""
-
-
-def _choose_examples(failures: Sequence[Failure], ratings: Sequence[float]) -> list[_Example]:
-    """One for each cause that the ratings find likely: first one of each kind, the likeliest first, then the others.
-
-    Tests that pass log errors too, so the shape of a failure is not enough. A title that says so is.
+    Tests that pass log errors too, so an error that is no test's must also be rated as likely.
     """
-
-    def rating(cause: Sequence[Failure]) -> float:
-        return max(ratings[failure.messages[0]] for failure in cause)
-
+    told = [failure for failure in (*inventory.crashes, *inventory.failures) if failure.message]
     least = max(ratings) * _LEAST_RATING_SHARE
-    kinds: list[list[_Example]] = []
-    for kind in sorted(grouped(failures, lambda failure: failure.kind), key=rating, reverse=True):
-        if kind[0].report.shape == "section" or rating(kind) >= least:
-            first, *others = grouped(kind, lambda failure: failure.cause)  # The first error may have led to the rest.
-            causes = [first, *sorted(others, key=len, reverse=True)]
-            kinds.append([_Example(_fullest(each), len(each), len(kind) if each is first else 0) for each in causes])
-    if len(kinds) > 2:  # Its count says much about the run, so the commonest kind must not wait for room.
-        kinds.insert(1, kinds.pop(max(range(1, len(kinds)), key=lambda position: kinds[position][0].alike)))
-    return [example for turn in itertools.zip_longest(*kinds) for example in turn if example]
-
-
-def _take_examples(sheet: Sheet, transcript: Transcript, examples: Sequence[_Example], limit: float) -> None:
-    """Take each whole, or else not at all, until `limit` is spent. Only the first may be taken in part."""
+    likely = [each for each in told if each.report.name or (len(told) > 1 and ratings[each.message[0]] >= least)]
+    causes = find_causes(sorted(likely, key=lambda each: ratings[each.message[0]], reverse=True))
+    examples, alike = causes.examples[: causes.distinct], causes.members(causes.distinct)[0]
+    sheet.leads += [(transcript, example.message[0]) for example in examples]
     floor, misses = sheet.left - limit, 0
-    for example in examples:
-        lines = example.failure.essentials()
+    for example, failures in zip(examples, alike, strict=True):
+        details = example.details[: _DETAILS_OF_A_TEST if example.report.name else 0]
+        lines = list(dict.fromkeys([*example.message, *example.report.title, *example.frame, *details]))
         price = sum(sheet.cost(transcript, index) for index in lines if not sheet.has(transcript, index))
-        price += sheet.gap_cost * sum(index - 1 not in lines for index in lines) + _NOTE_TOKENS
+        price += sheet.gap_cost * sum(index - 1 not in lines for index in lines)
         if sheet.left - price < floor and example is not examples[0]:
-            if (misses := misses + 1) > 3:
+            if (misses := misses + 1) > _MOST_MISSES:
                 return
             continue
         taken = [index for index in lines if sheet.left > floor and sheet.take(transcript, index)]
-        if taken and max(example.alike, example.same) > 1:
-            sheet.note(transcript, max(taken), _count(example, "" if transcript.is_complete else "at least "))
-
-
-def _fullest(cause: Sequence[Failure]) -> Failure:
-    """The first, unless a later one gives the error in its own words and not inside an assertion."""
-    return max(cause, key=lambda failure: failure.messages[0] == min(failure.messages))
-
-
-def _count(example: _Example, bound: str) -> str:
-    if not example.alike:
-        return f"{bound}{example.same} the same as this"
-    count = f"{bound}{example.alike} failures like this"
-    return count if example.same in (1, example.alike) else f"{count}, {bound}{example.same} the same"
+        if taken and len(failures) > 1 and inventory.is_confirmed and len(likely) == len(inventory.failures):
+            sheet.note(transcript, max(taken), f"{len(failures)} failures like this")
 
 
 def _put_clutter_last(ratings: list[float], transcript: Transcript, reports: Sequence[Report]) -> None:
     repeats = _repeated_warnings(transcript) if transcript.alarms else ()
     for index in {*_progress_dots(transcript), *_equal_items(transcript), *repeats}:
         ratings[index] *= _CLUTTER_WORTH
+    for index in _passing_tests(transcript, reports):
+        ratings[index] = 0
     for index in _library_frames(transcript, reports):  # The more failures there are, the less these add.
         ratings[index] *= min(_CLUTTER_WORTH, _FRAMES_WORTH_IN_ALL / len(reports))
 
@@ -194,10 +198,17 @@ def _progress_dots(transcript: Transcript) -> Iterator[int]:
     return (index for index, line in enumerate(transcript.lines) if ".." in line and has_dots(line, 0, 200))
 
 
+def _passing_tests(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
+    """The line that announces a failed test is not among them."""
+    kept = {report.span.start - 1 for report in reports} | {index for report in reports for index in report.body}
+    has_passed = PASSED.match
+    return (index for index, line in enumerate(transcript.lines) if has_passed(line, 0, 300) and index not in kept)
+
+
 def _library_frames(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
     """The frames of libraries inside a failed test. Elsewhere they are often all that there is of a cause."""
-    is_in_a_library, errors = re.compile(LIBRARY).search, set(transcript.alarms)
-    inside = (index for report in reports if report.shape == "section" for index in report.lines[1:])
+    is_in_a_library, errors = LIBRARY.search, set(transcript.alarms)
+    inside = (index for report in reports if report.shape == "test" for index in report.body)
     return (index for index in inside if is_in_a_library(transcript.lines[index], 0, 300) and index not in errors)
 
 

@@ -65,6 +65,10 @@ class Sheet:
         """A noun such as `commit`, and the lines that each begin one. The notice counts those that are not shown."""
         self.leads: list[tuple[Transcript, int]] = []
         """Lines at which reading on would pay, the best first. The notice's command begins at one that is not shown."""
+        self.last_run: Sequence[Transcript] | None = None
+        """Internal: the streams of the same command's last stored run, if there is one. One that passed has none."""
+        self.is_nested = False
+        """Internal: whether the text lies inside the output, so that no `read` can give its lines."""
         self._budget = budget
         self._notes: dict[tuple[Transcript, int], list[str]] = {}
         self._arrangements: dict[Transcript, Arrangement] = {}
@@ -200,7 +204,9 @@ class Sheet:
     def nested(self, text: str, room: float) -> Sheet:
         """A sheet of its own for a text that lies inside the output, such as a log in a JSON string."""
         transcript = Transcript("stdout", sample_of(to_bytes(text), self._budget), None, self._budget.channel)
-        return Sheet([transcript], self._budget, room, None, intent=self.intent)
+        sheet = Sheet([transcript], self._budget, room, None, intent=self.intent)
+        sheet.is_nested = True
+        return sheet
 
     def widen(self) -> None:
         """Share what is left among the lines that were cut."""

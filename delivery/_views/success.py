@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from .._analysis.cues import WARNING, shape_of
-from .._analysis.failures import end_of_indented, find_headings
+from .._analysis.failures.reports import find_headings
+from .._analysis.failures.shapes import end_of_indented
 from .._analysis.summaries import summaries
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import rare_lines

@@ -1,0 +1,97 @@
+"""All the reports in a log, and the heading above each of its lines."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..cues import SearchedText
+from ..transcript import Transcript
+from .errors import cover, crashes, diagnostics, tracebacks
+from .shapes import Report, indent_of
+from .tests import failed_tests
+
+_FILE_HEADING = r"(?:FILE: | ?(?:FAIL|PASS) +)?(?:[A-Za-z]:)?[^\s:]*[\w\]]\.[a-zA-Z]\w{0,5}:?(?: \([^()]*\))?$"
+_SPACED_PATH = r"(?:/|[A-Za-z]:\\)[^:]*\.[a-zA-Z]\w{0,5}$"
+
+# A program that runs jobs side by side puts the job's name before each line.
+_JOB = (
+    r"([\w@/.-]+[: ][a-z][\w:-]*):(?: |$)|([\w.-]+) +\|(?: |$)|\[(?![A-Z]+\])([\w@/. -]+)\](?: |$)"
+    r"|(#[0-9]+) [0-9]+\.[0-9]+(?: |$)|([0-9]+):(?: |$)"
+)
+_TRIED_LINES = 60
+_LEAST_SHARE_WITH_A_JOB = 0.7
+_MOST_JOBS = 40
+
+
+class Reports(NamedTuple):
+    """What a log says of failures."""
+
+    found: list[Report]
+    """In order. A runner may state one failure several times."""
+    lines: Sequence[str]
+    """The log's lines, each without any name of a job before it."""
+
+
+def find_reports(transcript: Transcript) -> Reports:
+    """The lines of jobs that ran side by side are sorted out first, so that each report is whole."""
+    lines, jobs = _sorted_into_jobs(transcript.lines)
+    if not jobs:
+        return Reports(_reports_in(lines, transcript), lines)
+    found: list[Report] = []
+    for indexes in jobs:
+        own = [lines[index] for index in indexes]
+        for report in _reports_in(own, SearchedText("\n".join(own))):
+            title, body = ([indexes[each] for each in part] for part in (report.title, report.body))
+            found.append(report._replace(title=title, body=body))
+    return Reports(sorted(found, key=lambda report: report.title[-1]), lines)
+
+
+def find_headings(lines: Sequence[str], reports: Sequence[Report]) -> dict[int, int]:
+    """For the index of each line that has a heading, the index of that."""
+    headings = _under_files(lines)
+    for report in reports:
+        if report.shape == "test" or (report.shape == "diagnostic" and report.file):
+            title = report.title[0 if report.shape == "test" else -1]
+            headings |= {index: title for index in report.body if index > title}
+    return headings
+
+
+def _reports_in(lines: Sequence[str], searched: SearchedText) -> list[Report]:
+    found, covered = failed_tests(lines), bytearray(len(lines))
+    for report in found:
+        cover(covered, [*report.title, *report.body])
+    found += crashes(lines, searched, covered)
+    found += tracebacks(lines, searched, covered)
+    found += diagnostics(lines, searched, covered, _under_files(lines))
+    return sorted(found, key=lambda report: report.title[-1])
+
+
+def _sorted_into_jobs(lines: list[str]) -> tuple[list[str], list[list[int]]]:
+    """The lines without their jobs' names, and the indexes of each job's lines. Most logs have no jobs."""
+    job_of = re.compile(_JOB).match
+    tried = list(filter(None, lines[:: len(lines) // _TRIED_LINES + 1]))
+    if sum(bool(job_of(line, 0, 100)) for line in tried) <= len(tried) * _LEAST_SHARE_WITH_A_JOB:
+        return lines, []
+    bare: list[str] = []
+    jobs: dict[str, list[int]] = defaultdict(list)
+    for index, line in enumerate(lines):
+        match = job_of(line, 0, 100)
+        bare.append(line[match.end() :] if match else line)
+        jobs[match[match.lastindex or 0] if match else ""].append(index)
+    return (bare, list(jobs.values())) if len(jobs) <= _MOST_JOBS else (lines, [])
+
+
+def _under_files(lines: Sequence[str]) -> dict[int, int]:
+    """A line that only names a file heads the lines below it that are indented further."""
+    headings: dict[int, int] = {}
+    is_heading = re.compile(f"{_FILE_HEADING}|{_SPACED_PATH}").match
+    heading: int | None = None
+    for index, line in enumerate(lines):
+        if not line:
+            continue
+        if heading is not None and indent_of(line) > indent_of(lines[heading]):
+            headings[index] = heading
+        else:
+            heading = index if len(line) < 300 and is_heading(line) else None
+    return headings

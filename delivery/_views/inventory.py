@@ -1,0 +1,316 @@
+"""Showing a failed test run or build as an inventory: what ended it, its totals, its files, and each cause once.
+
+The rules:
+
+1. Every cause has its message before any has its frame, and every cause its frame before any has more.
+2. Failures that are like an example are only counted. Passing tests are never shown.
+3. Variants of a cause and further details may take only a part of the budget, so most inventories leave room unused.
+4. A count is exact, says `at least`, or is left out, as `Inventory.count` allows.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..._base.text import plural
+from .._analysis.cues import shape_of
+from .._analysis.failures.causes import find_causes, wording
+from .._analysis.failures.failure import Failure
+from .._analysis.failures.inventory import Change, Count, Inventory, change_since, take_inventory
+from .._analysis.failures.shapes import PASSED
+from .._analysis.transcript import Transcript
+from .excerpt import Draft, Pointer, read_of_lines, shorten
+from .sheet import LINE_WIDTH, Sheet
+from .taking import best_answers, take_each
+
+# The width of lines.
+_WIDTH = 160
+_TITLE_WIDTH = 200
+_FEW_CAUSES = 4
+_TURNING_POINT = r"(?i)\b(?:got|but was|actual|received)\b| [=!]= "
+
+# How much of each part is shown.
+_MOST_CRASHES = 3
+_MOST_TOTALS = 8
+_MOST_OTHER_LINES, _MOST_LINES_OF_MISSED_FAILURES = 5, 15
+_LAST_LINES = 2
+_FIRST_EXAMPLES = 3
+_MOST_WITH_VARIANTS = 14
+_FEWEST_FILES, _FIRST_FILES, _FILES_A_STEP = 3, 24, 5
+_FEWEST_PLACES, _MOST_PLACES = 6, 60
+_MOST_DETAILS = 48
+_LEAST_RELEVANCE = 0.8
+
+# The budget.
+_SHARE_WITH_EXTRAS = 0.62
+_SHARE_BESIDE = 0.15
+_ROOMY = 1200
+"""With less room, a marker gives only the options of its `read`, and the notice the rest."""
+_MARKER_TOKENS = _COMMAND_TOKENS = 14
+
+
+class _Extent(NamedTuple):
+    """How much one draft shows."""
+
+    examples: int
+    framed: int = 0
+    """How many of the examples have their own frame."""
+    details: int = 0
+    """How many further lines each has."""
+    files: int = _FEWEST_FILES
+    places: int = _FEWEST_PLACES
+    """How many of an error's repeats are named by their lines."""
+    others: int = 0
+    """How many lines from outside all reports."""
+
+
+def show_inventory(sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], share: float) -> bool:
+    """False if not even one example fits. `run` has the inventory of each stream."""
+    layout = _Layout(sheet, transcript, run, share)
+    extents = list(layout.extents())
+    return sheet.arrange(transcript, lambda step: layout.draft(extents[step]), len(extents) - 1, share)
+
+
+def show_beside_an_inventory(sheet: Sheet, transcript: Transcript, inventory: Inventory, share: float) -> None:
+    """Of the stream that lists no failures: all of a very short one, or else its totals, its end and its errors."""
+    lines, limit = transcript.lines, min(share, sheet.room * _SHARE_BESIDE)
+    said = [index for index, line in enumerate(lines) if line.strip() and not PASSED.match(line)]
+    if transcript.size > limit:
+        messages = [index for each in (*inventory.crashes, *inventory.failures) for index in each.message]
+        errors = {shape_of(lines[index]): index for index in transcript.alarms}
+        said = [*inventory.totals.lines, *messages, *said[-_LAST_LINES:], *reversed(errors.values())]
+    take_each(sheet, transcript, said, limit, _WIDTH)
+
+
+class _Layout:
+    """Makes drafts of one inventory, of any extent."""
+
+    def __init__(self, sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], share: float) -> None:
+        self._sheet = sheet
+        self._transcript = transcript
+        self._inventory = inventory = run[transcript]
+        change = _change_since_the_last_run(sheet, run)
+        self._change = change if transcript is max(run, key=lambda each: len(run[each].failures)) else None
+        self._has_the_total = inventory.is_confirmed and sum(bool(each.failures) for each in run.values()) == 1
+        self._share = share
+        self._new = set(change.new if change else ())
+        self._causes = find_causes(inventory.failures, _asked_for(sheet.intent, inventory.failures), self._new)
+        self._crashes = list({wording(each): each for each in inventory.crashes}.values())[:_MOST_CRASHES]
+        self._files = Counter(filter(None, (failure.file for failure in inventory.failures)))
+        self._others = _other_lines(transcript, inventory, sheet.intent)
+        self._is_roomy = share >= _ROOMY
+        self._width = LINE_WIDTH if self._is_roomy and self._causes.distinct <= _FEW_CAUSES else _WIDTH
+
+    def extents(self) -> Iterator[_Extent]:
+        """From the barest to the fullest."""
+        distinct, files, others = self._causes.distinct, len(self._files), len(self._others)
+        extent = _Extent(examples=0 if self._crashes else 1)
+        yield extent
+        for part, most, step in (
+            ("examples", min(distinct, _FIRST_EXAMPLES), 1),
+            ("files", min(files, _FIRST_FILES), 1),
+            ("others", min(others, 1), 1),
+            ("examples", distinct, 1),
+            ("files", files, _FILES_A_STEP),
+            ("framed", distinct, 1),
+            ("others", others, 1),
+            ("places", _MOST_PLACES, _FEWEST_PLACES),
+        ):
+            while getattr(extent, part) < most:
+                yield (extent := extent._replace(**{part: min(most, getattr(extent, part) + step)}))
+        yield from self._with_extras(extent)
+
+    def draft(self, extent: _Extent) -> Draft:
+        rows = _Rows(self._transcript, self._width, self._is_roomy)
+        alike, unlike = self._causes.members(extent.examples)
+        examples = self._causes.examples[: extent.examples]
+
+        def add_examples(ends_early: bool) -> None:
+            for position, failure in enumerate(examples):
+                if failure.ends_early == ends_early:
+                    lines = _lines_of(failure, position < extent.framed, extent.details)
+                    rows.add_example(failure, lines, self._said_of(failure, alike[position], extent.places))
+
+        for crash in self._crashes:
+            rows.add_example(crash, _lines_of(crash, True, extent.details), [])
+        add_examples(ends_early=True)
+        rows.add_lines(self._inventory.totals.lines[-_MOST_TOTALS:])
+        if change := self._change:
+            rows.add_marker(f"since the last run: {change.gone} gone, {len(change.new)} new (of runs that were stored)")
+        if self._files and len(self._inventory.failures) > 1:
+            rows.add_marker(_by_file(self._files, extent.files, self._inventory.count))
+        add_examples(ends_early=False)
+        if unlike:
+            rows.add_marker(f"{self._counted(len(unlike), 'other failure') or 'other failures'} not shown")
+        if others := sorted(self._others[: extent.others]):
+            rows.add_marker("from the rest of the output:")
+            rows.add_lines(others)
+        first, last = rows.numbers_of([*unlike, *self._crashes, *examples][0])
+        return Draft(rows.rows, sorted(rows.shown), self._clause(), f"--lines {first}-{last}", bool(rows.cut))
+
+    def _with_extras(self, extent: _Extent) -> Iterator[_Extent]:
+        rows = self.draft(extent).rows
+        used = self._sheet.cost_of_note("\n".join(map(str, rows)))
+        spare = (
+            self._share * _SHARE_WITH_EXTRAS - used - _COMMAND_TOKENS * sum(isinstance(row, Pointer) for row in rows)
+        )
+        for variant in self._causes.examples[extent.examples : _MOST_WITH_VARIANTS]:
+            marker = _MARKER_TOKENS + _COMMAND_TOKENS * self._is_roomy
+            if (spare := spare - self._cost_of([*variant.report.title, *_lines_of(variant, True, 0)]) - marker) < 0:
+                return
+            yield (extent := extent._replace(examples=extent.examples + 1, framed=extent.framed + 1))
+        shown = [*self._crashes, *self._causes.examples[: extent.examples]]
+        for position in range(_MOST_DETAILS // len(shown)):
+            further = [index for failure in shown for index in failure.details[position : position + 1]]
+            if not further or (spare := spare - self._cost_of(further)) < 0:
+                return
+            yield extent._replace(details=position + 1)
+
+    def _cost_of(self, indexes: Iterable[int]) -> float:
+        return sum(self._sheet.cost(self._transcript, index, self._width) for index in set(indexes))
+
+    def _said_of(self, example: Failure, alike: Sequence[Failure], most_places: int) -> list[str]:
+        said = ["new"] if example in self._new else []
+        if len(alike) > 1:
+            places = _places(alike, example, most_places) if example.report.shape == "diagnostic" else ""
+            said.append(f"{self._counted(len(alike), 'failure') or 'more'} like this{places and ', also at '}{places}")
+        return said
+
+    def _counted(self, number: int, noun: str) -> str:
+        count = self._inventory.count
+        return "" if count == "unknown" else plural(number, noun, at_least=count == "at least")
+
+    def _clause(self) -> str:
+        return f"{plural(len(self._inventory.failures), 'failure') if self._has_the_total else 'failures'} by cause"
+
+
+class _Rows:
+    """The rows of one draft, and which lines they show."""
+
+    def __init__(self, transcript: Transcript, width: int, has_whole_commands: bool) -> None:
+        self.rows: list[str | Pointer] = []
+        self.shown: set[int] = set()
+        self.cut: set[int] = set()
+        self._transcript = transcript
+        self._width = width
+        self._has_whole_commands = has_whole_commands
+
+    def add_marker(self, text: str) -> None:
+        self.rows.append(f"[... {text}]")
+
+    def add_lines(self, indexes: Iterable[int]) -> None:
+        """A long line keeps both of the values that it compares."""
+        for index in indexes:
+            turn = re.search(_TURNING_POINT, self._transcript.lines[index][:4000])
+            self._add(index, self._width, [turn.start()] if turn else [])
+
+    def add_example(self, failure: Failure, lines: Iterable[int], said: Sequence[str]) -> None:
+        """Its marker has what is `said` of it, and how to read the rest of its report, if there is any."""
+        title, width = failure.report.title, max(self._width, _TITLE_WIDTH)
+        for index in title:  # A test's own name ends a long title, unless its arguments do.
+            line = self._transcript.lines[index]
+            self._add(index, width, [] if line.endswith(")") or not failure.report.name else [len(line) - width // 2])
+        self.add_lines(sorted(set(lines) - set(title)))
+        text, read = "; ".join([*said, "in full"]), read_of_lines(self._transcript, *self.numbers_of(failure))
+        if all(map(self._has_whole, failure.report.body)):
+            self.rows += [f"[... {'; '.join(said)}]"] if said else []
+        elif self._has_whole_commands:
+            self.rows.append(Pointer(text, read))
+        else:
+            self.add_marker(f"{text}: {read.options_as_shell_text()}")
+
+    def numbers_of(self, failure: Failure) -> tuple[int, int]:
+        span = failure.report.span
+        return self._transcript.numbers[span[0]], self._transcript.numbers[span[-1]]
+
+    def _has_whole(self, index: int) -> bool:
+        return (index in self.shown and index not in self.cut) or not self._transcript.lines[index].strip()
+
+    def _add(self, index: int, width: int, anchors: Sequence[int]) -> None:
+        transcript = self._transcript
+        text, is_cut = shorten(transcript.lines[index], width, anchors, transcript.holes.get(index, ()))
+        self.rows.append(text)
+        self.shown.add(index)
+        if is_cut:
+            self.cut.add(index)
+
+
+def _lines_of(failure: Failure, is_framed: bool, details: int) -> list[int]:
+    """What has no test's name is known by its place, so that is always shown."""
+    report = failure.report
+    needs_a_place = report.shape == "crash" or not (report.name or report.file)
+    return [
+        *failure.message,
+        *(failure.frame if is_framed else failure.frame[:needs_a_place]),
+        *failure.details[:details],
+    ]
+
+
+def _change_since_the_last_run(sheet: Sheet, run: Mapping[Transcript, Inventory]) -> Change | None:
+    if sheet.last_run is None or any(transcript.is_screen for transcript in run):  # The last run is not drawn.
+        return None
+    return change_since([take_inventory(transcript) for transcript in sheet.last_run], list(run.values()))
+
+
+def _asked_for(intent: str, failures: Sequence[Failure]) -> set[Failure]:
+    texts = [f"{each.report.name} {each.file} {each.text}" for each in failures] if intent else []
+    return {failures[position] for position in best_answers(intent, texts, _LEAST_RELEVANCE)}
+
+
+def _by_file(files: Counter[str], most: int, count: Count) -> str:
+    """Such as `failures by file: tests/{a.py 3, b.py 1}`. The folder that all share is named once."""
+    named = {path.removeprefix("./"): failures for path, failures in files.most_common(most)}
+    shared = itertools.takewhile(
+        lambda parts: len(set(parts)) == 1, zip(*(path.split("/")[:-1] for path in named), strict=False)
+    )
+    root = "".join(f"{parts[0]}/" for parts in shared)
+    folders: dict[str, list[str]] = defaultdict(list)
+    for path, failures in named.items():
+        folder, slash, name = path.removeprefix(root).rpartition("/")
+        folders[folder + slash].append(name if count == "unknown" else f"{name} {failures}")
+    listed = _in_folder(root, [_in_folder(folder, names) for folder, names in folders.items()], len(named))
+    more = f", {plural(len(files) - most, 'more file', at_least=count != 'exact')}" if len(files) > most else ""
+    return f"failures by file{', at least' if count == 'at least' else ''}: {listed}{more}"
+
+
+def _in_folder(folder: str, entries: Sequence[str], files: int = 0) -> str:
+    listed = ", ".join(entries)
+    return f"{folder}{{{listed}}}" if folder and max(files, len(entries)) > 1 else folder + listed
+
+
+def _places(failures: Sequence[Failure], example: Failure, most: int) -> str:
+    """Such as `a.c: 3, 9; b.c: 4`. The list of files has their folders."""
+    places = list(dict.fromkeys(each.place for each in failures if each.place and each.place != example.place))
+    lines: dict[str, list[int]] = defaultdict(list)
+    for file, line in places[:most]:
+        lines[file].append(line)
+    names = Counter(file.rpartition("/")[2] for file in lines)
+    listed: list[str] = []
+    for file, numbers in lines.items():
+        name = file.rpartition("/")[2]
+        listed.append(f"{name if names[name] == 1 else file}: {', '.join(map(str, sorted(numbers)))}")
+    return "; ".join(listed) + (" and more" if places[most:] else "")
+
+
+def _other_lines(transcript: Transcript, inventory: Inventory, intent: str) -> list[int]:
+    """The lines outside all reports that may tell something more, the likeliest first.
+
+    Without totals, the last line is the verdict or says where the run has stopped. Errors before totals that agree are
+    only what tests have logged.
+    """
+    found, lines = inventory.reports
+    told = {index for report in found for index in (*report.title, *report.body)} | set(inventory.totals.lines)
+    start = max(inventory.totals.lines) if inventory.is_confirmed else 0
+    ending = [index for index in range(len(lines))[-10:] if lines[index].strip()][-_LAST_LINES:]
+    errors = [index for index in transcript.alarms if index >= start]
+    most = _MOST_LINES_OF_MISSED_FAILURES if inventory.count == "at least" else _MOST_OTHER_LINES
+    others = [*best_answers(intent, lines)[:2], *(() if inventory.totals.lines else ending[::-1]), *errors[::-1]]
+    first_of_shape: dict[str, int] = {}
+    for index in others:
+        if index not in told and not PASSED.match(lines[index]) and not lines[index].endswith(":"):
+            first_of_shape.setdefault(shape_of(lines[index]), index)
+    return list(first_of_shape.values())[:most]
