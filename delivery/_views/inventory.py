@@ -41,7 +41,7 @@ _LAST_LINES = 2
 _FIRST_EXAMPLES = 3
 _MOST_WITH_VARIANTS = 14
 _FEWEST_FILES, _FIRST_FILES, _FILES_A_STEP = 3, 24, 5
-_FEWEST_PLACES, _MOST_PLACES = 6, 60
+_FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
 _MOST_DETAILS = 48
 _LEAST_RELEVANCE = 0.8
 
@@ -50,7 +50,7 @@ _SHARE_WITH_EXTRAS = 0.62
 _SHARE_BESIDE = 0.15
 _ROOMY = 1200
 """With less room, a marker gives only the options of its `read`, and the notice the rest."""
-_MARKER_TOKENS = _COMMAND_TOKENS = 14
+_MARKER_TOKENS, _COMMAND_TOKENS, _PLACE_TOKENS = 14, 14, 3
 
 
 class _Extent(NamedTuple):
@@ -118,7 +118,7 @@ class _Layout:
             ("files", files, _FILES_A_STEP),
             ("framed", distinct, 1),
             ("others", others, 1),
-            ("places", _MOST_PLACES, _FEWEST_PLACES),
+            ("places", _FIRST_PLACES, _FEWEST_PLACES),
         ):
             while getattr(extent, part) < most:
                 yield (extent := extent._replace(**{part: min(most, getattr(extent, part) + step)}))
@@ -156,13 +156,20 @@ class _Layout:
         rows = self.draft(extent).rows
         used = self._sheet.cost_of_note("\n".join(map(str, rows)))
         spare = (
-            self._share * _SHARE_WITH_EXTRAS - used - _COMMAND_TOKENS * sum(isinstance(row, Pointer) for row in rows)
+            max(self._share * _SHARE_WITH_EXTRAS, _ROOMY)
+            - used
+            - _COMMAND_TOKENS * sum(isinstance(row, Pointer) for row in rows)
         )
         for variant in self._causes.examples[extent.examples : _MOST_WITH_VARIANTS]:
             marker = _MARKER_TOKENS + _COMMAND_TOKENS * self._is_roomy
             if (spare := spare - self._cost_of([*variant.report.title, *_lines_of(variant, True, 0)]) - marker) < 0:
                 return
             yield (extent := extent._replace(examples=extent.examples + 1, framed=extent.framed + 1))
+        if (
+            not self._inventory.has_tests
+            and (spare := spare - _PLACE_TOKENS * min(len(self._inventory.failures), _MOST_PLACES)) > 0
+        ):
+            yield (extent := extent._replace(places=_MOST_PLACES))
         shown = [*self._crashes, *self._causes.examples[: extent.examples]]
         for position in range(_MOST_DETAILS // len(shown)):
             further = [index for failure in shown for index in failure.details[position : position + 1]]
@@ -306,8 +313,9 @@ def _other_lines(transcript: Transcript, inventory: Inventory, intent: str) -> l
     told = {index for report in found for index in (*report.title, *report.body)} | set(inventory.totals.lines)
     start = max(inventory.totals.lines) if inventory.is_confirmed else 0
     ending = [index for index in range(len(lines))[-10:] if lines[index].strip()][-_LAST_LINES:]
-    errors = [index for index in transcript.alarms if index >= start]
-    most = _MOST_LINES_OF_MISSED_FAILURES if inventory.count == "at least" else _MOST_OTHER_LINES
+    has_missed_some = inventory.count == "at least"
+    errors = [index for index in (transcript.errors if has_missed_some else transcript.alarms) if index >= start]
+    most = _MOST_LINES_OF_MISSED_FAILURES if has_missed_some else _MOST_OTHER_LINES
     others = [*best_answers(intent, lines)[:2], *(() if inventory.totals.lines else ending[::-1]), *errors[::-1]]
     first_of_shape: dict[str, int] = {}
     for index in others:

@@ -21,6 +21,8 @@ _FOR_ANOTHER_FILE = 0.8
 _FOR_ANOTHER_EXCEPTION = 0.4
 _FOR_THE_SAME_THROW = -2.0
 _BETWEEN_DIAGNOSTICS, _FOR_A_DIAGNOSTICS_WORDS = 1.2, 4.0
+_BETWEEN_EXCEPTIONS = 3.8
+"""The least, if both their wording and their places differ: one name in such a message is the whole cause."""
 _FARTHEST = 6.0
 _UNLIKE = 2.75
 """Failures that are nearer than this are like each other."""
@@ -30,6 +32,7 @@ _MOST_UNSHARED_WORDS = 0.7
 """Failures at different places are not like each other with less in common, whatever else they share."""
 
 _WORD = re.compile(r"[A-Z]+[0-9]{3,5}\b|(?<![^\W_])[^\W\d]\w*")
+_ARGUMENTS = r" with data set |(?<=\w)\["
 _MOST_WORDS = 40
 _MOST_EXAMPLES = 40
 _MOST_GROUPS = 1000
@@ -42,7 +45,7 @@ class _Group:
         self.failures = failures
         self.first = first = failures[0]
         self.words = frozenset(wording(first).split())
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", first.report.name[:200])
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(_ARGUMENTS, first.report.name[:200])[0])
         self.name = frozenset(re.findall(r"[a-z]{3,}", spaced.lower()))
         is_thrown = first.place and first.place.file != first.file and not is_a_test_file(first.place.file)
         self.thrown_at = first.place if is_thrown else None
@@ -145,5 +148,7 @@ def _distance(one: _Group, other: _Group, rarity: Mapping[str, float]) -> float:
         + _FOR_ANOTHER_EXCEPTION * (ours.exception != theirs.exception)
         + _FOR_THE_SAME_THROW * (one.thrown_at is not None and one.thrown_at == other.thrown_at)
     )
+    if ours.exception and one.words != other.words and ours.place != theirs.place:
+        return max(distance, _BETWEEN_EXCEPTIONS)
     has_little_in_common = words > _MOST_UNSHARED_WORDS and (ours.place is None or ours.place != theirs.place)
     return max(distance, _UNLIKE) if has_little_in_common else distance

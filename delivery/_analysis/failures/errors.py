@@ -25,6 +25,7 @@ _AFTER_A_CRASH = r"(?:FAIL|ok)\s|exit status |={20}|make(?:\[[0-9]+\])?: |error:
 _PANICKED = Cue(" panicked at ")
 _AFTER_A_PANIC = r"$|note: |FAILED$|test |thread "
 _UNDER_A_FILE = r"\s+([0-9]+):[0-9]+\s+(?:error|\u2716)"
+_PLACE_IN_WORDS = r"In (?P<file>\S+) line [0-9]+:$"
 _ARROW = r"\s*--> \S+:[0-9]"
 _CARET = r"[\s|]*[~^]*\^[~^]*(?: |\.\.\.|$)"
 _UNRESOLVED = r"(?:undefined reference to|multiple definition of|undefined symbol:) "
@@ -63,7 +64,7 @@ def tracebacks(lines: Sequence[str], searched: SearchedText, covered: bytearray)
             found.append(range(start, next(ends, below.stop)))
     for body in found:
         cover(covered, body)
-        yield Report("traceback", body[:1], body)
+        yield Report("traceback", body[:1], body, is_placed=" panicked at " in lines[body[0]])
 
 
 def diagnostics(
@@ -84,6 +85,8 @@ def diagnostics(
             is_bare = line.count(":", 0, located.end()) == 3 and not warnings[index]
             is_one = index in errors or "Error" in line or is_bare or re.match(_LINT_CODE, line[located.end() :])
             is_one = is_one and not label.startswith(("note:", "warning:", "information:", "required ", "in "))
+        elif located := re.match(_PLACE_IN_WORDS, line[:TRIED_WIDTH]) if line.startswith("In ") else None:
+            is_one = True
         elif index in errors:
             is_one = under_a_file.match(line) or frame.match(following) or re.search(_UNRESOLVED, line[:TRIED_WIDTH])
         else:

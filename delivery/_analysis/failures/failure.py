@@ -22,7 +22,7 @@ _NOISE = re.compile(
     r"|[-+]{1,3} (?i:expected|actual|received)\b[^:=]*$|Diff(?:erence)?\b[^:]*:$|MethodSource |\.\.\. [0-9]+ more)"
 )
 _FRAME = re.compile(
-    rf"{FRAME}|\s*(?:thread .* panicked at \S+:$|Error Trace:|location: '|[0-9]+: \S+::\S|# \(in test file|created by "
+    rf"{FRAME}|\s*(?:thread .* panicked at \S+:$|Error Trace:|location: '|[0-9]+: \S+::\S|# +\(?(?:from .* )?in (?:test )?file \S+, line |(?:[\w.]+/)?(?:[\w$<>]+\.)+[\w$<>]+\([\w. ]+(?::[0-9]+)?\)$|created by "
     r"|(?:async |new )?\S+(?: \[as \S+\])? \(\S+:[0-9]+\)$|\(\w+ [0-9.]+\) \S+:[0-9]+: "
     r"|\S+\.\w+:[0-9]+(?::[0-9]+)?(?: \+0x\w+|:? ?|:in .*|: in \S+|: \(test\)|: Failure|: FAILED:)$|node:\S+$)"
 )
@@ -35,8 +35,8 @@ _BEFORE_A_MESSAGE = r"thread .* panicked at \S+:$|\s*Error Trace:|\S+:[0-9]+: (?
 _MESSAGE = r"(?i)error|exception|assert|expect|panic|fail|timed? ?out|\bgot\b|\bwant"
 _EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception))(?: \[\w+\])?(?::|\(|$)"
 _EXPECTED = r"(?i)[\s#]*(?:expected|left|want|wanted|required)\b[\w ]{0,12}[:=]"
-_RECEIVED = r"(?i)[\s#]*(?:received|actual|right|got|found|have|symbol)\b[\w ]{0,12}[:=]|.*\bbut was\b"
-_BARE_LABEL = r"(?i)\s*(?:expected|want|got|actual|received):(?: [|>]-?)?"
+_RECEIVED = r"(?i)[\s#]*(?:received|actual|right|got|found|have|symbol|passed in|caught)\b[\w ]{0,12}[:=]|.*\bbut was\b"
+_BARE_LABEL = r"(?i)\s*(?:expected|want|got|actual|received|passed in|caught):(?: [|>]-?)?"
 _UNEQUAL = r"E .*[}\]'\"] != |E +At index "
 _REMOVED, _ADDED = r"(?:E )?\s*-(?!--).*\w", r"(?:E )?\s*\+(?!\+\+| +(?:where|and) ).*\w"
 _DIFF_HEADER = r"\s*\+ expected - actual"
@@ -44,11 +44,12 @@ _HAS_BOTH_VALUES = r"E .*assert .* == |\w*AssertionError: expected .* to .*// Ob
 _ELIDED = r"\.\.\.|\u2026"
 _MESSAGE_LINES = 3
 _INTRODUCED_LINES = 5
+_LINES_OF_VALUES = 12
 _TRIED_LINES = 40
 
 _NOT_LOADED = r"^ERROR collecting |^Test suite failed to run|\._FailedTest\b|^(\S+) \[ \1 \]$|^Uncaught error outside"
-_PATH_IN_A_TITLE = r"(?<![\w./-])((?:[\w.@-]*/)+[\w.@-]+\.[a-z]{1,4}\b|[\w.-]+\.[a-z]{1,4}(?=::| >|:[0-9]))"
-_NAMED_AS_A_TEST = r"(?:^|/)test_[^/]*$|[._-](?:tests?|spec)\.\w+$|(?:Tests?|Spec|IT)\.\w+$|\.t$"
+_PATH_IN_A_TITLE = r"(?<![\w./-])((?:[\w.@-]*/)+[\w.@-]+\.[a-z]{1,4}\b|[\w.-]+\.(?:[a-z]{1,4}|R)(?=::| >|:[0-9]))"
+_NAMED_AS_A_TEST = r"(?:^|/)test[_-](?!helper)[^/]*$|[._-](?:tests?|spec)\.\w+$|(?:Tests?|Spec|IT)\.\w+$|\.(?:t|bats)$"
 _MOST_LINES = 600
 _MOST_DIFFERENCES = 8
 _NEAREST_FRAMES = 4
@@ -79,9 +80,11 @@ class Failure:
 
     @functools.cached_property
     def text(self) -> str:
-        """Its message on one line, without places. Some titles hold the message, or the start of it."""
+        """Its message on one line, without places. That takes in values which go on, and what its title says."""
         in_title = self._title[-1].partition("): ")[2] if self.report.form == "labelled" else ""
-        parts = [self._text[position].removeprefix("E ") for position in self._message]
+        goes_on = any(self._text[position].endswith((",", "[", "{", "(")) for position in self._message)
+        positions = sorted({*self._message, *self._words[: _LINES_OF_VALUES if goes_on else 0]})
+        parts = [self._text[position].removeprefix("E ") for position in positions]
         parts = [in_title, *parts] if parts else [in_title or self.report.name.partition(" - ")[2]]
         return " ".join(word for part in parts for word in without_locations(part).split())
 
@@ -94,13 +97,11 @@ class Failure:
     @functools.cached_property
     def place(self) -> Location | None:
         """The innermost place that is in the project's own code."""
-        if self.report.shape == "diagnostic" and len(self._title) > 1:  # The heading has the file.
-            number = re.match(r"\s*([0-9]{1,9})", self._title[-1])
-            return Location(self.report.file, int(number[1])) if number else None
+        if self.report.shape == "diagnostic" and self.report.file:  # The file may be named above the line's number.
+            number = re.search(r"[0-9]{1,9}", self._title[-1].split(self.report.file, 1)[-1])
+            return Location(self.report.file, int(number[0])) if number else None
         lines = [*(self._text[position] for position in self._own_frames[:1]), *self._title]
-        return next(
-            filter(None, map(location_in, lines[::-1] if self.report.file and not self.report.name else lines)), None
-        )
+        return next(filter(None, map(location_in, lines)), None)
 
     @functools.cached_property
     def file(self) -> str:
@@ -109,7 +110,8 @@ class Failure:
             return self.report.file or (self.place.file if self.place else "")
         titled = [path for line in self._title for path in re.findall(_PATH_IN_A_TITLE, line)]
         framed = [place.file for each in self._own_frames[::-1] if (place := location_in(self._text[each]))]
-        tests = [path for path in (*titled, *framed) if re.search(_NAMED_AS_A_TEST, path)]
+        said = [place.file for each in self._having("words")[:_TRIED_LINES] if (place := location_in(self._text[each]))]
+        tests = [path for path in (*titled, *framed, *said) if re.search(_NAMED_AS_A_TEST, path)]
         return next(filter(None, [*tests, self._likely_file, *framed, *titled]), "")
 
     @functools.cached_property

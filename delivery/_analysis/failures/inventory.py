@@ -72,7 +72,7 @@ def take_inventory(transcript: Transcript) -> Inventory:
             for each in errors
             if each.is_placed and len(tests) != totals.failures and lines[each.title[0]][0] != " "
         ]
-    elif any(report.is_placed for report in errors):
+    elif any(report.is_placed for report in errors) and len(errors) >= (totals.failures or 0):
         tests = [report for report in tests if report.form == "nested"]
     errors = _each_error_once(errors, lines, totals.failures)
     tests, crashes = _with_crashes(tests, [report for report in found if report.shape == "crash"], lines)
@@ -156,7 +156,8 @@ def _each_test_once(reports: Sequence[Report], lines: Sequence[str], total: int 
         further = _without_restated([report for report in form if report.body], lines, total)
         if tests:
             further = [report for report in further if report.name not in names and len(tests) != total]
-        elif not further or form[0].form == "nested":  # Such a title is never a mere mention.
+        elif not further or form[0].form == "nested" or (len(further) < (total or 0) and form[0].form != "numbered"):
+            # These titles are no mere mentions of the others.
             told = {report.name for report in further}
             further += {report.name: report for report in form if report.name not in told}.values()
         tests += further

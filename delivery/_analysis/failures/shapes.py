@@ -20,6 +20,7 @@ FRAME = r"\s*(?:#\s+)?(?:at:? |from \S+:[0-9]|File \"|--> |[\u276f\u203a] |#[0-9
 LIBRARY = re.compile(
     r"-packages/|node_modules/|\bnode:|\(<anonymous>|<frozen |/usr/(?:local/)?(?:lib|go|share|include)|/lib/python[0-9]"
     r"|\.cargo/|/rustc/|/gems/|\bvendor/|/pkg/mod/|/src/(?:runtime|testing|reflect)/|_testmain\.go|\bext:"
+    r"|\((?:stdlib|kernel|elixir|ex_unit) [0-9]"
     r"|^\s*(?:at )?(?:[\w.]+//?)?(?:javax?|jdk|sun|scala|kotlin|junit|System"
     r"|org\.(?:junit|gradle|testng|opentest4j|assertj|hamcrest|mockito|springframework|apache\.maven))\.[\w.$<>]+\("
 )
@@ -70,7 +71,7 @@ class Location(NamedTuple):
 def location_in(line: str) -> Location | None:
     """The first place in a file that the line names."""
     match = _LOCATION.search(line, 0, TRIED_WIDTH)
-    return Location(match["file"], int(match["line"][:9])) if match else None
+    return Location(match["file"].removeprefix("//"), int(match["line"][:9])) if match else None
 
 
 def without_locations(line: str) -> str:

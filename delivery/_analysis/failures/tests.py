@@ -11,6 +11,7 @@ A title with no body is a mention. A later line that only repeats a mentioned na
 """
 
 import bisect
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -43,12 +44,14 @@ _LONGEST_TITLE = 2000
 _ANNOUNCEMENT = rf"{ANNOUNCED}|\s*(?:--- (?:PASS|FAIL|SKIP)|=== PAUSE|\[ +(?:OK|FAILED) +\])"
 _RULE = r"\s*([-=*~.\u2500\u23af\u2501])\1{19}"
 _LIST_HEADING = r"(?i)\s*(?:there w\w+ [0-9]+ )?(?:(pending|skipped|incomplete|risky|warning|deprecat\w+)|fail\w+|error)\b[^:]{0,30}:(?: \(.*\))?$"
+_FAILURES_HEADING = r"(?i)(?:failures|failed tests)(?: \([0-9]+\))?:$"
 _END_OF_A_LIST = (
-    r"[=\u23af-]{20}|[\u23af\u2500]{3}|\[(?:INFO|WARNING|ERROR)\]|failures:$|Finished in |Ran [0-9]+ |There w\w+ [0-9]+ "
+    r"[=*\u23af-]{20}|.{0,30}\b[0-9]+ passed\W+[0-9]+ failed|[\u23af\u2500]{3}|\[(?:INFO|WARNING|ERROR)\]|failures:$|Finished in |Ran [0-9]+ |There w\w+ [0-9]+ "
     r"|(?:FAILURES|ERRORS)!|\s*[0-9]+ (?:runs|tests?|examples?|specs?|pass|success\w*|FAILED)\b|\s*Tests?(?: Suites| Files| run)?:? +[0-9]"
     r"|\s+Start +[0-9]+: |(?:FAIL|ok)(?:\s|$)|test result: |test cases: |\[doctest\] |\s*(?:FAILURES|ERRORS)\s*$"
 )
 _TROUBLE = r"(?i)error|exception|traceback|assert|expect|fail|\.\w{1,5}:[0-9]"
+_THROWN = r"(?:\w+\.)+\w*(?:Error|Exception)\b"
 _ONLY_A_KIND = r"(?:Failure|Error):?$|$"
 _NO_FAILURE = r"(?:Skipped|Pending|Warning):$"
 _DURATION = (
@@ -70,8 +73,11 @@ def failed_tests(lines: Sequence[str]) -> list[Report]:
     """Every statement that a test has failed, in order. One test may have several."""
     titles = list(_titles(lines))
     reports = list(_reports(lines, titles))
-    if further := _echoes(lines, reports) or (not any(report.body for report in reports) and list(_boxed(lines))):
-        reports = list(_reports(lines, sorted([*titles, *further])))
+    further = _echoes(lines, reports)
+    if not further and not any(report.body for report in reports):
+        further = [*_boxed(lines), *_listed(lines)]
+    if further:
+        reports = list(_reports(lines, sorted({title.index: title for title in (*further, *titles)}.values())))
     return reports
 
 
@@ -103,6 +109,18 @@ def _boxed(lines: Sequence[str]) -> Iterator[_Title]:
     for top, bottom in zip(rules, rules[1:], strict=False):
         if 1 < bottom - top <= 6 and lines[top + 1].strip() and location_in(lines[bottom + 1]):
             yield _Title(top + 1, "boxed", " ".join(map(str.strip, lines[top + 1 : bottom])))
+
+
+def _listed(lines: Sequence[str]) -> Iterator[_Title]:
+    """The items below a heading such as `Failures:` that have lines of their own below them."""
+    is_a_heading, indent = re.compile(_FAILURES_HEADING).match, None
+    for index, (line, following) in enumerate(itertools.pairwise(lines)):
+        if is_a_heading(line):
+            indent = indent_of(following or "".join(lines[index + 2 : index + 3]))
+        elif line and indent and indent_of(line) < indent:
+            indent = None
+        elif line and indent and indent_of(line) == indent < indent_of(following):
+            yield _Title(index, "listed", line.strip())
 
 
 def _reports(lines: Sequence[str], titles: Sequence[_Title]) -> Iterator[Report]:
@@ -184,7 +202,9 @@ def _body(lines: Sequence[str], title: range, limit: int, form: str) -> Sequence
     if form == "closing":
         above = range(top - 1, max(-1, top - _LONGEST_LOOSE_BODY), -1)
         return range(
-            next((each for each in above if re.match(r"\((?:pass|fail|skip)\) |\S+:$", lines[each])), top) + 1, top
+            next((each for each in above if re.match(r"\((?:pass|fail|skip)\) |(?:\S+|.* failed):$", lines[each])), top)
+            + 1,
+            top,
         )
     if form in ("tap", "commented") and lines[min(last + 1, limit - 1)].lstrip().startswith("# ") and last + 1 < limit:
         is_a_comment = re.compile(r"\s*#(?! Subtest|\s*Looks like)").match
@@ -199,7 +219,7 @@ def _body(lines: Sequence[str], title: range, limit: int, form: str) -> Sequence
     )
     if not is_flat and indent_of(lines[first]) > indent_of(lines[top]) and form != "labelled":
         return range(last + 1, _end_of_a_stack(lines, top, end_of_indented(lines, top, limit), limit))
-    if is_flat or "<<<" in lines[top]:
+    if is_flat or "<<<" in lines[top] or (first == last + 1 and re.match(_THROWN, lines[first])):
         return _loose_body(lines, last, limit, "")
     return _loose_body(lines, last, limit, _TROUBLE) if _stands_apart(lines, top) else ()
 

@@ -12,10 +12,10 @@ _COUNTS = Cue("fail|error|problem|offense")
 _FAILED_UNIT = r"FAIL\t\S"
 _FAILED = r"(?:failed|failures?|failing|fail|errors?|errored)"
 _COUNT_FIRST = rf"(?<![\w.:/#-])([0-9]{{1,7}}) (?:previous |tests? |specs? |examples? )?{_FAILED}\b(?!\s*[:=]? ?[0-9])"
-_COUNT_LAST = rf"\b{_FAILED}(?:: *|=| +)([0-9]{{1,7}})(?=$|[,;)]|\s+[|\]]|\s+[a-z]+:)"
+_COUNT_LAST = rf"\b{_FAILED}(?:: *|=| +)([0-9]{{1,7}})(?=$|[,;)]|\.$|\s+[|\]]|\s+[a-z]+:)"
 _LISTED = r"(?:\[ +failed +\]|you failed) ([0-9]{1,7}) tests?\b"
 _PROBLEMS = r"\b([0-9]{1,7}) (?:problems?|offenses?)\b"
-_OF_OTHER_THINGS = r"\W*(?:test (?:files|suites)|suites|snapshots?|assertions|containers)\b|.*\b(?:targets?|snapshots?) failed|.*\b(?:suite|make|npm|exit|code)\b"
+_OF_OTHER_THINGS = r"(?:\[\w+\])?\W*(?:test (?:files|suites)|suites|snapshots?|assertions|containers)\b|.*\b(?:targets?|snapshots?) failed|.*\b(?:suite|make|npm|exit|code)\b"
 _COUNTED_WORDS = r"pass\w*|fail\w*|error\w*|skip\w*|warn\w*|pending|todo|deselected|x?[a-z]*ed|and|was|were|ok|s$"
 _COMPANION = r"\b[1-9][0-9]* (?:passing|pass|passed|pending|tests?|failed)\b|\b(?:tests|pass|cancelled) [1-9]"
 _LONGEST = 200
