@@ -44,6 +44,8 @@ _FEWEST_FILES, _FIRST_FILES, _FILES_A_STEP = 3, 24, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
 _MOST_DETAILS = 48
 _LEAST_RELEVANCE = 0.8
+_SAYS_SOMETHING = r"\w\W+\w(?!.*:$)"
+"""A lone word does not, and neither does a line that only introduces others."""
 
 # The budget.
 _SHARE_WITH_EXTRAS = 0.62
@@ -319,6 +321,6 @@ def _other_lines(transcript: Transcript, inventory: Inventory, intent: str) -> l
     others = [*best_answers(intent, lines)[:2], *(() if inventory.totals.lines else ending[::-1]), *errors[::-1]]
     first_of_shape: dict[str, int] = {}
     for index in others:
-        if index not in told and not PASSED.match(lines[index]) and not lines[index].endswith(":"):
+        if index not in told and not PASSED.match(lines[index]) and re.search(_SAYS_SOMETHING, lines[index][:200]):
             first_of_shape.setdefault(shape_of(lines[index]), index)
     return list(first_of_shape.values())[:most]

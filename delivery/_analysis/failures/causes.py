@@ -21,7 +21,7 @@ _FOR_ANOTHER_FILE = 0.8
 _FOR_ANOTHER_EXCEPTION = 0.4
 _FOR_THE_SAME_THROW = -2.0
 _BETWEEN_DIAGNOSTICS, _FOR_A_DIAGNOSTICS_WORDS = 1.2, 4.0
-_BETWEEN_EXCEPTIONS = 3.8
+_BETWEEN_EXCEPTIONS = 3.4
 """The least, if both their wording and their places differ: one name in such a message is the whole cause."""
 _FARTHEST = 6.0
 _UNLIKE = 2.75
@@ -29,7 +29,7 @@ _UNLIKE = 2.75
 _VARIANT = 1.7
 """A failure that is like an example, but no nearer than this, may still have a cause of its own."""
 _MOST_UNSHARED_WORDS = 0.7
-"""Failures at different places are not like each other with less in common, whatever else they share."""
+"""With less in common, failures at one place are variants, and those at different places are unlike."""
 
 _WORD = re.compile(r"[A-Z]+[0-9]{3,5}\b|(?<![^\W_])[^\W\d]\w*")
 _ARGUMENTS = r" with data set |(?<=\w)\["
@@ -150,5 +150,7 @@ def _distance(one: _Group, other: _Group, rarity: Mapping[str, float]) -> float:
     )
     if ours.exception and one.words != other.words and ours.place != theirs.place:
         return max(distance, _BETWEEN_EXCEPTIONS)
-    has_little_in_common = words > _MOST_UNSHARED_WORDS and (ours.place is None or ours.place != theirs.place)
-    return max(distance, _UNLIKE) if has_little_in_common else distance
+    if words > _MOST_UNSHARED_WORDS:
+        is_the_same_place = ours.place is not None and ours.place == theirs.place
+        return max(distance, _FOR_OTHER_WORDS if is_the_same_place else _UNLIKE)
+    return distance

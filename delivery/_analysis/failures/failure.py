@@ -16,8 +16,8 @@ _Role = Literal["noise", "frame", "code", "words"]
 
 # The roles of lines.
 _NOISE = re.compile(
-    r"[\s#]*(?:[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace):$"
-    r"|(?:stack|error|message): [|>][-+]?$|(?:duration_ms|failureType|type|code|operator|generatedMessage|Test): +\S+$"
+    r"[\s#]*(?:[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace):$|Caused by$"
+    r"|(?:stack|error|message): [|>][-+]?$|(?:duration_ms|failureType|type|code|operator|generatedMessage|Test):\s+\S+$"
     r"|note: (?:run with|Some details)|Traceback \(|During handling of|The above exception|@@ |\[gw[0-9]+\] "
     r"|[-+]{1,3} (?i:expected|actual|received)\b[^:=]*$|Diff(?:erence)?\b[^:]*:$|MethodSource |\.\.\. [0-9]+ more)"
 )
@@ -215,6 +215,8 @@ class Failure:
         if text[words[0]].endswith(":") and not differing:
             listed = itertools.takewhile(lambda each: indent_of(text[each]) > indent_of(text[words[0]]), words[1:])
             most = max(most, min(_INTRODUCED_LINES, 1 + len(list(listed))))
+        elif re.match(_EXPECTED, text[words[0]]) and differing:
+            most = 1
         elif not _sounds_like_a_message(text[words[0]]):
             most = max(most, 2)
         lead = words[:1]
@@ -232,7 +234,8 @@ class Failure:
         values = [*self._first(_EXPECTED), *self._first(_RECEIVED)]
         labels = [position for position in (self._words[0], *values) if re.fullmatch(_BARE_LABEL, self._text[position])]
         values += (each for position in labels for each in self._first("", position))
-        if len(values) > 1 or self.report.shape == "diagnostic" or self._first(r"\s*Which is: "):
+        is_a_pair = len(values) > 1 or (values and re.match(_EXPECTED, self._text[self._words[0]]))
+        if is_a_pair or self.report.shape == "diagnostic" or self._first(r"\s*Which is: "):
             return values
         # A runner's own diff is plainer than one that it quotes from the assertion above it.
         header = max((each for each, line in enumerate(self._text) if re.match(_DIFF_HEADER, line)), default=0)

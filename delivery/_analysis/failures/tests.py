@@ -117,7 +117,7 @@ def _listed(lines: Sequence[str]) -> Iterator[_Title]:
     for index, (line, following) in enumerate(itertools.pairwise(lines)):
         if is_a_heading(line):
             indent = indent_of(following or "".join(lines[index + 2 : index + 3]))
-        elif line and indent and indent_of(line) < indent:
+        elif line and indent and indent_of(line) < indent and not lines[index - 1]:
             indent = None
         elif line and indent and indent_of(line) == indent < indent_of(following):
             yield _Title(index, "listed", line.strip())
