@@ -6,7 +6,7 @@ byte for the store; and to whoever is reading live. The rules:
 1. Nothing touches the disk until the output overflows the budget or the command turns slow.
 2. A failing store never raises here, since the command must run to its end. It shows at publication.
 3. The sample is the same whatever a live reader has seen. It only says how much that was.
-4. Once a live reader has been given the reference, the record stays, even if the output turns out to fit.
+4. Once a live reader has the reference, or output is held back from it, the record stays even if the output fits.
 5. Raw output only passes through. It is neither scanned nor stored.
 6. If the command raises, what it wrote stays listed as interrupted.
 """
@@ -71,7 +71,7 @@ class Recording(StreamedOutput):
         if isinstance(progress, WatchedProgress) and not self._style.view:
             self._relay = Mirror(progress, budget)
         if isinstance(progress, LiveProgress):
-            self._relay = Relay(progress, budget, passes_beginning=self._style.view != "tail")
+            self._relay = Relay(progress, budget, self.spool, passes_beginning=self._style.view != "tail")
             if channel.client.keeps_successes:
                 self._passthrough = Passthrough(progress, channel)
 
@@ -106,7 +106,7 @@ class Recording(StreamedOutput):
         if self.size and not self.spool.has_spilled and time.monotonic() > self._slow_at:
             self.spool.spill()
         if self._relay:
-            self._relay.pulse(self.spool)
+            self._relay.pulse()
 
     def stored(self) -> None:
         """Make what has been written readable under `name` now. Raises the `StoreError` that writing met."""

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..._base.text import STREAMS, Listener, Stream, to_bytes, to_text
-from .._store.writer import Spool
 from .._values.budget import Budget
 from .._values.channel import Channel, StreamFilter
 from .._values.output import Output
@@ -80,7 +79,7 @@ class Mirror:
             data = lines + newline
         self._queue.append((stream, data))
 
-    def pulse(self, spool: Spool) -> None:
+    def pulse(self) -> None:
         """Show what has come, if it is time."""
         if self._progress.is_due and time.monotonic() >= self._due:
             self._show_queue()

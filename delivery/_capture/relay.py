@@ -1,15 +1,18 @@
-"""What an agent gets of a slow command before its end.
+"""What an agent gets of a slow command before its end. The rules:
 
-A few plain lines, or a prompt, pass on as they are, so that a command with little to say gains nothing of ours. Of
-more than that, only the first lines pass: they let a reader such as `head` hang up. Then all is kept for the result,
-and status lines take over. Those cannot land inside a traceback, since a line that reads like an error never passes.
+1. The beginning of each stream passes on as it is, up to a share of the allowance. It lets a reader see a server start,
+   or one such as `head` hang up. A likely error, with all that came before it, gets a larger share.
+2. Only a stream's next bytes ever pass, so that they and the result add up to exactly the command's output.
+3. Output that cannot pass is held for the result. It is stored at once and stays, in case we are killed.
+4. Status lines are for a reader who is really waiting. There are none in the first 20 s, unless a prompt is held.
 """
 
+import itertools
 import re
 import time
 from typing import NamedTuple
 
-from ..._base.text import STREAMS, Stream, escape_controls, to_text
+from ..._base.text import STREAMS, Stream, escape_controls, to_bytes, to_text
 from .._analysis.cues import ERROR, SearchedText, lower_in_place, shape_of
 from .._store.writer import Spool
 from .._values.budget import Budget
@@ -27,15 +30,38 @@ _HALF_WRITTEN = r"\x1b.*|[\udc80-\udcff]{1,3}\Z"
 """In a line that has been cleaned: a code or a character whose end has not come yet."""
 _ENDS_A_PROMPT = r"[?:>$\u203a\u276f]$|\? |[\[(][a-zA-Z/+|, ]+[\])]$"
 _PROGRESS = r"[0-9] ?%|[0-9]/[0-9]"
+_SOURCE_CODE = (
+    r"[>\u276f\u2771\u2502 ]*[0-9]{1,5} *[|\u2502] ",  # The gutter of a code frame.
+    r"(?:raise|throw) (?:new )?[\w.:]+(?:\(|;|$| from )",
+    r"(?:\} ?)?(?:async )?(?:if|elif|else|for|while|with|try|except|catch|case|def|class|fn|func|function)\b.*[:{]$",
+    r"(?:if|catch) \(|(?:return|assert) .*(?:\w\(| == |;$)|return (?:\w+, )*\w+$|from \S+ import |// ",
+    r"(?:const|let|var) .* = |[\w.]+ :?= ",
+    r"(?:await )?[\w.]+!?\((?![^()]*\) ?:)(?:.*[);,{])?$",  # A call, but not a place such as `a.ts(6,3):`.
+)
+"""How a line of source begins, after its indentation or the `>` that points at it."""
+_PYTHON_FRAME = r'File ".*", line [0-9]'
 _OPENING = "[offcut] still running"
+_FIRST_STATUS_SECONDS = 20.0
 _SILENCE_SECONDS = 1.0
 _LEAST_QUOTE = 16
 _CHARACTERS_BEFORE_AN_ERROR = 40
-_SHARE_FOR_ALL = 0.3
-_SHARE_FOR_FIRST_LINES = 0.12
+_SHARE_FOR_FIRST_LINES = 0.3
+_SHARE_UP_TO_AN_ERROR = 0.6
 _LOOK_SECONDS = 0.25
 _PATIENCE_SECONDS = 0.3
-"""How long output that cannot pass is held in silence. Its line may be about to end, or the command."""
+"""How long output waits if not all of it can pass. Its line may be about to end, or its traceback, or the command."""
+
+
+def _likely_errors(lines: list[str]) -> list[int]:
+    """The indexes of the lines that report an error. Source code only mentions one."""
+    return [index for index in SearchedText("\n".join(lines)).likely_errors() if not _is_source(lines, index)]
+
+
+def _is_source(lines: list[str], index: int) -> bool:
+    line = lines[index]
+    if index and line.startswith("    ") and re.match(_PYTHON_FRAME, lines[index - 1].lstrip()):
+        return True
+    return bool(re.match("|".join(_SOURCE_CODE), line.lstrip("> \t").rstrip()))
 
 
 class Quote(NamedTuple):
@@ -72,7 +98,7 @@ class RecentOutput:
         """Bring `latest` and `error` up to date."""
         for stream in self._changed:
             lines = self._lines(stream)
-            for index in SearchedText("\n".join(lines[:-1])).likely_errors():
+            for index in _likely_errors(lines[:-1]):
                 line = lines[index]
                 if shape_of(line) not in self._error_shapes and len(self._error_shapes) < _MAX_SHAPES:
                     self._error_shapes.add(shape_of(line))
@@ -95,7 +121,7 @@ class RecentOutput:
         return [*lines, re.sub(_HALF_WRITTEN, "", last)]
 
     def _quote(self, lines: list[str], index: int, stream: Stream) -> Quote:
-        before = "".join(f"{line}\n" for line in lines[max(0, index - _LINES_OF_CONTEXT) : index])
+        before = _joined(lines[max(0, index - _LINES_OF_CONTEXT) : index])
         return Quote(escape_controls(" ".join(self._channel.filtered(lines[index], (before, "")).split())), stream)
 
     def _keep_end(self, stream: Stream, size: int) -> None:
@@ -120,11 +146,11 @@ _ROUTINE = _Occasion("latest line", 60, 0.33)
 class StatusLines:
     """Tells the reader how a slow command is getting on, and makes a small allowance last. The rules:
 
-    1. The first line has the reference, so that a run which is killed can still be read.
+    1. The first line has the reference, so that a run which is killed can still be read. It needs no quote.
     2. A prompt is quoted once the command has fallen silent. So is the line before a silence, such as `ready`.
     3. A new likely error is quoted soon. Failing all that, the latest line is quoted now and then.
     4. Each of these waits longer every time, and leaves some of the allowance to those that are more urgent.
-    5. Nothing is quoted twice in a row, so a command that is silent costs nothing.
+    5. Nothing is quoted twice in a row, so silence costs nothing. Nor is a line quoted that has passed on.
 
     Times are seconds since the call began.
     """
@@ -133,12 +159,13 @@ class StatusLines:
         self._progress = progress
         self._budget = budget
         self._recent = recent
+        self._has_begun = False
         self._quoted: Quote | None = None
         self._next_routine = self._next_error = 0.0
         self._counts = dict.fromkeys((_PROMPT, _ERROR, _SILENCE, _ROUTINE), 0)
 
     def write_if_due(self, spool: Spool, silent_for: float) -> None:
-        self._recent.look()
+        """Quote some of the output that is held, or else give the reference."""
         now = self._progress.elapsed
         for occasion, quote in self._due(now, silent_for):
             if self._write(occasion, quote, spool):
@@ -148,31 +175,50 @@ class StatusLines:
                     self._recent.error, self._next_error = None, now + 3**count
                 self._next_routine = now * max(2, self._counts[_ROUTINE] - 1)
                 return
+        self.write_reference_if_due(spool)
+
+    def write_reference_if_due(self, spool: Spool) -> None:
+        """Write a first line that quotes nothing."""
+        if not self._has_begun and self._progress.elapsed >= _FIRST_STATUS_SECONDS and spool.spill():
+            stream = self._recent.latest.stream if self._recent.latest else "stdout"
+            self._announce(self._reference_lines(spool, stream), self._progress.left, spool)
+
+    def room_for_the_reference(self, spool: Spool) -> float:
+        """How much of the allowance plain output must leave, for the barest first line."""
+        cost = self._budget.cost(self._reference_lines(spool, "stdout")[-1])
+        return 0 if self._has_begun or cost > self._progress.allowance else cost
 
     def _due(self, now: float, silent_for: float) -> list[tuple[_Occasion, Quote]]:
         """The most urgent first."""
         latest, error = self._recent.latest, self._recent.error
         if latest and self._quoted and latest.text == self._quoted.text:
             latest = None
-        is_a_prompt = latest is not None and latest.looks_like_a_prompt
+        due: list[tuple[_Occasion, Quote]] = []
+        if latest and latest.looks_like_a_prompt and silent_for >= _SILENCE_SECONDS * (1 + self._counts[_PROMPT]):
+            due.append((_PROMPT, latest))
+        if now < _FIRST_STATUS_SECONDS:
+            return due
         chances = [
-            (_PROMPT, latest, is_a_prompt and silent_for >= _SILENCE_SECONDS * (1 + self._counts[_PROMPT])),
             (_ERROR, error, now >= self._next_error),
             (_SILENCE, latest, silent_for >= _SILENCE_SECONDS * 2 ** self._counts[_SILENCE]),
             (_ROUTINE, latest, now >= self._next_routine),
         ]
-        return [(occasion, quote) for occasion, quote, is_due in chances if quote and is_due]
+        seen = {" ".join(line.split()) for line in self._progress.written.split("\n")}
+        return due + [(why, quote) for why, quote, is_due in chances if is_due and quote and quote.text not in seen]
 
     def _write(self, occasion: _Occasion, quote: Quote, spool: Spool) -> bool:
         """False if it does not fit."""
-        if self._quoted:
+        if self._has_begun:
             room = self._progress.left - occasion.spared * self._progress.allowance
-            lines = self._quoting(occasion, quote, "")
-        else:
-            room, lines = self._progress.left, self._first_lines(occasion, quote, spool)
+            return self._announce(self._quoting(occasion, quote, ""), room, spool)
+        return self._announce(self._first_lines(occasion, quote, spool), self._progress.left, spool)
+
+    def _announce(self, lines: list[str], room: float, spool: Spool) -> bool:
+        """Write the first of `lines` that fits. False if none does."""
         line = next((line for line in lines if self._budget.cost(line) <= room), None)
         if line:
             self._progress.announce(line)
+            self._has_begun = True
             spool.is_promised |= spool.name in line
         return line is not None
 
@@ -180,16 +226,27 @@ class StatusLines:
         """From the fullest to the barest. The reference matters more than the quote."""
         if not spool.spill():
             return self._quoting(occasion, quote, "")
-        latest_lines = FollowUp(reference=spool.name).with_options(stderr=quote.stream == "stderr", tail=40)
-        local = " (local)" if spool.is_for_an_archive else ""  # It is uploaded only once the command has ended.
-        follow = f"; follow{local}: {self._budget.channel.speller.spell(latest_lines)}"
-        return [*self._quoting(occasion, quote, follow), f"{_OPENING}{follow}\n", f"{_OPENING}{local}: {spool.name}\n"]
+        follow = self._how_to_follow(spool, quote.stream)
+        return [*self._quoting(occasion, quote, follow), *self._reference_lines(spool, quote.stream)]
+
+    def _reference_lines(self, spool: Spool, stream: Stream) -> list[str]:
+        """The fuller one first."""
+        return [f"{_OPENING}{self._how_to_follow(spool, stream)}\n", f"{_OPENING}{_if_local(spool)}: {spool.name}\n"]
+
+    def _how_to_follow(self, spool: Spool, stream: Stream) -> str:
+        latest_lines = FollowUp(reference=spool.name).with_options(stderr=stream == "stderr", tail=40)
+        return f"; follow{_if_local(spool)}: {self._budget.channel.speller.spell(latest_lines)}"
 
     def _quoting(self, occasion: _Occasion, quote: Quote, ending: str) -> list[str]:
         """From the longest quote to the shortest."""
         lengths = range(occasion.characters, _LEAST_QUOTE, -_LEAST_QUOTE)
         cut = _from_the_error if occasion is _ERROR else _up_to_the_end
         return [f'{_OPENING}; {occasion.label}: "{cut(quote.text, length)}"{ending}\n' for length in lengths]
+
+
+def _if_local(spool: Spool) -> str:
+    """A record is uploaded only once the command has ended."""
+    return " (local)" if spool.is_for_an_archive else ""
 
 
 def _up_to_the_end(text: str, length: int) -> str:
@@ -202,74 +259,142 @@ def _from_the_error(text: str, length: int) -> str:
     return f"{'...' if start else ''}{text[start : start + length]}{'...' if start + length < len(text) else ''}"
 
 
-class Relay:
-    """Passes on the beginning of a slow command's output, and then writes status lines."""
+class _Beginning:
+    """The first bytes of a stream that have not passed."""
 
-    def __init__(self, progress: LiveProgress, budget: Budget, passes_beginning: bool) -> None:
+    def __init__(self, stream: Stream, most: int) -> None:
+        self.stream: Stream = stream
+        self.data = b""
+        self.is_cut = False
+        """Whether more has come than `data` may hold."""
+        self._waiting_since = self._written_at = 0.0
+        self._most = most
+
+    def feed(self, data: bytes, now: float) -> None:
+        if self.is_cut:
+            return
+        self._written_at = now
+        if not self.data:
+            self._waiting_since = now
+        self.is_cut = len(self.data) + len(data) > self._most
+        self.data += data[: self._most - len(self.data)]
+
+    def drop(self, size: int) -> None:
+        """Forget bytes that have passed. If only a part of a line is left, it has waited since the last write."""
+        self.data = self.data[size:]
+        if b"\n" not in self.data:
+            self._waiting_since = self._written_at
+
+    def is_held(self, now: float) -> bool:
+        """Whether some of the stream has waited for longer than a moment."""
+        return bool(self.data or self.is_cut) and now - self._waiting_since >= _PATIENCE_SECONDS
+
+    @property
+    def lines(self) -> list[str]:
+        """The whole ones, without their newlines."""
+        return to_text(self.data).split("\n")[:-1]
+
+
+class Relay:
+    """Passes on the beginning of a slow command's output, and writes status lines about the rest."""
+
+    def __init__(self, progress: LiveProgress, budget: Budget, spool: Spool, passes_beginning: bool) -> None:
+        """`spool` has all the output. The first status line tells the reader of it."""
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
         """Bytes of each stream that the reader has seen."""
         self._progress = progress
         self._budget = budget
+        self._spool = spool
         self._recent = RecentOutput(budget.channel)
         self._status = StatusLines(progress, budget, self._recent)
-        self._passes_beginning = passes_beginning
-        self._beginning: dict[Stream, bytes] | None = dict.fromkeys(STREAMS, b"")
-        """The first bytes that have not passed; `None` once status lines have taken over."""
+        self._beginnings = {
+            stream: _Beginning(stream, budget.bytes // 10 if passes_beginning else 0) for stream in STREAMS
+        }
         self._filter = StreamFilter(budget.channel)
-        self._is_too_much = not passes_beginning
-        self._written_at = self._waiting_since = self._next_look = 0.0
+        self._written_at = self._next_look = 0.0
 
     def feed(self, data: bytes, stream: Stream) -> None:
-        self._recent.feed(data, stream)
         self._written_at = time.monotonic()
-        if self._beginning is None:
-            return
-        if not any(self._beginning.values()):
-            self._waiting_since = self._written_at
-        most = self._budget.bytes // 10
-        self._is_too_much |= len(self._beginning[stream]) + len(data) > most
-        self._beginning[stream] = (self._beginning[stream] + data[:most])[:most]
+        self._recent.feed(data, stream)
+        self._beginnings[stream].feed(data, self._written_at)
 
-    def pulse(self, spool: Spool) -> None:
-        """Write what is due. The first status line tells the reader of `spool`, which has all the output."""
+    def pulse(self) -> None:
+        """Write what is due."""
         if not self._progress.is_due:
             return
         now = time.monotonic()
-        if self._beginning is not None and not self._pass_beginning(self._beginning, now):
-            self._beginning = None
-        if self._beginning is None and now >= self._next_look:
-            self._status.write_if_due(spool, now - self._written_at)
+        for beginning in self._beginnings.values():
+            if beginning.data and not beginning.is_cut and not beginning.is_held(now):
+                self._pass_at_once(beginning)
+        if now >= self._next_look:
+            self._look(now)
             # Looking through a flood takes a while, and must not slow it down by much.
             self._next_look = now + max(_LOOK_SECONDS, 20 * (time.monotonic() - now))
 
-    def _pass_beginning(self, beginning: dict[Stream, bytes], now: float) -> bool:
-        """False once status lines must take over."""
-        has_waited = now - self._waiting_since >= _PATIENCE_SECONDS
-        for stream, data in beginning.items():
-            lines, newline, unfinished = data.rpartition(b"\n")
-            is_a_prompt = has_waited and Quote(to_text(unfinished).rstrip(), stream, True).looks_like_a_prompt
-            part = (
-                data
-                if is_a_prompt and not self._budget.channel.needs_whole_lines(to_text(unfinished))
-                else lines + newline
-            )
-            if part and not self._is_too_much and self._pass(part, stream, _SHARE_FOR_ALL):
-                beginning[stream], self._waiting_since = data[len(part) :], self._written_at
-        if not any(beginning.values()) or now - self._waiting_since < _PATIENCE_SECONDS:
-            return True
-        for line in beginning["stdout"].split(b"\n")[:-1] if self._passes_beginning else ():
-            if not self._pass(line + b"\n", "stdout", _SHARE_FOR_FIRST_LINES):
-                break
-        return False
+    def _look(self, now: float) -> None:
+        self._recent.look()
+        for beginning in self._held(now):  # First, since the streams have one share between them.
+            self._pass_errors(beginning)
+        for beginning in self._held(now):
+            self._pass_first_lines(beginning)
+        if len(held := self._held(now)) == 1:  # Beside other output that is held, a prompt needs the reference.
+            self._pass_prompt(held[0])
+        silent_for = now - self._written_at
+        if self._held(now):
+            # A client that times out may stop reading before the result comes, so the record stays even if all fits.
+            self._spool.is_promised |= self._spool.spill()
+            self._status.write_if_due(self._spool, silent_for)
+        elif any(self.passed.values()) and silent_for >= _SILENCE_SECONDS:  # Without a silence, it may be about to end.
+            self._status.write_reference_if_due(self._spool)
 
-    def _pass(self, data: bytes, stream: Stream, share: float) -> bool:
-        """Write `data` if it is plain, and all that is then written is within that share of the allowance."""
-        text = to_text(data)
-        shown = self._filter.preview(text, stream)
-        room = self._progress.left - self._progress.allowance * (1 - share)
-        if escape_controls(text) != text or self._budget.cost(shown) > room or SearchedText(text).likely_errors():
+    def _held(self, now: float) -> list[_Beginning]:
+        return [beginning for beginning in self._beginnings.values() if beginning.is_held(now)]
+
+    def _pass_at_once(self, beginning: _Beginning) -> None:
+        """Pass all the lines or none. A likely error waits a moment, for the rest of its traceback."""
+        if not _likely_errors(lines := beginning.lines):
+            self._pass(beginning, _joined(lines), _SHARE_FOR_FIRST_LINES)
+
+    def _pass_errors(self, beginning: _Beginning) -> None:
+        """If there is a likely error, pass all the lines, or else those up to the last error that fits."""
+        lines = beginning.lines
+        ends = [index + 1 for index in _likely_errors(lines)]
+        if not ends or self._pass(beginning, _joined(lines), _SHARE_UP_TO_AN_ERROR):
+            return
+        for start, end in itertools.pairwise([0, *ends]):
+            if not self._pass(beginning, _joined(lines[start:end]), _SHARE_UP_TO_AN_ERROR):
+                break
+
+    def _pass_first_lines(self, beginning: _Beginning) -> None:
+        """Pass all the lines together, which the filter judges best, or else as many as fit."""
+        if self._pass(beginning, _joined(beginning.lines), _SHARE_FOR_FIRST_LINES):
+            return
+        for line in beginning.lines:
+            if not self._pass(beginning, f"{line}\n", _SHARE_FOR_FIRST_LINES):
+                break
+
+    def _pass_prompt(self, beginning: _Beginning) -> None:
+        text = to_text(beginning.data)
+        is_all_that_is_left = not beginning.is_cut and "\n" not in text
+        is_a_prompt = is_all_that_is_left and Quote(text.rstrip(), beginning.stream, True).looks_like_a_prompt
+        if is_a_prompt and not self._budget.channel.needs_whole_lines(text):
+            self._pass(beginning, text, _SHARE_FOR_FIRST_LINES)
+
+    def _pass(self, beginning: _Beginning, text: str, share: float) -> bool:
+        """Write `text`, which comes next, if it is plain and all that is then written is within that share."""
+        if not text or escape_controls(text) != text:
             return False
-        self._progress.write(shown, stream)
-        self.passed[stream] += len(data)
-        self._filter.advance(text, stream)
+        shown = self._filter.preview(text, beginning.stream)
+        spared = max(self._progress.allowance * (1 - share), self._status.room_for_the_reference(self._spool))
+        if self._budget.cost(shown) > self._progress.left - spared:
+            return False
+        self._progress.write(shown, beginning.stream)
+        self._filter.advance(text, beginning.stream)
+        size = len(to_bytes(text))
+        self.passed[beginning.stream] += size
+        beginning.drop(size)
         return True
+
+
+def _joined(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)

@@ -36,7 +36,7 @@ class Spool:
         self.name = new_record_name()
         self.error: StoreError | None = None
         self.is_promised = False
-        """Whether a reader has been given its name, so that the record must stay."""
+        """Whether the record must stay, since a live reader has been given its name or kept waiting for its output."""
         self.is_for_an_archive = bool(roots.archive_tag)
         self._open_record = functools.partial(open_record, roots, self.name, scope, origin)
         self._visible = visible

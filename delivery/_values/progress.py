@@ -69,9 +69,10 @@ class LiveProgress(Progress):
         super().__init__(write)
         self.allowance = budget.tokens * _LIVE_SHARE
         """What may be written in all, in the units of `Budget.cost`."""
+        self.written = ""
+        """What has been written on the budget, of both streams."""
         self._budget = budget
         self._started = started
-        self._written = ""
         self._is_waived = False
 
     def __call__(self, data: bytes | str, stream: Stream = "stderr") -> None:
@@ -98,18 +99,18 @@ class LiveProgress(Progress):
     @property
     def left(self) -> float:
         """What is left of the allowance."""
-        return self.allowance - self._budget.cost(self._written)
+        return self.allowance - self._budget.cost(self.written)
 
     def write(self, text: str, stream: Stream) -> None:
         """Write `text`, which the caller has filtered and found to fit."""
-        self._written += text
+        self.written += text
         if text:
             self.delivered.append((stream, to_bytes(text)))
             super().__call__(text, stream)
 
     def announce(self, line: str) -> None:
         """Write a line of our own."""
-        self.write(line if self._written[-1:] in ("", "\n") else f"\n{line}", "stderr")
+        self.write(line if self.written[-1:] in ("", "\n") else f"\n{line}", "stderr")
 
     def pass_on(self, data: bytes, stream: Stream) -> None:
         """Write `data` outside the budget."""
@@ -122,4 +123,4 @@ class LiveProgress(Progress):
     def remaining(self, budget: Budget) -> Budget:
         if self._is_waived:
             return attrs.evolve(budget, spent="")
-        return attrs.evolve(budget, spent=self._written) if self._written else budget
+        return attrs.evolve(budget, spent=self.written) if self.written else budget

@@ -453,7 +453,7 @@ def test_a_session_is_local_until_it_has_ended():
 
 
 def test_a_slow_commands_live_reference_is_called_local():
-    done = ann("run", "-c", "seq 9000; sleep 4")
+    done = ann("run", "-c", "seq 9000; printf 'go? ' >&2; sleep 5")
     assert "follow (local): offcut read" in seen(done) and "local" not in seen(done).splitlines()[-1]
     assert bob("read", reference_in(done), "--raw").stdout.decode() == LONG
 

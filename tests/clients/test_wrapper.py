@@ -42,13 +42,13 @@ def test_it_steps_in_only_where_the_client_would_cut(size, code, whole):
     assert whole or (len(done.stdout) <= 10_000 and raw(reference(done)).decode() == numbers(9000)[:size])
 
 
-def test_slow_output_that_the_client_would_pass_gains_only_the_live_notice():
-    text = as_tool_call("seq 5000; read -r _")
+def test_output_that_the_client_would_pass_gains_only_a_status_line_for_its_prompt():
+    text = as_tool_call("seq 5000; printf 'go? '; read -r _")
     options = {"env": os.environ | TOOL_CALL, "stdin": subprocess.PIPE, "bufsize": 0}
     with started(text, program=install(), **options) as shell:
         [name] = REFERENCE.findall(shell.stderr.readline().decode())
-        assert shell.communicate(b"\n") == (numbers(5000).encode(), b"")
-    assert raw(name).decode() == numbers(5000) and b"exit 0" in offcut("list").stdout
+        assert shell.communicate(b"\n") == (f"{numbers(5000)}go? ".encode(), b"")
+    assert raw(name).decode() == f"{numbers(5000)}go? " and b"exit 0" in offcut("list").stdout
 
 
 def test_a_tighter_budget_holds_and_a_page_is_never_cut_again():
@@ -146,8 +146,7 @@ def test_a_failure_is_measured_in_characters_as_the_client_does():
 @pytest.mark.parametrize("script", ["seq 90000", "seq 45000; sleep 2.2; seq 45001 90000", "seq 6000000"])
 def test_without_a_store_a_success_goes_whole_to_the_client_that_keeps_it(script):
     shell, env = install(), TOOL_CALL | {"OFFCUT_HOME": "/dev/null/none"}
-    passed = re.sub(rb"\[offcut\] still running.*\n", b"", call(shell, script, env).stdout)
-    assert passed == bash(script.replace("sleep", ":")).stdout
+    assert call(shell, script, env).stdout == bash(script.replace("sleep", ":")).stdout
     failed = call(shell, "seq 90000; exit 3", env)
     assert failed.returncode == 3 and b"not stored" in failed.stdout and len(failed.stdout) <= 10_000
 

@@ -46,7 +46,7 @@ def tokens_of(done):
         ["run", "-c", r"seq 9000; printf 'error: \377\n' >&2; exit 3"],
         ["run", "--max-tokens", 9000, "--", "seq", 90000],
         ["run", "--json", "--", "seq", 9000],
-        ["run", "-c", "seq 9000; sleep 3; seq 9000"],
+        ["run", "-c", "seq 9000; printf 'go? '; sleep 4; seq 9000"],
         ["cat", "a", "b"],
     ],
     ids=lambda argv: str(argv[1:3]),
