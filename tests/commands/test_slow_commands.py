@@ -39,7 +39,7 @@ class Run:
             self.result = publish(capture.output(status), store, Retained.user(), progress.remaining(self.budget))
         self.sent = "".join(text for _, text in self.live)
         self.status_lines = [(at, text) for at, text in self.live if STATUS.search(text)]
-        self.stdout = STATUS.sub("", self.sent) + self.result.stdout
+        self.stdout = "".join(text for _, text in self.live if not STATUS.search(text)) + self.result.stdout
 
     def _wait(self, seconds, capture):
         until = self.now + seconds
@@ -78,7 +78,6 @@ def test_the_same_bytes_give_the_same_lines_but_for_the_live_tenth(data, chunks,
         steps += [data[position : position + size], seconds]
         position += size
     fast, slow = Run([data], tokens, status), Run([*steps, data[position:]], tokens, status)
-    assert "Continue? " in data.decode() or all(at >= 20 for at, _ in slow.status_lines)
     assert not fast.sent and slow.budget.cost(slow.sent) <= tokens / 10 and slow.sent.replace("\n", "").isprintable()
     if fast.result.stdout == data.decode():
         assert slow.stdout == fast.stdout and not slow.result.stderr

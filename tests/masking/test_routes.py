@@ -29,6 +29,7 @@ from support.common import (
     reference,
     seen,
     sh,
+    started,
     users_file,
 )
 from support.planted import MARKER, TOKEN, key_block, planted
@@ -166,6 +167,12 @@ def test_live_lines(rule):
     assert secret.left_in(slow) == [] and set(MARKER.findall(slow)) == set(
         MARKER.findall(seen(sh("cat text", env=secret.env)))
     )
+
+
+def test_the_quote_in_a_status_line():
+    script = f"seq 900; printf 'use {TOKEN[:16]}'; sleep 0.2; printf '{TOKEN[16:]} now? '; read -r _"
+    with started("run", "-c", script, stdin=subprocess.PIPE, env=os.environ | MASKING) as process:
+        assert 'latest line: "use * now?"' in MARKER.sub("*", process.stderr.readline().decode())
 
 
 def test_a_word_that_is_cut_by_the_sample_of_a_long_line_is_left_out():
