@@ -338,7 +338,7 @@ def _digest(line: bytes) -> bytes:
 # Pairing failures
 
 
-class _Failure(NamedTuple):
+class _Failing(NamedTuple):
     name: str
     """Its test or its file, if it says."""
     message: str
@@ -351,9 +351,9 @@ def _is_short(record: Record) -> bool:
     return record.size <= _MAX_BYTES_FOR_FAILURES and lines <= _MAX_LINES_FOR_FAILURES
 
 
-def _failures(record: Record, request: Request) -> list[_Failure]:
+def _failures(record: Record, request: Request) -> list[_Failing]:
     """A run that passed may have logged errors. But a pipeline hides the status, so a failed test always counts."""
-    found: list[_Failure] = []
+    found: list[_Failing] = []
     for stream in (record.stdout, record.stderr):
         data = stream.read()
         sample = Sample((Stretch(0, 1, data),) if data else (), len(data), count_lines(data.count(b"\n"), data[-1:]))
@@ -362,11 +362,11 @@ def _failures(record: Record, request: Request) -> list[_Failure]:
             if failure.report.name or record.exit_code != 0:
                 line = transcript.lines[(failure.message or failure.report.title)[0]]
                 message = " ".join(line.removeprefix("E ").split())
-                found.append(_Failure(failure.report.name or failure.file, message, wording(failure)))
+                found.append(_Failing(failure.report.name or failure.file, message, wording(failure)))
     return found
 
 
-def _failure_rows(new: Sequence[_Failure], old: Sequence[_Failure]) -> list[str]:
+def _failure_rows(new: Sequence[_Failing], old: Sequence[_Failing]) -> list[str]:
     """The counts, and then a row for each cause. A test that now fails in another way is both new and gone."""
     if not new and not old:
         return []
@@ -377,26 +377,26 @@ def _failure_rows(new: Sequence[_Failure], old: Sequence[_Failure]) -> list[str]
 
 
 def _split_by_partner(
-    failures: Sequence[_Failure], others: Sequence[_Failure]
-) -> tuple[list[_Failure], list[_Failure]]:
+    failures: Sequence[_Failing], others: Sequence[_Failing]
+) -> tuple[list[_Failing], list[_Failing]]:
     """The failures that have no partner among the others, and those that have one."""
     partners = Counter(_identities(others))
-    alone: list[_Failure] = []
-    paired: list[_Failure] = []
+    alone: list[_Failing] = []
+    paired: list[_Failing] = []
     for failure, identity in zip(failures, _identities(failures), strict=True):
         partners[identity] -= 1
         (paired if partners[identity] >= 0 else alone).append(failure)
     return alone, paired
 
 
-def _identities(failures: Sequence[_Failure]) -> list[tuple[bytes, str]]:
+def _identities(failures: Sequence[_Failing]) -> list[tuple[bytes, str]]:
     """What to pair failures by. Names are compared loosely, since a test's title may hold the time that it took."""
     names = _loose_keys([to_bytes(failure.name.partition(" - ")[0]) for failure in failures])
     return [(name, failure.cause) for name, failure in zip(names, failures, strict=True)]
 
 
-def _cause_rows(state: str, failures: Sequence[_Failure]) -> Iterator[str]:
-    causes: dict[str, list[_Failure]] = defaultdict(list)
+def _cause_rows(state: str, failures: Sequence[_Failing]) -> Iterator[str]:
+    causes: dict[str, list[_Failing]] = defaultdict(list)
     for failure in failures:
         causes[failure.cause].append(failure)
     for first, *others in list(causes.values())[:_MOST_CAUSES]:

@@ -20,7 +20,7 @@ from ..._base.text import plural
 from .._analysis.cues import shape_of
 from .._analysis.failures.causes import find_causes, wording
 from .._analysis.failures.failure import Failure
-from .._analysis.failures.inventory import Change, Count, Inventory, change_since, take_inventory
+from .._analysis.failures.inventory import Comparison, Count, Inventory, compare, take_inventory
 from .._analysis.failures.shapes import PASSED
 from .._analysis.transcript import Transcript
 from .excerpt import Draft, Pointer, read_of_lines, shorten
@@ -31,6 +31,7 @@ from .taking import best_answers, take_each
 _WIDTH = 160
 _TITLE_WIDTH = 200
 _FEW_CAUSES = 4
+_LABEL = r"^(?:[\w\s#]{1,40}: +|E?\s*[-+] ?)"
 _TURNING_POINT = r"(?i)\b(?:got|but was|actual|received)\b| [=!]= "
 
 # How much of each part is shown.
@@ -40,7 +41,7 @@ _MOST_OTHER_LINES, _MOST_LINES_OF_MISSED_FAILURES = 5, 15
 _LAST_LINES = 2
 _FIRST_EXAMPLES = 3
 _MOST_WITH_VARIANTS = 14
-_FEWEST_FILES, _FIRST_FILES, _FILES_A_STEP = 3, 24, 5
+_FEWEST_FILES, _FIRST_FILES, _MOST_FILES, _FILES_A_STEP = 3, 24, 1000, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
 _MOST_DETAILS = 48
 _LEAST_RELEVANCE = 0.8
@@ -55,7 +56,7 @@ _ROOMY = 1200
 _MARKER_TOKENS, _COMMAND_TOKENS, _PLACE_TOKENS = 14, 14, 3
 
 
-class _Extent(NamedTuple):
+class _Portions(NamedTuple):
     """How much one draft shows."""
 
     examples: int
@@ -72,9 +73,9 @@ class _Extent(NamedTuple):
 
 def show_inventory(sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], share: float) -> bool:
     """False if not even one example fits. `run` has the inventory of each stream."""
-    layout = _Layout(sheet, transcript, run, share)
-    extents = list(layout.extents())
-    return sheet.arrange(transcript, lambda step: layout.draft(extents[step]), len(extents) - 1, share)
+    layout = _InventoryLayout(sheet, transcript, run, share)
+    all_portions = list(layout.all_portions())
+    return sheet.arrange(transcript, lambda step: layout.draft(all_portions[step]), len(all_portions) - 1, share)
 
 
 def show_beside_an_inventory(sheet: Sheet, transcript: Transcript, inventory: Inventory, share: float) -> None:
@@ -88,18 +89,30 @@ def show_beside_an_inventory(sheet: Sheet, transcript: Transcript, inventory: In
     take_each(sheet, transcript, said, limit, _WIDTH)
 
 
-class _Layout:
-    """Makes drafts of one inventory, of any extent."""
+def compared_with_the_last_run(sheet: Sheet, run: Mapping[Transcript, Inventory]) -> Comparison | None:
+    """`None` if there is no such run, or if the failures of either are not all known."""
+    if sheet.last_run is None or any(transcript.is_screen for transcript in run):  # The last run is not drawn.
+        return None
+    return compare([take_inventory(transcript) for transcript in sheet.last_run], list(run.values()))
+
+
+def since_the_last_run(comparison: Comparison) -> str:
+    """A run whose output fits leaves no record, so the reader is told which runs count."""
+    return f"since the last run: {comparison.gone} gone, {len(comparison.new)} new (of runs that were stored)"
+
+
+class _InventoryLayout:
+    """Makes drafts of one inventory, in any portions."""
 
     def __init__(self, sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], share: float) -> None:
         self._sheet = sheet
         self._transcript = transcript
         self._inventory = inventory = run[transcript]
-        change = _change_since_the_last_run(sheet, run)
-        self._change = change if transcript is max(run, key=lambda each: len(run[each].failures)) else None
+        comparison = compared_with_the_last_run(sheet, run)
+        self._comparison = comparison if transcript is max(run, key=lambda each: len(run[each].failures)) else None
         self._has_the_total = inventory.is_confirmed and sum(bool(each.failures) for each in run.values()) == 1
         self._share = share
-        self._new = set(change.new if change else ())
+        self._new = set(comparison.new if comparison else ())
         self._causes = find_causes(inventory.failures, _asked_for(sheet.intent, inventory.failures), self._new)
         self._crashes = list({wording(each): each for each in inventory.crashes}.values())[:_MOST_CRASHES]
         self._files = Counter(filter(None, (failure.file for failure in inventory.failures)))
@@ -107,77 +120,80 @@ class _Layout:
         self._is_roomy = share >= _ROOMY
         self._width = LINE_WIDTH if self._is_roomy and self._causes.distinct <= _FEW_CAUSES else _WIDTH
 
-    def extents(self) -> Iterator[_Extent]:
+    def all_portions(self) -> Iterator[_Portions]:
         """From the barest to the fullest."""
         distinct, files, others = self._causes.distinct, len(self._files), len(self._others)
-        extent = _Extent(examples=0 if self._crashes else 1)
-        yield extent
+        portions = _Portions(examples=0 if self._crashes else 1)
+        yield portions
         for part, most, step in (
             ("examples", min(distinct, _FIRST_EXAMPLES), 1),
             ("files", min(files, _FIRST_FILES), 1),
             ("others", min(others, 1), 1),
             ("examples", distinct, 1),
-            ("files", files, _FILES_A_STEP),
+            ("files", min(files, _MOST_FILES), _FILES_A_STEP),
             ("framed", distinct, 1),
             ("others", others, 1),
             ("places", _FIRST_PLACES, _FEWEST_PLACES),
         ):
-            while getattr(extent, part) < most:
-                yield (extent := extent._replace(**{part: min(most, getattr(extent, part) + step)}))
-        yield from self._with_extras(extent)
+            while getattr(portions, part) < most:
+                yield (portions := portions._replace(**{part: min(most, getattr(portions, part) + step)}))
+        yield from self._with_extras(portions)
 
-    def draft(self, extent: _Extent) -> Draft:
+    def draft(self, portions: _Portions) -> Draft:
         rows = _Rows(self._transcript, self._width, self._is_roomy)
-        alike, unlike = self._causes.members(extent.examples)
-        examples = self._causes.examples[: extent.examples]
+        alike, unlike = self._causes.members(portions.examples)
+        examples = self._causes.examples[: portions.examples]
 
         def add_examples(ends_early: bool) -> None:
             for position, failure in enumerate(examples):
                 if failure.ends_early == ends_early:
-                    lines = _lines_of(failure, position < extent.framed, extent.details)
-                    rows.add_example(failure, lines, self._said_of(failure, alike[position], extent.places))
+                    lines = _lines_of(failure, position < portions.framed, portions.details)
+                    rows.add_example(failure, lines, self._said_of(failure, alike[position], portions.places))
 
         for crash in self._crashes:
-            rows.add_example(crash, _lines_of(crash, True, extent.details), [])
+            is_last = crash.report.title[-1] == len(self._transcript) - 1
+            rows.add_example(
+                crash, _lines_of(crash, True, portions.details), ["the output ends here"] if is_last else []
+            )
         add_examples(ends_early=True)
         rows.add_lines(self._inventory.totals.lines[-_MOST_TOTALS:])
-        if change := self._change:
-            rows.add_marker(f"since the last run: {change.gone} gone, {len(change.new)} new (of runs that were stored)")
+        if comparison := self._comparison:
+            rows.add_marker(since_the_last_run(comparison))
         if self._files and len(self._inventory.failures) > 1:
-            rows.add_marker(_by_file(self._files, extent.files, self._inventory.count))
+            rows.add_marker(_by_file(self._files, portions.files, self._inventory.count))
         add_examples(ends_early=False)
         if unlike:
             rows.add_marker(f"{self._counted(len(unlike), 'other failure') or 'other failures'} not shown")
-        if others := sorted(self._others[: extent.others]):
+        if others := sorted(self._others[: portions.others]):
             rows.add_marker("from the rest of the output:")
             rows.add_lines(others)
         first, last = rows.numbers_of([*unlike, *self._crashes, *examples][0])
         return Draft(rows.rows, sorted(rows.shown), self._clause(), f"--lines {first}-{last}", bool(rows.cut))
 
-    def _with_extras(self, extent: _Extent) -> Iterator[_Extent]:
-        rows = self.draft(extent).rows
+    def _with_extras(self, portions: _Portions) -> Iterator[_Portions]:
+        rows = self.draft(portions).rows
         used = self._sheet.cost_of_note("\n".join(map(str, rows)))
         spare = (
             max(self._share * _SHARE_WITH_EXTRAS, _ROOMY)
             - used
             - _COMMAND_TOKENS * sum(isinstance(row, Pointer) for row in rows)
         )
-        for variant in self._causes.examples[extent.examples : _MOST_WITH_VARIANTS]:
+        for variant in self._causes.examples[portions.examples : _MOST_WITH_VARIANTS]:
             marker = _MARKER_TOKENS + _COMMAND_TOKENS * self._is_roomy
             if (spare := spare - self._cost_of([*variant.report.title, *_lines_of(variant, True, 0)]) - marker) < 0:
                 return
-            yield (extent := extent._replace(examples=extent.examples + 1, framed=extent.framed + 1))
+            yield (portions := portions._replace(examples=portions.examples + 1, framed=portions.framed + 1))
         if (
             not self._inventory.has_tests
             and (spare := spare - _PLACE_TOKENS * min(len(self._inventory.failures), _MOST_PLACES)) > 0
         ):
-            yield (extent := extent._replace(places=_MOST_PLACES))
-        shown = [*self._crashes, *self._causes.examples[: extent.examples]]
+            yield (portions := portions._replace(places=_MOST_PLACES))
+        shown = [*self._crashes, *self._causes.examples[: portions.examples]]
         for position in range(_MOST_DETAILS // len(shown)):
             further = [index for failure in shown for index in failure.details[position : position + 1]]
             if not further or (spare := spare - self._cost_of(further)) < 0:
                 return
-            yield extent._replace(details=position + 1)
+            yield portions._replace(details=position + 1)
 
     def _cost_of(self, indexes: Iterable[int]) -> float:
         return sum(self._sheet.cost(self._transcript, index, self._width) for index in set(indexes))
@@ -211,11 +227,11 @@ class _Rows:
     def add_marker(self, text: str) -> None:
         self.rows.append(f"[... {text}]")
 
-    def add_lines(self, indexes: Iterable[int]) -> None:
-        """A long line keeps both of the values that it compares."""
+    def add_lines(self, indexes: Sequence[int]) -> None:
+        lines = self._transcript.lines
+        long = [lines[index] for index in indexes if len(lines[index]) > self._width]
         for index in indexes:
-            turn = re.search(_TURNING_POINT, self._transcript.lines[index][:4000])
-            self._add(index, self._width, [turn.start()] if turn else [])
+            self._add(index, self._width, _telling_columns(lines[index], long) if lines[index] in long else [])
 
     def add_example(self, failure: Failure, lines: Iterable[int], said: Sequence[str]) -> None:
         """Its marker has what is `said` of it, and how to read the rest of its report, if there is any."""
@@ -248,6 +264,17 @@ class _Rows:
             self.cut.add(index)
 
 
+def _telling_columns(line: str, others: Sequence[str]) -> list[int]:
+    """What a cut must keep of a long line: where it begins to differ from a like one, or else its second value."""
+    value = re.sub(_LABEL, "", line)
+    for other in others:
+        pairs = enumerate(zip(value, re.sub(_LABEL, "", other), strict=False))
+        if (column := next((column for column, (ours, theirs) in pairs if ours != theirs), 0)) > _WIDTH // 2:
+            return [len(line) - len(value) + column]
+    turn = re.search(_TURNING_POINT, line)
+    return [turn.start()] if turn else []
+
+
 def _lines_of(failure: Failure, is_framed: bool, details: int) -> list[int]:
     """What has no test's name is known by its place, so that is always shown."""
     report = failure.report
@@ -257,12 +284,6 @@ def _lines_of(failure: Failure, is_framed: bool, details: int) -> list[int]:
         *(failure.frame if is_framed else failure.frame[:needs_a_place]),
         *failure.details[:details],
     ]
-
-
-def _change_since_the_last_run(sheet: Sheet, run: Mapping[Transcript, Inventory]) -> Change | None:
-    if sheet.last_run is None or any(transcript.is_screen for transcript in run):  # The last run is not drawn.
-        return None
-    return change_since([take_inventory(transcript) for transcript in sheet.last_run], list(run.values()))
 
 
 def _asked_for(intent: str, failures: Sequence[Failure]) -> set[Failure]:

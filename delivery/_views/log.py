@@ -20,7 +20,7 @@ from .._analysis.failures.shapes import LIBRARY, PASSED, Report, end_of_indented
 from .._analysis.model import Model, columns
 from .._analysis.summaries import tallies
 from .._analysis.transcript import Transcript
-from .inventory import show_beside_an_inventory, show_inventory
+from .inventory import compared_with_the_last_run, show_beside_an_inventory, show_inventory, since_the_last_run
 from .sheet import Sheet
 from .taking import take_asked_for, take_each, take_unlike
 
@@ -79,6 +79,8 @@ class FailureView:
             share = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY)
         if not (listing and show_inventory(sheet, transcript, run, share)):
             _show_by_rating(sheet, transcript, run[transcript], share)
+            if run[transcript].failures and (comparison := compared_with_the_last_run(sheet, run)):
+                sheet.warnings.append(since_the_last_run(comparison))
 
 
 def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
@@ -113,7 +115,7 @@ def _lists_failures(sheet: Sheet, transcript: Transcript, inventory: Inventory) 
     told = [each for each in failures if each.text and (each.report.name or each.report.is_placed)]
     if 2 * len(told) < max(1, len(failures), inventory.totals.failures or 0):
         return False
-    is_a_build = sheet.failed and not inventory.has_tests
+    is_a_build = sheet.failed and not inventory.has_tests and len(told) > 1
     return bool(is_a_build or inventory.totals.lines or len(told) >= _FEWEST_IN_A_LIST)
 
 

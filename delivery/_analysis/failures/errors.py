@@ -4,43 +4,62 @@ A diagnostic is an error with a place in a file, and the lines that belong below
 message. A crash is what a runtime, a shell or a runner says when a run cannot go on.
 """
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..cues import TRACEBACK, WARNING, Cue, SearchedText
 from .shapes import ANNOUNCED, FRAME, PASSED, PLACE, TRIED_WIDTH, Report, end_of_indented, indent_of, location_in
 
+# Crashes. The words find the lines on which the slower patterns are tried.
 _CRASH_WORDS = Cue(
-    "panic: |fatal|segmentation|abort|core dumped|overflow|signal|terminat|sanitizer|bail out|timeout|interrupt"
-    "|internalerror|crash|assertion|killed|error occurred while|exception during run"
+    "panic: |fatal|terminat|overflow|sanitizer|assertion|segmentation|bus error|illegal|abort|killed|signal: |bail out"
+    "|interrupt|stopping after|timeout|internalerror|node down|error occurred while|exception during run|unhandled |uncaught "
+    "|startup error"
 )
-_CRASH = (
-    r"panic: |(?:PHP )?[Ff]atal (?:runtime )?error: |.*Fatal Python error: |FATAL ERROR: |Bail out!|terminate called |INTERNALERROR> Traceback"
-    r"|.*\+{3} Timeout \++$|!+ .*(?:Interrupt|stopping after)|==[0-9]+==\s*ERROR: \w+Sanitizer|thread .* has overflowed its stack"
-    r"|An error occurred while loading | ?Exception during run: |\[gw[0-9]+\] node down|\S+: \S+:[0-9]+: .* Assertion .* failed\.$"
-    r"|(?:.*[:\s*])?(?:Segmentation fault|Bus error|Illegal instruction|Aborted|Killed)(?: \(core dumped\).*| {2,}\S.*)?$"
-    r"|.*(?:\(signal: [0-9]+, SIG|The forked VM terminated)"
+_CRASHES = (
+    # What a runtime says.
+    r"panic: |(?:PHP )?[Ff]atal (?:runtime )?error: |.*Fatal Python error: |FATAL ERROR: |terminate called ",
+    r"thread .* has overflowed its stack|==[0-9]+== ?ERROR: \w+Sanitizer|\S+: \S+:[0-9]+: .* Assertion .* failed\.$",
+    # What a shell or a build says of a signal.
+    r"(?:.*[:\s])?(?:Segmentation fault|Bus error|Illegal instruction|Aborted|Killed)(?: \(core dumped\).*|  .*)?$",
+    r".*(?:\(signal: [0-9]+, SIG|The forked VM terminated)",
+    # What a runner says.
+    r"Bail out!|!+ .*(?:Interrupt|stopping after)|.*\+{3} Timeout \++$|INTERNALERROR> Traceback",
+    r"\[gw[0-9]+\] node down|An error occurred while loading | ?Exception during run: ",
+    r"\u23af+ (?:Unhandled Rejection|Uncaught Exception|Unhandled Error|Startup Error) ",
 )
-_AFTER_A_CRASH = r"(?:FAIL|ok)\s|exit status |={20}|make(?:\[[0-9]+\])?: |error: "
+_AFTER_A_CRASH = r"(?:FAIL|ok)\s|exit status |={20}|\u23af{3}|make(?:\[[0-9]+\])?: |error: "
+_REACH_OF_A_STACK = 8
+
+# Tracebacks.
 _PANICKED = Cue(" panicked at ")
 _AFTER_A_PANIC = r"$|note: |FAILED$|test |thread "
-_UNDER_A_FILE = r"\s+([0-9]+):[0-9]+\s+(?:error|\u2716)"
-_PLACE_IN_WORDS = r"In (?P<file>\S+) line [0-9]+:$"
-_ARROW = r"\s*--> \S+:[0-9]"
-_CARET = r"[\s|]*[~^]*\^[~^]*(?: |\.\.\.|$)"
-_UNRESOLVED = r"(?:undefined reference to|multiple definition of|undefined symbol:) "
+
+# Diagnostics. Indented text after a place is quoted code, as a search prints it.
+_LOCATED = rf"\s*+{PLACE}(?!\s)"
+_LOCATED_IN_WORDS = r"In (?P<file>\S+) line [0-9]+:$"
+_UNDER_A_FILE = r"\s++[0-9]+:[0-9]+\s+(?:error|\u2716)"
+_ARROW = r"\s*+--> \S+:[0-9]"
+_UNLINKED = Cue("undefined reference to |multiple definition of |undefined symbol: ")
 _LINT_CODE = r"[EF][0-9]{3,4}\b"
+_OTHER_LABELS = ("note:", "help:", "warning", "information:", "required from ", "required by ", "in ")
+_CARET = r"[\s|]*+~*\^[~^-]*(?: |\.\.\.|$)"
+_REACH_OF_A_CARET = 6
+
 _LONGEST_BODY = 400
 
 
 def crashes(lines: Sequence[str], searched: SearchedText, covered: bytearray) -> Iterator[Report]:
     """Those outside the `covered` lines, which they then cover. In a test's report, a crash is only its output."""
-    crash, ends = re.compile(_CRASH).match, re.compile(_AFTER_A_CRASH).match
+    crash = "|".join(_CRASHES)
     for start in searched.matching(_CRASH_WORDS):
-        if not covered[start] and crash(lines[start], 0, TRIED_WIDTH) and not PASSED.match(lines[start]):
+        if not covered[start] and re.match(crash, lines[start][:TRIED_WIDTH]) and not PASSED.match(lines[start]):
             below = range(start + 1, min(len(lines), start + _LONGEST_BODY))
-            end = next((index for index in below if covered[index] or ends(lines[index])), below.stop)
-            if not any(map(location_in, lines[start + 1 : min(end, start + 8)])):
+            end = next(
+                (index for index in below if covered[index] or re.match(_AFTER_A_CRASH, lines[index])), below.stop
+            )
+            if not any(map(location_in, lines[start + 1 : min(end, start + _REACH_OF_A_STACK)])):
                 end = start + 1
             cover(covered, range(start, end))
             yield Report("crash", [start], range(start, end))
@@ -71,34 +90,34 @@ def diagnostics(
     lines: Sequence[str], searched: SearchedText, covered: bytearray, files: Mapping[int, int]
 ) -> Iterator[Report]:
     """`files` gives the heading above each line that stands under a file's name."""
-    errors, warnings = set(searched.likely_errors()), searched.flags(WARNING)
-    place = re.compile(rf"\s*{PLACE}(?!\s)")  # Indented text after a place is quoted code, as a search prints it.
-    frame, arrow, under_a_file = re.compile(FRAME), re.compile(_ARROW), re.compile(_UNDER_A_FILE)
+    errors, warnings, unlinked = set(searched.likely_errors()), searched.flags(WARNING), searched.flags(_UNLINKED)
+    place, place_in_words = re.compile(_LOCATED).match, re.compile(_LOCATED_IN_WORDS).match
+    frame, arrow = re.compile(FRAME).match, re.compile(_ARROW).match
     end = 0
-    for index, line in enumerate(lines):
-        if index < end or covered[index] or not line:
+    for index, (line, following) in enumerate(itertools.pairwise([*lines, ""])):
+        if index < end or covered[index] or not line or frame(line):
             continue
-        located, following = place.match(line, 0, TRIED_WIDTH), "".join(lines[index + 1 : index + 2])
-        if located:
-            label = line[located.end() : located.end() + 12].lower().lstrip("- ")
-            # Some compilers and linters give a line, a column and a message, with no label.
-            is_bare = line.count(":", 0, located.end()) == 3 and not warnings[index]
-            is_one = index in errors or "Error" in line or is_bare or re.match(_LINT_CODE, line[located.end() :])
-            is_one = is_one and not label.startswith(("note:", "warning:", "information:", "required ", "in "))
-        elif located := re.match(_PLACE_IN_WORDS, line[:TRIED_WIDTH]) if line.startswith("In ") else None:
-            is_one = True
-        elif index in errors:
-            is_one = under_a_file.match(line) or frame.match(following) or re.search(_UNRESOLVED, line[:TRIED_WIDTH])
-        else:
-            is_one = arrow.match(following) and not line.startswith(("warning", "note", "help"))
-        if is_one and not frame.match(line):
+        title, file, is_an_error = [index], "", index in errors or bool(unlinked[index])
+        if located := place(line, 0, TRIED_WIDTH):
+            file = located["file"] if _is_an_error(located, is_an_error, bool(warnings[index])) else ""
+        elif located := place_in_words(line, 0, TRIED_WIDTH):
+            file = located["file"]
+        elif is_an_error and index in files and re.match(_UNDER_A_FILE, line):
+            title, file = [files[index], index], lines[files[index]].strip()
+        is_pointed = arrow(following) and not line.startswith(_OTHER_LABELS)
+        is_placed = bool(file or (not located and (is_pointed or unlinked[index])))
+        if is_placed or (is_an_error and not located and frame(following)):
             end = _end_of_a_diagnostic(lines, index, bool(located))
-            file = located["file"] if located else ""
-            title = [index]
-            if index in files and under_a_file.match(line):
-                title, file = [files[index], index], lines[files[index]].strip()
-            is_placed = bool(file or arrow.match(following) or re.search(_UNRESOLVED, line[:TRIED_WIDTH]))
             yield Report("diagnostic", title, range(index, end), file=file, is_placed=is_placed)
+
+
+def _is_an_error(located: re.Match[str], reads_like_one: bool, reads_like_a_warning: bool) -> bool:
+    """Of a line that begins with a place. Some tools give a line, a column and a message, with no label."""
+    message = located.string[located.end() :]
+    if message.lstrip("- ").lower().startswith(_OTHER_LABELS):
+        return False
+    is_bare = located[0].count(":") == 3 and not reads_like_a_warning
+    return reads_like_one or is_bare or "Error" in message or bool(re.match(_LINT_CODE, message))
 
 
 def cover(covered: bytearray, lines: Sequence[int]) -> None:
@@ -108,13 +127,13 @@ def cover(covered: bytearray, lines: Sequence[int]) -> None:
 
 def _end_of_a_diagnostic(lines: Sequence[str], top: int, is_located: bool) -> int:
     limit = min(len(lines), top + _LONGEST_BODY)
-    has_a_place = re.compile(rf"\s*{PLACE}").match
+    has_a_place = re.compile(rf"\s*+{PLACE}").match
     limit = next((index for index in range(top + 1, limit) if has_a_place(lines[index], 0, TRIED_WIDTH)), limit)
     if tag := is_located and re.match(r"\[\w+\] ", lines[top]):  # A logger's tag hides the indent, or takes it away.
         goes_on = re.compile(rf"{re.escape(tag[0])}(?: +\S|[a-z ]+: )| +\S").match
         return next((index for index in range(top + 1, limit) if not goes_on(lines[index])), limit)
     # A message may be wrapped, and quoted code may have no indent. Both end at the line that points into the code.
-    near = range(top + 1, min(limit, top + 6))
+    near = range(top + 1, min(limit, top + _REACH_OF_A_CARET))
     last = next((index for index in near if re.match(_CARET, lines[index])), top) if is_located else top
     end = max(last + 1, end_of_indented(lines, top, limit))
     while end < limit and (indent_of(lines[end]) > indent_of(lines[top]) or lines[end].startswith(("help:", "note:"))):

@@ -16,30 +16,39 @@ _Role = Literal["noise", "frame", "code", "words"]
 
 # The roles of lines.
 _NOISE = re.compile(
-    r"[\s#]*(?:[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace):$|Caused by$"
+    r"[\s#]*+(?:[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace):$|Caused by$"
     r"|(?:stack|error|message): [|>][-+]?$|(?:duration_ms|failureType|type|code|operator|generatedMessage|Test):\s+\S+$"
     r"|note: (?:run with|Some details)|Traceback \(|During handling of|The above exception|@@ |\[gw[0-9]+\] "
     r"|[-+]{1,3} (?i:expected|actual|received)\b[^:=]*$|Diff(?:erence)?\b[^:]*:$|MethodSource |\.\.\. [0-9]+ more)"
 )
-_FRAME = re.compile(
-    rf"{FRAME}|\s*(?:thread .* panicked at \S+:$|Error Trace:|location: '|[0-9]+: \S+::\S|# +\(?(?:from .* )?in (?:test )?file \S+, line |(?:[\w.]+/)?(?:[\w$<>]+\.)+[\w$<>]+\([\w. ]+(?::[0-9]+)?\)$|created by "
-    r"|(?:async |new )?\S+(?: \[as \S+\])? \(\S+:[0-9]+\)$|\(\w+ [0-9.]+\) \S+:[0-9]+: "
-    r"|\S+\.\w+:[0-9]+(?::[0-9]+)?(?: \+0x\w+|:? ?|:in .*|: in \S+|: \(test\)|: Failure|: FAILED:)$|node:\S+$)"
+_FRAMES = (
+    FRAME,
+    # A place alone, or with the function that it is in.
+    r"\s*+\S+\.\w+:[0-9]+(?::[0-9]+)?(?: \+0x\w+|:? ?|:in .*|: in \S+|: \(test\)|: Failure|: FAILED:)$|\s*+node:\S+$",
+    # A function, and then its place in brackets.
+    r"\s*+(?:async |new )?\S+(?: \[as \S+\])? \(\S+:[0-9]+\)$|\s*+(?:[\w.]+/)?[\w$<>.]+\(\w+\.\w+:[0-9]+\)$",
+    # A place after a label, a number or a package.
+    r"\s*+(?:thread .* panicked at \S+:$|Error Trace:|location: '|# +\(?(?:from .* )?in (?:test )?file \S+, line )",
+    r"\s*+(?:[0-9]+: \S+::\S|created by |\(\w+ [0-9.]+\) \S+:[0-9]+: )",
 )
-_CODE = re.compile(r"\s*(?:(?:=?>)? *[0-9]* ?[|\u2502]|(?:=?> *)?[0-9]+:(?: |$)|Failure/Error:)")
-_CARET = r"[\s|]*[~^-]*\^[~^]*(?:\.\.\.)?$"
-_POINTED = r"\s*(?:=?> |Failure/Error: )"
+_FRAME = re.compile("|".join(_FRAMES))
+_CODE = re.compile(r"\s*+(?:(?:=?>)? *[0-9]* ?[|\u2502]|(?:=?> *)?[0-9]+:(?: |$)|Failure/Error:)")
+_CARET = r"[\s|]*+[~^-]*\^[~^]*(?:\.\.\.)?$"
+_POINTED = r"\s*+(?:=?> |Failure/Error: )"
 
 # The message.
-_BEFORE_A_MESSAGE = r"thread .* panicked at \S+:$|\s*Error Trace:|\S+:[0-9]+: (?:Failure|FAILED:)$"
+_BEFORE_A_MESSAGE = r"thread .* panicked at \S+:$|\s*+Error Trace:|\S+:[0-9]+: (?:Failure|FAILED:)$"
 _MESSAGE = r"(?i)error|exception|assert|expect|panic|fail|timed? ?out|\bgot\b|\bwant"
 _EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception))(?: \[\w+\])?(?::|\(|$)"
-_EXPECTED = r"(?i)[\s#]*(?:expected|left|want|wanted|required)\b[\w ]{0,12}[:=]"
-_RECEIVED = r"(?i)[\s#]*(?:received|actual|right|got|found|have|symbol|passed in|caught)\b[\w ]{0,12}[:=]|.*\bbut was\b"
-_BARE_LABEL = r"(?i)\s*(?:expected|want|got|actual|received|passed in|caught):(?: [|>]-?)?"
+_EXPECTED = r"(?i)[\s#]*+(?:expected|left|want|wanted|required)\b[\w ]{0,12}[:=]"
+_RECEIVED = (
+    r"(?i)[\s#]*+(?:received|actual|right|got|found|have|symbol|passed in|caught)\b[\w ]{0,12}[:=]|.*\bbut was\b"
+)
+_BARE_LABEL = r"(?i)\s*+(?:expected|want|got|actual|received|passed in|caught):(?: [|>]-?)?"
 _UNEQUAL = r"E .*[}\]'\"] != |E +At index "
-_REMOVED, _ADDED = r"(?:E )?\s*-(?!--).*\w", r"(?:E )?\s*\+(?!\+\+| +(?:where|and) ).*\w"
-_DIFF_HEADER = r"\s*\+ expected - actual"
+_REMOVED, _ADDED = r"(?:E )?\s*+-(?!--).*\w", r"(?:E )?\s*+\+(?!\+\+| +(?:where|and) ).*\w"
+_DIFFERS = f"{_UNEQUAL}|{_REMOVED}|{_ADDED}"
+_DIFF_HEADER = r"\s*+\+ expected - actual"
 _HAS_BOTH_VALUES = r"E .*assert .* == |\w*AssertionError: expected .* to .*// Object\.is"
 _ELIDED = r"\.\.\.|\u2026"
 _MESSAGE_LINES = 3
@@ -50,7 +59,7 @@ _TRIED_LINES = 40
 _NOT_LOADED = r"^ERROR collecting |^Test suite failed to run|\._FailedTest\b|^(\S+) \[ \1 \]$|^Uncaught error outside"
 _PATH_IN_A_TITLE = r"(?<![\w./-])((?:[\w.@-]*/)+[\w.@-]+\.[a-z]{1,4}\b|[\w.-]+\.(?:[a-z]{1,4}|R)(?=::| >|:[0-9]))"
 _NAMED_AS_A_TEST = r"(?:^|/)test[_-](?!helper)[^/]*$|[._-](?:tests?|spec)\.\w+$|(?:Tests?|Spec|IT)\.\w+$|\.(?:t|bats)$"
-_MOST_LINES = 600
+_LINES_AT_AN_END = 300
 _MOST_DIFFERENCES = 8
 _NEAREST_FRAMES = 4
 
@@ -63,8 +72,10 @@ class Failure:
         self.report = report
         self._title = [lines[index][:TRIED_WIDTH] for index in report.title]
         self._indexes = report.body
-        if len(report.body) > _MOST_LINES:  # A message is at one end or the other.
-            self._indexes = [*report.body[: _MOST_LINES // 2], *report.body[-_MOST_LINES // 2 :]]
+        if len(body := report.body) > 2 * _LINES_AT_AN_END:  # A message is at an end, but a difference anywhere.
+            middle = body[_LINES_AT_AN_END:-_LINES_AT_AN_END]
+            differing = [index for index in middle if re.match(_DIFFERS, lines[index][:TRIED_WIDTH])]
+            self._indexes = [*body[:_LINES_AT_AN_END], *differing[:_MOST_DIFFERENCES], *body[-_LINES_AT_AN_END:]]
         self._text = [lines[index][:TRIED_WIDTH] for index in self._indexes]
         self._likely_file = likely_file
 
@@ -132,9 +143,10 @@ class Failure:
         """The indexes of what else is worth reading, the best first. A library's frames are not."""
         positions = self._own_frames
         if self.report.shape != "crash":  # Below a crash there are only stacks.
-            differs = re.compile(f"{_UNEQUAL}|{_REMOVED}|{_ADDED}").match
-            differing = [position for position in self._words if differs(self._text[position])][:_MOST_DIFFERENCES]
+            differs = re.compile(_DIFFERS).match
             end = self._message[-1] if self._message else 0
+            stop = next((position for position in self._having("frame") if position > end), len(self._text))
+            differing = [each for each in self._words if each < stop and differs(self._text[each])][:_MOST_DIFFERENCES]
             nearest = sorted([*self._having("words"), *self._having("code")], key=lambda position: abs(position - end))
             positions = [*differing, *positions[:_NEAREST_FRAMES], *nearest, *positions]
         said = {*self.report.title, *self.message, *self.frame}
@@ -161,7 +173,7 @@ class Failure:
         return [position for position, each in enumerate(self._roles) if each == role]
 
     def _is_pointed_at(self, position: int) -> bool:
-        return bool(re.match(r"[\s|]*[~^-]*\^", "".join(self._text[position + 1 : position + 2])))
+        return bool(re.match(r"[\s|]*+[~^-]*\^", "".join(self._text[position + 1 : position + 2])))
 
     @functools.cached_property
     def _words(self) -> list[int]:
@@ -182,8 +194,8 @@ class Failure:
         starts = itertools.chain(
             (position for position in frames if re.match(_BEFORE_A_MESSAGE, text[position])),
             (position for position in frames[::-1] if 'File "' in text[position]),
-            (position for position in placed if re.match(rf"\s*{PLACE}", text[position])),
-            (position for position, line in enumerate(text[:_TRIED_LINES]) if re.match(r"\s*error: ", line)),
+            (position for position in placed if re.match(rf"\s*+{PLACE}", text[position])),
+            (position for position, line in enumerate(text[:_TRIED_LINES]) if re.match(r"\s*+error: ", line)),
             [alarming] if alarming in words[_MESSAGE_LINES:] else [],
         )
         return next(starts, 0)
@@ -192,7 +204,7 @@ class Failure:
     def _message(self) -> list[int]:
         """Its first lines, the first values that differ, and any exception that those only wrap."""
         words, text = self._words, self._text
-        if not words or (self.report.shape == "crash" and not text[0].endswith((":", ".", "]"))):
+        if not words or (self.report.shape == "crash" and not text[0].endswith((":", ".", "\u23af"))):
             return words[:1]
         opening = text[words[0]]
         if opening.endswith(("[", "{")) and (said := self._first(r"\W*(?:message|msg)\W*:")):
@@ -204,7 +216,7 @@ class Failure:
         if self.report.form == "nested" and not _sounds_like_a_message(
             without_locations(opening)
         ):  # It may be a log's.
-            wrapped += self._first(rf"\s*{PLACE}.*(?i:error|fail|expect)")
+            wrapped += self._first(rf"\s*+{PLACE}.*(?i:error|fail|expect)")
         causes = [position for position in words if text[position].startswith("Caused by")]
         return sorted({*self._lead(differing), *differing, *wrapped, *causes[-1:]})
 
@@ -235,7 +247,7 @@ class Failure:
         labels = [position for position in (self._words[0], *values) if re.fullmatch(_BARE_LABEL, self._text[position])]
         values += (each for position in labels for each in self._first("", position))
         is_a_pair = len(values) > 1 or (values and re.match(_EXPECTED, self._text[self._words[0]]))
-        if is_a_pair or self.report.shape == "diagnostic" or self._first(r"\s*Which is: "):
+        if is_a_pair or self.report.shape == "diagnostic" or self._first(r"\s*+Which is: "):
             return values
         # A runner's own diff is plainer than one that it quotes from the assertion above it.
         header = max((each for each, line in enumerate(self._text) if re.match(_DIFF_HEADER, line)), default=0)
@@ -249,7 +261,7 @@ class Failure:
     @functools.cached_property
     def _own_frames(self) -> list[int]:
         """The innermost first."""
-        text, is_placed = self._text, re.compile(rf"\s*{PLACE}").match
+        text, is_placed = self._text, re.compile(rf"\s*+{PLACE}").match
         end = self._gutter[-1] + 3 if self._gutter else len(text)
         frames = (
             position
@@ -260,7 +272,7 @@ class Failure:
         if self._gutter or any(re.search(r'", line [0-9]+, in ', text[position]) for position in own):
             return own[::-1]
         # A field that says where the test is declared comes before its stack.
-        return sorted(own, key=lambda position: bool(re.match(r"\s*(?:location: |\S+\.exs:[0-9]+$)", text[position])))
+        return sorted(own, key=lambda position: bool(re.match(r"\s*+(?:location: |\S+\.exs:[0-9]+$)", text[position])))
 
 
 def _roles_of(lines: Sequence[str]) -> list[_Role]:
@@ -269,9 +281,9 @@ def _roles_of(lines: Sequence[str]) -> list[_Role]:
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if code_below is not None and (not line.strip() or indent_of(line) <= code_below):
             code_below = None
-        if _NOISE.match(line):
+        if _NOISE.match(line) or (following.startswith("\t/") and line.endswith(")")):  # A function above its place.
             roles.append("noise")
-        elif _FRAME.match(line) or (following.startswith("\t/") and line.endswith(")")):
+        elif _FRAME.match(line):
             roles.append("frame")
             code_below = indent_of(line) if line.lstrip().startswith('File "') else None
         elif code_below is not None or _CODE.match(line) or ("^" in following and re.match(_CARET, following)):
@@ -284,7 +296,7 @@ def _roles_of(lines: Sequence[str]) -> list[_Role]:
 
 def _role_beside_a_gutter(line: str) -> _Role:
     if line.startswith("E"):
-        return "words" if re.match(r"E +(?!\? |Use -v|Differing items|Omitting ).*\w", line) else "noise"
+        return "words" if re.match(r"E ++(?!\? |Use -v|Differing items|Omitting ).*\w", line) else "noise"
     if re.match(r"\S+:[0-9]+: ?(?:in \S+|\w*)$", line):
         return "frame"
     return "noise" if _NOISE.match(line) else "code"

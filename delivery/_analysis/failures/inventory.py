@@ -5,8 +5,8 @@ The rules:
 1. A runner may state a failure several times. The form of title that has the most to say is taken, and of the other
    forms only the tests that it lacks.
 2. A test that has failed only because its subtests have is no failure of its own.
-3. Beside the reports of failed tests, an error counts only if it is a compiler's: any other is a test's output. Beside a
-   compiler's errors, a mere mention of a failure names a step of the build.
+3. Beside the reports of failed tests, an error counts only if it is a compiler's: any other is a test's output. Beside
+   a compiler's errors, a mere mention of a failure names a step of the build.
 4. Counts are exact if the runner's total agrees, or if it has none. If that is higher, or the log is sampled, they are
    bounds. If it is lower, some failure has been found twice, and nothing is known.
 """
@@ -22,9 +22,9 @@ from .causes import wording
 from .failure import Failure
 from .reports import Reports, find_reports
 from .shapes import ANNOUNCED, PATH, Report, is_a_test_file
-from .totals import Totals, find_totals
+from .totals import RunnerTotals, find_totals
 
-_FILE_BEGINS = rf"\s*(?:Running (?:unittests )?({PATH})(?: \(|$)|({PATH})(?::$| \.\.))"
+_FILE_BEGINS = rf"\s*+(?:Running (?:unittests )?({PATH})(?: \(|$)|({PATH})(?::$| \.\.))"
 _FILE_AND_NAME = r"(\S+?)::(.*?)(?: - .*)?$"
 _ONLY_SUBTESTS = r"[0-9]+ subtests? failed|subtestsFailed"
 _WORDS_OF_A_NAME = 4
@@ -39,7 +39,7 @@ class Inventory(NamedTuple):
     failures: list[Failure]
     crashes: list[Failure]
     """Those that are not among the failures, since they belong to no failed test."""
-    totals: Totals
+    totals: RunnerTotals
     count: Count
     """What may be said of how many `failures` there are, and of any share of them."""
     reports: Reports
@@ -54,7 +54,7 @@ class Inventory(NamedTuple):
         return any(failure.report.name for failure in self.failures)
 
 
-class Change(NamedTuple):
+class Comparison(NamedTuple):
     """How a run's failures differ from those of an earlier one."""
 
     gone: int
@@ -83,7 +83,7 @@ def take_inventory(transcript: Transcript) -> Inventory:
     return Inventory(failures, [Failure(report, lines) for report in crashes], totals, count, reports)
 
 
-def change_since(earlier: Sequence[Inventory], later: Sequence[Inventory]) -> Change | None:
+def compare(earlier: Sequence[Inventory], later: Sequence[Inventory]) -> Comparison | None:
     """Each run has an inventory for each stream, or none if it passed. `None` unless all their failures are known."""
     before, now = ([failure for each in run for failure in each.failures] for run in (earlier, later))
     if (earlier and not before) or any(each.count != "exact" for each in (*earlier, *later) if each.failures):
@@ -98,7 +98,7 @@ def change_since(earlier: Sequence[Inventory], later: Sequence[Inventory]) -> Ch
     tests_are_missing = any(unpaired[_identity(failure)] for failure in before if failure.report.name)
     if tests_are_missing and _obstacles(later) - _obstacles(earlier):  # A test that has not run is not gone.
         return None
-    return Change(unpaired.total(), new)
+    return Comparison(unpaired.total(), new)
 
 
 def _obstacles(run: Sequence[Inventory]) -> set[tuple[str, str]]:

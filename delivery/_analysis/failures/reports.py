@@ -1,5 +1,6 @@
 """All the reports in a log, and the heading above each of its lines."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,8 +9,8 @@ from typing import NamedTuple
 from ..cues import SearchedText
 from ..transcript import Transcript
 from .errors import cover, crashes, diagnostics, tracebacks
+from .sections import failed_tests
 from .shapes import Report, indent_of
-from .tests import failed_tests
 
 _FILE_HEADING = r"(?:FILE: | ?(?:FAIL|PASS) +)?(?:[A-Za-z]:)?[^\s:]*[\w\]]\.[a-zA-Z]\w{0,5}:?(?: \([^()]*\))?$"
 _SPACED_PATH = r"(?:/|[A-Za-z]:\\)[^:]*\.[a-zA-Z]\w{0,5}$"
@@ -22,6 +23,8 @@ _JOB = (
 _TRIED_LINES = 60
 _LEAST_SHARE_WITH_A_JOB = 0.7
 _MOST_JOBS = 40
+
+_MOST_CRASHES = 100
 
 
 class Reports(NamedTuple):
@@ -61,7 +64,7 @@ def _reports_in(lines: Sequence[str], searched: SearchedText) -> list[Report]:
     found, covered = failed_tests(lines), bytearray(len(lines))
     for report in found:
         cover(covered, [*report.title, *report.body])
-    found += crashes(lines, searched, covered)
+    found += itertools.islice(crashes(lines, searched, covered), _MOST_CRASHES)
     found += tracebacks(lines, searched, covered)
     found += diagnostics(lines, searched, covered, _under_files(lines))
     return sorted(found, key=lambda report: report.title[-1])

@@ -8,27 +8,27 @@ TRIED_WIDTH = 400
 """Patterns are tried on so much of a line, which bounds their time."""
 
 PATH = r"(?:[A-Za-z]:)?[\w.@+~/\\-]*[\w\]]\.[a-zA-Z]\w{0,5}"
-_POSITION = r"(?::|\(|:\[|\", line |:line |,? line | @ )(?P<line>[0-9]+)"
+_POSITION = r"(?::|\((?=[0-9]+[,)])|:\[|\", line |:line |,? line | @ )(?P<line>[0-9]+)"
 _LOCATION = re.compile(rf"(?<![\w.@+~/\\-])(?P<file>{PATH}){_POSITION}")
 
 PLACE = r"(?:\[\w+\] +|e: )?(?P<file>[^\s:()]+\.\w{1,6})(?::[0-9]+(?::[0-9]+)?|\([0-9,]+\)|:\[[0-9,]+\]):? "
 """A line that begins with a place in a file."""
 
-FRAME = r"\s*(?:#\s+)?(?:at:? |from \S+:[0-9]|File \"|--> |[\u276f\u203a] |#[0-9]+ )|\s*# \S+:[0-9]"
+FRAME = r"\s*+(?:#\s+)?(?:at:? |from \S+:[0-9]|File \"|--> |[\u276f\u203a] |#[0-9]+ )|\s*+# \S+:[0-9]"
 """A line of a stack that is marked as one."""
 
 LIBRARY = re.compile(
     r"-packages/|node_modules/|\bnode:|\(<anonymous>|<frozen |/usr/(?:local/)?(?:lib|go|share|include)|/lib/python[0-9]"
     r"|\.cargo/|/rustc/|/gems/|\bvendor/|/pkg/mod/|/src/(?:runtime|testing|reflect)/|_testmain\.go|\bext:"
     r"|\((?:stdlib|kernel|elixir|ex_unit) [0-9]"
-    r"|^\s*(?:at )?(?:[\w.]+//?)?(?:javax?|jdk|sun|scala|kotlin|junit|System"
+    r"|^\s*+(?:at )?(?:[\w.]+//?)?(?:javax?|jdk|sun|scala|kotlin|junit|System"
     r"|org\.(?:junit|gradle|testng|opentest4j|assertj|hamcrest|mockito|springframework|apache\.maven))\.[\w.$<>]+\("
 )
 """Found in a frame that is not the project's own."""
 
 PASSED = re.compile(
-    r"\s*(?:[\u2713\u2714\u221a] |ok [0-9]+\b|ok  \t|--- (?:PASS|SKIP): |=== (?:RUN|PAUSE|CONT|NAME) |# Subtest: |\(pass\) "
-    r"|\[ +(?:OK|RUN) +\] |PASS +\S|.*(?: \.\.\. ok| PASSED(?: +\[ *[0-9]+%\])?)$)"
+    r"\s*+(?:[\u2713\u2714\u221a] |ok [0-9]+\b|ok  \t|--- (?:PASS|SKIP): |=== (?:RUN|PAUSE|CONT|NAME) "
+    r"|# Subtest: |\(pass\) |\[ +(?:OK|RUN) +\] |PASS +\S|.*(?: \.\.\. ok| PASSED(?: +\[ *[0-9]+%\])?)$)"
 )
 """Matches a line that only says that a test has begun or has passed."""
 
@@ -75,7 +75,8 @@ def location_in(line: str) -> Location | None:
 
 
 def without_locations(line: str) -> str:
-    return _LOCATION.sub("", line[:TRIED_WIDTH])
+    """Also without the path of a program that puts that before its messages."""
+    return _LOCATION.sub("", re.sub(r"^/[\w/-]+: ", "", line[:TRIED_WIDTH]))
 
 
 def is_a_test_file(path: str) -> bool:

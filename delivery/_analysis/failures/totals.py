@@ -11,25 +11,29 @@ from .shapes import PASSED
 _COUNTS = Cue("fail|error|problem|offense")
 _FAILED_UNIT = r"FAIL\t\S"
 _FAILED = r"(?:failed|failures?|failing|fail|errors?|errored)"
-_COUNT_FIRST = rf"(?<![\w.:/#-])([0-9]{{1,7}}) (?:previous |tests? |specs? |examples? )?{_FAILED}\b(?!\s*[:=]? ?[0-9])"
+_COUNT_FIRST = rf"(?<![\w.:/#-])([0-9]{{1,7}}) (?:previous |tests? |specs? |examples? )?{_FAILED}\b(?!\s*+[:=]? ?[0-9])"
 _COUNT_LAST = rf"\b{_FAILED}(?:: *|=| +)([0-9]{{1,7}})(?=$|[,;)]|\.$|\s+[|\]]|\s+[a-z]+:)"
 _LISTED = r"(?:\[ +failed +\]|you failed) ([0-9]{1,7}) tests?\b"
 _PROBLEMS = r"\b([0-9]{1,7}) (?:problems?|offenses?)\b"
-_OF_OTHER_THINGS = r"(?:\[\w+\])?\W*(?:test (?:files|suites)|suites|snapshots?|assertions|containers)\b|.*\b(?:targets?|snapshots?) failed|.*\b(?:suite|make|npm|exit|code)\b"
+_OF_OTHER_THINGS = (
+    r"(?:\[\w+\])?\W*(?:test (?:files|suites)|suites|snapshots?|assertions|containers)\b"
+    r"|.*\b(?:targets? failed|snapshots? failed|suite|make|npm|exit|code)\b|.*\w\.[a-z]{1,4}[ :(]"
+)
+"""Counts of something other than tests, of one file's tests, and statuses."""
 _COUNTED_WORDS = r"pass\w*|fail\w*|error\w*|skip\w*|warn\w*|pending|todo|deselected|x?[a-z]*ed|and|was|were|ok|s$"
 _COMPANION = r"\b[1-9][0-9]* (?:passing|pass|passed|pending|tests?|failed)\b|\b(?:tests|pass|cancelled) [1-9]"
 _LONGEST = 200
 _REACH_OF_COMPANIONS = 3
 
 
-class Totals(NamedTuple):
+class RunnerTotals(NamedTuple):
     failures: int | None
     """How many the runner counts, if it says."""
     lines: list[int]
     """The indexes of the lines that say so, and of the other counts beside the last."""
 
 
-def find_totals(searched: SearchedText, reports: Reports) -> Totals:
+def find_totals(searched: SearchedText, reports: Reports) -> RunnerTotals:
     """Inside a report, a count is only a test's own output.
 
     A runner may count each unit and then all, or each unit alone. So lines of one wording are added up, and the
@@ -46,15 +50,15 @@ def find_totals(searched: SearchedText, reports: Reports) -> Totals:
         if len(line) <= _LONGEST and index not in quoted and (count := _failures_counted(line)):
             wordings[_wording(line)][index] = count
     if not wordings:
-        return Totals(None, [index for index in candidates if re.match(_FAILED_UNIT, lines[index])])
+        return RunnerTotals(None, [index for index in candidates if re.match(_FAILED_UNIT, lines[index])])
     counts = max(wordings.values(), key=lambda counts: (sum(counts.values()), -len(counts), max(counts)))
     around = range(max(0, max(counts) - _REACH_OF_COMPANIONS), min(len(lines), max(counts) + 2))
     companions = [index for index in around if index not in quoted and _is_a_companion(lines[index])]
-    return Totals(sum(counts.values()), sorted({*counts, *companions}))
+    return RunnerTotals(sum(counts.values()), sorted({*counts, *companions}))
 
 
 def _failures_counted(line: str) -> int:
-    if re.match(_OF_OTHER_THINGS, line) or PASSED.match(line) or re.search(r"\w\.[a-z]{1,4}[ :(]", line):
+    if re.match(_OF_OTHER_THINGS, line) or PASSED.match(line):
         return 0
     for pattern in (_COUNT_LAST, _COUNT_FIRST, _LISTED, _PROBLEMS):
         if numbers := re.findall(pattern, line):
