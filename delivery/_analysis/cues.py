@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .roles import is_passing_test
+
 NO_DIGITS = str.maketrans("", "", "0123456789")
 """Lines that differ only in their numbers say the same thing."""
 
@@ -127,12 +129,24 @@ class SearchedText:
     def alarms(self) -> list[int]:
         """The indexes of errors that leave little doubt: they are labelled as such, or shouted."""
         labelled, shouted = self.flags(FEATURE_CUES["error_label"]), self.flags(SHOUTED)
-        return [index for index in self.matching(ERROR) if labelled[index] or shouted[index]]
+        return [index for index in self._error_lines if labelled[index] or shouted[index]]
 
     def likely_errors(self) -> list[int]:
         """The indexes of the alarms, and of the other lines that read like an error and have no benign word."""
         benign = self.flags(BENIGN)
-        return sorted({*self.alarms, *(index for index in self.matching(ERROR) if not benign[index])})
+        return sorted({*self.alarms, *(index for index in self._error_lines if not benign[index])})
+
+    @functools.cached_property
+    def _error_lines(self) -> list[int]:
+        """The lines with an error word, unless it is in the name of a passing test or before a padded count of zero."""
+        found, shouted = self.matching(ERROR), self.flags(SHOUTED)
+        lines = self.text.split("\n") if found else []
+
+        def is_harmless(line: str) -> bool:
+            rest, zeros = re.subn(r": +0\b", ": 0", line) if ":  " in line else (line, 0)
+            return is_passing_test(line) or (zeros > 0 and not list(ERROR.positions(lower_in_place(rest))))
+
+        return [index for index in found if shouted[index] or not is_harmless(lines[index])]
 
 
 def shape_of(line: str) -> str:

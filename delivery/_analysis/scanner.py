@@ -5,8 +5,8 @@ The rules:
 1. A stream of up to `WHOLE_BYTES` and `WHOLE_LINES` is kept whole. A large budget raises both, and so does
    a beginning that looks like data, whose view counts its parts and spends little on each.
 2. Of a longer one, the sample has the head, the tail, and a window around some lines in between.
-3. A line gets a window if it matches `--focus`, or if `ErrorSearch` or `_OddSearch` picks it.
-4. Each of the three has an allowance of windows. Once all are used up, only the tail is still looked at.
+3. A line gets a window if it matches `--focus`, or if it is picked as an error, a warning, a total or an odd line.
+4. Each of those searches has an allowance of windows. Once all are used up, only the tail is still looked at.
 5. The stream is searched in blocks at fixed offsets. So the sample depends on the bytes alone, and not on how they
    were split into chunks.
 6. The buffer holds the bytes from `_offset` on: a little before `_scanned`, the block that comes next, and the tail.
@@ -14,6 +14,8 @@ The rules:
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +26,7 @@ from ..._base.text import count_lines, count_newlines, to_text
 from .._values.budget import Budget
 from .._values.terminal import without_colours
 from .cues import ERROR_WORDS, SHOUTED, VERDICT
+from .roles import TOTAL_HINTS, TRIED_WIDTH, WARNING_WORDS, is_passing_test, is_total, lists_counts, wording_of
 
 if TYPE_CHECKING:
     from .._values.pattern import Pattern
@@ -36,6 +39,21 @@ _SHAPE_LENGTH = 120
 
 # Every digit becomes 1, so that like lines are searched once, and no count of failures is taken for a zero.
 _MASK = bytes.maketrans(b"023456789\r", b"111111111\n")
+
+# The searches for warnings and totals. They judge lines one by one, which is slow, so each tries only so many.
+_MOST_WARNINGS = 200
+_MOST_LIKE_WARNINGS = 8
+_MOST_TRIED_WARNINGS = 50_000
+_BYTES_SEARCHED_FOR_WARNINGS = 64 << 20
+"""Only distinct lines count, since repeats cost this search nothing."""
+_NAME = rb"['`\xe2][^'`\xe2]*['`\xe2]|[^ ]*[1_./][^ ]*"
+"""Quoted text, or a word that is not plain. Curly quotes begin with the byte E2."""
+_MOST_TOTALS = 400
+MOST_LIKE_TOTALS = 150
+_MOST_TRIED_TOTALS = 5000
+_BYTES_SEARCHED_FOR_TOTALS = 32 << 20
+_BYTES_SEARCHED_DESPITE_ERRORS = 8 << 20
+"""Both searches share the work of the search for errors. Once that has ended, they go no further than this."""
 
 # The search for odd lines takes about as long as all else that is done with a block, so it ends at any of these.
 _MOST_BYTES = 16 << 20
@@ -145,6 +163,8 @@ class Scanner:
         self._scanned = 0
         self._stretches: list[Stretch] = []
         self._errors = ErrorSearch()
+        self._warnings = _WarningSearch()
+        self._totals = _TotalSearch()
         self._odd = _OddSearch()
         self._focus_windows = 0
 
@@ -157,8 +177,12 @@ class Scanner:
         return self._focus is not None and self._focus_windows < _MAX_FOCUS_WINDOWS
 
     @property
+    def _wants_words(self) -> bool:
+        return not self._errors.has_all_errors or self._scanned <= _BYTES_SEARCHED_DESPITE_ERRORS
+
+    @property
     def _has_all_windows(self) -> bool:
-        return self._errors.has_all_errors and self._odd.has_ended and not self._wants_focus
+        return not self._wants_words and self._odd.has_ended and not self._wants_focus
 
     def feed(self, data: bytes, newlines: int | None = None) -> None:
         """`newlines` spares counting them again, which is a large part of what a long stream costs."""
@@ -214,7 +238,7 @@ class Scanner:
             return
         # Reaching into the next block finds a word that lies across the boundary.
         block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
-        found = {*self._errors.positions(block), *self._odd.positions(block)}
+        found = {*self._word_positions(Block(block)), *self._odd.positions(block)}
         found.update(self._focus_positions(block) if self._wants_focus else ())
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
@@ -222,6 +246,12 @@ class Scanner:
             line, counted = line + self._buffer.count(b"\n", counted, first), max(first, counted)
             last = self._forward(start + position, _BYTES_AFTER, _LINES_AFTER)
             self._keep(first, last, line)
+
+    def _word_positions(self, block: Block) -> Iterator[int]:
+        if self._wants_words:
+            yield from self._errors.positions(block)
+            yield from self._warnings.positions(block)
+            yield from self._totals.positions(block) if self._scanned <= _BYTES_SEARCHED_FOR_TOTALS else ()
 
     def _focus_positions(self, block: bytes) -> list[int]:
         positions: list[int] = []
@@ -275,6 +305,39 @@ def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:
     yield current
 
 
+class Block:
+    """Raw bytes, in the forms in which they are searched for words. Each form is made once, if at all."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    @functools.cached_property
+    def masked(self) -> bytes:
+        return self._data.translate(_MASK)
+
+    @functools.cached_property
+    def distinct(self) -> bytes:
+        """Each masked line once."""
+        return b"\n".join(dict.fromkeys(self.masked.split(b"\n")))
+
+    @functools.cached_property
+    def text(self) -> bytes:
+        """The same, but the `m` that ends a colour code does not look like the start of the word after it."""
+        return self.distinct.replace(b"1m", b"1 ").replace(b"[m", b"[ ")
+
+    @functools.cached_property
+    def lowered(self) -> bytes:
+        return self.text.lower()
+
+    def has(self, word: str) -> bool:
+        return _has_bytes_of(word, self.masked) and word.encode() in self.lowered
+
+    def around(self, start: int, reach: int) -> tuple[bytes, bytes]:
+        """The parts of a distinct line before and after an offset."""
+        before = self.distinct[max(0, start - reach) : start].rpartition(b"\n")[2]
+        return before, self.distinct[start : start + reach].partition(b"\n")[0]
+
+
 class _Needle(NamedTuple):
     word: str
     """What every match holds, in lower case. Looking for it is many times faster than the pattern."""
@@ -288,6 +351,8 @@ _HINTS = [
     *(_Needle(word, word) for word in VERDICT.words.split("|")),
     *(_Needle(word, word + r"(?:ed|ures?)?(?![\w/-]|\.\w)") for word in ERROR_WORDS),  # The end of a longer name.
 ]
+_WARNINGS = [_Needle(word, word + condition) for word, condition in WARNING_WORDS.items()]
+_TOTALS = [_Needle(word, word + condition) for word, condition in TOTAL_HINTS.items()]
 
 
 class ErrorSearch:
@@ -306,36 +371,96 @@ class ErrorSearch:
     def has_all_errors(self) -> bool:
         return len(self._error_shapes) >= _MAX_ERRORS
 
-    def positions(self, block: bytes) -> Iterator[int]:
+    def positions(self, block: Block) -> Iterator[int]:
         """The offset of one match for each shape that no earlier block had."""
-        masked = block.translate(_MASK)
-        wanted = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < _MAX_HINTS else _ERRORS
-        if not (possible := [needle for needle in wanted if _has_bytes_of(needle.word, masked)]):
+        if self.has_all_errors:
             return
-        distinct = b"\n".join(dict.fromkeys(masked.split(b"\n")))
-        for needle, starts in _matches(possible, distinct):
+        wanted = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < _MAX_HINTS else _ERRORS
+        for needle, starts in _matches(wanted, block):
             shapes, most = (self._error_shapes, _MAX_ERRORS) if needle in _ERRORS else (self._hint_shapes, _MAX_HINTS)
             for start in starts:
                 if len(shapes) >= most:
                     break
-                before = distinct[max(0, start - _SHAPE_LENGTH) : start].rpartition(b"\n")[2]
-                after = distinct[start : start + _SHAPE_LENGTH].partition(b"\n")[0]
+                before, after = block.around(start, _SHAPE_LENGTH)
                 shape = (before + after).lower().translate(None, b"1abcdef ")
                 if shape not in self._error_shapes and shape not in self._hint_shapes:
                     shapes.add(shape)
-                    yield masked.find(before + after) + len(before)
+                    yield block.masked.find(before + after) + len(before)
 
 
-def _matches(needles: Sequence[_Needle], masked: bytes) -> Iterator[tuple[_Needle, Iterator[int]]]:
-    """Each needle whose word is there, with the starts of its matches."""
-    # The `m` that ends a colour code must not look like the start of the word after it.
-    text = masked.replace(b"1m", b"1 ").replace(b"[m", b"[ ")
-    lowered = text.lower()
-    present = {word for word in {needle.word for needle in needles} if word.encode() in lowered}
+class _WarningSearch:
+    """Finds one warning of each wording, whatever its place and the names that it quotes."""
+
+    def __init__(self) -> None:
+        self._wordings: set[bytes] = set()
+        self._families: Counter[tuple[bytes, int]] = Counter()
+        self._tried = self._bytes = 0
+
+    @property
+    def _has_ended(self) -> bool:
+        return self._tried >= _MOST_TRIED_WARNINGS or len(self._wordings) >= _MOST_WARNINGS
+
+    def positions(self, block: Block) -> Iterator[int]:
+        if self._has_ended or self._bytes >= _BYTES_SEARCHED_FOR_WARNINGS:
+            return
+        if any(_has_bytes_of(word, block.masked) for word in WARNING_WORDS):
+            self._bytes += len(block.distinct)
+        without_names = functools.partial(re.compile(_NAME).sub, b"")
+        for start in (start for _, starts in _matches(_WARNINGS, block) for start in starts):
+            if self._has_ended:
+                return
+            self._tried += 1
+            before, after = block.around(start, _SHAPE_LENGTH)
+            if (wording := without_names(after)) in self._wordings:
+                continue
+            # Names without quotes give one warning many wordings, but these mostly begin alike and are equally long.
+            words = wording.split()
+            family = b" ".join(words[:2]), len(words)
+            if self._families[family] < _MOST_LIKE_WARNINGS and not is_passing_test(_as_plain_text(before + after)):
+                self._families[family] += 1
+                self._wordings.add(wording)
+                yield block.masked.find(before + after) + len(before)
+
+
+class _TotalSearch:
+    """Finds every total, since those that differ only in their numbers belong to different units."""
+
+    def __init__(self) -> None:
+        self._found: Counter[tuple[str, ...]] = Counter()
+        self._tried: Counter[str] = Counter()
+
+    def positions(self, block: Block) -> Iterator[int]:
+        for line in dict.fromkeys(self._likely_lines(block)):
+            text = _as_plain_text(line)
+            if not (is_total(text) or lists_counts(text)):
+                continue
+            wording = wording_of(text)
+            room = min(MOST_LIKE_TOTALS - self._found[wording], _MOST_TOTALS - self._found.total())
+            position = -1
+            while room > 0 and (position := block.masked.find(line, position + 1)) >= 0:
+                self._found[wording] += 1
+                room -= 1
+                yield position
+
+    def _likely_lines(self, block: Block) -> Iterator[bytes]:
+        wanted = [needle for needle in _TOTALS if self._tried[needle.word] < _MOST_TRIED_TOTALS]
+        for needle, starts in _matches(wanted, block):
+            for start in itertools.islice(starts, _MOST_TRIED_TOTALS - self._tried[needle.word]):
+                self._tried[needle.word] += 1
+                yield b"".join(block.around(start, TRIED_WIDTH))
+
+
+def _matches(needles: Sequence[_Needle], block: Block) -> Iterator[tuple[_Needle, Iterator[int]]]:
+    """Each needle whose word is there, with the starts of its matches among the distinct lines."""
+    present = set(filter(block.has, {needle.word for needle in needles}))
     for needle in needles:
         if needle.word in present:
-            found = re.finditer(needle.pattern.encode(), text if needle.keeps_case else lowered)
+            found = re.finditer(needle.pattern.encode(), block.text if needle.keeps_case else block.lowered)
             yield needle, (match.start() for match in found)
+
+
+def _as_plain_text(line: bytes) -> str:
+    return without_colours(to_text(line))
 
 
 def _has_bytes_of(word: str, text: bytes) -> bool:
