@@ -75,6 +75,8 @@ def has_label(line: str) -> bool:
 
 def is_warning(line: str) -> bool:
     lowered = line[:TRIED_WIDTH].lower()
+    if not any(map(lowered.__contains__, WARNING_WORDS)):  # That is many times faster than the pattern.
+        return False
     return bool(re.search(_WARNING, lowered)) and not re.search(_COUNT_OF_WARNINGS, lowered)
 
 

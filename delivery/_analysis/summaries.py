@@ -1,5 +1,6 @@
 """The lines in which a run sums itself up: its verdict, and the totals of each of its units."""
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
@@ -29,6 +30,7 @@ _MOST_FAMILIES = 20
 """The search for the names of units reads the whole log for each family of totals."""
 _LEAST_SHARED_WORDS = 3
 _MOST_SHARE_OF_COUNTS = 0.25
+_ONES = str.maketrans("023456789", "111111111")
 _NUMBER = r"(?<![\w/-])[0-9][0-9.,]*"
 """One that is no part of a name."""
 _ROW_OF_TOTALS = r"(?i)\s*(?:total|all files)[\s|]+[0-9]"
@@ -70,7 +72,14 @@ def verdicts(run: Run, totals: Totals, rare: Sequence[int]) -> list[int]:
 
 def find_totals(run: Run) -> Totals:
     texts = run.texts
-    found = [index for index in run.others if is_total(texts[index]) or lists_counts(texts[index])]
+
+    @functools.cache  # Lines that differ only in their digits are judged once.
+    def counts_something(text: str) -> bool:
+        return is_total(text) or lists_counts(text)
+
+    found = [index for index in run.others if counts_something(texts[index].translate(_ONES))]
+    if not found:
+        return Totals([], [], set(), {})
     # The next total may say the same with more words, such as the name of the unit.
     repeats = {a for a, b in itertools.pairwise(found) if b == a + 1 and texts[a].strip() in texts[b].strip()[1:]}
     groups, details = _grouped(texts, [index for index in found if index not in repeats])

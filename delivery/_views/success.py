@@ -1,5 +1,6 @@
 """Showing a log that tells of no failure: its verdict, its totals, and what stands out."""
 
+import functools
 import itertools
 import re
 from collections import Counter
@@ -22,6 +23,7 @@ _LINES_AFTER_A_MESSAGE = 3
 _LEAST_STEPS = 8
 _CLAUSE_TOKENS = 10
 _MOST_MISSES = 5
+_START_WIDTH = 24
 _RARE_WIDTH = 200
 _PLANNED_CHANGE = r"\b(?:will|must|would) be [a-z]+ed\b|^\W*[Ww]ould [a-z]+ "
 _DIFFERENCE = r"\s*[-+~/]{1,3} "
@@ -156,12 +158,7 @@ def _take_the_rest(sheet: Sheet, run: Run, totals: Totals, rare: Sequence[int], 
     news = {index for index in run.others if re.search(r"\w", run.texts[index])}
     news.difference_update(*totals.groups, *totals.details, totals.repeats)
     take_each(sheet, transcript, [index for index in unlike_lines(transcript.lines) if index in news], limit / 2)
-    # A line that begins like many others is one more step of the same kind, however rare its other words are.
-    verbs = {
-        index: next((word for word in wording_of(run.texts[index][:60]) if not word.isupper()), "") for index in news
-    }
-    uses = Counter(filter(None, verbs.values()))
-    rare = [index for index in rare if uses[verbs.get(index, "")] < _LEAST_STEPS]
+    rare = _without_steps(run, rare)
     lines = range(len(transcript))
     wanted = [index for index in (*lines[: -_LAST_LINES - 1 : -1], *rare, *lines[:2]) if index in news]
     groups = _by_wording(run, (*sheet.shown(transcript), *wanted, *run.commands[:1]))
@@ -170,6 +167,18 @@ def _take_the_rest(sheet: Sheet, run: Run, totals: Totals, rare: Sequence[int], 
     for group in totals.details:
         if sum(sheet.price(transcript, index) for index in group) <= sheet.left - floor:
             take_each(sheet, transcript, group, sheet.left - floor)
+
+
+def _without_steps(run: Run, rare: Sequence[int]) -> list[int]:
+    """A line that begins like many others is one more step of the same kind, however rare its other words are."""
+
+    @functools.cache
+    def first_word(start: str) -> str:
+        return next((word for word in wording_of(start) if not word.isupper()), "")  # A level is in capitals.
+
+    words = {index: first_word(run.texts[index][:_START_WIDTH]) for index in run.others}
+    uses = Counter(filter(None, words.values()))
+    return [index for index in rare if uses[words.get(index, "")] < _LEAST_STEPS]
 
 
 def _by_wording(run: Run, indexes: Iterable[int]) -> list[list[int]]:
