@@ -18,7 +18,7 @@ _FLAG = r"(?<!\S)--?[A-Za-z]+"
 _LEAST_FLAGS = 3
 _LABEL = (
     r"(?i:(?:warning|error|fatal|failed)(?: \w*[0-9]+|\[[\w-]+\])?: |^\W*(?:\w+ )?warn(?:ing)? )"
-    r"|(?<![\w=-])(?:WARN(?:ING)?|ERROR)(?![\w=])"
+    r"|(?<![\w=-])(?:WARN(?:ING)?|ERROR)(?![\w=])|  (?:warning|error)  "
 )
 
 WARNING_WORDS = {

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .cues import NO_DIGITS
 from .failures import end_of_indented
@@ -42,7 +42,7 @@ class Run:
         self.messages: dict[int, range] = {}
         """For each error and warning, the lines that belong to it."""
         errors = self._find_messages(transcript.errors)
-        warnings = self._find_messages(index for index, line in enumerate(transcript.lines) if is_warning(line))
+        warnings = self._find_messages([index for index, line in enumerate(transcript.lines) if is_warning(line)])
         self.kinds = [*self._kinds(errors), *self._kinds(warnings)]
         """The errors of each kind, and then the warnings. The rarest kinds come first."""
         told = self.routine.union(*self.messages.values())
@@ -54,9 +54,11 @@ class Run:
         """Whether most of its lines are routine or belong to messages."""
         return 2 * len(self.others) < sum(bool(text.strip()) for text in self.texts)
 
-    def _find_messages(self, indexes: Iterable[int]) -> list[int]:
+    def _find_messages(self, indexes: Sequence[int]) -> list[int]:
         """Record the messages that begin at these lines, and return their beginnings."""
         texts, found, end = self.texts, list[int](), 0
+        if len(indexes) > len(texts) / 2:  # A word that most lines have is the text's subject, unless it is a label.
+            indexes = [index for index in indexes if has_label(self.transcript.lines[index])]
         for index in indexes:
             text = texts[index]
             # Quoted source code and a command's arguments may have any word.
