@@ -21,7 +21,7 @@ from .._analysis.cues import shape_of
 from .._analysis.failures.causes import find_causes, wording
 from .._analysis.failures.failure import Failure
 from .._analysis.failures.inventory import Comparison, Count, Inventory, compare, take_inventory
-from .._analysis.failures.shapes import PASSED
+from .._analysis.roles import is_passing_test
 from .._analysis.transcript import Transcript
 from .excerpt import Draft, Pointer, read_of_lines, shorten
 from .sheet import LINE_WIDTH, Sheet
@@ -45,8 +45,8 @@ _FEWEST_FILES, _FIRST_FILES, _MOST_FILES, _FILES_A_STEP = 3, 24, 1000, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
 _MOST_DETAILS = 48
 _LEAST_RELEVANCE = 0.8
-_SAYS_SOMETHING = r"\w\W+\w(?!.*:$)"
-"""A lone word does not, and neither does a line that only introduces others."""
+_SAYS_SOMETHING = r"^(?!ok\s).*?\w\W+\w(?!.*:$)"
+"""A lone word does not, nor a unit that has passed, nor a line that only introduces others."""
 
 # The budget.
 _SHARE_WITH_EXTRAS = 0.62
@@ -81,7 +81,7 @@ def show_inventory(sheet: Sheet, transcript: Transcript, run: Mapping[Transcript
 def show_beside_an_inventory(sheet: Sheet, transcript: Transcript, inventory: Inventory, share: float) -> None:
     """Of the stream that lists no failures: all of a very short one, or else its totals, its end and its errors."""
     lines, limit = transcript.lines, min(share, sheet.room * _SHARE_BESIDE)
-    said = [index for index, line in enumerate(lines) if line.strip() and not PASSED.match(line)]
+    said = [index for index, line in enumerate(lines) if line.strip() and not is_passing_test(line)]
     if transcript.size > limit:
         messages = [index for each in (*inventory.crashes, *inventory.failures) for index in each.message]
         errors = {shape_of(lines[index]): index for index in transcript.alarms}
@@ -342,6 +342,6 @@ def _other_lines(transcript: Transcript, inventory: Inventory, intent: str) -> l
     others = [*best_answers(intent, lines)[:2], *(() if inventory.totals.lines else ending[::-1]), *errors[::-1]]
     first_of_shape: dict[str, int] = {}
     for index in others:
-        if index not in told and not PASSED.match(lines[index]) and re.search(_SAYS_SOMETHING, lines[index][:200]):
+        if index not in told and not is_passing_test(lines[index]) and re.search(_SAYS_SOMETHING, lines[index][:200]):
             first_of_shape.setdefault(shape_of(lines[index]), index)
     return list(first_of_shape.values())[:most]

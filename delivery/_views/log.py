@@ -16,8 +16,9 @@ from .._analysis.cues import EXITED, TRACEBACK, WARNING, shape_of
 from .._analysis.failures.causes import find_causes
 from .._analysis.failures.inventory import Inventory, take_inventory
 from .._analysis.failures.reports import find_headings
-from .._analysis.failures.shapes import LIBRARY, PASSED, Report, end_of_indented
+from .._analysis.failures.shapes import LIBRARY, Report, end_of_indented
 from .._analysis.model import Model, columns
+from .._analysis.roles import is_passing_test
 from .._analysis.summaries import tallies
 from .._analysis.transcript import Transcript
 from .inventory import compared_with_the_last_run, show_beside_an_inventory, show_inventory, since_the_last_run
@@ -203,8 +204,7 @@ def _progress_dots(transcript: Transcript) -> Iterator[int]:
 def _passing_tests(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
     """The line that announces a failed test is not among them."""
     kept = {report.span.start - 1 for report in reports} | {index for report in reports for index in report.body}
-    has_passed = PASSED.match
-    return (index for index, line in enumerate(transcript.lines) if has_passed(line, 0, 300) and index not in kept)
+    return (index for index, line in enumerate(transcript.lines) if is_passing_test(line) and index not in kept)
 
 
 def _library_frames(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:

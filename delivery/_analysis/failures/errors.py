@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..cues import TRACEBACK, WARNING, Cue, SearchedText
-from .shapes import ANNOUNCED, FRAME, PASSED, PLACE, TRIED_WIDTH, Report, end_of_indented, indent_of, location_in
+from ..roles import is_passing_test
+from .shapes import ANNOUNCED, FRAME, PLACE, TRIED_WIDTH, Report, end_of_indented, indent_of, location_in
 
 # Crashes. The words find the lines on which the slower patterns are tried.
 _CRASH_WORDS = Cue(
@@ -54,7 +55,7 @@ def crashes(lines: Sequence[str], searched: SearchedText, covered: bytearray) ->
     """Those outside the `covered` lines, which they then cover. In a test's report, a crash is only its output."""
     crash = "|".join(_CRASHES)
     for start in searched.matching(_CRASH_WORDS):
-        if not covered[start] and re.match(crash, lines[start][:TRIED_WIDTH]) and not PASSED.match(lines[start]):
+        if not covered[start] and re.match(crash, lines[start][:TRIED_WIDTH]) and not is_passing_test(lines[start]):
             below = range(start + 1, min(len(lines), start + _LONGEST_BODY))
             end = next(
                 (index for index in below if covered[index] or re.match(_AFTER_A_CRASH, lines[index])), below.stop

@@ -22,7 +22,7 @@ from .causes import wording
 from .failure import Failure
 from .reports import Reports, find_reports
 from .shapes import ANNOUNCED, PATH, Report, is_a_test_file
-from .totals import RunnerTotals, find_totals
+from .totals import RunnerTotals, runner_totals
 
 _FILE_BEGINS = rf"\s*+(?:Running (?:unittests )?({PATH})(?: \(|$)|({PATH})(?::$| \.\.))"
 _FILE_AND_NAME = r"(\S+?)::(.*?)(?: - .*)?$"
@@ -63,7 +63,7 @@ class Comparison(NamedTuple):
 
 def take_inventory(transcript: Transcript) -> Inventory:
     found, lines = reports = find_reports(transcript)
-    totals = find_totals(transcript, reports)
+    totals = runner_totals(transcript, reports)
     tests = _each_test_once([report for report in found if report.shape == "test"], lines, totals.failures)
     errors = [report for report in found if report.shape in ("diagnostic", "traceback")]
     if any(report.body for report in tests):

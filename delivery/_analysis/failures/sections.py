@@ -15,7 +15,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from .shapes import ANNOUNCED, FRAME, PASSED, Report, end_of_indented, indent_of, location_in
+from ..roles import is_passing_test
+from .shapes import ANNOUNCED, FRAME, Report, end_of_indented, indent_of, location_in
 from .titles import Title, boxed_titles, echoed_titles, listed_titles, marked_titles
 
 _FORMS_WITH_FLAT_BODIES = ("dashed", "lined", "boxed", "echoed", "cased", "dotted")
@@ -158,7 +159,7 @@ def _body(lines: Sequence[str], title: range, limit: int, form: str) -> Sequence
         is_a_comment = re.compile(r"\s*+#(?! Subtest|\s*+Looks like)").match
         return range(below[0], next((index for index in below if not is_a_comment(lines[index])), limit))
     first = next((index for index in below if lines[index].strip(" \t-")), None)
-    if first is None or PASSED.match(lines[first]) or re.match(r"\s*+[0-9]+ FAILED", lines[first]):
+    if first is None or is_passing_test(lines[first]) or re.match(r"\s*+[0-9]+ FAILED", lines[first]):
         return ()
     opening = lines[first]
     is_flat = form in _FORMS_WITH_FLAT_BODIES or opening == "got:" or (len(title) > 1 and not indent_of(opening))
@@ -177,7 +178,7 @@ def _end_of_a_stack(lines: Sequence[str], top: int, end: int, limit: int) -> int
     if any(map(frame, lines[top:end])):
         return end
     for index in range(end, min(limit, end + _REACH_OF_A_STACK)):
-        if PASSED.match(lines[index]) or _END_OF_A_LIST.match(lines[index]):
+        if is_passing_test(lines[index]) or _END_OF_A_LIST.match(lines[index]):
             break
         if frame(lines[index]) and indent_of(lines[index]) > indent:
             return next((each for each in range(index, limit) if indent_of(lines[each]) <= indent), limit)

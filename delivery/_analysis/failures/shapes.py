@@ -26,12 +26,6 @@ LIBRARY = re.compile(
 )
 """Found in a frame that is not the project's own."""
 
-PASSED = re.compile(
-    r"\s*+(?:[\u2713\u2714\u221a] |ok [0-9]+\b|ok  \t|--- (?:PASS|SKIP): |=== (?:RUN|PAUSE|CONT|NAME) "
-    r"|# Subtest: |\(pass\) |\[ +(?:OK|RUN) +\] |PASS +\S|.*(?: \.\.\. ok| PASSED(?: +\[ *[0-9]+%\])?)$)"
-)
-"""Matches a line that only says that a test has begun or has passed."""
-
 ANNOUNCED = r"(?:=== (?:RUN|CONT|NAME)|\[ RUN +\]) +(?P<name>\S+)"
 """A line that says whose output follows."""
 

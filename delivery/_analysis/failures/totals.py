@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..cues import Cue, SearchedText
+from ..roles import is_passing_test
 from .reports import Reports
-from .shapes import PASSED
 
 _COUNTS = Cue("fail|error|problem|offense")
 _FAILED_UNIT = r"FAIL\t\S"
@@ -33,7 +33,7 @@ class RunnerTotals(NamedTuple):
     """The indexes of the lines that say so, and of the other counts beside the last."""
 
 
-def find_totals(searched: SearchedText, reports: Reports) -> RunnerTotals:
+def runner_totals(searched: SearchedText, reports: Reports) -> RunnerTotals:
     """Inside a report, a count is only a test's own output.
 
     A runner may count each unit and then all, or each unit alone. So lines of one wording are added up, and the
@@ -58,7 +58,7 @@ def find_totals(searched: SearchedText, reports: Reports) -> RunnerTotals:
 
 
 def _failures_counted(line: str) -> int:
-    if re.match(_OF_OTHER_THINGS, line) or PASSED.match(line):
+    if re.match(_OF_OTHER_THINGS, line) or is_passing_test(line):
         return 0
     for pattern in (_COUNT_LAST, _COUNT_FIRST, _LISTED, _PROBLEMS):
         if numbers := re.findall(pattern, line):
@@ -73,4 +73,4 @@ def _wording(line: str) -> str:
 
 
 def _is_a_companion(line: str) -> bool:
-    return len(line) < 100 and bool(re.search(_COMPANION, line)) and not PASSED.match(line)
+    return len(line) < 100 and bool(re.search(_COMPANION, line)) and not is_passing_test(line)
