@@ -104,7 +104,7 @@ def _transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcrip
         if own.clears:
             own.removed.append(f"the screen was cleared at line {own.numbers[own.clears[-1]]}")
         return own
-    screen.is_screen = True
+    screen.is_screen, screen.is_from_ci = True, own.is_from_ci  # A CI service erases its own marks.
     red = {line.strip() for line in itertools.compress(own.lines, own.red)}  # The emulator keeps no colours.
     screen.red = [is_red or line.strip() in red for line, is_red in zip(screen.lines, screen.red, strict=True)]
     screen.removed.append("redraws removed")

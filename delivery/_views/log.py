@@ -6,7 +6,6 @@ import functools
 import itertools
 import math
 import re
-import weakref
 from collections.abc import Iterator, Sequence
 
 import orjson
@@ -14,6 +13,7 @@ import orjson
 from ..._base.files import shipped_table
 from .._analysis.cues import EXITED, TRACEBACK, WARNING, shape_of
 from .._analysis.failures.causes import find_causes
+from .._analysis.failures.failure import Failure
 from .._analysis.failures.inventory import Inventory, take_inventory
 from .._analysis.failures.reports import find_headings
 from .._analysis.failures.shapes import LIBRARY, Report, end_of_indented
@@ -60,28 +60,57 @@ _LONGEST_TRACEBACK = 300
 _EXCEPTION_WORTH = 6
 
 
-_inventories = weakref.WeakKeyDictionary[Transcript, Inventory]()
-"""Each stream's view asks about both streams."""
-
-
 class FailureView:
-    """Beside a stream that has an inventory, the other gets only a few lines."""
+    """An inventory of each stream that lists failures, with a few lines of the other; or else both by rating."""
+
+    def __init__(self) -> None:
+        # Showing either stream asks about both.
+        self._inventory_of = functools.cache(take_inventory)
+        self._ratings_of = functools.cache(_rate)
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return tells_of_a_failure(transcript, sheet.failed)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        run = {each: _inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
-        listing = [each for each, inventory in run.items() if _lists_failures(sheet, each, inventory)]
+        run = {each: self._inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
+        can_be_read = not sheet.is_nested and not sheet.numbered
+        listing = [each for each in run if can_be_read and self._lists_failures(each, sheet.failed)]
         if listing and transcript not in listing:
             show_beside_an_inventory(sheet, transcript, run[transcript], share)
             return
-        if listing == [transcript]:
-            share = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY)
-        if not (listing and show_inventory(sheet, transcript, run, share)):
-            _show_by_rating(sheet, transcript, run[transcript], share)
-            if run[transcript].failures and (comparison := compared_with_the_last_run(sheet, run)):
-                sheet.warnings.append(since_the_last_run(comparison))
+        limit = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY) if len(listing) == 1 else share
+        if listing and show_inventory(sheet, transcript, run, limit):
+            return
+        _show_by_rating(sheet, transcript, run[transcript], list(self._ratings_of(transcript)), share)
+        if run[transcript].failures and (comparison := compared_with_the_last_run(sheet, run)):
+            sheet.warnings.append(since_the_last_run(comparison))
+
+    def _lists_failures(self, transcript: Transcript, failed: bool | None) -> bool:
+        """Whether an inventory would tell the whole story.
+
+        A CI job has many steps, and its failures may be of one that was allowed to fail. A stray title or error is no
+        list, and neither are a few of the many failures that a runner has counted.
+        """
+        if transcript.is_from_ci:
+            return False
+        inventory = self._inventory_of(transcript)
+        failures, totals = inventory.failures, inventory.totals
+        if any(each.report.shape == "crash" and (failures or each.frame) for each in (*inventory.crashes, *failures)):
+            return True
+        told = [each for each in failures if each.text and (each.report.name or each.report.is_placed)]
+        if 2 * len(told) < max(1, len(failures), totals.failures or 0):
+            return False
+        if inventory.has_tests:
+            is_a_list = bool(totals.lines) or len(told) >= _FEWEST_IN_A_LIST
+        else:
+            is_a_list = inventory.count != "unknown" and len(told) >= (2 if failed else _FEWEST_IN_A_LIST)
+        return inventory.is_confirmed or (is_a_list and self._are_likely_causes(told, transcript))
+
+    def _are_likely_causes(self, failures: Sequence[Failure], transcript: Transcript) -> bool:
+        """Whether the model rates any of them highly, compared with the rest of the log."""
+        ratings = self._ratings_of(transcript)
+        own = (ratings[index] for each in failures for index in (*each.report.title, *each.message))
+        return max(own) >= max(ratings) * _LEAST_RATING_SHARE
 
 
 def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
@@ -96,33 +125,11 @@ def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
     return bool(alarms) and (alarms[-1] >= len(transcript) - _RECENT_LINES or any(transcript.flags(EXITED)))
 
 
-def _inventory_of(transcript: Transcript) -> Inventory:
-    if transcript not in _inventories:
-        _inventories[transcript] = take_inventory(transcript)
-    return _inventories[transcript]
-
-
-def _lists_failures(sheet: Sheet, transcript: Transcript, inventory: Inventory) -> bool:
-    """Whether an inventory would tell the whole story.
-
-    A CI job has many steps, and its failures may be of one that was allowed to fail. A stray title or error in another
-    kind of log is no list, and neither are a few of the many failures that a runner has counted.
-    """
-    if sheet.is_nested or sheet.numbered or transcript.is_from_ci:
-        return False
-    failures = inventory.failures
-    if any(crash.report.shape == "crash" and (failures or crash.frame) for crash in (*inventory.crashes, *failures)):
-        return True
-    told = [each for each in failures if each.text and (each.report.name or each.report.is_placed)]
-    if 2 * len(told) < max(1, len(failures), inventory.totals.failures or 0):
-        return False
-    is_a_build = sheet.failed and not inventory.has_tests and len(told) > 1
-    return bool(is_a_build or inventory.totals.lines or len(told) >= _FEWEST_IN_A_LIST)
-
-
-def _show_by_rating(sheet: Sheet, transcript: Transcript, inventory: Inventory, share: float) -> None:
+def _show_by_rating(
+    sheet: Sheet, transcript: Transcript, inventory: Inventory, ratings: list[float], share: float
+) -> None:
     """The tally, one example of each cause, and then the lines that the model rates likeliest to explain it."""
-    ratings, reports = _rate(transcript, shipped_model()), inventory.reports.found
+    reports = inventory.reports.found
     sheet.set_headings(transcript, find_headings(transcript.lines, reports))
     if len(sheet.transcripts) > 1 and transcript.size < sheet.room:  # A short stderr is nearly always wanted.
         sheet.take_run(transcript, reversed(range(len(transcript))), sheet.room * _SMALL_STREAM_SHARE)
@@ -143,9 +150,9 @@ def shipped_model() -> Model:
     return Model(orjson.loads(shipped_table("model.json")))
 
 
-def _rate(transcript: Transcript, model: Model) -> list[float]:
+def _rate(transcript: Transcript) -> list[float]:
     """How much of the explanation each line is expected to hold. Neighbours share, since causes come in runs."""
-    own = [1 / (1 + math.exp(-odds)) for odds in model.log_odds(columns(transcript))]
+    own = [1 / (1 + math.exp(-odds)) for odds in shipped_model().log_odds(columns(transcript))]
     a, b, c, d, e = _SMOOTHING
     padded = [own[0], own[0], *own, own[-1], own[-1]]
     windows = zip(*(padded[shift:] for shift in range(5)), strict=False)

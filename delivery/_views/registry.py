@@ -42,8 +42,9 @@ class DefaultExcerpter:
 
     def choose(self, sheet: Sheet) -> None:
         """Let each view take its share of the sheet, and fill the rest with the lines that they have rated best."""
+        built_in: dict[str, View] = {}  # One of each serves both streams.
         chosen = {
-            transcript: next(view for view in self._candidates(transcript) if view.suits(sheet, transcript))
+            transcript: next(view for view in self._candidates(transcript, built_in) if view.suits(sheet, transcript))
             for transcript in sheet.transcripts
             if transcript.lines
         }
@@ -54,10 +55,10 @@ class DefaultExcerpter:
                 chosen[transcript].show(sheet, transcript, min(share, sheet.room / 2) if is_beside_a_failure else share)
         fill_by_rating(sheet)
 
-    def _candidates(self, transcript: Transcript) -> Iterator[View]:
+    def _candidates(self, transcript: Transcript, built_in: dict[str, View]) -> Iterator[View]:
         yield from self._views
         for name in (*transcript.traits.views, "document.DocumentView"):
-            yield _imported(name)()
+            yield built_in.setdefault(name, _imported(name)())
 
 
 def shares(sheet: Sheet) -> Iterator[tuple[Transcript, float]]:

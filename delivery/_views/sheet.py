@@ -66,9 +66,9 @@ class Sheet:
         self.leads: list[tuple[Transcript, int]] = []
         """Lines at which reading on would pay, the best first. The notice's command begins at one that is not shown."""
         self.last_run: Sequence[Transcript] | None = None
-        """Internal: the streams of the same command's last stored run, if there is one. One that passed has none."""
+        """The streams of the same command's last stored run, if there is one. One that passed has none."""
         self.is_nested = False
-        """Internal: whether the text lies inside the output, so that no `read` can give its lines."""
+        """Whether the text lies inside the output, so that no `read` can give its lines."""
         self._budget = budget
         self._notes: dict[tuple[Transcript, int], list[str]] = {}
         self._arrangements: dict[Transcript, Arrangement] = {}

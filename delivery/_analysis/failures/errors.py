@@ -15,8 +15,8 @@ from .shapes import ANNOUNCED, FRAME, PLACE, TRIED_WIDTH, Report, end_of_indente
 # Crashes. The words find the lines on which the slower patterns are tried.
 _CRASH_WORDS = Cue(
     "panic: |fatal|terminat|overflow|sanitizer|assertion|segmentation|bus error|illegal|abort|killed|signal: |bail out"
-    "|interrupt|stopping after|timeout|internalerror|node down|error occurred while|exception during run|unhandled |uncaught "
-    "|startup error"
+    "|interrupt|stopping after|timeout|internalerror|node down|error occurred while|exception during run"
+    "|unhandled |uncaught |startup error"
 )
 _CRASHES = (
     # What a runtime says.
@@ -43,8 +43,8 @@ _LOCATED_IN_WORDS = r"In (?P<file>\S+) line [0-9]+:$"
 _UNDER_A_FILE = r"\s++[0-9]+:[0-9]+\s+(?:error|\u2716)"
 _ARROW = r"\s*+--> \S+:[0-9]"
 _UNLINKED = Cue("undefined reference to |multiple definition of |undefined symbol: ")
-_LINT_CODE = r"[EF][0-9]{3,4}\b"
-_OTHER_LABELS = ("note:", "help:", "warning", "information:", "required from ", "required by ", "in ")
+_NAMED_ERROR = r"[EF][0-9]{3,4}\b|(?:.* )?[\w.]*Error(?::|$)"
+_OTHER_LABELS = ("note:", "help:", "warning", "information:", "required from ", "required by ", "recipe for ", "in ")
 _CARET = r"[\s|]*+~*\^[~^-]*(?: |\.\.\.|$)"
 _REACH_OF_A_CARET = 6
 
@@ -115,10 +115,10 @@ def diagnostics(
 def _is_an_error(located: re.Match[str], reads_like_one: bool, reads_like_a_warning: bool) -> bool:
     """Of a line that begins with a place. Some tools give a line, a column and a message, with no label."""
     message = located.string[located.end() :]
-    if message.lstrip("- ").lower().startswith(_OTHER_LABELS):
+    if message.lstrip("- ").lower().startswith(_OTHER_LABELS) or located[0].lower().startswith("[warn"):
         return False
     is_bare = located[0].count(":") == 3 and not reads_like_a_warning
-    return reads_like_one or is_bare or "Error" in message or bool(re.match(_LINT_CODE, message))
+    return reads_like_one or is_bare or bool(re.match(_NAMED_ERROR, message))
 
 
 def cover(covered: bytearray, lines: Sequence[int]) -> None:

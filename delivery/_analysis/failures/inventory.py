@@ -72,8 +72,8 @@ def take_inventory(transcript: Transcript) -> Inventory:
             for each in errors
             if each.is_placed and len(tests) != totals.failures and lines[each.title[0]][0] != " "
         ]
-    elif any(report.is_placed for report in errors) and len(errors) >= (totals.failures or 0):
-        tests = [report for report in tests if report.form == "nested"]
+    elif (placed := [report for report in errors if report.is_placed]) and len(placed) >= (totals.failures or 0):
+        tests, errors = [report for report in tests if report.form == "nested"], placed
     errors = _each_error_once(errors, lines, totals.failures)
     tests, crashes = _with_crashes(tests, [report for report in found if report.shape == "crash"], lines)
     files = _TestFiles(found, lines)

@@ -17,7 +17,7 @@ _SPACED_PATH = r"(?:/|[A-Za-z]:\\)[^:]*\.[a-zA-Z]\w{0,5}$"
 
 # A program that runs jobs side by side puts the job's name before each line.
 _JOB = (
-    r"([\w@/.-]+[: ][a-z][\w:-]*):(?: |$)|([\w.-]+) +\|(?: |$)|\[(?![A-Z]+\])([\w@/. -]+)\](?: |$)"
+    r"([\w@/.-]+[: ][a-z][\w:-]*):(?: |$)|([\w.-]+) +\|(?: |$)|\[(?![A-Z]+\]|info|warn|error)([\w@/. -]+)\](?: |$)"
     r"|(#[0-9]+) [0-9]+\.[0-9]+(?: |$)|([0-9]+):(?: |$)"
 )
 _TRIED_LINES = 60

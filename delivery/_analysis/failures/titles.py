@@ -26,7 +26,7 @@ _FORMS = (
     r"\s*+--- FAIL: (?P<nested>\S+)",
     # `FAIL name`, `FAILED: name` or `ERROR: name (suite)`, but not a build's `FAILED: out/a.o`
     r"\s*+(?:\[gw[0-9]+\] \[ *[0-9]+%\] )?"
-    r"(?:FAIL(?:ED)?(?::(?! +(?:\[code=|\S*/|\S+\.o\b)))? +(?![(|-])|ERROR: (?=[\w.]+ \()|ERROR (?=\S+\.py\b))"
+    r"(?:FAIL(?:ED)?(?::(?! +(?:\[code=|\S*/|\S+\.o\b)))? ++(?![(|-]|[0-9]+ )|ERROR: (?=[\w.]+ \()|ERROR (?=\S+\.py\b))"
     r"(?P<worded>\S.*)",
     # `not ok 3 - name`
     r"\s*+not ok [0-9]+(?: -)? (?!.*# (?i:todo|skip))(?P<tap>\S.*)",
