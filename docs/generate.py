@@ -54,7 +54,9 @@ WIRING = {
     "Sheet": "numbered last_run is_nested nested give_back is_empty shrink show_a_beginning render",
     "Store": "roots shared leaving_room logbook",
     "StoredStream": "of first_lines kept_from",
-    "Transcript": "traits parsed holes seen_live is_screen is_from_ci clears lowered flags matching alarms likely_errors",
+    "Transcript": (
+        "traits parsed holes seen_live is_screen is_from_ci clears lowered flags matching alarms likely_errors"
+    ),
 }
 """Members by which our own parts reach each other. They are not public, in that class or in one derived from it."""
 UNNAMED = {
