@@ -5,7 +5,7 @@ The rules:
 1. Every cause has its message before any has its frame, and every cause its frame before any has more.
 2. Failures that are like an example are only counted. Passing tests are never shown.
 3. Variants of a cause and further details may take only a part of the budget, so most inventories leave room unused.
-4. A count is exact, says `at least`, or is left out, as `Inventory.count` allows.
+4. A count is exact, says `at least`, or is left out, as `Inventory.certainty` allows.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from ..._base.text import plural
 from .._analysis.cues import shape_of
 from .._analysis.failures.causes import find_causes, wording
 from .._analysis.failures.failure import Failure
-from .._analysis.failures.inventory import Comparison, Count, Inventory, compare, take_inventory
+from .._analysis.failures.inventory import Certainty, Comparison, Inventory, compare, take_inventory
 from .._analysis.roles import is_passing_test
 from .._analysis.transcript import Transcript
 from .excerpt import Draft, Pointer, read_of_lines, shorten
@@ -160,7 +160,7 @@ class _InventoryLayout:
         if comparison := self._comparison:
             rows.add_marker(since_the_last_run(comparison))
         if self._files and len(self._inventory.failures) > 1:
-            rows.add_marker(_by_file(self._files, portions.files, self._inventory.count))
+            rows.add_marker(_by_file(self._files, portions.files, self._inventory.certainty))
         add_examples(ends_early=False)
         if unlike:
             rows.add_marker(f"{self._counted(len(unlike), 'other failure') or 'other failures'} not shown")
@@ -206,8 +206,8 @@ class _InventoryLayout:
         return said
 
     def _counted(self, number: int, noun: str) -> str:
-        count = self._inventory.count
-        return "" if count == "unknown" else plural(number, noun, at_least=count == "at least")
+        certainty = self._inventory.certainty
+        return "" if certainty == "unknown" else plural(number, noun, at_least=certainty == "at least")
 
     def _clause(self) -> str:
         return f"{plural(len(self._inventory.failures), 'failure') if self._has_the_total else 'failures'} by cause"
@@ -291,7 +291,7 @@ def _asked_for(intent: str, failures: Sequence[Failure]) -> set[Failure]:
     return {failures[position] for position in best_answers(intent, texts, _LEAST_RELEVANCE)}
 
 
-def _by_file(files: Counter[str], most: int, count: Count) -> str:
+def _by_file(files: Counter[str], most: int, certainty: Certainty) -> str:
     """Such as `failures by file: tests/{a.py 3, b.py 1}`. The folder that all share is named once."""
     named = {path.removeprefix("./"): failures for path, failures in files.most_common(most)}
     shared = itertools.takewhile(
@@ -301,10 +301,10 @@ def _by_file(files: Counter[str], most: int, count: Count) -> str:
     folders: dict[str, list[str]] = defaultdict(list)
     for path, failures in named.items():
         folder, slash, name = path.removeprefix(root).rpartition("/")
-        folders[folder + slash].append(name if count == "unknown" else f"{name} {failures}")
+        folders[folder + slash].append(name if certainty == "unknown" else f"{name} {failures}")
     listed = _in_folder(root, [_in_folder(folder, names) for folder, names in folders.items()], len(named))
-    more = f", {plural(len(files) - most, 'more file', at_least=count != 'exact')}" if len(files) > most else ""
-    return f"failures by file{', at least' if count == 'at least' else ''}: {listed}{more}"
+    more = f", {plural(len(files) - most, 'more file', at_least=certainty != 'exact')}" if len(files) > most else ""
+    return f"failures by file{', at least' if certainty == 'at least' else ''}: {listed}{more}"
 
 
 def _in_folder(folder: str, entries: Sequence[str], files: int = 0) -> str:
@@ -336,7 +336,7 @@ def _other_lines(transcript: Transcript, inventory: Inventory, intent: str) -> l
     told = {index for report in found for index in (*report.title, *report.body)} | set(inventory.totals.lines)
     start = max(inventory.totals.lines) if inventory.is_confirmed else 0
     ending = [index for index in range(len(lines))[-10:] if lines[index].strip()][-_LAST_LINES:]
-    has_missed_some = inventory.count == "at least"
+    has_missed_some = inventory.certainty == "at least"
     errors = [index for index in (transcript.errors if has_missed_some else transcript.alarms) if index >= start]
     most = _MOST_LINES_OF_MISSED_FAILURES if has_missed_some else _MOST_OTHER_LINES
     others = [*best_answers(intent, lines)[:2], *(() if inventory.totals.lines else ending[::-1]), *errors[::-1]]

@@ -103,7 +103,7 @@ class FailureView:
         if inventory.has_tests:
             is_a_list = bool(totals.lines) or len(told) >= _FEWEST_IN_A_LIST
         else:
-            is_a_list = inventory.count != "unknown" and len(told) >= (2 if failed else _FEWEST_IN_A_LIST)
+            is_a_list = inventory.certainty != "unknown" and len(told) >= (2 if failed else _FEWEST_IN_A_LIST)
         return inventory.is_confirmed or (is_a_list and self._are_likely_causes(told, transcript))
 
     def _are_likely_causes(self, failures: Sequence[Failure], transcript: Transcript) -> bool:

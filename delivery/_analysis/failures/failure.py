@@ -164,7 +164,7 @@ class Failure:
     def _roles(self) -> list[_Role]:
         # The test's own output comes after the place that closes a report with a gutter.
         end = self._gutter[-1] + 3 if self._gutter else 0
-        roles = [*map(_role_beside_a_gutter, self._text[:end]), *_roles_of(self._text[end:])]
+        roles: list[_Role] = [*map(_role_beside_a_gutter, self._text[:end]), *_roles_of(self._text[end:])]
         if roles and self.report.shape in ("diagnostic", "crash"):
             roles[0] = "words"
         return roles
@@ -256,7 +256,8 @@ class Failure:
     def _first(self, pattern: str, after: int = 0) -> list[int]:
         """The first line below the message's first that matches, if any does."""
         matches = re.compile(pattern).match
-        return next(([each] for each in self._words[1:] if each > after and matches(self._text[each])), [])
+        found = (each for each in self._words[1:] if each > after and matches(self._text[each]))
+        return list(itertools.islice(found, 1))
 
     @functools.cached_property
     def _own_frames(self) -> list[int]:

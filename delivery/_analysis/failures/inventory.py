@@ -30,7 +30,7 @@ _ONLY_SUBTESTS = r"[0-9]+ subtests? failed|subtestsFailed"
 _WORDS_OF_A_NAME = 4
 _COMPARED_LINES = 8
 
-Count = Literal["exact", "at least", "unknown"]
+Certainty = Literal["exact", "at least", "unknown"]
 
 
 class Inventory(NamedTuple):
@@ -40,14 +40,14 @@ class Inventory(NamedTuple):
     crashes: list[Failure]
     """Those that are not among the failures, since they belong to no failed test."""
     totals: RunnerTotals
-    count: Count
+    certainty: Certainty
     """What may be said of how many `failures` there are, and of any share of them."""
     reports: Reports
 
     @property
     def is_confirmed(self) -> bool:
         """Whether the runner itself counts as many failures."""
-        return self.count == "exact" and self.totals.failures == len(self.failures)
+        return self.certainty == "exact" and self.totals.failures == len(self.failures)
 
     @property
     def has_tests(self) -> bool:
@@ -79,14 +79,14 @@ def take_inventory(transcript: Transcript) -> Inventory:
     files = _TestFiles(found, lines)
     failures = [*(Failure(files.added_to(each), lines, files.running_at(each)) for each in tests)]
     failures += (Failure(report, lines) for report in errors)
-    count = _count_of(failures, totals.failures, transcript.is_complete)
-    return Inventory(failures, [Failure(report, lines) for report in crashes], totals, count, reports)
+    certainty = _certainty_of(failures, totals.failures, transcript.is_complete)
+    return Inventory(failures, [Failure(report, lines) for report in crashes], totals, certainty, reports)
 
 
 def compare(earlier: Sequence[Inventory], later: Sequence[Inventory]) -> Comparison | None:
     """Each run has an inventory for each stream, or none if it passed. `None` unless all their failures are known."""
     before, now = ([failure for each in run for failure in each.failures] for run in (earlier, later))
-    if (earlier and not before) or any(each.count != "exact" for each in (*earlier, *later) if each.failures):
+    if (earlier and not before) or any(each.certainty != "exact" for each in (*earlier, *later) if each.failures):
         return None
     unpaired = Counter(map(_identity, before))
     new: list[Failure] = []
@@ -116,7 +116,7 @@ def _identity(failure: Failure) -> tuple[str, str]:
     return "", re.sub(r"(?<=\w):[0-9]+(?::[0-9]+)?\b|(?<= line )[0-9]+|(?<= @ )[0-9]+|^(?:Failure|Error):", "", name)
 
 
-def _count_of(failures: Sequence[Failure], total: int | None, is_complete: bool) -> Count:
+def _certainty_of(failures: Sequence[Failure], total: int | None, is_complete: bool) -> Certainty:
     """A runner may leave out of its total a file that it could not load, or an error outside its tests."""
     tests = [failure for failure in failures if failure.report.name]
     if total and total < len(failures) and total not in (len(tests), sum(not each.ends_early for each in tests)):

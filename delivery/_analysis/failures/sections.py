@@ -59,12 +59,12 @@ def failed_tests(lines: Sequence[str]) -> list[Report]:
         unmarked = [*boxed_titles(lines), *listed_titles(lines)]
     if not unmarked:
         return reports
-    return list(_reports(lines, sorted({title.index: title for title in (*unmarked, *titles)}.values())))
+    return list(_reports(lines, sorted({title.top: title for title in (*unmarked, *titles)}.values())))
 
 
 def _reports(lines: Sequence[str], titles: Sequence[Title]) -> Iterator[Report]:
-    rules = [*(title.index for title in titles if title.form in ("banner", "ruled")), len(lines)]
-    limits = [*(title.index for title in titles[1:]), len(lines)]
+    rules = [*(title.top for title in titles if title.form in ("banner", "ruled")), len(lines)]
+    limits = [*(title.top for title in titles[1:]), len(lines)]
     announced = _announced_output(lines) if any(title.form in ("nested", "bracketed") for title in titles) else {}
     is_about_failures, ruled_until, file = True, 0, ""
     stack: list[Report] = []
@@ -74,13 +74,13 @@ def _reports(lines: Sequence[str], titles: Sequence[Title]) -> Iterator[Report]:
         elif title.form == "file":
             file = title.name
         elif title.form == "ruled":  # What looks like a title inside it is only the test's own output.
-            ruled_until = rules[bisect.bisect_right(rules, title.index)]
+            ruled_until = rules[bisect.bisect_right(rules, title.top)]
             if is_about_failures:
-                yield Report("test", [title.index], range(title.index + 1, ruled_until), title.name, title.form)
-        elif title.index >= ruled_until and not _is_of_no_failure(lines, title):
-            report = _report(lines, title, limit, announced.get(title.index), file)
+                yield Report("test", [title.top], range(title.top + 1, ruled_until), title.name, title.form)
+        elif title.top >= ruled_until and not _is_of_no_failure(lines, title):
+            report = _report(lines, title, limit, announced.get(title.top), file)
             stack.append(report)
-            if report.body or title.form != "worded" or not title.index + 1 == limit < len(lines):
+            if report.body or title.form != "worded" or not title.top + 1 == limit < len(lines):
                 yield from _sharing_a_body(lines, stack, limit)
                 stack = []
     yield from stack
@@ -91,9 +91,9 @@ def _report(lines: Sequence[str], title: Title, limit: int, announced: Sequence[
     whole = _whole_title(lines, title, limit)
     name = " ".join([title.name, *(lines[index].strip() for index in whole[1:])]).strip()
     body = announced or _body(lines, whole, limit, title.form)
-    report = Report("test", whole, body, name, title.form, file or _file_above(lines, title.index))
-    if title.form == "tap" and (comment := _comment_above(lines, title.index)) is not None:
-        return report._replace(title=[comment, title.index], name=f"{lines[comment].lstrip('# ')} {name}")
+    report = Report("test", whole, body, name, title.form, file or _file_above(lines, title.top))
+    if title.form == "tap" and (comment := _comment_above(lines, title.top)) is not None:
+        return report._replace(title=[comment, title.top], name=f"{lines[comment].lstrip('# ')} {name}")
     return report
 
 
@@ -127,7 +127,7 @@ def _is_of_no_failure(lines: Sequence[str], title: Title) -> bool:
     if title.form != "numbered":
         return False
     heading = re.compile(_LIST_HEADING).match
-    above = reversed(lines[max(0, title.index - _LONGEST_LOOSE_BODY) : title.index])
+    above = reversed(lines[max(0, title.top - _LONGEST_LOOSE_BODY) : title.top])
     nearest = next(filter(None, (heading(line, 0, 200) for line in above if line[:1].isalpha())), None)
     return bool((nearest and nearest["other"]) or re.match(_OF_NO_FAILURE, title.name))
 

@@ -64,7 +64,8 @@ _MOST_LINES_IN_A_BOX = 5
 
 
 class Title(NamedTuple):
-    index: int
+    top: int
+    """The index of its first line."""
     form: str
     name: str
     """Without the time that the test took."""
@@ -82,7 +83,7 @@ def marked_titles(lines: Sequence[str]) -> Iterator[Title]:
 def echoed_titles(lines: Sequence[str], mentions: Sequence[Title]) -> Iterator[Title]:
     """The later lines that stand apart and repeat a mention, whose own line may go on with a message."""
     names = sorted(mention.name for mention in mentions)
-    for index in range(mentions[0].index + 1, len(lines)):
+    for index in range(mentions[0].top + 1, len(lines)):
         if not lines[index - 1].strip() and len(name := lines[index].partition(" => ")[0].strip()) >= _SHORTEST_ECHO:
             position = bisect.bisect_left(names, name)
             if position < len(names) and f"{names[position]} ".startswith(f"{name} "):
