@@ -152,9 +152,8 @@ class _InventoryLayout:
 
         for crash in self._crashes:
             is_last = crash.report.title[-1] == len(self._transcript) - 1
-            rows.add_example(
-                crash, _lines_of(crash, True, portions.details), ["the output ends here"] if is_last else []
-            )
+            said = ["the output ends here"] if is_last else []
+            rows.add_example(crash, _lines_of(crash, True, portions.details), said)
         add_examples(ends_early=True)
         rows.add_lines(self._inventory.totals.lines[-_MOST_TOTALS:])
         if comparison := self._comparison:
@@ -171,27 +170,25 @@ class _InventoryLayout:
         return Draft(rows.rows, sorted(rows.shown), self._clause(), f"--lines {first}-{last}", bool(rows.cut))
 
     def _with_extras(self, portions: _Portions) -> Iterator[_Portions]:
+        """Variants, more places and then details, for as long as the inventory stays short."""
         rows = self.draft(portions).rows
-        used = self._sheet.cost_of_note("\n".join(map(str, rows)))
-        spare = (
-            max(self._share * _SHARE_WITH_EXTRAS, _ROOMY)
-            - used
-            - _COMMAND_TOKENS * sum(isinstance(row, Pointer) for row in rows)
-        )
+        spare = max(self._share * _SHARE_WITH_EXTRAS, _ROOMY) - self._sheet.cost_of_note("\n".join(map(str, rows)))
+        spare -= _COMMAND_TOKENS * sum(isinstance(row, Pointer) for row in rows)
         for variant in self._causes.examples[portions.examples : _MOST_WITH_VARIANTS]:
-            marker = _MARKER_TOKENS + _COMMAND_TOKENS * self._is_roomy
-            if (spare := spare - self._cost_of([*variant.report.title, *_lines_of(variant, True, 0)]) - marker) < 0:
+            spare -= self._cost_of([*variant.report.title, *_lines_of(variant, True, 0)])
+            spare -= _MARKER_TOKENS + _COMMAND_TOKENS * self._is_roomy
+            if spare < 0:
                 return
             yield (portions := portions._replace(examples=portions.examples + 1, framed=portions.framed + 1))
-        if (
-            not self._inventory.has_tests
-            and (spare := spare - _PLACE_TOKENS * min(len(self._inventory.failures), _MOST_PLACES)) > 0
-        ):
-            yield (portions := portions._replace(places=_MOST_PLACES))
+        spare -= 0 if self._inventory.has_tests else _PLACE_TOKENS * min(len(self._inventory.failures), _MOST_PLACES)
+        if spare < 0:
+            return
+        yield (portions := portions._replace(places=_MOST_PLACES))
         shown = [*self._crashes, *self._causes.examples[: portions.examples]]
         for position in range(_MOST_DETAILS // len(shown)):
             further = [index for failure in shown for index in failure.details[position : position + 1]]
-            if not further or (spare := spare - self._cost_of(further)) < 0:
+            spare -= self._cost_of(further)
+            if not further or spare < 0:
                 return
             yield portions._replace(details=position + 1)
 
@@ -279,11 +276,8 @@ def _lines_of(failure: Failure, is_framed: bool, details: int) -> list[int]:
     """What has no test's name is known by its place, so that is always shown."""
     report = failure.report
     needs_a_place = report.shape == "crash" or not (report.name or report.file)
-    return [
-        *failure.message,
-        *(failure.frame if is_framed else failure.frame[:needs_a_place]),
-        *failure.details[:details],
-    ]
+    frame = failure.frame if is_framed else failure.frame[: 1 if needs_a_place else 0]
+    return [*failure.message, *frame, *failure.details[:details]]
 
 
 def _asked_for(intent: str, failures: Sequence[Failure]) -> set[Failure]:
@@ -294,10 +288,8 @@ def _asked_for(intent: str, failures: Sequence[Failure]) -> set[Failure]:
 def _by_file(files: Counter[str], most: int, certainty: Certainty) -> str:
     """Such as `failures by file: tests/{a.py 3, b.py 1}`. The folder that all share is named once."""
     named = {path.removeprefix("./"): failures for path, failures in files.most_common(most)}
-    shared = itertools.takewhile(
-        lambda parts: len(set(parts)) == 1, zip(*(path.split("/")[:-1] for path in named), strict=False)
-    )
-    root = "".join(f"{parts[0]}/" for parts in shared)
+    levels = zip(*(path.split("/")[:-1] for path in named), strict=False)
+    root = "".join(f"{level[0]}/" for level in itertools.takewhile(lambda level: len(set(level)) == 1, levels))
     folders: dict[str, list[str]] = defaultdict(list)
     for path, failures in named.items():
         folder, slash, name = path.removeprefix(root).rpartition("/")

@@ -21,7 +21,7 @@ from ..transcript import Transcript
 from .causes import wording
 from .failure import Failure
 from .reports import Reports, find_reports
-from .shapes import ANNOUNCED, PATH, Report, is_a_test_file
+from .shapes import ANNOUNCED, PATH, Report, indent_of, is_a_test_file
 from .totals import RunnerTotals, runner_totals
 
 _FILE_BEGINS = rf"\s*+(?:Running (?:unittests )?({PATH})(?: \(|$)|({PATH})(?::$| \.\.))"
@@ -65,15 +65,7 @@ def take_inventory(transcript: Transcript) -> Inventory:
     found, lines = reports = find_reports(transcript)
     totals = runner_totals(transcript, reports)
     tests = _each_test_once([report for report in found if report.shape == "test"], lines, totals.failures)
-    errors = [report for report in found if report.shape in ("diagnostic", "traceback")]
-    if any(report.body for report in tests):
-        errors = [
-            each
-            for each in errors
-            if each.is_placed and len(tests) != totals.failures and lines[each.title[0]][0] != " "
-        ]
-    elif (placed := [report for report in errors if report.is_placed]) and len(placed) >= (totals.failures or 0):
-        tests, errors = [report for report in tests if report.form == "nested"], placed
+    tests, errors = _tests_and_errors(tests, found, lines, totals.failures)
     errors = _each_error_once(errors, lines, totals.failures)
     tests, crashes = _with_crashes(tests, [report for report in found if report.shape == "crash"], lines)
     files = _TestFiles(found, lines)
@@ -96,15 +88,16 @@ def compare(earlier: Sequence[Inventory], later: Sequence[Inventory]) -> Compari
         else:
             new.append(failure)
     tests_are_missing = any(unpaired[_identity(failure)] for failure in before if failure.report.name)
-    if tests_are_missing and _obstacles(later) - _obstacles(earlier):  # A test that has not run is not gone.
+    has_stopped_elsewhere = any(each.crashes for each in later) or _obstacles(later) - _obstacles(earlier)
+    if tests_are_missing and has_stopped_elsewhere:  # A test that has not run is not gone.
         return None
     return Comparison(unpaired.total(), new)
 
 
 def _obstacles(run: Sequence[Inventory]) -> set[tuple[str, str]]:
     """What may have kept tests from running: a crash, a failed import, or an error of the build."""
-    everything = (failure for each in run for failure in (*each.crashes, *each.failures))
-    return {_identity(failure) for failure in everything if failure.ends_early or not failure.report.name}
+    failures = (failure for each in run for failure in each.failures)
+    return {_identity(failure) for failure in failures if failure.ends_early or not failure.report.name}
 
 
 def _identity(failure: Failure) -> tuple[str, str]:
@@ -124,6 +117,19 @@ def _certainty_of(failures: Sequence[Failure], total: int | None, is_complete: b
     if 0 < len(tests) < len(failures) and not any(each.report.body for each in tests):  # The errors may be theirs.
         return "unknown"
     return "exact" if is_complete and len(failures) >= (total or 0) else "at least"
+
+
+def _tests_and_errors(
+    tests: list[Report], found: Sequence[Report], lines: Sequence[str], total: int | None
+) -> tuple[list[Report], list[Report]]:
+    """Those of the failed tests and of the other errors that count beside each other."""
+    errors = [report for report in found if report.shape in ("diagnostic", "traceback")]
+    placed = [report for report in errors if report.is_placed]
+    if any(report.body for report in tests):
+        return tests, [report for report in placed if len(tests) != total and not indent_of(lines[report.title[0]])]
+    if placed and len(placed) >= (total or 0):
+        return [report for report in tests if report.form == "nested"], placed
+    return tests, errors
 
 
 def _with_crashes(
@@ -150,9 +156,7 @@ def _each_test_once(reports: Sequence[Report], lines: Sequence[str], total: int 
             forms[report.form].append(report)
     tests: list[Report] = []
     names = _Names()
-    for form in sorted(
-        forms.values(), key=lambda form: (sum(len(each.body) for each in form), len(form)), reverse=True
-    ):
+    for form in sorted(forms.values(), key=_how_much_is_said, reverse=True):
         further = _without_restated([report for report in form if report.body], lines, total)
         if tests:
             further = [report for report in further if report.name not in names and len(tests) != total]
@@ -166,13 +170,17 @@ def _each_test_once(reports: Sequence[Report], lines: Sequence[str], total: int 
     return sorted(tests, key=lambda report: report.title[-1])
 
 
+def _how_much_is_said(reports: Sequence[Report]) -> tuple[int, int]:
+    return sum(len(report.body) for report in reports), len(reports)
+
+
 def _has_only_subtests(report: Report, lines: Sequence[str]) -> bool:
-    return any("ubtest" in lines[index] and re.search(_ONLY_SUBTESTS, lines[index]) for index in report.body[:6])
+    return bool(re.search(_ONLY_SUBTESTS, "\n".join(lines[index][:100] for index in report.body[:_COMPARED_LINES])))
 
 
 def _without_restated(reports: list[Report], lines: Sequence[str], total: int | None) -> list[Report]:
     """A runner may list its failures again at the end. But two tests may also have one name and one message."""
-    if len(reports) == total:
+    if len(reports) == total or all(report.form == "nested" for report in reports):
         return reports
     copies: dict[tuple[str, ...], list[Report]] = defaultdict(list)
     for report in reports:
