@@ -18,11 +18,11 @@ import functools
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._base.errors import UsageError
-from ..._base.text import count_lines, count_newlines, to_text
+from ..._base.text import Stream, count_lines, count_newlines, to_text
 from .._values.budget import Budget
 from .._values.terminal import without_colours
 from .cues import ERROR_WORDS, SHOUTED, VERDICT
@@ -141,6 +141,13 @@ class Sample(NamedTuple):
         if self.size > max(budget.bytes, budget.channel.client.success_bytes) or len(self.stretches) > 1:
             return None
         return self.stretches[0].data if self.stretches else b""
+
+
+class LastRun(NamedTuple):
+    """What the same command printed the time before."""
+
+    samples: Mapping[Stream, Sample]
+    has_passed: bool
 
 
 class Scanner:

@@ -22,7 +22,7 @@ import attrs
 
 from ..._base.text import STREAMS, Stream, count_newlines, to_bytes
 from ...scopes._retained import Retained
-from .._analysis.scanner import WHOLE_BYTES, Sample, Scanner, sample_of
+from .._analysis.scanner import WHOLE_BYTES, LastRun, Sample, Scanner, sample_of
 from .._pages.notice import Remark
 from .._pages.page import EffectPlan, Page, PagePlan
 from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole, write_section
@@ -222,14 +222,17 @@ class Capture(Recording):
         last_run = self._last_run() if captured.exit_code != 0 and not captured.failure_class else None
         return plan_excerpt(captured._replace(samples=(stdout, stderr), last_run=last_run), budget, self._style)
 
-    def _last_run(self) -> dict[Stream, Sample] | None:
+    def _last_run(self) -> LastRun | None:
         """What the same command printed the time before, unless that run was cut short or is too long to compare."""
         try:
             record = self._find_last_run()
             if not record or record.failure_class or record.size > WHOLE_BYTES:
                 return None
-            streams = zip(STREAMS, (record.stdout, record.stderr), strict=True) if record.exit_code != 0 else ()
-            return {name: sample_of(stream.read(), self._budget) for name, stream in streams if stream.size}
+            streams: dict[Stream, bytes] = {"stdout": record.stdout.read(), "stderr": record.stderr.read()}
+            samples: dict[Stream, Sample] = {
+                name: sample_of(data, self._budget) for name, data in streams.items() if data
+            }
+            return LastRun(samples, has_passed=record.exit_code == 0)
         except (OSError, BadReference, StoreError):  # The excerpt is of use without the comparison.
             return None
 

@@ -14,11 +14,11 @@ The rules:
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._base.text import STREAMS, Stream, plural, to_text
-from .._analysis.scanner import Sample
+from ..._base.text import STREAMS, plural, to_text
+from .._analysis.scanner import LastRun, Sample
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import OmittedOutput, Output, Ranges, StreamedOutput
@@ -47,8 +47,7 @@ class Captured(NamedTuple):
     """Bytes that the store's size limit has dropped."""
     needs_reference: bool = False
     """Whether it needs one even if it fits."""
-    last_run: Mapping[Stream, Sample] | None = None
-    """What the same command printed the time before, if that is stored. It is empty if that run passed."""
+    last_run: LastRun | None = None
 
 
 def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:

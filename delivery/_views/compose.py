@@ -12,7 +12,7 @@ from ..._base.text import Stream, plural
 from .._analysis.cues import shape_of
 from .._analysis.kinds import kind_declared_by
 from .._analysis.programs import is_unknown, programs_in
-from .._analysis.scanner import WHOLE_BYTES, WHOLE_LINES, Sample, sample_of
+from .._analysis.scanner import WHOLE_BYTES, WHOLE_LINES, LastRun, Sample, sample_of
 from .._analysis.transcript import Transcript
 from .._values.budget import Budget
 from .registry import DefaultExcerpter, parsed_transcript, shares
@@ -37,12 +37,9 @@ def compose(
     style: Style,
     status: int | None,
     command: str,
-    last_run: Mapping[Stream, Sample] | None = None,
+    last_run: LastRun | None = None,
 ) -> Sheet:
-    """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter.
-
-    `last_run` has what the same command printed the time before, which is nothing if it passed.
-    """
+    """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter."""
     command, failed = style.command or command, style.failed if status is None else status != 0
     programs = programs_in(command)
 
@@ -62,8 +59,9 @@ def compose(
     ]
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
-    if last_run is not None and status not in _STOPPED_STATUSES and not is_unknown(programs):
-        sheet.last_run = [Transcript(*each, True, budget.channel, kind="log") for each in last_run.items()]
+    if last_run and status not in _STOPPED_STATUSES and not is_unknown(programs):
+        earlier = [Transcript(*each, True, budget.channel, kind="log") for each in last_run.samples.items()]
+        sheet.last_run = earlier, last_run.has_passed
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")
     if style.focus and not warning:
         try:

@@ -17,10 +17,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._base.text import plural
-from .._analysis.cues import shape_of
+from .._analysis.cues import FEATURE_CUES, shape_of
 from .._analysis.failures.causes import find_causes, wording
+from .._analysis.failures.comparison import Comparison, compare
 from .._analysis.failures.failure import Failure
-from .._analysis.failures.inventory import Certainty, Comparison, Inventory, compare, take_inventory
+from .._analysis.failures.inventory import Certainty, Inventory, take_inventory
 from .._analysis.roles import is_passing_test
 from .._analysis.transcript import Transcript
 from .excerpt import Draft, Pointer, read_of_lines, shorten
@@ -37,16 +38,18 @@ _TURNING_POINT = r"(?i)\b(?:got|but was|actual|received)\b| [=!]= "
 # How much of each part is shown.
 _MOST_CRASHES = 3
 _MOST_TOTALS = 8
-_MOST_OTHER_LINES, _MOST_LINES_OF_MISSED_FAILURES = 5, 15
+_MOST_OTHER_LINES, _MOST_LINES_OF_MISSED_FAILURES = 6, 15
 _LAST_LINES = 2
+_REACH_OF_TOTALS = 8
+_LEAST_RATING_SHARE = 0.3
 _FIRST_EXAMPLES = 3
 _MOST_WITH_VARIANTS = 14
 _FEWEST_FILES, _FIRST_FILES, _MOST_FILES, _FILES_A_STEP = 3, 24, 1000, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
 _MOST_DETAILS = 48
 _LEAST_RELEVANCE = 0.8
-_SAYS_SOMETHING = r"^(?!ok\s).*?\w\W+\w(?!.*:$)"
-"""A lone word does not, nor a unit that has passed, nor a line that only introduces others."""
+_SAYS_SOMETHING = r"(?!ok\s|\s*[0-9]* +\|).*?\w\W+\w(?!.*:$)"
+"""A lone word does not, nor a unit that has passed, nor quoted code, nor a line that only introduces others."""
 
 # The budget.
 _SHARE_WITH_EXTRAS = 0.62
@@ -71,9 +74,13 @@ class _Portions(NamedTuple):
     """How many lines from outside all reports."""
 
 
-def show_inventory(sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], share: float) -> bool:
-    """False if not even one example fits. `run` has the inventory of each stream."""
-    layout = _InventoryLayout(sheet, transcript, run, share)
+def show_inventory(
+    sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], ratings: Sequence[float], share: float
+) -> bool:
+    """False if not even one example fits. `run` has the inventory of each stream, and `ratings` may be empty."""
+    layout = _InventoryLayout(
+        sheet, transcript, run, _other_lines(transcript, run[transcript], sheet.intent, ratings), share
+    )
     all_portions = list(layout.all_portions())
     return sheet.arrange(transcript, lambda step: layout.draft(all_portions[step]), len(all_portions) - 1, share)
 
@@ -93,7 +100,8 @@ def compared_with_the_last_run(sheet: Sheet, run: Mapping[Transcript, Inventory]
     """`None` if there is no such run, or if the failures of either are not all known."""
     if sheet.last_run is None or any(transcript.is_screen for transcript in run):  # The last run is not drawn.
         return None
-    return compare([take_inventory(transcript) for transcript in sheet.last_run], list(run.values()))
+    transcripts, has_passed = sheet.last_run
+    return compare(list(map(take_inventory, transcripts)), list(run.values()), has_passed)
 
 
 def since_the_last_run(comparison: Comparison) -> str:
@@ -104,7 +112,14 @@ def since_the_last_run(comparison: Comparison) -> str:
 class _InventoryLayout:
     """Makes drafts of one inventory, in any portions."""
 
-    def __init__(self, sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], share: float) -> None:
+    def __init__(
+        self,
+        sheet: Sheet,
+        transcript: Transcript,
+        run: Mapping[Transcript, Inventory],
+        others: Sequence[int],
+        share: float,
+    ) -> None:
         self._sheet = sheet
         self._transcript = transcript
         self._inventory = inventory = run[transcript]
@@ -116,7 +131,7 @@ class _InventoryLayout:
         self._causes = find_causes(inventory.failures, _asked_for(sheet.intent, inventory.failures), self._new)
         self._crashes = list({wording(each): each for each in inventory.crashes}.values())[:_MOST_CRASHES]
         self._files = Counter(filter(None, (failure.file for failure in inventory.failures)))
-        self._others = _other_lines(transcript, inventory, sheet.intent)
+        self._others = others
         self._is_roomy = share >= _ROOMY
         self._width = LINE_WIDTH if self._is_roomy and self._causes.distinct <= _FEW_CAUSES else _WIDTH
 
@@ -166,7 +181,7 @@ class _InventoryLayout:
         if others := sorted(self._others[: portions.others]):
             rows.add_marker("from the rest of the output:")
             rows.add_lines(others)
-        first, last = rows.numbers_of([*unlike, *self._crashes, *examples][0])
+        first, last = rows.numbers_of(max([*unlike[:1], *self._crashes, *examples], key=_has_more_to_read))
         return Draft(rows.rows, sorted(rows.shown), self._clause(), f"--lines {first}-{last}", bool(rows.cut))
 
     def _with_extras(self, portions: _Portions) -> Iterator[_Portions]:
@@ -272,6 +287,10 @@ def _telling_columns(line: str, others: Sequence[str]) -> list[int]:
     return [turn.start()] if turn else []
 
 
+def _has_more_to_read(failure: Failure) -> bool:
+    return failure.report.shape != "crash" or len(failure.report.body) > 1
+
+
 def _lines_of(failure: Failure, is_framed: bool, details: int) -> list[int]:
     """What has no test's name is known by its place, so that is always shown."""
     report = failure.report
@@ -318,22 +337,32 @@ def _places(failures: Sequence[Failure], example: Failure, most: int) -> str:
     return "; ".join(listed) + (" and more" if places[most:] else "")
 
 
-def _other_lines(transcript: Transcript, inventory: Inventory, intent: str) -> list[int]:
+def _other_lines(transcript: Transcript, inventory: Inventory, intent: str, ratings: Sequence[float]) -> list[int]:
     """The lines outside all reports that may tell something more, the likeliest first.
 
-    Without totals, the last line is the verdict or says where the run has stopped. Errors before totals that agree are
-    only what tests have logged.
+    The last lines are the verdict, unless the totals are near them. Errors before totals that agree are only what tests
+    have logged. Where no totals agree, the cause may be elsewhere, and the `ratings` say where.
     """
     found, lines = inventory.reports
     told = {index for report in found for index in (*report.title, *report.body)} | set(inventory.totals.lines)
-    start = max(inventory.totals.lines) if inventory.is_confirmed else 0
-    ending = [index for index in range(len(lines))[-10:] if lines[index].strip()][-_LAST_LINES:]
+    last_total = max(inventory.totals.lines, default=-_REACH_OF_TOTALS)
+    ending = [index for index in range(last_total + _REACH_OF_TOTALS, len(lines))[-10:] if lines[index].strip()]
     has_missed_some = inventory.certainty == "at least"
-    errors = [index for index in (transcript.errors if has_missed_some else transcript.alarms) if index >= start]
-    most = _MOST_LINES_OF_MISSED_FAILURES if has_missed_some else _MOST_OTHER_LINES
-    others = [*best_answers(intent, lines)[:2], *(() if inventory.totals.lines else ending[::-1]), *errors[::-1]]
+    errors = transcript.errors if has_missed_some else transcript.alarms
+    if inventory.is_confirmed:
+        errors = [index for index in (*transcript.matching(FEATURE_CUES["refusal"]), *errors) if index > last_total]
+    least = max(ratings, default=0) * _LEAST_RATING_SHARE
+    rated = sorted((index for index, each in enumerate(ratings) if each >= least), key=lambda index: -ratings[index])
+    files = {failure.file.rpartition("/")[2] for failure in inventory.failures[:_FIRST_FILES] if failure.report.name}
+
+    def is_news(index: int) -> bool:
+        line = lines[index][:200]
+        lists_a_failure = index > last_total >= 0 and any(file in line for file in files if file)
+        return not (index in told or lists_a_failure or is_passing_test(line)) and bool(re.match(_SAYS_SOMETHING, line))
+
     first_of_shape: dict[str, int] = {}
-    for index in others:
-        if index not in told and not is_passing_test(lines[index]) and re.search(_SAYS_SOMETHING, lines[index][:200]):
-            first_of_shape.setdefault(shape_of(lines[index]), index)
-    return list(first_of_shape.values())[:most]
+    for index in filter(
+        is_news, [*best_answers(intent, lines)[:2], *ending[: -_LAST_LINES - 1 : -1], *rated, *errors[::-1]]
+    ):
+        first_of_shape.setdefault(shape_of(lines[index]), index)
+    return list(first_of_shape.values())[: _MOST_LINES_OF_MISSED_FAILURES if has_missed_some else _MOST_OTHER_LINES]

@@ -98,6 +98,7 @@ def _arrange(sheet: Sheet, transcript: Transcript, values: list[Json], share: fl
         if is_a_sequence and has_one_on_each_line:
             items = (step.path[0] for step in taken if len(step.path) == 1)
             shown = [item for item in items if isinstance(item, int) and line_of(item)]
+        # A line that is cut is always longer than this, which is much quicker to see.
         cuts_lines = any(_is_cut(values[item]) for item in shown if len(line_of(item)) > _WIDTH)
         return Draft(rows, shown, "JSON, reformatted", cuts_lines=cuts_lines)
 

@@ -79,7 +79,10 @@ class FailureView:
             show_beside_an_inventory(sheet, transcript, run[transcript], share)
             return
         limit = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY) if len(listing) == 1 else share
-        if listing and show_inventory(sheet, transcript, run, limit):
+        is_in_doubt = not run[transcript].is_confirmed
+        if listing and show_inventory(
+            sheet, transcript, run, self._ratings_of(transcript) if is_in_doubt else (), limit
+        ):
             return
         _show_by_rating(sheet, transcript, run[transcript], list(self._ratings_of(transcript)), share)
         if run[transcript].failures and (comparison := compared_with_the_last_run(sheet, run)):
@@ -95,13 +98,16 @@ class FailureView:
             return False
         inventory = self._inventory_of(transcript)
         failures, totals = inventory.failures, inventory.totals
-        if any(each.report.shape == "crash" and (failures or each.frame) for each in (*inventory.crashes, *failures)):
+        crashes = [each for each in (*inventory.crashes, *failures) if each.report.shape == "crash"]
+        if any(crash.frame or inventory.has_tests for crash in crashes):
             return True
         told = [each for each in failures if each.text and (each.report.name or each.report.is_placed)]
+        if not transcript.is_complete and totals.failures and any(each.report.name and each.message for each in told):
+            return True  # A sample has each kind of error, but not each failure.
         if 2 * len(told) < max(1, len(failures), totals.failures or 0):
             return False
         if inventory.has_tests:
-            is_a_list = bool(totals.lines) or len(told) >= _FEWEST_IN_A_LIST
+            is_a_list = bool(totals.lines) or sum(each.place is not None for each in told) >= _FEWEST_IN_A_LIST
         else:
             is_a_list = inventory.certainty != "unknown" and len(told) >= (2 if failed else _FEWEST_IN_A_LIST)
         return inventory.is_confirmed or (is_a_list and self._are_likely_causes(told, transcript))

@@ -65,8 +65,8 @@ class Sheet:
         """A noun such as `commit`, and the lines that each begin one. The notice counts those that are not shown."""
         self.leads: list[tuple[Transcript, int]] = []
         """Lines at which reading on would pay, the best first. The notice's command begins at one that is not shown."""
-        self.last_run: Sequence[Transcript] | None = None
-        """The streams of the same command's last stored run, if there is one. One that passed has none."""
+        self.last_run: tuple[Sequence[Transcript], bool] | None = None
+        """The streams of the same command's last stored run, if there is one, and whether it passed."""
         self.is_nested = False
         """Whether the text lies inside the output, so that no `read` can give its lines."""
         self._budget = budget

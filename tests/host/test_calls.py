@@ -12,7 +12,7 @@ import pytest
 
 from offcut.delivery import Budget, Output
 from offcut.host import BlockingHost, Host
-from support.common import install_plug_in, module_of, numbers, offcut, reference, sh
+from support.common import imported_by, install_plug_in, module_of, numbers, offcut, reference, sh
 
 pytestmark = pytest.mark.anyio
 
@@ -121,8 +121,7 @@ def test_the_command_line_and_shims_log_their_event(args):
 
 
 def test_reading_loads_no_writer_no_view_and_no_process_layer():
-    done = offcut("read", reference(sh("seq 9000")), env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in os.fsdecode(done.stderr).splitlines()}
+    imported = imported_by("read", reference(sh("seq 9000")))
     heavy = ("_store.writer", "_store.collection", "._capture", "._analysis", "cattrs")
     heavy += ("_process.spawn", "_process.invocation", "subprocess", "queue")
     assert "offcut.delivery._store.roots" in imported and [name for name in imported if name.endswith(heavy)] == []

@@ -14,6 +14,7 @@ from support.common import (
     REFERENCE,
     assert_bounded,
     assert_one_line_error,
+    imported_by,
     numbers,
     offcut,
     real_tokens,
@@ -259,9 +260,8 @@ def test_a_short_call_stays_on_the_short_cut(text):
     sh("seq 9000")
     if text:
         users_file(text)
-    done = offcut("run", "--", "echo", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert done.stdout == b"hi\n" and "attrs" not in imported and ("tomllib" in imported) == bool(text)
+    imported = imported_by("run", "--", "echo", "hi")
+    assert "attrs" not in imported and ("tomllib" in imported) == bool(text)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from support.common import (
     bash,
     end,
     eventually,
+    imported_by,
     is_running,
     linux_only,
     numbers,
@@ -242,17 +243,15 @@ async def test_cancelling_at_any_moment_neither_hangs_nor_leaks(script):
 
 @pytest.mark.parametrize("env", [{}, {"CLAUDECODE": "1", "GITHUB_TOKEN": "made-up-77"}])
 def test_the_launcher_imports_nothing_heavy_for_output_that_fits(env):
-    done = offcut("run", "--", "echo", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"} | env)
-    imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
-    assert b"offcut.scopes._process.caller" in imported
-    assert not imported & {b"attrs", b"orjson", b"anyio", b"subprocess", b"offcut.delivery._secrets.masker"}
+    imported = imported_by("run", "--", "echo", "hi", env=env)
+    assert "offcut.scopes._process.caller" in imported
+    assert not imported & {"attrs", "orjson", "anyio", "subprocess", "offcut.delivery._secrets.masker"}
 
 
 @linux_only
 def test_a_long_run_that_leaves_no_process_behind_does_not_load_subprocess():
-    done = offcut("run", "--", "seq", 9000, env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
-    assert b"offcut.scopes._process.guardian" in imported and b"subprocess" not in imported
+    imported = imported_by("run", "--", "seq", 9000)
+    assert "offcut.scopes._process.guardian" in imported and "subprocess" not in imported
 
 
 def test_a_broken_installation_still_passes_on_a_command_that_it_started(tmp_path):

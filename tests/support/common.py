@@ -82,6 +82,22 @@ def bash(script, **options):
     return subprocess.run(["bash", "-c", script], **options)
 
 
+def replayed(script, *options, cwd="."):
+    """Run a script, and then give Offcut its output at once, so that on a slow machine none of it passes live."""
+    done = bash(script, cwd=cwd)
+    Path(cwd, "stdout.txt").write_bytes(done.stdout)
+    Path(cwd, "stderr.txt").write_bytes(done.stderr)
+    Path(cwd, "replay").write_text(f"cat stdout.txt; cat stderr.txt >&2; exit {done.returncode}")
+    return offcut("run", *options, "--", "sh", "./replay", script, cwd=cwd)
+
+
+def imported_by(*args, env=None):
+    """The names of the modules that a call of the command line loads."""
+    done = offcut(*args, env={"PYTHONPROFILEIMPORTTIME": "1"} | (env or {}))
+    assert done.returncode == 0
+    return {line.rpartition("|")[2].strip() for line in to_text(done.stderr).splitlines()}
+
+
 @contextlib.contextmanager
 def started(*args, program=OFFCUT, **options):
     """A running command line, which does not outlive the block."""

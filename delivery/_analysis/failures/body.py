@@ -23,7 +23,7 @@ _FRAMES = (
     r"\s*+(?:async |new )?\S+(?: \[as \S+\])? \(\S+:[0-9]+\)$|\s*+(?:[\w.]+/)?[\w$<>.]+\(\w+\.\w+:[0-9]+\)$",
     # A place after a label, a number or a package.
     r"\s*+(?:thread .* panicked at \S+:$|Error Trace:|location: '|# +\(?(?:from .* )?in (?:test )?file \S+, line )",
-    r"\s*+(?:[0-9]+: \S+::\S|created by |\(\w+ [0-9.]+\) \S+:[0-9]+: )",
+    r"\s*+(?:[0-9]{1,3}: \S.*::\S|created by |\(\w+ [0-9.]+\) \S+:[0-9]+: )",
 )
 _FRAME = re.compile("|".join(_FRAMES))
 _CODE = re.compile(r"\s*+(?:(?:=?>)? *[0-9]* ?[|\u2502]|(?:=?> *)?[0-9]+:(?: |$)|Failure/Error:)")
@@ -78,6 +78,7 @@ class Body:
 def _roles_of(lines: Sequence[str]) -> list[Role]:
     roles: list[Role] = []
     code_below: int | None = None  # The indent of a line that has quoted code below it.
+    is_in_a_library = False
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if code_below is not None and (not line.strip() or indent_of(line) <= code_below):
             code_below = None
@@ -85,9 +86,10 @@ def _roles_of(lines: Sequence[str]) -> list[Role]:
             roles.append("noise")
         elif _FRAME.match(line):
             roles.append("frame")
+            is_in_a_library = 'File "' in line and bool(LIBRARY.search(line))
             code_below = indent_of(line) if line.lstrip().startswith('File "') else None
         elif code_below is not None or _CODE.match(line) or ("^" in following and re.match(_CARET, following)):
-            roles.append("code")
+            roles.append("noise" if is_in_a_library and code_below is not None else "code")
             code_below = indent_of(line) if line.endswith("Failure/Error:") else code_below
         else:
             roles.append("words")

@@ -34,6 +34,7 @@ _MOST_UNSHARED_WORDS = 0.7
 _WORD = re.compile(r"[A-Z]+[0-9]{3,5}\b|(?<![^\W_])[^\W\d]\w*")
 _ARGUMENTS = r" with data set |(?<=\w)\["
 _MOST_WORDS = 40
+_MOST_ODD_NUMBERS = 3
 _MOST_EXAMPLES = 40
 _MOST_GROUPS = 1000
 
@@ -47,8 +48,14 @@ class _Group:
         self.words = frozenset(wording(first).split())
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(_ARGUMENTS, first.report.name[:200])[0])
         self.name = frozenset(re.findall(r"[a-z]{3,}", spaced.lower()))
-        is_thrown = first.place and first.place.file != first.file and not is_a_test_file(first.place.file)
+        is_thrown = first.place and not first.file.endswith(first.place.file) and not is_a_test_file(first.place.file)
         self.thrown_at = first.place if is_thrown else None
+        self.numbers = _numbers_in(first)
+        are_all_equal = len(failures) > _MOST_ODD_NUMBERS and all(
+            _numbers_in(each) == self.numbers for each in failures
+        )
+        self.usual_numbers = self.numbers if are_all_equal else None
+        """Those of its message, if it has many failures and they all have the same."""
         self.distances: list[float] = []
         """From each of the examples."""
         self.novelty = _FARTHEST
@@ -91,7 +98,7 @@ def find_causes(failures: Sequence[Failure], *preferred: Container[Failure]) -> 
     for failure in failures:
         where = (failure.place, failure.file) if failure.report.name else None
         same[wording(failure) or failure.report.name, where, *(failure in each for each in preferred)].append(failure)
-    groups = [_Group(each) for each in same.values()]
+    groups = [_Group(part) for each in same.values() for part in _by_odd_numbers(each)]
     spread = Counter(word for group in groups for word in group.words | group.name)
     rarity = {word: math.log(1 + len(groups) / count) for word, count in spread.items()}
     waiting, uncompared = _some_of_each_file(groups)
@@ -109,10 +116,24 @@ def find_causes(failures: Sequence[Failure], *preferred: Container[Failure]) -> 
         chosen.append(best)
         waiting.remove(best)
         for group in waiting:
-            group.distances.append(_distance(best, group, rarity))
+            has_odd_numbers = best.usual_numbers not in (None, group.numbers)
+            group.distances.append(max(_distance(best, group, rarity), _VARIANT if has_odd_numbers else 0))
             group.novelty = min(group.novelty, group.distances[-1])
     distinct = max((count for count, group in enumerate(chosen, 1) if group.novelty >= _UNLIKE), default=0)
     return Causes([group.first for group in chosen], distinct, [*chosen, *waiting, *uncompared])
+
+
+def _numbers_in(failure: Failure) -> tuple[str, ...]:
+    return tuple(re.findall(r"\b[0-9]+\b", failure.text))
+
+
+def _by_odd_numbers(failures: list[Failure]) -> list[list[Failure]]:
+    """Where most have the same numbers, such as a status of 500, the few that have others stand apart."""
+    parts: dict[tuple[str, ...], list[Failure]] = defaultdict(list)
+    for failure in failures if len(failures) > _MOST_ODD_NUMBERS else ():
+        parts[_numbers_in(failure)].append(failure)
+    has_a_few_odd = 1 < len(parts) <= 1 + _MOST_ODD_NUMBERS and 2 * max(map(len, parts.values())) > len(failures)
+    return list(parts.values()) if has_a_few_odd else [failures]
 
 
 def _some_of_each_file(groups: list[_Group]) -> tuple[list[_Group], list[_Group]]:

@@ -15,7 +15,7 @@ from .shapes import ANNOUNCED, FRAME, PLACE, TRIED_WIDTH, Report, end_of_indente
 # Crashes. The words find the lines on which the slower patterns are tried.
 _CRASH_WORDS = Cue(
     "panic: |fatal|terminat|overflow|sanitizer|assertion|segmentation|bus error|illegal|abort|killed|signal: |bail out"
-    "|interrupt|stopping after|timeout|internalerror|node down|error occurred while|exception during run"
+    "|\n!|timeout|internalerror|node down|error occurred while|exception during run"
     "|unhandled |uncaught |startup error"
 )
 _CRASHES = (
@@ -26,16 +26,19 @@ _CRASHES = (
     r"(?:.*[:\s])?(?:Segmentation fault|Bus error|Illegal instruction|Aborted|Killed)(?: \(core dumped\).*|  .*)?$",
     r".*(?:\(signal: [0-9]+, SIG|The forked VM terminated)",
     # What a runner says.
-    r"Bail out!|!+ .*(?:Interrupt|stopping after)|.*\+{3} Timeout \++$|INTERNALERROR> Traceback",
+    r"Bail out!|!+ .+ !+$|.*\+{3} Timeout \++$|INTERNALERROR> Traceback",
     r"\[gw[0-9]+\] node down|An error occurred while loading | ?Exception during run: ",
     r"\u23af+ (?:Unhandled Rejection|Uncaught Exception|Unhandled Error|Startup Error) ",
 )
 _AFTER_A_CRASH = r"(?:FAIL|ok)\s|exit status |={20}|\u23af{3}|make(?:\[[0-9]+\])?: |error: "
 _REACH_OF_A_STACK = 8
+_UNIT_VERDICT = Cue("\nfail\t")
+_TIMED_UNIT = r"FAIL\t\S+\t[0-9.]+s$"
+_BEFORE_A_UNITS_VERDICT = r"FAIL|ok |coverage: |exit status |\?"
 
 # Tracebacks.
 _PANICKED = Cue(" panicked at ")
-_AFTER_A_PANIC = r"$|note: |FAILED$|test |thread "
+_AFTER_A_PANIC = r"$|note: |FAILED$|test |.* panicked at "
 
 # Diagnostics. Indented text after a place is quoted code, as a search prints it.
 _LOCATED = rf"\s*+{PLACE}(?!\s)"
@@ -64,6 +67,14 @@ def crashes(lines: Sequence[str], searched: SearchedText, covered: bytearray) ->
                 end = start + 1
             cover(covered, range(start, end))
             yield Report("crash", [start], range(start, end))
+    for index in searched.matching(_UNIT_VERDICT):  # A package has ended without its tests' verdict.
+        above = lines[index - 1] if index else "FAIL"
+        if (
+            re.match(_TIMED_UNIT, lines[index])
+            and not re.match(_BEFORE_A_UNITS_VERDICT, above)
+            and not covered[index - 1]
+        ):
+            yield Report("crash", [index - 1, index], [index - 1])
     if re.match(ANNOUNCED, lines[-1]):  # The runner has died without a word.
         yield Report("crash", [len(lines) - 1], [len(lines) - 1])
 
@@ -82,6 +93,7 @@ def tracebacks(lines: Sequence[str], searched: SearchedText, covered: bytearray)
             below = range(start + 1, min(len(lines), start + _LONGEST_BODY))
             ends = (index for index in below if covered[index] or re.match(_AFTER_A_PANIC, lines[index]))
             found.append(range(start, next(ends, below.stop)))
+            cover(covered, found[-1])
     for body in found:
         cover(covered, body)
         yield Report("traceback", body[:1], body, is_placed=" panicked at " in lines[body[0]])

@@ -4,11 +4,15 @@ import functools
 import re
 from collections.abc import Iterable, Sequence
 
+from ..cues import NO_DIGITS
 from .body import DIFFERS, MOST_DIFFERENCES, Body
 from .message import EXCEPTION, Message
 from .shapes import TRIED_WIDTH, Location, Report, location_in, without_locations
 
-_NOT_LOADED = r"^ERROR collecting |^Test suite failed to run|\._FailedTest\b|^(\S+) \[ \1 \]$|^Uncaught error outside"
+_NOT_LOADED = (
+    r"^ERROR collecting |^Test suite failed to run|\._FailedTest\b|^(\S+) \[ \1 \]$"
+    r"|^Uncaught error outside|\"before all\" hook"
+)
 _PATH_IN_A_TITLE = r"(?<![\w./-])((?:[\w.@-]*/)+[\w.@-]+\.[a-z]{1,4}\b|[\w.-]+\.(?:[a-z]{1,4}|R)(?=::| >|:[0-9]))"
 _NAMED_AS_A_TEST = r"(?:^|/)test[_-](?!helper)[^/]*$|[._-](?:tests?|spec)\.\w+$|(?:Tests?|Spec|IT)\.\w+$|\.(?:t|bats)$"
 _POINTED = r"\s*+(?:=?> |Failure/Error: )"
@@ -29,8 +33,9 @@ class Failure:
 
     @functools.cached_property
     def ends_early(self) -> bool:
-        """Whether it has kept tests from running: a crash, or a file that could not be loaded."""
-        return self.report.shape == "crash" or bool(re.search(_NOT_LOADED, self.report.name))
+        """Whether it has kept tests from running: a crash, or a file that could not be loaded or built."""
+        report = self.report
+        return report.shape == "crash" or report.is_in_the_way or bool(re.search(_NOT_LOADED, report.name))
 
     @functools.cached_property
     def message(self) -> list[int]:
@@ -67,13 +72,8 @@ class Failure:
     @functools.cached_property
     def file(self) -> str:
         """That of its test or, for an error that is no test's, the one that it is in. Empty if the log does not say."""
-        if self.report.file or not self.report.name:
-            return self.report.file or (self.place.file if self.place else "")
-        titled = [path for line in self._title for path in re.findall(_PATH_IN_A_TITLE, line)]
-        framed = self._files_in(self._body.own_frames[::-1])
-        said = self._files_in(self._message.words[:_LINES_OF_VALUES])
-        tests = [path for path in (*titled, *framed, *said) if re.search(_NAMED_AS_A_TEST, path)]
-        return next(filter(None, [*tests, self._likely_file, *framed, *titled]), "")
+        file, unit = self._file(), self.report.unit
+        return f"{unit}{file}" if file and not file.startswith("/") else file
 
     @functools.cached_property
     def frame(self) -> list[int]:
@@ -89,7 +89,7 @@ class Failure:
 
     @functools.cached_property
     def details(self) -> list[int]:
-        """What else is worth reading, the best first. A library's frames are not, and no text is there twice."""
+        """What else is worth reading, the best first. A library's frames are not, and neither are repeats."""
         body, frames = self._body, self._body.own_frames
         end = max(self._message.lines, default=0)
         stop = next((position for position in body.having("frame") if position > end), len(body.text))
@@ -97,9 +97,11 @@ class Failure:
         nearest = sorted([*body.having("words"), *body.having("code")], key=lambda position: abs(position - end))
         positions = [*differing[:MOST_DIFFERENCES], *frames[:_NEAREST_FRAMES], *nearest, *frames]
         said = [*self.report.title, *self.message, *self.frame]
+        logged = set(self._indexes_of(body.having("words"))) - set(self._indexes_of(differing))
         first_with_text: dict[str, int] = {}
         for index in [*said, *self._indexes_of(frames if self.report.shape == "crash" else positions)]:
-            first_with_text.setdefault(self._lines[index].strip(), index)
+            text = self._lines[index].strip()
+            first_with_text.setdefault(text.translate(NO_DIGITS) if index in logged else text, index)
         return [index for index in first_with_text.values() if index not in said]
 
     @functools.cached_property
@@ -109,6 +111,15 @@ class Failure:
     @functools.cached_property
     def _message(self) -> Message:
         return Message(self.report, self._body)
+
+    def _file(self) -> str:
+        if self.report.file or not self.report.name:
+            return self.report.file or (self.place.file if self.place else "")
+        titled = [path for line in self._title for path in re.findall(_PATH_IN_A_TITLE, line)]
+        framed = self._files_in(self._body.own_frames[::-1])
+        said = self._files_in(self._message.words[:_LINES_OF_VALUES])
+        tests = [path for path in (*titled, *framed, *said) if re.search(_NAMED_AS_A_TEST, path)]
+        return next(filter(None, [*tests, self._likely_file, *framed, *titled]), "")
 
     def _indexes_of(self, positions: Iterable[int]) -> list[int]:
         return [self._body.indexes[position] for position in positions]

@@ -1,4 +1,4 @@
-"""The failures of a run, each once; whether their number can be trusted; and how two runs differ.
+"""The failures of a run, each once, and whether their number can be trusted.
 
 The rules:
 
@@ -13,16 +13,15 @@ The rules:
 
 import bisect
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from ..transcript import Transcript
-from .causes import wording
 from .failure import Failure
 from .reports import Reports, find_reports
-from .shapes import ANNOUNCED, PATH, Report, indent_of, is_a_test_file
-from .totals import RunnerTotals, runner_totals
+from .shapes import ANNOUNCED, PATH, PHASE, Report, indent_of, is_a_test_file
+from .totals import RunnerTotals, StatedCounts
 
 _FILE_BEGINS = rf"\s*+(?:Running (?:unittests )?({PATH})(?: \(|$)|({PATH})(?::$| \.\.))"
 _FILE_AND_NAME = r"(\S+?)::(.*?)(?: - .*)?$"
@@ -43,6 +42,7 @@ class Inventory(NamedTuple):
     certainty: Certainty
     """What may be said of how many `failures` there are, and of any share of them."""
     reports: Reports
+    stated: StatedCounts
 
     @property
     def is_confirmed(self) -> bool:
@@ -54,59 +54,20 @@ class Inventory(NamedTuple):
         return any(failure.report.name for failure in self.failures)
 
 
-class Comparison(NamedTuple):
-    """How a run's failures differ from those of an earlier one."""
-
-    gone: int
-    new: list[Failure]
-
-
 def take_inventory(transcript: Transcript) -> Inventory:
     found, lines = reports = find_reports(transcript)
-    totals = runner_totals(transcript, reports)
-    tests = _each_test_once([report for report in found if report.shape == "test"], lines, totals.failures)
-    tests, errors = _tests_and_errors(tests, found, lines, totals.failures)
-    errors = _each_error_once(errors, lines, totals.failures)
+    stated = StatedCounts(transcript, reports)
+    tests = _each_test_once([report for report in found if report.shape == "test"], lines, stated.sums)
+    tests, errors = _tests_and_errors(tests, found, lines, stated.sums)
     tests, crashes = _with_crashes(tests, [report for report in found if report.shape == "crash"], lines)
     files = _TestFiles(found, lines)
-    failures = [*(Failure(files.added_to(each), lines, files.running_at(each)) for each in tests)]
-    failures += (Failure(report, lines) for report in errors)
+    failures = [Failure(files.added_to(report), lines, files.running_at(report)) for report in tests]
+    have_tests_run = any(report.body for report in tests)
+    for report in _each_error_once(errors, lines, stated.sums):
+        failures.append(Failure(report._replace(is_in_the_way=have_tests_run), lines))
+    totals = stated.totals(len(failures), len({failure.report.form for failure in failures}) > 1)
     certainty = _certainty_of(failures, totals.failures, transcript.is_complete)
-    return Inventory(failures, [Failure(report, lines) for report in crashes], totals, certainty, reports)
-
-
-def compare(earlier: Sequence[Inventory], later: Sequence[Inventory]) -> Comparison | None:
-    """Each run has an inventory for each stream, or none if it passed. `None` unless all their failures are known."""
-    before, now = ([failure for each in run for failure in each.failures] for run in (earlier, later))
-    if (earlier and not before) or any(each.certainty != "exact" for each in (*earlier, *later) if each.failures):
-        return None
-    unpaired = Counter(map(_identity, before))
-    new: list[Failure] = []
-    for failure in now:
-        if unpaired[identity := _identity(failure)]:
-            unpaired[identity] -= 1
-        else:
-            new.append(failure)
-    tests_are_missing = any(unpaired[_identity(failure)] for failure in before if failure.report.name)
-    has_stopped_elsewhere = any(each.crashes for each in later) or _obstacles(later) - _obstacles(earlier)
-    if tests_are_missing and has_stopped_elsewhere:  # A test that has not run is not gone.
-        return None
-    return Comparison(unpaired.total(), new)
-
-
-def _obstacles(run: Sequence[Inventory]) -> set[tuple[str, str]]:
-    """What may have kept tests from running: a crash, a failed import, or an error of the build."""
-    failures = (failure for each in run for failure in each.failures)
-    return {_identity(failure) for failure in failures if failure.ends_early or not failure.report.name}
-
-
-def _identity(failure: Failure) -> tuple[str, str]:
-    """What stays the same from run to run. A diagnostic's line moves, and a test's message may vary."""
-    report = failure.report
-    if not report.name:
-        return failure.file, wording(failure)
-    name = report.name if report.body else report.name.partition(" - ")[0]
-    return "", re.sub(r"(?<=\w):[0-9]+(?::[0-9]+)?\b|(?<= line )[0-9]+|(?<= @ )[0-9]+|^(?:Failure|Error):", "", name)
+    return Inventory(failures, [Failure(report, lines) for report in crashes], totals, certainty, reports, stated)
 
 
 def _certainty_of(failures: Sequence[Failure], total: int | None, is_complete: bool) -> Certainty:
@@ -120,14 +81,17 @@ def _certainty_of(failures: Sequence[Failure], total: int | None, is_complete: b
 
 
 def _tests_and_errors(
-    tests: list[Report], found: Sequence[Report], lines: Sequence[str], total: int | None
+    tests: list[Report], found: Sequence[Report], lines: Sequence[str], totals: Sequence[int]
 ) -> tuple[list[Report], list[Report]]:
     """Those of the failed tests and of the other errors that count beside each other."""
     errors = [report for report in found if report.shape in ("diagnostic", "traceback")]
     placed = [report for report in errors if report.is_placed]
     if any(report.body for report in tests):
-        return tests, [report for report in placed if len(tests) != total and not indent_of(lines[report.title[0]])]
-    if placed and len(placed) >= (total or 0):
+        unindented = [report for report in placed if not indent_of(lines[report.title[0]])]
+        return tests, unindented if len(tests) not in totals or len(unindented) in totals else []
+    if len(tests) in totals and 2 * sum(" - " in report.name for report in tests) > len(tests):
+        return tests, []  # The mentions have the messages.
+    if placed and 2 * len(placed) >= next(iter(totals), 0):
         return [report for report in tests if report.form == "nested"], placed
     return tests, errors
 
@@ -140,15 +104,15 @@ def _with_crashes(
     others: list[Report] = []
     for crash in crashes:
         above = crash.title[0] - 1
-        if test := by_title.get(above):
-            by_title[above] = crash._replace(title=[*test.title, *crash.title], name=test.name)
+        if (test := by_title.get(above)) and test.form == "nested":
+            by_title[above] = crash._replace(title=[*test.title, *crash.title], name=test.name, unit=test.unit)
         else:
             is_announced = above >= 0 and re.match(ANNOUNCED, lines[above])
             others.append(crash._replace(title=[above, *crash.title]) if is_announced else crash)
     return list(by_title.values()), others
 
 
-def _each_test_once(reports: Sequence[Report], lines: Sequence[str], total: int | None) -> list[Report]:
+def _each_test_once(reports: Sequence[Report], lines: Sequence[str], totals: Sequence[int]) -> list[Report]:
     forms: dict[str, list[Report]] = defaultdict(list)
     parents = {report.name.rpartition("/")[0] for report in reports if report.form == "nested"}
     for report in reports:
@@ -157,10 +121,14 @@ def _each_test_once(reports: Sequence[Report], lines: Sequence[str], total: int 
     tests: list[Report] = []
     names = _Names()
     for form in sorted(forms.values(), key=_how_much_is_said, reverse=True):
-        further = _without_restated([report for report in form if report.body], lines, total)
+        further = _without_restated([report for report in form if report.body], lines, totals)
         if tests:
-            further = [report for report in further if report.name not in names and len(tests) != total]
-        elif not further or form[0].form == "nested" or (len(further) < (total or 0) and form[0].form != "numbered"):
+            further = [report for report in further if report.name not in names]
+        elif (
+            not further
+            or form[0].form == "nested"
+            or (len(further) < next(iter(totals), 0) and form[0].form != "numbered")
+        ):
             # These titles are no mere mentions of the others.
             told = {report.name for report in further}
             further += {report.name: report for report in form if report.name not in told}.values()
@@ -178,28 +146,28 @@ def _has_only_subtests(report: Report, lines: Sequence[str]) -> bool:
     return bool(re.search(_ONLY_SUBTESTS, "\n".join(lines[index][:100] for index in report.body[:_COMPARED_LINES])))
 
 
-def _without_restated(reports: list[Report], lines: Sequence[str], total: int | None) -> list[Report]:
+def _without_restated(reports: list[Report], lines: Sequence[str], totals: Sequence[int]) -> list[Report]:
     """A runner may list its failures again at the end. But two tests may also have one name and one message."""
-    if len(reports) == total or all(report.form == "nested" for report in reports):
+    if len(reports) in totals or all(report.form == "nested" for report in reports):
         return reports
     copies: dict[tuple[str, ...], list[Report]] = defaultdict(list)
     for report in reports:
         said = [line for index in report.body[: 2 * _COMPARED_LINES] if (line := lines[index].strip())]
-        copies[report.name, *said[:_COMPARED_LINES]].append(report)
+        copies[report.unit, report.name, *said[:_COMPARED_LINES]].append(report)
     if all(len(each) % 2 == 0 for each in copies.values()):
         return [report for each in copies.values() for report in each[len(each) // 2 :]]
     return [each[-1] for each in copies.values()]
 
 
-def _each_error_once(reports: list[Report], lines: Sequence[str], total: int | None) -> list[Report]:
+def _each_error_once(reports: list[Report], lines: Sequence[str], totals: Sequence[int]) -> list[Report]:
     """A build may state an error again, at its end or for each file that includes it. The last statement counts."""
 
     def statement(report: Report) -> str | int:
         if len(report.title) > 1 or not report.file:
             return report.title[-1]
-        return report.file + lines[report.title[0]].partition(report.file)[2]
+        return report.unit + report.file + lines[report.title[0]].partition(report.file)[2]
 
-    if len(reports) == total:
+    if len(reports) in totals:
         return reports
     return sorted({statement(report): report for report in reports}.values(), key=lambda report: report.title[-1])
 
@@ -231,10 +199,10 @@ class _TestFiles:
     """What a log says of a test's file outside its report: in a mention of it, or in the line that began the file."""
 
     def __init__(self, reports: Sequence[Report], lines: Sequence[str]) -> None:
-        self._mentioned: dict[str, set[str]] = defaultdict(set)
+        self._mentioned: dict[tuple[str, str], set[str]] = defaultdict(set)
         for report in reports:
             if match := report.form == "worded" and re.match(_FILE_AND_NAME, report.name):
-                self._mentioned[match[2].replace("::", ".")].add(match[1])
+                self._mentioned[report.unit, match[2].replace("::", ".")].add(match[1])
         begins = re.compile(_FILE_BEGINS).match
         tried = lines if any(report.form in ("dashed", "closing", "tap") for report in reports) else ()
         self._beginnings = [
@@ -242,7 +210,7 @@ class _TestFiles:
         ]
 
     def added_to(self, report: Report) -> Report:
-        files = self._mentioned.get(re.sub(r"^ERROR at \w+ of ", "", report.name), ())
+        files = self._mentioned.get((report.unit, re.sub(PHASE, "", report.name)), ())
         return report._replace(file=min(files)) if len(files) == 1 else report
 
     def running_at(self, report: Report) -> str:

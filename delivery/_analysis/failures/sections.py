@@ -23,6 +23,7 @@ _FORMS_WITH_FLAT_BODIES = ("dashed", "lined", "boxed", "echoed", "cased", "dotte
 
 # Titles.
 _ONLY_A_KIND = r"(?:Failure|Error):?$|$|\S+ @ [0-9]+$"
+_OF_OTHER_TESTS = r"X?PASSES|XFAILURES|warnings summary.*|tests coverage"
 _OF_NO_FAILURE = r"(?:Skipped|Pending|Warning):$"
 _LIST_HEADING = (
     r"(?i)(?:there w\w+ [0-9]+ )?(?:(?P<other>pending|skipped|incomplete|risky|warning|deprecat\w+)|fail\w+|error)\b"
@@ -42,7 +43,7 @@ _END_OF_A_LIST = re.compile(
     r"[=*\u23af-]{20}|[\u23af\u2500]{3}|\[(?:INFO|WARNING|ERROR|doctest)\]"
     r"|failures:$|There w\w+ [0-9]+ |\s*+(?:FAILURES|ERRORS)!? *$|\s+Start +[0-9]+: |(?:FAIL|ok)(?:\s|$)"
     r"|Finished in |Ran [0-9]+ |test (?:result|cases): |\s*+Tests?(?: Suites| Files| run)?:? +[0-9]"
-    r"|\s*+[0-9]+ (?:runs|tests?|examples?|specs?|pass|success\w*|FAILED)\b|.{0,30}\b[0-9]+ passed\W+[0-9]+ failed"
+    r"|\s*+[0-9]+ (?:runs|tests?|examples?|specs?|pass\w*|failing|success\w*|FAILED)\b|.{0,30}\b[0-9]+ passed\W+[0-9]+ failed"
 )
 _LONGEST_LOOSE_BODY = 200
 _LONGEST_SHARED_BODY = 30
@@ -70,7 +71,7 @@ def _reports(lines: Sequence[str], titles: Sequence[Title]) -> Iterator[Report]:
     stack: list[Report] = []
     for title, limit in zip(titles, limits, strict=False):
         if title.form == "banner":
-            is_about_failures = not re.search(r"(?i)pass|warning|coverage", title.name)
+            is_about_failures = not re.fullmatch(_OF_OTHER_TESTS, title.name)
         elif title.form == "file":
             file = title.name
         elif title.form == "ruled":  # What looks like a title inside it is only the test's own output.
@@ -164,7 +165,8 @@ def _body(lines: Sequence[str], title: range, limit: int, form: str) -> Sequence
     opening = lines[first]
     is_flat = form in _FORMS_WITH_FLAT_BODIES or opening == "got:" or (len(title) > 1 and not indent_of(opening))
     if not is_flat and indent_of(opening) > indent_of(lines[top]) and form != "labelled":
-        return range(title.stop, _end_of_a_stack(lines, top, end_of_indented(lines, top, limit), limit))
+        end = end_of_indented(lines, top, limit)
+        return range(title.stop, end if form == "nested" else _end_of_a_stack(lines, top, end, limit))
     if is_flat or "<<<" in lines[top] or (first == title.stop and re.match(_THROWN, opening)):
         return _loose_body(lines, title[-1], limit)
     if not _stands_apart(lines, top):

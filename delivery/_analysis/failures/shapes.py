@@ -9,7 +9,7 @@ TRIED_WIDTH = 400
 
 PATH = r"(?:[A-Za-z]:)?[\w.@+~/\\-]*[\w\]]\.[a-zA-Z]\w{0,5}"
 _POSITION = r"(?::|\((?=[0-9]+[,)])|:\[|\", line |:line |,? line | @ )(?P<line>[0-9]+)"
-_LOCATION = re.compile(rf"(?<![\w.@+~/\\-])(?P<file>{PATH}){_POSITION}")
+_LOCATION = re.compile(rf"(?<![\w.@+~/\\-])(?P<file>{PATH}){_POSITION}(?:[:,][0-9]+)?")
 
 PLACE = r"(?:\[\w+\] +|e: )?(?P<file>[^\s:()]+\.\w{1,6})(?::[0-9]+(?::[0-9]+)?|\([0-9,]+\)|:\[[0-9,]+\]):? "
 """A line that begins with a place in a file."""
@@ -26,10 +26,16 @@ LIBRARY = re.compile(
 )
 """Found in a frame that is not the project's own."""
 
+FAILED_UNIT = r"FAIL\t\S"
+"""The verdict on a package of tests."""
+
+PHASE = r"^ERROR at \w+ of "
+"""What stands before the name of a test whose fixture has failed."""
+
 ANNOUNCED = r"(?:=== (?:RUN|CONT|NAME)|\[ RUN +\]) +(?P<name>\S+)"
 """A line that says whose output follows."""
 
-_LONGEST_TITLE = 6
+_REACH_OF_A_TITLE = 8
 _TEST_FILE = re.compile(r"(?:^|[/_.-])(?:tests?|specs?|t|__tests__)[/_.]|(?:Tests?|Spec|IT)\.\w+$")
 
 
@@ -48,12 +54,16 @@ class Report(NamedTuple):
     """The file that its title or a heading above it names."""
     is_placed: bool = False
     """Whether it is a diagnostic that points into a file, as opposed to a logged error with a stack."""
+    unit: str = ""
+    """Its job or package, as it goes before the name of a file, if the log has several."""
+    is_in_the_way: bool = False
+    """Whether it is a compiler's error in a test run, and so has kept some tests from being built."""
 
     @property
     def span(self) -> range:
-        """From its first line to its last, without a heading far above. Other jobs' lines may lie between."""
-        near = [index for index in self.title if self.title[-1] - index < _LONGEST_TITLE]
-        ends = [*near, *self.body[:1], *self.body[-1:]]
+        """From its first line to its last, without a title that is far away. Other jobs' lines may lie between."""
+        ends = [*self.body[:1], *self.body[-1:]] or [self.title[-1]]
+        ends += [index for index in self.title if ends[0] - _REACH_OF_A_TITLE < index < ends[-1] + _REACH_OF_A_TITLE]
         return range(min(ends), max(ends) + 1)
 
 

@@ -14,7 +14,7 @@ from .shapes import PATH, indent_of, location_in
 
 _FORMS = (
     # These two are no titles, but head the ones below: `=== FAILURES ===` and `FAIL src/a.test.js`.
-    r"={3,} (?P<banner>.*) ={3,}$",
+    r"(?=.{40}|=+ (?:FAILURES|ERRORS|short test|[0-9]+ failed))={3,} (?P<banner>.*) ={3,}$",
     rf" ?(?:FAIL|PASS) +(?:\S+ +)?(?P<file>{PATH})(?: \([^()]*\))?$",
     # `____ name ____`
     r"_+ (?P<ruled>(?!_ )\S.*?) _+$",

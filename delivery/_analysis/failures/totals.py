@@ -1,5 +1,6 @@
 """A runner's own totals: the lines that hold them, and how many failures they count."""
 
+import functools
 import re
 from collections import defaultdict
 from typing import NamedTuple
@@ -7,12 +8,12 @@ from typing import NamedTuple
 from ..cues import Cue, SearchedText
 from ..roles import is_passing_test
 from .reports import Reports
+from .shapes import FAILED_UNIT
 
-_COUNTS = Cue("fail|error|problem|offense")
-_FAILED_UNIT = r"FAIL\t\S"
+_COUNTS = Cue("fail|error|problem|offense|pass|tests|pending|skip")
 _FAILED = r"(?:failed|failures?|failing|fail|errors?|errored)"
 _COUNT_FIRST = rf"(?<![\w.:/#-])([0-9]{{1,7}}) (?:previous |tests? |specs? |examples? )?{_FAILED}\b(?!\s*+[:=]? ?[0-9])"
-_COUNT_LAST = rf"\b{_FAILED}(?:: *|=| +)([0-9]{{1,7}})(?=$|[,;)]|\.$|\s+[|\]]|\s+[a-z]+:)"
+_COUNT_LAST = rf"(?<!expected )\b{_FAILED}(?:: *|=| +)([0-9]{{1,7}})(?=$|[,;)]|\.$|\s+[|\]]|\s+[a-z]+:)"
 _LISTED = r"(?:\[ +failed +\]|you failed) ([0-9]{1,7}) tests?\b"
 _PROBLEMS = r"\b([0-9]{1,7}) (?:problems?|offenses?)\b"
 _OF_OTHER_THINGS = (
@@ -22,7 +23,13 @@ _OF_OTHER_THINGS = (
 """Counts of something other than tests, of one file's tests, and statuses."""
 _COUNTED_WORDS = r"pass\w*|fail\w*|error\w*|skip\w*|warn\w*|pending|todo|deselected|x?[a-z]*ed|and|was|were|ok|s$"
 _COMPANION = r"\b[1-9][0-9]* (?:passing|pass|passed|pending|tests?|failed)\b|\b(?:tests|pass|cancelled) [1-9]"
+_ALL_TESTS = (
+    r"\b([0-9]{1,7}) (?:total|runs|examples?|specs?|tests?,|tests? in |tests? completed)"
+    r"|^\W*(?:\w+\] |\u2139 )?tests(?: run)?:? ([0-9]{1,7})(?:,|$)"
+)
+_SOME_TESTS = r"\b([0-9]{1,7}) (?:tests? )?(?:pass|fail|error|skip|pending|xfail|xpass|success|ignored)"
 _LONGEST = 200
+_MOST_WORDINGS = 10
 _REACH_OF_COMPANIONS = 3
 
 
@@ -33,32 +40,62 @@ class RunnerTotals(NamedTuple):
     """The indexes of the lines that say so, and of the other counts beside the last."""
 
 
-def runner_totals(searched: SearchedText, reports: Reports) -> RunnerTotals:
-    """Inside a report, a count is only a test's own output.
+class StatedCounts:
+    """All that a log says of how many tests have failed, and how many have run.
 
-    A runner may count each unit and then all, or each unit alone. So lines of one wording are added up, and the
-    largest sum is the total.
+    A runner may count each unit and then all, or each unit alone. So lines of one wording are added up.
     """
-    found, lines = reports
-    quoted = {
-        index for report in found if report.body and report.shape != "crash" for index in (*report.title, *report.body)
-    }
-    candidates = searched.matching(_COUNTS)
-    wordings: dict[str, dict[int, int]] = defaultdict(dict)
-    for index in candidates:
-        line = lines[index].lower()
-        if len(line) <= _LONGEST and index not in quoted and (count := _failures_counted(line)):
-            wordings[_wording(line)][index] = count
-    if not wordings:
-        return RunnerTotals(None, [index for index in candidates if re.match(_FAILED_UNIT, lines[index])])
-    counts = max(wordings.values(), key=lambda counts: (sum(counts.values()), -len(counts), max(counts)))
-    around = range(max(0, max(counts) - _REACH_OF_COMPANIONS), min(len(lines), max(counts) + 2))
-    companions = [index for index in around if index not in quoted and _is_a_companion(lines[index])]
-    return RunnerTotals(sum(counts.values()), sorted({*counts, *companions}))
+
+    def __init__(self, searched: SearchedText, reports: Reports) -> None:
+        found, self._lines = reports
+        detailed = [report for report in found if report.body and report.shape != "crash"]
+        # Inside a report, a count is only a test's own output.
+        self._quoted = {index for report in detailed for index in (*report.title, *report.body)}
+        self._last_report = max((report.title[-1] for report in detailed), default=0)
+        self._candidates = [index for index in searched.matching(_COUNTS) if self._may_count(index)]
+        wordings: dict[str, dict[int, int]] = defaultdict(dict)
+        for index in self._candidates:
+            if count := _failures_counted(line := self._lines[index].lower()):
+                wordings[_wording(line)][index] = count
+        self._wordings = sorted(wordings.values(), key=self._likelihood, reverse=True)[:_MOST_WORDINGS]
+        self.sums = [sum(counts.values()) for counts in self._wordings]
+        """One for each wording, the likeliest to be the total first."""
+
+    def totals(self, found: int, may_be_two_runners: bool) -> RunnerTotals:
+        """Those that agree with how many failures were `found`, as two runners' may together; or else the likeliest."""
+        if not self._wordings:
+            return RunnerTotals(None, [each for each in self._candidates if re.match(FAILED_UNIT, self._lines[each])])
+        likeliest, *others = self._wordings
+        choices = [[likeliest], *([other] for other in others if max(other) > max(likeliest))]
+        choices += ([likeliest, other] for other in others if may_be_two_runners)
+        sums = [sum(sum(counts.values()) for counts in choice) for choice in choices]
+        position = sums.index(found) if found in sums else 0
+        lines = {index for counts in choices[position] for index in (*counts, *self._companions(max(counts)))}
+        return RunnerTotals(sums[position], sorted(lines))
+
+    @functools.cached_property
+    def tests_run(self) -> int:
+        """A measure that two runs share if they have run the same tests. It is 0 if the runner does not say."""
+        said = [self._lines[index].lower() for index in self._candidates]
+        said = [line for line in said if not re.match(_OF_OTHER_THINGS, line)]
+        whole = sum(int("".join(match)) for line in said for match in re.findall(_ALL_TESTS, line)[:1])
+        return whole or sum(int(number) for line in said for number in re.findall(_SOME_TESTS, line))
+
+    def _may_count(self, index: int) -> bool:
+        line = self._lines[index]
+        return len(line) <= _LONGEST and index not in self._quoted and not is_passing_test(line)
+
+    def _likelihood(self, counts: dict[int, int]) -> tuple[bool, int, int, int]:
+        """Totals mostly follow the reports, and one line of them is better than many."""
+        return max(counts) > self._last_report, sum(counts.values()), -len(counts), max(counts)
+
+    def _companions(self, last: int) -> list[int]:
+        around = range(max(0, last - _REACH_OF_COMPANIONS), min(len(self._lines), last + 2))
+        return [index for index in around if self._may_count(index) and re.search(_COMPANION, self._lines[index])]
 
 
 def _failures_counted(line: str) -> int:
-    if re.match(_OF_OTHER_THINGS, line) or is_passing_test(line):
+    if re.match(_OF_OTHER_THINGS, line):
         return 0
     for pattern in (_COUNT_LAST, _COUNT_FIRST, _LISTED, _PROBLEMS):
         if numbers := re.findall(pattern, line):
@@ -70,7 +107,3 @@ def _wording(line: str) -> str:
     """Its first plain words, without those that come and go with the counts."""
     words = [word.strip("[]():,.;!") for word in line.split()]
     return " ".join([word for word in words if word.isalpha() and not re.fullmatch(_COUNTED_WORDS, word)][:4])
-
-
-def _is_a_companion(line: str) -> bool:
-    return len(line) < 100 and bool(re.search(_COMPANION, line)) and not is_passing_test(line)
