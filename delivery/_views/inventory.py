@@ -48,7 +48,7 @@ _FEWEST_FILES, _FIRST_FILES, _MOST_FILES, _FILES_A_STEP = 3, 24, 1000, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
 _MOST_DETAILS = 48
 _LEAST_RELEVANCE = 0.8
-_SAYS_SOMETHING = r"(?!ok\s|\s*[0-9]* +\|).*?\w\W+\w(?!.*:$)"
+_SAYS_SOMETHING = r"(?!ok\s|\s*[0-9]* +\|).*?[^\W\d]\W+\w(?!.*:$)"
 """A lone word does not, nor a unit that has passed, nor quoted code, nor a line that only introduces others."""
 
 # The budget.

@@ -101,7 +101,8 @@ class FailureView:
         crashes = [each for each in (*inventory.crashes, *failures) if each.report.shape == "crash"]
         if any(crash.frame or inventory.has_tests for crash in crashes):
             return True
-        told = [each for each in failures if each.text and (each.report.name or each.report.is_placed)]
+        told = [each for each in failures if each.text]
+        told = [each for each in told if each.report.name or each.report.is_placed or inventory.is_confirmed]
         if not transcript.is_complete and totals.failures and any(each.report.name and each.message for each in told):
             return True  # A sample has each kind of error, but not each failure.
         if 2 * len(told) < max(1, len(failures), totals.failures or 0):

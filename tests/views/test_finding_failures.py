@@ -244,6 +244,46 @@ REPORTS = {
         """,
         ("adds tax should be equal", "/app/test/cart.js", "/app/test/cart.js:4", "expected: 21 actual: 19"),
     ),
+    "TAP, with a parent that has failed only by its subtest": (
+        """
+        # Subtest: cart
+            not ok 1 - adds tax
+              ---
+              error: no rate
+              stack: |
+                total (test/cart.js:4:5)
+              ...
+            1..1
+        not ok 1 - cart
+          ---
+          exitCode: 1
+          ...
+        """,
+        ("adds tax", "test/cart.js", "test/cart.js:4", "no rate"),
+    ),
+    "JUnit 4": (
+        """
+        There was 1 failure:
+        1) addsTax(shop.CartTest)
+        org.junit.ComparisonFailure: expected:<21> but was:<19>
+        \tat org.junit.Assert.assertEquals(Assert.java:117)
+        \tat shop.CartTest.addsTax(CartTest.java:4)
+
+        FAILURES!!!
+        Tests run: 2,  Failures: 1
+        """,
+        ("addsTax", "CartTest.java", "CartTest.java:4", "expected:<21> but was:<19>"),
+    ),
+    "Biome, whose cross marks no test": (
+        """
+        lib/cart.js:8:3 lint/correctness/noUndeclaredVariables \u2501\u2501\u2501\u2501
+
+          \u00d7 The rate variable is undeclared.
+
+        Found 1 error.
+        """,
+        ("", "lib/cart.js", "lib/cart.js:8", "The rate variable is undeclared"),
+    ),
     "prove": (
         """
         #   Failed test 'adds tax'

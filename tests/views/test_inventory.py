@@ -123,6 +123,12 @@ def test_what_a_test_prints_is_not_taken_for_a_heading_or_for_the_totals():
 
 
 @pytest.mark.slow
+def test_errors_of_one_line_each_are_joined_with_their_tests():
+    shown = run_pytest(MANY_OF_ONE_AND_TWO_OTHERS, "--tb=line", tokens=800)
+    assert re.search(r"FAILED test_it.py::test_parsing.*\n.*JSONDecodeError", shown) and "; 82 failures by" in shown
+
+
+@pytest.mark.slow
 def test_a_rare_value_among_equal_ones_has_an_example():
     source = (
         "import pytest\n@pytest.mark.parametrize('status', [500] * 60 + [404])\n"
@@ -231,6 +237,18 @@ def go_failures(count, name="TestRow", message="no route to shard"):
 def test_a_total_is_stated_only_if_the_runner_has_the_same(totals, count, clause):
     shown = fitted(f"{go_failures(400)}{totals}\n", "runner", 1)
     assert shown.startswith(totals) and count in shown and clause in shown
+
+
+def test_tracebacks_are_a_list_if_the_totals_count_as_many():
+    def traceback(number, error):
+        return (
+            f'Traceback (most recent call last):\n  File "test_a.py", line 3, in test_row{number}\n    load()\n'
+            f'  File "rows.py", line 9, in load\n    check()\n{error}\n\n'
+        )
+
+    log = "".join(traceback(n, "KeyError: 'tax'" if n == 70 else "OSError: disk is full") for n in range(200))
+    shown = fitted(f"{log}FAILED (errors=200)\n", "runner", 1)
+    assert "KeyError: 'tax'" in example_of("test_row70", shown) and "[... 199 failures like this" in shown
 
 
 def test_a_later_steps_failure_is_shown_below_the_inventory():

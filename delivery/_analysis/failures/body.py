@@ -9,12 +9,17 @@ from .shapes import FRAME, LIBRARY, PLACE, TRIED_WIDTH, Report, indent_of, locat
 
 Role = Literal["noise", "frame", "code", "words"]
 
-_NOISE = re.compile(
-    r"[\s#]*+(?:[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace):$|Caused by$"
-    r"|(?:stack|error|message): [|>][-+]?$|(?:duration_ms|failureType|type|code|operator|generatedMessage|Test):\s+\S+$"
-    r"|note: (?:run with|Some details)|Traceback \(|During handling of|The above exception|@@ |\[gw[0-9]+\] "
-    r"|[-+]{1,3} (?i:expected|actual|received)\b[^:=]*$|Diff(?:erence)?\b[^:]*:$|MethodSource |\.\.\. [0-9]+ more)"
+_NOISES = (
+    # Rules, and labels with nothing after them.
+    r"[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace|at):$|Caused by$",
+    r"(?:stack|error|message|diff): [|>][-+]?$",
+    # Fields and lines that every report of a runner has.
+    r"(?:duration_ms|failureType|type|code|operator|generatedMessage|Test):\s+\S+$|\[gw[0-9]+\] |MethodSource ",
+    r"note: (?:run with|Some details)|Traceback \(|During handling of|The above exception|\.\.\. [0-9]+ more",
+    # The heading of a diff.
+    r"@@ |actual expected$|[-+]{1,3} (?i:expected|actual|received)\b[^:=]*$|Diff(?:erence)?\b[^:]*:$",
 )
+_NOISE = re.compile(rf"[\s#]*+(?:{'|'.join(_NOISES)})")
 _FRAMES = (
     FRAME,
     # A place alone, or with the function that it is in.

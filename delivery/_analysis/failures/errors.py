@@ -37,6 +37,7 @@ _TIMED_UNIT = r"FAIL\t\S+\t[0-9.]+s$"
 _BEFORE_A_UNITS_VERDICT = r"FAIL|ok |coverage: |exit status |\?"
 
 # Tracebacks.
+_REACH_OF_A_HEADING = 20
 _PANICKED = Cue(" panicked at ")
 _AFTER_A_PANIC = r"$|note: |FAILED$|test |.* panicked at "
 
@@ -46,7 +47,7 @@ _LOCATED_IN_WORDS = r"In (?P<file>\S+) line [0-9]+:$"
 _UNDER_A_FILE = r"\s++[0-9]+:[0-9]+\s+(?:error|\u2716)"
 _ARROW = r"\s*+--> \S+:[0-9]"
 _UNLINKED = Cue("undefined reference to |multiple definition of |undefined symbol: ")
-_NAMED_ERROR = r"[EF][0-9]{3,4}\b|(?:.* )?[\w.]*Error(?::|$)"
+_NAMED_ERROR = r"assert |[EF][0-9]{3,4}\b|(?:.* )?[\w.]*Error(?::|$)"
 _OTHER_LABELS = ("note:", "help:", "warning", "information:", "required from ", "required by ", "recipe for ", "in ")
 _CARET = r"[\s|]*+~*\^[~^-]*(?: |\.\.\.|$)"
 _REACH_OF_A_CARET = 6
@@ -96,7 +97,17 @@ def tracebacks(lines: Sequence[str], searched: SearchedText, covered: bytearray)
             cover(covered, found[-1])
     for body in found:
         cover(covered, body)
-        yield Report("traceback", body[:1], body, is_placed=" panicked at " in lines[body[0]])
+        is_a_panic = " panicked at " in lines[body[0]]
+        yield Report("traceback", body[:1] if is_a_panic else _headings_of(lines, body[0]), body, is_placed=is_a_panic)
+
+
+def _headings_of(lines: Sequence[str], top: int) -> list[int]:
+    """The indented lines under which line `top` is indented, such as a scenario and its step; and itself."""
+    headings = [top]
+    for index in range(top - 1, max(-1, top - _REACH_OF_A_HEADING), -1):
+        if lines[index].strip() and 0 < indent_of(lines[index]) < indent_of(lines[headings[0]]):
+            headings.insert(0, index)
+    return headings
 
 
 def diagnostics(

@@ -82,7 +82,9 @@ class Failure:
             return []
         text, frame, code = self._body.text, self._body.own_frames[0], self._body.having("code")
         if 'File "' in text[frame] or ": in " in text[frame]:
-            return self._indexes_of([frame, *(position for position in code if position == frame + 1)])
+            # With no title to name its test, the outermost frame must.
+            outermost = [] if self.report.name else self._body.own_frames[-1:]
+            return self._indexes_of([*outermost, frame, *(position for position in code if position == frame + 1)])
         pointed = [position for position in code if position < frame and re.match(_POINTED, text[position])]
         underlined = [position for position in code if re.match(_POINTING, "".join(text[position + 1 : position + 2]))]
         return self._indexes_of([frame, *(pointed[-1:] or underlined[:1])])
@@ -113,7 +115,7 @@ class Failure:
         return Message(self.report, self._body)
 
     def _file(self) -> str:
-        if self.report.file or not self.report.name:
+        if self.report.file or self.report.shape == "diagnostic":
             return self.report.file or (self.place.file if self.place else "")
         titled = [path for line in self._title for path in re.findall(_PATH_IN_A_TITLE, line)]
         framed = self._files_in(self._body.own_frames[::-1])

@@ -89,11 +89,16 @@ def _tests_and_errors(
     if any(report.body for report in tests):
         unindented = [report for report in placed if not indent_of(lines[report.title[0]])]
         return tests, unindented if len(tests) not in totals or len(unindented) in totals else []
-    if len(tests) in totals and 2 * sum(" - " in report.name for report in tests) > len(tests):
-        return tests, []  # The mentions have the messages.
+    if 0 < len(tests) == len(placed) and all(re.match(_FILE_AND_NAME, report.name) for report in tests):
+        return [_joined(*pair) for pair in zip(tests, placed, strict=True)], []
     if placed and 2 * len(placed) >= next(iter(totals), 0):
         return [report for report in tests if report.form == "nested"], placed
     return tests, errors
+
+
+def _joined(mention: Report, error: Report) -> Report:
+    """A runner may print one line for each failure, and then name the tests in the same order."""
+    return mention._replace(body=error.body, name=mention.name.partition(" - ")[0])
 
 
 def _with_crashes(
@@ -115,8 +120,8 @@ def _with_crashes(
 def _each_test_once(reports: Sequence[Report], lines: Sequence[str], totals: Sequence[int]) -> list[Report]:
     forms: dict[str, list[Report]] = defaultdict(list)
     parents = {report.name.rpartition("/")[0] for report in reports if report.form == "nested"}
-    for report in reports:
-        if (report.body or report.name not in parents) and not _has_only_subtests(report, lines):
+    for before, report in zip([None, *reports], reports, strict=False):
+        if (report.body or report.name not in parents) and not _has_only_subtests(report, before, lines):
             forms[report.form].append(report)
     tests: list[Report] = []
     names = _Names()
@@ -142,13 +147,18 @@ def _how_much_is_said(reports: Sequence[Report]) -> tuple[int, int]:
     return sum(len(report.body) for report in reports), len(reports)
 
 
-def _has_only_subtests(report: Report, lines: Sequence[str]) -> bool:
+def _has_only_subtests(report: Report, before: Report | None, lines: Sequence[str]) -> bool:
+    """It says so, or it closes a block of indented lines in which the report `before` it stands."""
+    if before and before.form == report.form == "tap":
+        top = report.title[-1]
+        if all(indent_of(line) > indent_of(lines[top]) for line in lines[before.title[-1] : top] if line.strip()):
+            return True
     return bool(re.search(_ONLY_SUBTESTS, "\n".join(lines[index][:100] for index in report.body[:_COMPARED_LINES])))
 
 
 def _without_restated(reports: list[Report], lines: Sequence[str], totals: Sequence[int]) -> list[Report]:
     """A runner may list its failures again at the end. But two tests may also have one name and one message."""
-    if len(reports) in totals or all(report.form == "nested" for report in reports):
+    if len(reports) in totals or all(report.form in ("nested", "tap") for report in reports):
         return reports
     copies: dict[tuple[str, ...], list[Report]] = defaultdict(list)
     for report in reports:
@@ -156,7 +166,7 @@ def _without_restated(reports: list[Report], lines: Sequence[str], totals: Seque
         copies[report.unit, report.name, *said[:_COMPARED_LINES]].append(report)
     if all(len(each) % 2 == 0 for each in copies.values()):
         return [report for each in copies.values() for report in each[len(each) // 2 :]]
-    return [each[-1] for each in copies.values()]
+    return [each[-1] for each in copies.values()] if totals and len(reports) > totals[0] else reports
 
 
 def _each_error_once(reports: list[Report], lines: Sequence[str], totals: Sequence[int]) -> list[Report]:

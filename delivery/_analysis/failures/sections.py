@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..roles import is_passing_test
-from .shapes import ANNOUNCED, FRAME, Report, end_of_indented, indent_of, location_in
+from .shapes import ANNOUNCED, FRAME, PLACE, TRIED_WIDTH, Report, end_of_indented, indent_of, location_in
 from .titles import Title, boxed_titles, echoed_titles, listed_titles, marked_titles
 
 _FORMS_WITH_FLAT_BODIES = ("dashed", "lined", "boxed", "echoed", "cased", "dotted")
@@ -29,6 +29,7 @@ _LIST_HEADING = (
     r"(?i)(?:there w\w+ [0-9]+ )?(?:(?P<other>pending|skipped|incomplete|risky|warning|deprecat\w+)|fail\w+|error)\b"
     r"[^:]{0,30}:(?: \(.*\))?$"
 )
+_HEADER = rf"{PLACE}.* \u2501+$"
 _REACH_OF_A_COMMENT = 2000
 
 # Where a body begins.
@@ -41,9 +42,10 @@ _THROWN = r"(?:\w+\.)+\w*(?:Error|Exception)\b"
 # Where a body ends that has no indent to show it: at a rule, a heading, another verdict or the totals.
 _END_OF_A_LIST = re.compile(
     r"[=*\u23af-]{20}|[\u23af\u2500]{3}|\[(?:INFO|WARNING|ERROR|doctest)\]"
-    r"|failures:$|There w\w+ [0-9]+ |\s*+(?:FAILURES|ERRORS)!? *$|\s+Start +[0-9]+: |(?:FAIL|ok)(?:\s|$)"
+    r"|failures:$|There w\w+ [0-9]+ |\s*+(?:FAILURES|ERRORS)!* *$|\s+Start +[0-9]+: |(?:FAIL|ok)(?:\s|$)"
     r"|Finished in |Ran [0-9]+ |test (?:result|cases): |\s*+Tests?(?: Suites| Files| run)?:? +[0-9]"
-    r"|\s*+[0-9]+ (?:runs|tests?|examples?|specs?|pass\w*|failing|success\w*|FAILED)\b|.{0,30}\b[0-9]+ passed\W+[0-9]+ failed"
+    r"|\s*+[0-9]+ (?:runs|tests?|examples?|specs?|pass\w*|failing|success\w*|FAILED)\b"
+    r"|.{0,30}\b[0-9]+ passed\W+[0-9]+ failed"
 )
 _LONGEST_LOOSE_BODY = 200
 _LONGEST_SHARED_BODY = 30
@@ -93,6 +95,10 @@ def _report(lines: Sequence[str], title: Title, limit: int, announced: Sequence[
     name = " ".join([title.name, *(lines[index].strip() for index in whole[1:])]).strip()
     body = announced or _body(lines, whole, limit, title.form)
     report = Report("test", whole, body, name, title.form, file or _file_above(lines, title.top))
+    header = title.top - 2
+    if title.form == "crossed" and header >= 0 and (located := re.match(_HEADER, lines[header][:TRIED_WIDTH])):
+        body = range(header, end_of_indented(lines, header, limit))  # The cross marks a linter's message.
+        return Report("diagnostic", [header], body, file=located["file"], is_placed=True)
     if title.form == "tap" and (comment := _comment_above(lines, title.top)) is not None:
         return report._replace(title=[comment, title.top], name=f"{lines[comment].lstrip('# ')} {name}")
     return report
@@ -167,11 +173,10 @@ def _body(lines: Sequence[str], title: range, limit: int, form: str) -> Sequence
     if not is_flat and indent_of(opening) > indent_of(lines[top]) and form != "labelled":
         end = end_of_indented(lines, top, limit)
         return range(title.stop, end if form == "nested" else _end_of_a_stack(lines, top, end, limit))
-    if is_flat or "<<<" in lines[top] or (first == title.stop and re.match(_THROWN, opening)):
+    heads_a_report = "<<<" in lines[top] or (form == "numbered" and not indent_of(lines[top]))
+    if is_flat or heads_a_report or (first == title.stop and re.match(_THROWN, opening)):
         return _loose_body(lines, title[-1], limit)
-    if not _stands_apart(lines, top):
-        return ()
-    return _loose_body(lines, title[-1], limit, "" if form == "numbered" and lines[top][0] != " " else _TROUBLE)
+    return _loose_body(lines, title[-1], limit, _TROUBLE) if _stands_apart(lines, top) else ()
 
 
 def _end_of_a_stack(lines: Sequence[str], top: int, end: int, limit: int) -> int:

@@ -12,6 +12,7 @@ from .shapes import FAILED_UNIT
 
 _COUNTS = Cue("fail|error|problem|offense|pass|tests|pending|skip")
 _FAILED = r"(?:failed|failures?|failing|fail|errors?|errored)"
+_SOME_OF_ALL = r"\b([0-9]{1,7}) of [0-9]+ (?:tests? )?failed"
 _COUNT_FIRST = rf"(?<![\w.:/#-])([0-9]{{1,7}}) (?:previous |tests? |specs? |examples? )?{_FAILED}\b(?!\s*+[:=]? ?[0-9])"
 _COUNT_LAST = rf"(?<!expected )\b{_FAILED}(?:: *|=| +)([0-9]{{1,7}})(?=$|[,;)]|\.$|\s+[|\]]|\s+[a-z]+:)"
 _LISTED = r"(?:\[ +failed +\]|you failed) ([0-9]{1,7}) tests?\b"
@@ -97,7 +98,7 @@ class StatedCounts:
 def _failures_counted(line: str) -> int:
     if re.match(_OF_OTHER_THINGS, line):
         return 0
-    for pattern in (_COUNT_LAST, _COUNT_FIRST, _LISTED, _PROBLEMS):
+    for pattern in (_SOME_OF_ALL, _COUNT_LAST, _COUNT_FIRST, _LISTED, _PROBLEMS):
         if numbers := re.findall(pattern, line):
             return sum(map(int, numbers))
     return 0
