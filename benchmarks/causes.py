@@ -3,8 +3,8 @@
     python benchmarks/causes.py RUNS... [--budgets 800 2000]
 
 Each folder has labels.jsonl, with a row for each run: `log`, `command`, `exit`, the runner's own total as `failed`,
-`next` for the second run's log, and `bugs`. A bug has `failures`, each with a `name`, a `file` and the numbers of its
-`message` lines. A text counts as shown if the excerpt has its first 60 letters and digits.
+the second run's log and total as `next` and `next_failed`, and `bugs`. A bug has `failures`, each with a `name`, a
+`file` and the numbers of its `message` lines. A text is shown if the excerpt has its first 60 letters and digits.
 """
 
 import argparse
@@ -57,7 +57,8 @@ def judge(folder: Path, budget: int, run: dict) -> dict[str, float]:
         "tokens": O200K.count(first),
     }
     if "[offcut]" in first and "[offcut]" in second:  # A run that fits is not stored, and arrives alone.
-        gone = len(run["bugs"][0]["failures"])
+        has_totals = run["failed"] and run["next_failed"]  # Then a test that two bugs fail is not counted as gone.
+        gone = run["failed"] - run["next_failed"] if has_totals else len(run["bugs"][0]["failures"])
         figures["second runs"] = 100 * (f"since the last run: {gone} gone, 0 new" in second)
     return figures
 

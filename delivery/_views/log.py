@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import orjson
 
 from ..._base.files import shipped_table
-from .._analysis.cues import EXITED, TRACEBACK, WARNING, shape_of
+from .._analysis.cues import EXITED, TRACEBACK, WARNING, Cue, shape_of
 from .._analysis.failures.causes import find_causes
 from .._analysis.failures.failure import Failure
 from .._analysis.failures.inventory import Inventory, take_inventory
@@ -31,6 +31,8 @@ _ITEM = r"E? +(?:[\[{(]*(?:['\"].*|-?[0-9.]+)|[\]})]*),?$"
 _DIFFERING_ITEM = r"E? *[-+?] |.* != "
 _LEAST_ITEMS = 20
 _LONGEST_WARNING = 12
+_PASSING_WORDS = Cue("pass|ok|=== |run |subtest|start|\n?| ? ")
+"""The last two find a tick, since a cue sees `?` for whatever is not ASCII."""
 
 # Examples of failures.
 _LEAST_RATING_SHARE = 0.15
@@ -218,7 +220,8 @@ def _progress_dots(transcript: Transcript) -> Iterator[int]:
 def _passing_tests(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:
     """The line that announces a failed test is not among them."""
     kept = {report.span.start - 1 for report in reports} | {index for report in reports for index in report.body}
-    return (index for index, line in enumerate(transcript.lines) if is_passing_test(line) and index not in kept)
+    likely = (index for index in transcript.matching(_PASSING_WORDS) if index not in kept)
+    return (index for index in likely if is_passing_test(transcript.lines[index]))
 
 
 def _library_frames(transcript: Transcript, reports: Sequence[Report]) -> Iterator[int]:

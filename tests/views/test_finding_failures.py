@@ -179,7 +179,7 @@ REPORTS = {
         FAIL
         FAIL\tshop\t0.01s
         """,
-        ("TestCart/tax", "cart_test.go", "cart_test.go:4", "got 19, want 21"),
+        ("TestCart/tax", "shop/cart_test.go", "cart_test.go:4", "got 19, want 21"),
     ),
     "GoogleTest": (
         """

@@ -63,7 +63,7 @@ def test_each_cause_has_one_example_with_its_frame_and_its_count(style):
     assert shown.startswith("82 failed in ") and "\n[... failures by file: test_it.py 82]\n" in shown
     assert sorted(re.findall(r"(?m)^_+ (\S+) _+$", shown)) == ["test_early[0]", "test_parsing", "test_totals"]
     common = example_of("test_early[0]", shown)
-    assert "no route to shard 0" in common and "[... 80 failures like this; in full: " in common
+    assert "no route to shard 0" in common and "[... 80 failures like this" in common
     assert re.search(r"test_it.py(:|\", line )5\b", common)
     assert "JSONDecodeError" in shown and "{'tax': 19} != {'tax': 21}" in shown
     assert "; 82 failures by cause; " in shown and real_tokens(shown) < 1300
@@ -248,7 +248,7 @@ def test_tracebacks_are_a_list_if_the_totals_count_as_many():
 
     log = "".join(traceback(n, "KeyError: 'tax'" if n == 70 else "OSError: disk is full") for n in range(200))
     shown = fitted(f"{log}FAILED (errors=200)\n", "runner", 1)
-    assert "KeyError: 'tax'" in example_of("test_row70", shown) and "[... 199 failures like this" in shown
+    assert re.search(r"in test_row70\n(.+\n){1,3}KeyError: 'tax'", shown) and "[... 199 failures like this" in shown
 
 
 def test_a_later_steps_failure_is_shown_below_the_inventory():

@@ -87,6 +87,13 @@ ROWS, TAXES = failed("TestRow", 30), failed("TestTax", 5, "tax_test.go")
             id="the same names in another file",
         ),
         pytest.param(f"{ROWS}{TAXES}35 failed, 9 passed\n", f"{TAXES}5 failed, 2 passed\n", None, id="fewer have run"),
+        pytest.param(f"{ROWS}{TAXES}35 failed\n", f"{TAXES}5 failed\n", (30, 0), id="only failures are counted"),
+        pytest.param(
+            f"{ROWS}FAIL\nFAIL\tshop/a\t0.1s\n{TAXES}FAIL\nFAIL\tshop/b\t0.1s\n",
+            f"{TAXES}FAIL\nFAIL\tshop/b\t0.1s\n",
+            (30, 0),
+            id="one of two packages is mended",
+        ),
         pytest.param(ROWS + TAXES, f"{TAXES}\npanic: nil map\n", None, id="a crash"),
         pytest.param(ROWS + TAXES, f"{TAXES}FAIL\n{errors('rows.go', 2)}", None, id="a package is not built"),
         pytest.param(errors("b.c", 9), errors("a.c", 3), None, id="a build stops sooner"),

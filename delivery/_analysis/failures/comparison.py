@@ -36,7 +36,7 @@ def compare(earlier: Run, later: Run, has_earlier_passed: bool) -> Comparison | 
     if not (before or has_earlier_passed) or any(each.certainty != "exact" for each in counted):
         return None
     gone, new = _unpaired(before, _failures(later), lambda failure: (failure.file, _identity(failure)))
-    gone, new = _unpaired(gone, new, _identity_without_a_test_file(gone, new))
+    gone, new = _unpaired(gone, new, _looser_identity(gone, new))
     return None if gone and _may_not_have_run(gone, new, earlier, later) else Comparison(len(gone), new)
 
 
@@ -52,10 +52,16 @@ def _identity(failure: Failure) -> str:
     return re.sub(_VARYING, "", report.name if report.body else report.name.partition(" - ")[0])
 
 
-def _identity_without_a_test_file(*sides: Sequence[Failure]) -> Callable[[Failure], Hashable]:
-    """A test's file may be only a guess from its stack, which changes with the way in which it fails."""
+def _looser_identity(*sides: Sequence[Failure]) -> Callable[[Failure], Hashable]:
+    """For failing in another way. That changes a diagnostic's message, and a test's file if it is only guessed."""
     guessed = {_identity(each) for side in sides for each in side if each.report.name and not is_a_test_file(each.file)}
-    return lambda failure: _identity(failure) if _identity(failure) in guessed else failure
+
+    def identity(failure: Failure) -> Hashable:
+        if not failure.report.name:
+            return (failure.file, failure.place) if failure.place else failure
+        return _identity(failure) if _identity(failure) in guessed else failure
+
+    return identity
 
 
 def _unpaired(

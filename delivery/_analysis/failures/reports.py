@@ -46,8 +46,6 @@ def find_reports(transcript: Transcript) -> Reports:
         for report in _reports_in(own, SearchedText("\n".join(own))):
             title, body = ([indexes[each] for each in part] for part in (report.title, report.body))
             found.append(report._replace(title=title, body=body, unit=f"[{job.replace('/', ':')}] "))
-    if len({report.unit for report in found}) == 1:
-        found = [report._replace(unit="") for report in found]
     if not transcript.is_complete:
         found = [_up_to_a_gap(report, transcript.numbers) for report in found]
     return Reports(sorted(found, key=lambda report: report.title[-1]), lines)
@@ -83,7 +81,7 @@ def _with_packages(reports: list[Report], lines: Sequence[str]) -> list[Report]:
         has_one = report.form == "nested" and position < len(verdicts)
         return report._replace(unit=f"{lines[verdicts[position]].split()[1]}/") if has_one else report
 
-    return list(map(with_its_package, reports)) if len(verdicts) > 1 else reports
+    return list(map(with_its_package, reports))
 
 
 def _up_to_a_gap(report: Report, numbers: Sequence[int]) -> Report:

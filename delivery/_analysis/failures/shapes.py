@@ -55,7 +55,7 @@ class Report(NamedTuple):
     is_placed: bool = False
     """Whether it is a diagnostic that points into a file, as opposed to a logged error with a stack."""
     unit: str = ""
-    """Its job or package, as it goes before the name of a file, if the log has several."""
+    """Its job or package, if it has one, as that goes before the name of a file."""
     is_in_the_way: bool = False
     """Whether it is a compiler's error in a test run, and so has kept some tests from being built."""
 

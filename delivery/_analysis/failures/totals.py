@@ -25,9 +25,10 @@ _OF_OTHER_THINGS = (
 _COUNTED_WORDS = r"pass\w*|fail\w*|error\w*|skip\w*|warn\w*|pending|todo|deselected|x?[a-z]*ed|and|was|were|ok|s$"
 _COMPANION = r"\b[1-9][0-9]* (?:passing|pass|passed|pending|tests?|failed)\b|\b(?:tests|pass|cancelled) [1-9]"
 _ALL_TESTS = (
-    r"\b([0-9]{1,7}) (?:total|runs|examples?|specs?|tests?,|tests? in |tests? completed)"
+    r"\b([0-9]{1,7}) (?:total|runs|examples?|specs?|tests?(?:,(?! listed)| in | completed| across))"
     r"|^\W*(?:\w+\] |\u2139 )?tests(?: run)?:? ([0-9]{1,7})(?:,|$)"
 )
+_PASSED_TESTS = r"\b[0-9]+ (?:tests? )?(?:pass|success)"
 _SOME_TESTS = r"\b([0-9]{1,7}) (?:tests? )?(?:pass|fail|error|skip|pending|xfail|xpass|success|ignored)"
 _LONGEST = 200
 _MOST_WORDINGS = 10
@@ -80,7 +81,9 @@ class StatedCounts:
         said = [self._lines[index].lower() for index in self._candidates]
         said = [line for line in said if not re.match(_OF_OTHER_THINGS, line)]
         whole = sum(int("".join(match)) for line in said for match in re.findall(_ALL_TESTS, line)[:1])
-        return whole or sum(int(number) for line in said for number in re.findall(_SOME_TESTS, line))
+        if whole or not any(re.search(_PASSED_TESTS, line) for line in said):
+            return whole
+        return sum(int(number) for line in said for number in re.findall(_SOME_TESTS, line))
 
     def _may_count(self, index: int) -> bool:
         line = self._lines[index]
