@@ -2,7 +2,8 @@
 
 The rules:
 
-1. Every cause has its message before any has its frame, and every cause its frame before any has more.
+1. Every cause has its message and then its frame before any has more. Only past a dozen causes, of which the later ones
+   are mostly one bug's many faces, do the first ones' frames in the code under test come sooner.
 2. Failures that are like an example are only counted. Passing tests are never shown.
 3. Variants of a cause and further details may take only a part of the budget, so most inventories leave room unused.
 4. A count is exact, says `at least`, or is left out, as `Inventory.certainty` allows.
@@ -42,7 +43,7 @@ _MOST_OTHER_LINES, _MOST_LINES_OF_MISSED_FAILURES = 6, 15
 _LAST_LINES = 2
 _REACH_OF_TOTALS = 8
 _LEAST_RATING_SHARE = 0.3
-_FIRST_EXAMPLES = 3
+_FIRST_EXAMPLES, _LIKELIEST_CAUSES = 3, 12
 _MOST_WITH_VARIANTS = 14
 _FEWEST_FILES, _FIRST_FILES, _MOST_FILES, _FILES_A_STEP = 3, 24, 1000, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
@@ -63,8 +64,10 @@ class _Portions(NamedTuple):
     """How much one draft shows."""
 
     examples: int
+    thrown: int = 0
+    """How many of the examples have their own frame if it is in the code under test."""
     framed: int = 0
-    """How many of the examples have their own frame."""
+    """How many have it wherever it is."""
     details: int = 0
     """How many further lines each has."""
     files: int = _FEWEST_FILES
@@ -144,6 +147,8 @@ class _InventoryLayout:
             ("examples", min(distinct, _FIRST_EXAMPLES), 1),
             ("files", min(files, _FIRST_FILES), 1),
             ("others", min(others, 1), 1),
+            ("examples", min(distinct, _LIKELIEST_CAUSES), 1),
+            ("thrown", min(distinct, _LIKELIEST_CAUSES), 1),
             ("examples", distinct, 1),
             ("files", min(files, _MOST_FILES), _FILES_A_STEP),
             ("framed", distinct, 1),
@@ -162,7 +167,8 @@ class _InventoryLayout:
         def add_examples(ends_early: bool) -> None:
             for position, failure in enumerate(examples):
                 if failure.ends_early == ends_early:
-                    lines = _lines_of(failure, position < portions.framed, portions.details)
+                    framed = max(portions.framed, portions.thrown if failure.thrown_at else 0)
+                    lines = _lines_of(failure, position < framed, portions.details)
                     rows.add_example(failure, lines, self._said_of(failure, alike[position], portions.places))
 
         for crash in self._crashes:

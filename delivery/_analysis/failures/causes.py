@@ -11,7 +11,6 @@ from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from .failure import Failure
-from .shapes import is_a_test_file
 
 # A distance adds up the evidence that two failures have different causes. The weights are those of a logistic
 # regression on pairs of failures whose bugs are known, in which a distance of 3.6 stands for even odds.
@@ -48,8 +47,6 @@ class _Group:
         self.words = frozenset(wording(first).split())
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(_ARGUMENTS, first.report.name[:200])[0])
         self.name = frozenset(re.findall(r"[a-z]{3,}", spaced.lower()))
-        is_thrown = first.place and not first.file.endswith(first.place.file) and not is_a_test_file(first.place.file)
-        self.thrown_at = first.place if is_thrown else None
         self.numbers = _numbers_in(first)
         are_all_equal = len(failures) > _MOST_ODD_NUMBERS and all(
             _numbers_in(each) == self.numbers for each in failures
@@ -167,7 +164,7 @@ def _distance(one: _Group, other: _Group, rarity: Mapping[str, float]) -> float:
         + _FOR_ANOTHER_NAME * unshared(one.name, other.name)
         + _FOR_ANOTHER_FILE * (ours.file != theirs.file)
         + _FOR_ANOTHER_EXCEPTION * (ours.exception != theirs.exception)
-        + _FOR_THE_SAME_THROW * (one.thrown_at is not None and one.thrown_at == other.thrown_at)
+        + _FOR_THE_SAME_THROW * (ours.thrown_at is not None and ours.thrown_at == theirs.thrown_at)
     )
     if ours.exception and one.words != other.words and ours.place != theirs.place:
         return max(distance, _BETWEEN_EXCEPTIONS)

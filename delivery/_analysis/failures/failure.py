@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ..cues import NO_DIGITS
 from .body import DIFFERS, MOST_DIFFERENCES, Body
 from .message import EXCEPTION, Message
-from .shapes import TRIED_WIDTH, Location, Report, location_in, without_locations
+from .shapes import TRIED_WIDTH, Location, Report, is_a_test_file, location_in, without_locations
 
 _NOT_LOADED = (
     r"^ERROR collecting |^Test suite failed to run|\._FailedTest\b|^(\S+) \[ \1 \]$"
@@ -40,7 +40,8 @@ class Failure:
     @functools.cached_property
     def message(self) -> list[int]:
         """The few lines that say what went wrong, in order."""
-        return self._indexes_of(self._message.lines)
+        first_with_text = {self._body.text[position].strip(): position for position in self._message.lines[::-1]}
+        return self._indexes_of(sorted(first_with_text.values()))
 
     @functools.cached_property
     def text(self) -> str:
@@ -74,6 +75,12 @@ class Failure:
         """That of its test or, for an error that is no test's, the one that it is in. Empty if the log does not say."""
         file, unit = self._file(), self.report.unit
         return f"{unit}{file}" if file and not file.startswith("/") else file
+
+    @functools.cached_property
+    def thrown_at(self) -> Location | None:
+        """Its place, if that is in the code under test and so says where the bug is."""
+        place = self.place
+        return place if place and not self.file.endswith(place.file) and not is_a_test_file(place.file) else None
 
     @functools.cached_property
     def frame(self) -> list[int]:

@@ -43,7 +43,7 @@ _THROWN = r"(?:\w+\.)+\w*(?:Error|Exception)\b"
 _END_OF_A_LIST = re.compile(
     r"[=*\u23af-]{20}|[\u23af\u2500]{3}|\[(?:INFO|WARNING|ERROR|doctest)\]"
     r"|failures:$|There w\w+ [0-9]+ |\s*+(?:FAILURES|ERRORS)!* *$|\s+Start +[0-9]+: |(?:FAIL|ok)(?:\s|$)"
-    r"|Finished in |Ran [0-9]+ |test (?:result|cases): |\s*+Tests?(?: Suites| Files| run)?:? +[0-9]"
+    r"|Finished in |Ran [0-9]+ |\[ FAIL |test (?:result|cases): |\s*+Tests?(?: Suites| Files| run)?:? +[0-9]"
     r"|\s*+[0-9]+ (?:runs|tests?|examples?|specs?|pass\w*|failing|success\w*|FAILED)\b"
     r"|.{0,30}\b[0-9]+ passed\W+[0-9]+ failed"
 )

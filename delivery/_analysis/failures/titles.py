@@ -83,11 +83,17 @@ def marked_titles(lines: Sequence[str]) -> Iterator[Title]:
 def echoed_titles(lines: Sequence[str], mentions: Sequence[Title]) -> Iterator[Title]:
     """The later lines that stand apart and repeat a mention, whose own line may go on with a message."""
     names = sorted(mention.name for mention in mentions)
-    for index in range(mentions[0].top + 1, len(lines)):
-        if not lines[index - 1].strip() and len(name := lines[index].partition(" => ")[0].strip()) >= _SHORTEST_ECHO:
-            position = bisect.bisect_left(names, name)
-            if position < len(names) and f"{names[position]} ".startswith(f"{name} "):
-                yield Title(index, "echoed", name)
+
+    def echo_in(line: str) -> str:
+        name = line.partition(" => ")[0].strip()
+        position = bisect.bisect_left(names, name)
+        is_mentioned = position < len(names) and f"{names[position]} ".startswith(f"{name} ")
+        return name if is_mentioned and len(name) >= _SHORTEST_ECHO else ""
+
+    for index in range(mentions[0].top + 1, len(lines) - 1):
+        # With another below it, it begins a closing list.
+        if not lines[index - 1].strip() and (name := echo_in(lines[index])) and not echo_in(lines[index + 1]):
+            yield Title(index, "echoed", name)
 
 
 def boxed_titles(lines: Sequence[str]) -> Iterator[Title]:
