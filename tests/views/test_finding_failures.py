@@ -261,6 +261,17 @@ REPORTS = {
         """,
         ("adds tax", "test/cart.js", "test/cart.js:4", "no rate"),
     ),
+    "testthat, which prints its totals twice": (
+        """
+        [ FAIL 1 | WARN 0 | SKIP 0 | PASS 9 ]
+
+        \u2500\u2500 Failure ('test-cart.R:4'): adds tax \u2500\u2500\u2500
+        total() not equal to 21
+
+        [ FAIL 1 | WARN 0 | SKIP 0 | PASS 9 ]
+        """,
+        ("adds tax", "test-cart.R", "test-cart.R:4", "not equal to 21"),
+    ),
     "JUnit 4": (
         """
         There was 1 failure:
@@ -375,7 +386,7 @@ def assert_is_found(runner, failure):
 
 
 @pytest.mark.parametrize("runner", REPORTS)
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "  \n"])
 def test_a_failure_is_found_once_with_its_parts(runner, line_end):
     inventory = inventory_of(log_of(runner).replace("\n", line_end))
     [failure] = inventory.failures

@@ -160,6 +160,9 @@ def _without_restated(reports: list[Report], lines: Sequence[str], totals: Seque
     """A runner may list its failures again at the end. But two tests may also have one name and one message."""
     if len(reports) in totals or all(report.form in ("nested", "tap") for report in reports):
         return reports
+    first, second = reports[: len(reports) // 2], reports[len(reports) // 2 :]
+    if len(second) in totals and sorted(each.name for each in first) == sorted(each.name for each in second):
+        return second
     copies: dict[tuple[str, ...], list[Report]] = defaultdict(list)
     for report in reports:
         said = [line for index in report.body[: 2 * _COMPARED_LINES] if (line := lines[index].strip())]

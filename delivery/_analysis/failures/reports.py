@@ -34,12 +34,12 @@ class Reports(NamedTuple):
     found: list[Report]
     """In order. A runner may state one failure several times."""
     lines: Sequence[str]
-    """The log's lines, each without any name of a job before it."""
+    """The log's lines, without a job's name before them or spaces after them."""
 
 
 def find_reports(transcript: Transcript) -> Reports:
     """The lines of jobs that ran side by side are sorted out first, so that each report is whole."""
-    lines, jobs = _sorted_into_jobs(transcript.lines)
+    lines, jobs = _sorted_into_jobs(list(map(str.rstrip, transcript.lines)))
     found = [] if jobs else _reports_in(lines, transcript)
     for job, indexes in jobs.items():
         own = [lines[index] for index in indexes]

@@ -70,6 +70,8 @@ class StatedCounts:
         likeliest, *others = self._wordings
         choices = [[likeliest], *([other] for other in others if max(other) > max(likeliest))]
         choices += ([likeliest, other] for other in others if may_be_two_runners)
+        if len({self._lines[index] for index in likeliest}) == 1:  # The totals may be printed twice.
+            choices.append([{max(likeliest): likeliest[max(likeliest)]}])
         sums = [sum(sum(counts.values()) for counts in choice) for choice in choices]
         position = sums.index(found) if found in sums else 0
         lines = {index for counts in choices[position] for index in (*counts, *self._companions(max(counts)))}
