@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, final
 from ..._base.text import to_text
 from ...scopes._screen import Screen, ScreenText
 from .._values.terminal import MOVE, clean_terminal
-from .scanner import Block, ErrorSearch
+from .scanner import ErrorSearch, RawBlock
 
 if TYPE_CHECKING:
     from .._values.pattern import Pattern
@@ -111,7 +111,7 @@ class Rendering:
         """The lines of it that are worth keeping."""
         self.screen.skip(data)
         data = re.sub(MOVE.encode(), b"\n", data) if self._keep else data
-        positions = sorted(self._errors.positions(Block(data)))
+        positions = sorted(self._errors.positions(RawBlock(data)))
         lines = [_line_around(data, position) for position in positions]
         if self._keep and (found := next(self._keep.matching_raw_lines(data.replace(b"\r", b"\n")), None)):
             lines.append(clean_terminal(to_text(re.split(rb"[\r\n]", data)[found[0]]), keep_stamps=True))

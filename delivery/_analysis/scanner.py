@@ -245,7 +245,7 @@ class Scanner:
             return
         # Reaching into the next block finds a word that lies across the boundary.
         block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
-        found = {*self._word_positions(Block(block)), *self._odd.positions(block)}
+        found = {*self._word_positions(RawBlock(block)), *self._odd.positions(block)}
         found.update(self._focus_positions(block) if self._wants_focus else ())
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
@@ -254,7 +254,7 @@ class Scanner:
             last = self._forward(start + position, _BYTES_AFTER, _LINES_AFTER)
             self._keep(first, last, line)
 
-    def _word_positions(self, block: Block) -> Iterator[int]:
+    def _word_positions(self, block: RawBlock) -> Iterator[int]:
         if self._wants_words:
             yield from self._errors.positions(block)
             yield from self._warnings.positions(block)
@@ -312,7 +312,7 @@ def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:
     yield current
 
 
-class Block:
+class RawBlock:
     """Raw bytes, in the forms in which they are searched for words. Each form is made once, if at all."""
 
     def __init__(self, data: bytes) -> None:
@@ -378,7 +378,7 @@ class ErrorSearch:
     def has_all_errors(self) -> bool:
         return len(self._error_shapes) >= _MAX_ERRORS
 
-    def positions(self, block: Block) -> Iterator[int]:
+    def positions(self, block: RawBlock) -> Iterator[int]:
         """The offset of one match for each shape that no earlier block had."""
         if self.has_all_errors:
             return
@@ -407,7 +407,7 @@ class _WarningSearch:
     def _has_ended(self) -> bool:
         return self._tried >= _MOST_TRIED_WARNINGS or len(self._wordings) >= _MOST_WARNINGS
 
-    def positions(self, block: Block) -> Iterator[int]:
+    def positions(self, block: RawBlock) -> Iterator[int]:
         if self._has_ended or self._bytes >= _BYTES_SEARCHED_FOR_WARNINGS:
             return
         if any(_has_bytes_of(word, block.masked) for word in WARNING_WORDS):
@@ -436,7 +436,7 @@ class _TotalSearch:
         self._found: Counter[tuple[str, ...]] = Counter()
         self._tried: Counter[str] = Counter()
 
-    def positions(self, block: Block) -> Iterator[int]:
+    def positions(self, block: RawBlock) -> Iterator[int]:
         for line in dict.fromkeys(self._likely_lines(block)):
             text = _as_plain_text(line)
             if not (is_total(text) or lists_counts(text)):
@@ -449,7 +449,7 @@ class _TotalSearch:
                 room -= 1
                 yield position
 
-    def _likely_lines(self, block: Block) -> Iterator[bytes]:
+    def _likely_lines(self, block: RawBlock) -> Iterator[bytes]:
         wanted = [needle for needle in _TOTALS if self._tried[needle.word] < _MOST_TRIED_TOTALS]
         for needle, starts in _matches(wanted, block):
             for start in itertools.islice(starts, _MOST_TRIED_TOTALS - self._tried[needle.word]):
@@ -457,7 +457,7 @@ class _TotalSearch:
                 yield b"".join(block.around(start, TRIED_WIDTH))
 
 
-def _matches(needles: Sequence[_Needle], block: Block) -> Iterator[tuple[_Needle, Iterator[int]]]:
+def _matches(needles: Sequence[_Needle], block: RawBlock) -> Iterator[tuple[_Needle, Iterator[int]]]:
     """Each needle whose word is there, with the starts of its matches among the distinct lines."""
     present = set(filter(block.has, {needle.word for needle in needles}))
     for needle in needles:

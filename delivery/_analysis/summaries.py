@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .cues import NO_DIGITS, Cue
+from .passing_run import PassingRun
 from .roles import is_total, lists_counts, wording_of
-from .run import Run
 from .scanner import MOST_LIKE_TOTALS
 from .transcript import Transcript
 
@@ -38,7 +38,7 @@ _ROW = r"[^|]*?\S(?:[\s|]+[0-9.]+%?(?![^\s|])){2}"
 _RULE = r"[-=+|\s]{8,}$"
 
 
-class Totals(NamedTuple):
+class UnitTotals(NamedTuple):
     groups: list[list[int]]
     """The indexes of the totals of each wording."""
     details: list[list[int]]
@@ -57,7 +57,7 @@ def tallies(transcript: Transcript) -> list[int]:
     return [index for index in reversed(found) if copies[lines[index].translate(NO_DIGITS)] <= _MOST_COPIES]
 
 
-def verdicts(run: Run, totals: Totals, rare: Sequence[int]) -> list[int]:
+def verdicts(run: PassingRun, totals: UnitTotals, rare: Sequence[int]) -> list[int]:
     """The last tally of each wording, and the `rare` lines that list counts or, at the very end, say all is done."""
     end = len(run.texts) - _LAST_LINES
 
@@ -70,7 +70,7 @@ def verdicts(run: Run, totals: Totals, rare: Sequence[int]) -> list[int]:
     return sorted(last_of.values(), reverse=True)
 
 
-def find_totals(run: Run) -> Totals:
+def find_totals(run: PassingRun) -> UnitTotals:
     texts = run.texts
 
     @functools.cache  # Lines that differ only in their digits are judged once.
@@ -79,7 +79,7 @@ def find_totals(run: Run) -> Totals:
 
     found = [index for index in run.others if counts_something(texts[index].translate(_ONES))]
     if not found:
-        return Totals([], [], set(), {})
+        return UnitTotals([], [], set(), {})
     # The next total may say the same with more words, such as the name of the unit.
     repeats = {a for a, b in itertools.pairwise(found) if b == a + 1 and texts[a].strip() in texts[b].strip()[1:]}
     groups, details = _grouped(texts, [index for index in found if index not in repeats])
@@ -101,7 +101,7 @@ def find_totals(run: Run) -> Totals:
             header, *rows = table
             headings |= dict.fromkeys(rows, header)
             kept.append([row for row in rows if row != total])
-    return Totals([group for group in kept if group], details, repeats, headings)
+    return UnitTotals([group for group in kept if group], details, repeats, headings)
 
 
 def _grouped(texts: Sequence[str], found: Sequence[int]) -> tuple[dict[tuple[str, ...], list[int]], list[list[int]]]:
@@ -141,7 +141,7 @@ class _UnitNames:
     Such a line occurs once, but about as many lines begin with its first word as there are totals.
     """
 
-    def __init__(self, run: Run, totals: set[int]) -> None:
+    def __init__(self, run: PassingRun, totals: set[int]) -> None:
         self._run = run
         self._keys = {index: (run.units[index], re.sub(_NUMBER, "", run.texts[index][:200])) for index in run.others}
         self._copies = Counter(self._keys.values())

@@ -107,11 +107,6 @@ def _fields(value: Any) -> dict[str, Any]:
     return value._asdict()
 
 
-def may_be_of(command: str, manifest: bytes) -> bool:
-    """Rules out the manifests of most other commands, many times faster than loading them would."""
-    return orjson.dumps(command) in manifest
-
-
 def dump_manifest(manifest: Manifest, **more: object) -> bytes:
     """`more` are further fields, which `load_manifest` ignores."""
     body = orjson.dumps(_fields(manifest) | more, default=_fields)

@@ -16,8 +16,9 @@ from ...scopes._retained import Retained
 from .._values.output import BadReference, parse_reference
 from .backend import Backend, RecordFolder, StoreError
 from .files import FileBackend
+from .last_runs import noted_last_run
 from .limits import DAY, Limits
-from .manifest import ANSWER, MANIFEST, Manifest, Origin, damaged, dump_answer, load_manifest, may_be_of
+from .manifest import ANSWER, MANIFEST, Manifest, Origin, damaged, dump_answer, load_manifest
 from .record import Record
 from .root_folder import Logbook
 
@@ -96,15 +97,15 @@ class Roots:
 
     def last_run(self, scope: Retained, origin: Origin) -> Record | None:
         """The newest sealed record that this very scope has made of the same command, in the same folder."""
-        command, cwd, _ = origin.storable()
+        origin = origin.storable()
         found: list[Record] = []
-        for backend, folder in self.named_or_all():
-            with contextlib.suppress(OSError, BadReference, StoreError):
-                if may_be_of(command, folder.read(MANIFEST)):
-                    found.append(self._load(backend, folder, 0, scope))
-        wanted = (scope.name, command, cwd, "sealed")
-        same = [each for each in found if (each.scope, each.command, each.cwd, each.state) == wanted]
-        return max((each for each in same if not self._has_expired(each)), key=lambda each: each.created, default=None)
+        for backend in self.backends:
+            if name := noted_last_run(backend, scope.name, origin):
+                with contextlib.suppress(BadReference):
+                    found.append(self.open(scope, name))
+        wanted = (scope.name, origin.command, origin.cwd)
+        same = [each for each in found if (each.scope, each.command, each.cwd) == wanted]
+        return max(same, key=lambda each: each.created, default=None)
 
     def forget(self, scope: Retained, reference: str | None = None) -> int:
         """Delete a record, or else all records and logbook lines of `scope`. Returns the number of records."""

@@ -16,6 +16,7 @@ from .._values.filter import Spelling
 from .._values.output import PayloadKind, new_record_name
 from .backend import Backend, RecordDraft, StoreError
 from .collection import make_room
+from .last_runs import note_last_run
 from .limits import MIN_LIMIT_BYTES
 from .manifest import BLOCK_BYTES, MANIFEST, Manifest, Origin, Piece, Slot, StreamEntry, dump_manifest, read_unsealed
 from .outbox import Outbox, Task, mark_of
@@ -150,6 +151,7 @@ class OpenRecord:
             self.draft.replace(mark_of(tag), repr(self.begun).encode())
         self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
         self.draft.expose()
+        note_last_run(self._backend, self._header.scope, self.origin, self._name)
         if tag:
             Outbox([self._backend], tag).add(Task(self._name, "share"))
 

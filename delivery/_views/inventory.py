@@ -217,10 +217,16 @@ class _InventoryLayout:
         return sum(self._sheet.cost(self._transcript, index, self._width) for index in set(indexes))
 
     def _said_of(self, example: Failure, alike: Sequence[Failure], most_places: int) -> list[str]:
-        said = ["new"] if example in self._new else []
+        """Such as `80 failures like this, 1 of them new`."""
+        new = sum(failure in self._new for failure in alike)
+        said = ["new"] if new == len(alike) else []
         if len(alike) > 1:
-            places = _places(alike, example, most_places) if example.report.shape == "diagnostic" else ""
-            said.append(f"{self._counted(len(alike), 'failure') or 'more'} like this{places and ', also at '}{places}")
+            parts = [f"{self._counted(len(alike), 'failure') or 'more'} like this"]
+            if 0 < new < len(alike):
+                parts.append(f"{new} of them new")
+            if example.report.shape == "diagnostic" and (places := _places(alike, example, most_places)):
+                parts.append(f"also at {places}")
+            said.append(", ".join(parts))
         return said
 
     def _counted(self, number: int, noun: str) -> str:

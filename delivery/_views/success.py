@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from ..._base.text import plural
 from .._analysis.cues import NO_DIGITS
 from .._analysis.failures.reports import find_headings
+from .._analysis.passing_run import PassingRun
 from .._analysis.roles import is_total, wording_of
-from .._analysis.run import Run
-from .._analysis.summaries import Totals, find_totals, verdicts
+from .._analysis.summaries import UnitTotals, find_totals, verdicts
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import rare_lines, unlike_lines
 from .sheet import Sheet
@@ -37,7 +37,7 @@ class SuccessView:
         return transcript.kind == "log"
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        floor, run = sheet.left - share, Run(transcript)
+        floor, run = sheet.left - share, PassingRun(transcript)
 
         def left() -> float:
             return sheet.left - floor
@@ -69,7 +69,7 @@ class SuccessView:
             read_from_the_top(sheet, transcript, left())
 
 
-def _has_units(run: Run, totals: Totals) -> bool:
+def _has_units(run: PassingRun, totals: UnitTotals) -> bool:
     """Whether it has several totals that leave no doubt, or several of any sort with one near the end."""
     found = [index for group in totals.groups for index in group]
     if len(found) > 1 and max(found) >= len(run.texts) - _LAST_LINES:
@@ -80,7 +80,7 @@ def _has_units(run: Run, totals: Totals) -> bool:
 class _Examples:
     """Takes the first error or warning of each kind. Its context and its count follow once all have had their turn."""
 
-    def __init__(self, sheet: Sheet, run: Run) -> None:
+    def __init__(self, sheet: Sheet, run: PassingRun) -> None:
         self._sheet = sheet
         self._run = run
         self._counts: dict[int, str] = {}
@@ -125,7 +125,7 @@ class _Examples:
         return texts[first].endswith(":") or bool(re.match(_PLACE, texts[first + 1]))
 
 
-def _take_totals(sheet: Sheet, transcript: Transcript, totals: Totals, limit: float) -> None:
+def _take_totals(sheet: Sheet, transcript: Transcript, totals: UnitTotals, limit: float) -> None:
     """The totals of as many units as fit, and a clause for the notice if some do not."""
     floor = sheet.left - limit + _CLAUSE_TOKENS
     # The rarer a wording, the more it sums up or stands out. Groups of about one size are taken in the order of the
@@ -140,7 +140,7 @@ def _take_totals(sheet: Sheet, transcript: Transcript, totals: Totals, limit: fl
         sheet.leads.append((transcript, unseen[0]))
 
 
-def _take_planned_changes(sheet: Sheet, run: Run, limit: float) -> None:
+def _take_planned_changes(sheet: Sheet, run: PassingRun, limit: float) -> None:
     """What a plan or a dry run would change, the rarest wording first, and then the start of each difference."""
     floor, texts = sheet.left - limit, run.texts
     is_a_change, is_a_difference = re.compile(_PLANNED_CHANGE).search, re.compile(_DIFFERENCE).match
@@ -152,7 +152,7 @@ def _take_planned_changes(sheet: Sheet, run: Run, limit: float) -> None:
         sheet.take_run(run.transcript, differences, sheet.left - floor, partly=False)
 
 
-def _take_the_rest(sheet: Sheet, run: Run, totals: Totals, rare: Sequence[int], limit: float) -> None:
+def _take_the_rest(sheet: Sheet, run: PassingRun, totals: UnitTotals, rare: Sequence[int], limit: float) -> None:
     """What else is new: odd lines, one of each wording among the last and the rare, and finer totals if all fit."""
     floor, transcript = sheet.left - limit, run.transcript
     news = {index for index in run.others if re.search(r"\w", run.texts[index])}
@@ -169,7 +169,7 @@ def _take_the_rest(sheet: Sheet, run: Run, totals: Totals, rare: Sequence[int], 
             take_each(sheet, transcript, group, sheet.left - floor)
 
 
-def _without_steps(run: Run, rare: Sequence[int]) -> list[int]:
+def _without_steps(run: PassingRun, rare: Sequence[int]) -> list[int]:
     """A line that begins like many others is one more step of the same kind, however rare its other words are."""
 
     @functools.cache
@@ -181,7 +181,7 @@ def _without_steps(run: Run, rare: Sequence[int]) -> list[int]:
     return [index for index in rare if uses[words.get(index, "")] < _LEAST_STEPS]
 
 
-def _by_wording(run: Run, indexes: Iterable[int]) -> list[list[int]]:
+def _by_wording(run: PassingRun, indexes: Iterable[int]) -> list[list[int]]:
     groups: dict[tuple[str, ...] | str, list[int]] = {}
     for index in indexes:
         groups.setdefault(wording_of(run.texts[index]) or run.texts[index].translate(NO_DIGITS), []).append(index)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import Budget, MemoryStore
+from offcut.delivery import Budget, FileStore, MemoryStore
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
 from support.common import replayed, seen
@@ -61,13 +61,17 @@ def errors(file, count, first_line=1):
     return "".join(f"{file}:{first_line + n}:3: error: no member named 'rate' in 'cart'\n" for n in range(count))
 
 
-def second_of(first, second, statuses=(1, 1), command="runner", scopes=("one", "one")):
+def second_shown(first, second, statuses=(1, 1), command="runner", scopes=("one", "one")):
     padding = "".join(f"=== RUN   TestPassing{n}\n" for n in range(600))
     with BlockingHost([], store=MemoryStore()) as host:
         for log, status, scope in zip((first, second), statuses, scopes, strict=True):
             text = padding + "--- PASS: TestPassing (0.00s)\n" + log
             shown = host.fit(text, Budget(800), command=command, status=status, scope=Retained(scope))
-    return since(shown)
+    return shown
+
+
+def second_of(*logs, **options):
+    return since(second_shown(*logs, **options))
 
 
 ROWS, TAXES = failed("TestRow", 30), failed("TestTax", 5, "tax_test.go")
@@ -105,9 +109,30 @@ def test_what_is_said_of_two_runs(first, second, wanted):
     assert second_of(first, second) == wanted
 
 
+def test_a_cause_is_called_new_only_if_all_its_failures_are():
+    shown = second_shown(ROWS, failed("TestRow", 31) + failed("TestTax", 5, "tax_test.go", "rate is negative"))
+    assert "[... 31 failures like this, 1 of them new]" in shown
+    assert "[... new; 5 failures like this]" in shown
+
+
 def test_a_run_with_status_0_has_only_the_failed_tests_that_it_lists():
     assert second_of(errors("a.c", 3), ROWS, statuses=(0, 1)) == (0, 30)
     assert second_of(ROWS, ROWS, statuses=(0, 1)) == (0, 0)
+
+
+def test_a_record_that_is_deleted_or_of_another_command_is_not_compared():
+    def shown(command):
+        return host.fit(ROWS * 9, Budget(800), command=command, status=1, scope=Retained.user())
+
+    with BlockingHost([], store=(store := FileStore("store"))) as host:
+        shown("runner")
+        (ours,) = Path("store/last-runs").iterdir()
+        assert since(shown("runner")) == (0, 0)
+        shown("another runner")
+        ours.write_text(store.records(Retained.user())[0].reference)
+        assert since(shown("runner")) is None
+        store.forget(Retained.user(), ours.read_text())
+        assert since(shown("runner")) is None
 
 
 def test_nothing_is_said_across_scopes_or_of_an_unknown_command():

@@ -48,9 +48,8 @@ class _Group:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.split(_ARGUMENTS, first.report.name[:200])[0])
         self.name = frozenset(re.findall(r"[a-z]{3,}", spaced.lower()))
         self.numbers = _numbers_in(first)
-        are_all_equal = len(failures) > _MOST_ODD_NUMBERS and all(
-            _numbers_in(each) == self.numbers for each in failures
-        )
+        are_many = len(failures) > _MOST_ODD_NUMBERS
+        are_all_equal = are_many and all(_numbers_in(each) == self.numbers for each in failures)
         self.usual_numbers = self.numbers if are_all_equal else None
         """Those of its message, if it has many failures and they all have the same."""
         self.distances: list[float] = []
@@ -101,12 +100,10 @@ def find_causes(failures: Sequence[Failure], *preferred: Container[Failure]) -> 
     waiting, uncompared = _some_of_each_file(groups)
 
     def claim(group: _Group) -> tuple[list[bool], float, int]:
-        firsts = [group.first.ends_early, *(group.first in each for each in preferred)]
-        return (
-            [is_first and group.novelty >= _UNLIKE for is_first in firsts],
-            round(group.novelty, 1),
-            len(group.failures),
-        )
+        """The group with the greatest is the next example."""
+        reasons = [group.first.ends_early, *(group.first in each for each in preferred)]
+        precedence = [reason and group.novelty >= _UNLIKE for reason in reasons]
+        return precedence, round(group.novelty, 1), len(group.failures)
 
     chosen: list[_Group] = []
     while waiting and len(chosen) < _MOST_EXAMPLES and (best := max(waiting, key=claim)).novelty >= _VARIANT:

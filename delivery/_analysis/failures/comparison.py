@@ -18,8 +18,8 @@ from .shapes import PHASE, is_a_test_file
 _VARYING = rf"{PHASE}|^(?:Failure|Error):|(?<=\w):[0-9]+(?::[0-9]+)?\b|(?<= line )[0-9]+|(?<= @ )[0-9]+"
 """The parts of a title that say how or at which line its test has failed."""
 
-Run = Sequence[Inventory]
-"""One for each stream."""
+_Inventories = Sequence[Inventory]
+"""Those of one run, one for each stream."""
 
 
 class Comparison(NamedTuple):
@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
     """Those that the earlier run has not reported."""
 
 
-def compare(earlier: Run, later: Run, has_earlier_passed: bool) -> Comparison | None:
+def compare(earlier: _Inventories, later: _Inventories, has_earlier_passed: bool) -> Comparison | None:
     """`None` unless that can be told for certain."""
     # A run that has passed may have logged errors. But a pipeline hides the status, so a failed test always counts.
     before = [each for each in _failures(earlier) if each.report.name or not has_earlier_passed]
@@ -40,7 +40,7 @@ def compare(earlier: Run, later: Run, has_earlier_passed: bool) -> Comparison | 
     return None if gone and _may_not_have_run(gone, new, earlier, later) else Comparison(len(gone), new)
 
 
-def _failures(run: Run) -> list[Failure]:
+def _failures(run: _Inventories) -> list[Failure]:
     return [failure for inventory in run for failure in inventory.failures]
 
 
@@ -80,7 +80,9 @@ def _unpaired(
     return [failure for left in waiting.values() for failure in left], new
 
 
-def _may_not_have_run(gone: Sequence[Failure], new: Sequence[Failure], earlier: Run, later: Run) -> bool:
+def _may_not_have_run(
+    gone: Sequence[Failure], new: Sequence[Failure], earlier: _Inventories, later: _Inventories
+) -> bool:
     if any(inventory.crashes for inventory in later) or any(failure.ends_early for failure in new):
         return True
     if any(failure.report.name for failure in gone):

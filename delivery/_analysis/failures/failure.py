@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ..cues import NO_DIGITS
 from .body import DIFFERS, MOST_DIFFERENCES, Body
-from .message import EXCEPTION, Message
+from .message import EXCEPTION, ReportMessage
 from .shapes import TRIED_WIDTH, Location, Report, is_a_test_file, location_in, without_locations
 
 _NOT_LOADED = (
@@ -118,8 +118,8 @@ class Failure:
         return Body(self.report, self._lines)
 
     @functools.cached_property
-    def _message(self) -> Message:
-        return Message(self.report, self._body)
+    def _message(self) -> ReportMessage:
+        return ReportMessage(self.report, self._body)
 
     def _file(self) -> str:
         if self.report.file or self.report.shape == "diagnostic":

@@ -127,14 +127,11 @@ def _each_test_once(reports: Sequence[Report], lines: Sequence[str], totals: Seq
     names = _Names()
     for form in sorted(forms.values(), key=_how_much_is_said, reverse=True):
         further = _without_restated([report for report in form if report.body], lines, totals)
+        are_too_few = len(further) < next(iter(totals), 0) and form[0].form != "numbered"
         if tests:
             further = [report for report in further if report.name not in names]
-        elif (
-            not further
-            or form[0].form == "nested"
-            or (len(further) < next(iter(totals), 0) and form[0].form != "numbered")
-        ):
-            # These titles are no mere mentions of the others.
+        elif not further or are_too_few or form[0].form == "nested":
+            # The titles without a body are failures too, and no mere mentions of the others.
             told = {report.name for report in further}
             further += {report.name: report for report in form if report.name not in told}.values()
         tests += further

@@ -29,7 +29,7 @@ _USUAL_LINES = 3
 _LINES_WITH_A_LIST = 5
 
 
-class Message:
+class ReportMessage:
     """A report's message, as positions in its body."""
 
     def __init__(self, report: Report, body: Body) -> None:

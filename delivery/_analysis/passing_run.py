@@ -22,10 +22,10 @@ _LEAST_ROUTINE_LINES = 8
 _LONGEST_MESSAGE = 20
 _LEAST_NAMES = 4
 
-_Wording = tuple[str, ...]
+_Words = tuple[str, ...]
 
 
-class Run:
+class PassingRun:
     """Lines are given by their indexes in the transcript."""
 
     def __init__(self, transcript: Transcript) -> None:
@@ -86,12 +86,12 @@ class Run:
     def _kinds(self, indexes: Sequence[int]) -> list[list[int]]:
         wordings = {index: self._wording(index) for index in indexes}
         general = _without_names(set(wordings.values()))
-        kinds: dict[_Wording, list[int]] = defaultdict(list)
+        kinds: dict[_Words, list[int]] = defaultdict(list)
         for index, wording in wordings.items():
             kinds[general[wording]].append(index)
         return sorted(kinds.values(), key=len)
 
-    def _wording(self, index: int) -> _Wording:
+    def _wording(self, index: int) -> _Words:
         text = self.texts[index]
         if text.endswith(":") and index + 1 in self.messages[index]:  # The message itself is on the next line.
             text += self.texts[index + 1]
@@ -133,10 +133,10 @@ def _indent(text: str) -> int:
     return len(text) - len(text.lstrip()) if text.strip() else 0
 
 
-def _without_names(wordings: set[_Wording]) -> dict[_Wording, _Wording]:
+def _without_names(wordings: set[_Words]) -> dict[_Words, _Words]:
     """Where several wordings differ in just one word, that word is a name. Each is mapped to its form without it."""
 
-    def forms(wording: _Wording) -> list[_Wording]:
+    def forms(wording: _Words) -> list[_Words]:
         places = range(len(wording)) if len(wording) > 2 else ()
         return [(*wording[:place], "*", *wording[place + 1 :]) for place in places if wording[place].isalpha()]
 
