@@ -98,6 +98,11 @@ def is_unknown(programs: Sequence[Program]) -> bool:
     return all(program.name in _NAMES_NO_PROGRAM for program in programs)
 
 
+def always_runs_the_same(programs: Sequence[Program]) -> bool:
+    """Whether two outputs of this command are two runs of one thing. A session's are parts of whatever was typed."""
+    return not is_unknown(programs) and programs[0].name != "session"
+
+
 def pipeline_of(text: str) -> Pipeline:
     # `commands_in` looks through `xargs`, but `xargs grep` searches files where a bare `grep` picks lines.
     programs = programs_in(re.sub(r"\|\s*(?=xargs\s)", f"| {_XARGS_FOLLOWS} | ", text))

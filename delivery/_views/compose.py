@@ -11,7 +11,7 @@ from ..._base.errors import UsageError
 from ..._base.text import Stream, plural
 from .._analysis.cues import shape_of
 from .._analysis.kinds import kind_declared_by
-from .._analysis.programs import is_unknown, programs_in
+from .._analysis.programs import always_runs_the_same, programs_in
 from .._analysis.scanner import WHOLE_BYTES, WHOLE_LINES, LastRun, Sample, sample_of
 from .._analysis.transcript import Transcript
 from .._values.budget import Budget
@@ -59,7 +59,7 @@ def compose(
     ]
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
-    if last_run and status not in _STOPPED_STATUSES and not is_unknown(programs):
+    if last_run and status not in _STOPPED_STATUSES and always_runs_the_same(programs):
         earlier = [Transcript(*each, True, budget.channel, kind="log") for each in last_run.samples.items()]
         sheet.last_run = earlier, last_run.has_passed
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")

@@ -188,6 +188,7 @@ class _InventoryLayout:
             rows.add_marker("from the rest of the output:")
             rows.add_lines(others)
         first, last = rows.numbers_of(max([*unlike[:1], *self._crashes, *examples], key=_has_more_to_read))
+        last = max([last, *(rows.numbers_of(failure)[1] for failure in unlike)])  # The notice leads on to the unshown.
         return Draft(rows.rows, sorted(rows.shown), self._clause(), f"--lines {first}-{last}", bool(rows.cut))
 
     def _with_extras(self, portions: _Portions) -> Iterator[_Portions]:

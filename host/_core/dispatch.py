@@ -182,7 +182,7 @@ class Dispatcher:
                 self.store,
                 request.scope,
                 budget,
-                command=shlex.join([name, *request.args]),
+                command=call.given_subject or shlex.join([name, *request.args]),
                 cwd=request.cwd,
                 module=owner,
                 style=call.style._replace(excerpter=excerpter),

@@ -172,13 +172,20 @@ def test_after_a_flood_of_errors_the_tail_is_still_the_same_for_any_chunks():
     assert samples[0] == samples[1] and samples[0].stretches[-1].line == 400_000 - 2999
 
 
-def test_a_gap_counts_its_errors_and_the_notice_points_at_them():
+@pytest.mark.parametrize(
+    ("error", "counted_as"),
+    [
+        ("step {0} ended with an error at {0}\n", rb"(\d+) likely error"),
+        ("{0}.c:1: error: no {0}\n", rb"(\d+) other fail"),
+    ],
+)
+def test_errors_that_are_left_out_are_counted_and_the_notice_points_at_them(error, counted_as):
     names = [a + b + c for a in "ghjk" for b in "lmnp" for c in "qrst"]
-    Path("log").write_text(FILLER * 2 + "".join(f"{name}.c:1: error: no {name}\n" for name in names) + FILLER)
+    Path("log").write_text(FILLER * 2 + "".join(map(error.format, names)) + FILLER)
     done = sh("cat log; exit 1", "--max-tokens", 300)
-    hidden = sum(map(int, re.findall(rb"(\d+) likely error", done.stdout)))
-    assert hidden > 0 and hidden + done.stdout.count(b": error: ") == len(names)
-    assert b": error: " in offcut(*next_command(done.stderr.decode())).stdout[:300]
+    hidden = sum(map(int, re.findall(counted_as, done.stdout)))
+    assert hidden > 0 and hidden + len(re.findall(rb"(?m)^\w.* error\b", done.stdout)) == len(names)
+    assert offcut(*next_command(done.stderr.decode())).stdout[:300].count(b" error") > 3
 
 
 @pytest.mark.parametrize("count", [9000, 900_000])

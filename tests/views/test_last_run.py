@@ -9,7 +9,7 @@ import pytest
 from offcut.delivery import Budget, FileStore, MemoryStore
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
-from support.common import replayed, seen
+from support.common import offcut, replayed, seen
 
 PYTEST = f"{sys.executable} -B -m pytest --color=no -p no:cacheprovider -q"
 TESTS = """
@@ -133,6 +133,26 @@ def test_a_record_that_is_deleted_or_of_another_command_is_not_compared():
         assert since(shown("runner")) is None
         store.forget(Retained.user(), ours.read_text())
         assert since(shown("runner")) is None
+
+
+def test_a_host_keeps_apart_the_commands_whose_output_it_fits():
+    with BlockingHost([], store=MemoryStore()) as host:
+        shown = [host.fit(ROWS * 9, Budget(800), command=f"go test ./{each}", status=1) for each in "aba"]
+    assert list(map(since, shown)) == [None, None, (0, 0)]
+
+
+@pytest.mark.slow
+def test_the_answers_of_a_session_are_not_runs_of_one_command():
+    Path("rows").write_text(failed("TestRow", 400) + "400 failed\n")
+    Path("taxes").write_text(failed("TestTax", 400) + "400 failed\n")
+    offcut("session", "start", "--name", "s", "--no-pty", "--", "sh")
+    try:
+        shown = [
+            seen(offcut("session", "send", "s", f"cat {log}", "--wait", "400 failed")) for log in ("rows", "taxes")
+        ]
+    finally:
+        offcut("session", "stop", "s", "--force")
+    assert "400 failures like this" in shown[1] and since(shown[1]) is None
 
 
 def test_nothing_is_said_across_scopes_or_of_an_unknown_command():
