@@ -60,8 +60,7 @@ def compose(
     sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
     if last_run and status not in _STOPPED_STATUSES and always_runs_the_same(programs):
-        earlier = [Transcript(*each, True, budget.channel, kind="log") for each in last_run.samples.items()]
-        sheet.last_run = earlier, last_run.has_passed
+        sheet.last_run = last_run
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")
     if style.focus and not warning:
         try:

@@ -20,9 +20,9 @@ from typing import NamedTuple
 from ..._base.text import plural
 from .._analysis.cues import FEATURE_CUES, shape_of
 from .._analysis.failures.causes import find_causes, wording
-from .._analysis.failures.comparison import Comparison, compare
+from .._analysis.failures.comparison import Comparison
 from .._analysis.failures.failure import Failure
-from .._analysis.failures.inventory import Certainty, Inventory, take_inventory
+from .._analysis.failures.inventory import Certainty, Inventory
 from .._analysis.roles import is_passing_test
 from .._analysis.transcript import Transcript
 from .excerpt import Draft, Pointer, read_of_lines, shorten
@@ -78,12 +78,16 @@ class _Portions(NamedTuple):
 
 
 def show_inventory(
-    sheet: Sheet, transcript: Transcript, run: Mapping[Transcript, Inventory], ratings: Sequence[float], share: float
+    sheet: Sheet,
+    transcript: Transcript,
+    run: Mapping[Transcript, Inventory],
+    comparison: Comparison | None,
+    ratings: Sequence[float],
+    share: float,
 ) -> bool:
     """False if not even one example fits. `run` has the inventory of each stream, and `ratings` may be empty."""
-    layout = _InventoryLayout(
-        sheet, transcript, run, _other_lines(transcript, run[transcript], sheet.intent, ratings), share
-    )
+    others = _other_lines(transcript, run[transcript], sheet.intent, ratings)
+    layout = _InventoryLayout(sheet, transcript, run, comparison, others, share)
     all_portions = list(layout.all_portions())
     return sheet.arrange(transcript, lambda step: layout.draft(all_portions[step]), len(all_portions) - 1, share)
 
@@ -99,14 +103,6 @@ def show_beside_an_inventory(sheet: Sheet, transcript: Transcript, inventory: In
     take_each(sheet, transcript, said, limit, _WIDTH)
 
 
-def compared_with_the_last_run(sheet: Sheet, run: Mapping[Transcript, Inventory]) -> Comparison | None:
-    """`None` if there is no such run, or if the failures of either are not all known."""
-    if sheet.last_run is None or any(transcript.is_screen for transcript in run):  # The last run is not drawn.
-        return None
-    transcripts, has_passed = sheet.last_run
-    return compare(list(map(take_inventory, transcripts)), list(run.values()), has_passed)
-
-
 def since_the_last_run(comparison: Comparison) -> str:
     """A run whose output fits leaves no record, so the reader is told which runs count."""
     return f"since the last run: {comparison.gone} gone, {len(comparison.new)} new (of runs that were stored)"
@@ -120,13 +116,13 @@ class _InventoryLayout:
         sheet: Sheet,
         transcript: Transcript,
         run: Mapping[Transcript, Inventory],
+        comparison: Comparison | None,
         others: Sequence[int],
         share: float,
     ) -> None:
         self._sheet = sheet
         self._transcript = transcript
         self._inventory = inventory = run[transcript]
-        comparison = compared_with_the_last_run(sheet, run)
         self._comparison = comparison if transcript is max(run, key=lambda each: len(run[each].failures)) else None
         self._has_the_total = inventory.is_confirmed and sum(bool(each.failures) for each in run.values()) == 1
         self._share = share

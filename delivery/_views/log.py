@@ -13,6 +13,7 @@ import orjson
 from ..._base.files import shipped_table
 from .._analysis.cues import EXITED, TRACEBACK, WARNING, Cue, shape_of
 from .._analysis.failures.causes import find_causes
+from .._analysis.failures.comparison import Comparison, compare
 from .._analysis.failures.failure import Failure
 from .._analysis.failures.inventory import Inventory, take_inventory
 from .._analysis.failures.reports import find_headings
@@ -21,7 +22,7 @@ from .._analysis.model import Model, columns
 from .._analysis.roles import is_passing_test
 from .._analysis.summaries import tallies
 from .._analysis.transcript import Transcript
-from .inventory import compared_with_the_last_run, show_beside_an_inventory, show_inventory, since_the_last_run
+from .inventory import show_beside_an_inventory, show_inventory, since_the_last_run
 from .sheet import Sheet
 from .taking import take_asked_for, take_each, take_unlike
 
@@ -69,26 +70,37 @@ class FailureView:
         # Showing either stream asks about both.
         self._inventory_of = functools.cache(take_inventory)
         self._ratings_of = functools.cache(_rate)
+        self._comparison_of = functools.cache(self._compare_with_the_last_run)
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return tells_of_a_failure(transcript, sheet.failed)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        run = {each: self._inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
+        run = self._inventories(sheet)
         can_be_read = not sheet.is_nested and not sheet.numbered
         listing = [each for each in run if can_be_read and self._lists_failures(each, sheet.failed)]
         if listing and transcript not in listing:
             show_beside_an_inventory(sheet, transcript, run[transcript], share)
             return
         limit = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY) if len(listing) == 1 else share
-        is_in_doubt = not run[transcript].is_confirmed
-        if listing and show_inventory(
-            sheet, transcript, run, self._ratings_of(transcript) if is_in_doubt else (), limit
-        ):
-            return
+        if listing:
+            ratings = () if run[transcript].is_confirmed else self._ratings_of(transcript)
+            if show_inventory(sheet, transcript, run, self._comparison_of(sheet), ratings, limit):
+                return
         _show_by_rating(sheet, transcript, run[transcript], list(self._ratings_of(transcript)), share)
-        if run[transcript].failures and (comparison := compared_with_the_last_run(sheet, run)):
+        if run[transcript].failures and (comparison := self._comparison_of(sheet)):
             sheet.warnings.append(since_the_last_run(comparison))
+
+    def _inventories(self, sheet: Sheet) -> dict[Transcript, Inventory]:
+        return {each: self._inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
+
+    def _compare_with_the_last_run(self, sheet: Sheet) -> Comparison | None:
+        """`None` if there is no such run, or if the failures of either are not all known."""
+        last_run, run = sheet.last_run, self._inventories(sheet)
+        if last_run is None or any(transcript.is_screen for transcript in run):  # The last run is not drawn.
+            return None
+        earlier = [take_inventory(sheet.as_a_log(stream, sample)) for stream, sample in last_run.samples.items()]
+        return compare(earlier, list(run.values()), last_run.has_passed)
 
     def _lists_failures(self, transcript: Transcript, failed: bool | None) -> bool:
         """Whether an inventory would tell the whole story.

@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, final
 
-from ..._base.text import STREAMS, escape_controls, plural, to_bytes
+from ..._base.text import STREAMS, Stream, escape_controls, plural, to_bytes
 from .._analysis.cues import ERROR, lower_in_place
-from .._analysis.scanner import sample_of
+from .._analysis.scanner import LastRun, Sample, sample_of
 from .._analysis.transcript import Transcript
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
@@ -65,8 +65,8 @@ class Sheet:
         """A noun such as `commit`, and the lines that each begin one. The notice counts those that are not shown."""
         self.leads: list[tuple[Transcript, int]] = []
         """Lines at which reading on would pay, the best first. The notice's command begins at one that is not shown."""
-        self.last_run: tuple[Sequence[Transcript], bool] | None = None
-        """The streams of the same command's last stored run, if there is one, and whether it passed."""
+        self.last_run: LastRun | None = None
+        """The same command's last stored run, if there is one."""
         self.is_nested = False
         """Whether the text lies inside the output, so that no `read` can give its lines."""
         self._budget = budget
@@ -207,6 +207,10 @@ class Sheet:
         sheet = Sheet([transcript], self._budget, room, None, intent=self.intent)
         sheet.is_nested = True
         return sheet
+
+    def as_a_log(self, stream: Stream, sample: Sample) -> Transcript:
+        """A stream of another run, cleaned and filtered as this run's would be."""
+        return Transcript(stream, sample, True, self._budget.channel, kind="log")
 
     def widen(self) -> None:
         """Share what is left among the lines that were cut."""
