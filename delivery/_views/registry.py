@@ -58,7 +58,9 @@ class DefaultExcerpter:
     def _candidates(self, transcript: Transcript, built_in: dict[str, View]) -> Iterator[View]:
         yield from self._views
         for name in (*transcript.traits.views, "document.DocumentView"):
-            yield built_in.setdefault(name, _imported(name)())
+            if name not in built_in:
+                built_in[name] = _imported(name)()
+            yield built_in[name]
 
 
 def shares(sheet: Sheet) -> Iterator[tuple[Transcript, float]]:
