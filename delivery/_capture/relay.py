@@ -155,37 +155,39 @@ class StatusLines:
     Times are seconds since the call began.
     """
 
-    def __init__(self, progress: LiveProgress, budget: Budget, recent: RecentOutput) -> None:
+    def __init__(self, progress: LiveProgress, budget: Budget, recent: RecentOutput, spool: Spool) -> None:
         self._progress = progress
         self._budget = budget
         self._recent = recent
+        self._spool = spool
+        self._local = " (local)" if spool.is_for_an_archive else ""  # It is uploaded only once the command has ended.
         self._has_begun = False
         self._quoted: Quote | None = None
         self._next_routine = self._next_error = 0.0
         self._counts = dict.fromkeys((_PROMPT, _ERROR, _SILENCE, _ROUTINE), 0)
 
-    def write_if_due(self, spool: Spool, silent_for: float) -> None:
+    def write_if_due(self, silent_for: float) -> None:
         """Quote some of the output that is held, or else give the reference."""
         now = self._progress.elapsed
         for occasion, quote in self._due(now, silent_for):
-            if self._write(occasion, quote, spool):
+            if self._write(occasion, quote):
                 self._quoted = quote
                 count = self._counts[occasion] = self._counts[occasion] + 1
                 if occasion is _ERROR:
                     self._recent.error, self._next_error = None, now + 3**count
                 self._next_routine = now * max(2, self._counts[_ROUTINE] - 1)
                 return
-        self.write_reference_if_due(spool)
+        self.write_reference_if_due()
 
-    def write_reference_if_due(self, spool: Spool) -> None:
+    def write_reference_if_due(self) -> None:
         """Write a first line that quotes nothing."""
-        if not self._has_begun and self._progress.elapsed >= _FIRST_STATUS_SECONDS and spool.spill():
+        if not self._has_begun and self._progress.elapsed >= _FIRST_STATUS_SECONDS and self._spool.spill():
             stream = self._recent.latest.stream if self._recent.latest else "stdout"
-            self._announce(self._reference_lines(spool, stream), self._progress.left, spool)
+            self._announce(self._reference_lines(stream), self._progress.left)
 
-    def room_for_the_reference(self, spool: Spool) -> float:
+    def room_for_the_reference(self) -> float:
         """How much of the allowance plain output must leave, for the barest first line."""
-        cost = self._budget.cost(self._reference_lines(spool, "stdout")[-1])
+        cost = self._budget.cost(self._reference_lines("stdout")[-1])
         return 0 if self._has_begun or cost > self._progress.allowance else cost
 
     def _due(self, now: float, silent_for: float) -> list[tuple[_Occasion, Quote]]:
@@ -206,47 +208,42 @@ class StatusLines:
         seen = {" ".join(line.split()) for line in self._progress.written.split("\n")}
         return due + [(why, quote) for why, quote, is_due in chances if is_due and quote and quote.text not in seen]
 
-    def _write(self, occasion: _Occasion, quote: Quote, spool: Spool) -> bool:
+    def _write(self, occasion: _Occasion, quote: Quote) -> bool:
         """False if it does not fit."""
         if self._has_begun:
             room = self._progress.left - occasion.spared * self._progress.allowance
-            return self._announce(self._quoting(occasion, quote, ""), room, spool)
-        return self._announce(self._first_lines(occasion, quote, spool), self._progress.left, spool)
+            return self._announce(self._quoting(occasion, quote, ""), room)
+        return self._announce(self._first_lines(occasion, quote), self._progress.left)
 
-    def _announce(self, lines: list[str], room: float, spool: Spool) -> bool:
+    def _announce(self, lines: list[str], room: float) -> bool:
         """Write the first of `lines` that fits. False if none does."""
         line = next((line for line in lines if self._budget.cost(line) <= room), None)
         if line:
             self._progress.announce(line)
             self._has_begun = True
-            spool.is_promised |= spool.name in line
+            self._spool.is_promised |= self._spool.name in line
         return line is not None
 
-    def _first_lines(self, occasion: _Occasion, quote: Quote, spool: Spool) -> list[str]:
+    def _first_lines(self, occasion: _Occasion, quote: Quote) -> list[str]:
         """From the fullest to the barest. The reference matters more than the quote."""
-        if not spool.spill():
+        if not self._spool.spill():
             return self._quoting(occasion, quote, "")
-        follow = self._how_to_follow(spool, quote.stream)
-        return [*self._quoting(occasion, quote, follow), *self._reference_lines(spool, quote.stream)]
+        follow = self._how_to_follow(quote.stream)
+        return [*self._quoting(occasion, quote, follow), *self._reference_lines(quote.stream)]
 
-    def _reference_lines(self, spool: Spool, stream: Stream) -> list[str]:
+    def _reference_lines(self, stream: Stream) -> list[str]:
         """The fuller one first."""
-        return [f"{_OPENING}{self._how_to_follow(spool, stream)}\n", f"{_OPENING}{_if_local(spool)}: {spool.name}\n"]
+        return [f"{_OPENING}{self._how_to_follow(stream)}\n", f"{_OPENING}{self._local}: {self._spool.name}\n"]
 
-    def _how_to_follow(self, spool: Spool, stream: Stream) -> str:
-        latest_lines = FollowUp(reference=spool.name).with_options(stderr=stream == "stderr", tail=40)
-        return f"; follow{_if_local(spool)}: {self._budget.channel.speller.spell(latest_lines)}"
+    def _how_to_follow(self, stream: Stream) -> str:
+        latest_lines = FollowUp(reference=self._spool.name).with_options(stderr=stream == "stderr", tail=40)
+        return f"; follow{self._local}: {self._budget.channel.speller.spell(latest_lines)}"
 
     def _quoting(self, occasion: _Occasion, quote: Quote, ending: str) -> list[str]:
         """From the longest quote to the shortest."""
         lengths = range(occasion.characters, _LEAST_QUOTE, -_LEAST_QUOTE)
         cut = _from_the_error if occasion is _ERROR else _up_to_the_end
         return [f'{_OPENING}; {occasion.label}: "{cut(quote.text, length)}"{ending}\n' for length in lengths]
-
-
-def _if_local(spool: Spool) -> str:
-    """A record is uploaded only once the command has ended."""
-    return " (local)" if spool.is_for_an_archive else ""
 
 
 def _up_to_the_end(text: str, length: int) -> str:
@@ -306,7 +303,7 @@ class Relay:
         self._budget = budget
         self._spool = spool
         self._recent = RecentOutput(budget.channel)
-        self._status = StatusLines(progress, budget, self._recent)
+        self._status = StatusLines(progress, budget, self._recent, spool)
         self._beginnings = {
             stream: _Beginning(stream, budget.bytes // 10 if passes_beginning else 0) for stream in STREAMS
         }
@@ -343,9 +340,9 @@ class Relay:
         if self._held(now):
             # A client that times out may stop reading before the result comes, so the record stays even if all fits.
             self._spool.is_promised |= self._spool.spill()
-            self._status.write_if_due(self._spool, silent_for)
+            self._status.write_if_due(silent_for)
         elif any(self.passed.values()) and silent_for >= _SILENCE_SECONDS:  # Without a silence, it may be about to end.
-            self._status.write_reference_if_due(self._spool)
+            self._status.write_reference_if_due()
 
     def _held(self, now: float) -> list[_Beginning]:
         return [beginning for beginning in self._beginnings.values() if beginning.is_held(now)]
@@ -385,7 +382,7 @@ class Relay:
         if not text or escape_controls(text) != text:
             return False
         shown = self._filter.preview(text, beginning.stream)
-        spared = max(self._progress.allowance * (1 - share), self._status.room_for_the_reference(self._spool))
+        spared = max(self._progress.allowance * (1 - share), self._status.room_for_the_reference())
         if self._budget.cost(shown) > self._progress.left - spared:
             return False
         self._progress.write(shown, beginning.stream)
