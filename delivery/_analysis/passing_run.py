@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from .cues import NO_DIGITS
-from .failures.shapes import end_of_indented
+from .failures.shapes import end_of_indented, indent_of
 from .roles import TRIED_WIDTH, flags_of_command, has_label, is_passing_test, is_total, is_warning, wording_of
 from .transcript import Transcript
 
@@ -130,7 +130,7 @@ def _passing_tests(texts: Sequence[str]) -> set[int]:
 
 
 def _indent(text: str) -> int:
-    return len(text) - len(text.lstrip()) if text.strip() else 0
+    return indent_of(text) if text.strip() else 0
 
 
 def _without_names(wordings: set[_Words]) -> dict[_Words, _Words]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from .shapes import FRAME, LIBRARY, PLACE, TRIED_WIDTH, Report, indent_of, location_in
+from .shapes import FRAME, INDENTED_PLACE, LIBRARY, TRIED_WIDTH, Report, indent_of, location_in
 
 Role = Literal["noise", "frame", "code", "words"]
 
@@ -67,7 +67,7 @@ class Body:
     @functools.cached_property
     def own_frames(self) -> list[int]:
         """The lines that name a place in the project's own code, the innermost first."""
-        text, is_placed = self.text, re.compile(rf"\s*+{PLACE}").match
+        text, is_placed = self.text, re.compile(INDENTED_PLACE).match
         frames = (
             position
             for position, role in enumerate(self.roles[: self._end_of_the_gutter or None])

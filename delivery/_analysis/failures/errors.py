@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..cues import TRACEBACK, WARNING, Cue, SearchedText
 from ..roles import is_passing_test
-from .shapes import ANNOUNCED, FRAME, PLACE, TRIED_WIDTH, Report, end_of_indented, indent_of, location_in
+from .shapes import ANNOUNCED, FRAME, INDENTED_PLACE, TRIED_WIDTH, Report, end_of_indented, indent_of, location_in
 
 # Crashes. The words find the lines on which the slower patterns are tried.
 _CRASH_WORDS = Cue(
@@ -42,7 +42,7 @@ _PANICKED = Cue(" panicked at ")
 _AFTER_A_PANIC = r"$|note: |FAILED$|test |.* panicked at "
 
 # Diagnostics. Indented text after a place is quoted code, as a search prints it.
-_LOCATED = rf"\s*+{PLACE}(?!\s)"
+_LOCATED = rf"{INDENTED_PLACE}(?!\s)"
 _LOCATED_IN_WORDS = r"In (?P<file>\S+) line [0-9]+:$"
 _UNDER_A_FILE = r"\s++[0-9]+:[0-9]+\s+(?:error|\u2716)"
 _ARROW = r"\s*+--> \S+:[0-9]"
@@ -60,10 +60,7 @@ def crashes(lines: Sequence[str], searched: SearchedText, covered: bytearray) ->
     crash = "|".join(_CRASHES)
     for start in searched.matching(_CRASH_WORDS):
         if not covered[start] and re.match(crash, lines[start][:TRIED_WIDTH]) and not is_passing_test(lines[start]):
-            below = range(start + 1, min(len(lines), start + _LONGEST_BODY))
-            end = next(
-                (index for index in below if covered[index] or re.match(_AFTER_A_CRASH, lines[index])), below.stop
-            )
+            end = _end_of_a_body(lines, start, covered, _AFTER_A_CRASH)
             if not any(map(location_in, lines[start + 1 : min(end, start + _REACH_OF_A_STACK)])):
                 end = start + 1
             cover(covered, range(start, end))
@@ -91,14 +88,18 @@ def tracebacks(lines: Sequence[str], searched: SearchedText, covered: bytearray)
         found.append(range(found.pop().start if is_chained else start, end))
     for start in searched.matching(_PANICKED):
         if not covered[start]:
-            below = range(start + 1, min(len(lines), start + _LONGEST_BODY))
-            ends = (index for index in below if covered[index] or re.match(_AFTER_A_PANIC, lines[index]))
-            found.append(range(start, next(ends, below.stop)))
+            found.append(range(start, _end_of_a_body(lines, start, covered, _AFTER_A_PANIC)))
             cover(covered, found[-1])
     for body in found:
         cover(covered, body)
         is_a_panic = " panicked at " in lines[body[0]]
         yield Report("traceback", body[:1] if is_a_panic else _headings_of(lines, body[0]), body, is_placed=is_a_panic)
+
+
+def _end_of_a_body(lines: Sequence[str], top: int, covered: bytearray, after: str) -> int:
+    """The first line below `top` that is another report's, or matches what comes `after` such a body."""
+    below = range(top + 1, min(len(lines), top + _LONGEST_BODY))
+    return next((index for index in below if covered[index] or re.match(after, lines[index])), below.stop)
 
 
 def _headings_of(lines: Sequence[str], top: int) -> list[int]:
@@ -151,7 +152,7 @@ def cover(covered: bytearray, lines: Sequence[int]) -> None:
 
 def _end_of_a_diagnostic(lines: Sequence[str], top: int, is_located: bool) -> int:
     limit = min(len(lines), top + _LONGEST_BODY)
-    has_a_place = re.compile(rf"\s*+{PLACE}").match
+    has_a_place = re.compile(INDENTED_PLACE).match
     limit = next((index for index in range(top + 1, limit) if has_a_place(lines[index], 0, TRIED_WIDTH)), limit)
     if tag := is_located and re.match(r"\[\w+\] ", lines[top]):  # A logger's tag hides the indent, or takes it away.
         goes_on = re.compile(rf"{re.escape(tag[0])}(?: +\S|[a-z ]+: )| +\S").match

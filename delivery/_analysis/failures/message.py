@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from .body import ADDED, REMOVED, UNEQUAL, Body
-from .shapes import PLACE, Report, indent_of, location_in, without_locations
+from .shapes import INDENTED_PLACE, Report, indent_of, location_in, without_locations
 
 EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception))(?: \[\w+\])?(?::|\(|$)"
 """Finds the type of an exception, unless that only stands for a failed assertion."""
@@ -55,7 +55,7 @@ class ReportMessage:
         starts = itertools.chain(
             (position for position in frames if re.match(_BEFORE_A_MESSAGE, text[position])),
             (position for position in frames[::-1] if 'File "' in text[position]),
-            (position for position in placed if re.match(rf"\s*+{PLACE}", text[position])),
+            (position for position in placed if re.match(INDENTED_PLACE, text[position])),
             (position for position, line in enumerate(text[:_TRIED_LINES]) if re.match(r"\s*+error: ", line)),
             [alarming] if alarming in words[_USUAL_LINES:] else [],
         )
@@ -74,7 +74,7 @@ class ReportMessage:
         wrapped = [] if re.search(EXCEPTION, opening) else self._first(f".*{EXCEPTION}")
         may_be_only_logged = self._report.form == "nested" and not _is_alarming(without_locations(opening))
         if may_be_only_logged:
-            wrapped += self._first(rf"\s*+{PLACE}.*(?i:error|fail|expect)")
+            wrapped += self._first(f"{INDENTED_PLACE}.*(?i:error|fail|expect)")
         causes = [position for position in words if text[position].startswith("Caused by")]
         return sorted({*self._lead(differing), *differing, *wrapped, *causes[-1:]})
 

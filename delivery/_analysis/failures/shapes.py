@@ -14,6 +14,9 @@ _LOCATION = re.compile(rf"(?<![\w.@+~/\\-])(?P<file>{PATH}){_POSITION}(?:[:,][0-
 PLACE = r"(?:\[\w+\] +|e: )?(?P<file>[^\s:()]+\.\w{1,6})(?::[0-9]+(?::[0-9]+)?|\([0-9,]+\)|:\[[0-9,]+\]):? "
 """A line that begins with a place in a file."""
 
+INDENTED_PLACE = rf"\s*+{PLACE}"
+"""The same after any indent, or none."""
+
 FRAME = r"\s*+(?:#\s+)?(?:at:? |from \S+:[0-9]|File \"|--> |[\u276f\u203a] |#[0-9]+ )|\s*+# \S+:[0-9]"
 """A line of a stack that is marked as one."""
 
