@@ -36,6 +36,8 @@ def isolated(tmp_path_factory, tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("OFFCUT_", "CLAUDE", "CODEX_", "GEMINI_", "XDG_", "GIT_", "AI_AGENT", "BASH_ENV", "AWS_")):
             monkeypatch.delenv(name)
+    for name in ("CI", "BUILD_NUMBER"):  # Test runners print more where these are set.
+        monkeypatch.delenv(name, raising=False)
     outside = tmp_path_factory.mktemp("outside")
     (outside / "home").mkdir()
     monkeypatch.setenv("HOME", str(outside / "home"))

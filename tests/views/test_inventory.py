@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support.common import assert_bounded, fitted, needs, next_command, offcut, real_tokens, replayed, seen
 
 PYTEST = f"{sys.executable} -m pytest --color=no -p no:cacheprovider -q"
+IN_CI_OR_NOT = pytest.mark.parametrize("ci", ["", "true"])  # In CI, pytest prints whole messages and whole diffs.
 MANY_OF_ONE_AND_TWO_OTHERS = """
 import json, pytest
 
@@ -31,6 +32,13 @@ def test_parsing():
 @pytest.mark.parametrize("number", range(40))
 def test_late(number):
     connect(number)
+"""
+LONG_VALUES = """
+def test_list():
+    assert [*range(90), 7, 3] == [*range(90), 8, 3]
+
+def test_set():
+    assert {*range(90), 700} == {*range(90), 800}
 """
 NODE_TESTS = """
 const { test } = require('node:test');
@@ -67,6 +75,17 @@ def test_each_cause_has_one_example_with_its_frame_and_its_count(style):
     assert re.search(r"test_it.py(:|\", line )5\b", common)
     assert "JSONDecodeError" in shown and "{'tax': 19} != {'tax': 21}" in shown
     assert "; 82 failures by cause; " in shown and real_tokens(shown) < 1300
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("style", ["short", "native"])
+@IN_CI_OR_NOT
+def test_long_values_are_shown_by_the_items_that_differ(style, ci, monkeypatch):
+    monkeypatch.setenv("CI", ci)
+    shown = run_pytest(MANY_OF_ONE_AND_TWO_OTHERS + LONG_VALUES, f"--tb={style}")
+    assert "{'tax': 19} != {'tax': 21}" in shown and "At index 90 diff: 7 != 8" in shown
+    assert re.search(r"left set:\nE? +700\n.*right set:\nE? +800\n", shown)
+    assert len(re.findall(r"(?m)^E? +[0-9]+(?:: 0)?,$", shown)) <= 3  # The equal items do not fill the room.
 
 
 def test_an_examples_marker_reads_that_failure_alone():
@@ -123,9 +142,12 @@ def test_what_a_test_prints_is_not_taken_for_a_heading_or_for_the_totals():
 
 
 @pytest.mark.slow
-def test_errors_of_one_line_each_are_joined_with_their_tests():
+@IN_CI_OR_NOT
+def test_errors_of_one_line_each_are_joined_with_their_tests(ci, monkeypatch):
+    monkeypatch.setenv("CI", ci)
     shown = run_pytest(MANY_OF_ONE_AND_TWO_OTHERS, "--tb=line", tokens=800)
     assert re.search(r"FAILED test_it.py::test_parsing.*\n.*JSONDecodeError", shown) and "; 82 failures by" in shown
+    assert "\n[... failures by file: test_it.py 82]\n" in shown
 
 
 @pytest.mark.slow

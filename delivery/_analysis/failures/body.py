@@ -9,6 +9,7 @@ from .shapes import FRAME, INDENTED_PLACE, LIBRARY, TRIED_WIDTH, Report, indent_
 
 Role = Literal["noise", "frame", "code", "words"]
 
+_AROUND_DIFFERING_ITEMS = r"Omitting [0-9]+ identical|Differing items:|Use -v"
 _NOISES = (
     # Rules, and labels with nothing after them.
     r"[\W_]*$|(?:Message|Stack|Stack Trace|Error Message|stacktrace|stack backtrace|Backtrace|at):$|Caused by$",
@@ -16,6 +17,7 @@ _NOISES = (
     # Fields and lines that every report of a runner has.
     r"(?:duration_ms|failureType|type|code|operator|generatedMessage|Test):\s+\S+$|\[gw[0-9]+\] |MethodSource ",
     r"note: (?:run with|Some details)|Traceback \(|During handling of|The above exception|\.\.\. [0-9]+ more",
+    _AROUND_DIFFERING_ITEMS,
     # The heading of a diff.
     r"@@ |actual expected$|[-+]{1,3} (?i:expected|actual|received)\b[^:=]*$|Diff(?:erence)?\b[^:]*:$",
 )
@@ -35,7 +37,10 @@ _CODE = re.compile(r"\s*+(?:(?:=?>)? *[0-9]* ?[|\u2502]|(?:=?> *)?[0-9]+:(?: |$)
 _CARET = r"[\s|]*+[~^-]*\^[~^]*(?:\.\.\.)?$"
 _DECLARATION = r"\s*+(?:location: |\S+\.exs:[0-9]+$)"
 
-UNEQUAL = r"E .*[}\]'\"] != |E +At index "
+ABOVE_WHOLE_VALUES = r"E?\s++(?:Full diff|Common items):"
+"""Matches the heading of a listing that has the equal items too."""
+UNEQUAL = r"E .*[}\]'\"] != |\s*+\{.*\} != \{|E?\s++At index [0-9]+ diff: "
+"""Matches a line that has both values of an item that differs."""
 REMOVED, ADDED = r"(?:E )?\s*+-(?!--).*\w", r"(?:E )?\s*+\+(?!\+\+| +(?:where|and) ).*\w"
 DIFFERS = f"{UNEQUAL}|{REMOVED}|{ADDED}"
 """Matches a line of a comparison that differs."""
@@ -84,15 +89,20 @@ def _roles_of(lines: Sequence[str]) -> list[Role]:
     roles: list[Role] = []
     code_below: int | None = None  # The indent of a line that has quoted code below it.
     is_in_a_library = False
+    is_among_values = False  # There `7: 0,` is an item, not a numbered line of code.
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if code_below is not None and (not line.strip() or indent_of(line) <= code_below):
             code_below = None
+        is_among_values = is_among_values or bool(re.match(ABOVE_WHOLE_VALUES, line))
         if _NOISE.match(line) or (following.startswith("\t/") and line.endswith(")")):  # A function above its place.
             roles.append("noise")
         elif _FRAME.match(line):
             roles.append("frame")
+            is_among_values = False
             is_in_a_library = 'File "' in line and bool(LIBRARY.search(line))
             code_below = indent_of(line) if line.lstrip().startswith('File "') else None
+        elif is_among_values:
+            roles.append("words")
         elif code_below is not None or _CODE.match(line) or ("^" in following and re.match(_CARET, following)):
             roles.append("noise" if is_in_a_library and code_below is not None else "code")
             code_below = indent_of(line) if line.endswith("Failure/Error:") else code_below
@@ -103,7 +113,7 @@ def _roles_of(lines: Sequence[str]) -> list[Role]:
 
 def _role_beside_a_gutter(line: str) -> Role:
     if line.startswith("E"):
-        return "words" if re.match(r"E ++(?!\? |Use -v|Differing items|Omitting ).*\w", line) else "noise"
+        return "words" if re.match(rf"E ++(?!\? |{_AROUND_DIFFERING_ITEMS}).*\w", line) else "noise"
     if re.match(r"\S+:[0-9]+: ?(?:in \S+|\w*)$", line):
         return "frame"
     return "noise" if _NOISE.match(line) else "code"

@@ -86,19 +86,24 @@ def _tests_and_errors(
     """Those of the failed tests and of the other errors that count beside each other."""
     errors = [report for report in found if report.shape in ("diagnostic", "traceback")]
     placed = [report for report in errors if report.is_placed]
+    if 0 < len(tests) == len(placed) and all(map(_is_an_entry_of_a_summary, tests)):
+        return [_joined(*pair) for pair in zip(tests, placed, strict=True)], []
     if any(report.body for report in tests):
         unindented = [report for report in placed if not indent_of(lines[report.title[0]])]
         return tests, unindented if len(tests) not in totals or len(unindented) in totals else []
-    if 0 < len(tests) == len(placed) and all(re.match(_FILE_AND_NAME, report.name) for report in tests):
-        return [_joined(*pair) for pair in zip(tests, placed, strict=True)], []
     if placed and 2 * len(placed) >= next(iter(totals), 0):
         return [report for report in tests if report.form == "nested"], placed
     return tests, errors
 
 
+def _is_an_entry_of_a_summary(report: Report) -> bool:
+    """Such as `FAILED a.py::test_b - message`. In CI, the rest of a long message stands below it."""
+    return (report.form == "worded" or not report.body) and bool(re.match(_FILE_AND_NAME, report.name))
+
+
 def _joined(mention: Report, error: Report) -> Report:
     """A runner may print one line for each failure, and then name the tests in the same order."""
-    return mention._replace(body=error.body, name=mention.name.partition(" - ")[0])
+    return mention._replace(body=mention.body or error.body, name=mention.name.partition(" - ")[0])
 
 
 def _with_crashes(

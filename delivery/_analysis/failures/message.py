@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from .body import ADDED, REMOVED, UNEQUAL, Body
+from .body import ABOVE_WHOLE_VALUES, ADDED, REMOVED, UNEQUAL, Body
 from .shapes import INDENTED_PLACE, Report, indent_of, location_in, without_locations
 
 EXCEPTION = r"\b(?!\w*(?:Assert|Comparison|Expect))([A-Z]\w*(?:Error|Exception))(?: \[\w+\])?(?::|\(|$)"
@@ -21,6 +21,7 @@ _RECEIVED = (
     r"(?i)[\s#]*+(?:received|actual|right|got|found|have|symbol|passed in|caught)\b[\w ]{0,12}[:=]|.*\bbut was\b"
 )
 _BARE_LABEL = r"(?i)\s*+(?:expected|want|got|actual|received|passed in|caught):(?: [|>]-?)?"
+_ONLY_IN_ONE_SET = r"E?\s++Extra items in the \w+ set:"
 _DIFF_HEADER = r"\s*+\+ expected - actual"
 _HAS_BOTH_VALUES = r"E .*assert .* == |\w*AssertionError: expected .* to .*// Object\.is"
 _ELIDED = r"\.\.\.|\u2026"
@@ -93,14 +94,17 @@ class ReportMessage:
         for position in words[1:most]:
             place = location_in(text[position])
             is_a_repeat = place is not None and place == location_in(text[lead[-1]])
-            if is_a_repeat or {"frame", "code"} & set(self._body.roles[lead[-1] : position]):
+            is_set_apart = {"frame", "code"} & set(self._body.roles[lead[-1] : position])
+            if is_a_repeat or is_set_apart or re.match(ABOVE_WHOLE_VALUES, text[position]):
                 break
             lead.append(position)
         return lead
 
     def _differing(self) -> list[int]:
-        if self._body.gutter and (unequal := self._first(UNEQUAL)):
+        if unequal := self._first(UNEQUAL):
             return unequal
+        if sets := [position for position in self.words if re.match(_ONLY_IN_ONE_SET, self._text[position])]:
+            return [each for label in sets[:2] for each in (label, *self._first("", label))]
         values = [*self._first(_EXPECTED), *self._first(_RECEIVED)]
         labels = [position for position in (self.words[0], *values) if re.fullmatch(_BARE_LABEL, self._text[position])]
         values += (each for position in labels for each in self._first("", position))
