@@ -29,10 +29,12 @@ _OPTIONS_WITH_A_VALUE = {
     "xargs": "adEIJs",
     "npx": "p",
 }
-_SILENT = {
+_PREPARING = {
     "cd", "pushd", "popd", "export", "set", "unset", "source", ".", "shopt", "setopt", "unalias", "true", "exit", "pwd",
-    ":", "echo", "printf", "for", "done", "fi", "}",
+    ":", "for", "done", "fi", "}",
 }  # fmt: skip
+ANNOUNCERS = frozenset({"echo", "printf"})
+_SILENT = _PREPARING | ANNOUNCERS
 
 
 def commands_in(command: str | Sequence[str]) -> list[list[str]]:
@@ -51,6 +53,71 @@ def script_in(command: str | Sequence[str]) -> str:
             break
         command = script
     return command if isinstance(command, str) else " ".join(command)
+
+
+def words_of(command: str) -> list[str]:
+    """The words of one simple command, without prefixes such as `env`. Empty if it only assigns or redirects."""
+    return _without_prefixes(next(_simple_commands(command[:_LONGEST_TEXT])))
+
+
+def may_have_several_parts(script: str) -> bool:
+    """Whether more than one command may print. It is cheap, and spares most calls the grammar."""
+    commands = filter(None, map(_without_prefixes, _simple_commands(script[:_LONGEST_TEXT])))
+    names = [name for words in commands if (name := _name(words[0])) not in _PREPARING]
+    return (len(names) > 1 and not ANNOUNCERS.issuperset(names)) or len(script) > _LONGEST_TEXT
+
+
+class ShellCall:
+    """An argv that runs shell text, and the place in it of the script that was typed."""
+
+    def __init__(self, argv: Sequence[str], position: int, start: int, end: int, script: str) -> None:
+        self.script = script
+        text = argv[position]
+        self.is_evaluated = text.endswith("eval ", 0, start)
+        """Whether a client's preamble runs it by `eval`, in a shell that may have the user's aliases."""
+        self._argv, self._position = argv, position
+        self._before, self._after = text[:start], text[end:]
+
+    @staticmethod
+    def of(argv: Sequence[str]) -> ShellCall | None:
+        """`None` unless the shell is bash or zsh, and any preamble is one that we know."""
+        shell = next((position for position, word in enumerate(argv) if _name(word) in ("bash", "zsh")), len(argv))
+        if "-c" not in argv[shell:-1]:
+            return None
+        text = argv[position := argv.index("-c", shell) + 1]
+        rest = _without_preamble(text)
+        if rest == text and not text.startswith("eval '"):
+            return ShellCall(argv, position, 0, len(text), text)
+        opening = "eval '" if rest.startswith(("eval ", "&& eval ")) else " -c '"
+        if opening not in rest:
+            return None
+        start = len(text) - len(rest) + rest.index(opening) + len(opening) - 1
+        script, end = _single_quoted_at(text, start)
+        return ShellCall(argv, position, start, end, script) if text[end : end + 1] in ("", " ") else None
+
+    def running(self, script: str) -> list[str]:
+        """The same argv with another script."""
+        text = self._before + (quoted(script) if self._before else script) + self._after
+        return [*self._argv[: self._position], text, *self._argv[self._position + 1 :]]
+
+
+def quoted(text: str) -> str:
+    """As one word of shell text. `shlex` would import `re`."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def _single_quoted_at(text: str, position: int) -> tuple[str, int]:
+    """What the word at `position` stands for, as far as it is in single quotes or escapes one, and where that ends."""
+    parts: list[str] = []
+    while True:
+        if text.startswith("'", position) and (end := text.find("'", position + 1)) >= 0:
+            parts.append(text[position + 1 : end])
+            position = end + 1
+        elif escape := next((each for each in ('"\'"', "\\'") if text.startswith(each, position)), ""):
+            parts.append("'")
+            position += len(escape)
+        else:
+            return "".join(parts), position
 
 
 def _commands(command: str | Sequence[str], depth: int) -> Iterator[list[str]]:

@@ -25,12 +25,14 @@ from ..catalog._request import Request
 from ..delivery._analysis.cues import alarming_lines
 from ..delivery._analysis.failures.causes import wording
 from ..delivery._analysis.failures.inventory import take_inventory
+from ..delivery._analysis.programs import in_brief
 from ..delivery._analysis.scanner import Sample, Stretch
 from ..delivery._analysis.transcript import Transcript
 from ..delivery._capture.capture import Capture
 from ..delivery._pages.notice import Remark
 from ..delivery._pages.page import Page, Passage
 from ..delivery._store.backend import StoreError
+from ..delivery._store.manifest import SegmentEntry
 from ..delivery._store.record import Record, StoredStream
 from ..delivery._stores import Store
 from ..delivery._values.budget import Budget
@@ -106,6 +108,23 @@ _Streams = dict[str, list[_LineBlock]]
 """The lines of a run, by what goes before their numbers."""
 
 
+class _Compared(NamedTuple):
+    """One side of a comparison: a record, or the part of it that one command has printed."""
+
+    record: Record
+    segment: SegmentEntry
+
+    @staticmethod
+    def whole(record: Record) -> _Compared:
+        return _Compared(record, record.as_a_segment)
+
+    @property
+    def streams(self) -> list[tuple[StoredStream, int, int]]:
+        """stdout and stderr, each with the offsets at which the part begins and ends."""
+        stdout, stderr = self.segment.stdout, self.segment.stderr
+        return [(self.record.stdout, stdout[0], stdout[1]), (self.record.stderr, stderr[0], stderr[1])]
+
+
 class Diff:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -135,11 +154,14 @@ class Diff:
                     checkpoint()
                     yield _line_rows(block, sign + name, exact, request.channel)
 
-        later = open_record(reference, self._store, request)
-        earlier = open_record(old, self._store, request) if old else self._previous(later, request)
+        later = _Compared.whole(open_record(reference, self._store, request))
+        if old:
+            earlier = _Compared.whole(open_record(old, self._store, request))
+        else:
+            later, earlier = self._with_the_previous(later.record, request)
         new_streams, old_streams = _streams(later), _streams(earlier)
-        request.channel.learn_secrets(later.secrets)
-        request.channel.learn_secrets(earlier.secrets)
+        request.channel.learn_secrets(later.record.secrets)
+        request.channel.learn_secrets(earlier.record.secrets)
         for name in new_streams:
             _mark_lines(new_streams[name], old_streams[name], exact, checkpoint)
         heading = _heading(later, earlier, new_streams, old_streams, request.budget.program)
@@ -148,10 +170,23 @@ class Diff:
             failures = _failure_rows(_failures(later, request), _failures(earlier, request))
         return self._fitted([heading, *failures], rows(new_streams, "+"), rows(old_streams, "-"), request)
 
-    def _previous(self, new: Record, request: Request) -> Record:
-        def among(store: Store) -> Record | None:
-            nearby = store.latest(request.scope, lambda folder: folder == new.cwd)
-            return next((each for each in nearby if each.command == new.command and each.created < new.created), None)
+    def _with_the_previous(self, new: Record, request: Request) -> tuple[_Compared, _Compared]:
+        """The last run of the command that has printed most of `new`. In another chain, only its output counts."""
+        main = new.main_segment
+
+        def may_have_run_it(folder: str) -> bool:
+            return folder == new.cwd or f"{main.folder}/".startswith(f"{folder}/")
+
+        def among(store: Store) -> tuple[_Compared, _Compared] | None:
+            for each in store.latest(request.scope, may_have_run_it):
+                if each.created >= new.created:
+                    continue
+                reference, segment = each.find_segment(main.origin) or (each.reference, None)
+                if (each.command, each.cwd, each.reference) == (new.command, new.cwd, reference):
+                    return _Compared.whole(new), _Compared.whole(each)
+                if segment:
+                    return _Compared(new, main), _Compared(store.open(request.scope, reference), segment)
+            return None
 
         try:
             previous = among(self._store)
@@ -194,19 +229,19 @@ class Diff:
             return _shortened(lead, *shortlists, everything, budget)
 
 
-def _streams(record: Record) -> _Streams:
-    if record.change_selection:
-        raise OffcutError(f"diff: {record.reference} holds no command output; use `offcut read`")
-    if record.size > _MAX_BYTES:
-        raise OffcutError(f"diff: {record.reference} is over {_MAX_BYTES} bytes; search it with `offcut read --grep`")
-    return {"": list(_blocks(record.stdout)), "stderr:": list(_blocks(record.stderr))}
+def _streams(run: _Compared) -> _Streams:
+    reference = run.record.reference
+    if run.record.change_selection:
+        raise OffcutError(f"diff: {reference} holds no command output; use `offcut read`")
+    if run.segment.size > _MAX_BYTES:
+        raise OffcutError(f"diff: {reference} is over {_MAX_BYTES} bytes; search it with `offcut read --grep`")
+    return {name: list(_blocks(*stream)) for name, stream in zip(("", "stderr:"), run.streams, strict=True)}
 
 
-def _blocks(stream: StoredStream) -> Iterator[_LineBlock]:
-    end = 0
-    while end < stream.size:
-        start, end = stream.kept_from(end)
-        yield from _blocks_of(stream.read(start, end), stream.line_at(start))
+def _blocks(stream: StoredStream, position: int, last: int) -> Iterator[_LineBlock]:
+    while position < last:
+        start, position = stream.kept_from(position)
+        yield from _blocks_of(stream.read(start, min(position, last)), stream.line_at(start))
 
 
 def _blocks_of(data: bytes, first_line: int) -> Iterator[_LineBlock]:
@@ -218,20 +253,23 @@ def _blocks_of(data: bytes, first_line: int) -> Iterator[_LineBlock]:
         start, first_line = end, first_line + count
 
 
-def _heading(new: Record, old: Record, new_streams: _Streams, old_streams: _Streams, program: str) -> str:
+def _heading(new: _Compared, old: _Compared, new_streams: _Streams, old_streams: _Streams, program: str) -> str:
     def count(streams: _Streams, mark: int) -> int:
         return sum(_count_marked(blocks, mark) for blocks in streams.values())
 
     counts = f"{count(new_streams, _UNPAIRED)} new, {count(old_streams, _UNPAIRED)} gone"
     if alike := max(count(new_streams, _ALIKE), count(old_streams, _ALIKE)):
         lines = "1 line differs" if alike == 1 else f"{alike} lines differ"
-        exactly = Diff.diff.line(reference=new.reference, old=old.reference, exact=True)
+        exactly = Diff.diff.line(reference=new.record.reference, old=old.record.reference, exact=True)
         counts += f"; {lines} only in ignored ways: {program} {exactly}"
     return f"{_run_label(new)} against {_run_label(old)}: {counts}\n"
 
 
-def _run_label(record: Record) -> str:
-    status = record.state if record.exit_code is None else f"exit {record.exit_code}"
+def _run_label(run: _Compared) -> str:
+    record, exit_code = run.record, run.segment.exit_code
+    status = record.state if exit_code is None else f"exit {exit_code}"
+    if run.segment.size < record.size:
+        status = f"only `{escape_controls(in_brief(run.segment.command))}`, {status}"
     lost = ", its middle lost" if record.stdout.lost or record.stderr.lost else ""
     return f"{record.reference} ({status}{lost})"
 
@@ -346,20 +384,20 @@ class _Failing(NamedTuple):
     """Equal for failures that have the same message but for numbers, wherever they are."""
 
 
-def _is_short(record: Record) -> bool:
-    lines = record.stdout.last_line + record.stderr.last_line
-    return record.size <= _MAX_BYTES_FOR_FAILURES and lines <= _MAX_LINES_FOR_FAILURES
+def _is_short(run: _Compared) -> bool:
+    lines = run.record.stdout.last_line + run.record.stderr.last_line
+    return run.segment.size <= _MAX_BYTES_FOR_FAILURES and lines <= _MAX_LINES_FOR_FAILURES
 
 
-def _failures(record: Record, request: Request) -> list[_Failing]:
+def _failures(run: _Compared, request: Request) -> list[_Failing]:
     """A run that passed may have logged errors. But a pipeline hides the status, so a failed test always counts."""
     found: list[_Failing] = []
-    for stream in (record.stdout, record.stderr):
-        data = stream.read()
+    for stream, start, end in run.streams:
+        data = stream.read(start, end)
         sample = Sample((Stretch(0, 1, data),) if data else (), len(data), count_lines(data.count(b"\n"), data[-1:]))
         transcript = Transcript("stdout", sample, True, request.channel)
         for failure in take_inventory(transcript).failures if data and transcript.kind == "log" else ():
-            if failure.report.name or record.exit_code != 0:
+            if failure.report.name or run.segment.exit_code != 0:
                 line = transcript.lines[(failure.message or failure.report.title)[0]]
                 message = " ".join(line.removeprefix("E ").split())
                 found.append(_Failing(failure.report.name or failure.file, message, wording(failure)))
@@ -470,7 +508,7 @@ def _shortened(lead: Sequence[str], added: _Shortlist, gone: _Shortlist, everyth
     room = page.reserve(pointer)
     page.remark(pointer)
     if budget.cost(heading) > room - 2 * _REST_TOKENS:
-        counts = heading.split(": ")[1].split(";")[0].rstrip()
+        counts = heading.rpartition("): ")[2].split(";")[0].rstrip()
         page.write(Passage(budget.prefix(counts, room - 1) + "\n"))
         return page.output()
     room -= budget.cost(heading) + 2 * _REST_TOKENS

@@ -31,6 +31,8 @@ Intent = Annotated[str, Option("What you are looking for, in words; what matches
 def style_of(owners: Style, head: bool, tail: bool, focus: str | None, intent: str) -> Style:
     """The caller's options prevail over the owner's rules."""
     style = owners._replace(intent=intent)
+    if head or tail or focus is not None:
+        style = style._replace(rule_for=None)
     if head or tail:
         style = style._replace(view="head" if head else "tail")
     if focus is not None:

@@ -47,7 +47,13 @@ class Run:
         ) as capture:
             try:
                 ending = self._processes.run(
-                    argv or label, request, capture.write, tick=capture.tick, merge=merge, pty=pty
+                    argv or label,
+                    request,
+                    capture.write,
+                    tick=capture.tick,
+                    merge=merge,
+                    pty=pty,
+                    follow=capture.follow,
                 )
             except RuntimeFailure as error:
                 if not capture.size:

@@ -12,7 +12,7 @@ from ..scopes._cancellation import Cancellation
 from ..scopes._retained import Retained
 from ._pages.checks import check_final, check_omitted, check_prepared, check_types, checked_count
 from ._pages.notice import Remark, failure_line, local_caveat, notice_line
-from ._pages.page import EffectPlan, PagePlan, filtered_output
+from ._pages.page import filtered_output, page_of
 from ._store.backend import StoreError
 from ._store.manifest import Origin
 from ._stores import Store
@@ -51,6 +51,8 @@ def publish(
     failing store raises nothing: the result then says what happened.
     """
     origin, budget = Origin(command, os.fspath(cwd), budget.channel.secrets), store.leaving_room(budget)
+    if (page := page_of(output.delivery)) and page.has_own_budget:
+        budget = page.budget
     return _Publication(store, scope, origin, module, budget, cancellation or Cancellation(), style).publish(output)
 
 
@@ -104,11 +106,11 @@ class _Publication(NamedTuple):
         return capture.output(output.exit_code, output.failure_class, remarks=remarks)
 
     def _carry_out(self, plan: PendingDelivery) -> Result:
-        count = checked_count(plan)
+        page, count = page_of(plan), checked_count(plan)
         name = new_record_name()
         prepared = plan.prepare(_references(name, count))
         stored: tuple[Reference, ...] = ()
-        if not count and _page_of(plan):
+        if not count and page:
             whole = check_final(prepared.referenced, "its page")
             if not self.budget.passes(whole.stdout, whole.stderr, whole.exit_code):
                 return self.publish(whole)
@@ -122,7 +124,7 @@ class _Publication(NamedTuple):
                 return _result(self._without_references(plan, prepared.unreferenced, error), complete=False)
             prepared, stored = self._share(plan, prepared, stored)
         self.cancellation.raise_if_cancelled()
-        if (page := _page_of(plan)) or not self.budget.channel.line_filter:
+        if page or not self.budget.channel.line_filter:
             states_status = bool(page and page.ending and not page.is_silent)
             return _result(prepared.referenced, stored, complete=not stored, states_status=states_status)
         # The filter may make it too long, so it goes the way of any plain output.
@@ -163,7 +165,7 @@ class _Publication(NamedTuple):
 
     def _with_caveat(self, plan: PendingDelivery, plain: Output, references: Sequence[str], caveat: Remark) -> Output:
         for remark in (caveat, caveat._replace(text=caveat.label)):
-            if page := _page_of(plan):
+            if page := page_of(plan):
                 said = page._replace(remarks=(remark, *page.remarks)).prepare(references).referenced
             else:
                 said = attrs.evolve(
@@ -186,19 +188,13 @@ class _Publication(NamedTuple):
         return Output(stdout, stderr, shown.exit_code or 1, shown.failure_class or "store")
 
     def _filtered(self, plan: PendingDelivery, output: Output) -> Output:
-        return output if _page_of(plan) else filtered_output(output, self.budget)
+        return output if page_of(plan) else filtered_output(output, self.budget)
 
     def _cut(self, stdout: str, stderr: str, last_line: str) -> tuple[str, str]:
         room = self.budget.room(f"\n{last_line}{_CUT_MARK}{_CUT_MARK}")
         kept_errors = self.budget.prefix(stderr, room / 2 if stdout else room)
         kept = self.budget.prefix(stdout, room - self.budget.cost(kept_errors))
         return _marked(kept, stdout), _marked(kept_errors, stderr)
-
-
-def _page_of(plan: PendingDelivery) -> PagePlan | None:
-    """None for a plan of a module's own making. Unlike a page, that has not had the line filter before it was cut."""
-    page = plan.page if isinstance(plan, EffectPlan) else plan
-    return page if isinstance(page, PagePlan) else None
 
 
 def _marked(kept: str, whole: str) -> str:

@@ -8,10 +8,13 @@ from .._base.text import escape_unsendable, to_bytes
 from ..scopes._retained import Retained
 from ._capture.capture import Capture
 from ._store.backend import StoreError
-from ._store.manifest import Origin, Slot
+from ._store.manifest import Origin, SegmentEntry, Slot
 from ._store.roots import Roots
 from ._store.writer import OpenRecord, SlotWriter, open_record
 from ._values.output import OmittedOutput, RecoveryOutput, Reference, slot_reference
+from ._values.segment import Segment
+
+_MOST_SEGMENTS = 6
 
 
 def captures_of(recovery: Sequence[RecoveryOutput]) -> list[Capture]:
@@ -34,7 +37,7 @@ def seal(
         record = adopted.spool.record()[0] if adopted else open_record(roots, name, scope, origin)
         ordered = sorted(recovery, key=lambda slot: slot.reference_index)
         writers = [_fill(record, slot) for slot in ordered]
-        record.seal(module, list(map(_entry, ordered, writers)))
+        record.seal(module, [_entry(slot, writer, origin) for slot, writer in zip(ordered, writers, strict=True)])
         sealed = True
     except OSError as error:
         raise StoreError.writing(error) from error
@@ -70,7 +73,7 @@ def _fill(record: OpenRecord, slot: RecoveryOutput) -> SlotWriter:
     return writer
 
 
-def _entry(slot: RecoveryOutput, writer: SlotWriter) -> Slot:
+def _entry(slot: RecoveryOutput, writer: SlotWriter, origin: Origin) -> Slot:
     capture = slot.payload if isinstance(slot.payload, Capture) else None
     about = capture.description if capture else slot.payload
     if not isinstance(about, OmittedOutput):
@@ -78,9 +81,21 @@ def _entry(slot: RecoveryOutput, writer: SlotWriter) -> Slot:
     return Slot(
         writer.streams["stdout"].entry(about.stdout_kind),
         writer.streams["stderr"].entry(about.stderr_kind),
-        None if capture and not capture.status_known else slot.exit_code,
+        None if capture and not capture.status_known else (capture and capture.own_status) or slot.exit_code,
         escape_unsendable(capture.failure_class) if capture else "",
         about.source_row,
         about.max_tokens,
         slot.change_selection,
+        _segment_entries(capture.segments, origin) if capture else None,
     )
+
+
+def _segment_entries(segments: Sequence[Segment], origin: Origin) -> list[SegmentEntry] | None:
+    """Of the longest segments that a later run could repeat, in their order."""
+    repeatable = [each for each in segments if each.folder and not each.is_a_heading]
+    longest = sorted(repeatable, key=lambda each: -each.size)[:_MOST_SEGMENTS]
+    entries: list[SegmentEntry] = []
+    for each in sorted(longest, key=repeatable.index):
+        command, folder, _ = Origin(each.command, each.folder, origin.secrets).storable()
+        entries.append(SegmentEntry(command, folder, each.status, [*each.stdout[:2]], [*each.stderr[:2]]))
+    return entries or None

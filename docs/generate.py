@@ -40,22 +40,24 @@ MADE_BY_OFFCUT = {
 WIRING = {
     "Budget": "spent is_assumed limited_by has_archive on failure_room",
     "Cancellation": "heeded obeyed longest_pause",
-    "Capture": "spool status_known",
+    "Capture": "spool status_known own_status segments",
     "Channel": "encoding client speller raw_filtering is_exact filter_reach with_filter needs_whole_lines"
     " unfinished_word",
     "Command": "arguments details",
     "Pattern": "check_repetitions matches_past spans matching_raw_lines",
     "Processes": "lease",
     "Progress": "live delivered size",
-    "Record": "lost_in max_tokens change_selection",
+    "Record": "lost_in max_tokens change_selection as_a_segment main_segment find_segment",
     "Retained": "holding_a_reference charged_for",
     "SecretMasker": "takes_many_lines spellings redacted may_begin_a_secret",
     "Settings": "users_own",
     "Sheet": "numbered last_run is_nested nested as_a_log give_back is_empty shrink show_a_beginning render",
     "Store": "roots shared leaving_room logbook",
     "StoredStream": "of first_lines kept_from",
+    "Style": "rule_for",
     "Transcript": (
         "traits parsed holes seen_live is_screen is_from_ci clears lowered flags matching alarms likely_errors"
+        " can_query"
     ),
 }
 """Members by which our own parts reach each other. They are not public, in that class or in one derived from it."""
@@ -72,7 +74,7 @@ UNNAMED = {
     "_base.text": "Listener Stream",
 }
 """Types that a user meets but never has to name. The reference explains them, and no package exports them."""
-OPAQUE = ("FollowUp", "KnownSecrets", "Pointer", "ProcessRequest", "Spelling", "StreamedOutput")
+OPAQUE = ("FollowUp", "KnownSecrets", "Pointer", "ProcessRequest", "ShellWatch", "Spelling", "StreamedOutput")
 """Types that a user only passes on."""
 
 _INTRODUCTION = """\

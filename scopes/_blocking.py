@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import functools
 import os
 import shlex
 import stat
@@ -29,6 +30,7 @@ from ._process.guardian import guardian
 from ._process.invocation import ExitStatus, signed_status
 from ._process.spawn import DRAIN_SECONDS, Process
 from ._process.terminal import Responder, TerminalLoan, type_if_read, type_in
+from ._process.watch import ShellWatch
 from ._runtimes.adapter import NativeRuntime, RuntimeAdapter, invocation_for
 
 _TICK_SECONDS = 0.05
@@ -90,6 +92,7 @@ class Processes:
         self._runtime = runtime
         self._caller = caller
         self._early = early
+        self._is_native = isinstance(runtime, NativeRuntime)  # No other runtime's shell is sure to reach our pipes.
 
     @staticmethod
     def lease() -> contextlib.AbstractContextManager[None]:
@@ -112,24 +115,40 @@ class Processes:
         tick: Callable[[], None] | None = None,
         merge: bool = False,
         pty: bool = False,
+        follow: Callable[[ShellWatch], None] | None = None,
     ) -> Ending:
         """Run an exact argv, or a `str` as shell text, and pass each chunk of output to `sink`.
 
         Blocks until the program has ended. On a timeout or cancellation it is ended as far as the request's
-        process scope allows; cancellation then raises `Cancelled`.
+        process scope allows; cancellation then raises `Cancelled`. Give `capture.follow` as `follow`, and the capture
+        learns which command of the shell text has printed what, and what its filters have hidden.
         """
         caller = self._caller
         process = Process(request.process_scope, is_embedded=caller is None)
+        watches = follow is not None and isinstance(command, str) and not pty
+        start = functools.partial(self._start, process, command, request, pty=pty, watches=watches)
+
+        def tell_of_the_shell() -> None:
+            if watch := process.child.watch:
+                (follow or ShellWatch.drop_output)(watch)
+
+        def on_any_tick() -> None:
+            tell_of_the_shell()
+            if tick:
+                tick()
+
         if caller is None:
-            self._start(process, command, request, merge, pty)
-            return drive(process, answering_queries(process, sink), request.cancellation, tick)
+            start(merge=merge)
+            ending = drive(process, answering_queries(process, sink), request.cancellation, on_any_tick)
+            tell_of_the_shell()
+            return ending
 
         if self._early and not self._early.is_adopted:
             _adopt(process, self._early, command, sink)
         else:
             if request.process_scope is not ProcessScope.STANDALONE_PROCESS:
                 caller.signals.start_canary()
-            caller.signals.follow(lambda: self._start(process, command, request, merge or caller.merged, pty).child)
+            caller.signals.follow(lambda: start(merge=merge or caller.merged).child)
         child = process.child
         loan = TerminalLoan(child)
 
@@ -140,16 +159,24 @@ class Processes:
             dedicated = process.scope is ProcessScope.DEDICATED_HOST_PROCESS
             if caller.received_signal and (process.is_far or (dedicated and child.status is not None)):
                 process.end()
-            if tick:
-                tick()
+            on_any_tick()
 
         try:
-            return drive(process, answering_queries(process, sink), request.cancellation, on_tick, reader=1)
+            ending = drive(process, answering_queries(process, sink), request.cancellation, on_tick, reader=1)
         finally:
             loan.take_back()
+        tell_of_the_shell()
+        return ending
 
     def _start(
-        self, process: Process, command: Sequence[str] | str, request: ProcessRequest, merge: bool, pty: bool
+        self,
+        process: Process,
+        command: Sequence[str] | str,
+        request: ProcessRequest,
+        *,
+        merge: bool,
+        pty: bool,
+        watches: bool,
     ) -> Process:
         request.cancellation.raise_if_cancelled()
         invocation, _ = invocation_for(self._runtime, command, request.cwd, None, pty)
@@ -166,6 +193,7 @@ class Processes:
             pty=DEFAULT_SIZE if pty else None,
             inherit=self._caller is not None,
             before_exec=self._caller.before_exec if self._caller else None,
+            watch=ShellWatch.of(invocation.argv, request.env) if watches and self._is_native else None,
         )
         if reads_terminal and process.keyboard is not None:
             type_in(request.stdin.fileno(), process.keyboard, process.child)

@@ -13,6 +13,10 @@ LARGEST_QUERIED_BYTES = 32 << 20
 """A parsed document takes about ten times its size in memory."""
 
 _SPACE = re.compile(r"\s*")
+_OPENING = re.compile(r"""(?m)^(?:\{\s*["}]|\[\s*(?:[\[{]\s*["\[{}\]0-9]|"|-?[0-9.]+(?:,|$)))""")
+"""Unlike `[INFO]`, `[1/9]` or `{name}`."""
+_MOST_BROKEN = 100
+"""Each error takes time in step with all the text before it."""
 _LONGEST_INT = 4000
 """Python refuses to convert much longer ones."""
 
@@ -73,6 +77,28 @@ def documents(text: str, decoder: json.JSONDecoder) -> list[Json]:
         values.append(value)
         position = _after_space(text, end)
     return values
+
+
+def place_of_json(text: str) -> tuple[int, int]:
+    """Where the longest run of objects and arrays begins and ends among other lines. Each of them begins a line.
+
+    It is empty if a broken document is longer, since what was found may then be a mere item of that.
+    """
+    decoder, longest, run = json.JSONDecoder(strict=False), (0, 0), (0, 0)
+    position, broken = 0, list[int]()
+    while (match := _OPENING.search(text, position)) and len(broken) < _MOST_BROKEN:
+        start = match.start()
+        try:
+            position = decoder.raw_decode(text, start)[1]
+        except (ValueError, RecursionError) as error:
+            position = max(getattr(error, "pos", len(text)), start + 1)
+            broken.append(position - start)
+            if text.startswith("[", start):  # The further items of an array may begin lines too.
+                return 0, 0
+            continue
+        run = (run[0] if run[1] and _after_space(text, run[1]) == start else start), position
+        longest = max(longest, run, key=lambda place: place[1] - place[0])
+    return longest if longest[1] - longest[0] > max(broken, default=0) and not match else (0, 0)
 
 
 def _after_space(text: str, position: int) -> int:

@@ -13,6 +13,7 @@ from ..._base.shell_text import commands_in
 _GIVEN_FILES = "{}"
 """The operand of a program to which `xargs` or `find` hands its files."""
 
+_BRIEF_WIDTH = 40
 _XARGS_FOLLOWS = "offcut-xargs"
 _NAMES_NO_PROGRAM = {"fit", "tool"}
 """What stands for the command where only its output is known."""
@@ -91,6 +92,17 @@ class Pipeline(NamedTuple):
 
 def programs_in(text: str) -> list[Program]:
     return [_program(words) for words in commands_in(text)]
+
+
+def in_brief(text: str) -> str:
+    """The first words of the first program in this shell text, by which to name it."""
+    first, *others = next(iter(commands_in(text)), text.split() or [""])
+    brief = first[-_BRIEF_WIDTH:]
+    for word in others:
+        if len(brief) + len(word) >= _BRIEF_WIDTH or word.split() != [word]:
+            return f"{brief} ..."
+        brief += f" {word}"
+    return brief
 
 
 def is_unknown(programs: Sequence[Program]) -> bool:

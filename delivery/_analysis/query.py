@@ -18,7 +18,16 @@ from ..._base.constants import LONGEST_PATTERN
 from ..._base.errors import UsageError, message, option
 from ..._base.text import mend_surrogates
 from .._values.pattern import SECONDS_A_SEARCH
-from .json import DECIMAL_TYPES, EXACT_DECODER, LARGEST_QUERIED_BYTES, Json, documents, dump_exact_json, exact_number
+from .json import (
+    DECIMAL_TYPES,
+    EXACT_DECODER,
+    LARGEST_QUERIED_BYTES,
+    Json,
+    documents,
+    dump_exact_json,
+    exact_number,
+    place_of_json,
+)
 
 _DIGITS_OF_A_MEAN = 28
 _LARGEST_ROUNDED = decimal.Decimal("1e4000")
@@ -52,12 +61,14 @@ class JsonQuery:
     def answer(self, text: str) -> str:
         """The result as JSON with a line for each member or, if it is a string, as it is.
 
-        Several documents, such as JSON Lines, are queried as one array. Raises `UsageError` with the cause.
+        Several documents, such as JSON Lines, are queried as one array. Among other lines, the longest run of
+        them is. Raises `UsageError` with the cause.
         """
         try:
             values = documents(text, EXACT_DECODER)
         except ValueError as error:
-            raise UsageError(message(f"it is not JSON ({error}); search it with ", option("grep"))) from None
+            if not (values := documents(text[slice(*place_of_json(text))], EXACT_DECODER)):
+                raise UsageError(message(f"it is not JSON ({error}); search it with ", option("grep"))) from None
         allowance = _Allowance(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
         try:
             with decimal.localcontext(prec=_DIGITS_OF_A_SUM):

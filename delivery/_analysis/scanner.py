@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..._base.errors import UsageError
 from ..._base.text import Stream, count_lines, count_newlines, to_text
 from .._values.budget import Budget
+from .._values.segment import StreamPart
 from .._values.terminal import without_colours
 from .cues import ERROR_WORDS, SHOUTED, VERDICT
 from .roles import TOTAL_HINTS, TRIED_WIDTH, WARNING_WORDS, is_passing_test, is_total, lists_counts, wording_of
@@ -82,6 +83,7 @@ WHOLE_WIDE_DATA_BYTES = 3 << 20
 WHOLE_DATA_LINES = 120_000
 
 _MIN_WHOLE_BYTES = 1 << 16
+_END_OF_A_PART = 1 << 15
 _BLOCK = 1 << 20
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
@@ -120,10 +122,33 @@ class Sample(NamedTuple):
     """For such a screen, how many of the first bytes a clear has erased, scrollback and all."""
     has_cr_line_ends: bool = False
     """For such a screen, whether it is only the stream with a newline for each CR."""
+    can_query: bool = True
+    """Whether `read --query` would find just this text, if it is JSON."""
 
     def numbered_from(self, first: int) -> Sample:
         stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)
-        return self._replace(stretches=stretches, lines=self.lines + first - 1)
+        return self._replace(stretches=stretches, lines=self.lines + first - 1, can_query=self.can_query and first == 1)
+
+    def part(self, part: StreamPart, read: Callable[[int, int], bytes]) -> Sample | None:
+        """The sample of a range, whose lines keep their numbers. `read` gives its ends if this sample lacks them.
+
+        `None` if they cannot be had.
+        """
+        first_line = part.newlines_before + 1
+        stretches = [each for stretch in self.stretches if (each := _clipped(stretch, part))]
+        if part.size and [len(each.data) for each in stretches] != [part.size]:
+            size = min(part.size, _END_OF_A_PART)
+            head, tail = read(part.start, part.start + size), read(part.end - size, part.end)
+            if not len(head) == len(tail) == size:
+                return None
+            ends = (
+                Stretch(0, first_line, head),
+                Stretch(part.size - size, first_line + part.newlines - tail.count(b"\n"), tail, size == part.size),
+            )
+            stretches = list(_merged([*ends, *stretches]))
+        is_open = bool(stretches) and not stretches[-1].data.endswith(b"\n")
+        lines, passed = part.newlines_before + part.newlines + is_open, min(part.size, max(0, self.passed - part.start))
+        return Sample(tuple(stretches), part.size, lines, self.warning, passed, can_query=False)
 
     def without_cut_words(self) -> Sample:
         """Where a stretch begins or ends inside a line, a line filter could not tell what that word is a part of."""
@@ -299,6 +324,17 @@ def sample_of(data: bytes, budget: Budget, focus: Pattern | None = None, memory:
     scanner = Scanner(budget, focus, memory)
     scanner.feed(data)
     return scanner.finish()
+
+
+def _clipped(stretch: Stretch, part: StreamPart) -> Stretch | None:
+    """What it has of that range, with its offset counted from there."""
+    start, end = max(stretch.offset, part.start), min(stretch.end, part.end)
+    if start >= end:
+        return None
+    data = stretch.data[start - stretch.offset : end - stretch.offset]
+    if start == part.start:
+        return Stretch(0, part.newlines_before + 1, data)
+    return stretch._replace(offset=start - part.start, data=data)
 
 
 def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:

@@ -60,6 +60,8 @@ class Transcript(SearchedText):
         """How many of its first lines the reader has had already. They cost nothing, and are not shown again."""
         self.is_screen = False
         """Whether it is what a terminal would show of redrawn output, with its lines numbered anew."""
+        self.can_query = sample.can_query
+        """Whether `read --query` would find just this text, if it is JSON."""
         self.numbers: list[int] = []
         """For a line's index, its number in the stream."""
         self.holes: dict[int, list[int]] = {}

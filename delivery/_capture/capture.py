@@ -1,165 +1,43 @@
-"""Taking any amount of a command's output in constant memory, and handing the finished sample to the planner.
+"""A command's captured output on its way to the planner, with all that must be read or stored for that.
 
-Each chunk goes three ways: to a scanner, which keeps a bounded sample for the excerpt; to a spool, which keeps every
-byte for the store; and to whoever is reading live. The rules:
-
-1. Nothing touches the disk until the output overflows the budget or the command turns slow.
-2. A failing store never raises here, since the command must run to its end. It shows at publication.
-3. The sample is the same whatever a live reader has seen. It only says how much that was.
-4. Once a live reader has the reference, or output is held back from it, the record stays even if the output fits.
-5. Raw output only passes through. It is neither scanned nor stored.
-6. If the command raises, what it wrote stays listed as interrupted.
+That is the screen of redrawn output, the segments of a chain, the last run of each command, and the output of programs
+that have failed behind filters.
 """
 
 from __future__ import annotations
 
 import functools
-import time
 from collections.abc import Sequence
-from typing import Self, final
+from typing import TYPE_CHECKING, final
 
 import attrs
 
-from ..._base.text import STREAMS, Stream, count_newlines, to_bytes
-from ...scopes._retained import Retained
-from .._analysis.scanner import WHOLE_BYTES, LastRun, Sample, Scanner, sample_of
+from ..._base.constants import BYTES_PER_TOKEN
+from ..._base.shell_programs import name_of
+from ..._base.text import STREAMS, Stream, to_text
+from .._analysis.scanner import WHOLE_BYTES, LastRun, Sample, sample_of
+from .._pages.disclosure import LEAST_TOKENS, MOST_TOKENS, Discloser, FilteredRun
 from .._pages.notice import Remark
-from .._pages.page import EffectPlan, Page, PagePlan
+from .._pages.page import EffectPlan, Page, PagePlan, Provenance
 from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole, write_section
 from .._store.backend import StoreError
-from .._store.manifest import BLOCK_BYTES, Origin
-from .._store.roots import Roots
-from .._store.writer import Spool
+from .._store.manifest import Origin
 from .._values.budget import Budget
-from .._values.output import BadReference, OmittedOutput, Output, PendingDelivery, StreamedOutput
-from .._values.progress import SLOW_SECONDS, LiveProgress, Progress, WatchedProgress
-from .._values.terminal import has_cr_line_ends, is_redrawn, with_newlines
-from .._views.style import Style
-from .live import Mirror, Passthrough, flow_for
-from .relay import Relay
+from .._values.output import BadReference, Output, PendingDelivery, StreamedOutput
+from .._values.progress import LiveProgress
+from .._values.segment import Segment, StreamPart
+from .._views.style import SampledSegment
+from .live import Mirror
+from .recording import Recording, RedrawCheck
 
+if TYPE_CHECKING:
+    from ...scopes._process.watch import FilteredProgram, ShellWatch
 
-class Recording(StreamedOutput):
-    """The part of a `Capture` that takes output. It knows nothing of what will be shown."""
-
-    def __init__(
-        self,
-        roots: Roots,
-        scope: Retained,
-        origin: Origin,
-        budget: Budget,
-        *,
-        progress: Progress | None = None,
-        style: Style | None = None,
-        description: OmittedOutput | None = None,
-        visible: bool = True,
-    ) -> None:
-        self.spool = Spool(roots, scope, origin, visible)
-        super().__init__(self.spool.name, description)
-        self.size = 0
-        """How many bytes have been written."""
-        self._command = origin.command
-        self._find_last_run = functools.partial(roots.last_run, scope, origin)
-        self._budget = budget
-        self._progress = progress or Progress()
-        self._style = style or Style()
-        self._new_scanner = functools.partial(Scanner, budget, self._style.focus, roots.buffer)
-        self._scanners = {stream: self._new_scanner() for stream in STREAMS}
-        self._slow_at = time.monotonic() + SLOW_SECONDS
-        self._relay: Relay | Mirror | None = None
-        self._passthrough: Passthrough | None = None
-        channel = budget.channel
-        self._flow = flow_for(self._progress, channel)
-        if isinstance(progress, WatchedProgress) and not self._style.view:
-            self._relay = Mirror(progress, budget)
-        if isinstance(progress, LiveProgress):
-            self._relay = Relay(progress, budget, self.spool, passes_beginning=self._style.view != "tail")
-            if channel.client.keeps_successes:
-                self._passthrough = Passthrough(progress, channel)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind:
-            if self.size:
-                self.spool.spill()
-            self.close()
-
-    def write(self, data: bytes | str, stream: Stream = "stdout") -> None:
-        """Take a chunk of any size, cut anywhere."""
-        data = to_bytes(data)
-        self._pass_on(data, stream)
-        if self._budget.raw or self._is_streaming:
-            return
-        scanner = self._scanners[stream]
-        for start in range(-(scanner.size % BLOCK_BYTES), len(data), BLOCK_BYTES):  # Cut where the store will.
-            if part := data[max(0, start) : start + BLOCK_BYTES]:
-                newlines = count_newlines(part)
-                self.spool.hold(part, stream, newlines)
-                scanner.feed(part, newlines)
-        self.size += len(data)
-        if self.spool.has_spilled or self.size > self._budget.bytes:
-            self.spool.spill()
-        self.tick()
-
-    def tick(self) -> None:
-        """Call this now and then while waiting for output, so that a slow command is not silent."""
-        if self.size and not self.spool.has_spilled and time.monotonic() > self._slow_at:
-            self.spool.spill()
-        if self._relay:
-            self._relay.pulse()
-
-    def stored(self) -> None:
-        """Make what has been written readable under `name` now. Raises the `StoreError` that writing met."""
-        self.spool.record()
-
-    def close(self) -> None:
-        """Stop being the record's writer. Publication does this."""
-        self.spool.release()
-
-    def discard(self) -> None:
-        """Drop what was written, unless the reader has been given its name."""
-        self.spool.discard()
-
-    def _finish(self, exit_code: int | None, failure_class: str, remarks: Sequence[Remark]) -> Captured | None:
-        """All that planning needs, or `None` if the reader has had everything and there is nothing to add."""
-        self.failure_class, self.status_known = failure_class, exit_code is not None
-        timed_out = failure_class == "timeout"
-        if self._flow:
-            self._flow.finish()
-        if self._passthrough:
-            self._passthrough.finish()
-        if self._is_streaming or (self._budget.raw and not remarks and not timed_out):
-            return None
-        if isinstance(self._relay, Mirror):
-            self._relay.finish()
-        stdout, stderr = (self._scanners[stream].finish()._replace(passed=self._passed[stream]) for stream in STREAMS)
-        needs_reference = self.spool.is_promised or (timed_out and self.size > 0)
-        return Captured(
-            self, self._command, (stdout, stderr), exit_code, failure_class, remarks, self.spool.lost, needs_reference
-        )
-
-    def _pass_on(self, data: bytes, stream: Stream) -> None:
-        if self._passthrough:
-            self._passthrough.feed(data, stream, self.spool.error is None, self._passed)
-        if self._is_streaming:
-            self._relay = None
-        elif self._relay:
-            self._relay.feed(data, stream)
-        elif self._flow:
-            self._flow.feed(data, stream)
-        elif not isinstance(self._progress, LiveProgress | WatchedProgress):
-            self._progress(data, stream)
-
-    @property
-    def _is_streaming(self) -> bool:
-        return self._passthrough is not None and self._passthrough.is_streaming
-
-    @property
-    def _passed(self) -> dict[Stream, int]:
-        """Bytes of each stream that the reader has seen live."""
-        return self._relay.passed if self._relay else dict.fromkeys(STREAMS, 0)
+_MOST_HELD_BYTES = 8 << 20
+"""Of a program behind filters. Most pass, and then their output need not have been scanned or stored."""
+_ROOMS_BESIDE_WHOLE_OUTPUT = (MOST_TOKENS, 450, 250)
+_SMALL_BUDGET = 500
+_MOST_ROOM_FOR_HIDDEN_CAUSES = 0.45
 
 
 @final
@@ -169,6 +47,19 @@ class Capture(Recording):
     It stays in memory until it overflows the budget or turns slow. A failing store never raises here: it
     shows at publication. As a context manager, it leaves what it has listed as interrupted on an error.
     """
+
+    _watch: ShellWatch | None = None
+
+    def follow(self, watch: ShellWatch) -> None:
+        """Learn from a shell which command has printed what, and what its filters hide. `Processes.run` calls this."""
+        self._watch = watch
+        if self._budget.raw:
+            watch.drop_output()
+        for program in [each for each in self._behind_filters if each not in watch.programs]:
+            self._behind_filters.pop(program).discard()
+        for program in watch.programs:
+            if program.chunks and (program.status or program.size > _MOST_HELD_BYTES):
+                self._capture_of(program)
 
     def output(
         self,
@@ -186,11 +77,12 @@ class Capture(Recording):
         captured = self._finish(exit_code, failure_class, remarks)
         if captured is None:
             return Output(exit_code=exit_code or 0, failure_class=failure_class)
-        planned = self._plan(captured)
+        planned = self._plan(captured, self._filtered_runs())
+        self._discard_unused(planned)
         if isinstance(planned, Output):
             return planned
         delivery: PendingDelivery = planned
-        if self._passthrough and exit_code == 0:
+        if self._passthrough and exit_code == 0 and self._is_stored_by(planned):
             delivery = EffectPlan(planned, self._unseen)
         elif effect_done:
             delivery = EffectPlan(planned)
@@ -206,86 +98,214 @@ class Capture(Recording):
         sample = self._scanners["stdout"].finish().numbered_from(first_line)
         write_section(page, sample, self, room, self._style)
 
-    def _plan(self, captured: Captured) -> Output | PagePlan:
+    def close(self) -> None:
+        """Stop being the record's writer. Publication does this."""
+        super().close()
+        for capture in self._behind_filters.values():
+            capture.close()
+
+    def _plan(self, captured: Captured, runs: Sequence[FilteredRun]) -> Output | PagePlan:
+        calls_budget, made_by = self._budget, self._watch.main_command if self._watch else ""
+        if self._style.rule_for:
+            from .._pages.chain_budget import ruled_budget  # Not at the top: most owners have no rules.
+
+            captured = self._with_segments(captured)
+            self._budget = ruled_budget(captured.segments, calls_budget)
+        captured = captured._replace(needs_a_page=bool(made_by) or self._budget is not calls_budget)
+        planned, captured = self._plan_within_the_budget(captured, runs)
+        if isinstance(planned, Output):
+            return planned
+        segments = [each.segment for each in captured.segments if not each.segment.is_a_heading]
+        provenance = Provenance(
+            made_by or max(segments, key=lambda each: each.size, default=Segment("", StreamPart())).command,
+            any(each.status or each.hides_a_failure for each in segments),
+            captured.disclosure.failures,
+            self.size if captured.disclosure.remarks else None,
+        )
+        return planned._replace(provenance=provenance, has_own_budget=self._budget is not calls_budget)
+
+    def _plan_within_the_budget(
+        self, captured: Captured, runs: Sequence[FilteredRun]
+    ) -> tuple[Output | PagePlan, Captured]:
+        """The plan, and `captured` with all that has been added for it."""
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
         checks = [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
         needs_a_screen = self._style.always_draws and any(check.is_redrawn for check in checks)
-        if (was_watched or not needs_a_screen) and (whole := self._plan_whole(captured)) is not None:
-            if isinstance(whole, Output) or not any(remark.payload is self for remark in whole.remarks):
+        if (was_watched or not needs_a_screen) and (found := self._whole_with_disclosure(captured, runs)):
+            if not self._is_stored_by(found[0]):
                 self.discard()
-            return whole
+            return found
         self.spool.spill()  # First, since the notice must declare what the size limit drops.
-        captured, budget = captured._replace(lost=self.spool.lost), self._progress.remaining(self._budget)
+        captured = captured._replace(lost=self.spool.lost)
         if was_watched:
-            return plan_notice(captured, budget)
+            if runs:
+                disclosure = self._discloser(captured, runs, _text_of(captured.samples)).within(self._room_for_causes)
+                captured = captured._replace(disclosure=disclosure)
+            return plan_notice(captured, self._progress.remaining(self._budget)), captured
         stdout, stderr = (check.with_screen(self._new_scanner()) for check in checks)
-        last_run = self._last_run() if captured.exit_code != 0 and not captured.failure_class else None
-        return plan_excerpt(captured._replace(samples=(stdout, stderr), last_run=last_run), budget, self._style)
+        captured = self._with_last_runs(self._with_segments(captured._replace(samples=(stdout, stderr))))
+        return self._excerpt_with_disclosure(captured, runs)
 
-    def _last_run(self) -> LastRun | None:
-        """What the same command printed the time before, unless that run was cut short or is too long to compare."""
-        try:
-            record = self._find_last_run()
-            if not record or record.failure_class or record.size > WHOLE_BYTES:
-                return None
-            streams: dict[Stream, bytes] = {"stdout": record.stdout.read(), "stderr": record.stderr.read()}
-            samples: dict[Stream, Sample] = {
-                name: sample_of(data, self._budget) for name, data in streams.items() if data
-            }
-            return LastRun(samples, has_passed=record.exit_code == 0)
-        except (OSError, BadReference, StoreError):  # The excerpt is of use without the comparison.
-            return None
+    def _whole_with_disclosure(
+        self, captured: Captured, runs: Sequence[FilteredRun]
+    ) -> tuple[Output | PagePlan, Captured] | None:
+        """`None` if the output does not fit, or leaves too little room for the causes that its filters have hidden."""
+        if (whole := self._plan_whole(captured, self._budget)) is None or not runs:
+            return None if whole is None else (whole, captured)
+        captured, budget = self._with_segments(captured), self._budget
+        discloser = self._discloser(captured, runs, _text_of(captured.samples))
+        client = budget.channel.client
+        if budget.is_assumed and not (client.max_bytes or client.max_tokens or budget.limited_by):
+            # Nobody has named a limit, so what was asked for is not cut to make room.
+            budget = attrs.evolve(
+                budget, tokens=budget.tokens + MOST_TOKENS, bytes=budget.bytes + MOST_TOKENS * BYTES_PER_TOKEN
+            )
+        rooms = _ROOMS_BESIDE_WHOLE_OUTPUT if discloser.has_causes else (0,)
+        for room in (*rooms, LEAST_TOKENS, 0) if budget.tokens < _SMALL_BUDGET else rooms:
+            disclosed = captured._replace(disclosure=discloser.within(room))
+            if (whole := self._plan_whole(disclosed, budget)) is not None:
+                self._budget = budget
+                return whole, disclosed
+        return None
 
-    def _plan_whole(self, captured: Captured) -> Output | PagePlan | None:
+    def _excerpt_with_disclosure(self, captured: Captured, runs: Sequence[FilteredRun]) -> tuple[PagePlan, Captured]:
+        if captured.segments[1:]:
+            from .._pages.chain_budget import with_room_for_reads  # Not at the top: one command would pay for it.
+
+            self._budget = with_room_for_reads(captured.segments, self._budget, bool(captured.exit_code))
+        budget, room = self._progress.remaining(self._budget), self._room_for_causes
+        if runs:  # What counts as hidden depends on how much of the output is shown beside it.
+            smaller = attrs.evolve(budget, tokens=budget.tokens - room, bytes=budget.bytes - room * BYTES_PER_TOKEN)
+            shown = plan_excerpt(captured, smaller, self._style).without_references()
+            discloser = self._discloser(captured, runs, budget.spent + shown.stdout + shown.stderr)
+            captured = captured._replace(disclosure=discloser.within(room))
+        return plan_excerpt(captured, budget, self._style), captured
+
+    def _plan_whole(self, captured: Captured, budget: Budget) -> Output | PagePlan | None:
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""
-        progress, channel = self._progress, self._budget.channel
-        if self._relay and (progress.remaining(self._budget).spent or any(self._passed.values())):
+        progress, channel = self._progress, budget.channel
+        if self._relay and (progress.remaining(budget).spent or any(self._passed.values())):
             stdout, stderr = (sample._replace(passed=0) for sample in captured.samples)
-            if plan_whole(captured._replace(samples=(stdout, stderr)), attrs.evolve(self._budget, spent="")) is None:
+            if plan_whole(captured._replace(samples=(stdout, stderr)), attrs.evolve(budget, spent="")) is None:
                 return None
             if isinstance(progress, LiveProgress) and not (channel.client.success_bytes or channel.client.max_bytes):
                 progress.waive()
-        return plan_whole(captured, progress.remaining(self._budget))
+        return plan_whole(captured, progress.remaining(budget))
+
+    def _with_segments(self, captured: Captured) -> Captured:
+        """The caller's own choice of lines applies to the whole output, and so does a screen."""
+        from .chain import sampled, segments_of  # Not at the top: output that fits would pay for it.
+
+        style, command = self._style, self._style.command or captured.command
+        segments = segments_of(self._watch, command, self._origin.cwd, captured.samples, captured.exit_code)
+        is_chosen = bool(style.view or style.focus) and not style.rule_for
+        if segments[1:] and (is_chosen or any(sample.screen for sample in captured.samples)):
+            segments = []
+        found = sampled(segments, captured.samples, self.spool.read, style, self._budget.channel)
+        self.segments = [each.segment for each in found]
+        if len(found) == 1:
+            self.segments = [segments[0]._replace(status=captured.exit_code or segments[0].status)]
+        return captured._replace(segments=found)
+
+    def _with_last_runs(self, captured: Captured) -> Captured:
+        if captured.failure_class:
+            return captured
+        if not any(each.folder for each in self.segments) and len(self.segments) <= 1:
+            last_run = self._last_run(self._origin) if captured.exit_code != 0 else None
+            return captured._replace(
+                last_run=last_run, segments=[each._replace(last_run=last_run) for each in captured.segments]
+            )
+        segments: list[SampledSegment] = []
+        for each, segment in zip(captured.segments, self.segments, strict=True):
+            may_have_failed = segment.status or (segment.status is None and captured.exit_code != 0)
+            is_compared = may_have_failed and segment.folder and not segment.is_in_a_loop
+            segments.append(each._replace(last_run=self._last_run(self._origin_of(segment))) if is_compared else each)
+        return captured._replace(segments=segments)
+
+    def _origin_of(self, segment: Segment) -> Origin:
+        return self._origin._replace(command=segment.command, cwd=segment.folder)
+
+    def _last_run(self, origin: Origin) -> LastRun | None:
+        """What the same command printed the time before, unless that run was cut short or is too long to compare."""
+        try:
+            if not (found := self._roots.last_run(self._scope, origin)):
+                return None
+            record, segment = found
+            if record.failure_class or segment.size > WHOLE_BYTES:
+                return None
+            streams: dict[Stream, bytes] = {
+                "stdout": record.stdout.read(*segment.stdout),
+                "stderr": record.stderr.read(*segment.stderr),
+            }
+            samples: dict[Stream, Sample] = {
+                name: sample_of(data, self._budget) for name, data in streams.items() if data
+            }
+            return LastRun(samples, has_passed=segment.exit_code == 0)
+        except (OSError, BadReference, StoreError):  # The excerpt is of use without the comparison.
+            return None
 
     def _unseen(self, error: Exception) -> Output | None:
         """A client that keeps whole output itself is better served by all of it than by an excerpt alone."""
         return self._passthrough.rest(self._passed) if self._passthrough else None
 
+    def _is_stored_by(self, planned: Output | PagePlan, payload: StreamedOutput | None = None) -> bool:
+        remarks = () if isinstance(planned, Output) else planned.remarks
+        return any(remark.payload is (payload or self) for remark in remarks)
 
-class RedrawCheck:
-    """Finds whether a finished stream moves the cursor, and what a terminal would then show of it.
-
-    It reads from the store what the sample lacks. If storing has failed, such a stream is not drawn.
-    """
-
-    def __init__(self, sample: Sample, spool: Spool, stream: Stream) -> None:
-        self._sample = sample
-        self._spool = spool
-        self._stream: Stream = stream
+    # Programs behind filters
 
     @functools.cached_property
-    def is_redrawn(self) -> bool:
-        return is_redrawn(self._read, self._sample.size)
+    def _behind_filters(self) -> dict[FilteredProgram, Capture]:
+        return {}
 
-    def with_screen(self, scanner: Scanner) -> Sample:
-        """The sample with its `screen`, if it needs one. `scanner` is a new one."""
-        if not self.is_redrawn:
-            return self._with_newlines(scanner) if has_cr_line_ends(self._read, self._sample.size) else self._sample
-        from .._analysis.rendering import Rendering  # Not at the top: plain output would pay for the emulator.
+    @property
+    def _room_for_causes(self) -> int:
+        """In tokens, beside an excerpt."""
+        tokens = min(self._budget.tokens, self._budget.bytes // BYTES_PER_TOKEN)
+        room = min(MOST_TOKENS, int(tokens * _MOST_ROOM_FOR_HIDDEN_CAUSES))
+        return room if room >= LEAST_TOKENS else 0
 
-        rendering = Rendering(self._read)
-        for text in rendering.whole(self._sample.size):
-            scanner.feed(to_bytes(text))
-        screen = scanner.finish()._replace(skipped=rendering.skipped, wiped=rendering.wiped)
-        return self._sample._replace(screen=screen)
+    def _capture_of(self, program: FilteredProgram) -> Capture:
+        """It takes over the output that the watch holds."""
+        if program not in self._behind_filters:
+            self._behind_filters[program] = Capture(self._roots, self._scope, self._origin, self._budget, visible=False)
+        while program.chunks:
+            self._behind_filters[program].write(program.chunks.pop(0))
+        return self._behind_filters[program]
 
-    def _with_newlines(self, scanner: Scanner) -> Sample:
-        for data in with_newlines(self._read, self._sample.size):
-            scanner.feed(data)
-        return self._sample._replace(screen=scanner.finish()._replace(has_cr_line_ends=True))
+    def _filtered_runs(self) -> list[FilteredRun]:
+        programs = self._watch.programs if self._watch and not self._budget.raw else ()
+        return [self._capture_of(each)._as_a_filtered_run(each) for each in programs]  # noqa: SLF001
 
-    def _read(self, start: int, end: int) -> bytes:
-        stretches = self._sample.stretches
-        if stretches and len(stretches[0].data) == self._sample.size:
-            return stretches[0].data[start:end]
-        return self._spool.read(self._stream, start, end)
+    def _as_a_filtered_run(self, program: FilteredProgram) -> FilteredRun:
+        step, sample = program.step, self._scanners["stdout"].finish()
+        sample = RedrawCheck(sample, self.spool, "stdout").with_screen(self._new_scanner())
+        is_whole = program.status is not None and not program.was_cut_off
+        self.own_status, self.status_known = program.status, program.status is not None
+        self.failure_class = "" if is_whole else "signal"
+        folder = step.folder_from(self._origin.cwd)
+        self.segments = [
+            Segment(step.unfiltered_text, StreamPart(0, sample.size), status=program.status, folder=folder)
+        ]
+        last_run = self._last_run(self._origin_of(self.segments[0])) if is_whole and folder else None
+        filters = [name_of(stage.words) for stage in step.filters]
+        name = step.stages[-len(filters) - 1].text
+        return FilteredRun(name, step.text, filters, program.status, program.was_cut_off, self, sample, last_run)
+
+    def _discloser(self, captured: Captured, runs: Sequence[FilteredRun], seen: str) -> Discloser:
+        pipelines = {run.pipeline for run in runs}
+        seen_of = dict.fromkeys(pipelines, "") if self._watch and self._watch.runs and captured.segments else {}
+        for each in captured.segments:
+            if each.segment.command in seen_of:
+                seen_of[each.segment.command] += _text_of(list(each.samples.values()))
+        further = self._watch.further_failures if self._watch else 0
+        return Discloser(runs, further, seen, seen_of, captured.exit_code, self._budget)
+
+    def _discard_unused(self, planned: Output | PagePlan) -> None:
+        for program, capture in list(self._behind_filters.items()):
+            if not self._is_stored_by(planned, capture):
+                self._behind_filters.pop(program).discard()
+
+
+def _text_of(samples: Sequence[Sample]) -> str:
+    return "\n".join(to_text(stretch.data) for sample in samples for stretch in sample.stretches)

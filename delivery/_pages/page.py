@@ -8,7 +8,14 @@ from typing import NamedTuple, final
 from ..._base.text import Stream, with_last_line
 from .._values.budget import Budget
 from .._values.filter import FilteredText
-from .._values.output import LONGEST_REFERENCE, Output, PreparedDelivery, RecoveryOutput, StreamedOutput
+from .._values.output import (
+    LONGEST_REFERENCE,
+    Output,
+    PendingDelivery,
+    PreparedDelivery,
+    RecoveryOutput,
+    StreamedOutput,
+)
 from .notice import Remark, Wording, affordable_wording, failure_line, limit_remarks, marker_line, notice_line
 
 
@@ -128,6 +135,19 @@ class Page:
         return PagePlan(self.budget, self._wording, tuple(self._stdout), self._stderr, tuple(self._remarks))
 
 
+class Provenance(NamedTuple):
+    """What a capture has learnt of a shell's call, for the host's listeners."""
+
+    made_by: str = ""
+    """The command that has printed most of the output."""
+    has_failed: bool = False
+    """Whether any command of it has, whatever the shell's own status."""
+    hidden_failures: int = 0
+    """How many programs had failed behind filters, without that or a cause of it being shown."""
+    size: int | None = None
+    """That of the call's own output, if what its filters hid is stored too."""
+
+
 class PagePlan(NamedTuple):
     """All that the reader will get, but for the references. Its texts have been through the line filter."""
 
@@ -143,6 +163,9 @@ class PagePlan(NamedTuple):
     failure_class: str = ""
     is_silent: bool = False
     """The body is whole, and the reader has had its reference live, so there is no notice."""
+    provenance: Provenance = Provenance()
+    has_own_budget: bool = False
+    """Whether `budget` prevails over the call's, since it depends on which commands have printed what."""
 
     def reference_count(self) -> int:
         return len(self._slotted())
@@ -219,6 +242,12 @@ class EffectPlan(NamedTuple):
         if self.if_unstored and (whole := self.if_unstored(error)):
             return filtered_output(whole, budget)
         return self.page.without_references(failure_line(error, budget, self.page.ending))
+
+
+def page_of(plan: PendingDelivery | None) -> PagePlan | None:
+    """None for a plan of a module's own making. Unlike a page, that has not had the line filter before it was cut."""
+    page = plan.page if isinstance(plan, EffectPlan) else plan
+    return page if isinstance(page, PagePlan) else None
 
 
 def filtered_output(output: Output, budget: Budget) -> Output:

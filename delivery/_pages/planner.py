@@ -17,17 +17,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._base.text import STREAMS, plural, to_text
+from ..._base.text import STREAMS, plural, to_text, with_last_line
 from .._analysis.scanner import LastRun, Sample
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import OmittedOutput, Output, Ranges, StreamedOutput
-from .._views.style import Style
+from .._views.style import SampledSegment, Style
+from .disclosure import Disclosure
 from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks
 from .page import Page, PagePlan, Passage
 
 if TYPE_CHECKING:
     from .._views.excerpt import Excerpt
+    from .._views.sheet import Sheet
 
 _CLAUSES_SHARE = 0.1
 
@@ -48,6 +50,11 @@ class Captured(NamedTuple):
     needs_reference: bool = False
     """Whether it needs one even if it fits."""
     last_run: LastRun | None = None
+    segments: Sequence[SampledSegment] = ()
+    """Empty unless it is known which commands have printed what."""
+    disclosure: Disclosure = Disclosure()
+    needs_a_page: bool = False
+    """Whether the host has more to learn from the plan than its text."""
 
 
 def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
@@ -59,11 +66,11 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
         _unseen(data, sample.passed, budget) for data, sample in zip((stdout, stderr), captured.samples, strict=True)
     ]
     shown = Output(texts[0], texts[1], captured.exit_code or 0, captured.failure_class)
-    has_news = bool(captured.remarks) or captured.failure_class == "timeout"
+    has_news = bool(captured.remarks) or captured.failure_class == "timeout" or not captured.disclosure.is_empty
     if not has_news and not captured.needs_reference:
         if not budget.passes(shown.stdout, shown.stderr, shown.exit_code):
             return None
-        if not budget.channel.line_filter:
+        if not budget.channel.line_filter and not captured.needs_a_page:
             return shown
         # As a page, it does not meet the filter again.
         return _page(captured, budget, Wording(budget.channel.speller), shown.stdout, shown.stderr, ())._replace(
@@ -75,10 +82,12 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
         remarks.append(_all_is_shown(captured))
     plan = _page(captured, budget, Wording(budget.channel.speller), shown.stdout, shown.stderr, remarks)
     plan = plan._replace(is_silent=not has_news)
+    if captured.exit_code == 0 and not remarks:  # Beside a program's true status, the shell's would only confuse.
+        plan = plan._replace(ending="; ".join(captured.disclosure.clauses))
     _, notice = plan.at_its_longest()
     # A wrapped client passes more than the budget, so there the failure line always has room.
     has_room_to_fail = plan.is_silent or budget.channel.client.success_bytes or plan.spare_room() >= 0
-    if has_room_to_fail and budget.passes(shown.stdout, shown.stderr + notice, shown.exit_code):
+    if has_room_to_fail and budget.passes(shown.stdout, plan.stderr + notice, shown.exit_code):
         return plan
     return None
 
@@ -86,7 +95,6 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
 def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     """The lines that matter most, and a notice that leads to the rest."""
     # Not at the top: output that fits would pay for the views.
-    from .._views.compose import compose
     from .._views.excerpt import Excerpt
 
     def planned(excerpt: Excerpt, wording: Wording) -> PagePlan:
@@ -104,18 +112,38 @@ def plan_excerpt(captured: Captured, budget: Budget, style: Style) -> PagePlan:
     longest = FollowUp().with_options(stderr=captured.samples[1].size > 0, lines=f"{lines}-{lines}")
     notice_alone = Excerpt(("",), "", ((), ()), longest, lines=lines)
     wording, room = affordable_wording(budget, lambda wording: planned(notice_alone, wording).spare_room())
-    samples = dict(zip(STREAMS, captured.samples, strict=True))
-    room += budget.cost(budget.spent)
-    sheet = compose(samples, budget, room, style, captured.exit_code, captured.command, captured.last_run)
 
     def spare_room(excerpt: Excerpt) -> float:
         return planned(excerpt, wording).spare_room()
 
+    if captured.segments[1:]:
+        from .._views.chain import compose_chain
+
+        if chain := compose_chain(captured.segments, budget, room, captured.exit_code, spare_room):
+            return planned(chain, wording)
+    sheet = _sheet_of(captured, budget, room + budget.cost(budget.spent), style)
     while not (sheet.shrink(spare_room) and (not sheet.is_empty or sheet.show_a_beginning(spare_room))):
         if not (shorter := wording.shorter()):
             return planned(sheet.render() if sheet.shrink(spare_room) else notice_alone, wording)
         wording = shorter
     return planned(sheet.render(), wording)
+
+
+def _sheet_of(captured: Captured, budget: Budget, room: float, style: Style) -> Sheet:
+    """For output that is shown as one text. If one command has printed it all, that and its status choose the view."""
+    from .._analysis.programs import in_brief
+    from .._views.compose import compose
+
+    samples, status = dict(zip(STREAMS, captured.samples, strict=True)), captured.exit_code
+    if len(captured.segments) != 1:
+        return compose(samples, budget, room, style, status, captured.command, captured.last_run)
+    segment, _, style, _, last_run = captured.segments[0]
+    if segment.hides_a_failure and not status:
+        return compose(samples, budget, room, style._replace(failed=True), None, segment.command)
+    sheet = compose(samples, budget, room, style, status or segment.status, segment.command, last_run)
+    if segment.status and not status:
+        sheet.warnings.insert(0, f"`{in_brief(budget.channel.filtered(segment.command))}` had exit {segment.status}")
+    return sheet
 
 
 def plan_notice(captured: Captured, budget: Budget) -> PagePlan:
@@ -219,6 +247,8 @@ def _all_lines(sample: Sample) -> Ranges:
 def _page(
     captured: Captured, budget: Budget, wording: Wording, stdout: str, stderr: str, remarks: Sequence[Remark]
 ) -> PagePlan:
-    ending = describe_ending(captured.exit_code, captured.failure_class)
-    exit_code = captured.exit_code or 0
-    return PagePlan(budget, wording, (stdout,), stderr, tuple(remarks), ending, exit_code, captured.failure_class)
+    disclosure, exit_code = captured.disclosure, captured.exit_code or 0
+    ending = "; ".join(filter(None, [describe_ending(captured.exit_code, captured.failure_class), *disclosure.clauses]))
+    stderr = with_last_line(stdout, stderr, disclosure.text) if disclosure.text else stderr
+    all_remarks = (*remarks, *disclosure.remarks)
+    return PagePlan(budget, wording, (stdout,), stderr, all_remarks, ending, exit_code, captured.failure_class)

@@ -1,4 +1,4 @@
-"""The stored format. Changing it means a new `_FORMAT` and a reader for the old one."""
+"""The stored format. Any change but a new optional field means a new `_FORMAT` and a reader for the old one."""
 
 import contextlib
 import zlib
@@ -62,6 +62,25 @@ class StreamEntry(NamedTuple):
     pieces: list[Piece]
 
 
+class SegmentEntry(NamedTuple):
+    """Which command has printed a part of a slot, by which later runs of it find this one."""
+
+    command: str
+    folder: str
+    exit_code: int | None
+    stdout: list[int]
+    """The offsets at which it begins and ends."""
+    stderr: list[int]
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.command, self.folder)
+
+    @property
+    def size(self) -> int:
+        return self.stdout[1] - self.stdout[0] + self.stderr[1] - self.stderr[0]
+
+
 class Slot(NamedTuple):
     stdout: StreamEntry
     stderr: StreamEntry
@@ -70,6 +89,8 @@ class Slot(NamedTuple):
     source_row: int
     max_tokens: int
     change_selection: str
+    segments: list[SegmentEntry] | None = None
+    """The longest, if it is known which commands have printed it. Older manifests lack the field."""
 
 
 class Manifest(NamedTuple):
@@ -140,6 +161,9 @@ def manifest_from(name: str, fields: dict[str, Any]) -> Manifest:
         raise damaged(name, "its manifest is malformed") from None
     if not all(_is_consistent(stream) for slot in manifest.slots for stream in (slot.stdout, slot.stderr)):
         raise damaged(name, "its manifest contradicts itself")
+    segments = (each for slot in manifest.slots for each in slot.segments or ())
+    if not all(len(each.stdout) == len(each.stderr) == 2 for each in segments):
+        raise damaged(name, "its manifest is malformed")
     return manifest
 
 
@@ -176,8 +200,11 @@ def _structured(value: Any, wanted: Any) -> Any:
     cattrs could do this, but importing it would add a fifth to the time of every `read`.
     """
     if hasattr(wanted, "_fields"):
+        value = wanted._field_defaults | value
         return wanted(*(_structured(value[name], each) for name, each in wanted.__annotations__.items()))
     origin, parts = get_origin(wanted), get_args(wanted)
+    if origin is UnionType and type(value) is list:
+        return _structured(value, parts[0])
     if origin is list and type(value) is list:
         return [_structured(item, parts[0]) for item in cast("list[Any]", value)]
     is_right = value in parts if origin is Literal else type(value) in (parts if origin is UnionType else (wanted,))

@@ -17,7 +17,19 @@ from ..._base.text import Stream, count_lines, count_newlines, to_bytes, to_text
 from .._values.filter import Spelling
 from .._values.output import BadReference, PayloadKind, slot_reference
 from .backend import RecordFiles, StoreError
-from .manifest import ANSWER, BLOCK_BYTES, Manifest, Piece, Slot, StreamEntry, damaged, load_answer, read_unsealed
+from .manifest import (
+    ANSWER,
+    BLOCK_BYTES,
+    Manifest,
+    Origin,
+    Piece,
+    SegmentEntry,
+    Slot,
+    StreamEntry,
+    damaged,
+    load_answer,
+    read_unsealed,
+)
 
 _NO_STREAM = StreamEntry("", 0, 0, [])
 _UNSEALED = Slot(_NO_STREAM, _NO_STREAM, None, "", 0, 0, "")
@@ -75,6 +87,7 @@ class Record:
         self._folder = folder
         self._slot = slot
         self._entry = entry
+        self._all_slots = manifest.slots
         self._gone = gone
         self._openings = openings or {}
 
@@ -85,6 +98,27 @@ class Record:
             return self._entry.stdout.size + self._entry.stderr.size
         ends = [[piece.offset + piece.size for piece in self._found_pieces(name)] for name in ("stdout", "stderr")]
         return sum(max(stream, default=0) for stream in ends)
+
+    @property
+    def as_a_segment(self) -> SegmentEntry:
+        """All of it, under the command as it was typed."""
+        return SegmentEntry(self.command, self.cwd, self.exit_code, [0, self.stdout.size], [0, self.stderr.size])
+
+    @property
+    def main_segment(self) -> SegmentEntry:
+        """The longest output of one command in it."""
+        return max(self._entry.segments or [self.as_a_segment], key=lambda each: each.size)
+
+    def find_segment(self, origin: Origin) -> tuple[str, SegmentEntry] | None:
+        """The last output of that command in any slot of its record, and the reference of that slot."""
+        name = self._folder.name
+        for number, slot in reversed(list(enumerate(self._all_slots))):
+            for segment in reversed(slot.segments or ()):
+                if segment.origin == origin:
+                    return slot_reference(name, number), segment
+        # What a filter hid, which always has a segment, is not the output of the command as it was typed.
+        is_as_typed = Origin(self.command, self.cwd) == origin and not self._entry.segments
+        return (self.reference, self.as_a_segment) if is_as_typed else None
 
     @functools.cached_property
     def stdout(self) -> StoredStream:

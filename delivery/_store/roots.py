@@ -18,7 +18,7 @@ from .backend import Backend, RecordFolder, StoreError
 from .files import FileBackend
 from .last_runs import noted_last_run
 from .limits import DAY, Limits
-from .manifest import ANSWER, MANIFEST, Manifest, Origin, damaged, dump_answer, load_manifest
+from .manifest import ANSWER, MANIFEST, Manifest, Origin, SegmentEntry, damaged, dump_answer, load_manifest
 from .record import Record
 from .root_folder import Logbook
 
@@ -95,17 +95,17 @@ class Roots:
         current = [record for record in found if not self._has_expired(record)]
         return sorted(current, key=lambda record: record.created, reverse=True)
 
-    def last_run(self, scope: Retained, origin: Origin) -> Record | None:
-        """The newest sealed record that this very scope has made of the same command, in the same folder."""
+    def last_run(self, scope: Retained, origin: Origin) -> tuple[Record, SegmentEntry] | None:
+        """The newest sealed output that this very scope has had of the same command, in the same folder."""
         origin = origin.storable()
-        found: list[Record] = []
+        found: list[tuple[Record, SegmentEntry]] = []
         for backend in self.backends:
             if name := noted_last_run(backend, scope.name, origin):
                 with contextlib.suppress(BadReference):
-                    found.append(self.open(scope, name))
-        wanted = (scope.name, origin.command, origin.cwd)
-        same = [each for each in found if (each.scope, each.command, each.cwd) == wanted]
-        return max(same, key=lambda each: each.created, default=None)
+                    record = self.open(scope, name)
+                    if record.scope == scope.name and (place := record.find_segment(origin)):
+                        found.append((record if place[0] == name else self.open(scope, place[0]), place[1]))
+        return max(found, key=lambda each: each[0].created, default=None)
 
     def forget(self, scope: Retained, reference: str | None = None) -> int:
         """Delete a record, or else all records and logbook lines of `scope`. Returns the number of records."""

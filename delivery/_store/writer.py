@@ -151,7 +151,8 @@ class OpenRecord:
             self.draft.replace(mark_of(tag), repr(self.begun).encode())
         self._write_manifest(self._header._replace(created=float(self._roots.clock()), module=module, slots=slots))
         self.draft.expose()
-        note_last_run(self._backend, self._header.scope, self.origin, self._name)
+        for origin in {self.origin, *(segment.origin for slot in slots for segment in slot.segments or ())}:
+            note_last_run(self._backend, self._header.scope, origin, self._name)
         if tag:
             Outbox([self._backend], tag).add(Task(self._name, "share"))
 

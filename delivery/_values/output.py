@@ -14,6 +14,7 @@ from ..._base.constants import RECORD_NAME
 from ..._base.errors import OffcutError, message, shell_advice
 from ..._base.text import escape_unsendable, to_text, with_last_line
 from .filter import Spelling
+from .segment import Segment
 
 PayloadKind = Literal["", "rows", "json"]
 """What a page of stored text may be cut between: any two characters, rows, or JSON values."""
@@ -61,6 +62,9 @@ class StreamedOutput:
         """Gives the slot its kinds, `source_row` and `max_tokens`."""
         self.failure_class = ""
         self.status_known = True
+        self.own_status: int | None = None
+        """If it is the output of a program behind filters, whose status is not the call's."""
+        self.segments: Sequence[Segment] = ()
 
 
 @final

@@ -41,25 +41,9 @@ def compose(
 ) -> Sheet:
     """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter."""
     command, failed = style.command or command, style.failed if status is None else status != 0
-    programs = programs_in(command)
-
-    def transcribe(stream: Stream, sample: Sample) -> Transcript:
-        declared = style.stdout_kind if stream == "stdout" else ""
-        as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
-        transcript = parsed_transcript(as_kind, command, failed, style.kind or kind_declared_by(declared))
-        if not _is_too_long_to_rate(transcript, failed):
-            return transcript
-        del transcript
-        thinned = sample_of(sample.stretches[0].data, budget, style.focus, WHOLE_BYTES)
-        thinned = thinned.numbered_from(sample.stretches[0].line)._replace(passed=sample.passed)
-        return Transcript(stream, thinned, failed, budget.channel, kind="log")
-
-    transcripts = [
-        _transcript_to_show(sample, functools.partial(transcribe, stream), status) for stream, sample in samples.items()
-    ]
-    sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
+    sheet = Sheet(transcripts_of(samples, budget, style, status, command), budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
-    if last_run and status not in _STOPPED_STATUSES and always_runs_the_same(programs):
+    if last_run and status not in _STOPPED_STATUSES and always_runs_the_same(programs_in(command)):
         sheet.last_run = last_run
     warning = next(filter(None, (sample.warning for sample in samples.values())), "")
     if style.focus and not warning:
@@ -77,6 +61,28 @@ def compose(
     else:
         (style.excerpter or DefaultExcerpter()).choose(sheet)
     return sheet
+
+
+def transcripts_of(
+    samples: Mapping[Stream, Sample], budget: Budget, style: Style, status: int | None, command: str
+) -> list[Transcript]:
+    """Each stream as its likeliest kind."""
+    failed, programs = style.failed if status is None else status != 0, programs_in(command)
+
+    def transcribe(stream: Stream, sample: Sample) -> Transcript:
+        declared = style.stdout_kind if stream == "stdout" else ""
+        as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
+        transcript = parsed_transcript(as_kind, command, failed, style.kind or kind_declared_by(declared))
+        if not _is_too_long_to_rate(transcript, failed):
+            return transcript
+        del transcript
+        thinned = sample_of(sample.stretches[0].data, budget, style.focus, WHOLE_BYTES)
+        thinned = thinned.numbered_from(sample.stretches[0].line)._replace(passed=sample.passed)
+        return Transcript(stream, thinned, failed, budget.channel, kind="log")
+
+    return [
+        _transcript_to_show(sample, functools.partial(transcribe, stream), status) for stream, sample in samples.items()
+    ]
 
 
 def _transcript_to_show(sample: Sample, transcribe: Callable[[Sample], Transcript], status: int | None) -> Transcript:

@@ -65,7 +65,8 @@ def use_outline(
     and what a sample lacks may end a definition.
     """
     sheet.set_headings(transcript, enclosing_lines(outline.entries))
-    if not (outline.is_parsed and transcript.is_complete and prints_a_whole_file(programs)):
+    is_all_of_it = transcript.is_complete and transcript.first_number == 1 and prints_a_whole_file(programs)
+    if not (outline.is_parsed and is_all_of_it):
         return Outline(outline.entries)
     if outline.is_complete:
         sheet.landmarks[transcript] = noun, [entry.line - 1 for entry in outline.entries]

@@ -23,6 +23,7 @@ from .._analysis.failures.causes import find_causes, wording
 from .._analysis.failures.comparison import Comparison
 from .._analysis.failures.failure import Failure
 from .._analysis.failures.inventory import Certainty, Inventory
+from .._analysis.failures.seen import SeenText
 from .._analysis.roles import is_passing_test
 from .._analysis.transcript import Transcript
 from .excerpt import Draft, Pointer, read_of_lines, shorten
@@ -84,10 +85,15 @@ def show_inventory(
     comparison: Comparison | None,
     ratings: Sequence[float],
     share: float,
+    seen: SeenText | None = None,
 ) -> bool:
-    """False if not even one example fits. `run` has the inventory of each stream, and `ratings` may be empty."""
+    """False if not even one example fits. `run` has the inventory of each stream, and `ratings` may be empty.
+
+    What the reader has `seen` is left out.
+    """
     others = _other_lines(transcript, run[transcript], sheet.intent, ratings)
-    layout = _InventoryLayout(sheet, transcript, run, comparison, others, share)
+    others = [index for index in others if not (seen and seen.has(transcript.lines[index]))]
+    layout = _InventoryLayout(sheet, transcript, run, comparison, others, share, seen)
     all_portions = list(layout.all_portions())
     return sheet.arrange(transcript, lambda step: layout.draft(all_portions[step]), len(all_portions) - 1, share)
 
@@ -119,6 +125,7 @@ class _InventoryLayout:
         comparison: Comparison | None,
         others: Sequence[int],
         share: float,
+        seen: SeenText | None,
     ) -> None:
         self._sheet = sheet
         self._transcript = transcript
@@ -126,9 +133,17 @@ class _InventoryLayout:
         self._comparison = comparison if transcript is max(run, key=lambda each: len(run[each].failures)) else None
         self._has_the_total = inventory.is_confirmed and sum(bool(each.failures) for each in run.values()) == 1
         self._share = share
+        self._is_behind_a_filter = seen is not None
+        seen = seen or SeenText()
         self._new = set(comparison.new if comparison else ())
-        self._causes = find_causes(inventory.failures, _asked_for(sheet.intent, inventory.failures), self._new)
-        self._crashes = list({wording(each): each for each in inventory.crashes}.values())[:_MOST_CRASHES]
+        known = seen.among([*inventory.failures, *inventory.crashes], transcript.lines)
+        asked_for = _asked_for(sheet.intent, inventory.failures)
+        self._causes = find_causes(inventory.failures, asked_for, self._new, known=known)
+        crashes = {wording(each): each for each in inventory.crashes if each not in known}
+        self._crashes = list(crashes.values())[:_MOST_CRASHES]
+        self._totals = [
+            index for index in inventory.totals.lines[-_MOST_TOTALS:] if not seen.has(transcript.lines[index])
+        ]
         self._files = Counter(filter(None, (failure.file for failure in inventory.failures)))
         self._others = others
         self._is_roomy = share >= _ROOMY
@@ -139,15 +154,19 @@ class _InventoryLayout:
         distinct, files, others = self._causes.distinct, len(self._files), len(self._others)
         portions = _Portions(examples=0 if self._crashes else 1)
         yield portions
+        # Behind a filter there is little room, and a variant may be the only sign of a bug.
+        first = min(len(self._causes.examples), _LIKELIEST_CAUSES) if self._is_behind_a_filter else 0
         for part, most, step in (
             ("examples", min(distinct, _FIRST_EXAMPLES), 1),
+            ("thrown", min(distinct, _FIRST_EXAMPLES, first), 1),
+            ("examples", first, 1),
             ("files", min(files, _FIRST_FILES), 1),
             ("others", min(others, 1), 1),
             ("examples", min(distinct, _LIKELIEST_CAUSES), 1),
             ("thrown", min(distinct, _LIKELIEST_CAUSES), 1),
             ("examples", distinct, 1),
             ("files", min(files, _MOST_FILES), _FILES_A_STEP),
-            ("framed", distinct, 1),
+            ("framed", max(distinct, first), 1),
             ("others", others, 1),
             ("places", _FIRST_PLACES, _FEWEST_PLACES),
         ):
@@ -172,7 +191,7 @@ class _InventoryLayout:
             said = ["the output ends here"] if is_last else []
             rows.add_example(crash, _lines_of(crash, True, portions.details), said)
         add_examples(ends_early=True)
-        rows.add_lines(self._inventory.totals.lines[-_MOST_TOTALS:])
+        rows.add_lines(self._totals)
         if comparison := self._comparison:
             rows.add_marker(since_the_last_run(comparison))
         if self._files and len(self._inventory.failures) > 1:

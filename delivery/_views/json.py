@@ -78,7 +78,7 @@ def _arrange(sheet: Sheet, transcript: Transcript, values: list[Json], share: fl
     root = values if is_a_sequence else values[0]
     steps = _best_first(root, sheet.intent, int(share / 3) + 1)
     fewest = min(2, len(steps))  # The first step only says that the document exists.
-    can_query = transcript.size <= LARGEST_QUERIED_BYTES and transcript.first_number == 1
+    can_query = transcript.size <= LARGEST_QUERIED_BYTES and transcript.can_query
 
     has_one_on_each_line = len(values) == len(transcript) and all(line.strip() for line in transcript.lines)
 

@@ -68,9 +68,9 @@ class FailureView:
 
     def __init__(self) -> None:
         # Showing either stream asks about both.
-        self._inventory_of = functools.cache(take_inventory)
-        self._ratings_of = functools.cache(_rate)
-        self._comparison_of = functools.cache(self._compare_with_the_last_run)
+        self.inventory_of = functools.cache(take_inventory)
+        self.ratings_of = functools.cache(_rate)
+        self.comparison_of = functools.cache(self._compare_with_the_last_run)
 
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
         return tells_of_a_failure(transcript, sheet.failed)
@@ -78,21 +78,21 @@ class FailureView:
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
         run = self._inventories(sheet)
         can_be_read = not sheet.is_nested and not sheet.numbered
-        listing = [each for each in run if can_be_read and self._lists_failures(each, sheet.failed)]
+        listing = [each for each in run if can_be_read and self.lists_failures(each, sheet.failed)]
         if listing and transcript not in listing:
             show_beside_an_inventory(sheet, transcript, run[transcript], share)
             return
         limit = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY) if len(listing) == 1 else share
         if listing:
-            ratings = () if run[transcript].is_confirmed else self._ratings_of(transcript)
-            if show_inventory(sheet, transcript, run, self._comparison_of(sheet), ratings, limit):
+            ratings = () if run[transcript].is_confirmed else self.ratings_of(transcript)
+            if show_inventory(sheet, transcript, run, self.comparison_of(sheet), ratings, limit):
                 return
-        _show_by_rating(sheet, transcript, run[transcript], list(self._ratings_of(transcript)), share)
-        if run[transcript].failures and (comparison := self._comparison_of(sheet)):
+        _show_by_rating(sheet, transcript, run[transcript], list(self.ratings_of(transcript)), share)
+        if run[transcript].failures and (comparison := self.comparison_of(sheet)):
             sheet.warnings.append(since_the_last_run(comparison))
 
     def _inventories(self, sheet: Sheet) -> dict[Transcript, Inventory]:
-        return {each: self._inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
+        return {each: self.inventory_of(each) for each in sheet.transcripts if each.kind == "log" and each.lines}
 
     def _compare_with_the_last_run(self, sheet: Sheet) -> Comparison | None:
         """`None` if there is no such run, or if the failures of either are not all known."""
@@ -102,7 +102,7 @@ class FailureView:
         earlier = [take_inventory(sheet.as_a_log(stream, sample)) for stream, sample in last_run.samples.items()]
         return compare(earlier, list(run.values()), last_run.has_passed)
 
-    def _lists_failures(self, transcript: Transcript, failed: bool | None) -> bool:
+    def lists_failures(self, transcript: Transcript, failed: bool | None) -> bool:
         """Whether an inventory would tell the whole story.
 
         A CI job has many steps, and its failures may be of one that was allowed to fail. A stray title or error is no
@@ -110,7 +110,7 @@ class FailureView:
         """
         if transcript.is_from_ci:
             return False
-        inventory = self._inventory_of(transcript)
+        inventory = self.inventory_of(transcript)
         failures, totals = inventory.failures, inventory.totals
         crashes = [each for each in (*inventory.crashes, *failures) if each.report.shape == "crash"]
         if any(crash.frame or inventory.has_tests for crash in crashes):
@@ -129,7 +129,7 @@ class FailureView:
 
     def _are_likely_causes(self, failures: Sequence[Failure], transcript: Transcript) -> bool:
         """Whether the model rates any of them highly, compared with the rest of the log."""
-        ratings = self._ratings_of(transcript)
+        ratings = self.ratings_of(transcript)
         own = (ratings[index] for each in failures for index in (*each.report.title, *each.message))
         return max(own) >= max(ratings) * _LEAST_RATING_SHARE
 

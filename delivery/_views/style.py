@@ -1,14 +1,19 @@
-"""How the caller wants an excerpt chosen."""
+"""How the caller wants an excerpt chosen, of a whole output or of one segment."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
 
 from .._values.output import PayloadKind
 
 if TYPE_CHECKING:
+    from ..._base.text import Stream
     from .._analysis.kinds import TextKind
+    from .._analysis.scanner import LastRun, Sample
+    from .._values.budget import Budget
     from .._values.pattern import Pattern
+    from .._values.segment import Segment
     from .sheet import Sheet
 
 
@@ -44,3 +49,16 @@ class Style(NamedTuple):
     """Whether output that has no exit status reports a failure, if that is known."""
     kind: TextKind | None = None
     """What to take the text for, whatever it looks like."""
+    rule_for: Callable[[str], tuple[Budget | None, Style]] | None = None
+    """Set by the host: the budget and the view that the owner's rules give to one command of a chain."""
+
+
+class SampledSegment(NamedTuple):
+    """A segment with all that is needed to show it."""
+
+    segment: Segment
+    samples: Mapping[Stream, Sample]
+    style: Style
+    budget: Budget | None = None
+    """What the owner's rules give it, if they have a say."""
+    last_run: LastRun | None = None

@@ -6,6 +6,7 @@ import os
 import time
 
 from ..._base.constants import USUAL_BYTES_PER_TOKEN
+from ..._base.shell_programs import is_quiet
 from ..._base.shell_text import commands_in, script_in
 from ...delivery._store.root_folder import Logbook
 from .._surroundings import TOKEN_VARIABLE
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 ACCOUNT = "account"
 WHOLE, READ = "whole", "read"
 """The kinds of output that was not shortened, and of a page of stored output."""
+BY_A_FILTER, BY_THE_CLIENT = 1, 2
+"""What would have hidden a failure that we have shown."""
 NOTHING = "-"
 OTHER = "(other)"
 
@@ -47,14 +50,17 @@ class AccountEntry:
         self.reference = NOTHING
         """What it stored or, for a page, what it read."""
         self.program_checksum = self.command_checksum = 0
-        """Checksums of its first program with the arguments, and of all its text. They show a rerun."""
+        """Checksums of its main program with the arguments, and of all its text. They show a rerun."""
+        self.hidden_by = 0
+        """`BY_A_FILTER` or `BY_THE_CLIENT`, if it has brought a failure to light."""
 
     @staticmethod
-    def of(command: str | Sequence[str], kind: str, cwd: str) -> AccountEntry:
-        """`command` is shell text or an argv."""
-        script, commands = script_in(command), commands_in(command)
+    def of(command: str | Sequence[str], kind: str, cwd: str, made_by: str = "") -> AccountEntry:
+        """`command` is shell text or an argv. `made_by` is the part of it that has printed most, if that is known."""
+        script, commands = script_in(command), commands_in(made_by or command)
         others = [words for words in commands if not is_offcut(words[0])]
-        words = next(iter(others or commands), [word for word in script.split()[:1] if word in _BUILT_INS])
+        printing = [words for words in others if not is_quiet(words)]
+        words = next(iter(printing or others or commands), [word for word in script.split()[:1] if word in _BUILT_INS])
         entry = AccountEntry(_name_of(words), kind, cwd)
         entry.command_checksum = _checksum(script)
         # A here-document is as much a part of what the program does as its arguments are.
@@ -68,7 +74,8 @@ class AccountEntry:
             name, kind, reference, numbers, cwd = line.split("\t", 4)
             entry = AccountEntry(name, kind, cwd)
             entry.time, entry.status, entry.produced, entry.delivered, entry.baseline, *sums = map(int, numbers.split())
-            entry.program_checksum, entry.command_checksum = sums
+            # Older lines end with the checksums.
+            entry.program_checksum, entry.command_checksum, entry.hidden_by = sums if sums[2:] else [*sums, 0]
         except ValueError:
             return None
         entry.reference = reference
@@ -94,7 +101,7 @@ class AccountEntry:
 
     def line(self) -> str:
         sizes = self.produced, self.delivered, self.baseline
-        numbers = (self.time, self.status, *sizes, self.program_checksum, self.command_checksum)
+        numbers = (self.time, self.status, *sizes, self.program_checksum, self.command_checksum, self.hidden_by)
         return "\t".join([self.name, self.kind, self.reference, " ".join(map(str, numbers)), self.cwd])
 
     @property
@@ -103,10 +110,10 @@ class AccountEntry:
         return is_offcut(self.name)
 
 
-def note_whole(command: str | Sequence[str], status: int, size: int) -> None:
+def note_whole(command: str | Sequence[str], status: int, size: int, made_by: str = "") -> None:
     """Note a call whose `size` bytes passed unchanged. It makes no file, since such output is never stored."""
     try:
-        entry = AccountEntry.of(command, WHOLE, os.getcwd())
+        entry = AccountEntry.of(command, WHOLE, os.getcwd(), made_by)
     except OSError:  # The working folder has been deleted.
         return
     entry.end_with(status)

@@ -1,9 +1,12 @@
 """`offcut stats`: adding up the account, and showing it as text and as data. The rules:
 
-1. A call has saved what the client would have delivered without us, less what we delivered and what was read back.
-2. A page is charged to the call that stored what it read, on that call's day. If that is unknown, it stands alone.
-3. An excerpt was rerun if its program ran again soon with the same arguments, and either in another pipeline or with
+1. A call has brought a failure to light if it has shown a status or a kind of error that the agent's own filter, or
+   else the client's cut, would have hidden.
+2. A call has saved what the client would have delivered without us, less what we delivered and what was read back.
+3. A page is charged to the call that stored what it read, on that call's day. If that is unknown, it stands alone.
+4. An excerpt was rerun if its program ran again soon with the same arguments, and either in another pipeline or with
    the same outcome. A run that differs is taken to follow an edit.
+5. A rule is suggested only for what has happened more than once.
 """
 
 from __future__ import annotations
@@ -25,20 +28,33 @@ from ...delivery._store.root_folder import Logbook
 from ...delivery._values.output import Output
 from ...scopes._retained import Retained
 from .._core.prepare import working_folder
-from .entries import ACCOUNT, NOTHING, OTHER, READ, AccountEntry
+from .entries import ACCOUNT, BY_A_FILTER, BY_THE_CLIENT, NOTHING, OTHER, READ, AccountEntry
 
 _RERUN_SECONDS = 300
 _SAME_SIZE = 0.01
 _TIGHTER_TOKENS = 1000
 _LEAST_GAIN = 1000
+_FEWEST_CALLS = 2
 _OFTEN, _SELDOM = 0.5, 0.2
 _FILE_READERS = ("cat", "sed", "head", "tail", "nl", "bat")
 """A tighter budget for these would lose lines that the agent means to edit."""
 
 _MOST_ROWS, _MOST_DAYS, _MOST_SUGGESTIONS = 12, 14, 3
 _BAR_WIDTH = 30
-_HEADINGS = ("calls", "excerpts", "produced", "baseline", "delivered", "read back", "saved", "read", "rerun")
+_HEADINGS = (
+    "calls",
+    "to light",
+    "excerpts",
+    "produced",
+    "baseline",
+    "delivered",
+    "read back",
+    "saved",
+    "read",
+    "rerun",
+)
 _METHOD = """\
+To light counts the calls that showed a failure which would have been hidden.
 Tokens are estimates. The baseline is what the client would have delivered without Offcut.
 Saved is the baseline, less what was delivered and read back. Read and rerun are shares of the excerpts.
 """
@@ -93,6 +109,10 @@ class _Episode:
 class _Totals(NamedTuple):
     name: str
     calls: int
+    behind_filters: int
+    """How many calls brought a failure to light that the agent's filters had hidden."""
+    beyond_cuts: int
+    """The same for the client's cut."""
     excerpts: int
     produced: int
     baseline: int
@@ -108,6 +128,8 @@ class _Totals(NamedTuple):
         return _Totals(
             name,
             len(calls),
+            sum(call.hidden_by == BY_A_FILTER for call in calls),
+            sum(call.hidden_by == BY_THE_CLIENT for call in calls),
             sum(episode.is_an_excerpt for episode in episodes),
             sum(call.produced for call in calls),
             sum(call.baseline for call in calls),
@@ -116,6 +138,10 @@ class _Totals(NamedTuple):
             sum(episode.was_read for episode in episodes),
             sum(episode.was_rerun for episode in episodes),
         )
+
+    @property
+    def brought_to_light(self) -> int:
+        return self.behind_filters + self.beyond_cuts
 
     @property
     def saved(self) -> int:
@@ -158,9 +184,9 @@ def _episodes_in(entries: Iterable[AccountEntry], project_of: Callable[[str], ob
 
 
 def _totals_by(key: Callable[[AccountEntry], str], episodes: Sequence[_Episode]) -> list[_Totals]:
-    """The totals of each group. The groups that gave the reader most come first."""
+    """The totals of each group. Those that brought most to light come first, and then those that gave most."""
     totals = [_Totals.of(name, group) for name, group in _grouped(key, episodes).items()]
-    return sorted(totals, key=lambda each: (-each.delivered - each.read_back, each.name))
+    return sorted(totals, key=lambda each: (-each.brought_to_light, -each.delivered - each.read_back, each.name))
 
 
 def _day_of(entry: AccountEntry) -> str:
@@ -169,7 +195,9 @@ def _day_of(entry: AccountEntry) -> str:
 
 def _suggestions(episodes: Sequence[_Episode]) -> list[_Suggestion]:
     """A suggestion for each command that a rule would help, with the most tokens at stake first."""
-    groups = _grouped(lambda entry: entry.name, [each for each in episodes if each.entry.kind != READ])
+    # What we add behind a filter costs tokens on purpose, and no budget would change it.
+    calls = [each for each in episodes if each.entry.kind != READ and each.entry.hidden_by != BY_A_FILTER]
+    groups = _grouped(lambda entry: entry.name, calls)
     found = (_suggestion(_Totals.of(name, group), group) for name, group in groups.items() if name != OTHER)
     return sorted((each for each in found if each and each.tokens >= _LEAST_GAIN), key=lambda each: -each.tokens)
 
@@ -177,16 +205,17 @@ def _suggestions(episodes: Sequence[_Episode]) -> list[_Suggestion]:
 def _suggestion(totals: _Totals, episodes: Sequence[_Episode]) -> _Suggestion | None:
     needed_more = [episode for episode in episodes if episode.was_read or episode.was_rerun]
     count = f"{len(needed_more)} of {totals.excerpts} excerpts needed more"
-    if needed_more and len(needed_more) >= totals.excerpts * _OFTEN:
-        if totals.saved < 0:
+    if len(needed_more) >= max(_FEWEST_CALLS, totals.excerpts * _OFTEN):
+        if totals.saved < 0 and not totals.brought_to_light:
             return _Suggestion(totals.name, "leave_alone = true", f"{count}, at a loss", -totals.saved)
         if totals.read_back:
             tokens = sum(each.entry.delivered + each.read_back for each in needed_more) / len(needed_more)
             return _Suggestion(totals.name, f"max_tokens = {int(-(-tokens // 500) * 500)}", count, totals.read_back)
     if len(needed_more) <= totals.excerpts * _SELDOM and totals.name not in _FILE_READERS:
-        excess = sum(max(0, episode.entry.delivered - _TIGHTER_TOKENS) for episode in episodes)
+        excesses = [excess for each in episodes if (excess := each.entry.delivered - _TIGHTER_TOKENS) > 0]
         reason = count if totals.excerpts else "long output passed whole"
-        return _Suggestion(totals.name, f"max_tokens = {_TIGHTER_TOKENS}", reason, excess)
+        if len(excesses) >= _FEWEST_CALLS:
+            return _Suggestion(totals.name, f"max_tokens = {_TIGHTER_TOKENS}", reason, sum(excesses))
     return None
 
 
@@ -234,7 +263,12 @@ def _report(episodes: Sequence[_Episode], title: str) -> Output:
 def _headline(title: str, total: _Totals) -> str:
     outcome = f"{total.saved:,} tokens saved" if total.saved >= 0 else f"{-total.saved:,} tokens lost"
     share = f", {abs(total.saved) / total.baseline:.0%} of the baseline" if total.baseline else ""
-    return f"{title}: {plural(total.calls, 'call')}, {outcome}{share}.\n"
+    found = f"{title}: {plural(total.brought_to_light, 'failure')} brought to light"
+    if total.brought_to_light:
+        found += (
+            f", {total.behind_filters} behind the agent's own filters and {total.beyond_cuts} beyond the client's cut"
+        )
+    return f"{found}.\n{plural(total.calls, 'call')}, {outcome}{share}.\n"
 
 
 def _tables(commands: Sequence[_Totals], total: _Totals, kinds: Sequence[_Totals]) -> str:
@@ -249,11 +283,12 @@ def _tables(commands: Sequence[_Totals], total: _Totals, kinds: Sequence[_Totals
 
 
 def _cells(totals: _Totals) -> tuple[str, ...]:
-    counts = (totals.calls, totals.excerpts, totals.produced, totals.baseline, totals.delivered, totals.read_back)
+    counts = (totals.calls, totals.brought_to_light, totals.excerpts)
+    tokens = (totals.produced, totals.baseline, totals.delivered, totals.read_back, totals.saved)
     shares = (
         f"{count / totals.excerpts:.0%}" if totals.excerpts else "-" for count in (totals.followed_up, totals.rerun)
     )
-    return totals.name, *(f"{count:,}" for count in (*counts, totals.saved)), *shares
+    return totals.name, *(f"{count:,}" for count in (*counts, *tokens)), *shares
 
 
 def _chart(days: Sequence[_Totals]) -> str:
@@ -282,6 +317,8 @@ def _as_data(totals: _Totals) -> dict[str, object]:
     return {
         "name": totals.name,
         "calls": totals.calls,
+        "failuresBehindFilters": totals.behind_filters,
+        "failuresBeyondCuts": totals.beyond_cuts,
         "excerpts": totals.excerpts,
         "producedTokens": totals.produced,
         "baselineTokens": totals.baseline,

@@ -40,14 +40,21 @@ class ClientFacts:
     """A further limit on the output of a failed command, in characters."""
     keeps_successes = False
     """Whether it saves a successful command's long output, and tells the model where."""
+    head_share = 0.5
+    """How much of what it shows of long output is the beginning. The rest is the end."""
 
     def limit(self) -> int:
         """The most bytes of a command's output that it shows uncut; 0 if it has no limit."""
         return _LOWEST_LIMIT
 
-    def kept(self, size: int, failed: bool) -> int:
-        """How many of so many bytes would reach the model without us."""
-        return min(size, self.limit() or size, self.failure_limit if failed else size)
+    def kept(self, size: int, failed: bool) -> list[range]:
+        """Which of so many bytes would reach the model without us."""
+        return self.ends(size, min(self.limit() or size, self.failure_limit if failed else size))
+
+    def ends(self, size: int, most: int) -> list[range]:
+        """Which of so many bytes it keeps, if it keeps no more than `most`."""
+        head = int(most * self.head_share)
+        return [range(size)] if size <= most else [range(head), range(size - most + head, size)]
 
     def rule_files(self) -> Iterable[RuleFile]:
         """The files that may have rules which forbid a command, or ask about it."""
@@ -69,7 +76,7 @@ def setup_of(client: str) -> ClientSetup:
     return client_module(client, "setup").Setup(client)
 
 
-def kept_by_client(size: int, failed: bool) -> int:
+def kept_by_client(size: int, failed: bool) -> list[range]:
     """`ClientFacts.kept` of the client that has started this process."""
     return next(map(facts_of, clients_above()), ClientFacts()).kept(size, failed)
 

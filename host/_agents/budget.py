@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from .._settings.settings import Settings
+    from .._settings.settings import Rule, Settings
 
 
 class CallBudget:
@@ -21,24 +21,47 @@ class CallBudget:
         """`None` for the client's own limit."""
         self.is_set_by_a_rule = False
         """Then `max_tokens` holds for a wrapper's excerpt too, even above its usual size."""
-        self.leaves_alone = False
+        self.rule: Rule | None = None
         self.settings: Settings | None = None
         """What is left for the host to apply; `None` if there are no settings."""
         self.warning = b""
         self.limited_by = ""
         """The project's file, if it has a say in how the output is cut."""
+        self._standing = max_tokens
+        self._script = ""
+        self._owners: Settings | None = None
         if has_settings():
-            self._apply_settings(command)
+            self._read_settings(command)
 
-    def _apply_settings(self, command: str | Sequence[str]) -> None:
+    @property
+    def leaves_alone(self) -> bool:
+        return bool(self.rule and self.rule.leave_alone)
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self._owners and self._owners.rules)
+
+    def of_part(self, command: str) -> CallBudget:
+        """The budget of one command of the chain."""
+        import copy
+
+        part = copy.copy(self)
+        part._apply_rules(command)  # noqa: SLF001
+        return part
+
+    def _read_settings(self, command: str | Sequence[str]) -> None:
         from ..._base.shell_text import script_in
-        from .._settings.rules import ruling_for, with_only_the_style_of
         from .._settings.settings import SettingsReader, settings_of
 
         reader = SettingsReader(os.curdir, os.environ)
-        settings = settings_of(reader)
-        ruling = ruling_for(settings, script_in(command), self.max_tokens)
-        self.max_tokens, self.limited_by = ruling.tokens, ruling.limited_by
+        self._owners, self._script, self.warning = settings_of(reader), script_in(command), reader.warning()
+        self._apply_rules(self._script)
+
+    def _apply_rules(self, command: str) -> None:
+        from .._settings.rules import ruling_for, with_only_the_style_of
+
+        assert self._owners is not None
+        ruling = ruling_for(self._owners, command, self._standing, within=self._script)
+        self.max_tokens, self.limited_by, self.rule = ruling.tokens, ruling.limited_by, ruling.rule
         self.is_set_by_a_rule = isinstance(ruling.rule.max_tokens, int)
-        self.leaves_alone = ruling.rule.leave_alone
-        self.settings, self.warning = with_only_the_style_of(ruling.rule, settings), reader.warning()
+        self.settings = with_only_the_style_of(ruling.rule, self._owners)

@@ -6,7 +6,7 @@ from ..._base.constants import BYTES_PER_TOKEN
 from ..._base.shell_text import commands_in
 from .._account.entries import is_offcut, note_whole
 from .._settings.masking import has_a_secret, masks
-from . import EXCERPT_BYTES, load_site
+from . import EXCERPT_BYTES, facts_of, load_site
 from .budget import CallBudget
 
 TYPE_CHECKING = False
@@ -21,7 +21,8 @@ _MOST_TOKENS = 3000
 class Shortener:
     """Shortens and masks the result of one call of a tool."""
 
-    def __init__(self, max_tokens: int | None, tool: str, arguments: Mapping[str, object]) -> None:
+    def __init__(self, client: str, max_tokens: int | None, tool: str, arguments: Mapping[str, object]) -> None:
+        self._client = client
         self._tool = tool
         self._arguments = arguments
         command = arguments.get("command")
@@ -93,7 +94,7 @@ class Shortener:
         from .._settings.settings import Settings
 
         settings = self._budget.settings or Settings()
-        listener = listener_for(settings, lambda produced, _: min(produced, kept_bytes))
+        listener = listener_for(settings, lambda produced, _: facts_of(self._client).ends(produced, kept_bytes))
         size = min(filter(None, (tokens * BYTES_PER_TOKEN, most_bytes)))
         budget = Budget(tokens, size, limited_by=self._budget.limited_by)
         return standalone_fitter(None, budget, excerpter=InstalledExcerpter(), settings=settings, on_completed=listener)

@@ -54,6 +54,7 @@ class Shortcut:
         self.pipe_variable = pipe_variable
         self.settings = settings
         """`None` if no file or variable has settings."""
+        self.is_wrapped = pipe_variable is not None
 
 
 def main(shim_of: str = "") -> NoReturn:
@@ -100,7 +101,12 @@ def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[
 
 def _start(caller: Caller, shortcut: Shortcut) -> EarlyChild | None:
     try:
-        return caller.start_early(shortcut.command, merge=shortcut.merge, pipe_variable=shortcut.pipe_variable)
+        return caller.start_early(
+            shortcut.command,
+            merge=shortcut.merge,
+            pipe_variable=shortcut.pipe_variable,
+            watches=shortcut.is_wrapped or isinstance(shortcut.command, str),
+        )
     except OSError:
         return None  # Nothing ran. The ordinary path tries again, and explains.
 
@@ -108,10 +114,11 @@ def _start(caller: Caller, shortcut: Shortcut) -> EarlyChild | None:
 def _status_if_short(early: EarlyChild, shortcut: Shortcut) -> int | None:
     from .short_call import ShortCall  # Not at the top: here it loads while the child runs.
 
-    call = ShortCall(shortcut.command, shortcut.settings, is_wrapped=shortcut.pipe_variable is not None)
+    call = ShortCall(shortcut.command, shortcut.settings, is_wrapped=shortcut.is_wrapped)
     seconds = _SOON_AT_A_TERMINAL_SECONDS if os.isatty(1) else _SOON_SECONDS
     code = early.wait_briefly(seconds, shortcut.success_bytes, shortcut.failure_bytes)
-    return code if code is not None and call.admit(early.output, code) else None
+    made_by = early.child.watch.main_command if early.child.watch else ""
+    return code if code is not None and call.admit(early.output, code, made_by) else None
 
 
 def _plain_run(args: list[str]) -> Shortcut | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..._base.errors import OffcutError, UsageError
 from ...catalog._catalog import RESERVED_NAMES
@@ -11,8 +11,8 @@ from ...delivery._values.budget import Budget
 from ...delivery._values.channel import Channel
 from ...scopes._process.caller import Caller, EarlyChild
 from ...scopes._retained import Retained
-from .._account.keeping import listener_for
-from .._agents import kept_by_client, refusal_by_client_rules
+from .._account.keeping import Kept, listener_for
+from .._agents import ClientFacts, kept_by_client, refusal_by_client_rules
 from .._core.options import error_output, split_after_name, split_before_name
 from .._core.stores import scope_from_environment
 from .._settings.settings import SettingsReader, settings_of
@@ -46,7 +46,7 @@ def run_command_line(args: Sequence[str], caller: Caller, early: EarlyChild | No
         return context.show(error_output(error), as_json="--json" in split_after_name(args, None)[0])
 
 
-def run_wrapped(argv: Sequence[str], context: CliContext, kept: Callable[[int, bool], int]) -> int:
+def run_wrapped(argv: Sequence[str], context: CliContext, kept: Kept) -> int:
     """For a client wrapper, which has read the settings and worked out the budget."""
     try:
         context = context._replace(scope=scope_from_environment(""), on_completed=listener_for(context.settings, kept))
@@ -56,8 +56,8 @@ def run_wrapped(argv: Sequence[str], context: CliContext, kept: Callable[[int, b
     return context.run("run", ["--", *argv], [])
 
 
-def _kept_of_a_tool_result(size: int, failed: bool) -> int:
-    return min(size, _TOOL_RESULT_BYTES)
+def _kept_of_a_tool_result(size: int, failed: bool) -> list[range]:
+    return ClientFacts().ends(size, _TOOL_RESULT_BYTES)
 
 
 def _report_faults(reader: SettingsReader, caller: Caller, may_refuse: bool) -> None:

@@ -30,8 +30,8 @@ class ShortCall:
         )
         self._masks = masks(settings, for_a_model=is_wrapped or is_under_an_agent())
 
-    def admit(self, output: Sequence[tuple[Stream, bytes]], status: int) -> bool:
-        """Whether this output may pass as it is. If so, it is noted."""
+    def admit(self, output: Sequence[tuple[Stream, bytes]], status: int, made_by: str) -> bool:
+        """Whether this output may pass as it is. If so, it is noted under the command that has made most of it."""
         if self._is_owing:
             return False
         streams = [b"".join(data for name, data in output if name == stream) for stream in ("stdout", "stderr")]
@@ -39,5 +39,5 @@ class ShortCall:
         if self._masks and any(has_a_secret(text, self._settings) for text in texts):
             return False
         if self._is_noted:
-            note_whole(self._command, status, sum(map(len, streams)))
+            note_whole(self._command, status, sum(map(len, streams)), made_by)
         return True

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
+    from ...delivery._values.budget import Budget
+    from ...delivery._values.channel import Channel
     from ...scopes._process.caller import EarlyChild
+    from .._agents import ClientFacts
 
 
 def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], NoReturn]:
@@ -30,36 +33,63 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
     argv, sys.argv = sys.argv[1:], [offcut]
     call = CallBudget(max_tokens, argv)
     facts = facts_of(client)
-    success = facts.limit()
-    tokens = call.max_tokens or max(success, MIN_TOKENS)
-    success = min(max(success - len(call.warning), 1), tokens * BYTES_PER_TOKEN)
-    failure = min(success, facts.failure_limit - len(call.warning))
-    excerpt = max(failure if call.is_set_by_a_rule else min(failure, EXCERPT_BYTES), MIN_BYTES)
+    sizes = _Sizes(call, facts, limit := facts.limit())
     caller = Caller(stands_in_for_child=True)
     caller.write_if_read(call.warning, "stderr")
-    ceiling = (WRAPPER_VARIABLE, f"{tokens} {excerpt}")
-    shortcut = Shortcut(argv, min(tokens, success), min(tokens, failure), pipe_variable=ceiling, settings=call.settings)
+    shortcut = Shortcut(
+        argv,
+        min(sizes.tokens, sizes.success),
+        min(sizes.tokens, sizes.failure),
+        pipe_variable=(WRAPPER_VARIABLE, f"{sizes.tokens} {sizes.excerpt}"),
+        settings=call.settings,
+    )
 
     def ordinary(early: EarlyChild | None) -> int:
         load_site()
-        from ...delivery._values.budget import Budget
-        from ...delivery._values.channel import Channel, ClientLimits
+        from ...delivery._values.channel import Channel
         from ...delivery._values.follow_up import Speller
+        from ...delivery._views.style import Style
         from ...scopes._retained import Retained
         from .._cli.main import run_wrapped
         from .._core.installation import own_name
-        from .._settings.settings import Settings
+        from .._core.prepare import style_under
+        from .._settings.settings import NO_RULE, Settings
         from .._shell.call import CliContext
 
         channel = Channel(speller=Speller(own_name()))
+
+        def rule_for(command: str) -> tuple[Budget, Style]:
+            part = call.of_part(command)
+            return _Sizes(part, facts, limit).budget_on(channel), style_under(part.rule or NO_RULE, Style())
+
+        budget = sizes.budget_on(channel)
         if call.leaves_alone:
-            channel = channel._replace(raw=True, raw_filtering="all")
-        else:
-            limits = ClientLimits(success_bytes=success, failure_bytes=failure, keeps_successes=facts.keeps_successes)
-            channel = channel._replace(client=limits)
-        budget = Budget(tokens, excerpt, limited_by=call.limited_by).on(channel)
-        context = CliContext(caller, Retained.user(), early, budget, settings=call.settings or Settings())
+            budget = budget.on(channel._replace(raw=True, raw_filtering="all"))
+        settings = call.settings or Settings()
+        if not call.has_rules:
+            settings = settings._replace(rules=())
+        context = CliContext(caller, Retained.user(), early, budget, settings=settings, rule_for=rule_for)
         return run_wrapped(argv, context, facts.kept)
 
     is_refused = masks(call.settings, for_a_model=True) and refusal_for_markers(argv)  # The ordinary path says why.
     return lambda: run_and_exit(caller, None if is_refused else shortcut, ordinary)
+
+
+class _Sizes:
+    """The most tokens of an answer, and its most bytes: of a success, of a failure, and of an excerpt."""
+
+    def __init__(self, call: CallBudget, facts: ClientFacts, clients_limit: int) -> None:
+        self.tokens = call.max_tokens or max(clients_limit, MIN_TOKENS)
+        self.success = min(max(clients_limit - len(call.warning), 1), self.tokens * BYTES_PER_TOKEN)
+        self.failure = min(self.success, facts.failure_limit - len(call.warning))
+        self.excerpt = max(self.failure if call.is_set_by_a_rule else min(self.failure, EXCERPT_BYTES), MIN_BYTES)
+        self._limited_by, self._keeps_successes = call.limited_by, facts.keeps_successes
+
+    def budget_on(self, channel: Channel) -> Budget:
+        from ...delivery._values.budget import Budget
+        from ...delivery._values.channel import ClientLimits
+
+        client = ClientLimits(
+            success_bytes=self.success, failure_bytes=self.failure, keeps_successes=self._keeps_successes
+        )
+        return Budget(self.tokens, self.excerpt, limited_by=self._limited_by).on(channel._replace(client=client))

@@ -52,6 +52,12 @@ class CallCompleted(NamedTuple):
     delivered_tokens: int = 0
     accounting: str = "output"
     """The command's trait of that name."""
+    made_by: str = ""
+    """In a chain, the command that has printed most of the output, unmasked; empty if that is unknown."""
+    hidden_failures: int = 0
+    """How many programs had failed behind the command's own filters, and were brought to light."""
+    has_failed: bool = False
+    """Whether the result's status is not 0, or that of a command in its chain is known not to be."""
 
     @property
     def exit_code(self) -> int:
@@ -76,9 +82,12 @@ def observation_of(event: CallCompleted) -> ReadObservation:
 
 
 def measured(
-    event: CallCompleted, given: Sequence[tuple[Stream, bytes]], raw_bytes: int, store: Store
+    event: CallCompleted, given: Sequence[tuple[Stream, bytes]], raw_bytes: int, own_size: int | None, store: Store
 ) -> CallCompleted:
-    """`given` is what the reader got on the budget, and `raw_bytes` how much it got beyond that."""
+    """`given` is what the reader got on the budget, and `raw_bytes` how much it got beyond that.
+
+    `own_size` is that of the call's output, if what its filters hid is stored too. Nobody would have read that.
+    """
     size = sum(len(data) for _, data in given) + raw_bytes
     tokens = sum(event.budget.meter(to_text(data)) for _, data in given if data) + -(
         -raw_bytes // USUAL_BYTES_PER_TOKEN
@@ -93,6 +102,8 @@ def measured(
         stream = max(record.stdout, record.stderr, key=lambda stream: stream.size)
         if stream.size:
             kind, tokens_per_byte = _kind_and_token_rate(stream, event)
+    if own_size is not None:
+        return event._replace(kind=kind, produced_bytes=own_size, produced_tokens=round(own_size * tokens_per_byte))
     if stored <= size:  # Then only a rest is stored, or a selection.
         return event._replace(kind=kind)
     return event._replace(kind=kind, produced_bytes=stored, produced_tokens=round(stored * tokens_per_byte))
@@ -101,7 +112,7 @@ def measured(
 def _kind_and_token_rate(stream: StoredStream, event: CallCompleted) -> tuple[str, float]:
     from ...delivery._analysis.kinds import kind_of  # Not at the top: output that fits would pay for it.
 
-    kind = kind_of(to_text(stream.read(0, _SAMPLE_BYTES)), event.subject, failed=event.exit_code != 0)
+    kind = kind_of(to_text(stream.read(0, _SAMPLE_BYTES)), event.made_by or event.subject, failed=event.has_failed)
     starts = range(0, stream.size, max(_METERED_BYTES, stream.size // _METERED_PARTS))[:_METERED_PARTS]
     metered = b"".join(stream.read(start, start + _METERED_BYTES) for start in starts)
     return kind, event.budget.meter(to_text(metered)) / max(1, len(metered))

@@ -64,6 +64,8 @@ class FrontendOptions(NamedTuple):
     """Whether a model reads the answer, so that secrets are masked by default."""
     is_saved: bool = False
     """Whether the answer goes to a file or a program, where no marker may take a secret's place."""
+    rule_for: Callable[[str], tuple[Budget | None, Style]] | None = None
+    """As `Style.rule_for`, from a frontend that works out its budgets itself."""
 
 
 class Call(NamedTuple):
@@ -219,13 +221,22 @@ def _under_settings(call: Call) -> Call:
         return call
     is_a_program = bool(call.command and call.command.relays_output)
     ruling = ruling_for(settings, call.subject, is_a_program=is_a_program)
-    if frontend.budget or call.options.max_tokens is not None or call.budget.raw:
+    is_named = bool(frontend.budget) or call.options.max_tokens is not None or call.budget.raw
+    if is_named:
         budget = with_own_limits(ruling, call.budget)
     elif ruling.rule.leave_alone and is_a_program and frontend.can_stream:
         budget = call.budget.on(call.budget.channel._replace(raw=True, raw_filtering="all"))
     else:
         budget = budget_under(ruling, call.budget)
-    return call._replace(style=style_under(ruling.rule, call.style), budget=budget)
+
+    def rule_for(command: str) -> tuple[Budget | None, Style]:
+        own = ruling_for(settings, command, within=call.subject)
+        return None if is_named else budget_under(own, call.budget), style_under(own.rule, Style())
+
+    style = style_under(ruling.rule, call.style)
+    if is_a_program and settings.rules and not budget.raw:
+        style = style._replace(rule_for=frontend.rule_for or rule_for)
+    return call._replace(style=style, budget=budget)
 
 
 def _budget(frontend: FrontendOptions, asked: int | None, default: int | None) -> Budget:

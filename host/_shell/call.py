@@ -18,6 +18,7 @@ from ...delivery._values.channel import AS_JSON, Channel, ClientLimits, Encoding
 from ...delivery._values.follow_up import Speller
 from ...delivery._values.output import Output, Result, to_json
 from ...delivery._values.progress import Progress
+from ...delivery._views.style import Style
 from ...scopes._cancellation import ProcessScope
 from ...scopes._process.caller import Caller, EarlyChild
 from ...scopes._retained import Retained
@@ -48,6 +49,8 @@ class CliContext(NamedTuple):
     settings: Settings = Settings()
     client_rules: Callable[[str], str] | None = None
     """Gives the reason, if the agent's client has a rule against this shell text."""
+    rule_for: Callable[[str], tuple[Budget | None, Style]] | None = None
+    """A client wrapper's `Style.rule_for`."""
 
     @property
     def is_redirected(self) -> bool:
@@ -91,6 +94,7 @@ class CliContext(NamedTuple):
             is_wrapped=self.budget is not None,
             is_for_a_model=self.budget is not None or is_under_an_agent(),
             is_saved=_is_saved(is_elsewhere),
+            rule_for=self.rule_for,
         )
 
     def _dispatch(self, call: Call) -> int:

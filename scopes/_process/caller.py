@@ -20,6 +20,7 @@ import time
 
 from ..._base.errors import Cancelled
 from .child import Child, open_pipes, shell_argv, shell_status, write_all
+from .watch import ShellWatch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ else:
 
 
 _STEP_SECONDS = 0.02
+_MOST_FILTERED_BYTES = 8 << 20
 
 _RELAYED = (
     signal.SIGINT,
@@ -86,24 +88,37 @@ class Caller:
         self.signals.stop()
 
     def start_early(
-        self, command: Sequence[str] | str, *, merge: bool = False, pipe_variable: tuple[str, str] | None = None
+        self,
+        command: Sequence[str] | str,
+        *,
+        merge: bool = False,
+        pipe_variable: tuple[str, str] | None = None,
+        watches: bool = False,
     ) -> EarlyChild:
-        """Start an exact argv, or a `str` as shell text, without importing anything. Raises `OSError`.
+        """Start an exact argv, or a `str` as shell text, without importing anything slow. Raises `OSError`.
 
-        `pipe_variable` is a name and a value. The child gets that variable, with the identity of its stdout first.
+        `pipe_variable` is a name and a value. The child gets that variable, with the identity of its stdout first. With
+        `watches`, the command is a shell whose steps and filters are followed.
         """
         argv = shell_argv(command) if isinstance(command, str) else command
+        watch = ShellWatch.of(argv, os.environ) if watches else None
         self.signals.start_canary()  # First, since the command's very first act may be `kill 0`.
         pipes, stdout, stderr = open_pipes(merge or self.merged)
         env = dict(os.environ)
         if pipe_variable:
             name, value = pipe_variable
             env[name] = f"{_file_identity(stdout)} {value}"
+        for fd in watch.inherited if watch else ():
+            os.set_inheritable(fd, True)
         try:
-            return EarlyChild(self.signals.follow(lambda: self._spawn(argv, env, pipes, stdout, stderr)), argv)
+            child = self.signals.follow(lambda: self._spawn(watch.argv if watch else argv, env, pipes, stdout, stderr))
+            child.watch = watch
+            return EarlyChild(child, argv)
         except BaseException:
             for fd in pipes:
                 os.close(fd)
+            if watch:
+                watch.close()
             raise
         finally:
             for fd in {stdout, stderr}:
@@ -180,8 +195,11 @@ class EarlyChild:
         """Whether `Processes.run` has taken it over."""
 
     def wait_briefly(self, seconds: float, success_bytes: int, failure_bytes: int) -> int | None:
-        """Give its status if it ends within `seconds` of its start, and with no more output than its limit."""
-        child, size = self.child, 0
+        """Give its status if it ends within `seconds` of its start, and with no more output than its limit.
+
+        A program that has failed behind a filter needs more than passing on, so then there is no status either.
+        """
+        child, watch, size = self.child, self.child.watch, 0
         until = child.started + seconds
         while (child.status is None or child.pipes) and size <= success_bytes and time.monotonic() < until:
             chunks = child.read(_STEP_SECONDS, reader=1)
@@ -189,7 +207,11 @@ class EarlyChild:
             size += sum(len(data) for _, data in chunks)
             if child.status is not None:  # Pipes that stay open now belong to a background process.
                 until = min(until, time.monotonic() + _STEP_SECONDS)
+            if watch and watch.held_bytes > _MOST_FILTERED_BYTES:
+                break
         if child.status is None or child.pipes or size > (failure_bytes if child.status else success_bytes):
+            return None
+        if watch and watch.programs:
             return None
         return shell_status(child.status)
 
@@ -200,6 +222,8 @@ class EarlyChild:
         def pass_on(chunks: list[tuple[Stream, bytes]]) -> None:
             for stream, data in chunks:
                 listener(data, stream)
+            if child.watch:
+                child.watch.drop_output()
 
         pass_on(self.output)
         while (chunks := child.read(_STEP_SECONDS, reader=1)) or child.status is None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
     from ..._base.text import Stream
+    from .watch import ShellWatch
 
 _READ_SIZE = 1 << 20
 _EXIT_POLL_SECONDS = 0.01
@@ -39,6 +40,8 @@ class Child:
         self.leads_group = False
         self.last_signal = 0
         self.exit_fd = _open_exit_fd(pid)
+        self.watch: ShellWatch | None = None
+        """If it is a shell that runs a marked script."""
         self._popen = popen
 
     def poll(self) -> int | None:
@@ -69,8 +72,16 @@ class Child:
 
         `reader` is our own stdout. When nobody reads that any more, the child's stdout is closed in turn.
         """
+        chunks = self._read_output(timeout, reader)
+        if self.watch:
+            marks = self.watch.waiting_marks()
+            chunks += self._read_output(0, None) if marks else []
+            self.watch.take(chunks, marks)
+        return chunks
+
+    def _read_output(self, timeout: float, reader: int | None) -> list[tuple[Stream, bytes]]:
         waiting = select.poll()
-        for fd in self.pipes:
+        for fd in (*self.pipes, *(self.watch.readable if self.watch else ())):
             waiting.register(fd, select.POLLIN)
         if reader is not None and "stdout" in self.pipes.values() and _can_hang_up(reader):
             # An empty mask would do on Linux, but registers nothing on macOS.
@@ -109,6 +120,8 @@ class Child:
     def close(self) -> None:
         for fd in list(self.pipes):
             self._close_pipe(fd)
+        if self.watch:
+            self.watch.close()
         if self.exit_fd is not None:
             os.close(self.exit_fd)
             self.exit_fd = None

@@ -23,6 +23,8 @@ from .invocation import FarSide, Invocation
 if TYPE_CHECKING:
     from subprocess import Popen
 
+    from .watch import ShellWatch
+
 GRACE_SECONDS = 2.0
 DRAIN_SECONDS = 0.25
 _KILL_SECONDS = 5.0
@@ -42,6 +44,7 @@ class Process:
         self.keyboard: int | None = None
         """The master side of the child's terminal, if it has one."""
         self._far_side: FarSide | None = None
+        self._watch: ShellWatch | None = None
         self._held = contextlib.ExitStack()
         self._signalled_far_side = False
         self.grace = GRACE_SECONDS
@@ -76,21 +79,25 @@ class Process:
         inherit: bool = False,
         own_group: bool = False,
         before_exec: Callable[[], object] | None = None,
+        watch: ShellWatch | None = None,
     ) -> Child:
         """Start the child. With a terminal and no `stdin`, it reads the terminal.
 
         `inherit` passes on our inheritable descriptors and our terminal, as a shell would. The caller has
-        checked the far side, which can block.
+        checked the far side, which can block. A `watch` has the argv to run, and is closed with the child.
         """
         # A far side's client is kept out of the caller's group, so that only we decide how it is stopped.
         own_group |= bool(pty or invocation.far_side) or self.scope is ProcessScope.STANDALONE_PROCESS
         # Without Linux's way to follow descendants, a group is the most that can be ended.
         own_group |= self._ends_descendants and self._is_embedded and sys.platform != "linux"
-        self._far_side = invocation.far_side
+        self._far_side, self._watch = invocation.far_side, watch
+        if watch:
+            self._held.callback(watch.close)
+            invocation = Invocation(tuple(watch.argv), invocation.cwd)
         try:
             self._prepare(own_group)
             child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group, before_exec))
-            child.leads_group = own_group
+            child.leads_group, child.watch = own_group, watch
             if own_group:
                 group = f"-- -{child.pid}"
                 self._held.enter_context(guardian.order(f"kill -s TERM {group} && sleep 1; kill -s KILL {group}"))
@@ -139,6 +146,10 @@ class Process:
             pipes, stdout, stderr = open_pipes(merge)
         new_session = pty is not None or (own_group and not inherit)
 
+        for_the_watch = self._watch.inherited if self._watch else []
+        for fd in for_the_watch if inherit else ():
+            os.set_inheritable(fd, True)
+
         def popen(argv: Sequence[str], *kept: int) -> Popen[bytes]:
             return subprocess.Popen(
                 terminal.claiming(stdout, argv, env or {}) if pty else argv,
@@ -148,7 +159,7 @@ class Process:
                 cwd=invocation.cwd,
                 env=env,
                 close_fds=not inherit,
-                pass_fds=kept,
+                pass_fds=kept if inherit else (*kept, *for_the_watch),
                 preexec_fn=before_exec,
                 start_new_session=new_session,
                 process_group=0 if own_group and not new_session else None,

@@ -55,7 +55,9 @@ class _Group:
         self.distances: list[float] = []
         """From each of the examples."""
         self.novelty = _FARTHEST
-        """The least of those."""
+        """The least of those, and of `from_the_known`."""
+        self.from_the_known = _FARTHEST
+        """Its distance from the nearest failure that the reader knows."""
 
 
 class Causes(NamedTuple):
@@ -68,13 +70,18 @@ class Causes(NamedTuple):
     """Those of the examples first."""
 
     def members(self, shown: int) -> tuple[list[list[Failure]], list[Failure]]:
-        """For each of the first examples, the failures that are most like it; and those that are like none of them."""
+        """For each of the first examples, the failures that are most like it; and those that are like none of them.
+
+        What is most like a failure that the reader knows is among neither.
+        """
         alike: list[list[Failure]] = [[] for _ in range(shown)]
         others: list[Failure] = []
         for position, group in enumerate(self.groups):
             distances = group.distances[:shown]
             if position < shown:
                 alike[position] += group.failures
+            elif group.from_the_known < min([*distances, _UNLIKE]):
+                continue
             elif distances and min(distances) < _UNLIKE:
                 alike[distances.index(min(distances))] += group.failures
             else:
@@ -88,8 +95,11 @@ def wording(failure: Failure) -> str:
     return " ".join(word if word.isupper() else word.rstrip("0123456789") for word in words)
 
 
-def find_causes(failures: Sequence[Failure], *preferred: Container[Failure]) -> Causes:
-    """Distinct causes that ended the run early come first, and then those among each of the `preferred` failures."""
+def find_causes(failures: Sequence[Failure], *preferred: Container[Failure], known: Container[Failure] = ()) -> Causes:
+    """Distinct causes that ended the run early come first, and then those among each of the `preferred` failures.
+
+    The causes of the failures that the reader has `known` are left out.
+    """
     same: dict[object, list[Failure]] = defaultdict(list)
     for failure in failures:
         where = (failure.place, failure.file) if failure.report.name else None
@@ -97,7 +107,11 @@ def find_causes(failures: Sequence[Failure], *preferred: Container[Failure]) -> 
     groups = [_Group(part) for each in same.values() for part in _by_odd_numbers(each)]
     spread = Counter(word for group in groups for word in group.words | group.name)
     rarity = {word: math.log(1 + len(groups) / count) for word, count in spread.items()}
-    waiting, uncompared = _some_of_each_file(groups)
+    known_groups = [group for group in groups if any(failure in known for failure in group.failures)]
+    waiting, uncompared = _some_of_each_file([group for group in groups if group not in known_groups])
+    for group in waiting if known_groups else ():
+        distances = (_from_an_example(each, group, rarity) for each in known_groups[:_MOST_EXAMPLES])
+        group.novelty = group.from_the_known = min(distances)
 
     def claim(group: _Group) -> tuple[list[bool], float, int]:
         """The group with the greatest is the next example."""
@@ -110,8 +124,7 @@ def find_causes(failures: Sequence[Failure], *preferred: Container[Failure]) -> 
         chosen.append(best)
         waiting.remove(best)
         for group in waiting:
-            has_odd_numbers = best.usual_numbers not in (None, group.numbers)
-            group.distances.append(max(_distance(best, group, rarity), _VARIANT if has_odd_numbers else 0))
+            group.distances.append(_from_an_example(best, group, rarity))
             group.novelty = min(group.novelty, group.distances[-1])
     distinct = max((count for count, group in enumerate(chosen, 1) if group.novelty >= _UNLIKE), default=0)
     return Causes([group.first for group in chosen], distinct, [*chosen, *waiting, *uncompared])
@@ -142,6 +155,11 @@ def _some_of_each_file(groups: list[_Group]) -> tuple[list[_Group], list[_Group]
 
     ordered = sorted(groups, key=turn)
     return ordered[:_MOST_GROUPS], ordered[_MOST_GROUPS:]
+
+
+def _from_an_example(example: _Group, group: _Group, rarity: Mapping[str, float]) -> float:
+    has_odd_numbers = example.usual_numbers not in (None, group.numbers)
+    return max(_distance(example, group, rarity), _VARIANT if has_odd_numbers else 0)
 
 
 def _distance(one: _Group, other: _Group, rarity: Mapping[str, float]) -> float:

@@ -38,9 +38,11 @@ class Facts(ClientFacts):
         only_lowers = all(map(str.isdecimal, version)) and list(map(int, version)) >= _VARIABLE_ONLY_LOWERS_SINCE
         return min(int(text), _USUAL_BYTES if only_lowers else _MOST_SETTING)
 
-    def kept(self, size: int, failed: bool) -> int:
-        kept = super().kept(size, failed)
-        return kept if failed or kept == size else min(kept, PREVIEW_BYTES)
+    def kept(self, size: int, failed: bool) -> list[range]:
+        limit = self.limit()
+        if failed:  # It takes both ends of the output's beginning.
+            return self.ends(min(size, limit), self.failure_limit)
+        return [range(size if size <= limit else min(limit, PREVIEW_BYTES))]
 
     def rule_files(self) -> list[RuleFile]:
         return [(path, "Bash(", _rules) for path in settings_files()]

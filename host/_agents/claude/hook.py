@@ -18,7 +18,7 @@ def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | Non
     response = event["tool_response"]
     has_only_names = "content" not in response
     text = "\n".join(response["filenames"]) if has_only_names else response["content"]
-    shortener = Shortener(max_tokens, "Grep", _search_arguments(event["tool_input"]))
+    shortener = Shortener("claude", max_tokens, "Grep", _search_arguments(event["tool_input"]))
     client_cuts = length_in_javascript(text) + _FRAME_CHARACTERS > _MOST_CHARACTERS
     if shortener.should_shorten(text, client_cuts):
         kept = PREVIEW_BYTES if client_cuts else len(text)

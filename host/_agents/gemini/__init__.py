@@ -26,6 +26,8 @@ USUAL_CHARACTERS = 40_000
 
 
 class Facts(ClientFacts):
+    head_share = 0.2
+
     def limit(self) -> int:
         return limit_in(os.curdir)
 

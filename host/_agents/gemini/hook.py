@@ -38,7 +38,7 @@ _AS_AN_ERROR = "Offcut has masked a secret in it, and Gemini CLI calls that bloc
 def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
     response = event["tool_response"]
     text = response["llmContent"]
-    shortener = Shortener(max_tokens, event["tool_name"], event["tool_input"])
+    shortener = Shortener("gemini", max_tokens, event["tool_name"], event["tool_input"])
     opening = re.match(_OPENING, text)
     closing = re.compile(_CLOSING).search(text, max(0, len(text) - _LONGEST_CLOSING))
     if response.get("error") or not opening or not closing:  # The client acts on an error, as by asking the user.

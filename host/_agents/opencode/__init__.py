@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Facts(ClientFacts):
+    head_share = 0
+
     def rule_files(self) -> Iterator[RuleFile]:
         users = f"{os.environ.get('XDG_CONFIG_HOME') or f'{home_folder()}/.config'}/opencode"
         above = list(folders_from_here())

@@ -26,7 +26,7 @@ def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | Non
     remarks_start = text.rfind(_REMARKS) if text.endswith("</shell_metadata>") else -1
     text, remarks = (text[:remarks_start], text[remarks_start:]) if remarks_start >= 0 else (text, "")
     cut = re.match(_CUT, text) if metadata.get("truncated") else None
-    shortener = Shortener(max_tokens, event["tool"], event["args"])
+    shortener = Shortener("opencode", max_tokens, event["tool"], event["args"])
     if not shortener.should_shorten(text, cut is not None):
         masked = shortener.pass_whole(text, metadata.get("exit"))
         return {"output": masked + remarks} if masked else None

@@ -1,0 +1,101 @@
+"""Showing the causes of a failure that the reader's own filters have hidden, and nothing that it has seen."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from .._analysis.cues import EXITED, SearchedText, shape_of
+from .._analysis.failures.causes import find_causes
+from .._analysis.failures.seen import SeenText
+from .._analysis.roles import is_passing_test
+from .._analysis.scanner import LastRun, Sample
+from .._analysis.transcript import Transcript
+from .._values.budget import Budget
+from .compose import transcripts_of
+from .inventory import show_inventory
+from .log import FailureView
+from .sheet import Sheet
+from .style import Style
+from .taking import take_each
+
+_LAST_LINES = 3
+_MOST_ERRORS = 8
+_CONTEXT = (1, -1, 2)
+_WIDTH = 200
+
+
+class HiddenCauses:
+    """The whole output of a failed program, beside what the reader has seen."""
+
+    def __init__(self, command: str, sample: Sample, seen: str, budget: Budget, last_run: LastRun | None) -> None:
+        self._command = command
+        self._transcript = transcripts_of({"stdout": sample}, budget, Style(), 1, command)[0]
+        self._seen = SeenText(seen)
+        self._last_run = last_run
+        self._view = FailureView()
+        self._inventory = self._view.inventory_of(self._transcript)
+
+    @property
+    def has_totals(self) -> bool:
+        """Whether the runner has counted its failures, which it does when it has finished."""
+        return self._inventory.is_confirmed
+
+    @functools.cached_property
+    def are_any(self) -> bool:
+        if self._transcript.kind != "log" or not self._transcript.lines:
+            return False
+        if not self._lists_failures:
+            return bool(self._unseen_errors)
+        failures, crashes = self._inventory.failures, self._inventory.crashes
+        known = self._seen.among([*failures, *crashes], self._transcript.lines)
+        return not known.issuperset(crashes) or find_causes(failures, known=known).distinct > 0
+
+    def is_told_by(self, text: str) -> bool:
+        """Whether this text, which has come out of the filters, says that something has failed."""
+        searched, seen = SearchedText(text), SeenText(text)
+        totals = self._inventory.totals
+        last_lines = len(text.rstrip().split("\n")) - _LAST_LINES
+        return (
+            bool(searched.alarms or searched.matching(EXITED))
+            or any(index >= last_lines for index in searched.likely_errors())
+            or (bool(totals.failures) and all(seen.has(self._transcript.lines[index]) for index in totals.lines))
+        )
+
+    def sheet(self, budget: Budget, room: float) -> Sheet:
+        transcript = self._transcript
+        sheet = Sheet([transcript], budget, room, True, self._command)
+        sheet.last_run = self._last_run
+        if self._lists_failures:
+            ratings = () if self._inventory.is_confirmed else self._view.ratings_of(transcript)
+            comparison, run = self._view.comparison_of(sheet), {transcript: self._inventory}
+            if show_inventory(sheet, transcript, run, comparison, ratings, room, self._seen):
+                return sheet
+        errors = take_each(sheet, transcript, self._unseen_errors, room, _WIDTH)
+        around = (index + distance for distance in _CONTEXT for index in errors)
+        context = (index for index in around if 0 <= index < len(transcript) and _says_something(transcript, index))
+        take_each(sheet, transcript, context, sheet.left, _WIDTH)
+        sheet.leads += [(transcript, index) for index in self._unseen_errors]
+        return sheet
+
+    @functools.cached_property
+    def _lists_failures(self) -> bool:
+        return self._view.lists_failures(self._transcript, True)
+
+    @functools.cached_property
+    def _unseen_errors(self) -> list[int]:
+        """For a log that is no list: the lines of each cause that is found, and then one of each kind of error."""
+        transcript, lines = self._transcript, self._transcript.lines
+        told = [each for each in (*self._inventory.crashes, *self._inventory.failures) if each.message]
+        causes = find_causes(told, known=self._seen.among(told, lines))
+        examples = causes.examples[: causes.distinct]
+        found = [index for each in examples for index in (*each.message, *each.report.title, *each.frame)]
+        errors = transcript.alarms or transcript.errors
+        shapes = {shape_of(lines[index]) for index in errors if index in found or self._seen.has(lines[index])}
+        unseen = {shape: index for index in reversed(errors) if (shape := shape_of(lines[index])) not in shapes}
+        ratings = self._view.ratings_of(transcript) if unseen else []
+        return [*found, *sorted(unseen.values(), key=lambda index: -ratings[index])[:_MOST_ERRORS]]
+
+
+def _says_something(transcript: Transcript, index: int) -> bool:
+    return bool(re.search(r"[^\W\d]|\^", transcript.lines[index])) and not is_passing_test(transcript.lines[index])
