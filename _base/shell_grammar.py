@@ -6,6 +6,7 @@ its delimiter, and lets a redirection take in the list before it. So only its to
 
 from __future__ import annotations
 
+import sys
 from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False
@@ -68,6 +69,10 @@ def _binding_of(package: str) -> Any:
     """A package's compiled module alone. Their `__init__` files import `typing` and `importlib.resources`, which would
     more than double what the grammar adds to a call.
     """
+    if sys.flags.no_site and not PathFinder.find_spec(package):  # A wrapper knows only the folder that Offcut is in.
+        import site
+
+        site.main()
     found: Any = PathFinder.find_spec(package)
     if found is None:
         raise ModuleNotFoundError(f"No module named {package!r}")

@@ -48,12 +48,16 @@ class Stage:
 
     @property
     def moves_stdout(self) -> bool:
-        for redirection in self._redirections:
-            first = redirection.children[0]
-            text = self._source[first.start_byte : first.end_byte]
-            if text == b"1" or text.startswith((b">", b"&>")):
-                return True
-        return False
+        return any(each == b"1" or each.startswith((b">", b"&>")) for each in self._redirected)
+
+    @property
+    def moves_stderr(self) -> bool:
+        return any(each == b"2" or each.startswith(b"&>") for each in self._redirected)
+
+    @property
+    def _redirected(self) -> list[bytes]:
+        """Of each redirection, the descriptor that it names or else its operator."""
+        return [self._source[node.children[0].start_byte : node.children[0].end_byte] for node in self._redirections]
 
     def add_redirection(self, node: Node) -> None:
         self._redirections.append(node)
@@ -84,14 +88,21 @@ class Step:
 
     @property
     def is_an_announcement(self) -> bool:
-        return len(self.stages) == 1 and name_of(self.stages[0].words) in ANNOUNCERS and not self.stages[0].moves_stdout
+        stage = self.stages[0]
+        is_read = not stage.moves_stdout or stage.text.endswith(">&2")
+        return len(self.stages) == 1 and name_of(stage.words) in ANNOUNCERS and is_read
 
     @property
     def prints(self) -> bool:
         """Whether it is likely to have output of its own, other than an announcement."""
-        if self.has_inner_steps or self.stages[-1].moves_stdout or self.stages[-1].node.type == "function_definition":
+        last = self.stages[-1]
+        if self.has_inner_steps or last.node.type == "function_definition":
             return False
-        return not all(map(is_quiet, commands_in(self.text)))
+        commands = commands_in(self.text)
+        if last.moves_stdout:  # A program may still print on stderr, and a file that is written does not.
+            return not last.moves_stderr and not all(map(only_looks, commands))
+        echoes = last.node.type in _LOOPS or last.words[:1] == ["pwd"]  # `commands_in` leaves out their lines.
+        return echoes or not all(map(is_quiet, commands))
 
     @property
     def filters(self) -> list[Stage]:
@@ -157,10 +168,10 @@ class Script:
     def _add_inner_steps(self, step: Step, depth: int) -> None:
         node, folder, first = step.stages[-1].node, self._folder, len(self.steps)
         is_a_loop = node.type in _LOOPS
-        if is_a_loop and all(map(is_quiet, commands_in(step.stages[-1].text))):
-            return  # Its lines are all alike, and it may turn very often.
         for body in _bodies_of(node):
             self._add_steps(body, step.loop or (step if is_a_loop else None), depth)
+        if is_a_loop and not any(each.prints for each in self.steps[first:]):
+            del self.steps[first:]  # Its lines are all alike, and it may turn very often.
         step.has_inner_steps = len(self.steps) > first
         if step.has_inner_steps and node.type == "while_statement":
             self.steps[first].follows_a_condition = True

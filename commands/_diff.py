@@ -171,22 +171,24 @@ class Diff:
         return self._fitted([heading, *failures], rows(new_streams, "+"), rows(old_streams, "-"), request)
 
     def _with_the_previous(self, new: Record, request: Request) -> tuple[_Compared, _Compared]:
-        """The last run of the command that has printed most of `new`. In another chain, only its output counts."""
-        main = new.main_segment
+        """The last run of the same commands, or else of the one that has printed most. Then only its output counts."""
+        main, origins = max(new.segments, key=lambda each: each.size), [each.origin for each in new.segments]
 
         def may_have_run_it(folder: str) -> bool:
             return folder == new.cwd or f"{main.folder}/".startswith(f"{folder}/")
 
         def among(store: Store) -> tuple[_Compared, _Compared] | None:
-            for each in store.latest(request.scope, may_have_run_it):
-                if each.created >= new.created:
-                    continue
+            of_the_main = None
+            for each in (each for each in store.latest(request.scope, may_have_run_it) if each.created < new.created):
                 reference, segment = each.find_segment(main.origin) or (each.reference, None)
-                if (each.command, each.cwd, each.reference) == (new.command, new.cwd, reference):
+                has_them_all = len(origins) > 1 and [other.origin for other in each.segments] == origins
+                if has_them_all or (each.command, each.cwd, each.reference) == (new.command, new.cwd, reference):
                     return _Compared.whole(new), _Compared.whole(each)
-                if segment:
-                    return _Compared(new, main), _Compared(store.open(request.scope, reference), segment)
-            return None
+                if segment and not of_the_main:
+                    of_the_main = _Compared(new, main), _Compared(store.open(request.scope, reference), segment)
+                if of_the_main and len(origins) == 1:
+                    break
+            return of_the_main
 
         try:
             previous = among(self._store)

@@ -47,7 +47,7 @@ WIRING = {
     "Pattern": "check_repetitions matches_past spans matching_raw_lines",
     "Processes": "lease",
     "Progress": "live delivered size",
-    "Record": "lost_in max_tokens change_selection as_a_segment main_segment find_segment",
+    "Record": "lost_in max_tokens change_selection as_a_segment segments find_segment",
     "Retained": "holding_a_reference charged_for",
     "SecretMasker": "takes_many_lines spellings redacted may_begin_a_secret",
     "Settings": "users_own",

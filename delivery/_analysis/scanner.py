@@ -83,7 +83,6 @@ WHOLE_WIDE_DATA_BYTES = 3 << 20
 WHOLE_DATA_LINES = 120_000
 
 _MIN_WHOLE_BYTES = 1 << 16
-_END_OF_A_PART = 1 << 15
 _BLOCK = 1 << 20
 _BYTES_BEFORE, _LINES_BEFORE = 1024, 8
 _BYTES_AFTER, _LINES_AFTER = 3072, 24
@@ -129,26 +128,17 @@ class Sample(NamedTuple):
         stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)
         return self._replace(stretches=stretches, lines=self.lines + first - 1, can_query=self.can_query and first == 1)
 
-    def part(self, part: StreamPart, read: Callable[[int, int], bytes]) -> Sample | None:
-        """The sample of a range, whose lines keep their numbers. `read` gives its ends if this sample lacks them.
-
-        `None` if they cannot be had.
-        """
-        first_line = part.newlines_before + 1
-        stretches = [each for stretch in self.stretches if (each := _clipped(stretch, part))]
-        if part.size and [len(each.data) for each in stretches] != [part.size]:
-            size = min(part.size, _END_OF_A_PART)
-            head, tail = read(part.start, part.start + size), read(part.end - size, part.end)
-            if not len(head) == len(tail) == size:
-                return None
-            ends = (
-                Stretch(0, first_line, head),
-                Stretch(part.size - size, first_line + part.newlines - tail.count(b"\n"), tail, size == part.size),
-            )
-            stretches = list(_merged([*ends, *stretches]))
-        is_open = bool(stretches) and not stretches[-1].data.endswith(b"\n")
-        lines, passed = part.newlines_before + part.newlines + is_open, min(part.size, max(0, self.passed - part.start))
-        return Sample(tuple(stretches), part.size, lines, self.warning, passed, can_query=False)
+    def stretches_in(self, part: StreamPart) -> Sequence[Stretch]:
+        """What it has of a range, with offsets counted from there. Lines keep their numbers."""
+        found: list[Stretch] = []
+        for stretch in self.stretches:
+            start, end = max(stretch.offset, part.start), min(stretch.end, part.end)
+            data = stretch.data[start - stretch.offset : end - stretch.offset] if start < end else b""
+            if data and start == part.start:
+                found.append(Stretch(0, part.newlines_before + 1, data))
+            elif data:
+                found.append(stretch._replace(offset=start - part.start, data=data))
+        return found
 
     def without_cut_words(self) -> Sample:
         """Where a stretch begins or ends inside a line, a line filter could not tell what that word is a part of."""
@@ -259,7 +249,7 @@ class Scanner:
             self._scan_block()
         tail = self._back(len(buffer), self._tail_bytes, self._end_lines)
         self._keep(tail, len(buffer), self._line_at(tail))
-        return Sample(tuple(_merged(self._stretches)), size, lines, warning=self._warning)
+        return Sample(merged(self._stretches), size, lines, warning=self._warning)
 
     def _scan_block(self) -> None:
         start = self._scanned - self._offset
@@ -326,26 +316,16 @@ def sample_of(data: bytes, budget: Budget, focus: Pattern | None = None, memory:
     return scanner.finish()
 
 
-def _clipped(stretch: Stretch, part: StreamPart) -> Stretch | None:
-    """What it has of that range, with its offset counted from there."""
-    start, end = max(stretch.offset, part.start), min(stretch.end, part.end)
-    if start >= end:
-        return None
-    data = stretch.data[start - stretch.offset : end - stretch.offset]
-    if start == part.start:
-        return Stretch(0, part.newlines_before + 1, data)
-    return stretch._replace(offset=start - part.start, data=data)
-
-
-def _merged(stretches: list[Stretch]) -> Iterator[Stretch]:
-    current, *others = sorted(stretches)
+def merged(stretches: Sequence[Stretch]) -> tuple[Stretch, ...]:
+    """In order, and with those that touch as one."""
+    first, *others = sorted(stretches)
+    found = [first]
     for stretch in others:
-        if stretch.offset > current.end:
-            yield current
-            current = stretch
-        elif stretch.end > current.end:
-            current = current._replace(data=current.data + stretch.data[current.end - stretch.offset :])
-    yield current
+        if stretch.offset > (last := found[-1]).end:
+            found.append(stretch)
+        elif stretch.end > last.end:
+            found[-1] = last._replace(data=last.data + stretch.data[last.end - stretch.offset :])
+    return tuple(found)
 
 
 class RawBlock:

@@ -201,7 +201,7 @@ class Capture(Recording):
         is_chosen = bool(style.view or style.focus) and not style.rule_for
         if segments[1:] and (is_chosen or any(sample.screen for sample in captured.samples)):
             segments = []
-        found = sampled(segments, captured.samples, self.spool.read, style, self._budget.channel)
+        found = sampled(segments, captured.samples, self.spool, style, self._budget) if segments else []
         self.segments = [each.segment for each in found]
         if len(found) == 1:
             self.segments = [segments[0]._replace(status=captured.exit_code or segments[0].status)]

@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..._base.shell_text import script_in
 from ..._base.text import STREAMS, Stream, to_text
-from .._analysis.json import LARGEST_QUERIED_BYTES, place_of_json
-from .._analysis.scanner import Sample
+from .._analysis.json import place_of_json
+from .._analysis.scanner import WHOLE_BYTES, Sample, Stretch, merged, sample_of
 from .._analysis.segments import segments_by_text
+from .._store.writer import Spool
+from .._values.budget import Budget
 from .._values.channel import Channel
 from .._values.segment import Segment, StreamPart
 from .._views.style import SampledSegment, Style
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from ...scopes._process.watch import Position, ShellWatch
 
 _MOST_LINES_OF_A_HEADING = 4
+_MOST_BYTES_READ_AGAIN = 8 << 20
+_END_BYTES = 1 << 15
 
 
 def segments_of(
@@ -39,28 +44,63 @@ def segments_of(
 
 
 def sampled(
-    segments: Sequence[Segment],
-    samples: tuple[Sample, Sample],
-    read: Callable[[Stream, int, int], bytes],
-    style: Style,
-    channel: Channel,
+    segments: Sequence[Segment], samples: tuple[Sample, Sample], spool: Spool, style: Style, budget: Budget
 ) -> list[SampledSegment]:
-    """`read` gives bytes that the samples lack. Empty if the segments cannot be shown apart."""
-    found: list[SampledSegment] = []
-    for segment in segments:
-        parts = dict(zip(STREAMS, samples, strict=True))
-        for stream, part in zip(STREAMS, (segment.stdout, segment.stderr), strict=True) if segments[1:] else ():
-            if (sample := parts[stream].part(part, lambda start, end, name=stream: read(name, start, end))) is None:
-                return []
-            parts[stream] = sample
-        budget, own_style = style.rule_for(segment.command) if style.rule_for else (None, style)
-        own_style = style._replace(
-            command=segment.command, view=own_style.view, focus=own_style.focus, kind=own_style.kind
-        )
-        found.append(SampledSegment(segment, parts, own_style, budget))
-    if found[1:] and any(_splits_a_secret([each.samples[stream] for each in found], channel) for stream in STREAMS):
+    """Empty if the segments cannot be shown apart."""
+    if len(segments) == 1:
+        return [_under_its_rule(segments[0], dict(zip(STREAMS, samples, strict=True)), style)]
+    stdouts = _samples_of([each.stdout for each in segments], samples[0], partial(spool.read, "stdout"), budget)
+    stderrs = _samples_of([each.stderr for each in segments], samples[1], partial(spool.read, "stderr"), budget)
+    if not stdouts or not stderrs or any(_splits_a_secret(each, budget.channel) for each in (stdouts, stderrs)):
         return []
-    return _with_the_queried_one(found, samples[0]) if found[1:] else found
+    if (queried := _place_of_the_queried(stdouts, samples[0])) is not None:
+        stdouts[queried] = stdouts[queried]._replace(can_query=True)
+    return [
+        _under_its_rule(segment, {"stdout": stdout, "stderr": stderr}, style)
+        for segment, stdout, stderr in zip(segments, stdouts, stderrs, strict=True)
+    ]
+
+
+def _under_its_rule(segment: Segment, samples: Mapping[Stream, Sample], style: Style) -> SampledSegment:
+    budget, ruled = style.rule_for(segment.command) if style.rule_for else (None, style)
+    style = style._replace(command=segment.command, view=ruled.view, focus=ruled.focus, kind=ruled.kind)
+    return SampledSegment(segment, samples, style, budget)
+
+
+def _samples_of(
+    parts: Sequence[StreamPart], whole: Sample, read: Callable[[int, int], bytes], budget: Budget
+) -> list[Sample]:
+    """What the sample of a very long stream lacks is read from the store. Empty if that has lost it."""
+    samples: dict[int, Sample] = {}
+    allowance = _MOST_BYTES_READ_AGAIN
+    for place, part in sorted(enumerate(parts), key=lambda each: each[1].size):
+        stretches = whole.stretches_in(part)
+        if part.size and [len(each.data) for each in stretches] != [part.size]:
+            is_read_whole = part.size <= min(WHOLE_BYTES, allowance)
+            size = part.size if is_read_whole else min(part.size, _END_BYTES)
+            head, tail = read(part.start, part.start + size), read(part.end - size, part.end)
+            if not len(head) == len(tail) == size:
+                return []
+            allowance -= size
+            if is_read_whole:
+                stretches = sample_of(head, budget).numbered_from(part.newlines_before + 1).stretches
+            else:
+                stretches = merged([*stretches, *_ends_of(part, head, tail)])
+        is_open = bool(stretches) and not stretches[-1].data.endswith(b"\n")
+        lines, passed = (
+            part.newlines_before + part.newlines + is_open,
+            min(part.size, max(0, whole.passed - part.start)),
+        )
+        samples[place] = Sample(tuple(stretches), part.size, lines, whole.warning, passed, can_query=False)
+    return [samples[place] for place in range(len(parts))]
+
+
+def _ends_of(part: StreamPart, head: bytes, tail: bytes) -> list[Stretch]:
+    """Cut to whole lines, if they have any."""
+    head, lines = head[: head.rfind(b"\n") + 1] or head, tail.partition(b"\n")[2]
+    tail, first_line = lines or tail, part.newlines_before + 1
+    last_stretch = Stretch(part.size - len(tail), first_line + part.newlines - tail.count(b"\n"), tail, bool(lines))
+    return [Stretch(0, first_line, head), last_stretch]
 
 
 def _marked_segments(watch: ShellWatch, cwd: str, status: int | None) -> list[Segment]:
@@ -77,14 +117,19 @@ def _marked_segments(watch: ShellWatch, cwd: str, status: int | None) -> list[Se
             is_in_a_loop=step.loop is not None,
         )
         last = segments[-1] if segments else None
-        if last and segment.size and last.command == segment.command and last.is_in_a_loop:  # Turns with no heading.
-            joined = last.stdout.joined_to(segment.stdout), last.stderr.joined_to(segment.stderr)
-            segment = segment._replace(stdout=joined[0], stderr=joined[1], status=None)
-            segments.pop()
-        is_short = segment.stdout.newlines <= _MOST_LINES_OF_A_HEADING
-        if segment.size:
+        if last and segment.size and _continues(last, segment):
+            stdout, stderr = last.stdout.joined_to(segment.stdout), last.stderr.joined_to(segment.stderr)
+            segments[-1] = last._replace(stdout=stdout, stderr=stderr, status=None if step.loop else last.status)
+        elif segment.size:
+            is_short = segment.stdout.newlines + segment.stderr.newlines <= _MOST_LINES_OF_A_HEADING
             segments.append(segment._replace(is_a_heading=step.is_an_announcement and is_short))
     return segments
+
+
+def _continues(last: Segment, segment: Segment) -> bool:
+    """Whether it is the next turn of a loop that prints no headings, or only ends the line that `last` is."""
+    only_ends_its_line = segment.size == segment.stdout.newlines == 1 and last.stdout.size > last.stdout.newlines == 0
+    return only_ends_its_line or (last.is_in_a_loop and not last.is_a_heading and last.command == segment.command)
 
 
 def _between(start: Position, end: Position, stream: Stream) -> StreamPart:
@@ -99,19 +144,11 @@ def _splits_a_secret(samples: Sequence[Sample], channel: Channel) -> bool:
     return together != whole and together != "".join(map(channel.filtered, texts))
 
 
-def _with_the_queried_one(segments: list[SampledSegment], stdout: Sample) -> list[SampledSegment]:
-    """Only the JSON that `read --query` would find in the whole stream may be shown with queries."""
-    if len(stdout.stretches) != 1 or stdout.size > LARGEST_QUERIED_BYTES:
-        return segments
-    for place, each in enumerate(segments):
-        own = b"".join(stretch.data for stretch in each.samples["stdout"].stretches).strip()
-        if own.startswith((b"{", b"[")) and len(own) > stdout.size / len(segments):
-            text = to_text(stdout.stretches[0].data)
-            if text[slice(*place_of_json(text))].strip() == to_text(own):
-                samples: Mapping[Stream, Sample] = {
-                    **each.samples,
-                    "stdout": each.samples["stdout"]._replace(can_query=True),
-                }
-                segments[place] = each._replace(samples=samples)
-                break
-    return segments
+def _place_of_the_queried(parts: Sequence[Sample], whole: Sample) -> int | None:
+    """Of the part that is just the JSON which `read --query` would find in the whole stream."""
+    texts = [to_text(each.stretches[0].data).strip() if each.stretches else "" for each in parts]
+    if len(whole.stretches) != 1 or not any(text.startswith(("{", "[")) for text in texts):
+        return None
+    everything = to_text(whole.stretches[0].data)
+    found = everything[slice(*place_of_json(everything))]
+    return texts.index(found) if found and found in texts else None

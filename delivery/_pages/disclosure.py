@@ -106,10 +106,10 @@ class Discloser:
         texts: list[str] = []
         clauses: list[str] = []
         remarks: list[Remark] = []
-        for run, _ in self._news:
+        for run, causes in self._news:
             if run not in with_causes:
                 clauses.append(self._ending_of(run))
-                remarks += [self._remark(run, FollowUp())] if run.sample.size else []
+                remarks += [self._remark(run, FollowUp())] if causes.has_unseen_lines else []
         if self._further_failures:
             clauses.append(f"{plural(self._further_failures, 'more program')} failed behind filters")
         left = tokens - self._cost(notice_line([*clauses, *map(self._spelled, remarks)]))
@@ -148,7 +148,7 @@ class Discloser:
 
     def _remark(self, run: FilteredRun, follow_up: FollowUp, clauses: Sequence[str] = ()) -> Remark:
         whose = self._name_of(run) if self._news[1:] else "it"
-        text = "; ".join([*clauses, f"{whose} printed {plural(run.sample.lines, 'line')}"])
+        text = "; ".join([f"{whose} printed {plural(run.sample.lines, 'line')}", *clauses, "more"])
         return Remark(text, follow_up, run.payload, label="unfiltered")
 
     def _name_of(self, run: FilteredRun) -> str:

@@ -105,9 +105,9 @@ class Record:
         return SegmentEntry(self.command, self.cwd, self.exit_code, [0, self.stdout.size], [0, self.stderr.size])
 
     @property
-    def main_segment(self) -> SegmentEntry:
-        """The longest output of one command in it."""
-        return max(self._entry.segments or [self.as_a_segment], key=lambda each: each.size)
+    def segments(self) -> list[SegmentEntry]:
+        """The outputs of single commands in it, in order."""
+        return self._entry.segments or [self.as_a_segment]
 
     def find_segment(self, origin: Origin) -> tuple[str, SegmentEntry] | None:
         """The last output of that command in any slot of its record, and the reference of that slot."""

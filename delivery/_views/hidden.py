@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-import re
 
 from .._analysis.cues import EXITED, SearchedText, shape_of
 from .._analysis.failures.causes import find_causes
+from .._analysis.failures.inventory import Inventory
 from .._analysis.failures.seen import SeenText
+from .._analysis.failures.totals import RunnerTotals
 from .._analysis.roles import is_passing_test
 from .._analysis.scanner import LastRun, Sample
 from .._analysis.transcript import Transcript
@@ -34,16 +35,19 @@ class HiddenCauses:
         self._seen = SeenText(seen)
         self._last_run = last_run
         self._view = FailureView()
-        self._inventory = self._view.inventory_of(self._transcript)
 
     @property
     def has_totals(self) -> bool:
         """Whether the runner has counted its failures, which it does when it has finished."""
-        return self._inventory.is_confirmed
+        return self._is_a_log and self._inventory.is_confirmed
+
+    @property
+    def has_unseen_lines(self) -> bool:
+        return not all(map(self._seen.has, self._transcript.lines))
 
     @functools.cached_property
     def are_any(self) -> bool:
-        if self._transcript.kind != "log" or not self._transcript.lines:
+        if not self._is_a_log:
             return False
         if not self._lists_failures:
             return bool(self._unseen_errors)
@@ -54,7 +58,7 @@ class HiddenCauses:
     def is_told_by(self, text: str) -> bool:
         """Whether this text, which has come out of the filters, says that something has failed."""
         searched, seen = SearchedText(text), SeenText(text)
-        totals = self._inventory.totals
+        totals = self._inventory.totals if self._is_a_log else RunnerTotals(None, [])
         last_lines = len(text.rstrip().split("\n")) - _LAST_LINES
         return (
             bool(searched.alarms or searched.matching(EXITED))
@@ -73,10 +77,21 @@ class HiddenCauses:
                 return sheet
         errors = take_each(sheet, transcript, self._unseen_errors, room, _WIDTH)
         around = (index + distance for distance in _CONTEXT for index in errors)
-        context = (index for index in around if 0 <= index < len(transcript) and _says_something(transcript, index))
-        take_each(sheet, transcript, context, sheet.left, _WIDTH)
+        take_each(sheet, transcript, filter(self._is_news, around), sheet.left, _WIDTH)
         sheet.leads += [(transcript, index) for index in self._unseen_errors]
         return sheet
+
+    @property
+    def _is_a_log(self) -> bool:
+        return self._transcript.kind == "log" and bool(self._transcript.lines)
+
+    @property
+    def _inventory(self) -> Inventory:
+        return self._view.inventory_of(self._transcript)
+
+    def _is_news(self, index: int) -> bool:
+        line = self._transcript.lines[index] if 0 <= index < len(self._transcript) else ""
+        return bool(line.strip()) and not self._seen.has(line) and not is_passing_test(line)
 
     @functools.cached_property
     def _lists_failures(self) -> bool:
@@ -95,7 +110,3 @@ class HiddenCauses:
         unseen = {shape: index for index in reversed(errors) if (shape := shape_of(lines[index])) not in shapes}
         ratings = self._view.ratings_of(transcript) if unseen else []
         return [*found, *sorted(unseen.values(), key=lambda index: -ratings[index])[:_MOST_ERRORS]]
-
-
-def _says_something(transcript: Transcript, index: int) -> bool:
-    return bool(re.search(r"[^\W\d]|\^", transcript.lines[index])) and not is_passing_test(transcript.lines[index])

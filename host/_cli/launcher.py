@@ -13,6 +13,7 @@ import sys
 from ..._base.constants import DEFAULT_TOKENS, MIN_TOKENS
 from ..._base.errors import Cancelled
 from ...scopes._process.caller import Caller
+from ...scopes._process.child import shell_argv
 from .._surroundings import (
     DEBUG_VARIABLE,
     LAUNCH_VARIABLE,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ...scopes._process.caller import EarlyChild
+    from ...scopes._process.watch import ShellWatch
     from .._settings.settings import Settings
 
 _SOON_SECONDS = 1.8
@@ -100,15 +102,24 @@ def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[
 
 
 def _start(caller: Caller, shortcut: Shortcut) -> EarlyChild | None:
+    command, variable = shortcut.command, shortcut.pipe_variable
     try:
-        return caller.start_early(
-            shortcut.command,
-            merge=shortcut.merge,
-            pipe_variable=shortcut.pipe_variable,
-            watches=shortcut.is_wrapped or isinstance(shortcut.command, str),
-        )
+        return caller.start_early(command, merge=shortcut.merge, pipe_variable=variable, watch=_watch_for(shortcut))
     except OSError:
         return None  # Nothing ran. The ordinary path tries again, and explains.
+
+
+def _watch_for(shortcut: Shortcut) -> ShellWatch | None:
+    """An exact argv gets none. If the grammar is missing or broken, the command must still run."""
+    command = shortcut.command
+    if not shortcut.is_wrapped and not isinstance(command, str):
+        return None
+    try:
+        from ...scopes._process.watch import ShellWatch
+
+        return ShellWatch.of(shell_argv(command) if isinstance(command, str) else command, os.environ)
+    except Exception:
+        return None
 
 
 def _status_if_short(early: EarlyChild, shortcut: Shortcut) -> int | None:

@@ -20,7 +20,6 @@ import time
 
 from ..._base.errors import Cancelled
 from .child import Child, open_pipes, shell_argv, shell_status, write_all
-from .watch import ShellWatch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ..._base.text import Listener, Stream
+    from .watch import ShellWatch
 else:
     import _signal as signal  # `signal` adds only enums to this, at a third of our whole start-up.
 
@@ -93,15 +93,14 @@ class Caller:
         *,
         merge: bool = False,
         pipe_variable: tuple[str, str] | None = None,
-        watches: bool = False,
+        watch: ShellWatch | None = None,
     ) -> EarlyChild:
         """Start an exact argv, or a `str` as shell text, without importing anything slow. Raises `OSError`.
 
-        `pipe_variable` is a name and a value. The child gets that variable, with the identity of its stdout first. With
-        `watches`, the command is a shell whose steps and filters are followed.
+        `pipe_variable` is a name and a value. The child gets that variable, with the identity of its stdout first. A
+        `watch` has the argv to run, and is closed with the child.
         """
         argv = shell_argv(command) if isinstance(command, str) else command
-        watch = ShellWatch.of(argv, os.environ) if watches else None
         self.signals.start_canary()  # First, since the command's very first act may be `kill 0`.
         pipes, stdout, stderr = open_pipes(merge or self.merged)
         env = dict(os.environ)

@@ -67,7 +67,9 @@ def test_an_answer_is_shown_as_it_was_given(facts):
 @pytest.mark.parametrize("release", [SECOND])
 def test_the_account_gives_the_same_figures(facts):
     stats = json.loads(offcut("stats", "--all", "--json").stdout)
-    assert all(stats[table] == facts["stats"][table] for table in ("total", "commands", "kinds"))
+    unknown_then = {"failuresBehindFilters": 0, "failuresBeyondCuts": 0}
+    assert stats["total"] == facts["stats"]["total"] | unknown_then
+    assert all(stats[table] == [row | unknown_then for row in facts["stats"][table]] for table in ("commands", "kinds"))
 
 
 @each_release

@@ -28,7 +28,7 @@ def test_it_chooses_the_lines_of_run_and_fit_where_it_suits():
     env, chosen = install_view(THOUSANDS), "\n7000\n[... lines 7001-7999 omitted]\n"
     assert chosen in seen(sh("seq 9000", env=env))
     assert chosen in seen(offcut("fit", "--command", "seq 9000", stdin=numbers(9000).encode(), env=env))
-    assert chosen not in seen(sh("true; seq 9000 | cat", env=env))
+    assert chosen not in seen(sh("/usr/bin/seq 9000", env=env))
 
 
 def test_one_that_raises_costs_no_output():
