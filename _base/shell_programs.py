@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+_SYSTEM_FOLDERS = {"/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}
 _GREPS = {"grep", "egrep", "fgrep", "ggrep", "rg"}
 _READ_TO_THE_END = {"tail", "cut", "sort", "uniq", "tee", "cat", "tr"}
 _MAY_STOP_EARLY = {"head", "sed", "gsed", "awk", "gawk"}
@@ -25,8 +26,10 @@ _BRIEF = {"wc", "which", "file", "stat", "date", "whoami", "ls"}
 
 
 def name_of(words: Sequence[str]) -> str:
-    """The program without its folder, and with its subcommand if it is git or Offcut."""
-    program = words[0].rpartition("/")[2] if words else ""
+    """The program, with its subcommand if it is git or Offcut. A project's own `bin/test` keeps its folder."""
+    folder, _, program = (words[0] if words else "").rpartition("/")
+    if folder and folder not in _SYSTEM_FOLDERS and program != "offcut":
+        return words[0]
     for position in range(1, len(words)) if program in ("git", "offcut") else ():
         if not words[position].startswith("-") and words[position - 1] not in ("-C", "-c"):
             return f"{program} {words[position]}"

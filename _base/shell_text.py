@@ -137,6 +137,8 @@ def _printing_commands(command: str | Sequence[str]) -> Iterator[list[str]]:
 
 def _without_preamble(text: str) -> str:
     """A client prepares its shell at length. Then Claude Code runs the model's text by `eval`, and Codex by `exec`."""
+    if text.startswith("eval '"):
+        return text
     if "&& pwd -P >| " in text[-_LONGEST_ENDING:] and (start := text.find("&& eval ")) >= 0:
         return text[start:]
     if text.endswith("'") and (start := text.find("\nexec '")) >= 0:

@@ -123,6 +123,26 @@ def start_up(logs: list[bytes]) -> None:
     )
 
 
+def behind_filters(logs: list[bytes]) -> None:
+    """What is added to the same shell text when it runs plainly, for a program that passes."""
+    python, shell = command(sys.executable, "-c", "pass"), Path.home() / ".local/share/offcut/claude/shell"
+    subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
+    command(OFFCUT, "run", "--", "seq", 9000)()
+    write_file("passing", [b"test_orders.py::test_tax PASSED\n"], 90_000)
+    Path("check").write_text("#!/bin/sh\ncat passing\n")
+    Path("check").chmod(0o755)
+    for label, text in (
+        ("| tail -30", "./check 2>&1 | tail -30"),
+        ("| grep | head", "./check 2>&1 | grep -c PASSED | head -30"),
+        ("a chain", "echo --; ./check > log; wc -l log && tail -n 3 log"),
+    ):
+        as_a_call = f"eval '{text}' < /dev/null && pwd -P >| /dev/null"
+        wrapped, run = command(shell, as_a_call, **AGENT), command(OFFCUT, "run", "-c", text)
+        *ours, plain, start = medians(60, wrapped, run, command("bash", "-c", text), python)
+        for way, taken in zip(("the wrapper", "run -c"), ours, strict=True):
+            report(f"added by {way} to {label}", 3, taken - plain, start)
+
+
 def with_settings(logs: list[bytes]) -> None:
     """A settings file with a rule, full masking, a secret in the environment, and an account that has begun."""
     Path("config/offcut").mkdir(parents=True)
@@ -391,7 +411,19 @@ def main() -> None:
         os.environ.clear()
         os.environ.update(HOME=scratch, OFFCUT_HOME=f"{scratch}/store", PATH="/usr/bin:/bin", LANG="C.UTF-8")
         print(f"{'':44} {'Offcut':>11} {'baseline':>11} {'ratio':>7}  target")
-        for part in (start_up, with_settings, library, proxy, large, growth, kinds, crowded, files, archive):
+        for part in (
+            start_up,
+            behind_filters,
+            with_settings,
+            library,
+            proxy,
+            large,
+            growth,
+            kinds,
+            crowded,
+            files,
+            archive,
+        ):
             if not options.only or part.__name__ in options.only:
                 part(logs)
 

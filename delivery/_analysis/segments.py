@@ -52,6 +52,18 @@ def segments_by_text(command: str, cwd: str, stdout: Sample, stderr: Sample, sta
     return segments
 
 
+def records_in(segment: Segment, stdout: Sample) -> list[Segment]:
+    """A shell cannot mark the turns of a loop whose output is piped, so such a segment is split by its text."""
+    part, stretches = segment.stdout, stdout.stretches_in(segment.stdout)
+    may_be_one = re.search(r"\bdone\b[^;]*\|", segment.command) and not segment.stderr.size
+    if not may_be_one or [len(each.data) for each in stretches] != [part.size]:
+        return [segment]
+    own = Sample((stretches[0]._replace(line=1),), part.size, part.newlines)
+    records = segments_by_text(segment.command, "", own, Sample((), 0, 0), None)
+    moved = [each._replace(stdout=each.stdout.within(part), stderr=segment.stderr) for each in records]
+    return moved if moved[1:] else [segment]
+
+
 def _all_of(sample: Sample) -> StreamPart:
     ends_a_line = not sample.stretches or sample.stretches[-1].data.endswith(b"\n")
     return StreamPart(0, sample.size, 0, sample.lines - (not ends_a_line))
@@ -59,9 +71,8 @@ def _all_of(sample: Sample) -> StreamPart:
 
 def _steps_behind_filters(step: Step) -> list[Step]:
     """Those of a loop or a group whose output is piped, as in `for ...; done | head`. Each is given the filters too."""
-    if len(step.stages) != len(step.filters) + 1 or not step.filters or step.stages[0].words:
-        return []
-    script = Script.of(step.stages[0].text)
+    compound = step.stages[-len(step.filters) - 1]
+    script = Script.of(compound.text) if step.filters and not compound.words else None
     steps = [each for each in script.steps if each.prints or each.is_an_announcement] if script else []
     for each in steps:
         each.text, each.folder = " | ".join([each.text, *(stage.text for stage in step.filters)]), None

@@ -14,7 +14,7 @@ from ..._base.shell_text import script_in
 from ..._base.text import STREAMS, Stream, to_text
 from .._analysis.json import place_of_json
 from .._analysis.scanner import WHOLE_BYTES, Sample, Stretch, merged, sample_of
-from .._analysis.segments import segments_by_text
+from .._analysis.segments import records_in, segments_by_text
 from .._store.writer import Spool
 from .._values.budget import Budget
 from .._values.channel import Channel
@@ -34,7 +34,7 @@ def segments_of(
 ) -> list[Segment]:
     """Those that have output, in order. Empty if nothing is known of them."""
     if watch and watch.runs:
-        segments = _marked_segments(watch, cwd, status)
+        segments = [each for marked in _marked_segments(watch, cwd, status) for each in records_in(marked, samples[0])]
     elif any(character in command for character in ";&|\n"):
         segments = segments_by_text(script_in(command), cwd, *samples, status)
     else:

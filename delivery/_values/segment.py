@@ -17,6 +17,11 @@ class StreamPart(NamedTuple):
     def size(self) -> int:
         return self.end - self.start
 
+    def within(self, outer: StreamPart) -> StreamPart:
+        """For a range that is counted from the start of `outer`: the same, counted from the start of the stream."""
+        start, end = outer.start + self.start, outer.start + self.end
+        return StreamPart(start, end, outer.newlines_before + self.newlines_before, self.newlines)
+
     def joined_to(self, following: StreamPart) -> StreamPart:
         return self._replace(end=following.end, newlines=self.newlines + following.newlines)
 

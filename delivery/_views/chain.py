@@ -51,6 +51,7 @@ def compose_chain(
     # A call that fails by a command without output, as in `cat build.log; exit 1`, has its cause in the others.
     is_unexplained = bool(status) and not any(each.segment.status or each.segment.hides_a_failure for each in segments)
     parts = [_Portion(each, budget, status if is_unexplained else None) for each in segments]
+    parts[-1].has_the_calls_status = parts[-1].segment.status == status
     for before, part in itertools.pairwise(parts):
         labels_it = before.segment.is_a_heading or (before.segment.is_in_a_loop and not part.segment.is_a_heading)
         if labels_it and before.segment.is_in_a_loop <= part.segment.is_in_a_loop:
@@ -78,6 +79,8 @@ class _Portion:
         self.segment, self.samples = sampled.segment, sampled.samples
         self.headings: list[_Portion] = []
         self.labels_another = False
+        self.has_the_calls_status = False
+        """Then the notice gives it."""
         self.share = 0.0
         self.sheet: Sheet | None = None
         self.is_whole = False
@@ -235,7 +238,7 @@ def _rows(
             before = omitted[-1]
             continue
         for part in run:
-            said = [f"exit {part.segment.status}"] if part.segment.status else []
+            said = [f"exit {part.segment.status}"] if part.segment.status and not part.has_the_calls_status else []
             said += () if is_notice_enough else excerpts[part].clauses
             is_labelled = before is None or part.segment.is_a_heading or before in part.headings
             is_beside_a_cut = not (part.is_whole and before in excerpts and before.is_whole)

@@ -11,7 +11,6 @@ from .._analysis.failures.seen import SeenText
 from .._analysis.failures.totals import RunnerTotals
 from .._analysis.roles import is_passing_test
 from .._analysis.scanner import LastRun, Sample
-from .._analysis.transcript import Transcript
 from .._values.budget import Budget
 from .compose import transcripts_of
 from .inventory import show_inventory
@@ -78,6 +77,7 @@ class HiddenCauses:
         errors = take_each(sheet, transcript, self._unseen_errors, room, _WIDTH)
         around = (index + distance for distance in _CONTEXT for index in errors)
         take_each(sheet, transcript, filter(self._is_news, around), sheet.left, _WIDTH)
+        sheet.ratings[transcript] = self._view.ratings_of(transcript)
         sheet.leads += [(transcript, index) for index in self._unseen_errors]
         return sheet
 

@@ -76,7 +76,11 @@ class CliContext(NamedTuple):
         """Write out what has been published, or needs no budget, and give the status to end with."""
         if isinstance(output, Output):
             output, data = Result(output.stdout, output.stderr, output.exit_code, output.failure_class), output.data
-        return self.caller.deliver(_as_json(output, data) if as_json else as_two_streams(output), output.exit_code)
+        first, *rest = _as_json(output, data) if as_json else as_two_streams(output)
+        code = self.caller.deliver([first], output.exit_code)
+        if output.stdout and output.stderr and is_under_an_agent():
+            self.caller.wait_until_stdout_is_read()
+        return self.caller.deliver(rest, code)
 
     def _frontend_options(self, options: HostOptions) -> FrontendOptions:
         process_scope = ProcessScope.STANDALONE_PROCESS if options.timeout else ProcessScope.HOST_PROCESS_GROUP

@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import os
 import select
+import stat
 import sys
 import time
 
@@ -34,6 +35,7 @@ else:
 
 
 _STEP_SECONDS = 0.02
+_ORDER_SECONDS = 0.1
 _MOST_FILTERED_BYTES = 8 << 20
 
 _RELAYED = (
@@ -152,6 +154,18 @@ class Caller:
                 if stream == "stdout":
                     self.write_if_read(f"offcut: cannot write to stdout: {error.strerror}\n".encode(), "stderr")
         return code
+
+    def wait_until_stdout_is_read(self) -> None:
+        """For a moment at most. A client that joins our two pipes could otherwise put our last words first."""
+        import fcntl
+        import termios
+
+        until, unread = time.monotonic() + _ORDER_SECONDS, bytearray(4)
+        while not self.merged and stat.S_ISFIFO(os.fstat(1).st_mode) and time.monotonic() < until:
+            fcntl.ioctl(1, termios.FIONREAD, unread)
+            time.sleep(_ORDER_SECONDS / 20)
+            if not any(unread):
+                return
 
     def exit(self, code: int) -> NoReturn:
         """End this process with that status, or by the signal that it stands for."""

@@ -1,9 +1,9 @@
 """Rewriting a script so that the shell tells us of its steps, and copies what its filters would hide. The rules:
 
 1. Text is only added, and never a newline, so error messages keep their line numbers.
-2. A mark stands before each step, joined to it by the step's own operator. It gives back the `$?` and `$_` that it
-   found, so it changes neither what runs nor what `set -e` does. It cannot give back `PIPESTATUS`, so a script that
-   reads that gets no such marks.
+2. A mark stands before each step, joined to it by the step's own operator. It gives back the `$?` that it found, so it
+   changes neither what runs nor what `set -e` does. It cannot give back `PIPESTATUS` or `$_`, so a script that reads
+   those gets no such marks.
 3. `PROGRAM | FILTERS` becomes `( PROGRAM | COPIER; exit with the program's status ) | FILTERS`. The pipeline has as
    many stages as before, each with its old status.
 4. What we add prints nothing, even under `set -x`, and does nothing if it cannot reach us.
@@ -34,23 +34,23 @@ _FUNCTIONS = (
     r"""__offcut_copy() { "$@" @COPY@ || case $? in 141) \builtin echo cut >>@MARKS@;; *) \builtin command cat;; esac"""
     r""" || \builtin :; }; """
 )
-_MARK = '{{ {function} {number} "$?" "${{_-}}"; }} 2>/dev/null '
-_END_OF_A_LONE_MARK = r'&& { \builtin : "${_-}"; } 2>/dev/null; '
-# The status is told from a trap, since `set -e` may end the subshell at the pipeline.
+_MARK = '{{ {function} {number} "$?"; }} 2>/dev/null '
+_END_OF_A_LONE_MARK = r"&& { \builtin :; } 2>/dev/null; "
+# The status is told from a trap, since `set -e` may end the subshell at the pipeline. After a signal, `$?` is still 0.
 _BEFORE_A_PROGRAM = (
-    r"""( {{ __offcut_tell "watch {number}"; \builtin trap '{{ __offcut_tell "end $?"; }} 2>/dev/null' EXIT; }}"""
-    " 2>/dev/null; "
+    r"""( {{ __offcut_tell "watch {number}";"""
+    r""" \builtin trap '{{ __offcut_tell "end $? ${{__offcut_status+whole}}"; }} 2>/dev/null' EXIT; }} 2>/dev/null; """
 )
 _BEFORE_ITS_FILTERS = (
-    r"""{{ __offcut_copy {copier}; }} 2>/dev/null;"""
-    r""" {{ \builtin exit "${{PIPESTATUS[0]-${{pipestatus[@]:0:1}}}}"; }} 2>/dev/null ) | """
+    r"""{{ __offcut_copy {copier}; }} 2>/dev/null; {{ __offcut_status=${{PIPESTATUS[0]-${{pipestatus[@]:0:1}}}};"""
+    r""" \builtin exit "$__offcut_status"; }} 2>/dev/null ) | """
 )
 _IF_NO_ALIAS_IS_A_LIST = (
     r"""case $({{ \builtin alias -- {names} || \builtin :; }} 2>/dev/null) in"""
     r""" *[\;\&\|]*) \builtin eval {original};; *) \builtin eval {marked};; esac"""
 )
 
-_STATUS_LISTS = (b"PIPESTATUS", b"pipestatus")
+_OF_THE_LAST_COMMAND = (b"PIPESTATUS", b"pipestatus", b"$_", b"${_")
 _TELLING_NAMES = (b"_SUBSHELL", b"_EXECUTION_STRING", b"BASH_COMMAND", b"BASH_XTRACEFD", b"/proc/$$", b"__offcut_")
 _TELLING_OPTIONS = ("allexport", "verbose", "noexec")
 _TELLING_TRAPS = {"DEBUG", "ERR", "ZERR", "RETURN", "CHLD", "SIGCHLD"}
@@ -73,7 +73,9 @@ def marked(script: Script, addresses: dict[str, str], may_have_aliases: bool) ->
         return text
     # If `t` stands for `cd tests; run`, then only a part of it is in the pipeline of `t | tail`.
     names = " ".join(map(quoted, programs))
-    return _IF_NO_ALIAS_IS_A_LIST.format(names=names, original=quoted(os.fsdecode(script.source)), marked=quoted(text))
+    original, rewritten = (_quoted_on_one_line(each) for each in (os.fsdecode(script.source), text))
+    # bash numbers the lines of an `eval` from the line on which that ends.
+    return _IF_NO_ALIAS_IS_A_LIST.format(names=names, original=original, marked=rewritten) + "\n" * text.count("\n")
 
 
 def is_noticed_under(shell_options: str) -> bool:
@@ -85,14 +87,18 @@ def watched_program(step: Step) -> Stage | None:
     """The program behind the step's filters, unless it reads what our subshell would change."""
     program = step.filtered
     text = os.fsencode(program.text + program.here_documents) if program else b""
-    return None if any(each in text for each in (b"$?", b"${?", b"$_", b"${_", *_STATUS_LISTS)) else program
+    return None if any(each in text for each in (b"$?", b"${?", *_OF_THE_LAST_COMMAND)) else program
+
+
+def _quoted_on_one_line(text: str) -> str:
+    return r"$'\n'".join(map(quoted, text.split("\n")))
 
 
 def _insertions(script: Script) -> Iterator[tuple[int, str]]:
     speaking = [step for step in script.steps if step.prints or step.is_an_announcement]
-    is_a_chain = len(speaking) > 1 or any(step.loop for step in speaking)
+    is_a_chain = any(step.loop or step is not script.steps[-1] for step in speaking)
     has_marks = is_a_chain and not script.has_background_output
-    has_marks = has_marks and not any(name in script.source for name in _STATUS_LISTS)
+    has_marks = has_marks and not any(name in script.source for name in _OF_THE_LAST_COMMAND)
     for number, step in enumerate(script.steps):
         if has_marks:
             mark = _MARK.format(function="__offcut_turn" if step.loop else "__offcut_step", number=number)

@@ -146,7 +146,7 @@ class ShellWatch:
                 self.programs.append(FilteredProgram(self.script.steps[int(number)]))
             case ["cut"] if self.programs:
                 self.programs[-1].was_cut_off = True
-            case ["end", status] if self.programs:
+            case ["end", status, *whole] if self.programs and (whole or status != "0"):
                 self.programs[-1].status = int(status)
                 is_one_too_many = status != "0" and len(self.programs) > _MOST_FAILED_PROGRAMS
                 self.further_failures += is_one_too_many and not self.programs[-1].was_cut_off

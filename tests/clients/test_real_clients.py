@@ -74,6 +74,48 @@ def test_claude_codes_configured_limit_is_followed(client, settings, limit):
     assert all("[offcut] exit" in seen and "truncated" not in seen and "persisted" not in seen for seen in cut)
 
 
+@needs("bwrap", "socat", "zsh")
+@pytest.mark.parametrize(
+    ("name", "shell", "flags"),
+    [
+        ("claude", "bash", ()),
+        ("claude", "zsh", ()),
+        ("codex", "bash", DIRECT),
+        ("codex", "bash", ("-s", "read-only", "-m", "gpt-5.5")),
+    ],
+)
+def test_filters_and_chains_in_a_sandbox_with_rules(client, name, shell, flags):
+    agent = client(name)
+    agent.env["SHELL"] = shutil.which(shell)
+    permissions = {"allow": ["Bash"], "deny": ["Bash(touch:*)"]}
+    agent.write(".claude/settings.json", {"permissions": permissions, "sandbox": {"enabled": True}})
+    agent.write(".codex/rules/default.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")\n')
+    agent.offcut("setup", name, *["--wrap"] * (name == "codex"))
+    is_stored = "read-only" not in flags
+    steps = [
+        "./build 2>&1 | tail -2",
+        "offcut read @REF@ --grep buried" if is_stored else "true",
+        "./build 2>&1 | head -1",
+    ]
+    steps += ["cat build | wc -l; ./build; echo 'it is' done", "./build | tail -1 && touch denied", "env true | tail"]
+    piped, read, cut_short, chain, denied, passing = agent.run(steps, *flags)
+    assert "unit 149999 built\nunit 150000 built\n[offcut] `./build` failed behind `tail` with exit 3" in piped
+    assert "a.c:7: error: buried" in piped and ("a.c:7: error: buried" in read) == is_stored
+    assert "compiling unit 1\n" in cut_short and "cut short by `head`" in cut_short and "failed" not in cut_short
+    assert all(part in chain for part in ("5\n[... output of `./build`; exit 3]", "error: buried", "\nit is done\n")), (
+        chain
+    )
+    assert "built" not in denied and not (agent.project / "denied").exists() and "offcut" not in passing
+
+
+def test_claude_codes_rules_match_the_models_own_pipeline(client):
+    claude = client("claude")
+    claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash(./build)", "Bash(tail:*)"]}})
+    claude.offcut("setup", "claude")
+    allowed, unlisted = claude.run(["./build | tail -1", "./build again | tail -1"])
+    assert "error: buried" in allowed and "built" not in unlisted
+
+
 def test_claude_codes_shell_behaves_as_without_us(client):
     claude = client("claude")
     claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})

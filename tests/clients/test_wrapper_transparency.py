@@ -1,7 +1,9 @@
 """A wrapped command behaves as it would unwrapped: generated shell texts and environments, run both ways."""
 
+import contextlib
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -114,6 +116,150 @@ def test_under_codex(text, env, ignored):
 def test_with_zsh():
     wrapped, plain = under_claude_code(f"{SHOW_ENVIRONMENT}; (exit 3)", {"start": "5"}, shell=shutil.which("zsh"))
     assert wrapped == plain and plain[0] == 3
+
+
+# Pipelines and chains, which the wrapper rewrites. So that no race decides the result, a program writes its stderr
+# first, and only an endless one is cut short.
+PROGRAMS = {
+    "passes": "echo warming up >&2; seq 40; echo '40 passed'",
+    "fails": "echo warming up >&2; echo 'a.c:7: error: no table'; seq 40; exit 3",
+    "floods": "exec yes",
+    "dies": "seq 5; kill -PIPE $$",
+    "copies": 'cat; echo "$# $*"; ls /dev/fd; exit 2',
+}
+SNAPSHOT = """
+shopt -s expand_aliases 2>/dev/null
+alias plain='./fails -q' listed='cd .; echo unpiped; ./fails' grep='grep -h'
+own() { echo "own $1"; false; echo after; return 4; }
+"""
+PRODUCERS = [
+    "./passes",
+    "./fails",
+    "./fails 2>&1",
+    "./fails 2>/dev/null",
+    "A=1 ./dies",
+    "own 'a b'",
+    "plain",
+    "listed",
+    "no-such-program 2>&1",
+    "(cd /; echo $PWD; exit 5)",
+    "{ ./passes; ./fails; } 2>&1",
+    "for n in 1 2; do echo $n; ./fails; done 2>&1",
+    "seq 3 | ./copies",
+    "./copies $? <<< given",
+    "./copies \\\n  'on | tail two' lines",
+    "cat /dev/null",
+]
+FILTERS = [
+    "tail -3",
+    "head -999",
+    "grep 1",
+    "grep none",
+    "grep -c .",
+    "sed -n 2p",
+    "awk NR%9==0",
+    "sort -r",
+    "tee copy",
+    "wc -l",
+]
+SIMPLE = [
+    "false",
+    "true",
+    "echo $?",
+    "echo --- $n",
+    "cd sub",
+    "n=7",
+    "./fails",
+    "./passes > saved",
+    ": last; echo $_",
+    "set -e",
+    "set -u",
+    "set -o pipefail",
+    "IFS=",
+    "trap 'echo leaving $?' EXIT",
+    "exit",
+    'echo "${PIPESTATUS[@]}${pipestatus[@]}"',
+    "./floods | head -1",
+    "./floods 2>&1 | grep y | sed 3q",
+    "(sleep 0.05; ./fails 2>&1 | tail -1) & wait",
+    "./passes > saved 2>&1 & wait $!",
+]
+SHAPES = [
+    "{}",
+    "! {}",
+    "{} > saved",
+    "kept=$({}); echo $kept",
+    "({})",
+    "{{ {}; }}",
+    "if {}; then echo yes; else ./fails | tail -1; fi",
+    "for n in a b; do echo in $n; {}; done",
+    "seq 2 | while read n; do {} < /dev/null; done",
+    "later() {{ {}; }}; later",
+]
+HERE_DOCUMENTS = [
+    "./copies <<'END' 2>&1 | tail -9\nx; ./fails | tail\n END\nENDING && $n\nEND",
+    "./copies <<END | head -9 && echo next\n$(echo a; echo b)\nEND",
+    "cat <<-END && ./fails | tail -2\n\tone; two\n\tEND",
+]
+
+pipelines = st.tuples(st.sampled_from(PRODUCERS), st.lists(st.sampled_from(FILTERS), min_size=1, max_size=3))
+shaped = st.tuples(
+    st.sampled_from(SHAPES[:1] * 6 + SHAPES), pipelines.map(lambda each: " | ".join([each[0], *each[1]]))
+)
+steps = st.sampled_from(SIMPLE) | shaped.map(lambda each: each[0].format(each[1]))
+joined = st.tuples(steps, st.sampled_from(["; ", " && ", " || ", " &&\n", " # a; b | tail\n"])).map("".join)
+links = joined | joined | st.sampled_from(HERE_DOCUMENTS).map("{}\n".format)
+chains = st.tuples(st.lists(links, max_size=3).map("".join), steps).map("".join)
+
+
+def both_ways(text, shell):
+    """As Claude Code runs it. What we add after the output is taken off, and each run has a folder of its own."""
+    results = []
+    for argv in ([installed("claude") / "shell"], [shell, "-c"]):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            for name, body in PROGRAMS.items():
+                Path(name).write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{body}\n")
+                Path(name).chmod(0o755)
+            Path("sub").symlink_to(".")
+            Path("snapshot").write_text(SNAPSHOT)
+            typed = f"source ./snapshot && eval {shlex.quote(text)} < /dev/null && pwd -P >| /dev/null"
+            status, output = run([*argv, typed], {"AI_AGENT": "claude-code_agent", "SHELL": shell})
+            files = {name: Path(name).read_bytes() for name in ("saved",) if Path(name).exists()}
+        results.append((status, re.split(rb"(?m)^\[offcut\] (?:exit \d+; )?`", output)[0], files))
+    return results
+
+
+@pytest.mark.parametrize("shell", ["bash", pytest.param("zsh", marks=needs("zsh"))])
+@settings(max_examples=1000 if STRESS else 100)
+@given(chains)
+def test_pipelines_and_chains(shell, text):
+    wrapped, plain = both_ways(text, shutil.which(shell))
+    assert wrapped == plain
+
+
+@pytest.mark.parametrize("shell", ["bash", pytest.param("zsh", marks=needs("zsh"))])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *HERE_DOCUMENTS,
+        "set -eo pipefail; ./fails | tail -1; echo never",
+        "set -e; own x | tail -2; false && true; ! true; echo on",
+        'set -o pipefail; ./floods | head -1; echo $? "${PIPESTATUS[@]}${pipestatus[@]}"',
+        "listed | tail -1; plain | tail -1",
+        "set -x; ./passes; echo $_ && ./fails",
+        "set -a; ./passes | tail -1; env | grep -c offcut_",
+        "set -C; PATH=/nowhere; ./fails 2>&1 | /usr/bin/tail -2; ./passes 2>&1 | /usr/bin/head -99",
+        "exec > saved; ./fails | tail -1; echo two",
+        "echo a; ./passes | tail -1\nno-such-program",
+        "sh -c 'echo a; sleep 0.5; echo b; echo ran on >&2; exit 1' | head -1",
+        "sh -c '(sleep 0.3; echo from a child) & exit 1' | tail -1",
+        "sh -c 'echo 1; until [ -s heard.txt ]; do sleep 0.01; done; exit 1' | tee heard.txt | tail -1",
+        "for n in $(seq 1100); do echo; own; done; echo $?",
+    ],
+)
+def test_a_pipeline_or_chain(shell, text):
+    wrapped, plain = both_ways(text, shutil.which(shell))
+    assert wrapped == plain
 
 
 def test_a_hook_keeps_its_options_too():

@@ -97,3 +97,19 @@ def test_coloured_json_is_queried_as_its_excerpt_says():
     shown = seen(offcut("fit", stdin=f"\x1b[1;39m{text}\x1b[0m".encode()))
     first_omitted = json.dumps({"id": shown.count('"id"')})
     assert seen(offcut(*next_command(shown))).startswith(f"[\n{first_omitted},\n")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("npm error code ELSPROBLEMS\n[1/9] resolving\n", ""), ('{"level": "warn"}\n[INFO] up\n', "done in 2 s\n")],
+)
+def test_json_is_found_among_other_lines(before, after):
+    document = json.dumps({"items": [{"id": number} for number in range(2000)]}, indent=1)
+    offcut("fit", stdin=f"{before}{document}\n{after}".encode())
+    assert offcut("read", "last", "--query", "items[1500].id").stdout == b"1500\n"
+
+
+@pytest.mark.parametrize("opening", ["[\n", '{"items": [\n'])
+def test_an_item_of_a_broken_document_is_not_taken_for_the_json(opening):
+    offcut("fit", stdin=(opening + '{"id": 1},\n' * 900 + 'oops\n{"id": 2},\n{"id": 3}\n').encode())
+    assert_one_line_error(offcut("read", "last", "--query", "id"), 2, "not JSON")

@@ -138,8 +138,9 @@ def test_what_counts_as_a_rerun(later, reruns):
 
 def test_the_rules_that_would_help_are_a_settings_file():
     Path("a").write_text(numbers(4000))
-    offcut("read", reference(sh("cat a")), "--max-tokens", 20000)
     for count in (9000, 9500, 10000):
+        assert (stats()["suggestions"] == []) == (count < 10000), "one call is no reason for a rule"
+        offcut("read", reference(sh("cat a")), "--max-tokens", 20000)
         sh(f"seq {count}; exit 1")
     advice = {each["name"]: each["setting"] for each in stats()["suggestions"]}
     assert advice == {"cat": "leave_alone = true", "seq": "max_tokens = 1000"}

@@ -352,7 +352,7 @@ def test_each_lister_has_the_counts_of_find(seed):
         "ls -R tree | grep py",
         "ls -Ri tree",
         "ls -RC tree",
-        "find tree; echo done",
+        "find tree; pwd",
         "find tree tree/a",
         "touch 'tree/two\nlines'; find tree",
         "cat tree/dates",
