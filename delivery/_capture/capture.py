@@ -118,7 +118,7 @@ class Capture(Recording):
         segments = [each.segment for each in captured.segments if not each.segment.is_a_heading]
         provenance = Provenance(
             made_by or max(segments, key=lambda each: each.size, default=Segment("", StreamPart())).command,
-            any(each.status or each.hides_a_failure for each in segments),
+            captured.failed_segment is not None,
             captured.disclosure.failures,
             self.size if captured.disclosure.remarks else None,
         )
@@ -198,6 +198,8 @@ class Capture(Recording):
 
         style, command = self._style, self._style.command or captured.command
         segments = segments_of(self._watch, command, self._origin.cwd, captured.samples, captured.exit_code)
+        failed = (each for each in segments if each.status or each.hides_a_failure)
+        captured = captured._replace(failed_segment=max(failed, key=lambda each: each.size, default=None))
         is_chosen = bool(style.view or style.focus) and not style.rule_for
         if segments[1:] and (is_chosen or any(sample.screen for sample in captured.samples)):
             segments = []

@@ -137,14 +137,17 @@ class Discloser:
         return opening + excerpt.stdout, remark_on(excerpt)
 
     def _ending_of(self, run: FilteredRun) -> str:
-        name, last = self._name_of(run), "head" if "head" in run.filters else run.filters[-1]
+        name = self._name_of(run)
+        blamed = next((each for each in ("head", "tail") if each in run.filters), run.filters[0])
+        if run.was_cut_off and blamed != "head":  # Any of them may have stopped reading.
+            blamed = " | ".join(run.filters)
         if run.status is None:
-            return f"{name} had not ended behind `{last}`"
+            return f"{name} had not ended behind `{blamed}`"
         if not run.was_cut_off:
-            return f"{name} failed behind `{last}` with exit {run.status}"
+            return f"{name} failed behind `{blamed}` with exit {run.status}"
         if run.status == _BY_SIGPIPE:
-            return f"{name} was cut short by `{last}`, so its result is unknown"
-        return f"{name} may have been cut short by `{last}`, and then ended with status {run.status}"
+            return f"{name} was cut short by `{blamed}`, so its result is unknown"
+        return f"{name} may have been cut short by `{blamed}`, and then ended with status {run.status}"
 
     def _remark(self, run: FilteredRun, follow_up: FollowUp, clauses: Sequence[str] = ()) -> Remark:
         whose = self._name_of(run) if self._news[1:] else "it"

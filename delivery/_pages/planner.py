@@ -22,6 +22,7 @@ from .._analysis.scanner import LastRun, Sample
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import OmittedOutput, Output, Ranges, StreamedOutput
+from .._values.segment import Segment
 from .._views.style import SampledSegment, Style
 from .disclosure import Disclosure
 from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks
@@ -52,6 +53,8 @@ class Captured(NamedTuple):
     last_run: LastRun | None = None
     segments: Sequence[SampledSegment] = ()
     """Empty unless it is known which commands have printed what."""
+    failed_segment: Segment | None = None
+    """The longest whose command has failed, even if the segments cannot be shown apart."""
     disclosure: Disclosure = Disclosure()
     needs_a_page: bool = False
     """Whether the host has more to learn from the plan than its text."""
@@ -134,15 +137,15 @@ def _sheet_of(captured: Captured, budget: Budget, room: float, style: Style) -> 
     from .._analysis.programs import in_brief
     from .._views.compose import compose
 
-    samples, status = dict(zip(STREAMS, captured.samples, strict=True)), captured.exit_code
-    if len(captured.segments) != 1:
-        return compose(samples, budget, room, style, status, captured.command, captured.last_run)
-    segment, _, style, _, last_run = captured.segments[0]
-    if segment.hides_a_failure and not status:
-        return compose(samples, budget, room, style._replace(failed=True), None, segment.command)
-    sheet = compose(samples, budget, room, style, status or segment.status, segment.command, last_run)
-    if segment.status and not status:
-        sheet.warnings.insert(0, f"`{in_brief(budget.channel.filtered(segment.command))}` had exit {segment.status}")
+    command, status, last_run = captured.command, captured.exit_code, captured.last_run
+    if len(captured.segments) == 1:
+        style, last_run = captured.segments[0].style, captured.segments[0].last_run
+    failed = None if status else captured.failed_segment
+    if failed:
+        style, status = style._replace(failed=True), failed.status or None
+    sheet = compose(dict(zip(STREAMS, captured.samples, strict=True)), budget, room, style, status, command, last_run)
+    if failed and failed.status:
+        sheet.warnings.insert(0, f"`{in_brief(budget.channel.filtered(failed.command))}` had exit {failed.status}")
     return sheet
 
 

@@ -48,7 +48,7 @@ _FIRST_EXAMPLES, _LIKELIEST_CAUSES = 3, 12
 _MOST_WITH_VARIANTS = 14
 _FEWEST_FILES, _FIRST_FILES, _MOST_FILES, _FILES_A_STEP = 3, 24, 1000, 5
 _FEWEST_PLACES, _FIRST_PLACES, _MOST_PLACES = 6, 12, 60
-_MOST_DETAILS = 48
+_MOST_DETAILS, _DETAILS_BEHIND_A_FILTER = 48, 2
 _LEAST_RELEVANCE = 0.8
 _SAYS_SOMETHING = r"(?!ok\s|\s*[0-9]* +\|).*?[^\W\d]\W+\w(?!.*:$)"
 """A lone word does not, nor a unit that has passed, nor quoted code, nor a line that only introduces others."""
@@ -138,7 +138,9 @@ class _InventoryLayout:
         self._new = set(comparison.new if comparison else ())
         known = seen.among([*inventory.failures, *inventory.crashes], transcript.lines)
         asked_for = _asked_for(sheet.intent, inventory.failures)
-        self._causes = find_causes(inventory.failures, asked_for, self._new, known=known)
+        self._causes = find_causes(
+            inventory.failures, asked_for, self._new, known=known, faint=self._is_behind_a_filter
+        )
         crashes = {wording(each): each for each in inventory.crashes if each not in known}
         self._crashes = list(crashes.values())[:_MOST_CRASHES]
         self._totals = [
@@ -155,7 +157,7 @@ class _InventoryLayout:
         portions = _Portions(examples=0 if self._crashes else 1)
         yield portions
         # Behind a filter there is little room, and a variant may be the only sign of a bug.
-        first = min(len(self._causes.examples), _LIKELIEST_CAUSES) if self._is_behind_a_filter else 0
+        first = min(self._causes.likely, _LIKELIEST_CAUSES) if self._is_behind_a_filter else 0
         for part, most, step in (
             ("examples", min(distinct, _FIRST_EXAMPLES), 1),
             ("thrown", min(distinct, _FIRST_EXAMPLES, first), 1),
@@ -222,7 +224,7 @@ class _InventoryLayout:
             return
         yield (portions := portions._replace(places=_MOST_PLACES))
         shown = [*self._crashes, *self._causes.examples[: portions.examples]]
-        for position in range(_MOST_DETAILS // len(shown)):
+        for position in range(_DETAILS_BEHIND_A_FILTER if self._is_behind_a_filter else _MOST_DETAILS // len(shown)):
             further = [index for failure in shown for index in failure.details[position : position + 1]]
             spare -= self._cost_of(further)
             if not further or spare < 0:

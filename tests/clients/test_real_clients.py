@@ -102,9 +102,8 @@ def test_filters_and_chains_in_a_sandbox_with_rules(client, name, shell, flags):
     assert "unit 149999 built\nunit 150000 built\n[offcut] `./build` failed behind `tail` with exit 3" in piped
     assert "a.c:7: error: buried" in piped and ("a.c:7: error: buried" in read) == is_stored
     assert "compiling unit 1\n" in cut_short and "cut short by `head`" in cut_short and "failed" not in cut_short
-    assert all(part in chain for part in ("5\n[... output of `./build`; exit 3]", "error: buried", "\nit is done\n")), (
-        chain
-    )
+    assert all(part in f"\n{chain}\n" for part in ("\n5\n", "error: buried", "\nit is done\n"))
+    assert ("[... output of `./build`; exit 3]" in chain) == is_stored  # So long a stream is split by reading it again.
     assert "built" not in denied and not (agent.project / "denied").exists() and "offcut" not in passing
 
 

@@ -360,6 +360,8 @@ REPORTS = {
     ),
 }
 CRASHES = {
+    "/src/bed.js:9\n  water(bed.rows);\n            ^\n\nTypeError: bed is null\n    at plant (/src/bed.js:9:13)\n\n"
+    "Node.js v20.1.0": "TypeError: bed is null\n    at plant (/src/bed.js:9:13)",
     "panic: runtime error: nil map\n\ngoroutine 9 [running]:\nshop.Total(0x1)\n\t/app/cart.go:8 +0x1": "panic",
     "thread 'deep' has overflowed its stack": "overflowed",
     "!!!!!!!! _pytest.outcomes.Exit: the database is gone !!!!!!!!": "the database is gone",

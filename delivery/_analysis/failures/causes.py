@@ -27,6 +27,8 @@ _UNLIKE = 2.75
 """Failures that are nearer than this are like each other."""
 _VARIANT = 1.7
 """A failure that is like an example, but no nearer than this, may still have a cause of its own."""
+_FAINT_VARIANT = 1.2
+"""The same for one that differs in little but its test's name."""
 _MOST_UNSHARED_WORDS = 0.7
 """With less in common, failures at one place are variants, and those at different places are unlike."""
 
@@ -69,6 +71,11 @@ class Causes(NamedTuple):
     groups: list[_Group]
     """Those of the examples first."""
 
+    @property
+    def likely(self) -> int:
+        """How many of the first examples are more than faint variants."""
+        return sum(group.novelty >= _VARIANT for group in self.groups[: len(self.examples)])
+
     def members(self, shown: int) -> tuple[list[list[Failure]], list[Failure]]:
         """For each of the first examples, the failures that are most like it; and those that are like none of them.
 
@@ -95,10 +102,12 @@ def wording(failure: Failure) -> str:
     return " ".join(word if word.isupper() else word.rstrip("0123456789") for word in words)
 
 
-def find_causes(failures: Sequence[Failure], *preferred: Container[Failure], known: Container[Failure] = ()) -> Causes:
+def find_causes(
+    failures: Sequence[Failure], *preferred: Container[Failure], known: Container[Failure] = (), faint: bool = False
+) -> Causes:
     """Distinct causes that ended the run early come first, and then those among each of the `preferred` failures.
 
-    The causes of the failures that the reader has `known` are left out.
+    The causes of the failures that the reader has `known` are left out. With `faint`, the examples go on for longer.
     """
     same: dict[object, list[Failure]] = defaultdict(list)
     for failure in failures:
@@ -120,7 +129,8 @@ def find_causes(failures: Sequence[Failure], *preferred: Container[Failure], kno
         return precedence, round(group.novelty, 1), len(group.failures)
 
     chosen: list[_Group] = []
-    while waiting and len(chosen) < _MOST_EXAMPLES and (best := max(waiting, key=claim)).novelty >= _VARIANT:
+    least = _FAINT_VARIANT if faint else _VARIANT
+    while waiting and len(chosen) < _MOST_EXAMPLES and (best := max(waiting, key=claim)).novelty >= least:
         chosen.append(best)
         waiting.remove(best)
         for group in waiting:

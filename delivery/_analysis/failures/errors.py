@@ -32,6 +32,7 @@ _CRASHES = (
 )
 _AFTER_A_CRASH = r"(?:FAIL|ok)\s|exit status |={20}|\u23af{3}|make(?:\[[0-9]+\])?: |error: "
 _REACH_OF_A_STACK = 8
+_NODES_LAST_WORDS = Cue("\nnode.js v")
 _UNIT_VERDICT = Cue("\nfail\t")
 _TIMED_UNIT = r"FAIL\t\S+\t[0-9.]+s$"
 _BEFORE_A_UNITS_VERDICT = r"FAIL|ok |coverage: |exit status |\?"
@@ -65,6 +66,12 @@ def crashes(lines: Sequence[str], searched: SearchedText, covered: bytearray) ->
                 end = start + 1
             cover(covered, range(start, end))
             yield Report("crash", [start], range(start, end))
+    for end in searched.matching(_NODES_LAST_WORDS):  # It points at the code that has thrown, and then gives the error.
+        above = itertools.takewhile(lambda index: not covered[index], range(end, max(0, end - _LONGEST_BODY), -1))
+        if caret := next((index for index in above if re.match(_CARET, lines[index])), 0):
+            start = next(index for index in range(caret + 1, end + 1) if lines[index].strip())
+            cover(covered, range(start, end + 1))
+            yield Report("crash", [start], range(start, end + 1))
     for index in searched.matching(_UNIT_VERDICT):  # A package has ended without its tests' verdict.
         above = lines[index - 1] if index else "FAIL"
         if (
