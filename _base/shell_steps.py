@@ -64,7 +64,7 @@ class Stage:
         self.end = (child_of(node, "heredoc_start") or node).end_byte
 
 
-class Step:
+class ShellStep:
     """A pipeline whose last command writes to the script's own output, unless it is redirected."""
 
     def __init__(self, start: int, operator: str) -> None:
@@ -75,7 +75,7 @@ class Step:
         self.text = ""
         self.is_negated = False
         self.has_inner_steps = False
-        self.loop: Step | None = None
+        self.loop: ShellStep | None = None
         """The outermost loop that it is in."""
         self.follows_a_condition = False
         """Whether it begins the body of a `while`, so that `$?` is not the status of the step before."""
@@ -130,12 +130,12 @@ class Step:
         return " | ".join(stage.text for stage in stages) + "".join(stage.here_documents for stage in stages)
 
 
-class Script:
+class ShellScript:
     """The steps of a script, in the order in which they stand."""
 
     def __init__(self, source: bytes, root: Node) -> None:
         self.source = source
-        self.steps: list[Step] = []
+        self.steps: list[ShellStep] = []
         self.has_background_output = False
         """Whether a job writes among the output of later steps."""
         simple = (node for node in descendants(root) if node.type in _SIMPLE)
@@ -146,12 +146,12 @@ class Script:
         self._add_steps([root], None, 0)
 
     @staticmethod
-    def of(text: str) -> Script | None:
+    def of(text: str) -> ShellScript | None:
         """`None` for a text that we are not sure of."""
         source = os.fsencode(text)
-        return Script(source, root) if (root := parse(source)) else None
+        return ShellScript(source, root) if (root := parse(source)) else None
 
-    def _add_steps(self, nodes: Iterable[Node], loop: Step | None, depth: int) -> None:
+    def _add_steps(self, nodes: Iterable[Node], loop: ShellStep | None, depth: int) -> None:
         for steps, is_in_the_background in _lists(nodes, self.source):
             if is_in_the_background:
                 self.has_background_output |= not all(step.stages[-1].moves_stdout for step in steps)
@@ -165,7 +165,7 @@ class Script:
                 if depth < _DEEPEST_NESTING and not step.stages[-1].moves_stdout:
                     self._add_inner_steps(step, depth + 1)
 
-    def _add_inner_steps(self, step: Step, depth: int) -> None:
+    def _add_inner_steps(self, step: ShellStep, depth: int) -> None:
         node, folder, first = step.stages[-1].node, self._folder, len(self.steps)
         is_a_loop = node.type in _LOOPS
         for body in _bodies_of(node):
@@ -178,7 +178,7 @@ class Script:
         if self._folder != folder:
             self._folder = folder if node.type == "subshell" else None
 
-    def _follow(self, step: Step) -> None:
+    def _follow(self, step: ShellStep) -> None:
         """Note a change of folder or of a variable."""
         stage = step.stages[0]
         self._has_set_variables |= stage.node.type in _SIMPLE[1:]
@@ -188,9 +188,9 @@ class Script:
             self._folder = os.path.join(self._folder, target) if is_plain and self._folder else None
 
 
-def _lists(nodes: Iterable[Node], source: bytes) -> Iterator[tuple[list[Step], bool]]:
+def _lists(nodes: Iterable[Node], source: bytes) -> Iterator[tuple[list[ShellStep], bool]]:
     """The steps of each list that `&&` and `||` join, and whether it runs in the background."""
-    steps: list[Step] = []
+    steps: list[ShellStep] = []
     operator = ";"
     for token in tokens_of(nodes):
         kind = token.type
@@ -206,7 +206,7 @@ def _lists(nodes: Iterable[Node], source: bytes) -> Iterator[tuple[list[Step], b
                 yield _with_texts(steps, source), False
                 steps, operator = [], ";"
             if operator in (";", "&&", "||"):
-                steps.append(Step(token.start_byte, operator))
+                steps.append(ShellStep(token.start_byte, operator))
             if kind == "!":
                 steps[-1].is_negated, operator = True, kind
             else:
@@ -215,7 +215,7 @@ def _lists(nodes: Iterable[Node], source: bytes) -> Iterator[tuple[list[Step], b
     yield _with_texts(steps, source), False
 
 
-def _with_texts(steps: list[Step], source: bytes) -> list[Step]:
+def _with_texts(steps: list[ShellStep], source: bytes) -> list[ShellStep]:
     for step in steps:
         line = os.fsdecode(source[step.stages[0].start : step.stages[-1].end]).removesuffix(" 2>&1")
         step.text = line + "".join(stage.here_documents for stage in step.stages)

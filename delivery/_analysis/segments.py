@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..._base.shell_steps import Script, Step
+from ..._base.shell_steps import ShellScript, ShellStep
 from ..._base.text import to_bytes
 from .._values.segment import Segment, StreamPart
 from .scanner import Sample
@@ -34,7 +34,7 @@ class _Heading(NamedTuple):
 
 def segments_by_text(command: str, cwd: str, stdout: Sample, stderr: Sample, status: int | None) -> list[Segment]:
     """Empty if nothing is known beyond that `command` has printed it all."""
-    if not (script := Script.of(command)):
+    if not (script := ShellScript.of(command)):
         return []
     steps = [step for step in script.steps if step.prints or step.is_an_announcement]
     whole = Segment(command, _all_of(stdout), _all_of(stderr), status)
@@ -69,17 +69,17 @@ def _all_of(sample: Sample) -> StreamPart:
     return StreamPart(0, sample.size, 0, sample.lines - (not ends_a_line))
 
 
-def _steps_behind_filters(step: Step) -> list[Step]:
+def _steps_behind_filters(step: ShellStep) -> list[ShellStep]:
     """Those of a loop or a group whose output is piped, as in `for ...; done | head`. Each is given the filters too."""
     compound = step.stages[-len(step.filters) - 1]
-    script = Script.of(compound.text) if step.filters and not compound.words else None
+    script = ShellScript.of(compound.text) if step.filters and not compound.words else None
     steps = [each for each in script.steps if each.prints or each.is_an_announcement] if script else []
     for each in steps:
         each.text, each.folder = " | ".join([each.text, *(stage.text for stage in step.filters)]), None
     return steps if len(steps) > 1 else []
 
 
-def _pattern_of(step: Step) -> bytes | None:
+def _pattern_of(step: ShellStep) -> bytes | None:
     """Matches the one line of text that an announcement prints, if that could hardly be any other line."""
     try:
         program, *arguments = shlex.split(step.stages[0].text)
@@ -96,7 +96,7 @@ def _pattern_of(step: Step) -> bytes | None:
     return b".*".join(re.escape(to_bytes(part)) for part in fixed)
 
 
-def _headings_in(data: bytes, steps: Sequence[Step]) -> list[_Heading]:
+def _headings_in(data: bytes, steps: Sequence[ShellStep]) -> list[_Heading]:
     """Empty if the lines do not come as often, and in the order, that the steps would print them."""
     patterns = {
         place: each for place, step in enumerate(steps) if step.is_an_announcement and (each := _pattern_of(step))
@@ -126,10 +126,12 @@ def _headings_in(data: bytes, steps: Sequence[Step]) -> list[_Heading]:
     return headings[1:]
 
 
-def _split_at(headings: Sequence[_Heading], data: bytes, steps: Sequence[Step], cwd: str, script: str) -> list[Segment]:
+def _split_at(
+    headings: Sequence[_Heading], data: bytes, steps: Sequence[ShellStep], cwd: str, script: str
+) -> list[Segment]:
     segments: list[Segment] = []
 
-    def add(start: int, end: int, printers: Sequence[Step], is_a_heading: bool = False) -> None:
+    def add(start: int, end: int, printers: Sequence[ShellStep], is_a_heading: bool = False) -> None:
         before = segments[-1].stdout if segments else StreamPart()
         part = StreamPart(start, end, before.newlines_before + before.newlines, data.count(b"\n", start, end))
         command = "\n".join(step.text for step in printers) or script

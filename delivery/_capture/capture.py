@@ -18,7 +18,7 @@ from ..._base.text import STREAMS, Stream, to_text
 from .._analysis.scanner import WHOLE_BYTES, LastRun, Sample, sample_of
 from .._pages.disclosure import LEAST_TOKENS, MOST_TOKENS, Discloser, FilteredRun
 from .._pages.notice import Remark
-from .._pages.page import EffectPlan, Page, PagePlan, Provenance
+from .._pages.page import EffectPlan, Page, PagePlan, ShellFindings
 from .._pages.planner import Captured, plan_excerpt, plan_notice, plan_whole, write_section
 from .._store.backend import StoreError
 from .._store.manifest import Origin
@@ -116,13 +116,15 @@ class Capture(Recording):
         if isinstance(planned, Output):
             return planned
         segments = [each.segment for each in captured.segments if not each.segment.is_a_heading]
-        provenance = Provenance(
-            made_by or max(segments, key=lambda each: each.size, default=Segment("", StreamPart())).command,
-            captured.failed_segment is not None,
-            captured.disclosure.failures,
-            self.size if captured.disclosure.remarks else None,
+        made_by = made_by or (max(segments, key=lambda each: each.size).command if segments else "")
+        disclosed = captured.disclosure.pipelines
+        findings = ShellFindings(
+            made_by=disclosed[0] if disclosed else made_by,
+            has_failed=captured.failed_segment is not None,
+            hidden_failures=len(disclosed),
+            size=self.size if captured.disclosure.remarks else None,
         )
-        return planned._replace(provenance=provenance, has_own_budget=self._budget is not calls_budget)
+        return planned._replace(findings=findings, has_own_budget=self._budget is not calls_budget)
 
     def _plan_within_the_budget(
         self, captured: Captured, runs: Sequence[FilteredRun]

@@ -58,8 +58,8 @@ class Disclosure(NamedTuple):
     clauses: Sequence[str] = ()
     """For the notice, which has them even if nothing can be stored."""
     remarks: Sequence[Remark] = ()
-    failures: int = 0
-    """How many failed programs it brings to light."""
+    pipelines: Sequence[str] = ()
+    """The text of each whose program's failure it brings to light."""
 
     @property
     def is_empty(self) -> bool:
@@ -119,8 +119,8 @@ class Discloser:
                 left -= self._cost(text + self._spelled(remark))
                 texts.append(text)
                 remarks.append(remark)
-        failures = sum(causes.are_any or not (run.was_cut_off or run.status is None) for run, causes in self._news)
-        return Disclosure("".join(texts), clauses, remarks, failures)
+        failed = (run for run, causes in self._news if causes.are_any or not (run.was_cut_off or run.status is None))
+        return Disclosure("".join(texts), clauses, remarks, [run.pipeline for run in failed])
 
     def _causes_of(self, run: FilteredRun, causes: HiddenCauses, room: float) -> tuple[str, Remark]:
         opening = notice_line([self._ending_of(run), "not shown above:"])

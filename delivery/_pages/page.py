@@ -135,11 +135,11 @@ class Page:
         return PagePlan(self.budget, self._wording, tuple(self._stdout), self._stderr, tuple(self._remarks))
 
 
-class Provenance(NamedTuple):
+class ShellFindings(NamedTuple):
     """What a capture has learnt of a shell's call, for the host's listeners."""
 
     made_by: str = ""
-    """The command that has printed most of the output."""
+    """The command whose failure has been brought to light, or else the one that has printed most."""
     has_failed: bool = False
     """Whether any command of it has, whatever the shell's own status."""
     hidden_failures: int = 0
@@ -163,7 +163,7 @@ class PagePlan(NamedTuple):
     failure_class: str = ""
     is_silent: bool = False
     """The body is whole, and the reader has had its reference live, so there is no notice."""
-    provenance: Provenance = Provenance()
+    findings: ShellFindings = ShellFindings()
     has_own_budget: bool = False
     """Whether `budget` prevails over the call's, since it depends on which commands have printed what."""
 

@@ -50,21 +50,22 @@ class AccountEntry:
         self.reference = NOTHING
         """What it stored or, for a page, what it read."""
         self.program_checksum = self.command_checksum = 0
-        """Checksums of its main program with the arguments, and of all its text. They show a rerun."""
+        """Checksums of its main program with the arguments, and of all its programs that print. They show a rerun."""
         self.hidden_by = 0
         """`BY_A_FILTER` or `BY_THE_CLIENT`, if it has brought a failure to light."""
 
     @staticmethod
     def of(command: str | Sequence[str], kind: str, cwd: str, made_by: str = "") -> AccountEntry:
         """`command` is shell text or an argv. `made_by` is the part of it that has printed most, if that is known."""
-        script, commands = script_in(command), commands_in(made_by or command)
+        script, commands = made_by or script_in(command), commands_in(made_by or command)
         others = [words for words in commands if not is_offcut(words[0])]
         printing = [words for words in others if not is_quiet(words)]
         words = next(iter(printing or others or commands), [word for word in script.split()[:1] if word in _BUILT_INS])
         entry = AccountEntry(_name_of(words), kind, cwd)
-        entry.command_checksum = _checksum(script)
-        # A here-document is as much a part of what the program does as its arguments are.
-        entry.program_checksum = entry.command_checksum if "<<" in script else _checksum(" ".join(words))
+        entry.program_checksum = _checksum(" ".join(words))
+        entry.command_checksum = _checksum(" | ".join(map(" ".join, printing)) or script)
+        if "<<" in script:  # A here-document is as much a part of what the program does as its arguments are.
+            entry.program_checksum = entry.command_checksum = _checksum(script)
         return entry
 
     @staticmethod

@@ -221,6 +221,7 @@ def _suggestion(totals: _Totals, episodes: Sequence[_Episode]) -> _Suggestion | 
 
 def _repeats(entry: AccountEntry, earlier: AccountEntry) -> bool:
     has_same_size = abs(entry.produced - earlier.produced) <= earlier.produced * _SAME_SIZE
+    has_same_size = has_same_size and earlier.hidden_by != BY_A_FILTER  # `tail` gives as much of any run.
     is_pointless = entry.command_checksum != earlier.command_checksum or (
         has_same_size and entry.status == earlier.status
     )

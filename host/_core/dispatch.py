@@ -16,7 +16,7 @@ from ..._base.errors import Cancelled, OffcutError, Unsupported
 from ...catalog._catalog import Catalog, Entry, ModuleFault
 from ...catalog._module import EXCERPTER, PROCESSES, RUNTIME, SELECTIONS, STORE, Definition, Key, Module
 from ...catalog._request import ReadObservation, Request
-from ...delivery._pages.page import Provenance, page_of
+from ...delivery._pages.page import ShellFindings, page_of
 from ...delivery._publication import publish
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
@@ -118,13 +118,13 @@ class Dispatcher:
 
     def complete(self, call: Call, stdin: BinaryIO) -> Completion:
         """Run the command once. Only `Cancelled` and `KeyboardInterrupt` come out as exceptions."""
-        started, result, progress, provenance = time.monotonic(), _CANCELLED, Progress(), Provenance()
+        started, result, progress, findings = time.monotonic(), _CANCELLED, Progress(), ShellFindings()
         try:
             call = call._replace(budget=self.with_secrets(self.store.leaving_room(call.budget), call.frontend))
             request = call.request(stdin)
             progress = request.progress
             output = self._answer(call, request)
-            provenance = page.provenance if (page := page_of(output.delivery)) else provenance
+            findings = page.findings if (page := page_of(output.delivery)) else findings
             module = call.work.module if isinstance(call.work, Entry) else None
             result = self._publish(output, request, call, module)
             # If the upload failed, do not wait again.
@@ -132,7 +132,7 @@ class Dispatcher:
                 self.store.shared.uploader.catch_up(request.cancellation)
             return Completion(result, _data_of(output, result, request.budget))
         finally:
-            self._conclude(call, progress, result, provenance, time.monotonic() - started)
+            self._conclude(call, progress, result, findings, time.monotonic() - started)
 
     def _answer(self, call: Call, request: Request) -> Output:
         if isinstance(call.work, Output):
@@ -204,7 +204,7 @@ class Dispatcher:
             return deliver(withheld, request.budget.on(request.channel._replace(line_filter=None)), None)
 
     def _conclude(
-        self, call: Call, progress: Progress, result: Result, provenance: Provenance, duration: float
+        self, call: Call, progress: Progress, result: Result, findings: ShellFindings, duration: float
     ) -> None:
         """Keep what the reader was given with the records that it names, and tell the listeners."""
         event = CallCompleted(call.name, call.args, call.frontend.scope, call.budget, result, duration)
@@ -219,12 +219,12 @@ class Dispatcher:
                 subject=call.subject,
                 stands_in=call.given_subject is not None,
                 accounting=accounting,
-                made_by=provenance.made_by,
-                hidden_failures=provenance.hidden_failures,
-                has_failed=bool(result.exit_code or provenance.has_failed or provenance.hidden_failures),
+                made_by=findings.made_by,
+                hidden_failures=findings.hidden_failures,
+                has_failed=bool(result.exit_code or findings.has_failed or findings.hidden_failures),
             )
             raw_bytes, store = progress.size if call.budget.raw else 0, self.store.local
-            self._tell(lambda event: on_completed(measured(event, given, raw_bytes, provenance.size, store)), described)
+            self._tell(lambda event: on_completed(measured(event, given, raw_bytes, findings.size, store)), described)
         if self._observer and call.command and call.command.observe_read:
             self._tell(self._observer, observation_of(event))
 

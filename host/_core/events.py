@@ -53,7 +53,7 @@ class CallCompleted(NamedTuple):
     accounting: str = "output"
     """The command's trait of that name."""
     made_by: str = ""
-    """In a chain, the command that has printed most of the output, unmasked; empty if that is unknown."""
+    """In a chain, the command that failed behind filters or else printed most, unmasked; empty if that is unknown."""
     hidden_failures: int = 0
     """How many programs had failed behind the command's own filters, and were brought to light."""
     has_failed: bool = False

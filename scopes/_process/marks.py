@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ..._base.shell_steps import Script, Stage, Step
+    from ..._base.shell_steps import ShellScript, Stage, ShellStep
 
 # A mark waits for our answer, so that all output before it has been read. Once we have had enough, loops stop marking.
 _FUNCTIONS = (
@@ -57,7 +57,7 @@ _TELLING_TRAPS = {"DEBUG", "ERR", "ZERR", "RETURN", "CHLD", "SIGCHLD"}
 _TELLING_COMMANDS = {"setopt", "unsetopt", "emulate", "enable", "disable", "compgen", "functions"}
 
 
-def marked(script: Script, addresses: dict[str, str], may_have_aliases: bool) -> str | None:
+def marked(script: ShellScript, addresses: dict[str, str], may_have_aliases: bool) -> str | None:
     """The script with our additions, or `None` if it gets none. `addresses` has the path for each `@NAME@`."""
     insertions = sorted(_insertions(script), key=lambda insertion: insertion[0])
     if not insertions or _could_notice(script):
@@ -83,7 +83,7 @@ def is_noticed_under(shell_options: str) -> bool:
     return any(option in shell_options for option in _TELLING_OPTIONS)
 
 
-def watched_program(step: Step) -> Stage | None:
+def watched_program(step: ShellStep) -> Stage | None:
     """The program behind the step's filters, unless it reads what our subshell would change."""
     program = step.filtered
     text = os.fsencode(program.text + program.here_documents) if program else b""
@@ -94,7 +94,7 @@ def _quoted_on_one_line(text: str) -> str:
     return r"$'\n'".join(map(quoted, text.split("\n")))
 
 
-def _insertions(script: Script) -> Iterator[tuple[int, str]]:
+def _insertions(script: ShellScript) -> Iterator[tuple[int, str]]:
     speaking = [step for step in script.steps if step.prints or step.is_an_announcement]
     is_a_chain = any(step.loop or step is not script.steps[-1] for step in speaking)
     has_marks = is_a_chain and not script.has_background_output
@@ -116,7 +116,7 @@ def _start_after_time(program: Stage, source: bytes) -> int:
     return next(word.start_byte for word in words if source[word.start_byte : word.end_byte] != b"-p")
 
 
-def _copier_for(step: Step) -> str:
+def _copier_for(step: ShellStep) -> str:
     """`tee` starts much sooner than our own copier, but would let a program run on after `head` has gone."""
     tee = next((path for path in ("/usr/bin/tee", "/bin/tee") if os.access(path, os.X_OK)), "")
     if tee and not any(may_stop_reading(stage.words) for stage in step.filters):
@@ -124,7 +124,7 @@ def _copier_for(step: Step) -> str:
     return f"{quoted(sys.executable)} -I -S {quoted(os.path.join(os.path.dirname(__file__), 'copier.py'))}"
 
 
-def _could_notice(script: Script) -> bool:
+def _could_notice(script: ShellScript) -> bool:
     return any(name in script.source for name in _TELLING_NAMES) or any(map(_is_telling, script.commands))
 
 

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from ..._base.shell_steps import Script, Step
+    from ..._base.shell_steps import ShellScript, ShellStep
     from ..._base.text import Stream
 
     Position = dict[Stream, tuple[int, int]]
@@ -31,7 +31,7 @@ _READ_SIZE = 1 << 20
 class StepRun:
     """One run of a step. Its output goes on up to the start of the next."""
 
-    def __init__(self, step: Step, start: Position) -> None:
+    def __init__(self, step: ShellStep, start: Position) -> None:
         self.step = step
         self.start = start
         self.status: int | None = None
@@ -41,7 +41,7 @@ class StepRun:
 class FilteredProgram:
     """One run of a program behind filters."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: ShellStep) -> None:
         self.step = step
         self.chunks: list[bytes] = []
         """Its output that nobody has taken yet."""
@@ -55,7 +55,7 @@ class FilteredProgram:
 class ShellWatch:
     """Follows one run of a script. `Child.read` serves it."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: ShellScript) -> None:
         self.script = script
         self.argv: list[str] = []
         """What to run in place of the shell that was asked for."""
@@ -79,12 +79,12 @@ class ShellWatch:
         call = ShellCall.of(argv)
         if call is None or not may_have_several_parts(call.script):
             return None
-        from ..._base.shell_steps import Script
+        from ..._base.shell_steps import ShellScript
         from .marks import is_noticed_under, marked
 
         if is_noticed_under(" ".join([env.get("SHELLOPTS", ""), *(w for w in argv if w.startswith("SHELLOPTS="))])):
             return None
-        if not (script := Script.of(call.script)):
+        if not (script := ShellScript.of(call.script)):
             return None
         watch = ShellWatch(script)
         if text := marked(script, watch._addresses, call.is_evaluated):
@@ -155,7 +155,7 @@ class ShellWatch:
             case _:
                 pass
 
-    def _begin(self, step: Step, last_status: int) -> None:
+    def _begin(self, step: ShellStep, last_status: int) -> None:
         if self.runs and not step.follows_a_condition and not self.runs[-1].step.is_negated:
             self.runs[-1].status = last_status
         # The turns of a loop that has stopped marking are all one step.

@@ -238,5 +238,6 @@ def test_stats_leads_with_the_failures_brought_to_light():
 
 
 def test_what_a_filter_hid_counts_as_no_saving():
-    sh("./check | tail -1")
-    assert json.loads(offcut("stats", "--json").stdout)["total"]["savedTokens"] < 0
+    sh("./check | tail -1; sed -n 1,99p log")
+    [row] = json.loads(offcut("stats", "--json").stdout)["commands"]
+    assert row["name"] == "check" and row["savedTokens"] < 0

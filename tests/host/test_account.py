@@ -125,7 +125,8 @@ def test_calls_are_counted_by_command_and_by_kind_and_short_ones_save_nothing():
 
 
 @pytest.mark.parametrize(
-    ("later", "reruns"), [("cat a", 1), ("cat a | tail -n 3", 1), ("seq 5000 >> a", 0), ("cat ./a", 0)]
+    ("later", "reruns"),
+    [("cat a", 1), ("cat a | tail -n 3", 1), ("seq 5000 >> a", 0), ("cat ./a", 0), ("sed -i 1,3000d a && cat a", 0)],
 )
 def test_what_counts_as_a_rerun(later, reruns):
     Path("a").write_text(numbers(9000))

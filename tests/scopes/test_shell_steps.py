@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from offcut._base.shell_steps import Script
+from offcut._base.shell_steps import ShellScript
 from offcut._base.shell_text import ShellCall
 from offcut.scopes._process.watch import ShellWatch
 
@@ -27,11 +27,11 @@ from offcut.scopes._process.watch import ShellWatch
     ],
 )
 def test_which_programs_are_behind_filters(text, programs):
-    assert [step.filtered.text for step in Script.of(text).steps if step.filtered] == programs
+    assert [step.filtered.text for step in ShellScript.of(text).steps if step.filtered] == programs
 
 
 def test_a_redirection_belongs_to_its_own_command():
-    steps = Script.of("a && b 2>&1 | tail || ! c > f\nd").steps
+    steps = ShellScript.of("a && b 2>&1 | tail || ! c > f\nd").steps
     assert [(step.operator, step.text) for step in steps] == [
         (";", "a"),
         ("&&", "b 2>&1 | tail"),
