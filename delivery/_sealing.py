@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._base.text import escape_unsendable, to_bytes
 from ..scopes._retained import Retained
-from ._capture.capture import Capture
+from ._capture.recording import Recording
 from ._store.backend import StoreError
 from ._store.manifest import Origin, SegmentEntry, Slot
 from ._store.roots import Roots
@@ -17,11 +17,11 @@ from ._values.segment import Segment
 _MOST_SEGMENTS = 6
 
 
-def captures_of(recovery: Sequence[RecoveryOutput]) -> list[Capture]:
-    return [slot.payload for slot in recovery if isinstance(slot.payload, Capture)]
+def captures_of(recovery: Sequence[RecoveryOutput]) -> list[Recording]:
+    return [slot.payload for slot in recovery if isinstance(slot.payload, Recording)]
 
 
-def adopted_capture(recovery: Sequence[RecoveryOutput]) -> Capture | None:
+def adopted_capture(recovery: Sequence[RecoveryOutput]) -> Recording | None:
     """The capture in slot 0, whose record the other slots join."""
     return next(iter(captures_of([slot for slot in recovery if slot.reference_index == 0])), None)
 
@@ -61,7 +61,7 @@ def seal(
 
 
 def _fill(record: OpenRecord, slot: RecoveryOutput) -> SlotWriter:
-    if isinstance(slot.payload, Capture):
+    if isinstance(slot.payload, Recording):
         own_record, writer = slot.payload.spool.record()
         if own_record is not record:
             writer.move_to(record.draft, slot.reference_index)
@@ -74,7 +74,7 @@ def _fill(record: OpenRecord, slot: RecoveryOutput) -> SlotWriter:
 
 
 def _entry(slot: RecoveryOutput, writer: SlotWriter, origin: Origin) -> Slot:
-    capture = slot.payload if isinstance(slot.payload, Capture) else None
+    capture = slot.payload if isinstance(slot.payload, Recording) else None
     about = capture.description if capture else slot.payload
     if not isinstance(about, OmittedOutput):
         about = OmittedOutput()

@@ -38,7 +38,7 @@ MADE_BY_OFFCUT = {
 }
 """Classes whose constructors are not for users."""
 WIRING = {
-    "Budget": "spent is_assumed limited_by has_archive on failure_room",
+    "Budget": "spent is_assumed is_default limited_by has_archive on failure_room",
     "Cancellation": "heeded obeyed longest_pause",
     "Capture": "spool status_known own_status segments",
     "Channel": "encoding client speller raw_filtering is_exact filter_reach with_filter needs_whole_lines"

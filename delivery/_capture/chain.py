@@ -15,6 +15,7 @@ from ..._base.text import STREAMS, Stream, to_text
 from .._analysis.json import place_of_json
 from .._analysis.scanner import WHOLE_BYTES, Sample, Stretch, merged, sample_of
 from .._analysis.segments import records_in, segments_by_text
+from .._pages.planner import Captured
 from .._store.writer import Spool
 from .._values.budget import Budget
 from .._values.channel import Channel
@@ -29,21 +30,31 @@ _MOST_BYTES_READ_AGAIN = 8 << 20
 _END_BYTES = 1 << 15
 
 
-def segments_of(
-    watch: ShellWatch | None, command: str, cwd: str, samples: tuple[Sample, Sample], status: int | None
-) -> list[Segment]:
-    """Those that have output, in order. Empty if nothing is known of them."""
+def with_segments(
+    captured: Captured, watch: ShellWatch | None, cwd: str, spool: Spool, style: Style, budget: Budget
+) -> Captured:
+    """With those that have output, in order. It gets none if they are unknown, or cannot be shown apart."""
+    samples, status = captured.samples, captured.exit_code
     if watch and watch.runs:
         segments = [each for marked in _marked_segments(watch, cwd, status) for each in records_in(marked, samples[0])]
-    elif any(character in command for character in ";&|\n"):
-        segments = segments_by_text(script_in(command), cwd, *samples, status)
     else:
-        return []
-    failing = {program.step.text for program in watch.programs if not program.was_cut_off} if watch else set[str]()
-    return [each._replace(hides_a_failure=each.command in failing and not each.is_in_a_loop) for each in segments]
+        segments = segments_by_text(script_in(style.command or captured.command), cwd, *samples, status)
+    failing = {run.pipeline for run in captured.filtered if not run.was_cut_off}
+    segments = [each._replace(hides_a_failure=each.command in failing and not each.is_in_a_loop) for each in segments]
+    failed = max((each for each in segments if each.status or each.hides_a_failure), key=_size_of, default=None)
+    # The caller's own choice of lines applies to the whole output, and so does a screen.
+    is_one_text = (bool(style.view or style.focus) and not style.rule_for) or any(each.screen for each in samples)
+    found = [] if not segments or (segments[1:] and is_one_text) else _sampled(segments, samples, spool, style, budget)
+    longest = max((each for each in segments if not each.is_a_heading), key=_size_of, default=None)
+    made_by = captured.made_by or (longest.command if longest else "")
+    return captured._replace(segments=found, failed_segment=failed, made_by=made_by)
 
 
-def sampled(
+def _size_of(segment: Segment) -> int:
+    return segment.size
+
+
+def _sampled(
     segments: Sequence[Segment], samples: tuple[Sample, Sample], spool: Spool, style: Style, budget: Budget
 ) -> list[SampledSegment]:
     """Empty if the segments cannot be shown apart."""

@@ -30,9 +30,7 @@ def ruled_budget(segments: Sequence[SampledSegment], calls: Budget) -> Budget:
         return calls
     loosest = budgets[max(budgets)]
     channel = calls.channel._replace(client=loosest.channel.client)
-    ruled = attrs.evolve(
-        calls, tokens=loosest.tokens, bytes=loosest.bytes, limited_by=loosest.limited_by, channel=channel
-    )
+    ruled = attrs.evolve(loosest, channel=channel, has_archive=calls.has_archive)
     used = {limits: _tokens_of(group, calls, BYTES_PER_TOKEN * limits[0]) for limits, group in groups.items()}
     if len(budgets) == 1 or all(used[limits] <= limits[0] for limits in budgets if limits != max(budgets)):
         return ruled

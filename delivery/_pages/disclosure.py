@@ -1,6 +1,6 @@
 """What we add after the output that the reader has asked for, when a program has failed behind its filters. The rules:
 
-1. Causes that the filters have hidden are shown, under a line with the program's status, in `MOST_TOKENS` in all.
+1. Causes that the filters have hidden are shown, under a line with the program's status, in 700 tokens in all.
 2. If none is hidden and nothing shown tells of the failure, a clause of the notice does.
 3. Otherwise nothing is added, and nothing is stored.
 4. A program whose filters stopped reading has not failed by itself, unless it had printed its totals.
@@ -8,93 +8,108 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import attrs
 
 from ..._base.constants import BYTES_PER_TOKEN
-from ..._base.text import escape_controls, plural
-from .._analysis.programs import in_brief
-from .._analysis.scanner import LastRun, Sample
+from ..._base.text import escape_controls, plural, to_text
+from .._analysis.scanner import Sample
 from .._values.budget import Budget
 from .._values.channel import ClientLimits
 from .._values.follow_up import FollowUp
-from .._values.output import LONGEST_REFERENCE, StreamedOutput
+from .._values.output import LONGEST_REFERENCE, Output
+from .._views.style import Style
 from .notice import Remark, Wording, notice_line
+from .page import PagePlan
+from .planner import Captured, Disclosure, FilteredRun, plan_excerpt, plan_notice
 
 if TYPE_CHECKING:
     from .._views.excerpt import Excerpt
     from .._views.hidden import HiddenCauses
 
-MOST_TOKENS = 700
-LEAST_TOKENS = 150
+_MOST_TOKENS = 700
+_LEAST_TOKENS = 150
 """With less, no cause is shown."""
 
+_ROOMS_BESIDE_WHOLE_OUTPUT = (_MOST_TOKENS, 450, 250)
+_SMALL_BUDGET = 500
+_MOST_SHARE = 0.45
+_BUDGET_FOR_EACH_CLAUSE = 200
 _BY_SIGPIPE = 141
 
 
-class FilteredRun(NamedTuple):
-    """A program that has not ended well behind filters, and all that it has written to them."""
-
-    command: str
-    pipeline: str
-    """The text of the step that it is in."""
-    filters: Sequence[str]
-    """Their names."""
-    status: int | None
-    """`None` if it was still running when the call was ended."""
-    was_cut_off: bool
-    payload: StreamedOutput
-    sample: Sample
-    last_run: LastRun | None = None
-
-
-class Disclosure(NamedTuple):
-    """Our additions to a result."""
-
-    text: str = ""
-    """Follows its stderr."""
-    clauses: Sequence[str] = ()
-    """For the notice, which has them even if nothing can be stored."""
-    remarks: Sequence[Remark] = ()
-    pipelines: Sequence[str] = ()
-    """The text of each whose program's failure it brings to light."""
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.text or self.clauses)
+def whole_with_disclosure(
+    captured: Captured, budget: Budget, plan_whole: Callable[[Captured, Budget], Output | PagePlan | None]
+) -> Output | PagePlan | None:
+    """`None` if the output does not fit, or leaves too little room for the causes that its filters have hidden."""
+    if (whole := plan_whole(captured, budget)) is None or not captured.filtered:
+        return whole
+    discloser = _Discloser(captured, _text_of(captured.samples), budget)
+    if budget.is_default and not (budget.channel.client.max_bytes or budget.channel.client.max_tokens):
+        budget = _with_more(budget, _MOST_TOKENS)  # Nobody has named a limit, so nothing is cut to make room.
+    rooms = _ROOMS_BESIDE_WHOLE_OUTPUT if discloser.has_causes else (0,)
+    for room in (*rooms, _LEAST_TOKENS, 0) if budget.tokens < _SMALL_BUDGET else rooms:
+        if (whole := plan_whole(captured._replace(disclosure=discloser.within(room)), budget)) is not None:
+            return whole
+    return None
 
 
-class Discloser:
+def excerpt_with_disclosure(captured: Captured, budget: Budget, style: Style) -> PagePlan:
+    """What counts as hidden depends on the excerpt, so that is first planned in the least room that it may get."""
+    if captured.filtered:
+        room = _room_beside_an_excerpt(budget)
+        shown = plan_excerpt(captured, _with_more(budget, -room), style).without_references()
+        discloser = _Discloser(captured, budget.spent + shown.stdout + shown.stderr, budget)
+        captured = captured._replace(disclosure=discloser.within(room))
+    return plan_excerpt(captured, budget, style)
+
+
+def notice_with_disclosure(captured: Captured, budget: Budget) -> PagePlan:
+    """For long output of which a person has seen all as it came."""
+    if captured.filtered:
+        discloser = _Discloser(captured, _text_of(captured.samples), budget)
+        captured = captured._replace(disclosure=discloser.within(_room_beside_an_excerpt(budget)))
+    return plan_notice(captured, budget)
+
+
+def _with_more(budget: Budget, tokens: int) -> Budget:
+    return attrs.evolve(budget, tokens=budget.tokens + tokens, bytes=budget.bytes + tokens * BYTES_PER_TOKEN)
+
+
+def _room_beside_an_excerpt(budget: Budget) -> int:
+    room = min(_MOST_TOKENS, int(min(budget.tokens, budget.bytes // BYTES_PER_TOKEN) * _MOST_SHARE))
+    return room if room >= _LEAST_TOKENS else 0
+
+
+def _text_of(samples: Iterable[Sample]) -> str:
+    return "\n".join(to_text(stretch.data) for sample in samples for stretch in sample.stretches)
+
+
+class _Discloser:
     """Compares the filtered programs of a call with what its reader is given."""
 
-    def __init__(
-        self,
-        runs: Sequence[FilteredRun],
-        further_failures: int,
-        seen: str,
-        seen_of: Mapping[str, str],
-        status: int | None,
-        budget: Budget,
-    ) -> None:
-        """`further_failures` counts the programs that have failed after these. `seen_of` has the part of `seen` that
-        each pipeline has printed, where that is known.
-        """
+    def __init__(self, captured: Captured, seen: str, budget: Budget) -> None:
         from .._views.hidden import HiddenCauses  # Not at the top: a call with no such program would pay for it.
 
         self._channel = budget.channel._replace(client=ClientLimits())
         self._budget = budget
-        self._further_failures = further_failures
+        self._further_failures = captured.further_failures
         self._news: list[tuple[FilteredRun, HiddenCauses]] = []
-        for run in runs:
+        for run in captured.filtered:
             causes = HiddenCauses(run.command, run.sample, seen, budget, run.last_run)
             has_finished = run.was_cut_off and run.status != _BY_SIGPIPE and causes.has_totals
             run = run._replace(was_cut_off=run.was_cut_off and not has_finished)
-            is_the_calls_status = run.status == status and not (status == 1 and "grep" in run.filters[-1])
-            is_told = is_the_calls_status or causes.is_told_by(seen_of.get(run.pipeline, seen))
+            # grep has a status of 1 whenever it finds nothing.
+            is_the_calls_status = run.status == captured.exit_code and not (
+                run.status == 1 and "grep" in run.filters[-1]
+            )
+            is_told = is_the_calls_status or causes.is_told_by(_output_of(run.pipeline, captured, seen))
             if causes.are_any or run.was_cut_off or run.status is None or not is_told:
                 self._news.append((run, causes))
+        while len(self._news) > max(1, budget.tokens // _BUDGET_FOR_EACH_CLAUSE):
+            self._further_failures += not self._news.pop()[0].was_cut_off
 
     @property
     def has_causes(self) -> bool:
@@ -102,7 +117,7 @@ class Discloser:
 
     def within(self, tokens: int) -> Disclosure:
         """With no cause that would make it cost more than this."""
-        with_causes = [run for run, causes in self._news if causes.are_any][: tokens // LEAST_TOKENS]
+        with_causes = [run for run, causes in self._news if causes.are_any][: tokens // _LEAST_TOKENS]
         texts: list[str] = []
         clauses: list[str] = []
         remarks: list[Remark] = []
@@ -155,6 +170,8 @@ class Discloser:
         return Remark(text, follow_up, run.payload, label="unfiltered")
 
     def _name_of(self, run: FilteredRun) -> str:
+        from .._analysis.programs import in_brief  # Not at the top: output that fits would pay for it.
+
         return escape_controls(f"`{in_brief(self._channel.filtered(run.command))}`")
 
     def _spelled(self, remark: Remark) -> str:
@@ -167,5 +184,13 @@ class Discloser:
     def _measure(self) -> Budget:
         """Costs are in tokens here, though the call's own budget may count mostly bytes."""
         return attrs.evolve(
-            self._budget, tokens=MOST_TOKENS, bytes=MOST_TOKENS * BYTES_PER_TOKEN, channel=self._channel, spent=""
+            self._budget, tokens=_MOST_TOKENS, bytes=_MOST_TOKENS * BYTES_PER_TOKEN, channel=self._channel, spent=""
         )
+
+
+def _output_of(pipeline: str, captured: Captured, everything: str) -> str:
+    """What the reader gets of this pipeline, if the output has segments."""
+    if len(captured.segments) < 2:
+        return everything
+    own = (each for each in captured.segments if each.segment.command == pipeline)
+    return _text_of(sample for each in own for sample in each.samples.values())

@@ -24,15 +24,46 @@ from .._values.follow_up import FollowUp
 from .._values.output import OmittedOutput, Output, Ranges, StreamedOutput
 from .._values.segment import Segment
 from .._views.style import SampledSegment, Style
-from .disclosure import Disclosure
 from .notice import Remark, Wording, affordable_wording, describe_ending, limit_remarks
-from .page import Page, PagePlan, Passage
+from .page import Page, PagePlan, Passage, ShellFindings
 
 if TYPE_CHECKING:
     from .._views.excerpt import Excerpt
     from .._views.sheet import Sheet
 
 _CLAUSES_SHARE = 0.1
+
+
+class FilteredRun(NamedTuple):
+    """A program that has not ended well behind filters, and all that it has written to them."""
+
+    command: str
+    pipeline: str
+    """The text of the step that it is in."""
+    filters: Sequence[str]
+    """Their names."""
+    status: int | None
+    """`None` if it was still running when the call was ended."""
+    was_cut_off: bool
+    payload: StreamedOutput
+    sample: Sample
+    last_run: LastRun | None = None
+
+
+class Disclosure(NamedTuple):
+    """Our additions to a result."""
+
+    text: str = ""
+    """Follows its stderr."""
+    clauses: Sequence[str] = ()
+    """For the notice, which has them even if nothing can be stored."""
+    remarks: Sequence[Remark] = ()
+    pipelines: Sequence[str] = ()
+    """The text of each whose program's failure it brings to light."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.text or self.clauses)
 
 
 class Captured(NamedTuple):
@@ -55,9 +86,14 @@ class Captured(NamedTuple):
     """Empty unless it is known which commands have printed what."""
     failed_segment: Segment | None = None
     """The longest whose command has failed, even if the segments cannot be shown apart."""
+    made_by: str = ""
+    """The command that has printed most, if that is known."""
+    filtered: Sequence[FilteredRun] = ()
+    further_failures: int = 0
+    """How many programs have failed behind filters after those."""
     disclosure: Disclosure = Disclosure()
     needs_a_page: bool = False
-    """Whether the host has more to learn from the plan than its text."""
+    """Whether the plan must bring its budget along, even if the output fits that."""
 
 
 def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
@@ -73,7 +109,7 @@ def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     if not has_news and not captured.needs_reference:
         if not budget.passes(shown.stdout, shown.stderr, shown.exit_code):
             return None
-        if not budget.channel.line_filter and not captured.needs_a_page:
+        if not budget.channel.line_filter and not captured.needs_a_page and not captured.made_by:
             return shown
         # As a page, it does not meet the filter again.
         return _page(captured, budget, Wording(budget.channel.speller), shown.stdout, shown.stderr, ())._replace(
@@ -253,5 +289,11 @@ def _page(
     disclosure, exit_code = captured.disclosure, captured.exit_code or 0
     ending = "; ".join(filter(None, [describe_ending(captured.exit_code, captured.failure_class), *disclosure.clauses]))
     stderr = with_last_line(stdout, stderr, disclosure.text) if disclosure.text else stderr
-    all_remarks = (*remarks, *disclosure.remarks)
-    return PagePlan(budget, wording, (stdout,), stderr, all_remarks, ending, exit_code, captured.failure_class)
+    findings = ShellFindings(
+        made_by=disclosure.pipelines[0] if disclosure.pipelines else captured.made_by,
+        has_failed=captured.failed_segment is not None,
+        hidden_failures=len(disclosure.pipelines),
+        size=sum(sample.size for sample in captured.samples) if disclosure.remarks else None,
+    )
+    plan = PagePlan(budget, wording, (stdout,), stderr, (*remarks, *disclosure.remarks), ending, exit_code)
+    return plan._replace(failure_class=captured.failure_class, findings=findings)

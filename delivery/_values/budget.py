@@ -38,6 +38,8 @@ class Budget:
     """What has been delivered already."""
     is_assumed: bool = attrs.field(default=False, kw_only=True, repr=False)
     """Whether the caller named no size, so that a printed command need not name one."""
+    is_default: bool = attrs.field(default=False, kw_only=True, repr=False)
+    """Whether the settings name no size either."""
     limited_by: str = attrs.field(default="", kw_only=True, repr=False)
     """The project's settings file that has tightened the budget or chosen the view, which notices then name."""
     has_archive: bool = attrs.field(default=False, kw_only=True, repr=False)

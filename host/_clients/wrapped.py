@@ -46,6 +46,8 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
 
     def ordinary(early: EarlyChild | None) -> int:
         load_site()
+        import functools
+
         from ...delivery._values.channel import Channel
         from ...delivery._values.follow_up import Speller
         from ...delivery._views.style import Style
@@ -58,6 +60,7 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
 
         channel = Channel(speller=Speller(own_name()))
 
+        @functools.cache
         def rule_for(command: str) -> tuple[Budget, Style]:
             part = call.of_part(command)
             return _Sizes(part, facts, limit).budget_on(channel), style_under(part.rule or NO_RULE, Style())

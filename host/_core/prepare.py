@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -172,7 +173,8 @@ def budget_under(ruling: Ruling, usual: Budget) -> Budget:
     elif ruling.budget and ruling.budget != usual.tokens:
         limits = Budget(ruling.tokens or MAX_TOKENS)
     limited_by = ruling.limited_by or usual.limited_by
-    return attrs.evolve(usual, tokens=limits.tokens, bytes=limits.bytes, limited_by=limited_by).on(usual.channel)
+    ruled = attrs.evolve(usual, tokens=limits.tokens, bytes=limits.bytes, limited_by=limited_by)
+    return attrs.evolve(ruled, is_default=usual.is_default and not ruling.budget).on(usual.channel)
 
 
 def with_own_limits(ruling: Ruling, named: Budget) -> Budget:
@@ -229,6 +231,7 @@ def _under_settings(call: Call) -> Call:
     else:
         budget = budget_under(ruling, call.budget)
 
+    @functools.cache
     def rule_for(command: str) -> tuple[Budget | None, Style]:
         own = ruling_for(settings, command, within=call.subject)
         return None if is_named else budget_under(own, call.budget), style_under(own.rule, Style())
@@ -244,7 +247,7 @@ def _budget(frontend: FrontendOptions, asked: int | None, default: int | None) -
     if frontend.budget:
         return (frontend.budget if asked is None else frontend.budget.at_most(asked)).on(channel)
     if asked is None:
-        return Budget(default or DEFAULT_TOKENS, is_assumed=True).on(channel)
+        return Budget(default or DEFAULT_TOKENS, is_assumed=True, is_default=True).on(channel)
     return Budget(min(asked, channel.client.max_tokens or asked)).on(channel)
 
 

@@ -22,7 +22,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ..._base.shell_steps import ShellScript, Stage, ShellStep
+    from ..._base.shell_steps import ShellScript, ShellStep, Stage
 
 # A mark waits for our answer, so that all output before it has been read. Once we have had enough, loops stop marking.
 _FUNCTIONS = (

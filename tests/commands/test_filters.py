@@ -35,9 +35,8 @@ def report(name, message):
 
 def write_check(failures, status=1):
     reports = "".join(report(*failure) for failure in failures)
-    Path("log").write_text(
-        f"{numbers(200)}=== FAILURES ===\n{reports}===== {len(failures)} failed, {500 - len(failures)} passed in 0.1s =====\n"
-    )
+    totals = f"===== {len(failures)} failed, {500 - len(failures)} passed in 0.1s ====="
+    Path("log").write_text(f"{numbers(200)}=== FAILURES ===\n{reports}{totals}\n")
     write_program(f"cat log; exit {status}")
 
 
@@ -164,6 +163,19 @@ def test_a_named_budget_holds(tokens, lines):
     done = sh(f"./check | tail -{lines}", "--max-tokens", tokens)
     assert_bounded(done, tokens)
     assert (tokens < 400 or RARE in seen(done)) and (lines == 900 or "with exit 1" in seen(done))
+
+
+@pytest.mark.parametrize("tokens", [100, 250, 900])
+def test_many_failed_programs_are_counted_within_the_budget(tokens):
+    done = sh("for n in $(seq 9); do ./check with a long list of words $n | tail -1; done", "--max-tokens", tokens)
+    assert_bounded(done, tokens)
+    further = int(re.search(r"(\d+) more programs failed", seen(done))[1])
+    assert seen(done).count("with exit 1") + further <= 9 and further >= 5
+
+
+def test_a_budget_in_the_settings_holds():
+    write_check([("test_tax", RARE), *orders(90)])
+    assert_bounded(sh("./check | tail -n 380", env={"OFFCUT_MAX_TOKENS": "2000"}))
 
 
 def test_with_no_named_budget_what_fits_is_not_cut_to_make_room():
