@@ -2,7 +2,7 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 PROCESS_TESTS = tests/scopes tests/commands/test_run.py tests/host/test_launch.py tests/host/test_library.py \
-	tests/host/test_redirection.py tests/clients/test_wrapper.py
+	tests/host/test_redirection.py tests/clients/test_wrapper.py tests/commands/test_filters.py
 STRESS_TESTS = tests/stress tests/delivery tests/archive/test_notices.py tests/commands/test_undo_law.py tests/masking \
 	tests/clients/test_setup_properties.py tests/clients/test_wrapper_transparency.py tests/views/test_truth.py
 QUICK_TIER = -n 2 -m 'not slow' $(PYTEST_ARGS)

@@ -6,6 +6,7 @@ its delimiter, and lets a redirection take in the list before it. So only its to
 
 from __future__ import annotations
 
+import functools
 import sys
 from importlib.machinery import PathFinder
 
@@ -65,10 +66,13 @@ def child_of(node: Node, kind: str) -> Node | None:
     return next((child for child in node.children if child.type == kind), None)
 
 
+@functools.cache
 def _binding_of(package: str) -> Any:
     """A package's compiled module alone. Their `__init__` files import `typing` and `importlib.resources`, which would
     more than double what the grammar adds to a call.
     """
+    if loaded := sys.modules.get(f"{package}._binding"):
+        return loaded
     if sys.flags.no_site and not PathFinder.find_spec(package):  # A wrapper knows only the folder that Offcut is in.
         import site
 

@@ -20,6 +20,7 @@ _LOOKERS = {
     "git status", "git branch", "git tag", "git ls-files", "git ls-tree", "git cat-file", "git reflog", "git shortlog",
     "git rev-list",
 }  # fmt: skip
+_ABOUT_THE_SHELL = {"jobs", "trap", "alias", "declare", "typeset", "hash", "help", "dirs", "times", "ulimit"}
 _STEERING = {"test", "[", "[[", "read", "break", "continue", "sleep", "wait"}
 _QUIET = {*_STEERING, "mkdir", "touch", "rm", "rmdir", "cp", "mv", "ln", "chmod", "kill", "false", "git add"}
 _BRIEF = {"wc", "which", "file", "stat", "date", "whoami", "ls"}
@@ -52,7 +53,8 @@ def may_stop_reading(words: Sequence[str]) -> bool:
 
 def only_looks(words: Sequence[str]) -> bool:
     """Whether it searches, reads or lists. Its status and the errors in its output then tell of no failure."""
-    return name_of(words) in _LOOKERS or name_of(words) in _STEERING
+    name = name_of(words)
+    return name in _LOOKERS or name in _STEERING or name in _ABOUT_THE_SHELL or words[-1:] == ["--help"]
 
 
 def is_quiet(words: Sequence[str]) -> bool:

@@ -118,9 +118,9 @@ class ShellStep:
     def filtered(self) -> Stage | None:
         """The program whose output reaches the reader only through filters, unless it searches, reads or lists."""
         program = self.stages[-len(self.filters) - 1]
-        if not self.filters or program.moves_stdout:
+        if not self.filters or program.moves_stdout or program.text.startswith("command -v"):
             return None
-        states_a_status = not only_looks(program.words) and "exit " in program.text  # As in `(cat log; exit 1)`.
+        states_a_status = not only_looks(program.words) and "; exit " in program.text  # As in `(cat log; exit 1)`.
         return program if states_a_status or not all(map(only_looks, commands_in(program.text))) else None
 
     @property
@@ -136,11 +136,11 @@ class ShellScript:
     def __init__(self, source: bytes, root: Node) -> None:
         self.source = source
         self.steps: list[ShellStep] = []
-        self.has_background_output = False
-        """Whether a job writes among the output of later steps."""
         simple = (node for node in descendants(root) if node.type in _SIMPLE)
         self.commands = [os.fsdecode(source[node.start_byte : node.end_byte]) for node in simple]
         """The text of every simple command, wherever it stands."""
+        self.has_stray_output = any(map(_sets_a_trap_that_prints, self.commands))
+        """Whether a trap or a background job may write among the output of the steps."""
         self._folder: str | None = os.curdir
         self._has_set_variables = False
         self._add_steps([root], None, 0)
@@ -154,7 +154,7 @@ class ShellScript:
     def _add_steps(self, nodes: Iterable[Node], loop: ShellStep | None, depth: int) -> None:
         for steps, is_in_the_background in _lists(nodes, self.source):
             if is_in_the_background:
-                self.has_background_output |= not all(step.stages[-1].moves_stdout for step in steps)
+                self.has_stray_output |= not all(step.stages[-1].moves_stdout for step in steps)
                 continue
             for step in steps:
                 step.loop = loop
@@ -168,6 +168,10 @@ class ShellScript:
     def _add_inner_steps(self, step: ShellStep, depth: int) -> None:
         node, folder, first = step.stages[-1].node, self._folder, len(self.steps)
         is_a_loop = node.type in _LOOPS
+        if node.type == "while_statement":
+            condition = os.fsdecode(self.source[node.start_byte : node.children[-1].start_byte])
+            if not all(map(is_quiet, commands_in(condition))):
+                return  # What the condition prints would count as the output of the last turn.
         for body in _bodies_of(node):
             self._add_steps(body, step.loop or (step if is_a_loop else None), depth)
         if is_a_loop and not any(each.prints for each in self.steps[first:]):
@@ -186,6 +190,14 @@ class ShellScript:
             target = stage.words[-1]
             is_plain = stage.words == ["cd", target] and not set(target) & set("$`*?[") and target[:1] not in "-~"
             self._folder = os.path.join(self._folder, target) if is_plain and self._folder else None
+
+
+def _sets_a_trap_that_prints(command: str) -> bool:
+    match words_of(command) if command.startswith("trap") else []:
+        case ["trap", action, *_]:
+            return any(name in action for name in ANNOUNCERS) or not all(map(is_quiet, commands_in(action)))
+        case _:
+            return False
 
 
 def _lists(nodes: Iterable[Node], source: bytes) -> Iterator[tuple[list[ShellStep], bool]]:

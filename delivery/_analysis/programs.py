@@ -13,7 +13,7 @@ from ..._base.shell_text import commands_in
 _GIVEN_FILES = "{}"
 """The operand of a program to which `xargs` or `find` hands its files."""
 
-_BRIEF_WIDTH = 40
+_ASSIGNMENTS = r"""^(?:\w+=(?:'[^']*'|"[^"]*"|[^\s'"])*+\s+)+"""
 _XARGS_FOLLOWS = "offcut-xargs"
 _NAMES_NO_PROGRAM = {"fit", "tool"}
 """What stands for the command where only its output is known."""
@@ -94,12 +94,13 @@ def programs_in(text: str) -> list[Program]:
     return [_program(words) for words in commands_in(text)]
 
 
-def in_brief(text: str) -> str:
-    """The first words of the first program in this shell text, by which to name it."""
-    first, *others = next(iter(commands_in(text)), text.split() or [""])
-    brief = first[-_BRIEF_WIDTH:]
+def in_brief(text: str, width: int = 40) -> str:
+    """The first words of this shell text, by which to name it. Variables that it sets first are left out."""
+    line = text.strip().partition("\n")[0]
+    first, *others = (re.sub(_ASSIGNMENTS, "", line) or line).split() or [""]
+    brief = first if len(first) <= width else f"...{first[-width:]}"
     for word in others:
-        if len(brief) + len(word) >= _BRIEF_WIDTH or word.split() != [word]:
+        if len(brief) + len(word) >= width:
             return f"{brief} ..."
         brief += f" {word}"
     return brief

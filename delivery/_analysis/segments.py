@@ -34,7 +34,7 @@ class _Heading(NamedTuple):
 
 def segments_by_text(command: str, cwd: str, stdout: Sample, stderr: Sample, status: int | None) -> list[Segment]:
     """Empty if nothing is known beyond that `command` has printed it all."""
-    if not (script := ShellScript.of(command)):
+    if not (script := ShellScript.of(command)) or script.has_stray_output:
         return []
     steps = [step for step in script.steps if step.prints or step.is_an_announcement]
     whole = Segment(command, _all_of(stdout), _all_of(stderr), status)

@@ -37,6 +37,8 @@ _ROOMS_BESIDE_WHOLE_OUTPUT = (_MOST_TOKENS, 450, 250)
 _SMALL_BUDGET = 500
 _MOST_SHARE = 0.45
 _BUDGET_FOR_EACH_CLAUSE = 200
+_MOST_NAMED = 4
+_NARROWEST_NAME, _WIDEST_NAME = 12, 40
 _BY_SIGPIPE = 141
 
 
@@ -98,7 +100,7 @@ class _Discloser:
         self._further_failures = captured.further_failures
         self._news: list[tuple[FilteredRun, HiddenCauses]] = []
         for run in captured.filtered:
-            causes = HiddenCauses(run.command, run.sample, seen, budget, run.last_run)
+            causes = HiddenCauses(run.command, run.sample, seen, budget, run.last_run, was_cut_off=run.was_cut_off)
             has_finished = run.was_cut_off and run.status != _BY_SIGPIPE and causes.has_totals
             run = run._replace(was_cut_off=run.was_cut_off and not has_finished)
             # grep has a status of 1 whenever it finds nothing.
@@ -106,9 +108,12 @@ class _Discloser:
                 run.status == 1 and "grep" in run.filters[-1]
             )
             is_told = is_the_calls_status or causes.is_told_by(_output_of(run.pipeline, captured, seen))
+            if run.status is None and not captured.failure_class:  # A signal has ended it, of which nothing is known.
+                continue
             if causes.are_any or run.was_cut_off or run.status is None or not is_told:
                 self._news.append((run, causes))
-        while len(self._news) > max(1, budget.tokens // _BUDGET_FOR_EACH_CLAUSE):
+        self._news.sort(key=lambda news: not news[1].are_any)
+        while len(self._news) > min(_MOST_NAMED, max(1, budget.tokens // _BUDGET_FOR_EACH_CLAUSE)):
             self._further_failures += not self._news.pop()[0].was_cut_off
 
     @property
@@ -124,7 +129,8 @@ class _Discloser:
         for run, causes in self._news:
             if run not in with_causes:
                 clauses.append(self._ending_of(run))
-                remarks += [self._remark(run, FollowUp())] if causes.has_unseen_lines else []
+                is_worth_reading = causes.has_unseen_lines and not (run.was_cut_off and run.status == _BY_SIGPIPE)
+                remarks += [self._remark(run, FollowUp())] if is_worth_reading else []
         if self._further_failures:
             clauses.append(f"{plural(self._further_failures, 'more program')} failed behind filters")
         left = tokens - self._cost(notice_line([*clauses, *map(self._spelled, remarks)]))
@@ -138,7 +144,7 @@ class _Discloser:
         return Disclosure("".join(texts), clauses, remarks, [run.pipeline for run in failed])
 
     def _causes_of(self, run: FilteredRun, causes: HiddenCauses, room: float) -> tuple[str, Remark]:
-        opening = notice_line([self._ending_of(run), "not shown above:"])
+        opening = notice_line([self._ending_of(run), "hidden causes:"])
 
         def remark_on(excerpt: Excerpt) -> Remark:
             return self._remark(run, excerpt.follow_up, excerpt.clauses)._replace(shown=(excerpt.shown[0], ()))
@@ -155,7 +161,7 @@ class _Discloser:
         name = self._name_of(run)
         blamed = next((each for each in ("head", "tail") if each in run.filters), run.filters[0])
         if run.was_cut_off and blamed != "head":  # Any of them may have stopped reading.
-            blamed = " | ".join(run.filters)
+            blamed = " | ".join(dict.fromkeys(run.filters))
         if run.status is None:
             return f"{name} had not ended behind `{blamed}`"
         if not run.was_cut_off:
@@ -172,7 +178,8 @@ class _Discloser:
     def _name_of(self, run: FilteredRun) -> str:
         from .._analysis.programs import in_brief  # Not at the top: output that fits would pay for it.
 
-        return escape_controls(f"`{in_brief(self._channel.filtered(run.command))}`")
+        width = _WIDEST_NAME if self._budget.tokens >= _BUDGET_FOR_EACH_CLAUSE else _NARROWEST_NAME
+        return f"`{escape_controls(in_brief(self._channel.filtered(run.command), width))}`"
 
     def _spelled(self, remark: Remark) -> str:
         return Wording(self._channel.speller).clause(remark, LONGEST_REFERENCE)

@@ -17,7 +17,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._base.text import STREAMS, plural, to_text, with_last_line
+from ..._base.text import STREAMS, escape_controls, plural, to_text, with_last_line
 from .._analysis.scanner import LastRun, Sample
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
@@ -181,7 +181,8 @@ def _sheet_of(captured: Captured, budget: Budget, room: float, style: Style) -> 
         style, status = style._replace(failed=True), failed.status or None
     sheet = compose(dict(zip(STREAMS, captured.samples, strict=True)), budget, room, style, status, command, last_run)
     if failed and failed.status:
-        sheet.warnings.insert(0, f"`{in_brief(budget.channel.filtered(failed.command))}` had exit {failed.status}")
+        name = escape_controls(in_brief(budget.channel.filtered(failed.command)))
+        sheet.warnings.insert(0, f"`{name}` had exit {failed.status}")
     return sheet
 
 

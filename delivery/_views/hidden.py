@@ -28,7 +28,10 @@ _WIDTH = 200
 class HiddenCauses:
     """The whole output of a failed program, beside what the reader has seen."""
 
-    def __init__(self, command: str, sample: Sample, seen: str, budget: Budget, last_run: LastRun | None) -> None:
+    def __init__(
+        self, command: str, sample: Sample, seen: str, budget: Budget, last_run: LastRun | None, *, was_cut_off: bool
+    ) -> None:
+        self._was_cut_off = was_cut_off
         self._command = command
         self._transcript = transcripts_of({"stdout": sample}, budget, Style(), 1, command)[0]
         self._seen = SeenText(seen)
@@ -48,8 +51,8 @@ class HiddenCauses:
     def are_any(self) -> bool:
         if not self._is_a_log:
             return False
-        if not self._lists_failures:
-            return bool(self._unseen_errors)
+        if not self._lists_failures:  # What was cut off may be any text, with a word such as "error" here and there.
+            return not self._was_cut_off and bool(self._unseen_errors)
         failures, crashes = self._inventory.failures, self._inventory.crashes
         known = self._seen.among([*failures, *crashes], self._transcript.lines)
         return not known.issuperset(crashes) or find_causes(failures, known=known).distinct > 0

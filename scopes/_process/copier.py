@@ -8,6 +8,7 @@ import fcntl
 import os
 import select
 import sys
+import termios
 
 _CUT_SHORT = 141
 _CHUNK_BYTES = 4096
@@ -37,13 +38,20 @@ def _pass_on(copy: int) -> bool:
 
 
 def _copy_the_rest(copy: int) -> bool:
-    """Whether what is left in the pipe is the end of the input."""
-    waiting = select.poll()
+    """Whether what is left in the pipe is the end of the input. A further write settles that it is not."""
+    waiting, unread, has_ended = select.poll(), _unread_bytes(), False
     waiting.register(0, select.POLLHUP)
-    has_ended = bool(waiting.poll(_MOMENT_MILLISECONDS))
-    if select.select([0], [], [], 0)[0]:
-        _write_all(copy, os.read(0, 1 << 20))
+    for _ in range(_MOMENT_MILLISECONDS):
+        if (has_ended := bool(waiting.poll(1))) or _unread_bytes() != unread:
+            break
+    rest = os.read(0, 1 << 20) if has_ended or unread else b""
+    os.close(0)
+    _write_all(copy, rest)
     return has_ended
+
+
+def _unread_bytes() -> int:
+    return int.from_bytes(fcntl.ioctl(0, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 def main() -> int:

@@ -4,7 +4,7 @@
 2. A mark stands before each step, joined to it by the step's own operator. It gives back the `$?` that it found, so it
    changes neither what runs nor what `set -e` does. It cannot give back `PIPESTATUS` or `$_`, so a script that reads
    those gets no such marks.
-3. `PROGRAM | FILTERS` becomes `( PROGRAM | COPIER; exit with the program's status ) | FILTERS`. The pipeline has as
+3. `PROGRAM | FILTERS` becomes `{ PROGRAM | COPIER; exit with the program's status; } | FILTERS`. The pipeline has as
    many stages as before, each with its old status.
 4. What we add prints nothing, even under `set -x`, and does nothing if it cannot reach us.
 5. A script that could notice any of this is left alone.
@@ -30,24 +30,26 @@ _FUNCTIONS = (
     r""" \builtin echo "$1" >>@MARKS@ && \builtin read -r __offcut_answer <@ANSWERS@ || \builtin return 0;"""
     r""" case $__offcut_answer in enough) __offcut_turn() { \builtin return "$2"; };; esac; }; """
     r"""__offcut_step() { __offcut_tell "step $1 $2"; \builtin return "$2"; }; """
+    r"""__offcut_watch() { __offcut_tell "watch $1"; \builtin return "$2"; }; """
     r"""__offcut_turn() { __offcut_step "$@"; }; """
     r"""__offcut_copy() { "$@" @COPY@ || case $? in 141) \builtin echo cut >>@MARKS@;; *) \builtin command cat;; esac"""
     r""" || \builtin :; }; """
 )
 _MARK = '{{ {function} {number} "$?"; }} 2>/dev/null '
 _END_OF_A_LONE_MARK = r"&& { \builtin :; } 2>/dev/null; "
-# The status is told from a trap, since `set -e` may end the subshell at the pipeline. After a signal, `$?` is still 0.
+# The status is told from a trap, since `set -e` may end the subshell at the pipeline. A signal leaves `$?` as it was.
 _BEFORE_A_PROGRAM = (
-    r"""( {{ __offcut_tell "watch {number}";"""
-    r""" \builtin trap '{{ __offcut_tell "end $? ${{__offcut_status+whole}}"; }} 2>/dev/null' EXIT; }} 2>/dev/null; """
+    r"""{{ {{ __offcut_before=$?; \builtin trap"""
+    r""" '{{ __offcut_tell "end $? $__offcut_before ${{__offcut_status+whole}}"; }} 2>/dev/null' EXIT;"""
+    r""" __offcut_watch {number} "$__offcut_before"; }} 2>/dev/null """
 )
 _BEFORE_ITS_FILTERS = (
     r"""{{ __offcut_copy {copier}; }} 2>/dev/null; {{ __offcut_status=${{PIPESTATUS[0]-${{pipestatus[@]:0:1}}}};"""
-    r""" \builtin exit "$__offcut_status"; }} 2>/dev/null ) | """
+    r""" \builtin exit "$__offcut_status"; }} 2>/dev/null; }} | """
 )
 _IF_NO_ALIAS_IS_A_LIST = (
     r"""case $({{ \builtin alias -- {names} || \builtin :; }} 2>/dev/null) in"""
-    r""" *[\;\&\|]*) \builtin eval {original};; *) \builtin eval {marked};; esac"""
+    r""" *[\;\&\|\#]* | *" '"*) \builtin eval {original};; *) \builtin eval {marked};; esac"""
 )
 
 _OF_THE_LAST_COMMAND = (b"PIPESTATUS", b"pipestatus", b"$_", b"${_")
@@ -68,11 +70,11 @@ def marked(script: ShellScript, addresses: dict[str, str], may_have_aliases: boo
     for offset, addition in insertions:
         text, position = text + os.fsdecode(script.source[position:offset]) + addition, offset
     text += os.fsdecode(script.source[position:])
-    programs = [program.words[0] for step in script.steps if (program := watched_program(step)) and program.words]
+    programs = [program for step in script.steps if (program := _watched_program(step))]
     if not (may_have_aliases and programs):
         return text
     # If `t` stands for `cd tests; run`, then only a part of it is in the pipeline of `t | tail`.
-    names = " ".join(map(quoted, programs))
+    names = " ".join(quoted(word) for each in programs for word in (each.text.split()[0], *each.words[:1]))
     original, rewritten = (_quoted_on_one_line(each) for each in (os.fsdecode(script.source), text))
     # bash numbers the lines of an `eval` from the line on which that ends.
     return _IF_NO_ALIAS_IS_A_LIST.format(names=names, original=original, marked=rewritten) + "\n" * text.count("\n")
@@ -83,11 +85,11 @@ def is_noticed_under(shell_options: str) -> bool:
     return any(option in shell_options for option in _TELLING_OPTIONS)
 
 
-def watched_program(step: ShellStep) -> Stage | None:
+def _watched_program(step: ShellStep) -> Stage | None:
     """The program behind the step's filters, unless it reads what our subshell would change."""
     program = step.filtered
     text = os.fsencode(program.text + program.here_documents) if program else b""
-    return None if any(each in text for each in (b"$?", b"${?", *_OF_THE_LAST_COMMAND)) else program
+    return None if any(each in text for each in _OF_THE_LAST_COMMAND) else program
 
 
 def _quoted_on_one_line(text: str) -> str:
@@ -97,14 +99,17 @@ def _quoted_on_one_line(text: str) -> str:
 def _insertions(script: ShellScript) -> Iterator[tuple[int, str]]:
     speaking = [step for step in script.steps if step.prints or step.is_an_announcement]
     is_a_chain = any(step.loop or step is not script.steps[-1] for step in speaking)
-    has_marks = is_a_chain and not script.has_background_output
+    has_marks = is_a_chain and not script.has_stray_output
     has_marks = has_marks and not any(name in script.source for name in _OF_THE_LAST_COMMAND)
     for number, step in enumerate(script.steps):
         if has_marks:
             mark = _MARK.format(function="__offcut_turn" if step.loop else "__offcut_step", number=number)
             yield step.start, mark + (_END_OF_A_LONE_MARK if step.operator == ";" else f"{step.operator} ")
-        if program := watched_program(step):
-            yield _start_after_time(program, script.source), _BEFORE_A_PROGRAM.format(number=number)
+        if program := _watched_program(step):
+            yield (
+                _start_after_time(program, script.source),
+                _BEFORE_A_PROGRAM.format(number=number) + _END_OF_A_LONE_MARK,
+            )
             yield step.filters[0].start, _BEFORE_ITS_FILTERS.format(copier=_copier_for(step))
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     """How many bytes and newlines each stream has had."""
 
 _MOST_MARKS = 2000
-_MOST_FAILED_PROGRAMS = 4
+_MOST_FAILED_PROGRAMS = 16
 _LONGEST_ARGUMENT = 120_000
 """Linux allows 128 KiB."""
 _FIRST_INHERITED_DESCRIPTOR = 200
@@ -62,7 +62,7 @@ class ShellWatch:
         self.runs: list[StepRun] = []
         """Empty if the script has no marks between its steps."""
         self.programs: list[FilteredProgram] = []
-        """The first few that have failed, and the one that is running."""
+        """Those that have failed, but for the shortest of very many, and the one that is running."""
         self.further_failures = 0
         self.position: Position = {"stdout": (0, 0), "stderr": (0, 0)}
         self.inherited: list[int] = []
@@ -146,14 +146,18 @@ class ShellWatch:
                 self.programs.append(FilteredProgram(self.script.steps[int(number)]))
             case ["cut"] if self.programs:
                 self.programs[-1].was_cut_off = True
-            case ["end", status, *whole] if self.programs and (whole or status != "0"):
-                self.programs[-1].status = int(status)
-                is_one_too_many = status != "0" and len(self.programs) > _MOST_FAILED_PROGRAMS
-                self.further_failures += is_one_too_many and not self.programs[-1].was_cut_off
-                if status == "0" or is_one_too_many:
-                    self.programs.pop()
+            case ["end", status, before, *whole] if self.programs and (whole or status != before):
+                self._end(self.programs[-1], int(status))
             case _:
                 pass
+
+    def _end(self, program: FilteredProgram, status: int) -> None:
+        program.status = status
+        if status == 0:
+            self.programs.remove(program)
+        elif len(self.programs) > _MOST_FAILED_PROGRAMS:
+            self.programs.remove(shortest := min(self.programs, key=lambda each: each.size))
+            self.further_failures += not shortest.was_cut_off
 
     def _begin(self, step: ShellStep, last_status: int) -> None:
         if self.runs and not step.follows_a_condition and not self.runs[-1].step.is_negated:

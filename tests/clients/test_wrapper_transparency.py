@@ -129,7 +129,7 @@ PROGRAMS = {
 }
 SNAPSHOT = """
 shopt -s expand_aliases 2>/dev/null
-alias plain='./fails -q' listed='cd .; echo unpiped; ./fails' grep='grep -h'
+alias prefix='command ' remark='./fails #' plain='./fails -q' listed='cd .; echo unpiped; ./fails' grep='grep -h'
 own() { echo "own $1"; false; echo after; return 4; }
 """
 PRODUCERS = [
@@ -247,6 +247,11 @@ def test_pipelines_and_chains(shell, text):
         'set -o pipefail; ./floods | head -1; echo $? "${PIPESTATUS[@]}${pipestatus[@]}"',
         "listed | tail -1; plain | tail -1",
         "set -x; ./passes; echo $_ && ./fails",
+        "prefix listed | tail -1",
+        "remark | tail -1\n./passes",
+        "last() { echo $?; }; false; last | cat; (exit 7) || last | head -9",
+        "trap 'echo leaving' EXIT; trap | cat",
+        "./copies <<END | tail -1\none\nEND\nno-such-program",
         "set -a; ./passes | tail -1; env | grep -c offcut_",
         "set -C; PATH=/nowhere; ./fails 2>&1 | /usr/bin/tail -2; ./passes 2>&1 | /usr/bin/head -99",
         "exec > saved; ./fails | tail -1; echo two",

@@ -67,7 +67,7 @@ def test_a_hidden_cause_follows_the_exact_bytes(filters):
     done = sh(text)
     assert (done.returncode, done.stdout) == (0, bash(text).stdout)
     added = done.stderr.decode()
-    assert re.match(r"\[offcut\] `./check` failed behind `\w+` with exit 1; not shown above:\n", added)
+    assert re.match(r"\[offcut\] `./check` failed behind `\w+` with exit 1; hidden causes:\n", added)
     assert "test_tax" in added and RARE in added and "61 failures by cause" in added
     assert (COMMON in added) == (COMMON not in done.stdout.decode())
     assert raw(reference(done)) == Path("log").read_bytes()
@@ -143,6 +143,21 @@ def test_a_program_that_head_cuts_short_has_not_failed(program):
     added = sh("./check 2>&1 | head -2").stderr.decode()
     assert "cut short by `head`" in added and "fail" not in added and added.count("\n") == 1
     assert json.loads(offcut("stats", "--json").stdout)["total"]["failuresBehindFilters"] == 0
+
+
+def test_the_errors_in_a_listing_that_head_cuts_short_are_no_causes():
+    write_program("seq -f 'error: libgpg-error %g' 90000")
+    assert sh("./check | head -2").stderr == b"[offcut] `./check` was cut short by `head`, so its result is unknown\n"
+    assert nothing_is_stored()
+
+
+def test_a_group_is_named_as_it_was_typed():
+    assert sh("(ls log && ./check) 2>&1 | tail -1").stderr.startswith(b"[offcut] `(ls log && ./check)` failed behind")
+
+
+def test_failures_that_are_shown_leave_room_for_one_that_is_not():
+    added = sh("for n in $(seq 20); do sh -c 'echo error: x; exit 1' | tail -1; done; ./check | tail -1").stderr
+    assert RARE.encode() in added
 
 
 def test_a_run_that_had_finished_before_head_stopped_has_failed():

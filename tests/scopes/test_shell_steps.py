@@ -23,6 +23,7 @@ from offcut.scopes._process.watch import ShellWatch
         ("echo 'a | tail' \"$(b | tail)\" # c | tail", []),
         ("f() { a | tail; }; while b | grep x; do :; done; c | tail &", []),
         ("a | tail > f; a > f | tail; a | tail | wc; { a | tail; } >> f; a | grep -sq x", []),
+        ("for f in *; do grep 'exit 7' $f; done | head; command -v x | head; jobs | cat; x --help | head", []),
         ("for f in *; do [ -f $f ] && grep x $f; done | head", []),
     ],
 )

@@ -124,6 +124,14 @@ def test_text_that_could_be_split_in_two_ways_is_not_split(text):
     assert "480 hits" not in from_the_text(text) and "output of" not in from_the_text(text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["n=0; while ./check; [ $((n += 1)) -lt 3 ]; do cat notes; done; echo", "trap ./check EXIT; seq 9; cat notes"],
+)
+def test_what_a_condition_or_a_trap_prints_is_not_put_under_another_command(text):
+    assert "output of `cat" not in (shown := from_the_shell(text)) and "no roses in the bed" in shown
+
+
 def test_a_secret_across_a_boundary_is_masked():
     Path("rest").write_text(f"{TOKEN[8:]}\n")
     shown = seen(sh(f"printf {TOKEN[:8]}; cat rest; seq 9000", env={"AI_AGENT": "any"}))
