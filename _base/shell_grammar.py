@@ -7,6 +7,7 @@ its delimiter, and lets a redirection take in the list before it. So only its to
 from __future__ import annotations
 
 import functools
+import itertools
 import sys
 from importlib.machinery import PathFinder
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 REDIRECTIONS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 
 _LONGEST_SCRIPT = 50_000
+_MOST_PARSES = 20
+_MISREAD = (b"\r", b"\0", b"&!", b"\\ #", b"\\\t#")
+"""The grammar takes a CR and an escaped blank for spaces, and zsh's `&!` for two operators."""
 _GROUPINGS = ("program", "list", "pipeline", "redirected_statement", "negated_command")
 _PARTS_OF_A_HERE_DOCUMENT = ("file_descriptor", "<<", "<<-", "heredoc_start", "heredoc_body", "heredoc_end")
 _ON_ONE_LINE = ("command", "declaration_command", "unset_command", "file_redirect", "redirected_statement")
@@ -28,13 +32,20 @@ _RESERVED_WORDS = b"{ } do done then elif else fi esac coproc foreach repeat end
 
 def parse(source: bytes) -> Node | None:
     """The tree of a script; `None` if there is any doubt of it."""
-    if len(source) > _LONGEST_SCRIPT or any(each in source for each in (b"\r", b"\0", b"&!")):
+    if len(source) > _LONGEST_SCRIPT or any(each in source for each in _MISREAD):
         return None
     if b"<<" in source:  # The grammar lacks `<<END 2>&1 | tail`. This says the same, and moves nothing.
         source = source.replace(b" 2>&1 | ", b" |&     ")
     tree_sitter, bash = _binding_of("tree_sitter"), _binding_of("tree_sitter_bash")
-    root: Node = tree_sitter.Parser(tree_sitter.Language(bash.language())).parse(source).root_node
-    return None if root.has_error or not all(_is_sound(node, source) for node in descendants(root)) else root
+    parser, given = tree_sitter.Parser(tree_sitter.Language(bash.language())), bytearray(source)
+    for _ in range(_MOST_PARSES):
+        root: Node = parser.parse(bytes(given)).root_node
+        corrections = [each for node in descendants(root) for each in _corrections(node, source)]
+        if not corrections:
+            return None if root.has_error or not all(_is_sound(node, source) for node in descendants(root)) else root
+        place, character = min(corrections)
+        given[place] = ord(character)
+    return None
 
 
 def descendants(node: Node) -> Iterator[Node]:
@@ -62,6 +73,11 @@ def _rest_of_the_line(here_document: Node) -> list[Node]:
     return [child for child in here_document.children if child.type not in _PARTS_OF_A_HERE_DOCUMENT]
 
 
+def has_a_line_end(text: bytes) -> bool:
+    """Whether it has a newline that no backslash continues."""
+    return b"\n" in text.replace(b"\\\n", b"")
+
+
 def child_of(node: Node, kind: str) -> Node | None:
     return next((child for child in node.children if child.type == kind), None)
 
@@ -86,24 +102,34 @@ def _binding_of(package: str) -> Any:
     return module
 
 
+def _corrections(node: Node, source: bytes) -> Iterator[tuple[int, str]]:
+    """Where another character would stop the grammar from taking later commands for the arguments of this one."""
+    is_an_argument = node.type in ("==", "=~") and node.parent is not None and node.parent.type in ("command", "ERROR")
+    if is_an_argument:  # After `echo ==` it looks for a pattern.
+        yield node.start_byte, "x"
+    for one, other in itertools.pairwise(node.children) if node.type == "command" else ():
+        gap = source[one.end_byte : other.start_byte]
+        if gap.isspace() and b"\n" in gap and one.type != "comment":  # It misses a line's end after `a | b | c`.
+            yield one.end_byte + gap.index(b"\n"), ";"
+
+
 def _is_sound(node: Node, source: bytes) -> bool:
     text = source[node.start_byte : node.end_byte]
     if node.type == "heredoc_redirect":
-        return _ends_where_a_shell_would(node, source)
+        has_arguments = node.child_by_field_name("argument") is not None
+        return not has_arguments and _ends_where_a_shell_would(node, source)
     if node.type == "command_name":
         following = source[node.end_byte :].split(None, 1)[:1]
         times_a_compound = text == b"time" and not b"".join(following).lstrip(b"-./_$\"'")[:1].isalnum()
         return text not in _RESERVED_WORDS.split() and not times_a_compound
+    if node.type == "simple_expansion":  # The grammar joins a lone `$` to the next word.
+        return len(text.split()) == 1
     if node.type == "word":
-        return not _has_a_line_end(text)
+        return not has_a_line_end(text)
     if node.type in _ON_ONE_LINE:
-        gaps = zip(node.children, node.children[1:], strict=False)
-        return not any(_has_a_line_end(source[one.end_byte : other.start_byte]) for one, other in gaps)
+        gaps = itertools.pairwise(node.children)
+        return not any(has_a_line_end(source[one.end_byte : other.start_byte]) for one, other in gaps)
     return True
-
-
-def _has_a_line_end(text: bytes) -> bool:
-    return b"\n" in text.replace(b"\\\n", b"")
 
 
 def _ends_where_a_shell_would(here_document: Node, source: bytes) -> bool:

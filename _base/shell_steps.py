@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 
-from .shell_grammar import REDIRECTIONS, child_of, descendants, parse, tokens_of
+from .shell_grammar import REDIRECTIONS, child_of, descendants, has_a_line_end, parse, tokens_of
 from .shell_programs import is_a_filter, is_quiet, name_of, only_looks
 from .shell_text import ANNOUNCERS, commands_in, words_of
 
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 _LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
 _SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
 _DEEPEST_NESTING = 20
+
+
+class _Misread(Exception):
+    """The grammar has found two commands where a shell would find one, with nothing between them."""
 
 
 class Stage:
@@ -149,7 +153,10 @@ class ShellScript:
     def of(text: str) -> ShellScript | None:
         """`None` for a text that we are not sure of."""
         source = os.fsencode(text)
-        return ShellScript(source, root) if (root := parse(source)) else None
+        try:
+            return ShellScript(source, root) if (root := parse(source)) else None
+        except _Misread:
+            return None
 
     def _add_steps(self, nodes: Iterable[Node], loop: ShellStep | None, depth: int) -> None:
         for steps, is_in_the_background in _lists(nodes, self.source):
@@ -211,7 +218,9 @@ def _lists(nodes: Iterable[Node], source: bytes) -> Iterator[tuple[list[ShellSte
         elif kind in (";", "&"):
             yield _with_texts(steps, source), kind == "&"
             steps, operator = [], ";"
-        elif kind in REDIRECTIONS and not operator and b"\n" not in source[steps[-1].stages[-1].end : token.start_byte]:
+        elif not operator and not has_a_line_end(source[steps[-1].stages[-1].end : token.start_byte]):
+            if kind not in REDIRECTIONS:
+                raise _Misread
             steps[-1].stages[-1].add_redirection(token)
         else:
             if not operator:  # A newline is no token.

@@ -98,10 +98,8 @@ def _samples_of(
             else:
                 stretches = merged([*stretches, *_ends_of(part, head, tail)])
         is_open = bool(stretches) and not stretches[-1].data.endswith(b"\n")
-        lines, passed = (
-            part.newlines_before + part.newlines + is_open,
-            min(part.size, max(0, whole.passed - part.start)),
-        )
+        lines = part.newlines_before + part.newlines + is_open
+        passed = min(part.size, max(0, whole.passed - part.start))
         samples[place] = Sample(tuple(stretches), part.size, lines, whole.warning, passed, can_query=False)
     return [samples[place] for place in range(len(parts))]
 

@@ -103,14 +103,7 @@ class _Discloser:
             causes = HiddenCauses(run.command, run.sample, seen, budget, run.last_run, was_cut_off=run.was_cut_off)
             has_finished = run.was_cut_off and run.status != _BY_SIGPIPE and causes.has_totals
             run = run._replace(was_cut_off=run.was_cut_off and not has_finished)
-            # grep has a status of 1 whenever it finds nothing.
-            is_the_calls_status = run.status == captured.exit_code and not (
-                run.status == 1 and "grep" in run.filters[-1]
-            )
-            is_told = is_the_calls_status or causes.is_told_by(_output_of(run.pipeline, captured, seen))
-            if run.status is None and not captured.failure_class:  # A signal has ended it, of which nothing is known.
-                continue
-            if causes.are_any or run.was_cut_off or run.status is None or not is_told:
+            if causes.are_any or _is_untold(run, causes, captured, seen):
                 self._news.append((run, causes))
         self._news.sort(key=lambda news: not news[1].are_any)
         while len(self._news) > min(_MOST_NAMED, max(1, budget.tokens // _BUDGET_FOR_EACH_CLAUSE)):
@@ -195,9 +188,16 @@ class _Discloser:
         )
 
 
-def _output_of(pipeline: str, captured: Captured, everything: str) -> str:
-    """What the reader gets of this pipeline, if the output has segments."""
-    if len(captured.segments) < 2:
-        return everything
-    own = (each for each in captured.segments if each.segment.command == pipeline)
-    return _text_of(sample for each in own for sample in each.samples.values())
+def _is_untold(run: FilteredRun, causes: HiddenCauses, captured: Captured, seen: str) -> bool:
+    """Whether the reader would not know how the program has ended."""
+    if run.status is None:  # Unless the whole call was ended, a signal has kept even us from knowing.
+        return bool(captured.failure_class)
+    if run.was_cut_off:
+        return True
+    may_be_greps = run.status == 1 and "grep" in run.filters[-1]  # That is its status when it finds nothing.
+    if run.status == captured.exit_code and not may_be_greps:
+        return False
+    if captured.segments[1:]:  # Another command's errors say nothing of this one.
+        own = (each for each in captured.segments if each.segment.command == run.pipeline)
+        seen = _text_of(sample for each in own for sample in each.samples.values())
+    return not causes.is_told_by(seen)

@@ -36,6 +36,7 @@ _SHARE_OF_A_FAILURE = 700
 _MARKER = 16
 
 _MOST_ROOM_FOR_FAILURES = 0.5
+_MOST_HEADINGS = 3
 _JUDGED_CHARACTERS = 4000
 _ANY_ROOM = 1e12
 
@@ -52,11 +53,7 @@ def compose_chain(
     is_unexplained = bool(status) and not any(each.segment.status or each.segment.hides_a_failure for each in segments)
     parts = [_Portion(each, budget, status if is_unexplained else None) for each in segments]
     parts[-1].has_the_calls_status = parts[-1].segment.status == status
-    for before, part in itertools.pairwise(parts):
-        labels_it = before.segment.is_a_heading or (before.segment.is_in_a_loop and not part.segment.is_a_heading)
-        if labels_it and before.segment.is_in_a_loop <= part.segment.is_in_a_loop:
-            part.headings = [*before.headings, before] if before.segment.is_a_heading else before.headings
-            before.labels_another = before.segment.is_a_heading
+    _link_headings(parts)
     token = max(1, 4 * budget.tokens / budget.bytes)
     if room < _LEAST_ROOM * token or not (admitted := _admit(parts, room, token)):
         return None
@@ -129,6 +126,20 @@ class _Portion:
             for index, line in enumerate(transcript.lines):
                 sheet.take(transcript, index, len(line))
         return sheet
+
+
+def _link_headings(parts: Sequence[_Portion]) -> None:
+    """A heading labels the next part, and in a loop all the parts of its turn."""
+    for before, part in itertools.pairwise(parts):
+        earlier, segment = before.segment, part.segment
+        if earlier.is_in_a_loop and not segment.is_in_a_loop:
+            continue
+        if earlier.is_a_heading:
+            headings = [*before.headings, before][-_MOST_HEADINGS:]
+            begins_a_turn = any(each.segment.command == segment.command for each in headings)  # The last had no record.
+            part.headings, before.labels_another = ([], False) if begins_a_turn else (headings, True)
+        elif earlier.is_in_a_loop and not segment.is_a_heading:
+            part.headings = before.headings
 
 
 def _admit(parts: Sequence[_Portion], room: float, token: float) -> list[_Portion]:
@@ -226,9 +237,8 @@ def _rows(
     parts: Sequence[_Portion], excerpts: dict[_Portion, Excerpt], stream: Stream, budget: Budget, is_notice_enough: bool
 ) -> Iterator[str | Pointer]:
     before: _Portion | None = None
-    for is_shown, run in itertools.groupby(
-        (part for part in parts if part.samples[stream].size), excerpts.__contains__
-    ):
+    printing = (part for part in parts if part.samples[stream].size)
+    for is_shown, run in itertools.groupby(printing, lambda part: part in excerpts):
         if not is_shown:
             omitted = list(run)
             first, last = omitted[0].samples[stream].stretches[0].line, omitted[-1].samples[stream].lines

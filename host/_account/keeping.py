@@ -51,9 +51,9 @@ class Accountant:
         if event.budget.channel.is_exact and not is_a_follow_up:
             return  # It is for a pipe or a file. Whatever of it reaches the model is another call's output.
         secrets = event.budget.channel.secrets
-        subject, made_by = map(
-            secrets.redacted if secrets and event.references else str, (event.subject, event.made_by)
-        )
+        subject, made_by = event.subject, event.made_by
+        if secrets and event.references:
+            subject, made_by = secrets.redacted(subject), secrets.redacted(made_by)
         kind = READ if is_a_follow_up else event.kind or WHOLE
         entry = AccountEntry.of(subject, kind, str(working_folder()), made_by)
         entry.end_with(event.exit_code)

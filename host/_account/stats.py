@@ -42,17 +42,8 @@ _FILE_READERS = ("cat", "sed", "head", "tail", "nl", "bat")
 _MOST_ROWS, _MOST_DAYS, _MOST_SUGGESTIONS = 12, 14, 3
 _BAR_WIDTH = 30
 _HEADINGS = (
-    "calls",
-    "to light",
-    "excerpts",
-    "produced",
-    "baseline",
-    "delivered",
-    "read back",
-    "saved",
-    "read",
-    "rerun",
-)
+    "calls", "to light", "excerpts", "produced", "baseline", "delivered", "read back", "saved", "read", "rerun",
+)  # fmt: skip
 _METHOD = """\
 To light counts the calls that showed a failure which would have been hidden.
 Tokens are estimates. The baseline is what the client would have delivered without Offcut.

@@ -81,7 +81,7 @@ def marked(script: ShellScript, addresses: dict[str, str], may_have_aliases: boo
 
 
 def is_noticed_under(shell_options: str) -> bool:
-    """Whether a shell that inherits this `SHELLOPTS` would show or export what we add."""
+    """Whether a shell with the options that this text names would show or export what we add."""
     return any(option in shell_options for option in _TELLING_OPTIONS)
 
 
@@ -106,10 +106,8 @@ def _insertions(script: ShellScript) -> Iterator[tuple[int, str]]:
             mark = _MARK.format(function="__offcut_turn" if step.loop else "__offcut_step", number=number)
             yield step.start, mark + (_END_OF_A_LONE_MARK if step.operator == ";" else f"{step.operator} ")
         if program := _watched_program(step):
-            yield (
-                _start_after_time(program, script.source),
-                _BEFORE_A_PROGRAM.format(number=number) + _END_OF_A_LONE_MARK,
-            )
+            start = _start_after_time(program, script.source)
+            yield start, _BEFORE_A_PROGRAM.format(number=number) + _END_OF_A_LONE_MARK
             yield step.filters[0].start, _BEFORE_ITS_FILTERS.format(copier=_copier_for(step))
 
 

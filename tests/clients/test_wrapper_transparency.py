@@ -171,6 +171,7 @@ SIMPLE = [
     "n=7",
     "./fails",
     "./passes > saved",
+    "./passes \\\n  > saved",
     ": last; echo $_",
     "set -e",
     "set -u",
@@ -193,7 +194,7 @@ SHAPES = [
     "{{ {}; }}",
     "if {}; then echo yes; else ./fails | tail -1; fi",
     "for n in a b; do echo in $n; {}; done",
-    "seq 2 | while read n; do {} < /dev/null; done",
+    "seq 2 | while read n; do {{ {}; }} < /dev/null; done",
     "later() {{ {}; }}; later",
 ]
 HERE_DOCUMENTS = [
@@ -207,7 +208,7 @@ shaped = st.tuples(
     st.sampled_from(SHAPES[:1] * 6 + SHAPES), pipelines.map(lambda each: " | ".join([each[0], *each[1]]))
 )
 steps = st.sampled_from(SIMPLE) | shaped.map(lambda each: each[0].format(each[1]))
-joined = st.tuples(steps, st.sampled_from(["; ", " && ", " || ", " &&\n", " # a; b | tail\n"])).map("".join)
+joined = st.tuples(steps, st.sampled_from(["; ", " && ", " || ", "\n", " &&\n", " # a; b | tail\n"])).map("".join)
 links = joined | joined | st.sampled_from(HERE_DOCUMENTS).map("{}\n".format)
 chains = st.tuples(st.lists(links, max_size=3).map("".join), steps).map("".join)
 
@@ -234,6 +235,8 @@ def both_ways(text, shell):
 @given(chains)
 def test_pipelines_and_chains(shell, text):
     wrapped, plain = both_ways(text, shutil.which(shell))
+    if "\nEND" in text or "\tEND" in text:  # After a here-document, bash itself may miscount an eval's lines.
+        wrapped, plain = ((status, re.sub(rb"line \d+:", b"", out), files) for status, out, files in (wrapped, plain))
     assert wrapped == plain
 
 

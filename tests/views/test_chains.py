@@ -106,6 +106,14 @@ def test_a_loop_keeps_each_record_under_its_heading(excerpt_of, loop, filters):
     assert all(heading == own for heading, own in records) and ("137", "137") in records
 
 
+@both_ways
+def test_the_one_record_of_a_loop_needs_only_its_own_heading(excerpt_of):
+    shown = excerpt_of(
+        'for n in $(seq 400); do echo "## host $n"; echo $n | grep -x 333 | sed s/333/333.down/; done', 200
+    )
+    assert "## host 333\n333.down\n" in shown
+
+
 def test_a_short_answer_between_two_very_long_ones():
     done = sh("seq 900000; cat notes; seq 900000 >&2; seq 900000; cat VERSION")
     assert b"\nprune the roses\n  and the vine\n" in done.stdout and done.stdout.endswith(b"\n1.2.3\n")
