@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from ..._base.shell_steps import ShellScript, ShellStep, Stage
 
 # A mark waits for our answer, so that all output before it has been read. Once we have had enough, loops stop marking.
+# If no answer comes, a listener of ours may be waiting for the script itself, so that goes on unwatched.
 _FUNCTIONS = (
     r"""__offcut_tell() { \builtin local __offcut_answer;"""
-    r""" \builtin echo "$1" >>@MARKS@ && \builtin read -r __offcut_answer <@ANSWERS@ || \builtin return 0;"""
+    r""" \builtin echo "$1" >>@MARKS@ && \builtin read -r -t 5 __offcut_answer <@ANSWERS@ ||"""
+    r""" { __offcut_tell() { \builtin :; }; \builtin echo late >>@MARKS@ || \builtin :; \builtin return 0; };"""
     r""" case $__offcut_answer in enough) __offcut_turn() { \builtin return "$2"; };; esac; }; """
     r"""__offcut_step() { __offcut_tell "step $1 $2"; \builtin return "$2"; }; """
     r"""__offcut_watch() { __offcut_tell "watch $1"; \builtin return "$2"; }; """

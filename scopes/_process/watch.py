@@ -64,6 +64,8 @@ class ShellWatch:
         self.programs: list[FilteredProgram] = []
         """Those that have failed, but for the shortest of very many, and the one that is running."""
         self.further_failures = 0
+        self._is_behind = False
+        """Whether the shell has gone on without our answer, so that its further marks say nothing of its output."""
         self.position: Position = {"stdout": (0, 0), "stderr": (0, 0)}
         self.inherited: list[int] = []
         """The descriptors that the shell must be given."""
@@ -121,12 +123,12 @@ class ShellWatch:
         for stream, data in chunks:
             size, newlines = self.position[stream]
             self.position = {**self.position, stream: (size + len(data), newlines + data.count(b"\n"))}
-        if self._descriptors and (data := _read_now(self._copy)) and self.programs:
+        if self._descriptors and (data := _read_now(self._copy)) and self.programs and not self._is_behind:
             self.programs[-1].chunks.append(data)
             self.programs[-1].size += len(data)
         for mark in marks:
             self._follow(mark)
-            if mark != "cut":
+            if mark not in ("cut", "late"):
                 os.write(self._answers, b"enough\n" if len(self.runs) >= _MOST_MARKS else b"\n")
 
     def drop_output(self) -> None:
@@ -139,7 +141,10 @@ class ShellWatch:
             os.close(self._descriptors.pop())
 
     def _follow(self, mark: str) -> None:
-        match mark.split():
+        match [] if self._is_behind else mark.split():
+            case ["late"]:
+                self._is_behind, self.runs = True, []
+                self.programs = [each for each in self.programs if each.status is not None]
             case ["step", number, status]:
                 self._begin(self.script.steps[int(number)], int(status))
             case ["watch", number]:

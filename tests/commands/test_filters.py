@@ -15,6 +15,7 @@ from support.common import (
     REFERENCE,
     assert_bounded,
     bash,
+    eventually,
     numbers,
     offcut,
     raw,
@@ -249,6 +250,15 @@ def test_a_library_host_sees_behind_filters_too():
         result = host.run(["run", "-c", "./check | tail -1"], budget=Budget(900))
         assert result.stdout == "===== 61 failed, 439 passed in 0.1s =====\n" and RARE in result.stderr
         assert RARE in host.run(["read", result.references[0].id, "--grep", "tax'"]).stdout
+
+
+def test_a_listener_that_waits_for_the_script_does_not_stop_it():
+    def wait_for_the_end(data, stream):
+        eventually(Path("ended").exists)
+
+    with BlockingHost() as host:
+        result = host.run(["run", "-c", "echo a; sleep 0.3; ./check | tail -1; touch ended"], progress=wait_for_the_end)
+    assert result.exit_code == 0 and result.stdout.startswith("a\n===== 61 failed")
 
 
 def test_stats_leads_with_the_failures_brought_to_light():
