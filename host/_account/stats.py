@@ -45,7 +45,7 @@ _HEADINGS = (
     "calls", "to light", "excerpts", "produced", "baseline", "delivered", "read back", "saved", "read", "rerun",
 )  # fmt: skip
 _METHOD = """\
-To light counts the calls that showed a failure which would have been hidden.
+A failure is brought to light if the agent's own filter or the client's cut would have hidden it.
 Tokens are estimates. The baseline is what the client would have delivered without Offcut.
 Saved is the baseline, less what was delivered and read back. Read and rerun are shares of the excerpts.
 """
@@ -260,11 +260,20 @@ def _headline(title: str, total: _Totals) -> str:
         found += (
             f", {total.behind_filters} behind the agent's own filters and {total.beyond_cuts} beyond the client's cut"
         )
-    return f"{found}.\n{plural(total.calls, 'call')}, {outcome}{share}.\n"
+    return f"{found}. In all: {plural(total.calls, 'call')}, {outcome}{share}.\n"
 
 
 def _tables(commands: Sequence[_Totals], total: _Totals, kinds: Sequence[_Totals]) -> str:
-    rows = [("command", *_HEADINGS), *map(_cells, (*commands, total)), (), ("kind", *_HEADINGS), *map(_cells, kinds)]
+    rows: list[tuple[str, ...]] = [
+        ("command", *_HEADINGS),
+        *map(_cells, (*commands, total)),
+        (),
+        ("kind", *_HEADINGS),
+        *map(_cells, kinds),
+    ]
+    if not total.brought_to_light:
+        column = rows[0].index("to light")
+        rows = [row[:column] + row[column + 1 :] for row in rows]
     widths = [max(map(len, column)) for column in zip(*filter(None, rows), strict=True)]
 
     def line(row: Sequence[str]) -> str:

@@ -268,7 +268,7 @@ def test_stats_leads_with_the_failures_brought_to_light():
     sh("./check", env=claude)
     write_program("echo 'db.c:7: error: no table'; seq 18000; exit 2")
     sh("./check", env=claude, stderr=subprocess.STDOUT)
-    headline = seen(offcut("stats")).split("\n")[0]
+    headline = seen(offcut("stats")).partition(" In all:")[0]
     assert headline.endswith(
         "2 failures brought to light, 1 behind the agent's own filters and 1 beyond the client's cut."
     )
