@@ -203,6 +203,8 @@ class Process:
             self._signal_far_side(signal.SIGKILL)
         if far_side and self.child.last_signal and local == _CLIENT_GAVE_UP:
             return -self.child.last_signal
+        if far_side and self.child.last_signal == signal.SIGTERM and local == 0:
+            return -signal.SIGTERM  # podman can answer TERM with 0, which must not read as the command's success.
         return far_side.status(local) if far_side else local
 
     def shut_down(self, grace: float | None = None) -> Generator[float]:

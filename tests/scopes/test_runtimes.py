@@ -94,6 +94,14 @@ def test_the_far_side_ends_when_we_do(runtime_name, sleep, ending):
     assert not Path("late").exists()
 
 
+@only("container")
+def test_a_terminated_client_never_reports_success(runtime_name, sleep):
+    with started("--runtime", runtime_name, "run", "-c", f"trap 'exit 0' TERM; {sleep} & wait") as host:
+        eventually(lambda: running(sleep))
+        host.terminate()
+        assert host.wait(30) == -15
+
+
 def test_a_command_that_dies_of_our_closed_pipe_leaves_no_child(runtime_name, sleep):
     script = f"(trap '' TERM; exec {sleep}) > /dev/null 2>&1 & exec yes"
     quota = os.environ | {"OFFCUT_MAX_CAPTURE_BYTES": "1M"}
