@@ -47,7 +47,8 @@ class RemoteServer:
         self._routing = _Routing()
 
     def run(self, on_line: Callable[[bytes], None]) -> int:
-        anyio.run(self._run, on_line, backend_options={"use_uvloop": True})
+        # Not uvloop: it drops the socket of a connection that is reset as it opens, and anyio then crashes.
+        anyio.run(self._run, on_line)
         return 0
 
     def send(self, line: bytes) -> None:

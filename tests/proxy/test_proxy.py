@@ -6,6 +6,9 @@ import http.server
 import json
 import os
 import signal
+import socket
+import socketserver
+import struct
 import subprocess
 import sys
 import threading
@@ -275,6 +278,26 @@ def test_a_url_that_stops_answering_is_an_error_for_each_call():
         wire.until(lambda message: message.get("method") == "notifications/progress")
         server.kill()
         assert "error" in wire.answer(waiting) and "error" in wire.call("log")
+
+
+@pytest.mark.parametrize("said", [None, b"", b"no HTTP\r\n\r\n", b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n{"])
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_url_that_resets_each_connection_is_an_error_for_each_call(scheme, said):
+    """With nothing to say, the server does not even wait for the request."""
+
+    class Resetting(socketserver.BaseRequestHandler):
+        def handle(self):
+            if said is not None:
+                self.request.recv(1)
+                self.request.sendall(said)
+            self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.request.close()
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Resetting) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with connected([OFFCUT, "proxy", "--url", f"{scheme}://127.0.0.1:{server.server_address[1]}/"]) as wire:
+            assert all("error" in wire.call("log") for _ in range(100))
+        server.shutdown()
 
 
 def test_a_session_that_the_server_has_lost_is_begun_again():
