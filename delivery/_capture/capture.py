@@ -111,7 +111,8 @@ class Capture(Recording):
         if was_watched:
             return notice_with_disclosure(captured, self._progress.remaining(budget))
         stdout, stderr = (check.with_screen(self._new_scanner()) for check in checks)
-        captured = self._with_segments(captured._replace(samples=(stdout, stderr)))
+        if not captured.segments or stdout.screen or stderr.screen:  # A screen changes how the output is split.
+            captured = self._with_segments(captured._replace(samples=(stdout, stderr)))
         captured = LastRuns(self._roots, self._scope, self._origin, budget).added_to(captured)
         if captured.segments[1:]:
             from .._pages.chain_budget import with_room_for_reads  # Not at the top: one command would pay for it.

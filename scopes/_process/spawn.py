@@ -44,7 +44,6 @@ class Process:
         self.keyboard: int | None = None
         """The master side of the child's terminal, if it has one."""
         self._far_side: FarSide | None = None
-        self._watch: ShellWatch | None = None
         self._held = contextlib.ExitStack()
         self._signalled_far_side = False
         self.grace = GRACE_SECONDS
@@ -90,13 +89,13 @@ class Process:
         own_group |= bool(pty or invocation.far_side) or self.scope is ProcessScope.STANDALONE_PROCESS
         # Without Linux's way to follow descendants, a group is the most that can be ended.
         own_group |= self._ends_descendants and self._is_embedded and sys.platform != "linux"
-        self._far_side, self._watch = invocation.far_side, watch
+        self._far_side = invocation.far_side
         if watch:
-            self._held.callback(watch.close)
+            self._held.callback(watch.close)  # The child closes it too, but may fail to start.
             invocation = Invocation(tuple(watch.argv), invocation.cwd)
         try:
             self._prepare(own_group)
-            child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group, before_exec))
+            child = self.adopt(self._spawn(invocation, stdin, env, merge, pty, inherit, own_group, before_exec, watch))
             child.leads_group, child.watch = own_group, watch
             if own_group:
                 group = f"-- -{child.pid}"
@@ -130,6 +129,7 @@ class Process:
         inherit: bool,
         own_group: bool,
         before_exec: Callable[[], object] | None,
+        watch: ShellWatch | None,
     ) -> Child:
         import subprocess  # Not at the top: a child that the launcher has started is only adopted.
 
@@ -146,7 +146,7 @@ class Process:
             pipes, stdout, stderr = open_pipes(merge)
         new_session = pty is not None or (own_group and not inherit)
 
-        for_the_watch = self._watch.inherited if self._watch else []
+        for_the_watch = watch.inherited if watch else []
         for fd in for_the_watch if inherit else ():
             os.set_inheritable(fd, True)
 
