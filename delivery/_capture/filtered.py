@@ -19,9 +19,6 @@ from .recording import Recording, RedrawCheck
 if TYPE_CHECKING:
     from ...scopes._process.watch import FilteredProgram, ShellWatch
 
-_MOST_HELD_BYTES = 8 << 20
-"""Most programs pass, and then their output need not have been scanned or stored."""
-
 
 class FilteredOutputs:
     """A recording for each program behind filters that has failed, or has written too much for the watch to hold."""
@@ -37,7 +34,7 @@ class FilteredOutputs:
         for program in [each for each in self._recordings if each not in self.watch.programs]:  # It has passed.
             self._recordings.pop(program).discard()
         for program in self.watch.programs:
-            if program.status or program.size > _MOST_HELD_BYTES:
+            if program.status or program.is_too_long_to_hold:
                 self._take_over(program)
 
     def runs(self) -> list[FilteredRun]:

@@ -10,6 +10,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -87,7 +88,6 @@ class _Portion:
         self.is_a_read = reads_a_file(self._commands) and not self.has_failed
         self._sampled = sampled
         self._budget = budget
-        self._cost: float | None = None
 
     @property
     def is_a_range(self) -> bool:
@@ -98,14 +98,12 @@ class _Portion:
         data = (stretch.data for sample in self.samples.values() for stretch in sample.stretches[:1])
         return to_text(b"".join(each[:_JUDGED_CHARACTERS] for each in data))
 
-    @property
+    @functools.cached_property
     def cost(self) -> float:
         """Of showing it whole."""
-        if self._cost is None:
-            is_possible = self.segment.size <= self._budget.bytes and not self._sampled.style.view
-            is_possible = is_possible and all(len(sample.stretches) <= 1 for sample in self.samples.values())
-            self._cost = _ANY_ROOM - self._whole_sheet().left if is_possible else _ANY_ROOM
-        return self._cost
+        is_possible = self.segment.size <= self._budget.bytes and not self._sampled.style.view
+        is_possible = is_possible and all(len(sample.stretches) <= 1 for sample in self.samples.values())
+        return _ANY_ROOM - self._whole_sheet().left if is_possible else _ANY_ROOM
 
     def show(self, room: float) -> float:
         """Fill its sheet, and give the room that it has not used."""

@@ -36,7 +36,6 @@ else:
 
 _STEP_SECONDS = 0.02
 _ORDER_SECONDS = 0.1
-_MOST_FILTERED_BYTES = 8 << 20
 
 _RELAYED = (
     signal.SIGINT,
@@ -220,7 +219,7 @@ class EarlyChild:
             size += sum(len(data) for _, data in chunks)
             if child.status is not None:  # Pipes that stay open now belong to a background process.
                 until = min(until, time.monotonic() + _STEP_SECONDS)
-            if watch and watch.held_bytes > _MOST_FILTERED_BYTES:
+            if watch and watch.holds_too_much:
                 break
         if child.status is None or child.pipes or size > (failure_bytes if child.status else success_bytes):
             return None

@@ -72,8 +72,8 @@ def marked(script: ShellScript, addresses: dict[str, str], may_have_aliases: boo
     for offset, addition in insertions:
         text, position = text + os.fsdecode(script.source[position:offset]) + addition, offset
     text += os.fsdecode(script.source[position:])
-    programs = [program for step in script.steps if (program := _watched_program(step))]
-    if not (may_have_aliases and programs):
+    programs = list(filter(None, map(_watched_program, script.steps))) if may_have_aliases else []
+    if not programs:
         return text
     # If `t` stands for `cd tests; run`, then only a part of it is in the pipeline of `t | tail`.
     names = " ".join(quoted(word) for each in programs for word in (each.text.split()[0], *each.words[:1]))

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _MOST_MARKS = 2000
 _MOST_FAILED_PROGRAMS = 16
+_MOST_HELD_BYTES = 8 << 20
+"""Most programs pass, and then their output need not have been scanned or stored."""
 _LONGEST_ARGUMENT = 120_000
 """Linux allows 128 KiB."""
 _FIRST_INHERITED_DESCRIPTOR = 200
@@ -50,6 +52,10 @@ class FilteredProgram:
         """`None` until it has ended."""
         self.was_cut_off = False
         """Whether the filters stopped reading before its output had ended."""
+
+    @property
+    def is_too_long_to_hold(self) -> bool:
+        return self.size > _MOST_HELD_BYTES
 
 
 class ShellWatch:
@@ -102,8 +108,8 @@ class ShellWatch:
         return (self._marks, self._copy) if self._descriptors else ()
 
     @property
-    def held_bytes(self) -> int:
-        return sum(program.size for program in self.programs if program.chunks)
+    def holds_too_much(self) -> bool:
+        return sum(program.size for program in self.programs if program.chunks) > _MOST_HELD_BYTES
 
     @property
     def main_command(self) -> str:
