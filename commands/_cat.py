@@ -417,7 +417,7 @@ def _needs_a_view(item: _Item, style: Style) -> bool:
     return (
         bool(style.intent)
         or has_long_line
-        or kind_of(item.text, item.command) in ("source", "prose", "json", "table", "diff")
+        or kind_of(item.text, item.command) in ("source", "prose", "json", "tree", "report", "table", "diff")
     )
 
 

@@ -51,7 +51,10 @@ WIRING = {
     "Retained": "holding_a_reference charged_for",
     "SecretMasker": "takes_many_lines spellings redacted may_begin_a_secret",
     "Settings": "users_own",
-    "Sheet": "numbered last_run is_nested nested as_a_log give_back is_empty shrink show_a_beginning render",
+    "Sheet": (
+        "numbered last_run is_nested nested cost_of_rows filtered as_a_log give_back is_empty shrink show_a_beginning"
+        " render"
+    ),
     "Store": "roots shared leaving_room logbook",
     "StoredStream": "of first_lines kept_from",
     "Style": "rule_for",

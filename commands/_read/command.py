@@ -51,7 +51,7 @@ class ReadArguments:
         int | None, Option("Lines to show around each match", "-C", "--context", minimum=0, maximum=_MAX_CONTEXT)
     ] = None
     query: Annotated[
-        str | None, Option("Read the result of this JMESPath expression on stored JSON", metavar="EXPR")
+        str | None, Option("Read the result of this JMESPath expression on a stored document", metavar="EXPR")
     ] = None
     clean: Annotated[bool, Option("Read what a terminal would show, without colours and redrawn frames")] = False
 
@@ -191,7 +191,7 @@ class Read:
 
     @command(read_only=True, observe_read=True, accounting="read_back", default_tokens=_PAGE_TOKENS)
     def read(self, arguments: ReadArguments, request: Request) -> Output:
-        """Read stored output by reference: a range of lines, its end, the lines that match, or a part of JSON.
+        """Read stored output by reference: a range of lines, its end, the lines that match, or a part of a document.
 
         A page fits the budget and ends with the command for the next one.
         On the command line, --raw gives the exact bytes all at once.

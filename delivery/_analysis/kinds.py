@@ -15,16 +15,24 @@ from typing import Literal, NamedTuple
 from ..._base.text import Stream
 from .._values.output import PayloadKind
 from .._values.terminal import without_colours
-from .programs import SEARCHERS, Program, is_unknown, pipeline_of, prints_places, programs_in
+from .programs import SEARCHERS, Program, is_unknown, pipeline_of, prints_places, programs_in, search_by
+from .roles import is_passing_test
 from .tables import begins_like_a_table
+from .trees.formats import BRANCH, JSON_START, format_of
 
-TextKind = Literal["log", "diff", "source", "json", "hits", "listing", "prose", "binary", "table", "history"]
+TextKind = Literal[
+    "log", "diff", "source", "json", "tree", "report", "hits", "listing", "prose", "binary", "table", "history"
+]
 """What a stream is taken for. A log is whatever is none of the others."""
+
+STRUCTURED: tuple[TextKind, ...] = ("tree", "report")
+"""The kinds that a log may look like, so that only their parsers can tell."""
 
 _LISTERS = {"ls", "find", "fd", "fdfind", "tree", "du", "git ls-files", "git ls-tree"}
 _HISTORIES = {"git log", "git reflog", "git shortlog", "hg log", "jj log", "svn log"}
 _DIFFERS = {"diff", "git diff", "git show", "git stash", "git diff-tree", "git format-patch"}
 _READERS = {"cat", "sed", "head", "tail", "nl", "bat", "awk", "fit", "git show", "git blame"}
+_PICKERS = SEARCHERS | {"sed", "tail", "awk", "sort", "uniq", "cut", "nl"}
 _SUFFIXES: dict[TextKind, str] = {
     "source": "py pyi js mjs cjs jsx ts mts cts tsx go rs java c h cc cpp cxx hh hpp hxx cs kt scala swift rb php lua "
     "pl sh bash sql css scss html vue ex exs hs ml dart zig yaml yml toml",
@@ -39,7 +47,15 @@ _DIFF_START = (
 )
 _PLAIN_DIFF = r"(?:diff .*\n)?(?:[0-9,]+[acd][0-9,]+\n[<>] |\*\*\* .*\n--- .*\n\*{15})"
 _COMMIT = r"commit [0-9a-f]{40}"
-_JSON_START = r'\ufeff?\s*(?:\[\s*){0,20}(?:\{\s*["}]|\[\s*(?:"|(?:-?[0-9][-+0-9.eE]*|true|false|null)\s*,))'
+_REPORT_START = (
+    r"(?m)^\ufeff?\s*(?:<\?xml[^>]*>\s*)?<(?:testsuites?|TestRun)[\s>]"
+    r'|^\{"(?:Time":"[^"]*","|ImportPath":"[^"]*",")?Action":"(?:start|run|output|build-output)"'
+)
+_NO_NODE = r".*[{};,]$|.*[\u2713\u2714\u2716\u2717\u2718]|.*\[(?:OK|X)\]|\s*(?:at |File \")"
+"""Code, a test's result or a frame."""
+_LOGGED = r'(?i)"@?(?:time(?:stamp)?|ts|level|msg)":'
+"""A key of a log's records, as opposed to those of a linter's findings."""
+_END_OF_FILES = r"\n[0-9]+ director(?:y|ies)\b"
 _HIT = r"(?:[^\s:]{1,300}(?:\.\w{1,8}:|[:-][0-9]+[:-](?![0-9]{2}[-+:TZ .,\]]))|[0-9]+[:-](?![0-9]{2}[:-])|--$)"
 _DIAGNOSTIC = r"[^\s:]{1,300}:[0-9]+(?::[0-9]+: \S|: (?:fatal )?(?:error|warning|note))"
 _LISTED = (
@@ -95,7 +111,8 @@ def _without_diff_colours(text: str) -> str:
     return without_colours(text) if "\n\x1b[" in text else _without_added_colours(text)
 
 
-def _without_colours_or_crlf(text: str) -> str:
+def as_data(text: str) -> str:
+    """Without colours, a byte order mark or CRs at the ends of lines."""
     return without_colours(text).removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
 
 
@@ -116,18 +133,20 @@ KINDS: dict[TextKind, Kind] = {
         "hits.read_hits",
         usual_commands=("grep -n", "grep -H"),
         holds_unparsed=_is_a_search,
-        clean=_without_colours_or_crlf,
+        clean=as_data,
         quotes_codes=True,
     ),
     "source": Kind(("source.SourceView",), clean=_without_added_colours, quotes_codes=True, keeps_crs=True),
     "json": Kind(
-        ("json.JsonView",),
-        "json.read_json",
+        ("tree.view.TreeView",),
+        "tree.view.read_document",
         holds_unparsed=_is_no_failure,
         declared_as="json",
-        clean=_without_colours_or_crlf,
+        clean=as_data,
         quotes_codes=True,
     ),
+    "tree": Kind(("tree.view.TreeView",), "tree.view.read_document", clean=as_data, quotes_codes=True),
+    "report": Kind(("report.ReportView",), "report.read_report", clean=as_data, quotes_codes=True),
     "listing": Kind(("listing.ListingView",), "listing.read_listing", usual_commands=("ls -lR", "du", "ls -R", "tree")),
     "table": Kind(("table.TableView",), "table.read_table", declared_as="rows"),
     "diff": Kind(
@@ -160,9 +179,11 @@ def file_read_by(programs: Sequence[Program]) -> str:
 
 def kind_of(text: str, command: str = "", *, failed: bool | None = None) -> TextKind:
     """What a text is taken for, if this shell text has printed it. Its beginning is mostly enough."""
-    if re.match(_JSON_START, text):
-        return "json"
-    return next(likely_kinds(text, failed, programs_in(command)), None) or "log"
+    is_json = re.match(JSON_START, text)
+    for kind in likely_kinds(text, failed, programs_in(command)):
+        if kind == "report" or not (is_json or (kind == "tree" and failed)):
+            return kind
+    return "json" if is_json else "log"
 
 
 def likely_kinds(
@@ -179,13 +200,23 @@ def likely_kinds(
             if kind in ("json", "hits", "listing"):
                 yield kind
         yield "table"
-    elif kind := _by_its_beginning(text, failed, {program.name for program in programs}):
-        yield kind
     else:
-        shape = _Shape(text)
-        yield from _suggested(shape, programs, failed)
-        if not failed:
-            yield from _by_shape(shape, is_unknown(programs), failed)
+        yield from _guessed(text, failed, programs)
+
+
+def _guessed(text: str, failed: bool | None, programs: Sequence[Program]) -> Iterator[TextKind]:
+    start = text[:20_000].removeprefix("\ufeff")
+    if ('"Action"' in start or "<test" in start or "<TestRun" in start) and re.search(_REPORT_START, start):
+        yield "report"
+    if kind := _by_its_beginning(text, failed, {program.name for program in programs}):
+        yield kind
+        return
+    shape = _Shape(text)
+    if _is_a_tree(start, shape, failed, programs):
+        yield "tree"
+    yield from _suggested(shape, programs, failed)
+    if not failed:
+        yield from _by_shape(shape, is_unknown(programs), failed)
 
 
 def kind_declared_by(declared: PayloadKind) -> TextKind | None:
@@ -204,8 +235,8 @@ def _by_its_beginning(text: str, failed: bool | None, names: set[str]) -> TextKi
         return "diff"
     if _only_compare(names) and re.search(_HUNK, text):
         return "diff"
-    if re.match(_JSON_START, start) and text[-1000:].rstrip().endswith(("}", "]")):
-        return "log" if failed and "}\n{" in start else "json"
+    if re.match(JSON_START, start) and text[-1000:].rstrip().endswith(("}", "]")):
+        return "log" if failed and "}\n{" in start and re.search(_LOGGED, start) else "json"
     return None
 
 
@@ -230,6 +261,37 @@ def _is_history(start: str, names: set[str], failed: bool | None) -> bool:
         return False
     only_prints_history = names & _HISTORIES and names <= _HISTORIES | _READERS | SEARCHERS | {"git status"}
     return bool(only_prints_history or (re.match(_COMMIT, start) and re.search(f"\n{_COMMIT}", start)))
+
+
+def _is_a_tree(start: str, shape: _Shape, failed: bool | None, programs: Sequence[Program]) -> bool:
+    """Markup and JSON prove themselves by parsing. Where only indentation gives the structure, many texts would."""
+    suffix = file_read_by(programs).rpartition(".")[2].lower()
+    if suffix not in ("yaml", "yml", "html") and any(suffix in each.split() for each in _SUFFIXES.values()):
+        return False
+    format = format_of(start)
+    if format in (None, "JSON", "XML") or (format == "HTML" and not _picks_lines(programs)):
+        return format is not None
+    if _picks_lines(programs):  # A line's parent may be missing.
+        return False
+    if format == "tree" and shape.share(BRANCH) > (0.8 if failed else 0.5):
+        lists_files = any(program.name in _LISTERS for program in programs) or re.search(
+            _END_OF_FILES, shape.text[-80:]
+        )
+        return not lists_files and shape.share(_NO_NODE) < 0.05
+    if failed or format == "snapshot":
+        return not failed
+    if format == "YAML":
+        return shape.share(r" |- |---") > 0.3
+    indents = {len(line) - len(line.lstrip()) for line in shape.lines}
+    is_a_run = any(map(is_passing_test, shape.lines)) or shape.share(_STATEMENT) > 0.05
+    return len(indents) > 3 and shape.share(_NO_NODE) < 0.05 and not is_a_run and not begins_like_a_table(shape.text)
+
+
+def _picks_lines(programs: Sequence[Program]) -> bool:
+    """A lone search with nothing to search stands for a tool's result."""
+    if len(programs) == 1 and (search := search_by(programs[0])) and search.reads_input:
+        return False
+    return any(program.name in _PICKERS for program in programs)
 
 
 def _suggested(shape: _Shape, programs: Sequence[Program], failed: bool | None) -> Iterator[TextKind]:
@@ -264,7 +326,9 @@ def _by_shape(shape: _Shape, may_be_any_program: bool, failed: bool | None) -> I
         yield "table"
     # Reports have brackets and equals signs too, but no statements.
     is_code = shape.share(_CODE) > 0.35 and shape.share(_STATEMENT) > 0.05
-    if is_code or shape.text.removeprefix("\ufeff").startswith(("#!", "<?xml", "<!DOCTYPE", "<!doctype")):
+    if shape.text.removeprefix("\ufeff").startswith("<?xml"):  # It has no definitions, whatever code it quotes.
+        yield "prose"
+    if is_code or shape.text.removeprefix("\ufeff").startswith(("#!", "<!DOCTYPE", "<!doctype")):
         yield "source"
     headings = len(re.findall(r"(?:\A|\n\r?\n)#{1,4} \S", shape.text[:100_000]))
     # Without a status to go by, plain sentences may well be a log's.

@@ -18,16 +18,9 @@ from ..._base.constants import LONGEST_PATTERN
 from ..._base.errors import UsageError, message, option
 from ..._base.text import mend_surrogates
 from .._values.pattern import SECONDS_A_SEARCH
-from .json import (
-    DECIMAL_TYPES,
-    EXACT_DECODER,
-    LARGEST_QUERIED_BYTES,
-    Json,
-    documents,
-    dump_exact_json,
-    exact_number,
-    place_of_json,
-)
+from .json import DECIMAL_TYPES, EXACT_DECODER, LARGEST_QUERIED_BYTES, Json, dump_exact_json, exact_number
+from .kinds import as_data
+from .trees.formats import find_document, read_tree
 
 _DIGITS_OF_A_MEAN = 28
 _LARGEST_ROUNDED = decimal.Decimal("1e4000")
@@ -61,25 +54,31 @@ class JsonQuery:
     def answer(self, text: str) -> str:
         """The result as JSON with a line for each member or, if it is a string, as it is.
 
-        Several documents, such as JSON Lines, are queried as one array. Among other lines, the longest run of
-        them is. Raises `UsageError` with the cause.
+        Several documents, such as JSON Lines, are queried as one array. Raises `UsageError` with the cause.
         """
-        try:
-            values = documents(text, EXACT_DECODER)
-        except ValueError as error:
-            if not (values := documents(text[slice(*place_of_json(text))], EXACT_DECODER)):
-                raise UsageError(message(f"it is not JSON ({error}); search it with ", option("grep"))) from None
+        root = _document_in(as_data(text).removesuffix("\n"))
         allowance = _Allowance(SECONDS_A_SEARCH * max(1, len(text) / (1 << 20)))
         try:
             with decimal.localcontext(prec=_DIGITS_OF_A_SUM):
                 interpreter = _Interpreter(allowance, self._numbers)
-                result = interpreter.visit(self._tree, values[0] if len(values) == 1 else values)
+                result = interpreter.visit(self._tree, root)
             allowance.check_size(result)
             return mend_surrogates("".join(_lines(result)))
         except (JMESPathError, ValueError, TypeError, ArithmeticError, RecursionError) as error:
             # The library's own message would quote the whole value.
             cause = f"{name}() cannot take that" if (name := getattr(error, "function_name", "")) else str(error)[:200]
             raise UsageError(f"query {self._brief} failed: {cause}") from None
+
+
+def _document_in(text: str) -> Json:
+    if not (place := find_document(text)):
+        cause = "it is not JSON, YAML, XML, HTML or a tree"
+    else:
+        try:
+            return read_tree(text, place).root
+        except ValueError as error:
+            cause = f"it is not {'a ' * place.format.islower()}{place.format} that can be queried ({str(error)[:200]})"
+    raise UsageError(message(f"{cause}; search it with ", option("grep")))
 
 
 def _literals_in(source: str) -> str:

@@ -122,7 +122,7 @@ class Sample(NamedTuple):
     has_cr_line_ends: bool = False
     """For such a screen, whether it is only the stream with a newline for each CR."""
     can_query: bool = True
-    """Whether `read --query` would find just this text, if it is JSON."""
+    """Whether `read --query` would find just this text, if it is a document."""
 
     def numbered_from(self, first: int) -> Sample:
         stretches = tuple(stretch._replace(line=stretch.line + first - 1) for stretch in self.stretches)

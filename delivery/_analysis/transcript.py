@@ -20,7 +20,7 @@ from .._values.terminal import (
     without_stamps,
 )
 from .cues import SearchedText
-from .kinds import KINDS, Kind, TextKind, is_binary, likely_kinds
+from .kinds import KINDS, STRUCTURED, Kind, TextKind, is_binary, likely_kinds
 from .programs import Program
 from .scanner import Sample
 
@@ -44,7 +44,7 @@ class Transcript(SearchedText):
         programs: Sequence[Program] = (),
         declared: PayloadKind = "",
         kind: TextKind | None = None,
-        ruled_out: Collection[TextKind] = (),
+        ruled_out: Collection[TextKind] = STRUCTURED,
     ) -> None:
         if channel and channel.line_filter:
             sample = sample.without_cut_words()
@@ -61,7 +61,7 @@ class Transcript(SearchedText):
         self.is_screen = False
         """Whether it is what a terminal would show of redrawn output, with its lines numbered anew."""
         self.can_query = sample.can_query
-        """Whether `read --query` would find just this text, if it is JSON."""
+        """Whether `read --query` would find just this text, if it is a document."""
         self.numbers: list[int] = []
         """For a line's index, its number in the stream."""
         self.holes: dict[int, list[int]] = {}

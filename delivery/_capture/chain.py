@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from ..._base.shell_text import script_in
 from ..._base.text import STREAMS, Stream, to_text
-from .._analysis.json import place_of_json
 from .._analysis.scanner import WHOLE_BYTES, Sample, Stretch, merged, sample_of
 from .._analysis.segments import records_in, segments_by_text
+from .._analysis.trees.formats import find_document
 from .._pages.planner import Captured
 from .._store.writer import Spool
 from .._values.budget import Budget
@@ -159,5 +159,6 @@ def _place_of_the_queried(parts: Sequence[Sample], whole: Sample) -> int | None:
     if len(whole.stretches) != 1 or not any(text.startswith(("{", "[")) for text in texts):
         return None
     everything = to_text(whole.stretches[0].data)
-    found = everything[slice(*place_of_json(everything))]
+    place = find_document(everything)
+    found = everything[place.start : place.end].strip() if place and place.format == "JSON" else ""
     return texts.index(found) if found and found in texts else None

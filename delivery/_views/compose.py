@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..._base.errors import UsageError
 from ..._base.text import Stream, plural
 from .._analysis.cues import shape_of
-from .._analysis.kinds import kind_declared_by
+from .._analysis.kinds import STRUCTURED, kind_declared_by
 from .._analysis.programs import always_runs_the_same, programs_in
 from .._analysis.scanner import WHOLE_BYTES, WHOLE_LINES, LastRun, Sample, sample_of
 from .._analysis.transcript import Transcript
@@ -41,7 +41,9 @@ def compose(
 ) -> Sheet:
     """A sheet of `room`, filled with the lines that match the focus, and then from one end or by the excerpter."""
     command, failed = style.command or command, style.failed if status is None else status != 0
-    sheet = Sheet(transcripts_of(samples, budget, style, status, command), budget, room, failed, command, style.intent)
+    needs_lines = bool(style.view or style.focus or style.numbered)
+    transcripts = transcripts_of(samples, budget, style, status, command, needs_lines)
+    sheet = Sheet(transcripts, budget, room, failed, command, style.intent)
     sheet.numbered = style.numbered
     if last_run and status not in _STOPPED_STATUSES and always_runs_the_same(programs_in(command)):
         sheet.last_run = last_run
@@ -64,15 +66,16 @@ def compose(
 
 
 def transcripts_of(
-    samples: Mapping[Stream, Sample], budget: Budget, style: Style, status: int | None, command: str
+    samples: Mapping[Stream, Sample], budget: Budget, style: Style, status: int | None, command: str, needs_lines: bool
 ) -> list[Transcript]:
-    """Each stream as its likeliest kind."""
+    """Each stream as its likeliest kind. If the caller `needs_lines`, that is none whose view has no use for them."""
     failed, programs = style.failed if status is None else status != 0, programs_in(command)
 
     def transcribe(stream: Stream, sample: Sample) -> Transcript:
         declared = style.stdout_kind if stream == "stdout" else ""
         as_kind = functools.partial(Transcript, stream, sample, failed, budget.channel, programs, declared, style.kind)
-        transcript = parsed_transcript(as_kind, command, failed, style.kind or kind_declared_by(declared))
+        stated = style.kind or kind_declared_by(declared)
+        transcript = parsed_transcript(as_kind, command, failed, stated, STRUCTURED if needs_lines else ())
         if not _is_too_long_to_rate(transcript, failed):
             return transcript
         del transcript

@@ -205,6 +205,10 @@ class Draft:
     """Whether it shows only a part of any line in `shown`."""
 
 
+Drafts = tuple[Callable[[int], Draft], int]
+"""What makes a draft at each level of detail, and the fullest level."""
+
+
 class Arrangement:
     """The fullest of a view's drafts that fits a limit. Each is made anew, so the counts in it are always true."""
 
@@ -232,7 +236,7 @@ class Arrangement:
 
     def parts(self) -> list[str | Pointer]:
         """The lines of the draft, each with its line end, and its pointers."""
-        return _parts_of(self.draft)
+        return _parts_of(self.draft.rows)
 
     def follow_up(self) -> FollowUp:
         """The `read` that the draft names, or its shortest pointer's, or else one from the first line not shown."""
@@ -249,17 +253,22 @@ class Arrangement:
 
     def _within(self, steps: int, limit: float) -> tuple[Draft, float] | None:
         draft, budget = self._draft_of(steps), self._budget
-        text = "".join(part if isinstance(part, str) else self._at_its_longest(part) for part in _parts_of(draft))
+        text = longest_text_of(draft.rows, budget)
         if len(text) > budget.bytes:
             return None
         ranges = len(self._transcript.runs(sorted(draft.shown)))
         cost = budget.cost(text) + budget.channel.encoding.range_tokens * ranges
         return (draft, cost) if cost <= limit else None
 
-    def _at_its_longest(self, pointer: Pointer) -> str:
-        follow_up = pointer.follow_up._replace(reference=LONGEST_REFERENCE)
-        return pointer.line(self._budget.channel.speller.spell(follow_up))
+
+def longest_text_of(rows: Sequence[str | Pointer], budget: Budget) -> str:
+    """The rows as they would be delivered, with the longest reference in each pointer."""
+
+    def spelled(pointer: Pointer) -> str:
+        return pointer.line(budget.channel.speller.spell(pointer.follow_up._replace(reference=LONGEST_REFERENCE)))
+
+    return "".join(part if isinstance(part, str) else spelled(part) for part in _parts_of(rows))
 
 
-def _parts_of(draft: Draft) -> list[str | Pointer]:
-    return [escape_controls(row) + "\n" if isinstance(row, str) else row for row in draft.rows]
+def _parts_of(rows: Sequence[str | Pointer]) -> list[str | Pointer]:
+    return [escape_controls(row) + "\n" if isinstance(row, str) else row for row in rows]

@@ -13,7 +13,7 @@ from .._analysis.roles import is_passing_test
 from .._analysis.scanner import LastRun, Sample
 from .._values.budget import Budget
 from .compose import transcripts_of
-from .inventory import show_inventory
+from .inventory import inventory_drafts
 from .log import FailureView
 from .sheet import Sheet
 from .style import Style
@@ -33,7 +33,7 @@ class HiddenCauses:
     ) -> None:
         self._was_cut_off = was_cut_off
         self._command = command
-        self._transcript = transcripts_of({"stdout": sample}, budget, Style(), 1, command)[0]
+        self._transcript = transcripts_of({"stdout": sample}, budget, Style(), 1, command, needs_lines=True)[0]
         self._seen = SeenText(seen)
         self._last_run = last_run
         self._view = FailureView()
@@ -75,7 +75,8 @@ class HiddenCauses:
         if self._lists_failures:
             ratings = () if self._inventory.is_confirmed else self._view.ratings_of(transcript)
             comparison, run = self._view.comparison_of(sheet), {transcript: self._inventory}
-            if show_inventory(sheet, transcript, run, comparison, ratings, room, self._seen):
+            drafts = inventory_drafts(sheet, transcript, run, comparison, ratings, room, self._seen)
+            if sheet.arrange(transcript, *drafts, room):
                 return sheet
         errors = take_each(sheet, transcript, self._unseen_errors, room, _WIDTH)
         around = (index + distance for distance in _CONTEXT for index in errors)

@@ -14,7 +14,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._base.text import plural
@@ -26,7 +26,8 @@ from .._analysis.failures.inventory import Certainty, Inventory
 from .._analysis.failures.seen import SeenText
 from .._analysis.roles import is_passing_test
 from .._analysis.transcript import Transcript
-from .excerpt import Draft, Pointer, read_of_lines, shorten
+from .._values.follow_up import FollowUp
+from .excerpt import Draft, Drafts, Pointer, read_of_lines, shorten
 from .sheet import LINE_WIDTH, Sheet
 from .taking import best_answers, take_each
 
@@ -78,7 +79,7 @@ class _Portions(NamedTuple):
     """How many lines from outside all reports."""
 
 
-def show_inventory(
+def inventory_drafts(
     sheet: Sheet,
     transcript: Transcript,
     run: Mapping[Transcript, Inventory],
@@ -86,16 +87,17 @@ def show_inventory(
     ratings: Sequence[float],
     share: float,
     seen: SeenText | None = None,
-) -> bool:
-    """False if not even one example fits. `run` has the inventory of each stream, and `ratings` may be empty.
+    read_of: Callable[[Failure], FollowUp] | None = None,
+) -> Drafts:
+    """The barest has one example. `run` has the inventory of each stream, and `ratings` may be empty.
 
-    What the reader has `seen` is left out.
+    What the reader has `seen` is left out. `read_of` gives a failure in full, if its lines would not.
     """
     others = _other_lines(transcript, run[transcript], sheet.intent, ratings)
     others = [index for index in others if not (seen and seen.has(transcript.lines[index]))]
-    layout = _InventoryLayout(sheet, transcript, run, comparison, others, share, seen)
+    layout = _InventoryLayout(sheet, transcript, run, comparison, others, share, seen, read_of)
     all_portions = list(layout.all_portions())
-    return sheet.arrange(transcript, lambda step: layout.draft(all_portions[step]), len(all_portions) - 1, share)
+    return lambda step: layout.draft(all_portions[step]), len(all_portions) - 1
 
 
 def show_beside_an_inventory(sheet: Sheet, transcript: Transcript, inventory: Inventory, share: float) -> None:
@@ -126,8 +128,10 @@ class _InventoryLayout:
         others: Sequence[int],
         share: float,
         seen: SeenText | None,
+        read_of: Callable[[Failure], FollowUp] | None,
     ) -> None:
         self._sheet = sheet
+        self._read_of = read_of
         self._transcript = transcript
         self._inventory = inventory = run[transcript]
         self._comparison = comparison if transcript is max(run, key=lambda each: len(run[each].failures)) else None
@@ -177,7 +181,7 @@ class _InventoryLayout:
         yield from self._with_extras(portions)
 
     def draft(self, portions: _Portions) -> Draft:
-        rows = _Rows(self._transcript, self._width, self._is_roomy)
+        rows = _Rows(self._transcript, self._width, self._is_roomy, self._read_of)
         alike, unlike = self._causes.members(portions.examples)
         examples = self._causes.examples[: portions.examples]
 
@@ -204,9 +208,11 @@ class _InventoryLayout:
         if others := sorted(self._others[: portions.others]):
             rows.add_marker("from the rest of the output:")
             rows.add_lines(others)
-        first, last = rows.numbers_of(max([*unlike[:1], *self._crashes, *examples], key=_has_more_to_read))
+        lead = max([*unlike[:1], *self._crashes, *examples], key=_has_more_to_read)
+        first, last = rows.numbers_of(lead)
         last = max([last, *(rows.numbers_of(failure)[1] for failure in unlike)])  # The notice leads on to the unshown.
-        return Draft(rows.rows, sorted(rows.shown), self._clause(), f"--lines {first}-{last}", bool(rows.cut))
+        flags = self._read_of(lead).options_as_shell_text() if self._read_of else f"--lines {first}-{last}"
+        return Draft(rows.rows, sorted(rows.shown), self._clause(), flags, bool(rows.cut))
 
     def _with_extras(self, portions: _Portions) -> Iterator[_Portions]:
         """Variants, more places and then details, for as long as the inventory stays short."""
@@ -258,13 +264,20 @@ class _InventoryLayout:
 class _Rows:
     """The rows of one draft, and which lines they show."""
 
-    def __init__(self, transcript: Transcript, width: int, has_whole_commands: bool) -> None:
+    def __init__(
+        self,
+        transcript: Transcript,
+        width: int,
+        has_whole_commands: bool,
+        read_of: Callable[[Failure], FollowUp] | None,
+    ) -> None:
         self.rows: list[str | Pointer] = []
         self.shown: set[int] = set()
         self.cut: set[int] = set()
         self._transcript = transcript
         self._width = width
         self._has_whole_commands = has_whole_commands
+        self._read_of = read_of or self._read_of_its_lines
 
     def add_marker(self, text: str) -> None:
         self.rows.append(f"[... {text}]")
@@ -282,7 +295,7 @@ class _Rows:
             line = self._transcript.lines[index]
             self._add(index, width, [] if line.endswith(")") or not failure.report.name else [len(line) - width // 2])
         self.add_lines(sorted(set(lines) - set(title)))
-        text, read = "; ".join([*said, "in full"]), read_of_lines(self._transcript, *self.numbers_of(failure))
+        text, read = "; ".join([*said, "in full"]), self._read_of(failure)
         if all(map(self._has_whole, failure.report.body)):
             self.rows += [f"[... {'; '.join(said)}]"] if said else []
         elif self._has_whole_commands:
@@ -293,6 +306,9 @@ class _Rows:
     def numbers_of(self, failure: Failure) -> tuple[int, int]:
         span = failure.report.span
         return self._transcript.numbers[span[0]], self._transcript.numbers[span[-1]]
+
+    def _read_of_its_lines(self, failure: Failure) -> FollowUp:
+        return read_of_lines(self._transcript, *self.numbers_of(failure))
 
     def _has_whole(self, index: int) -> bool:
         return (index in self.shown and index not in self.cut) or not self._transcript.lines[index].strip()

@@ -18,11 +18,12 @@ from .._analysis.failures.failure import Failure
 from .._analysis.failures.inventory import Inventory, take_inventory
 from .._analysis.failures.reports import find_headings
 from .._analysis.failures.shapes import LIBRARY, Report, end_of_indented
+from .._analysis.failures.totals import totals_of_tap
 from .._analysis.model import Model, columns
 from .._analysis.roles import is_passing_test
 from .._analysis.summaries import tallies
 from .._analysis.transcript import Transcript
-from .inventory import show_beside_an_inventory, show_inventory, since_the_last_run
+from .inventory import inventory_drafts, show_beside_an_inventory, since_the_last_run
 from .sheet import Sheet
 from .taking import take_asked_for, take_each, take_unlike
 
@@ -85,7 +86,8 @@ class FailureView:
         limit = max(share, sheet.left * _SHARE_OF_A_LONE_INVENTORY) if len(listing) == 1 else share
         if listing:
             ratings = () if run[transcript].is_confirmed else self.ratings_of(transcript)
-            if show_inventory(sheet, transcript, run, self.comparison_of(sheet), ratings, limit):
+            drafts = inventory_drafts(sheet, transcript, run, self.comparison_of(sheet), ratings, limit)
+            if sheet.arrange(transcript, *drafts, limit):
                 return
         _show_by_rating(sheet, transcript, run[transcript], list(self.ratings_of(transcript)), share)
         if run[transcript].failures and (comparison := self.comparison_of(sheet)):
@@ -138,7 +140,7 @@ def tells_of_a_failure(transcript: Transcript, failed: bool | None) -> bool:
     """A pipeline or `cat` hides the status of a failed build, so a log's own words count too."""
     if transcript.kind != "log":
         return False
-    if failed or any(transcript.flags(TRACEBACK)):
+    if failed or any(transcript.flags(TRACEBACK)) or ("not ok" in transcript.text and totals_of_tap(transcript.lines)):
         return True
     alarms = transcript.alarms
     if failed is None:

@@ -71,13 +71,16 @@ def shares(sheet: Sheet) -> Iterator[tuple[Transcript, float]]:
 
 
 def parsed_transcript(
-    transcribe: Callable[[list[TextKind]], Transcript], command: str, failed: bool | None, stated: TextKind | None
+    transcribe: Callable[[Sequence[TextKind]], Transcript],
+    command: str,
+    failed: bool | None,
+    stated: TextKind | None,
+    ruled_out: Sequence[TextKind],
 ) -> Transcript:
     """The stream as the likeliest kind whose parser accepts it, or as the kind that a rule or command has `stated`.
 
-    `transcribe` is given the kinds that are ruled out.
+    `transcribe` is given the kinds that are `ruled_out`, and then those whose parsers have refused the text too.
     """
-    ruled_out: list[TextKind] = []
     while True:
         transcript = transcribe(ruled_out)
         traits, is_stated = transcript.traits, transcript.kind == stated
@@ -87,7 +90,7 @@ def parsed_transcript(
             return transcript
         if traits.holds_unparsed and traits.holds_unparsed(transcript.stream, command, failed):
             return transcript
-        ruled_out.append(transcript.kind)
+        ruled_out = (*ruled_out, transcript.kind)
         del transcript  # Or two copies of a long text would be held at once.
 
 
@@ -100,5 +103,5 @@ def parse(transcript: Transcript, commands: Sequence[str]) -> None:
 
 
 def _imported(path: str) -> Any:
-    module, name = path.split(".")
+    module, name = path.rsplit(".", 1)
     return getattr(importlib.import_module(f"{__package__}.{module}"), name)

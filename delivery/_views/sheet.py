@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, final
@@ -14,7 +15,19 @@ from .._analysis.transcript import Transcript
 from .._values.budget import Budget
 from .._values.follow_up import FollowUp
 from .._values.output import Ranges
-from .excerpt import Arrangement, Draft, Excerpt, Gap, Pointer, best_read, gaps_around, read_of, read_of_lines, shorten
+from .excerpt import (
+    Arrangement,
+    Draft,
+    Excerpt,
+    Gap,
+    Pointer,
+    best_read,
+    gaps_around,
+    longest_text_of,
+    read_of,
+    read_of_lines,
+    shorten,
+)
 
 LINE_WIDTH = 340
 _MAX_BRIDGED_LINES = 4
@@ -201,9 +214,22 @@ class Sheet:
         self.left -= arrangement.cost - self.gap_cost
         return True
 
-    def nested(self, text: str, room: float) -> Sheet:
+    def cost_of_rows(self, rows: Sequence[str | Pointer]) -> float:
+        """What the rows of a draft cost."""
+        return self._budget.cost(longest_text_of(rows, self._budget))
+
+    def filtered(self, rows: Sequence[str | Pointer]) -> list[str | Pointer]:
+        """Rows that a view has decoded, after the line filter."""
+        found: list[str | Pointer] = []
+        for is_text, grouped in itertools.groupby(rows, lambda row: isinstance(row, str)):
+            run = list(grouped)
+            found += self._budget.channel.filtered("\n".join(map(str, run))).split("\n") if is_text else run
+        return found
+
+    def nested(self, text: str, room: float, first_number: int = 1) -> Sheet:
         """A sheet of its own for a text that lies inside the output, such as a log in a JSON string."""
-        transcript = Transcript("stdout", sample_of(to_bytes(text), self._budget), None, self._budget.channel)
+        sample = sample_of(to_bytes(text), self._budget).numbered_from(first_number)
+        transcript = Transcript("stdout", sample, None, self._budget.channel)
         sheet = Sheet([transcript], self._budget, room, None, intent=self.intent)
         sheet.is_nested = True
         return sheet

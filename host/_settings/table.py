@@ -29,7 +29,7 @@ _Check = Callable[[object], Any]
 
 CLIENTS_LIMIT = "client"
 ENDS = ("head", "tail")
-KINDS = ("log", "hits", "source", "json", "listing", "table", "diff", "history", "prose")
+KINDS = ("log", "hits", "source", "json", "tree", "report", "listing", "table", "diff", "history", "prose")
 _MOST_ITEMS = 200
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 

@@ -1,4 +1,4 @@
-"""`read --query` answers JMESPath on stored JSON."""
+"""`read --query` answers JMESPath on a stored document."""
 
 import json
 
@@ -113,3 +113,40 @@ def test_json_is_found_among_other_lines(before, after):
 def test_an_item_of_a_broken_document_is_not_taken_for_the_json(opening):
     offcut("fit", stdin=(opening + '{"id": 1},\n' * 900 + 'oops\n{"id": 2},\n{"id": 3}\n').encode())
     assert_one_line_error(offcut("read", "last", "--query", "id"), 2, "not JSON")
+
+
+FILLER = "".join(f"filler{number}:\n  id: {number}\n" for number in range(900))
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("a: [no, 010, 2025-03-01, 1.10, '7', ~, true]", ["no", "010", "2025-03-01", 1.1, "7", None, True]),
+        ("base: &base {x: 1, y: 2}\na:\n  <<: *base\n  y: 3", {"x": 1, "y": 3}),
+        ("a: |\n  two\n  lines", "two\nlines\n"),
+    ],
+    ids=["scalars", "merged", "block"],
+)
+def test_yaml(text, answer):
+    assert json.loads(raw(stored(f"{text}\n{FILLER}"), "--query", "[a]")) == [answer]
+
+
+@pytest.mark.parametrize(
+    ("inner", "answer"),
+    [
+        ('<a n="1">x &amp; <![CDATA[<y>]]></a>', {"n": "1", "text": "x & <y>"}),
+        ("<a><b>1</b></a><c><a><b>2</b><b>3</b></a></c>", {"b": ["1"]}),
+        ('<a b="1"><b>2</b></a>', {"@b": "1", "b": "2"}),
+        ("<a><k>x</k><v>1</v><k>y</k></a>", {"children": [{"k": "x"}, {"v": "1"}, {"k": "y"}]}),
+        ("<a>x <i>y</i></a>", {"children": ["x ", {"i": "y"}]}),
+    ],
+    ids=["text", "an array under any parent", "a name twice", "in order", "marked up"],
+)
+def test_xml(inner, answer):
+    text = f'<?xml version="1.0"?>\n<all>{inner}{"<filler>text</filler>" * 2000}</all>'
+    assert json.loads(raw(stored(text), "--query", "all.a")) == answer
+
+
+def test_json_with_comments_and_trailing_commas():
+    text = f'// Items.\n{{"url": "http://a/*b*/", /* all */ "items": {json.dumps(ITEMS)[:-1]},],}}\n'
+    assert json.loads(raw(stored(text), "--query", "[url, length(items)]")) == ["http://a/*b*/", 2000]

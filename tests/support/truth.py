@@ -17,12 +17,17 @@ from support.common import GAP, REFERENCE, real_tokens
 
 CUT = r"\[\.\.\. (\d+) bytes omitted \.\.\.\]"
 HEADING = re.compile(r"(.+) \((?:(\d+) of )?(\d+)\)")
+STRING = r'"(?:[^"\\]|\\.)*"'
+PATH = rf"@|(?:\.?(?:{STRING}|[A-Za-z_]\w*)|\[\d*\])+"
+BRACKETED = rf'[\[{{](?:{STRING}|[^"\[\]{{}}])*[\]}}]'
+CELL = rf"{STRING}|{BRACKETED}|[^|,\s](?:[^|,]*[^|,\s])?"
 
 
 class Shown:
     """The excerpt of a text, once all that holds for every view has been checked."""
 
-    def __init__(self, text, command="", status=0, tokens=2000):
+    def __init__(self, text, command="", status=0, tokens=2000, document=None):
+        """`document` is the JSON that a text in another format stands for."""
         self.lines = re.sub(r"\x1b\[[0-9;]*[mK]", "", text).removesuffix("\n").split("\n")
         with BlockingHost(store=MemoryStore()) as self._host:
             self.text = self._host.fit(text, Budget(tokens), command=command, status=status)
@@ -31,7 +36,9 @@ class Shown:
             assert any(row.strip() and not row.startswith("[... ") for row in self.rows), self.text
             self._check_the_notice(text)
             if "JSON, reformatted" in self.notice:
-                self._check_json()
+                self._check_json(documents_in("\n".join(self.lines)))
+            elif document is not None:
+                self._check_json(documents_in(json.dumps(document)))
             elif self.is_plain:
                 self._check_plain_lines()
 
@@ -41,6 +48,8 @@ class Shown:
         return any(map(GAP.fullmatch, self.rows)) or " in part; " in self.notice
 
     def _run(self, command):
+        """A marker may have only the options of the notice's `read`."""
+        command = re.sub(r"^(?=--)", f"read {REFERENCE.search(self.text)[0]} ", command.removeprefix("offcut "))
         done = self._host.run([*shlex.split(command), "--max-tokens", "1000000"])
         assert done.exit_code == 0, done.stderr
         return done.stdout
@@ -68,22 +77,40 @@ class Shown:
         assert number == len(self.lines) + 1
         assert re.findall(r"(\d+) of \d+ lines? shown", self.notice) in ([], [str(count)])
 
-    def _check_json(self):
+    def _check_json(self, documents):
         """Each row is followed to its value, by the keys and the positions that the rows above it have given."""
-        root, rows = documents_in("\n".join(self.lines)), iter(self.rows)
-        frames = [Frame(root)]
-        for row in rows:
-            frame, row = frames[-1], row.strip()
-            if skip := re.fullmatch(r"\[\.\.\. skipping to item (\d+)\]", row):
+        rows, frames, part = iter(self.rows), [Frame(documents)], None
+        for whole_row in rows:
+            frame, row = frames[-1], whole_row.strip()
+            if part == "odd" and not re.match(r"[ \[\]{}]", whole_row):
+                frame.check_odd_line(row)
+                continue
+            part = "odd" if row == "[... unlike the rest:]" else None
+            if part or row == "[... in depth:]":
+                continue
+            if skip := re.fullmatch(r"\[\.\.\. item (\d+)(?:, unlike the rest)?:\]", row):
                 frame.next = int(skip[1])
-            elif marker := re.fullmatch(r"\[\.\.\. (\d+) of (\d+) (item|key)s? omitted(?:: offcut (.*))?\]", row):
-                assert (int(marker[1]), int(marker[2])) == (len(frame.value) - len(frame.shown), len(frame.value))
+            elif shared := re.fullmatch(r"\[\.\.\. all (\d+) have (.*)\]", row):
+                assert int(shared[1]) == len(frame.value)
+                for key in frame.keys:
+                    assert not check_fields(shared[2], frame.value[key])
+            elif tally := re.fullmatch(rf"\[\.\.\. by ({PATH}): (.*)\]", row):
+                frame.check_tally(tally[1], tally[2])
+            elif table := re.fullmatch(r"\[\.\.\. (\d+)(?: more)? of (\d+) (?:item|key)s? as (.*)\]", row):
+                assert int(table[2]) == len(frame.value)
+                frame.check_table(int(table[1]), re.findall(rf"#|{PATH}", table[3]), rows)
+            elif example := re.fullmatch(r"\[\.\.\. any (?:item|key) in full: (.*)\]", row):
+                assert frame.shown | frame.told == set(frame.keys)
+                wanted = frame.value[next(key for key in frame.keys if key not in frame.shown)]
+                assert isinstance(wanted, str) or exact(self._run(example[1])) == wanted
                 frame.has_marker = True
-                if marker[4] and marker[3] == "key":
-                    assert exact(self._run(marker[4])) == list(frame.value)
-                elif marker[4]:
-                    first = min(set(range(len(frame.value))) - frame.shown)
-                    assert exact(self._run(marker[4])) in (frame.value[first:], frame.value)
+            elif marker := re.fullmatch(r"\[\.\.\. (\d+) of (\d+) (item|key)s? omitted: (.*)\]", row):
+                omitted = [key for key in frame.keys if key not in frame.shown | frame.told]
+                assert (int(marker[1]), int(marker[2])) == (len(omitted), len(frame.value))
+                frame.has_marker = True
+                if "--query" in marker[4]:
+                    rest = list(frame.value) if marker[3] == "key" else frame.value[omitted[0] :]
+                    assert exact(self._run(marker[4])) in (rest, frame.value)
             elif row.removesuffix(",") in ("]", "}"):
                 assert frames.pop().is_accounted_for, self.text
             else:
@@ -93,9 +120,12 @@ class Shown:
                 elif spelled == '"""':
                     while not next(rows).strip().startswith('"""'):
                         pass
-                    said = re.fullmatch(r"\[\.\.\. that text has (\d+) lines?(?:: offcut (.*))?\]", next(rows))
+                    said = re.fullmatch(r"\[\.\.\. that text has (\d+) lines?: (.*)\]", next(rows))
                     assert int(said[1]) == len(value.removesuffix("\n").split("\n"))
-                    assert not said[2] or self._run(said[2]) == escape_controls(value.removesuffix("\n")) + "\n"
+                    assert (
+                        "--query" not in said[2]
+                        or self._run(said[2]) == escape_controls(value.removesuffix("\n")) + "\n"
+                    )
                 else:
                     check_value(spelled, value)
         assert len(frames) == 1 and frames[0].is_accounted_for, self.text
@@ -155,6 +185,45 @@ class Frame:
 
     def __init__(self, value):
         self.value, self.shown, self.next, self.has_marker = value, set(), 0, False
+        self.keys = list(value) if isinstance(value, dict) else range(len(value))
+        self.told = set()
+        """Those that have a row in a table, or a line as odd."""
+
+    def check_table(self, count, headings, rows):
+        is_keyed, position, end = isinstance(self.value, dict), len(self.told), len(self.told) + count
+        while position < end:
+            row = next(rows)
+            if not is_keyed:
+                start, row = re.fullmatch(r"(\d+)(?:-\d+)? \| (.*)", row).groups()
+                assert int(start) == position
+            cells = cells_in(row)
+            is_packed = len(headings) == 2 - is_keyed
+            for record in [[[name]] for name in cells[0]] if is_packed else [cells]:
+                key = self.keys[position]
+                if is_keyed:
+                    check_cell(record.pop(0)[0], key)
+                for heading, spelled in zip(headings[1:], record, strict=True):
+                    values = values_at(self.value[key], heading)
+                    assert values or spelled == ["-"]
+                    for each, value in zip(spelled[:4], values, strict=False):
+                        check_cell(each, value)
+                self.told.add(key)
+                position += 1
+
+    def check_tally(self, heading, counts):
+        values = [value for key in self.keys for value in values_at(self.value[key], heading)]
+        said = re.findall(rf"(\d+) ({CELL})(?:, |$)", counts)
+        assert sum(int(count) for count, _ in said) == len(values)
+        for count, cell in said:
+            assert values.count(cell_value(cell)) == int(count)
+
+    def check_odd_line(self, row):
+        first, rest = re.fullmatch(rf"({CELL})(?: \| (.*))?", row).groups()
+        key = cell_value(first) if isinstance(self.value, dict) else int(first)
+        self.told.add(key)
+        if fields := re.search(rf"(?:^| \| )((?:{PATH})(?:: |\.\{{).*)", rest or ""):
+            rest = check_fields(fields[1], self.value[key])
+            assert not rest or not values_at(self.value[key], rest.removeprefix(" | no "))
 
     @property
     def is_accounted_for(self):
@@ -168,6 +237,57 @@ class Frame:
             row = row[end:].removeprefix(": ")
         self.shown.add(key)
         return self.value[key], row
+
+
+def values_at(record, heading):
+    found = [record]
+    for key in re.findall(rf"{STRING}|\[\d*\]|\w+", heading):
+        if key.startswith("["):
+            lists = [each for each in found if isinstance(each, list)]
+            found = [item for each in lists for item in (each if key == "[]" else [each[int(key[1:-1])]])]
+        else:
+            key = json.loads(key) if key.startswith('"') else key
+            found = [each[key] for each in found if isinstance(each, dict) and key in each]
+    return found
+
+
+def cells_in(row):
+    """For each column, how its values are spelled."""
+    columns = [[]]
+    for cell, separator in re.findall(rf"({CELL})(, | \| |$)", row):
+        columns[-1].append(cell)
+        columns += [[]] if separator == " | " else []
+    return columns
+
+
+def cell_value(cell):
+    try:
+        return exact(cell)
+    except ValueError:
+        return cell
+
+
+def check_cell(cell, value):
+    if cell.startswith(('"', "[", "{")):
+        check_value(cell, value)
+    else:
+        assert cell_value(cell) == value
+
+
+def check_fields(text, record):
+    """Such as `a: 1, b.{c: 2, d: 3}`. Returns what follows them."""
+    while True:
+        heading, opens = re.match(rf"({PATH})(: |\.\{{)", text).groups()
+        (value,), text = values_at(record, heading), text[len(heading + opens) :]
+        if opens == ": ":
+            spelled = re.match(rf"{BRACKETED}|{STRING}|[^,}} ]+", text)[0]
+            check_value(spelled, value)
+            text = text[len(spelled) :]
+        else:
+            text = check_fields(text, value).removeprefix("}")
+        if not text.startswith(", "):
+            return text
+        text = text[2:]
 
 
 def check_value(spelled, value):

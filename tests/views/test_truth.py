@@ -397,6 +397,32 @@ def test_json_has_the_values_and_the_counts_of_its_document(values, key, space, 
     assert "JSON, reformatted" in Shown(text, tokens=tokens).notice
 
 
+FIELDS = st.recursive(
+    st.none() | st.booleans() | st.integers() | WORDS | st.sampled_from(["1", "true", "-", "a | b", "failed", "no"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "status", "a b"]), inner),
+    max_leaves=6,
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=300 if STRESS else 40)
+@given(st.lists(FIELDS, min_size=3, max_size=3), st.sampled_from([12, 40, 150]), st.booleans(), st.integers(400, 2000))
+def test_a_table_has_the_values_and_the_counts_of_its_records(values, count, is_keyed, tokens):
+    records = [
+        {"name": f"r{n}", "all": values[0], "state": values[n == 7], "half": values[n % 2 * 2], "body": f"{n} z" * 500}
+        for n in range(count)
+    ]
+    document = {"list": {f"k {n}": record for n, record in enumerate(records)} if is_keyed else records}
+    assert "JSON, reformatted" in Shown(json.dumps(document), tokens=tokens).notice
+    # YAML's own writer leaves some texts bare that JSON would read as numbers, so all are quoted.
+    text = "list:\n" + "".join(
+        f"  {f'k {n}:' if is_keyed else '-'}\n"
+        + "".join(f"    {key}: {json.dumps(value)}\n" for key, value in record.items())
+        for n, record in enumerate(records)
+    )
+    assert "YAML, as JSON" in Shown(text, tokens=tokens, document=document).notice
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", ['"error": "quota exceeded"}', '"items": "quota exceeded"}'], ids=["large", "twice"])
 def test_json_that_cannot_be_held_whole_has_plain_lines(ending):

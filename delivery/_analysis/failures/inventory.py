@@ -66,11 +66,11 @@ def take_inventory(transcript: Transcript) -> Inventory:
     for report in _each_error_once(errors, lines, stated.sums):
         failures.append(Failure(report._replace(is_in_the_way=have_tests_run), lines))
     totals = stated.totals(len(failures), len({failure.report.form for failure in failures}) > 1)
-    certainty = _certainty_of(failures, totals.failures, transcript.is_complete)
+    certainty = certainty_of(failures, totals.failures, transcript.is_complete)
     return Inventory(failures, [Failure(report, lines) for report in crashes], totals, certainty, reports, stated)
 
 
-def _certainty_of(failures: Sequence[Failure], total: int | None, is_complete: bool) -> Certainty:
+def certainty_of(failures: Sequence[Failure], total: int | None, is_complete: bool) -> Certainty:
     """A runner may leave out of its total a file that it could not load, or an error outside its tests."""
     tests = [failure for failure in failures if failure.report.name]
     if total and total < len(failures) and total not in (len(tests), sum(not each.ends_early for each in tests)):

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..cues import Cue, SearchedText
@@ -30,6 +31,9 @@ _ALL_TESTS = (
 )
 _PASSED_TESTS = r"\b[0-9]+ (?:tests? )?(?:pass|success)"
 _SOME_TESTS = r"\b([0-9]{1,7}) (?:tests? )?(?:pass|fail|error|skip|pending|xfail|xpass|success|ignored)"
+_TAP_PLAN = r"1\.\.[0-9]{1,9}(?:\s|$)"
+_TAP_RESULT = r"( *+)(not )?ok(?: |$)"
+_TAP_EXCUSE = r"(?i)(?<!\\)# *(?:todo|skip)"
 _LONGEST = 200
 _MOST_WORDINGS = 10
 _REACH_OF_COMPANIONS = 3
@@ -65,6 +69,8 @@ class StatedCounts:
 
     def totals(self, found: int, may_be_two_runners: bool) -> RunnerTotals:
         """Those that agree with how many failures were `found`, as two runners' may together; or else the likeliest."""
+        if not self._wordings and (by_the_plan := totals_of_tap(self._lines)):
+            return by_the_plan
         if not self._wordings:
             return RunnerTotals(None, [each for each in self._candidates if re.match(FAILED_UNIT, self._lines[each])])
         likeliest, *others = self._wordings
@@ -98,6 +104,23 @@ class StatedCounts:
     def _companions(self, last: int) -> list[int]:
         around = range(max(0, last - _REACH_OF_COMPANIONS), min(len(self._lines), last + 2))
         return [index for index in around if self._may_count(index) and re.search(_COMPANION, self._lines[index])]
+
+
+def totals_of_tap(lines: Sequence[str]) -> RunnerTotals | None:
+    """TAP states only how many tests are planned. If all have a result, its failures can be counted.
+
+    `None` unless it has a plan and a failure.
+    """
+    plans = [index for index, line in enumerate(lines) if line.startswith("1..") and re.match(_TAP_PLAN, line)]
+    results = failures = 0
+    failed_indent = -1  # That of the last failure, until a result that is indented less has summed it up.
+    for match in filter(None, map(re.compile(_TAP_RESULT).match, lines if plans else ())):
+        indent, has_failed = len(match[1]), bool(match[2]) and not re.search(_TAP_EXCUSE, match.string)
+        results += not indent
+        failures += has_failed and failed_indent <= indent
+        failed_indent = indent if has_failed else -1 if indent < failed_indent else failed_indent
+    planned = sum(int(lines[index][3:].split()[0]) for index in plans)
+    return RunnerTotals(failures if results == planned else None, plans) if failures else None
 
 
 def _failures_counted(line: str) -> int:

@@ -1,0 +1,143 @@
+"""Which format a text is in, and where its document lies among other lines.
+
+Both follow from the text alone, so an excerpt and `read --query` always mean the same document. A parser is imported
+when its format is met. None resolves an entity, a tag or an outside reference.
+"""
+
+from __future__ import annotations
+
+import importlib
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...._base.text import escape_stray_bytes
+
+if TYPE_CHECKING:
+    from .tree import Format, Tree
+
+LARGEST_BYTES = 8 << 20
+"""Of any document but JSON, whose parser is many times faster."""
+
+JSON_START = (
+    r"\ufeff?\s*(?:(?://.*\n|/\*(?s:.{0,2000}?)\*/)\s*){0,40}+"
+    r'(?:\[\s*){0,20}(?:\{\s*(?:["}]|/[/*])|\[\s*(?:"|/[/*]|(?:-?[0-9][-+0-9.eE]*|true|false|null)\s*,))'
+)
+BRANCH = (
+    r"(?:\[INFO\] )?(?:[\s\u2502]|\|(?!-))*+"
+    r"(?:[\u251c\u2514\u2570]\u2500++[\u252c\u2510>]? ?|[+\\]-+ |[|`]-{1,3} ?(?![-|+]))(?=\S)"
+)
+"""Matches what is drawn before a node of a tree."""
+
+_PARSERS = {
+    "JSON": "json.read_json",
+    "YAML": "yaml.read_yaml",
+    "XML": "xml.read_xml",
+    "HTML": "html.read_html",
+    "snapshot": "snapshot.read_snapshot",
+    "tree": "indented.read_indented",
+}
+
+_HTML_START = (
+    r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,4000}?-->\s*){0,9}+"
+    r"<(?:!doctype html|(?:html|head|body|main|article|section|div|table|ul|h1|h2|p)[\s>])"
+)
+_XML_START = r"\s*<(?:\?xml|!DOCTYPE |!--|[A-Za-z_][\w:.-]*(?:\s+[\w:.-]+=[\"']|>\s*<))"
+_YAML_LINE = r"\s*+(?:- +)*+(?:[\w\"'<][^\s]*|\"[^\"]*\"):(?: |$)|\s*+-(?: |$)"
+_YAML_ASIDE = r"\s*+#|---|%YAML"
+_SNAPSHOT_LINE = (
+    r"\s*+(?:uid=\S+ \w|- '?(?:/url:|text:|[a-z]+ (?:\[|\")|(?:list|listitem|paragraph|generic|row|cell)(?::|$)))"
+)
+_SNAPSHOT_SIGN = r"\[ref=|uid=|- (?:link|button|heading) \""
+
+_TRIED_CHARACTERS = 20_000
+_TRIED_LINES = 60
+"""A document must begin within so many lines."""
+_FENCE = r"(?m)^```\w*\n"
+_LEAST_FENCED_SHARE = 0.7
+
+
+class Place(NamedTuple):
+    """A document's format, and the offsets of its whole lines in a text."""
+
+    format: Format
+    start: int
+    end: int
+
+
+def format_of(text: str) -> Format | None:
+    """What a text that begins so would be. Its end may be missing."""
+    beginning = text[:_TRIED_CHARACTERS]
+    starts = [0]
+    if fence := re.search(_FENCE, beginning):
+        starts.append(fence.end())
+    starts += _later_starts(beginning)
+    return next(filter(None, (_format_at(beginning[start:]) for start in starts)), None)
+
+
+def find_document(text: str) -> Place | None:
+    """It is all of the text, or a fenced block that is most of it, or what follows some other lines."""
+    from ..json import place_of_json  # Not at the top: a log would pay for it.
+
+    beginning = text[:_TRIED_CHARACTERS]
+    if fence := re.search(_FENCE, beginning):
+        start, end = fence.end(), text.find("\n```", fence.end())
+        if end - start > len(text) * _LEAST_FENCED_SHARE and (format := _format_at(text[start:end])):
+            return Place(format, start, end)
+    for start in (0, *_later_starts(beginning)):
+        format = _format_at(beginning[start:])
+        if format in ("XML", "HTML"):
+            return Place(format, start, _end_of_markup(text))
+        if format and format != "JSON":
+            return Place(format, start, len(text))
+        if format:
+            break
+    start, end = place_of_json(text)
+    begins_with_comments = re.match(r"\s*/[/*]", beginning) and re.match(JSON_START, beginning)
+    if start < end and not begins_with_comments:
+        return Place("JSON", start, end)
+    return Place("JSON", 0, len(text)) if re.match(r'\s*[\[{"/]', beginning) else None
+
+
+def read_tree(text: str, place: Place, first_line: int = 1) -> Tree:
+    """Raises `ValueError` with the cause, unless all of that place is understood and within the limits."""
+    document = text[place.start : place.end]
+    if place.format != "JSON":
+        if len(document) > LARGEST_BYTES:
+            raise ValueError(f"it is over {LARGEST_BYTES} bytes")
+        document = escape_stray_bytes(document)
+    module, name = _PARSERS[place.format].split(".")
+    parse = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    return parse(document, first_line + text.count("\n", 0, place.start))
+
+
+def _later_starts(beginning: str) -> list[int]:
+    """Where JSON or markup may begin after other lines, such as warnings or the headers of a response."""
+    head = "\n".join(beginning.split("\n", _TRIED_LINES)[:_TRIED_LINES])
+    found = (match.start() + 1 for match in re.finditer(r"\n(?:[\[{]|<(?i:\?xml|!doctype|html))", head))
+    return [start for start in found if beginning[start] == "<" or re.match(JSON_START, beginning[start:])][:1]
+
+
+def _format_at(text: str) -> Format | None:
+    if re.match(JSON_START, text):
+        return "JSON"
+    if re.match(r"\s*<", text):
+        return "HTML" if re.match(_HTML_START, text) else "XML" if re.match(_XML_START, text) else None
+    lines = [line[:300] for line in text[:_TRIED_CHARACTERS].split("\n") if line.strip()]
+
+    def share(pattern: str, among: list[str] = lines) -> float:
+        return sum(map(bool, map(re.compile(pattern).match, among))) / max(1, len(among))
+
+    if re.search(_SNAPSHOT_SIGN, text[:_TRIED_CHARACTERS]) and share(_SNAPSHOT_LINE) > 0.8:
+        return "snapshot"
+    if share(BRANCH) > 0.5:
+        return "tree"
+    # Further down, any text may stand in a block scalar.
+    said = [line for line in lines if not re.match(_YAML_ASIDE, line)][:4]
+    if share(_YAML_LINE, said[:1]) and share(_YAML_LINE, said) >= 0.5:
+        return "YAML"
+    return "tree" if share(r"[ \t]") > 0.7 and not _later_starts(text) else None
+
+
+def _end_of_markup(text: str) -> int:
+    """After the last line that ends a tag. A program's own remarks may follow."""
+    return text.rfind(">\n") + 1 if ">\n" in text and not text.rstrip().endswith(">") else len(text)

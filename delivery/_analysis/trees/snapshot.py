@@ -1,0 +1,59 @@
+"""A page's accessibility snapshot as nodes, in Playwright's form or that of Chrome's DevTools.
+
+Playwright's is YAML, but says nearly all inside its keys, so each line is read as it stands.
+"""
+
+import json
+import re
+
+from .indented import read_indented
+from .tree import Node, Tree, tree_of_nodes
+
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_PLAYWRIGHT = re.compile(
+    rf"(?P<role>[\w/-]+)(?: (?P<name>{_QUOTED}))?(?P<state>(?: \[[^\]]*\])*+)(?::(?: (?P<said>.*))?)?"
+)
+_DEVTOOLS = re.compile(r'(?P<ref>uid=\S+) (?P<role>\w+)(?: "(?P<name>.*?)"(?= |$))?(?P<state>.*)')
+_QUOTED_KEY = re.compile(r"'((?:[^']|'')*+)'(.*)")
+
+
+def read_snapshot(text: str, first_line: int) -> Tree:
+    """A line that has neither form, such as a server's remark, is a node with no role."""
+    nodes: list[Node] = []
+    for line in read_indented(text, first_line).nodes:
+        node = Node(line=line["line"], depth=line["depth"], role="", text=line["text"])
+        if match := _DEVTOOLS.fullmatch(line["text"]):
+            node.update(role=match["role"], text=match["name"] or "", ref=match["ref"].removeprefix("uid="))
+            _add_state(node, match["state"])
+        elif line["text"].startswith("- ") and (match := _PLAYWRIGHT.fullmatch(_unquoted_key(line["text"][2:]))):
+            if match["role"] == "/url" and nodes:
+                nodes[-1]["urls"] = [_unquoted(match["said"] or "")]
+                continue
+            said = (_unquoted(part) for part in (match["name"], match["said"]) if part)
+            node.update(role=match["role"], text=": ".join(said))
+            _add_state(node, match["state"])
+        nodes.append(node)
+    return tree_of_nodes("snapshot", nodes)
+
+
+def _add_state(node: Node, state: str) -> None:
+    if ref := re.search(r" \[ref=(\w+)\]", state):
+        node["ref"], state = ref[1], state.replace(ref[0], "")
+    if url := re.search(r' url="([^"]*)"', state):
+        node["urls"], state = [url[1]], state.replace(url[0], "")
+    if state:
+        node["state"] = state.strip()
+
+
+def _unquoted_key(text: str) -> str:
+    key = _QUOTED_KEY.fullmatch(text)
+    return key[1].replace("''", "'") + key[2] if key else text
+
+
+def _unquoted(text: str) -> str:
+    if not re.fullmatch(_QUOTED, text):
+        return text
+    try:
+        return json.loads(text, strict=False)
+    except ValueError:  # YAML has a few escapes that JSON lacks.
+        return text[1:-1]

@@ -1,0 +1,130 @@
+"""Which nodes of an indented tree or a page are worth a row, what each needs beside it, and their order."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..._analysis.trees.oddities import tells_of_trouble
+from ..._analysis.trees.tree import Node
+from ..._analysis.unusual import batches, odd_rows, oddest_first
+
+# Shares of the room.
+OPENING_SHARE = 0.12
+ODD_SHARE = 0.25
+HEADINGS_SHARE = 0.6
+ALL_THE_REST = 2.0
+_FIRST_BLOCKS_SHARE = 0.4
+
+_LEAST_SHARE_OF_MAIN_TEXT = 0.3
+"""With less, the rest of a page is shown too: what was taken for a sidebar may be its content."""
+_TRIED_WIDTH = 200
+_NODES_A_REMARK = 5
+"""With more kinds of remark than that, the nodes are free text, and a rare one says nothing."""
+
+
+class Row(NamedTuple):
+    text: str
+    needs: Sequence[int] = ()
+    """The nodes that give it meaning. Each is shown whenever it is."""
+    parent: int | None = None
+    """It is indented under this node, which it needs too."""
+
+
+class Ranking(NamedTuple):
+    rows: dict[int, Row]
+    """By the indexes of their nodes."""
+    turns: list[tuple[Iterable[int], float]]
+    """Nodes in the order of their worth, each group with the share of the room that it may take."""
+
+
+def parents_of(nodes: Sequence[Node]) -> list[int | None]:
+    """For each node, the nearest one above it that is less deep."""
+    parents: list[int | None] = []
+    ancestors: list[int] = []
+    for index, node in enumerate(nodes):
+        while ancestors and nodes[ancestors[-1]]["depth"] >= node["depth"]:
+            ancestors.pop()
+        parents.append(ancestors[-1] if ancestors else None)
+        ancestors.append(index)
+    return parents
+
+
+def odd_among(texts: Mapping[int, str]) -> list[int]:
+    """The nodes with a text that few of the others have, the oddest first. A word of trouble leads."""
+    found = [
+        oddity
+        for batch in batches(list(texts))
+        for oddity in odd_rows(batch, {"": [texts[index][:_TRIED_WIDTH] for index in batch]})
+    ]
+    return sorted((oddity.row for oddity in oddest_first(found)), key=lambda index: not tells_of_trouble(texts[index]))
+
+
+def rank_branches(nodes: Sequence[Node]) -> Ranking:
+    """Nodes with an unusual remark, and then level by level. A package that has been named before comes last."""
+    rows = {index: Row(nodes[index]["text"], (), parent) for index, parent in enumerate(parents_of(nodes))}
+    remarks = {index: _remark_in(node["text"]) for index, node in enumerate(nodes)}
+    counts = Counter(remarks.values())
+    troubles = {remark for remark, count in counts.items() if 2 * count < len(nodes) and tells_of_trouble(remark)}
+    by_depth = sorted(rows, key=lambda index: nodes[index]["depth"])
+    odd = _one_of_each_first({index: remarks[index] for index in by_depth if remarks[index] in troubles})
+    if len(counts) * _NODES_A_REMARK <= len(nodes):
+        odd += [index for index in odd_among(remarks) if remarks[index]]
+        firsts = set({nodes[index]["text"].partition(" ")[0]: index for index in reversed(by_depth)}.values())
+        by_depth.sort(key=lambda index: index not in firsts and nodes[index]["depth"] > 1)
+    return Ranking(rows, [(by_depth[:1], OPENING_SHARE), (odd, ODD_SHARE), (by_depth, ALL_THE_REST)])
+
+
+def _remark_in(text: str) -> str:
+    """Its plain words, other than a name at its start."""
+    first, *others = text[:_TRIED_WIDTH].split()
+    words = [first, *others] if others and (first.isupper() or first.endswith(":")) else others
+    return " ".join(word for word in words if re.fullmatch(r"\W*[^\W\d_]{2,}\W*", word))
+
+
+def _one_of_each_first(texts: Mapping[int, str]) -> list[int]:
+    alike: dict[str, list[int]] = defaultdict(list)
+    for index, text in texts.items():
+        alike[text].append(index)
+    return [index for turn in itertools.zip_longest(*alike.values()) for index in turn if index is not None]
+
+
+def rank_page(nodes: Sequence[Node]) -> Ranking:
+    """Its title, its opening, its headings, the first block under each, and then its main text from the top."""
+    rows: dict[int, Row] = {}
+    by_role: dict[str, list[int]] = defaultdict(list)
+    open_headings: list[int] = []
+    for index, node in enumerate(nodes):
+        role = re.sub("h[1-6]", "heading", node.get("role", ""))
+        while role == "heading" and open_headings and nodes[open_headings[-1]]["depth"] >= node["depth"]:
+            open_headings.pop()
+        label = {"heading": "#" * (node["depth"] + 1) + " ", "title": "title: "}.get(role, "")
+        rows[index] = Row(label + node["text"], () if role == "aside" else open_headings[-1:])
+        by_role[role].append(index)
+        if role == "heading":
+            open_headings.append(index)
+    text, headings = by_role["text"], sorted(by_role["heading"], key=lambda index: nodes[index]["depth"])
+    is_text = set(text).__contains__
+    main_size, whole_size = (sum(len(rows[index].text) for index in each) for each in (text, rows))
+    asides = by_role["aside"] if main_size < whole_size * _LEAST_SHARE_OF_MAIN_TEXT else []
+    turns = [
+        (by_role["title"], OPENING_SHARE),
+        (text, OPENING_SHARE),
+        (headings, HEADINGS_SHARE),
+        (_troubled_rows(nodes, text), ODD_SHARE),
+        (filter(is_text, (index + 1 for index in headings)), _FIRST_BLOCKS_SHARE),
+        ([*sorted([*text, *headings]), *asides], ALL_THE_REST),
+    ]
+    return Ranking(rows, list(turns))
+
+
+def _troubled_rows(nodes: Sequence[Node], indexes: Sequence[int]) -> Iterator[int]:
+    """The rows of a page's tables that have a rare word of trouble in a cell, after their table's first row."""
+    for separators, run in itertools.groupby(indexes, lambda index: nodes[index]["text"].count(" | ")):
+        header, *rows = run
+        cells = {index: nodes[index]["text"].split(" | ") for index in rows} if separators else {}
+        for column in range(1, separators + 1):
+            texts = {index: each[column] for index, each in cells.items()}
+            if troubled := [index for index in odd_among(texts) if tells_of_trouble(texts[index])]:
+                yield from (header, *troubled)
