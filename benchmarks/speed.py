@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import difflib
 import functools
+import html
 import itertools
 import json
 import lzma
@@ -232,11 +233,31 @@ def sample_outputs() -> dict[str, tuple[str, bytes]]:
         difflib.unified_diff(text.splitlines(True), text.replace("None", "()").splitlines(True), name, name)
         for name, text in sources.items()
     )
+
+    def document(opening: str, row: str, closing: str = "") -> list[str]:
+        """Whole, and just under 90 kB."""
+        rows = [row.format(**record | {"code": html.escape(ascii(record["code"]))}) for record in records]
+        sizes = itertools.accumulate(map(len, rows), initial=len(opening + closing))
+        return [opening, *rows[: sum(size < 90_000 for size in sizes) - 1], closing]
+
+    entry = "- file: {file}\n  line: {line}\n  text:\n    width: {width}\n    code: |\n      {code}\n"
+    item = '- listitem [ref=e{line}]:\n  - link "{file}" [ref=a{line}]:\n    - /url: /{line}\n  - text: {code}\n'
+    case = '<testcase classname="{file}" name="test_{line}"><system-out>{code}</system-out></testcase>\n'
+    failure = '<testcase name="test_0"><failure>assert 1 == 2</failure></testcase></testsuite>\n'
     texts = {
         "hits": ("grep -rn self .", [f"{name}:{n}:{line}\n" for name, n, line in lines if "self" in line]),
         "source": ("cat all.py", sources.values()),
         "JSON": ("curl URL", [json.dumps({"items": records[:1030]}), "\n"]),
         "JSON Lines": ("cat all.jsonl", [f"{json.dumps(record)}\n" for record in records]),
+        "YAML": ("tool", document("items:\n", entry)),
+        "XML": (
+            "tool",
+            document("<all>\n", '<row file="{file}" line="{line}"><code>{code}</code></row>\n', "</all>\n"),
+        ),
+        "HTML": ("curl URL", document("<html>\n", '<h2>{file}</h2><p><a href="#{line}">{line}</a> {code}</p>\n')),
+        "snapshot": ("tool", document("", item)),
+        "tree": ("deps", document("all\n", "+- {file}@{line}\n|  \\- part@{width}\n")),
+        "JUnit": ("cat report.xml", document("<testsuite>\n", case, failure)),
         "table": ("cat all.csv", ["file,line,width\n", *(f"{name},{n},{len(line)}\n" for name, n, line in lines)]),
         "listing": ("find .", [f"./{path}\n" for path in paths]),
         "diff": ("git diff", itertools.chain.from_iterable(changes)),

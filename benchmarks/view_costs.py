@@ -70,6 +70,18 @@ CASES = {
         "", lambda n: json.dumps({"id": n, "a": word(9), "b": "ok"}), 71_000, frame="[{}]", separator=","
     ),
     "JSON: lines": Case("", lambda n: json.dumps({word(): word(4)})),
+    "YAML: records": Case("", lambda n: f"- id: {n}\n  a: {word(9)}\n  b: ok", 39_000),
+    "YAML: numbers": Case("", lambda n: f"  - [{n}.5, 1, 2]", 99_000, frame="a:\n{}"),
+    "XML: records": Case("", lambda n: f'<a id="{n}"><b>{word(3)}</b></a>', 99_000, frame="<all>\n{}\n</all>"),
+    "HTML: blocks": Case("", lambda n: f'<p><a href="/{n}">{word()}</a> a b</p>', 41_000, frame="<html>\n{}"),
+    "snapshot": Case("", lambda n: f'- listitem:\n  - link "{word(3)}" [ref=e{n}]', 59_000),
+    "tree": Case("deps", lambda n: f"{'|  ' * (n % 9)}+- {word(2)}@1.{n}"),
+    "report": Case(
+        "",
+        lambda n: f'<testcase name="t{n}"><failure>no {word()} here</failure></testcase>',
+        99_000,
+        frame="<testsuite>\n{}\n</testsuite>",
+    ),
     "listing: deep": Case("find .", lambda n: f"./d{n}/{'a/' * 90}f.c"),
     "listing: flat": Case("find .", lambda n: f"./{word(5)}{n}.c"),
     "listing: folders": Case("find .", lambda n: f"./{word(5)}{n}/a.c"),

@@ -24,6 +24,8 @@ from .totals import RunnerTotals, StatedCounts
 
 Outcome = Literal["passed", "failed", "skipped"]
 
+_MOST_FAILURES = 10_000
+"""Further ones are only counted."""
 _FAILED_IN_TRX = ("Failed", "Error", "Timeout", "Aborted")
 _OUTCOMES_IN_GO: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
@@ -66,6 +68,7 @@ def run_in_xml(tree: Tree) -> ReportedRun | None:
     for case in cases:
         outcomes[case.suite][case.outcome] += 1
     lines, numbers, reports = [f"[... {totals_of(outcomes.values())}]"], [1], list[Report]()
+    total, failed = len(failed), failed[:_MOST_FAILURES]
     told = [*failed, *(_trx_crashes(tree.root) if is_trx else ())]
     for position, case in enumerate(told):
         body, span = case.said.replace("\r", "").strip("\n").split("\n"), tree.span_of(case.path) or Span(1, 1)
@@ -82,8 +85,8 @@ def run_in_xml(tree: Tree) -> ReportedRun | None:
     inventory = Inventory(
         failures[: len(failed)],
         failures[len(failed) :],
-        RunnerTotals(len(failed), [0]),
-        "exact",
+        RunnerTotals(total, [0]),
+        "exact" if total == len(failed) else "at least",
         found,
         StatedCounts(log, found),
     )

@@ -24,13 +24,15 @@ _ASIDE_NAME = re.compile(
     r"(?i)(?:(?:site|main|page|top)[-_]?)?"
     r"(?:nav(?:bar|igation|header|footer)?|menu|sidebar|footer|breadcrumbs?|toc|banner|contentinfo|cookie[\w-]*)"
 )
+_PARTS_A_TAG = 3
+"""The parser's own tree takes more memory than ours."""
 _LONGEST_ROW = 600
 """A table whose row has more text than this only lays out the page."""
 
 
 def read_html(text: str, first_line: int) -> Tree:
     """Raises `ValueError` if the page has no text, or is past the limits."""
-    check_parts(text.count("<"))
+    check_parts(_PARTS_A_TAG * text.count("<"))
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, remove_pis=True)
     try:
         root = etree.fromstring(text.encode(), parser)

@@ -52,7 +52,7 @@ _LONGEST_TRIED = 300
 class OddRecord(NamedTuple):
     row: int
     weight: float
-    paths: list[KeyPath]
+    paths: tuple[KeyPath, ...]
     """From the record to its odd values, the oddest first."""
     lacks: KeyPath | None
     """A place at which nearly all the others have a value."""
@@ -93,7 +93,7 @@ def _odd_in(batch: Batch) -> Iterator[OddRecord]:
         others = [sign for sign in others if sign.weight >= first.weight / 8][: _MOST_FIELDS - 1]
         weight = first.weight + _FURTHER_FIELDS_WORTH * sum(sign.weight for sign in others)
         if weight >= _LEAST_WEIGHT:
-            paths = [sign.path for sign in (first, *others) if not sign.is_missing]
+            paths = tuple(sign.path for sign in (first, *others) if not sign.is_missing)
             yield OddRecord(row, weight, paths, first.path if first.is_missing else None)
 
 

@@ -47,6 +47,7 @@ def is_opaque(value: Json) -> bool:
     return isinstance(value, str) and bool(_OPAQUE.match(value))
 
 
+@functools.lru_cache(4096)
 def words_of(key: Key) -> str:
     """Such as `restart_count` for `restartCount`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+", "_", str(key)[:100]).strip("_").lower()
@@ -194,6 +195,7 @@ class Batch:
             column.values.append(value)
 
 
+@functools.lru_cache(4096)
 def naming_worth(key: str) -> float:
     """From 0 to 1, for the words of a key."""
     return next((worth for worth, pattern in _NAMING_KEYS if re.fullmatch(pattern, key)), _OTHER_KEY)

@@ -11,7 +11,7 @@ from ..._analysis.trees.records import KEYS_OF_A_RECORD
 from ..._analysis.trees.tree import Key, KeyPath, Tree, query_of, value_at
 from ..excerpt import Pointer
 from .markers import read_of_part
-from .spelling import in_brief, label_of, on_one_line
+from .spelling import label_of
 from .steps import Step
 from .table import Table
 
@@ -23,11 +23,13 @@ class Layout:
         tree: Tree,
         tables: Mapping[KeyPath, Table],
         steps: Sequence[Step],
+        brief_at: Callable[[KeyPath], tuple[str, bool]],
         excerpt_of: Callable[[str], list[str]],
     ) -> None:
         self._transcript = transcript
         self._tree = tree
         self._tables = tables
+        self._brief_at = brief_at
         self._excerpt_of = excerpt_of
         self._keys: dict[KeyPath, set[Key]] = defaultdict(set)
         """For each array and object that is opened, the members that are shown."""
@@ -54,7 +56,7 @@ class Layout:
             lines = value.removesuffix("\n").count("\n") + 1
             yield self._pointer(f"that text has {plural(lines, 'line')}", path, query_of(path) or "@")
         elif path not in self._keys and path not in self._tabulated:
-            yield start + in_brief(value) + comma
+            yield start + self._brief_at(path)[0] + comma
         else:
             opener, closer = "{}" if isinstance(value, dict) else "[]"
             yield start + opener
@@ -69,7 +71,7 @@ class Layout:
         odd = self._odd_in(table) if table else {}
         named = table.collection.keys[: len(self._numbers.get((path, "name"), ()))] if table else ()
         told = {*named, *odd}
-        whole = {key for key in keys if isinstance(key, int) and on_one_line(value_at(container, (key,))) is not None}
+        whole = {key for key in keys if isinstance(key, int) and self._brief_at((*path, key))[1]}
         if table:
             yield from self._table(table, [each for key, each in odd.items() if key not in whole])
         rest = len(container) - len(wanted | told)

@@ -4,13 +4,13 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeGuard
 
 from ...._base.text import plural
 from ..._analysis.json import Json
 from ..._analysis.trees.records import is_opaque, naming_worth, words_of
-from ..._analysis.trees.tree import Key, KeyPath, members, query_of
+from ..._analysis.trees.tree import Key, KeyPath, members, query_of, value_at
 from ..excerpt import shorten
 
 WIDTH = 200
@@ -58,8 +58,21 @@ def is_cut(value: Json) -> bool:
 
 def in_brief(value: Json) -> str:
     """The value if it fits on a line, or else what stands for it."""
-    if (text := on_one_line(value)) is not None:
-        return text
+    return on_one_line(value) or _stand_in_for(value)
+
+
+def briefs_of(root: Json) -> Callable[[KeyPath], tuple[str, bool]]:
+    """Gives the value at a path in brief, and whether that is all of it. It remembers, since each draft asks again."""
+
+    @functools.cache
+    def brief_at(path: KeyPath) -> tuple[str, bool]:
+        text = on_one_line(value := value_at(root, path))
+        return text or _stand_in_for(value), text is not None
+
+    return brief_at
+
+
+def _stand_in_for(value: Json) -> str:
     if isinstance(value, dict):
         keys = [str(path[0]) for path in naming_paths(value) if len(path) == 1]
         fields = [label_of(key) + in_brief(value[key]) for key in keys]

@@ -22,7 +22,7 @@ from ..._analysis.trees.oddities import odd_records
 from ..._analysis.trees.records import KEYS_OF_A_RECORD, Collection, Column, is_a_collection, is_opaque
 from ..._analysis.trees.tree import KeyPath, members, value_at
 from ..taking import best_answers
-from .spelling import in_brief, is_long_text, naming_paths, on_one_line
+from .spelling import briefs_of, is_long_text, naming_paths, on_one_line
 from .table import ESSENTIAL_WORTH, Table
 
 # Shares of the room.
@@ -36,6 +36,7 @@ _MOST_FOR_NAMES = 0.8
 _FULL_WITH_ESSENTIALS = 0.93
 _FULL_WITH_SOME_ROWS = 0.85
 _FULL_WITH_COLUMNS = 0.68
+_MORE_THAN_FITS = 1.5
 
 _CHARACTERS_A_TOKEN = 3
 _MARKER_TOKENS = 40
@@ -79,9 +80,9 @@ def steps_for(
         order.add_odd(table, room * _FIRST_ODD_SHARE * share, only_alarming=table is not tables[0][0])
     for table, _ in tables:
         order.tabulate(table, is_the_main=table is tables[0][0])
-    order.explore(room * 1.5)
-    for table, _ in tables[:1]:
-        order.add_columns(table, _FULL_WITH_ESSENTIALS)
+    order.explore(room * _MORE_THAN_FITS)
+    if tables and order.has_nothing_on_offer:  # There may be room left.
+        order.add_columns(tables[0][0], _FULL_WITH_ESSENTIALS)
     return order.steps
 
 
@@ -96,6 +97,7 @@ class _Order:
         self, root: Json, tables: dict[KeyPath, Table], room: float, cost: Callable[[list[Step]], float]
     ) -> None:
         self._root = root
+        self._brief_at = briefs_of(root)
         self._tables = tables
         self._room = room
         self._cost = cost
@@ -113,16 +115,20 @@ class _Order:
     def steps(self) -> list[Step]:
         return list(self._steps)
 
+    @property
+    def has_nothing_on_offer(self) -> bool:
+        return not self._queue
+
     def reach(self, goal: Step, level: float = 0) -> None:
         """Add the way to a value, and offer what lies beyond each step."""
         value = self._root
         for depth in range(len(goal.path) + 1):
             path = goal.path[:depth]
             value = value_at(value, path[-1:])
-            is_whole = on_one_line(value) is not None
+            text, is_whole = self._brief_at(path)
             if Step(path) not in self._steps:
                 self._steps[Step(path)] = None
-                self._estimate += len(f"{path[-1:]}{in_brief(value)}") / _CHARACTERS_A_TOKEN
+                self._estimate += len(f"{path[-1:]}{text}") / _CHARACTERS_A_TOKEN
                 if not is_whole:
                     self._offer_beyond(path, value, level)
             if is_whole:

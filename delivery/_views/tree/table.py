@@ -47,6 +47,9 @@ class Table:
         """Columns are chosen by these records. What all have is said only if there are no others."""
         self._name_column = None if collection.is_keyed else next(iter(self._batch.naming_columns), None)
         self.odd = odd_records(collection)
+        # Each draft asks again.
+        self.cell = functools.cache(self._cell)
+        self.odd_line = functools.cache(self._odd_line)
 
     @functools.cached_property
     def has_names(self) -> bool:
@@ -99,7 +102,7 @@ class Table:
             return as_a_cell(self.collection.keys[row])
         return self.cell(column, row) if (column := self._name_column) else ""
 
-    def cell(self, column: Column, row: int) -> str:
+    def _cell(self, column: Column, row: int) -> str:
         """`-` if the record has nothing there."""
         values = column.values_of(self.collection.records[row])
         cells = [as_a_cell(value) for value in values[:_MOST_VALUES_IN_A_CELL]]
@@ -162,7 +165,7 @@ class Table:
             cells = [self.cell(column, line[0]) for column in columns]
             yield " | ".join([*position, ", ".join(map(self.name, line)), *cells])
 
-    def odd_line(self, odd: OddRecord) -> str:
+    def _odd_line(self, odd: OddRecord) -> str:
         """Its position, name, odd fields and message. A field in an inner array brings those of its item too."""
         record, name = self.collection.records[odd.row], self._name_column
         paths: list[KeyPath] = []

@@ -14,7 +14,7 @@ from ..sheet import Sheet
 from .document import Document, document_at, inner_excerpt, other_lines
 from .layout import Layout
 from .markers import with_few_commands
-from .spelling import WIDTH, is_cut, on_one_line
+from .spelling import WIDTH, briefs_of, is_cut
 from .steps import Step, has_errors, steps_for
 from .table import Table
 
@@ -96,6 +96,7 @@ def _drafts_of_nodes(sheet: Sheet, transcript: Transcript, tree: Tree, room: flo
 def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: float) -> Drafts:
     tables = [(Table(collection, sheet.intent), share) for collection, share in main_collections(tree.root)]
     by_path = {table.collection.path: table for table, _ in tables}
+    brief_at = briefs_of(tree.root)
     has_one_on_each_line = (
         tree.is_a_sequence and isinstance(tree.root, list) and len(tree.root) == len(transcript)
     ) and all(line.strip() for line in transcript.lines)
@@ -105,17 +106,13 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
         least = _LOG_SHARE if has_errors(text) else _TEXT_SHARE
         return inner_excerpt(sheet, text, room * max(least, _MOST_TEXT_SHARE * len(text) / transcript.size))
 
-    @functools.cache
-    def line_of(item: int) -> str:
-        return on_one_line(value_at(tree.root, (item,))) or ""
-
     def laid_out(steps: list[Step]) -> Draft:
-        rows = list(with_few_commands(Layout(transcript, tree, by_path, steps, excerpt_of).rows()))
+        rows = list(with_few_commands(Layout(transcript, tree, by_path, steps, brief_at, excerpt_of).rows()))
         shown = [step.path[0] for step in steps if step.path and isinstance(step.path[0], int)]
         shows_parts = any(step.shows == "name" or len(step.path) > 1 for step in steps)
-        shown = [] if shows_parts or not has_one_on_each_line else [item for item in shown if line_of(item)]
+        shown = [] if shows_parts or not has_one_on_each_line else [item for item in shown if brief_at((item,))[1]]
         # A line that is cut is always longer than this, which is much quicker to see.
-        cuts_lines = any(is_cut(value_at(tree.root, (item,))) for item in shown if len(line_of(item)) > WIDTH)
+        cuts_lines = any(is_cut(value_at(tree.root, (item,))) for item in shown if len(brief_at((item,))[0]) > WIDTH)
         return Draft(rows, shown, cuts_lines=cuts_lines)
 
     steps = steps_for(tree.root, tables, sheet.intent, room, lambda steps: sheet.cost_of_rows(laid_out(steps).rows))
