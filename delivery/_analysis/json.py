@@ -79,6 +79,14 @@ def documents(text: str, decoder: json.JSONDecoder) -> list[Json]:
     return values
 
 
+def is_json(text: str) -> bool:
+    """Whether it is one or more documents, and nothing else."""
+    try:
+        return bool(documents(text, json.JSONDecoder(parse_int=str, parse_float=str, strict=False)))
+    except ValueError:
+        return False
+
+
 def place_of_json(text: str) -> tuple[int, int]:
     """Where the longest run of objects and arrays begins and ends among other lines. Each of them begins a line.
 

@@ -16,7 +16,7 @@ from ..._base.text import Stream
 from .._values.output import PayloadKind
 from .._values.terminal import without_colours
 from .programs import SEARCHERS, Program, is_unknown, pipeline_of, prints_places, programs_in, search_by
-from .roles import is_passing_test
+from .roles import is_passing_test, is_total
 from .tables import begins_like_a_table
 from .trees.formats import BRANCH, JSON_START, format_of
 
@@ -40,6 +40,7 @@ _SUFFIXES: dict[TextKind, str] = {
 }
 
 _SAMPLED_LINES = 300
+_LAST_CHARACTERS = 3000
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _HUNK = r"(?m)^@@+ -[0-9]"
 _DIFF_START = (
@@ -48,13 +49,14 @@ _DIFF_START = (
 _PLAIN_DIFF = r"(?:diff .*\n)?(?:[0-9,]+[acd][0-9,]+\n[<>] |\*\*\* .*\n--- .*\n\*{15})"
 _COMMIT = r"commit [0-9a-f]{40}"
 _REPORT_START = (
-    r"(?m)^\ufeff?\s*(?:<\?xml[^>]*>\s*)?<(?:testsuites?|TestRun)[\s>]"
+    r"(?m)^[ \t]*+(?:<\?xml[^>]*>\s*)?<(?:testsuites?|TestRun)[\s>]"
     r'|^\{"(?:Time":"[^"]*","|ImportPath":"[^"]*",")?Action":"(?:start|run|output|build-output)"'
 )
 _NO_NODE = r".*[{};,]$|.*[\u2713\u2714\u2716\u2717\u2718]|.*\[(?:OK|X)\]|\s*(?:at |File \")"
 """Code, a test's result or a frame."""
 _LOGGED = r'(?i)"@?(?:time(?:stamp)?|ts|level|msg)":'
 """A key of a log's records, as opposed to those of a linter's findings."""
+_LABELLED = r"(?im)^(?:Failures:|Traceback |(?:\S+ )?(?:error|fatal|warning)(?:\[\w+\])?: )"
 _END_OF_FILES = r"\n[0-9]+ director(?:y|ies)\b"
 _HIT = r"(?:[^\s:]{1,300}(?:\.\w{1,8}:|[:-][0-9]+[:-](?![0-9]{2}[-+:TZ .,\]]))|[0-9]+[:-](?![0-9]{2}[:-])|--$)"
 _DIAGNOSTIC = r"[^\s:]{1,300}:[0-9]+(?::[0-9]+: \S|: (?:fatal )?(?:error|warning|note))"
@@ -269,22 +271,28 @@ def _is_a_tree(start: str, shape: _Shape, failed: bool | None, programs: Sequenc
     if suffix not in ("yaml", "yml", "html") and any(suffix in each.split() for each in _SUFFIXES.values()):
         return False
     format = format_of(start)
-    if format in (None, "JSON", "XML") or (format == "HTML" and not _picks_lines(programs)):
+    if format in (None, "JSON", "XML"):
         return format is not None
     if _picks_lines(programs):  # A line's parent may be missing.
         return False
+    if format == "HTML" or (format == "snapshot" and not failed):
+        return True
     if format == "tree" and shape.share(BRANCH) > (0.8 if failed else 0.5):
-        lists_files = any(program.name in _LISTERS for program in programs) or re.search(
-            _END_OF_FILES, shape.text[-80:]
-        )
-        return not lists_files and shape.share(_NO_NODE) < 0.05
-    if failed or format == "snapshot":
-        return not failed
+        is_a_listing = any(each.name in _LISTERS for each in programs) or re.search(_END_OF_FILES, shape.text[-80:])
+        return not is_a_listing and shape.share(_NO_NODE) < 0.05
+    if failed:
+        return False
     if format == "YAML":
         return shape.share(r" |- |---") > 0.3
-    indents = {len(line) - len(line.lstrip()) for line in shape.lines}
-    is_a_run = any(map(is_passing_test, shape.lines)) or shape.share(_STATEMENT) > 0.05
-    return len(indents) > 3 and shape.share(_NO_NODE) < 0.05 and not is_a_run and not begins_like_a_table(shape.text)
+    is_deep = len({len(line) - len(line.lstrip()) for line in shape.lines}) > 2
+    is_code = shape.share(_NO_NODE) >= 0.05 or shape.share(_STATEMENT) > 0.05
+    return is_deep and not (is_code or _is_a_run(shape) or begins_like_a_table(shape.text))
+
+
+def _is_a_run(shape: _Shape) -> bool:
+    """A runner may indent its tests under their suites, and a build its steps."""
+    has_totals = any(map(is_total, shape.text[-_LAST_CHARACTERS:].split("\n")))
+    return has_totals or any(map(is_passing_test, shape.lines)) or bool(re.search(_LABELLED, shape.text))
 
 
 def _picks_lines(programs: Sequence[Program]) -> bool:

@@ -250,6 +250,9 @@ class _InventoryLayout:
                 parts.append(f"{new} of them new")
             if example.report.shape == "diagnostic" and (places := _places(alike, example, most_places)):
                 parts.append(f"also at {places}")
+            if example.report.form == "report" and len(alike) <= _FEWEST_PLACES:  # Its lines are no way to find them.
+                names = (shorten(each.report.name, _WIDTH // 2).text for each in alike if each is not example)
+                parts.append(f"also {'; '.join(names)}")
             said.append(", ".join(parts))
         return said
 

@@ -142,7 +142,10 @@ def dependencies(drawing):
 def test_a_tree_has_its_first_level_and_the_whole_way_to_an_odd_node(drawing):
     shown = fitted(dependencies(drawing), "deps", tokens=900)
     assert all(f"\n  top{top}@1.0.0" in shown for top in range(40))
-    assert "\n  top31@1.0.0 [+16]\n    middle31x4@2.0.0 [+1]\n      leaf31x4x1@3.0.0 invalid: ^4 [+5]\n" in shown
+    assert (
+        "\n  top31@1.0.0 [+16]\n    middle31x4@2.0.0 [+1]\n      leaf31x4x1@3.0.0 invalid: ^4\n      [... 5 nodes]\n"
+        in shown
+    )
 
 
 def test_a_drawn_tree_is_one_although_its_command_has_failed():
@@ -152,7 +155,7 @@ def test_a_drawn_tree_is_one_although_its_command_has_failed():
 
 def test_a_trees_query_begins_at_the_first_omitted_node_and_knows_parents():
     shown = seen(offcut("fit", "--command", "deps", "--max-tokens", 400, stdin=dependencies("npm").encode()))
-    command = re.search(r"after a line: offcut (.*)\]\n", shown)[1]
+    command = re.search(r"under a line: offcut (.*)\]\n", shown)[1]
     assert offcut(*shlex.split(command)).stdout.startswith(b'[\n[2, "middle0x0@2.0.0"],\n')
     assert raw("last", "--query", "[?contains(text, 'invalid')] | [0].parent") == b"middle31x4@2.0.0\n"
 

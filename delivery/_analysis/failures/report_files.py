@@ -9,7 +9,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from ...._base.text import mend_surrogates, plural, to_bytes
 from ..json import Json
@@ -22,10 +22,11 @@ from .reports import Reports
 from .shapes import FAILED_UNIT, Report
 from .totals import RunnerTotals, StatedCounts
 
-Outcome = Literal["passed", "failed", "skipped"]
+Outcome = Literal["passed", "failed", "flaky", "skipped", "unfinished"]
 
 _MOST_FAILURES = 10_000
 """Further ones are only counted."""
+_WORDS_OF_A_BARE_MESSAGE = 1
 _FAILED_IN_TRX = ("Failed", "Error", "Timeout", "Aborted")
 _OUTCOMES_IN_GO: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
@@ -53,7 +54,7 @@ class _Case(NamedTuple):
 def totals_of(outcomes: Iterable[Counter[Outcome]]) -> str:
     """Such as `120 tests: 116 passed, 4 failed`."""
     counts = sum(outcomes, Counter[Outcome]())
-    parts = [f"{counts[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped") if counts[outcome]]
+    parts = [f"{counts[outcome]} {outcome}" for outcome in get_args(Outcome) if counts[outcome]]
     return ": ".join(filter(None, [plural(counts.total(), "test"), ", ".join(parts)]))
 
 
@@ -62,19 +63,22 @@ def run_in_xml(tree: Tree) -> ReportedRun | None:
     is_trx = isinstance(tree.root, dict) and "TestRun" in tree.root
     cases = list(_trx_cases(tree.root) if is_trx else _junit_cases(tree.root))
     failed = [case for case in cases if case.outcome == "failed"]
-    if not cases or (not failed and _states_a_failure(tree.root)):
+    crashes = list(_trx_crashes(tree.root)) if is_trx else []
+    if not cases or (not failed and not crashes and _states_a_failure(tree.root)):
         return None
     outcomes: dict[str, Counter[Outcome]] = defaultdict(Counter)
     for case in cases:
         outcomes[case.suite][case.outcome] += 1
     lines, numbers, reports = [f"[... {totals_of(outcomes.values())}]"], [1], list[Report]()
     total, failed = len(failed), failed[:_MOST_FAILURES]
-    told = [*failed, *(_trx_crashes(tree.root) if is_trx else ())]
+    told = [*failed, *crashes]
     for position, case in enumerate(told):
         body, span = case.said.replace("\r", "").strip("\n").split("\n"), tree.span_of(case.path) or Span(1, 1)
         title, name = (
             len(lines),
-            case.name if case.name.startswith(f"{case.suite}.") or not case.suite else f"{case.suite} > {case.name}",
+            case.name
+            if f"{case.name}.".startswith(f"{case.suite}.") or not case.suite
+            else f"{case.suite} > {case.name}",
         )
         lines += [f"FAILED {' '.join(name.split())}", *body]
         numbers += [*[span.first] * len(body), span.last]
@@ -131,10 +135,17 @@ def _junit_cases(root: Json) -> Iterator[_Case]:
             group = _field(suite, "name") or group
         faults = [fault for _, fault in _elements(case, ["failure", "error"])]
         said = "\n".join(filter(None, map(_said_by, faults)))
-        if faults and not said.strip():
-            said = "\n".join(_text_of(each) for _, each in _elements(case, ["system-err", "system-out"]))
-        outcome = "failed" if faults else "skipped" if any(_elements(case, ["skipped"])) else "passed"
+        if faults and len(said.split()) <= _WORDS_OF_A_BARE_MESSAGE:  # Such as CTest's `Failed`.
+            printed = "\n".join(_text_of(each) for _, each in _elements(case, ["system-err", "system-out"]))
+            said = printed.strip() or said
+        outcome = "failed" if faults else _outcome_without_a_fault(case)
         yield _Case(group, _field(case, "name"), outcome, path, said, _field(case, "file") or _field(suite, "file"))
+
+
+def _outcome_without_a_fault(case: Json) -> Outcome:
+    if any(_elements(case, ["skipped"])) or _field(case, "status") in ("disabled", "notrun", "skipped"):
+        return "skipped"
+    return "flaky" if any(_elements(case, ["flakyFailure", "flakyError"])) else "passed"
 
 
 def _said_by(fault: Json) -> str:
@@ -236,6 +247,10 @@ class _GoEvents:
         for test, own in self.ends.items():
             if test.name and (test not in parents or ("failed" in own and test not in parents_of_failed)):
                 outcomes[test.package].update(own)
+        parents |= {test.parent for test in self.outputs}
+        for test in self.outputs:
+            if test.name and test not in self.ends and test not in parents and not test.name.startswith("Benchmark"):
+                outcomes[test.package]["unfinished"] += 1
         return outcomes
 
 

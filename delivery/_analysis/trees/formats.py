@@ -43,6 +43,8 @@ _HTML_START = (
 )
 _XML_START = r"\s*<(?:\?xml|!DOCTYPE |!--|[A-Za-z_][\w:.-]*(?:\s+[\w:.-]+=[\"']|>\s*<))"
 _YAML_LINE = r"\s*+(?:- +)*+(?:[\w\"'<][^\s]*|\"[^\"]*\"):(?: |$)|\s*+-(?: |$)"
+_ALIGNED_FIELD = r"\s*+\w[\w .-]*:  +\S"
+"""As in what `kubectl describe` prints, which only looks like YAML."""
 _YAML_ASIDE = r"\s*+#|---|%YAML"
 _SNAPSHOT_LINE = (
     r"\s*+(?:uid=\S+ \w|- '?(?:/url:|text:|[a-z]+ (?:\[|\")|(?:list|listitem|paragraph|generic|row|cell)(?::|$)))"
@@ -76,7 +78,7 @@ def format_of(text: str) -> Format | None:
 
 def find_document(text: str) -> Place | None:
     """It is all of the text, or a fenced block that is most of it, or what follows some other lines."""
-    from ..json import place_of_json  # Not at the top: a log would pay for it.
+    from ..json import is_json, place_of_json  # Not at the top: a log would pay for it.
 
     beginning = text[:_TRIED_CHARACTERS]
     if fence := re.search(_FENCE, beginning):
@@ -91,9 +93,11 @@ def find_document(text: str) -> Place | None:
             return Place(format, start, len(text))
         if format:
             break
+    if is_json(text):
+        return Place("JSON", 0, len(text))
     start, end = place_of_json(text)
-    begins_with_comments = re.match(r"\s*/[/*]", beginning) and re.match(JSON_START, beginning)
-    if start < end and not begins_with_comments:
+    has_comments = re.match(JSON_START, beginning) and re.search(r"(?m)^[ \t]*+/[/*]", f"{text[:start]}\n{text[end:]}")
+    if start < end and not has_comments:
         return Place("JSON", start, end)
     return Place("JSON", 0, len(text)) if re.match(r'\s*[\[{"/]', beginning) else None
 
@@ -130,6 +134,8 @@ def _format_at(text: str) -> Format | None:
     if re.search(_SNAPSHOT_SIGN, text[:_TRIED_CHARACTERS]) and share(_SNAPSHOT_LINE) > 0.8:
         return "snapshot"
     if share(BRANCH) > 0.5:
+        return "tree"
+    if share(_ALIGNED_FIELD) > 0.4 and share(r"[ \t]") > 0.3:
         return "tree"
     # Further down, any text may stand in a block scalar.
     said = [line for line in lines if not re.match(_YAML_ASIDE, line)][:4]

@@ -14,6 +14,8 @@ _Element = etree._Element  # pyright: ignore[reportPrivateUsage]  # noqa: SLF001
 
 _UNREAD = {"head", "script", "style", "svg", "template", "noscript", "iframe", "canvas", "title"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_MARKS = {"sup": ("^", ""), "sub": ("_", ""), "del": ("~~", "~~"), "s": ("~~", "~~")}
+"""What stands before and after the text of a tag that changes its meaning."""
 _CELLS = {"td", "th"}
 _BLOCK = re.compile(
     "address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|figcaption|figure|footer|form|h[1-6r]"
@@ -72,7 +74,7 @@ class _Page:
     def add(self, element: _Element, is_aside: bool, depth: int = 0, is_in_a_line: bool = False) -> None:
         """`is_aside` says so of its parent. With `is_in_a_line`, as in a heading or a row, blocks run on."""
         tag = str(element.tag)
-        if tag in _UNREAD:
+        if tag in _UNREAD or (_is_hidden(element) and not _BLOCK.fullmatch(tag)):
             return
         check_depth(depth)
         outer_role = "aside" if is_aside else "text"
@@ -94,13 +96,14 @@ class _Page:
         for child in element:
             self.add(child, is_aside, depth + 1, is_a_line)
             self._texts.append(child.tail or "")
+        self._texts.append(_MARKS.get(tag, ("", ""))[1])
         if is_block and is_in_a_line:
             self._texts.append(" ")
         elif is_block:
             self._end(role)
 
     def _is_aside(self, element: _Element) -> bool:
-        if element.tag in _ASIDE_TAGS or "hidden" in element.attrib:
+        if element.tag in _ASIDE_TAGS or _is_hidden(element):
             return True
         names = " ".join(element.get(name, "") for name in ("role", "id", "class")).split()
         # A theme may name the whole page after its sidebar, and a manual may have a section with the id `menu`.
@@ -111,7 +114,12 @@ class _Page:
             return " | " if element.getprevious() is not None else ""
         if element.tag == "img":
             return f" {element.get('alt', '')} "
-        return " " if is_block else ""
+        if element.tag in _MARKS:
+            return _MARKS[str(element.tag)][0]
+        # A style may set two neighbours apart, and two numbers must not run together.
+        before = element.getprevious()
+        touches = before is not None and not before.tail and (before.text or " ")[-1].isalnum()
+        return " " if is_block or (touches and (element.text or " ")[0].isalnum()) else ""
 
     def _begin(self, element: _Element) -> None:
         self._line = self._lines_before + (element.sourceline or 1)
@@ -132,6 +140,11 @@ class _Page:
         if self._urls:
             node["urls"] = self._urls
         self.nodes.append(node)
+
+
+def _is_hidden(element: _Element) -> bool:
+    style = element.get("style", "").replace(" ", "")
+    return "hidden" in element.attrib or "display:none" in style or "visibility:hidden" in style
 
 
 def _is_a_row_of_data(row: _Element) -> bool:

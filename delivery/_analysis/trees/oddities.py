@@ -15,24 +15,27 @@ from typing import NamedTuple
 
 from ..json import Json
 from ..unusual import batches, odd_rows
-from .records import Batch, Collection, Column, words_of
+from .records import STATUS_KEY, Batch, Collection, Column, words_of
 from .tree import EACH, KeyPath
 
 _TROUBLE = (
     r"(?<![a-z])(?<!no_)(?<!on_)(?:err(?:or(?:s|ed)?)?|fail(?:ed|ures?|ing|s)?|fatal|crash\w*|panic|critical|exception|invalid"
     r"|missing|unmet|extraneous|conflicts?|broken|corrupt\w*|denied|refused|rejected|forbidden|un(?:healthy|reachable"
     r"|available|authorized|schedulable)|not_(?:ready|found)|timed?_?out|expired|back_?off|oom\w*|evicted|degraded"
-    r"|vulnerab\w+|(?:lowerlayer)?down|offline|delete|destroy)(?![a-z])"
+    r"|vulnerab\w+|(?:lowerlayer)?down|offline)(?![a-z])"
 )
 """Found in the words of a value that tells of trouble."""
-_TROUBLE_KEY = r"(?:is_|has_|last_)?(?:errors?|failed|failures?|exception|invalid|missing|problems?|extraneous|yanked)"
+_TROUBLE_KEY = (
+    r"(?:is_|has_|last_)?(?:errors?|failed|failures?|exception|invalid|missing|problems?|extraneous|yanked)(?:_count)?"
+)
+_WARNING_KEY = r"warnings?(?:_count)?"
 _HEALTH_KEY = r"(?:is_)?(?:ok|ready|healthy|success(?:ful)?|passed|valid|available)"
-_STATUS_KEY = r"(?:\w*_)?(?:\w*state|status|phase|reason|level|severity|result|conclusion|outcome|actions?|health|code)"
 _MESSAGE_KEY = r"(?:\w*_)?(?:message|msg)"
 _NOTHING = {"", "null", "False", "false", "0", "[]", "{}"}
 
 # What each oddity weighs if only one record has it.
 _FOR_TROUBLE = 8.0
+_FOR_A_WARNING = 6.0
 _FOR_TROUBLE_IN_A_MESSAGE = 2.0
 _FOR_A_RARE_STATUS = 4.0
 _FOR_A_RARE_VALUE = 1.5
@@ -74,7 +77,7 @@ def tells_of_trouble(text: str) -> bool:
 
 
 def is_a_status(column: Column) -> bool:
-    return bool(re.fullmatch(_STATUS_KEY, column.key))
+    return bool(re.fullmatch(STATUS_KEY, column.key))
 
 
 def odd_records(collection: Collection) -> list[OddRecord]:
@@ -116,6 +119,8 @@ def _troubles_in(column: Column) -> dict[str, float]:
     keys = [words_of(key) for key in column.place[-2:] if key != EACH]
     if any(re.fullmatch(_TROUBLE_KEY, key) for key in keys):
         return {text: _FOR_TROUBLE for text in column.counts if text not in _NOTHING}
+    if re.fullmatch(_WARNING_KEY, column.key):
+        return {text: _FOR_A_WARNING for text in column.counts if text not in _NOTHING}
     if re.fullmatch(_HEALTH_KEY, column.key):
         return {text: _FOR_TROUBLE / 2 for text in column.counts if text.lower() == "false"}
     if re.fullmatch(_MESSAGE_KEY, column.key):
@@ -177,18 +182,9 @@ def _rare_keys(batch: Batch) -> Iterator[_Sign]:
 def _missing_keys(batch: Batch) -> Iterator[_Sign]:
     found: dict[int, _Sign] = {}
     for column in batch.columns.values() if len(batch) >= _FEWEST_FOR_RARITY else ():
-        if 0 < len(batch) - column.holders <= len(batch) * _RARE_SHARE / 3 and EACH not in column.place:
+        if 0 < len(batch) - column.holders <= len(batch) * _RARE_SHARE / 3 and column.is_a_path:
             lacking = sorted(set(range(len(batch))) - set(column.rows))
             for turn, row in enumerate(lacking):
-                if _lacks(batch.records[row], column.place):
+                if not column.values_of(batch.records[row]):  # It may have an object there, which is in other columns.
                     found.setdefault(row, _Sign(_FOR_A_MISSING_KEY / math.sqrt(1 + turn), row, column.place, True))
     yield from found.values()
-
-
-def _lacks(value: Json, place: KeyPath) -> bool:
-    """A record may also be absent from a column because it has an object or a long array there."""
-    for key in place:
-        if not isinstance(value, dict) or key not in value:
-            return True
-        value = value[str(key)]
-    return False

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from ..json import Json
 from ..unusual import batches
-from .tree import EACH, Key, KeyPath, members
+from .tree import EACH, Key, KeyPath, Tag, members
 
 _FEWEST_RECORDS = 5
 _FEWEST_KEYED_RECORDS = 8
@@ -33,12 +33,15 @@ _TRIED_VALUES = 20
 
 _NAMING_KEYS = (
     (1.0, r"(?:display|full|if)?_?name|key|address|file_?name|path|login"),
-    (0.9, r"title|summary|subject|headline|\w*[a-z_]name|file|slug|label|addr|ident(?:ifier)?"),
+    (0.9, r"(?:\w*_)?title|summary|subject|headline|\w*[a-z_]name|file|slug|label|addr|ident(?:ifier)?"),
     (0.7, r"id|number|\w*[a-z_]id|email|host"),
     (0.5, r"message|msg|text|event|description"),
 )
 """How well a field of each name says which record it is in."""
 _OTHER_KEY = 0.25
+STATUS_KEY = r"(?:\w*_)?(?:\w*state|status|phase|reason|level|severity|result|conclusion|outcome|actions?|health|code)"
+_WRAPPING_KEYS = ("text", "plain_text", "content", "value")
+_PAYLOAD_KEYS = ("results", "items", "hits", "issues", "findings", "vulnerabilities", "errors")
 _LEAST_COVERAGE = 0.5
 
 
@@ -65,8 +68,18 @@ class Column:
 
     @functools.cached_property
     def key(self) -> str:
-        """The words of its last key."""
-        return words_of(next((key for key in reversed(self.place) if key != EACH), ""))
+        """The words of the key that says what it holds: `title` in `title.text`, and `status` in `status.name`."""
+        keys = [words_of(key) for key in self.place if isinstance(key, str)]
+        while len(keys) > 1 and (
+            keys[-1] in _WRAPPING_KEYS or (keys[-1] == "name" and re.fullmatch(STATUS_KEY, keys[-2]))
+        ):
+            keys.pop()
+        return keys[-1] if keys else ""
+
+    @property
+    def is_a_path(self) -> bool:
+        """Whether its place leads to one value in a record, key by key."""
+        return not any(key == EACH or isinstance(key, Tag) for key in self.place)
 
     @functools.cached_property
     def texts(self) -> list[str]:
@@ -92,12 +105,17 @@ class Column:
 
     def values_of(self, record: Json) -> list[Json]:
         """What any record has at its place."""
-        found = [record]
+        found: list[Json] = [record]
         for key in self.place:
-            if isinstance(key, int):
-                found = [item for each in found if isinstance(each, list) for item in each]
-            else:
+            items = [item for each in found if isinstance(each, list) for item in each]
+            if isinstance(key, Tag):
+                found = [item for item in items if isinstance(item, dict) and item.get("Key") == key]
+            elif isinstance(key, str):
                 found = [each[key] for each in found if isinstance(each, dict) and key in each]
+            elif key == EACH:
+                found = items
+            else:
+                found = [each[key] for each in found if isinstance(each, list) and key < len(each)]
         return found
 
     @functools.cached_property
@@ -169,6 +187,8 @@ class Batch:
             worth *= 0.05
         elif worth == _OTHER_KEY and not isinstance(column.values[0], str):
             return 0
+        if column.key.endswith("id") and len(column.place) > 1:  # It may well be that of something else.
+            worth *= 0.5
         variety = len({str(values) for values in column.own.values()}) / len(self)
         several = len(column.values) / column.holders if EACH in column.place else 1
         return worth * variety**0.4 * len(column.own) / len(self) * 0.9 ** len(column.place) / several
@@ -182,8 +202,9 @@ class Batch:
                 else:
                     self._add(row, inner, (*path, key), (*place, key))
         elif isinstance(value, list) and not _is_a_few_words(value) and len(path) < _DEEPEST_CELL:
+            is_a_tuple = len(value) <= _FEW_WORDS and len(set(map(type, value))) > 1 and None not in value
             for index, inner in enumerate(value):
-                self._add(row, inner, (*path, index), (*place, EACH))
+                self._add(row, inner, (*path, index), (*place, index if is_a_tuple else _tag_of(inner) or EACH))
         elif len(path) < _DEEPEST_CELL:
             column = self.columns.get(place)
             if column is None:
@@ -213,8 +234,14 @@ def is_a_collection(value: Json) -> bool:
 
 
 def main_collections(root: Json) -> list[tuple[Collection, float]]:
-    """The outermost ones that hold much of the document, each with its share of that, the largest first."""
+    """The outermost ones that hold much of the document, each with its share of that.
+
+    One with a name such as `results` comes first, whatever its size, and then the largest.
+    """
     whole = _size_of(root)
+
+    def is_the_payload(path: KeyPath) -> bool:
+        return bool(path) and words_of(path[-1]) in _PAYLOAD_KEYS
 
     def find(path: KeyPath, value: Json, size: int) -> Iterator[tuple[int, KeyPath, Json]]:
         is_long = isinstance(value, dict | list) and len(value) >= 2 * _FEWEST_RECORDS and is_a_collection(value)
@@ -225,10 +252,10 @@ def main_collections(root: Json) -> list[tuple[Collection, float]]:
             yield size, path, value
         elif len(path) < _DEEPEST_COLLECTION:
             for inner_size, key, inner in parts:
-                if inner_size >= whole * _LEAST_SHARE:
+                if inner_size >= whole * _LEAST_SHARE or (is_the_payload((key,)) and is_a_collection(inner)):
                     yield from find((*path, key), inner, inner_size)
 
-    found = sorted(find((), root, whole), key=lambda each: -each[0])
+    found = sorted(find((), root, whole), key=lambda each: (not is_the_payload(each[1]), -each[0]))
     return [(Collection(path, value), size / whole) for size, path, value in found[:_MOST_COLLECTIONS]]
 
 
@@ -241,6 +268,11 @@ def _size_of(value: Json) -> int:
             waiting += value.values() if isinstance(value, dict) else value
         size += 1 + len(value) // 200 if isinstance(value, str) else 1
     return size
+
+
+def _tag_of(item: Json) -> Tag | None:
+    key = item.get("Key") if isinstance(item, dict) and item.keys() == {"Key", "Value"} else None
+    return Tag(key) if isinstance(key, str) and re.fullmatch(r"[\w:./-]{1,60}", key) else None
 
 
 def _has_records(value: Json) -> bool:

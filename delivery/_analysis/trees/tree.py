@@ -105,12 +105,20 @@ EACH = -1
 """In a path, it stands for every item of an array."""
 
 
+class Tag(str):
+    """In a column's place, it stands for the item of an array that has this `Key`, as AWS writes a map."""
+
+    __slots__ = ()
+
+
 def query_of(path: KeyPath) -> str:
     """The path in JMESPath. It is empty for the whole document."""
 
     def step(key: Key) -> str:
         if isinstance(key, int):
             return "[]" if key == EACH else f"[{key}]"
+        if isinstance(key, Tag):
+            return f"[?Key=='{key}']"
         return f".{key}" if key.isascii() and key.isidentifier() else f".{json.dumps(key)}"
 
     return "".join(map(step, path)).removeprefix(".")

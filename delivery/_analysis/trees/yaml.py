@@ -44,7 +44,8 @@ class _Builder:
     def __init__(self, events: Iterable[Any], first_line: int) -> None:
         self._events = iter(events)
         self._first_line = first_line
-        self._last_line = first_line
+        self._last_end: Any = None
+        """Where the last scalar or closing bracket has ended."""
         self._parts = 0
         self._deepest = 0
         self._anchors: dict[str, tuple[Json, int, int]] = {}
@@ -59,7 +60,11 @@ class _Builder:
                 yield self._value(next(self._events), 0)
 
     def _value(self, event: Any, depth: int) -> Json:
+        if isinstance(event, yaml.ScalarEvent) and not event.anchor and not event.tag:  # Most are, and this is quicker.
+            self._parts += 1
+            return self._scalar(event)
         if isinstance(event, yaml.AliasEvent):
+            self._last_end = event.end_mark
             return self._aliased(event.anchor or "", depth)
         check_depth(depth)
         parts_before, deepest_before, self._deepest = self._parts, self._deepest, depth
@@ -68,7 +73,9 @@ class _Builder:
             value = self._scalar(event)
         else:
             value = self._object(depth) if isinstance(event, yaml.MappingStartEvent) else self._array(depth)
-            self.spans[id(value)] = Span(self._first_line + event.start_mark.line, self._last_line)
+            first, end = event.start_mark.line, self._last_end  # A block scalar ends at the start of the next line.
+            last = max(first, end.line - (not end.column))
+            self.spans[id(value)] = Span(self._first_line + first, self._first_line + last)
         if event.tag and not event.tag.startswith("tag:yaml.org,") and event.tag != "!":
             value = {event.tag: value}
         if event.anchor:
@@ -90,8 +97,7 @@ class _Builder:
         text: str = event.value
         self._parts += len(text) // _CHARACTERS_A_PART
         self.number_signs += text.count("#")
-        end = event.end_mark  # That of a block scalar is at the start of the next line.
-        self._last_line = max(self._last_line, self._first_line + end.line - (not end.column))
+        self._last_end = event.end_mark
         return re.sub(_MARKER_IN_DISGUISE, r"[\1]", text) if "\ue000" in text else text
 
     def _scalar(self, event: Any) -> Json:
@@ -121,7 +127,7 @@ class _Builder:
     def _note_the_end(self, event: Any) -> None:
         """A closing bracket is a part of its container. The end of a block has no width, and lies at what follows."""
         if event.end_mark.index > event.start_mark.index:
-            self._last_line = self._first_line + event.end_mark.line
+            self._last_end = event.end_mark
 
 
 def _merged(own: dict[str, Json]) -> Json:

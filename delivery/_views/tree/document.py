@@ -54,7 +54,6 @@ def inner_excerpt(sheet: Sheet, text: str, room: float, first_number: int = 1) -
     """The rows of an excerpt of a text that lies in the output, such as a log in a string."""
     nested = sheet.nested(mend_surrogates(text), room, first_number)
     for transcript in nested.transcripts:
-        if transcript.kind != "json":  # No query reaches into a string.
-            parse(transcript, [""])
+        parse(transcript, [""])
     DefaultExcerpter().choose(nested)
     return nested.render().stdout.removesuffix("\n").split("\n")

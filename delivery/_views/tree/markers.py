@@ -1,6 +1,6 @@
 """The markers for what a view of a tree leaves out, each with the `read` that gives it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 
 from ..._analysis.json import LARGEST_QUERIED_BYTES
 from ..._analysis.transcript import Transcript
@@ -20,9 +20,8 @@ def read_of_part(transcript: Transcript, query: str, span: Callable[[], Span | N
     return read_of_lines(transcript, *(span() or (transcript.first_number, transcript.last_number)))
 
 
-def with_few_commands(rows: Iterable[str | Pointer]) -> Iterator[str | Pointer]:
+def with_few_commands(rows: Sequence[str | Pointer]) -> list[str | Pointer]:
     """All but the shortest pointers have only their options."""
-    rows = list(rows)
     pointers = (row for row in rows if isinstance(row, Pointer))
     kept = sorted(pointers, key=lambda pointer: len(pointer.follow_up.options_as_shell_text()))[:_WHOLE_COMMANDS]
-    return (row if isinstance(row, str) or row in kept else str(row).removesuffix("\n") for row in rows)
+    return [row if isinstance(row, str) or row in kept else str(row).removesuffix("\n") for row in rows]

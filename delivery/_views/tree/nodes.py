@@ -17,8 +17,8 @@ HEADINGS_SHARE = 0.6
 ALL_THE_REST = 2.0
 _FIRST_BLOCKS_SHARE = 0.4
 
-_LEAST_SHARE_OF_MAIN_TEXT = 0.3
-"""With less, the rest of a page is shown too: what was taken for a sidebar may be its content."""
+_LEAST_MAIN_TEXT = 200
+"""With fewer characters, the rest of a page is shown too: what was taken for a sidebar may be its content."""
 _TRIED_WIDTH = 200
 _NODES_A_REMARK = 5
 """With more kinds of remark than that, the nodes are free text, and a rare one says nothing."""
@@ -30,6 +30,8 @@ class Row(NamedTuple):
     """The nodes that give it meaning. Each is shown whenever it is."""
     parent: int | None = None
     """It is indented under this node, which it needs too."""
+    sequel: Sequence[int] = ()
+    """The next few nodes, which a reader who asks for it will want too."""
 
 
 class Ranking(NamedTuple):
@@ -62,7 +64,7 @@ def odd_among(texts: Mapping[int, str]) -> list[int]:
 
 
 def rank_branches(nodes: Sequence[Node]) -> Ranking:
-    """Nodes with an unusual remark, and then level by level. A package that has been named before comes last."""
+    """Nodes with an unusual remark, and then level by level."""
     rows = {index: Row(nodes[index]["text"], (), parent) for index, parent in enumerate(parents_of(nodes))}
     remarks = {index: _remark_in(node["text"]) for index, node in enumerate(nodes)}
     counts = Counter(remarks.values())
@@ -71,8 +73,6 @@ def rank_branches(nodes: Sequence[Node]) -> Ranking:
     odd = _one_of_each_first({index: remarks[index] for index in by_depth if remarks[index] in troubles})
     if len(counts) * _NODES_A_REMARK <= len(nodes):
         odd += [index for index in odd_among(remarks) if remarks[index]]
-        firsts = set({nodes[index]["text"].partition(" ")[0]: index for index in reversed(by_depth)}.values())
-        by_depth.sort(key=lambda index: index not in firsts and nodes[index]["depth"] > 1)
     return Ranking(rows, [(by_depth[:1], OPENING_SHARE), (odd, ODD_SHARE), (by_depth, ALL_THE_REST)])
 
 
@@ -106,8 +106,7 @@ def rank_page(nodes: Sequence[Node]) -> Ranking:
             open_headings.append(index)
     text, headings = by_role["text"], sorted(by_role["heading"], key=lambda index: nodes[index]["depth"])
     is_text = set(text).__contains__
-    main_size, whole_size = (sum(len(rows[index].text) for index in each) for each in (text, rows))
-    asides = by_role["aside"] if main_size < whole_size * _LEAST_SHARE_OF_MAIN_TEXT else []
+    asides = by_role["aside"] if sum(len(rows[index].text) for index in text) < _LEAST_MAIN_TEXT else []
     turns = [
         (by_role["title"], OPENING_SHARE),
         (text, OPENING_SHARE),

@@ -29,6 +29,7 @@ _MOST_COPIES = 2
 """A text that more nodes have does not say which one is meant."""
 _WORDS_OF_A_SENTENCE = 7
 _TRIED_NAMES = 20
+_SEQUEL = 4
 
 
 def rank_snapshot(nodes: Sequence[Node]) -> Ranking:
@@ -115,19 +116,26 @@ class _Snapshot:
         return sorted(found, key=lambda index: not tells_of_trouble(self.texts[index]))
 
     def rows(self) -> dict[int, Row]:
-        """A node needs its heading and its record's name. One that many equal also needs the last that is its own."""
+        """A node needs its heading and its record's name, and a name needs a ref.
+
+        A node that many others equal also needs the last one before it that is distinct.
+        """
         rows: dict[int, Row] = {}
         regions = self._nearest(_REGIONS)
         heading: list[int] = []
         distinct: list[int] = []
-        for index in self.texts:
+        said = list(self.texts)
+        for position, index in enumerate(said):
             name, parent = self._name_beside(index), self._parents[index]
             is_a_heading = self.roles[index] == "heading"
             needs = [name, *(() if is_a_heading or self.is_aside[index] else heading)]
             if self.is_repeated(name):
                 needs += distinct
+            if self._is_a_name(index) and not self.can_be_clicked(index):
+                needs += itertools.islice(filter(self.can_be_clicked, self._records[self._record_of[index] or 0]), 1)
             region = None if parent is None else regions[parent]
-            rows[index] = Row(self._spelled(index), needs, region if region in rows else None)
+            sequel = said[position + 1 : position + 1 + _SEQUEL]
+            rows[index] = Row(self._spelled(index), needs, region if region in rows else None, sequel)
             heading = [index] if is_a_heading and not self.is_aside[index] else heading
             distinct = distinct if self.is_repeated(index) else [index]
         return rows

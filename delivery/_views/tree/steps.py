@@ -12,7 +12,6 @@ import bisect
 import heapq
 import itertools
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -21,7 +20,7 @@ from ..._analysis.json import Json
 from ..._analysis.trees.oddities import odd_records
 from ..._analysis.trees.records import KEYS_OF_A_RECORD, Collection, Column, is_a_collection, is_opaque
 from ..._analysis.trees.tree import KeyPath, members, value_at
-from ..taking import best_answers
+from .asked import values_asked_for
 from .spelling import briefs_of, is_long_text, naming_paths, on_one_line
 from .table import ESSENTIAL_WORTH, Table
 
@@ -33,6 +32,8 @@ _ALARMING_SHARE = 0.3
 _DEPTH_SHARE = 0.3
 """For the records that are shown in depth, where not all can be named."""
 _MOST_FOR_NAMES = 0.8
+_NAMES_BEFORE_ALARMS = 0.72
+"""Names that cost more come after all the records that tell of trouble, and the last ones may be left out."""
 _FULL_WITH_ESSENTIALS = 0.93
 _FULL_WITH_SOME_ROWS = 0.85
 _FULL_WITH_COLUMNS = 0.68
@@ -46,8 +47,6 @@ _MOST_IN_DEPTH = 5
 _FEW_RECORDS = 15
 _MOST_COLUMNS, _MOST_TRIED_COLUMNS, _COLUMNS_OF_A_PART = 6, 10, 2
 _MOST_TALLIES = 2
-_MOST_ANSWERS = 20
-_MOST_SEARCHED = 50_000
 
 # Levels: a part comes as late as one that lies so much deeper.
 _FAVOURED_LEVELS = 0.3
@@ -68,21 +67,23 @@ class Step(NamedTuple):
 
 
 def steps_for(
-    root: Json, tables: Sequence[tuple[Table, float]], intent: str, room: float, cost: Callable[[list[Step]], float]
+    root: Json, tables: Sequence[Table], intent: str, room: float, cost: Callable[[list[Step]], float]
 ) -> list[Step]:
-    """More than fit in `room`. Each table comes with its share of the document, and `cost` measures a layout."""
-    order = _Order(root, {table.collection.path: table for table, _ in tables}, room, cost)
-    for table, _ in tables:
+    """More than fit in `room`. The main table is the first, and `cost` measures a layout."""
+    order = _Order(root, {table.collection.path: table for table in tables}, room, cost)
+    for table in tables:
         order.reach(Step(table.collection.path))
     order.explore(room * _TOP_SHARE)
-    order.reach_some(_asked_for(root, intent), room * _ASKED_SHARE)
-    for table, share in tables:
-        order.add_odd(table, room * _FIRST_ODD_SHARE * share, only_alarming=table is not tables[0][0])
-    for table, _ in tables:
-        order.tabulate(table, is_the_main=table is tables[0][0])
+    asked = (Step(path, "text" if is_long_text(value) else "value") for path, value in values_asked_for(root, intent))
+    order.reach_some(asked, room * _ASKED_SHARE)
+    for table in tables:
+        is_the_main = table is tables[0]
+        order.add_odd(table, room * _FIRST_ODD_SHARE / (1 if is_the_main else 3), only_alarming=not is_the_main)
+    for table in tables:
+        order.tabulate(table, is_the_main=table is tables[0])
     order.explore(room * _MORE_THAN_FITS)
     if tables and order.has_nothing_on_offer:  # There may be room left.
-        order.add_columns(tables[0][0], _FULL_WITH_ESSENTIALS)
+        order.add_columns(tables[0], _FULL_WITH_ESSENTIALS)
     return order.steps
 
 
@@ -166,27 +167,31 @@ class _Order:
 
     def tabulate(self, table: Table, is_the_main: bool) -> None:
         """Add a table's other parts, and offer its records."""
-        path, count = table.collection.path, len(table.collection)
-        names = [Step(path, "name", row) for row in range(min(count, int(self._room)))]
-        whole = [Step((*path, key)) for key in table.collection.keys[: self._most_members + 1]]
+        path, keys = table.collection.path, table.collection.keys
+        whole = [Step((*path, key)) for key in keys[: self._most_members]]
         if table.has_short_records and self._all_fit(table, whole):
             self._steps |= dict.fromkeys(whole)
             return
-        if table.has_names and self._names_fit(table, names, is_the_main):
+        names = [Step(path, "name", row) for row in range(min(len(keys), int(self._room)))]
+        cost = self._cost_of_names(table, names)
+        spare = (
+            self._room * _MOST_FOR_NAMES if is_the_main else self._room * _FULL_WITH_COLUMNS - self._cost(self.steps)
+        )
+        are_named = cost <= spare
+        if is_the_main and cost > self._room * _NAMES_BEFORE_ALARMS:
+            self.add_odd(table, self._room * _ALARMING_SHARE, only_alarming=True)
+        if are_named:
             self._steps |= dict.fromkeys(names)
             self.add_columns(table, _FULL_WITH_ESSENTIALS, ESSENTIAL_WORTH)
-            if is_the_main:
-                self.add_odd(table, self._room * _ALARMING_SHARE, only_alarming=True)
-                self._add_summary(table)
-                self._add_rows_in_part(table)
-                self.add_columns(table, _FULL_WITH_COLUMNS)
-            self._offer_records(table, is_the_main, are_named=True)
-            return
-        if is_the_main:
+        if is_the_main and cost <= self._room * _NAMES_BEFORE_ALARMS:
             self.add_odd(table, self._room * _ALARMING_SHARE, only_alarming=True)
+        if is_the_main:
             self._add_summary(table)
-        self._offer_records(table, is_the_main, are_named=False)
-        if is_the_main and not table.has_short_records and table.has_names:
+        self._offer_records(table, is_the_main, are_named)
+        if is_the_main and are_named:
+            self._add_rows_in_part(table)
+            self.add_columns(table, _FULL_WITH_COLUMNS)
+        elif is_the_main and table.has_names and not table.has_short_records:  # As many rows as then fit.
             self.explore(self._room * _DEPTH_SHARE)
             for number in itertools.islice(self._further_columns(table), _COLUMNS_OF_A_PART):
                 self._steps[Step(path, "column", number)] = None
@@ -217,16 +222,13 @@ class _Order:
             return False
         return self._cost([*self._steps, *whole]) <= self._room
 
-    def _names_fit(self, table: Table, names: list[Step], is_the_main: bool) -> bool:
-        """The main table's are listed even if what has come before them crowds out the last few."""
-        if len(names) < len(table.collection):
-            return False
+    def _cost_of_names(self, table: Table, names: list[Step]) -> float:
+        """Infinite if it has none, or far too many."""
+        if not table.has_names or len(names) < len(table.collection):
+            return math.inf
         if sum(len(table.name(step.number)) for step in names) > self._room * 2 * _CHARACTERS_A_TOKEN:
-            return False
-        with_names = self._cost([*self._steps, *names])
-        if not is_the_main:
-            return with_names <= self._room * _FULL_WITH_COLUMNS
-        return with_names - self._cost(self.steps) <= self._room * _MOST_FOR_NAMES
+            return math.inf
+        return self._cost([*self._steps, *names]) - self._cost(self.steps)
 
     def _add_if_it_fits(self, step: Step, share: float) -> None:
         if self._cost([*self._steps, step]) <= self._room * share:
@@ -321,28 +323,3 @@ def _delay_of(value: Json) -> float:
         return 0
     is_all_links = isinstance(value, dict) and bool(value) and all(map(is_opaque, value.values()))
     return _OPAQUE_LEVELS if is_all_links or is_opaque(value) else _EMPTY_LEVELS if value in (None, "", [], {}) else 0
-
-
-def _asked_for(root: Json, intent: str) -> Iterator[Step]:
-    """The values that answer the intent, the best first. Where most with one key do, it has asked for a column."""
-    found = list(itertools.islice(_leaves(root, ()), _MOST_SEARCHED)) if intent else []
-    answers = best_answers(intent, [" ".join(map(str, [*path[-2:], value])) for path, value in found])
-
-    def place_of(path: KeyPath) -> KeyPath:
-        return tuple(key for key in path if isinstance(key, str))[-2:]
-
-    everywhere = Counter(place_of(path) for path, _ in found)
-    answering = Counter(place_of(found[position][0]) for position in answers)
-    columns = {place for place, count in answering.items() if count > _MOST_IN_DEPTH and 2 * count > everywhere[place]}
-    leaves = (found[position] for position in answers if place_of(found[position][0]) not in columns)
-    for path, value in itertools.islice(leaves, _MOST_ANSWERS):
-        yield Step(path, "text" if is_long_text(value) else "value")
-
-
-def _leaves(value: Json, path: KeyPath) -> Iterator[tuple[KeyPath, Json]]:
-    """The scalars and empty containers, each with its path."""
-    if not value or not isinstance(value, dict | list):
-        yield path, value
-    elif len(path) < _DEEPEST:
-        for key, inner in members(value):
-            yield from _leaves(inner, (*path, key))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ...._base.text import plural
 from ..._analysis.json import Json
 from ..._analysis.trees.oddities import OddRecord, is_a_status, odd_records
-from ..._analysis.trees.records import Collection, Column, naming_worth
+from ..._analysis.trees.records import Collection, Column, naming_worth, words_of
 from ..._analysis.trees.tree import EACH, KeyPath, value_at
 from ..taking import relevance
 from .spelling import as_a_cell, as_fields, heading_of, naming_paths, on_one_line
@@ -19,6 +19,9 @@ _MOST_SHARED_CHARACTERS = 300
 _MOST_TALLIED_VALUES = 20
 _MOST_VALUES_IN_A_CELL = 4
 _LEAST_VARIETY_OF_NAMES = 0.4
+_IDENTIFYING_KEYS = ("id", "key", "number", "iid", "identifier")
+_MESSAGE_PATHS: tuple[KeyPath, ...] = (("message",), ("msg",), ("message", "text"), ("messages", 0, "message"))
+_BOOKKEEPING = r"_version$|(?:^|_)(?:hash|sha|digest|etag|checksum)$"
 _KINDS = ("kind", "type", "event")
 _NEARLY_ALL = 0.85
 _LEAST_COVERAGE = 0.3
@@ -28,6 +31,7 @@ _TRIED_ROWS = 200
 _ASKED_FOR = 2.0
 _STATUS = 0.85
 _USUALLY_WANTED = {"version": 0.8, "kind": 0.8, "type": 0.6, "size": 0.6, "line": 0.6, "row": 0.6}
+_IDENTIFIER, _OPAQUE_IDENTIFIER = 0.9, 0.4
 _SECOND_NAME = 0.35
 """Beside a name that tells something. Beside a mere number, a title is worth as much as a name."""
 _CLASS = 0.45
@@ -113,7 +117,7 @@ class Table:
     def name_paths(self, row: int) -> list[KeyPath]:
         """From a record to the fields that say which one it is."""
         column = self._name_column
-        if column and EACH not in column.place and column.values_of(self.collection.records[row]):
+        if column and column.is_a_path and column.values_of(self.collection.records[row]):
             return [column.place]
         return naming_paths(self.collection.records[row])
 
@@ -168,12 +172,12 @@ class Table:
     def _odd_line(self, odd: OddRecord) -> str:
         """Its position, name, odd fields and message. A field in an inner array brings those of its item too."""
         record, name = self.collection.records[odd.row], self._name_column
-        paths: list[KeyPath] = []
-        for path in [*odd.paths, ()]:
+        paths = [column.place for column in self._second_name if column.values_of(record)]
+        for path in odd.paths:
             inner = max((depth for depth, key in enumerate(path, 1) if isinstance(key, int)), default=0)
             item = value_at(record, path[:inner])
-            beside = [*(naming_paths(item)[:1] if inner else ()), *_message_of(item)]
-            paths += [*([path] if path in odd.paths else []), *((*path[:inner], *each) for each in beside)]
+            names = [each for each in naming_paths(item) if inner and not self.is_usual((*path[:inner], *each))]
+            paths += [path, *((*path[:inner], *each) for each in (*names[:1], *_message_of(item)))]
         paths = [path for path in dict.fromkeys(paths) if not (name and path == name.place)]
         said = as_fields([(path, value_at(record, path)) for path in paths])
         cells = [
@@ -183,6 +187,13 @@ class Table:
             f"no {heading_of(odd.lacks)}" if odd.lacks else "",
         ]
         return " | ".join(filter(None, cells))
+
+    @functools.cached_property
+    def _second_name(self) -> list[Column]:
+        """For an odd line: the identifier beside a title, or a title beside a number. Empty if one name is enough."""
+        titles = self._batch.naming_columns[1:2] if self._is_named_by_numbers else []
+        candidates = [self._identifier, *(each for each in titles if " " in each.texts[0])]
+        return [each for each in candidates if each and each.is_a_path][:1]
 
     def _headings(self, columns: Sequence[Column | None]) -> list[str]:
         return [heading_of(column.place) for column in columns if column]
@@ -197,14 +208,19 @@ class Table:
         commonest = Counter(map(str, itertools.islice(column.own.values(), _TRIED_ROWS))).most_common(1)[0][1]
         if (
             column.has_times
-            or column.key.endswith("_version")
+            or re.search(_BOOKKEEPING, column.key)
             or commonest >= min(len(column.own), _TRIED_ROWS) * _NEARLY_ALL
         ):
             return 0  # Where nearly all agree, the others are among the odd ones.
         if is_a_status(column) or not column.place:
             worth = _STATUS
+            worth *= 1 if isinstance(column.values[0], str) else 0.9
+        elif column is self._identifier:
+            return _OPAQUE_IDENTIFIER if column.is_opaque else _IDENTIFIER
         elif column.key in _USUALLY_WANTED:
             worth = _USUALLY_WANTED[column.key]
+        elif column.key.endswith("id") and len(column.place) > 1:
+            return 0
         elif column.has_few_values:
             worth = _CLASS
         elif column.key.endswith("id") or not re.search(r"[^\W\d]", column.texts[0]):
@@ -214,6 +230,26 @@ class Table:
         else:
             worth = _TEXT
         return worth * self._plainness(column)
+
+    @functools.cached_property
+    def _identifier(self) -> Column | None:
+        """What a further call would need beside a name that is a title, or that is a number of something else."""
+        if not (self._is_named_by_numbers or " " in self.name(0)):
+            return None
+
+        def is_its_own(column: Column) -> bool:
+            """Such as `number`, or `InstanceId` under `Instances`."""
+            holder = words_of(
+                next((key for key in column.place[-2::-1] if key != EACH), "".join(map(str, self.collection.path[-1:])))
+            )
+            is_named_so = column.key.endswith("_id") and holder.startswith(column.key[:-4])
+            is_distinct = len(column.counts) >= max(len(column.values), len(self._batch)) * _NEARLY_ALL
+            return is_distinct and (is_named_so or (column.key in _IDENTIFYING_KEYS and len(column.place) == 1))
+
+        own = [each for each in self._batch.columns.values() if each is not self._name_column and is_its_own(each)]
+        if self._name_column and self._name_column.key in _IDENTIFYING_KEYS:
+            own = [column for column in own if len(column.place) > 1]
+        return min(own, key=lambda column: len(column.texts[0]), default=None)
 
     @functools.cached_property
     def _is_named_by_numbers(self) -> bool:
@@ -226,9 +262,9 @@ class Table:
         if column.is_opaque:
             return 0
         several = len(column.values) / column.holders if EACH in column.place else 1
-        return 0.9 ** max(0, len(column.place) - 2) * len(column.own) / len(self._batch) / several
+        return 0.9 ** max(0, len(column.place) - 2) * len(column.own) / len(self._batch) / several**0.5
 
 
 def _message_of(item: Json) -> list[KeyPath]:
-    keys = (key for key in ("message", "msg") if isinstance(item, dict) and isinstance(item.get(key), str))
-    return [(key,) for key in keys]
+    """The path to its message, if it has one."""
+    return [path for path in _MESSAGE_PATHS if isinstance(next(iter(Column(path).values_of(item)), None), str)][:1]

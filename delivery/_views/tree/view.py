@@ -9,7 +9,7 @@ from ..._analysis.trees.formats import find_document
 from ..._analysis.trees.records import main_collections
 from ..._analysis.trees.tree import Tree, value_at
 from ..document import DocumentView
-from ..excerpt import Draft, Drafts
+from ..excerpt import Draft, Drafts, Pointer
 from ..sheet import Sheet
 from .document import Document, document_at, inner_excerpt, other_lines
 from .layout import Layout
@@ -32,6 +32,8 @@ _LOG_SHARE = 0.35
 _TEXT_SHARE = 0.1
 _MOST_TEXT_SHARE = 0.75
 
+_LEAST_TEXT_OF_A_PAGE = 150
+
 # Files that people write.
 _MOST_COMMENTS_A_LINE = 0.02
 _FEWEST_RECORDS_OF_DATA = 8
@@ -45,16 +47,22 @@ def read_document(transcript: Transcript, command: str) -> Document | None:
     """`None` unless the stream is one whole document among a few other lines, and no file that people write."""
     place = find_document(transcript.text) if transcript.is_complete else None
     document = document_at(transcript, place) if place else None
+    if document and document.tree.format == "HTML" and _text_size(document.tree) < _LEAST_TEXT_OF_A_PAGE:
+        return None  # Its scripts would make its text.
     if document and file_read_by(programs_in(command)) and _is_written_by_hand(document.tree, transcript):
         return None
     return document
+
+
+def _text_size(tree: Tree) -> int:
+    return sum(len(node["text"]) for node in tree.nodes)
 
 
 def _is_written_by_hand(tree: Tree, transcript: Transcript) -> bool:
     """Whoever reads such a file may mean to edit it, and needs its lines as they are."""
     if tree.format == "HTML":
         is_a_template = sum(map(transcript.text.count, _TEMPLATE_SIGNS)) > len(transcript) * _MOST_TEMPLATE_SIGNS_A_LINE
-        return is_a_template or sum(len(node["text"]) for node in tree.nodes) < transcript.size * _LEAST_SHARE_OF_TEXT
+        return is_a_template or _text_size(tree) < transcript.size * _LEAST_SHARE_OF_TEXT
     if tree.format not in ("YAML", "XML"):
         return False
     long = ((each, share) for each, share in main_collections(tree.root) if len(each) >= _FEWEST_RECORDS_OF_DATA)
@@ -79,6 +87,10 @@ class TreeView:
             own = inner(count)
             # A line filter has seen only the markup, in which a secret may be spelled in another way.
             rows = own.rows if tree.format == "JSON" else sheet.filtered(own.rows)
+            if sheet.is_nested:  # No query reaches into a string.
+                rows = [f"[... {row.text}]" if isinstance(row, Pointer) else row for row in rows]
+            else:
+                rows = with_few_commands(rows)
             shown = () if before or after else own.shown
             return Draft([*before, *rows, *after], shown, clause, cuts_lines=own.cuts_lines)
 
@@ -90,12 +102,12 @@ def _drafts_of_nodes(sheet: Sheet, transcript: Transcript, tree: Tree, room: flo
     from .outline import Outline  # Not at the top: data would pay for it.
 
     outline = Outline(transcript, tree, sheet.intent, room)
-    return outline.draft, max(0, len(outline.ends) - 1)
+    return outline.draft, outline.fullest
 
 
 def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: float) -> Drafts:
-    tables = [(Table(collection, sheet.intent), share) for collection, share in main_collections(tree.root)]
-    by_path = {table.collection.path: table for table, _ in tables}
+    tables = [Table(collection, sheet.intent) for collection, _ in main_collections(tree.root)]
+    by_path = {table.collection.path: table for table in tables}
     brief_at = briefs_of(tree.root)
     has_one_on_each_line = (
         tree.is_a_sequence and isinstance(tree.root, list) and len(tree.root) == len(transcript)
@@ -107,7 +119,7 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
         return inner_excerpt(sheet, text, room * max(least, _MOST_TEXT_SHARE * len(text) / transcript.size))
 
     def laid_out(steps: list[Step]) -> Draft:
-        rows = list(with_few_commands(Layout(transcript, tree, by_path, steps, brief_at, excerpt_of).rows()))
+        rows = list(Layout(transcript, tree, by_path, steps, brief_at, excerpt_of).rows())
         shown = [step.path[0] for step in steps if step.path and isinstance(step.path[0], int)]
         shows_parts = any(step.shows == "name" or len(step.path) > 1 for step in steps)
         shown = [] if shows_parts or not has_one_on_each_line else [item for item in shown if brief_at((item,))[1]]
@@ -115,6 +127,8 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
         cuts_lines = any(is_cut(value_at(tree.root, (item,))) for item in shown if len(brief_at((item,))[0]) > WIDTH)
         return Draft(rows, shown, cuts_lines=cuts_lines)
 
-    steps = steps_for(tree.root, tables, sheet.intent, room, lambda steps: sheet.cost_of_rows(laid_out(steps).rows))
+    steps = steps_for(
+        tree.root, tables, sheet.intent, room, lambda steps: sheet.cost_of_rows(with_few_commands(laid_out(steps).rows))
+    )
     fewest = min(2, len(steps))  # The first step only says that the document exists.
     return lambda count: laid_out(steps[: fewest + count]), len(steps) - fewest
