@@ -50,7 +50,7 @@ _PLAIN_DIFF = r"(?:diff .*\n)?(?:[0-9,]+[acd][0-9,]+\n[<>] |\*\*\* .*\n--- .*\n\
 _COMMIT = r"commit [0-9a-f]{40}"
 _REPORT_START = (
     r"(?m)^[ \t]*+(?:<\?xml[^>]*>\s*)?<(?:testsuites?|TestRun)[\s>]"
-    r'|^\{"(?:Time":"[^"]*","|ImportPath":"[^"]*",")?Action":"(?:start|run|output|build-output)"'
+    r'|^\{(?=.{0,200}"(?:Package|ImportPath)": ?").{0,200}"Action": ?"(?:start|run|output|build-output)"'
 )
 _NO_NODE = r".*[{};,]$|.*[\u2713\u2714\u2716\u2717\u2718]|.*\[(?:OK|X)\]|\s*(?:at |File \")"
 """Code, a test's result or a frame."""

@@ -122,6 +122,9 @@ CLUSTERS = {
     "JSON with comments": "// All pods.\n" + json.dumps(CLUSTER, indent=2).replace('"shop"', '"shop", /* "a" */'),
     "JSON after headers": f"HTTP/1.1 200 OK\r\nServer: pods\r\n\r\n{json.dumps(CLUSTER)}\ndone in 2 s\n",
     "fenced YAML": f"Found 30 pods:\n```yaml\n{yaml.safe_dump(CLUSTER)}```\n",
+    "only a fence": f"```yaml\n{yaml.safe_dump(CLUSTER)}```\n",
+    "JSON after a warning": f"warning: old client\nhint: update it\n{json.dumps(CLUSTER, indent=1)}",
+    "JSON in pages": json.dumps(CLUSTER) + '{"items": []}',
     "YAML": yaml.safe_dump(CLUSTER),
     "YAML as Windows saves it": "\ufeff" + yaml.safe_dump(CLUSTER).replace("\n", "\r\n"),
     "YAML documents": yaml.safe_dump_all(CLUSTER["items"]),
@@ -213,6 +216,37 @@ def test_an_odd_record_far_down_a_long_list_has_its_name():
 def test_a_linters_findings_are_records_although_it_has_failed():
     findings = [{"file": f"a{number}.py", "code": "F821" if number == 60 else "F401"} for number in range(900)]
     assert json.dumps(findings[60]) in fitted("".join(f"{json.dumps(each)}\n" for each in findings), "lint", 1)
+
+
+def test_json_in_a_string_is_shown_as_records_with_no_query_of_its_own():
+    shown = fitted(json.dumps({"content": [{"type": "text", "text": json.dumps(CLUSTER)}]}))
+    assert "\n17 | ledger-2 | " in shown and re.findall(r"--query (\S+)\]\n", shown) == ["'content[0].text'"]
+
+
+def test_results_come_before_a_longer_catalogue():
+    rules = [{"id": f"rule-{number}", "help": "Text. " * 50} for number in range(400)]
+    results = [{"rule": f"found-{number}", "message": {"text": "Mend it. " * 30}} for number in range(9)]
+    shown = fitted(json.dumps({"rules": rules, "results": results}), tokens=600)
+    assert all(each["rule"] in shown for each in results)
+
+
+def test_a_record_with_a_title_also_has_its_own_identifier():
+    issues = [
+        {"number": 900 + n, "user": {"id": n}, "title": f"Mend part {n}", "body": "Text. " * 90} for n in range(40)
+    ]
+    assert "\n39 | Mend part 39 | 939\n" in fitted(json.dumps(issues), tokens=800)
+
+
+def test_a_tag_names_a_record():
+    def instance(number):
+        tags = [{"Key": "env", "Value": "prod"}, {"Key": "Name", "Value": f"web-{number}"}]
+        return {"Tags": tags[:: (-1) ** number], "Notes": "Text. " * 90}
+
+    assert ", web-38, web-39\n" in fitted(json.dumps([instance(number) for number in range(40)]))
+
+
+def test_an_intent_finds_a_record_by_its_number():
+    assert '"key": "SHOP-612"' in fitted(json.dumps(tickets(900)), intent="get issue 612", tokens=600)
 
 
 def test_where_no_query_works_a_marker_gives_the_lines_of_its_value():

@@ -59,6 +59,23 @@ def test_a_row_of_a_pages_table_that_tells_of_trouble_is_shown():
     assert shown.startswith("Job | Result\n") and "\njob 700 | failed [+199]\n" in shown
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("10<sup>23</sup> H<sub>2</sub>O", "10^23 H_2O"),
+        ("<del>$79</del> $49", "~~$79~~ $49"),
+        ("<span>12</span><span>3</span> <b>bo</b>ld", "12 3 bold"),
+        ('In stock<span style="display: none"> no more</span>', "In stock"),
+    ],
+)
+def test_inline_tags_keep_their_meaning(markup, text):
+    assert f"\n{text}\n" in fitted(article().replace("</h1>", f"</h1><p>{markup}</p>"))
+
+
+def test_a_page_that_only_its_scripts_would_fill_has_plain_lines():
+    assert Shown("<html><title>Shop</title><script>\n" + "state.push(1);\n" * 3000 + "</script></html>\n").is_plain
+
+
 def test_a_template_that_is_read_keeps_its_lines():
     assert Shown(article().replace("<h2>", "{% if shown %}\n<h2>"), "cat page.html").is_plain
 
@@ -107,6 +124,12 @@ def test_a_button_that_each_record_has_is_shown_only_under_its_records_name(form
     shown = fitted(SNAPSHOTS[form], intent="restart", tokens=500)
     buttons = re.findall(r"\[ref=b(\d+)\]", shown)
     assert buttons and all(re.search(rf"\[ref=a{n}\]\n(?:\w+: \w+\n)?button .*=b{n}\]", shown) for n in buttons)
+
+
+def test_an_intent_finds_an_order_with_its_button_and_a_large_gap_is_marked():
+    orders = "".join(f'  uid=t{n} StaticText "Order {n}"\n  uid=b{n} button "Cancel"\n' for n in range(1000, 1400))
+    shown = fitted(f'uid=r RootWebArea "Orders"\n{orders}', intent="order 1320", tokens=500)
+    assert re.search(r'\n\[\.\.\. \d+ nodes\]\nStaticText: Order 1320\nbutton "Cancel" \[ref=b1320\]', shown)
 
 
 @pytest.mark.parametrize("form", SNAPSHOTS)
@@ -168,3 +191,26 @@ def test_picked_lines_of_a_tree_are_not_given_parents():
 def test_a_run_whose_tests_are_drawn_as_a_tree_stays_a_log(status):
     text = dependencies("cargo").replace("@3.0.0\n", " \u2714\n")
     assert "tree, reformatted" not in fitted(text, "./test", status)
+
+
+def test_indented_tests_that_have_no_marks_stay_a_log():
+    suites = "".join(f"Suite {n}\n  when it runs\n" + "    gives the sum\n      quickly\n" * 9 for n in range(90))
+    assert "tree, reformatted" in fitted(suites, "./test")
+    assert "1620 examples, 0 failures\n[offcut] exit 0; " in fitted(f"{suites}\n1620 examples, 0 failures\n", "./test")
+
+
+def test_blocks_that_begin_alike_stand_under_their_first_lines():
+    def described(number):
+        state = "CrashLoopBackOff" if number == 70 else "Running"
+        return f"Name:    api-{number}\nNode:    one\nContainers:\n  api:\n    Image:   api\n    State:   {state}\n\n"
+
+    shown = fitted("".join(map(described, range(200))), "kubectl describe pods", tokens=400)
+    assert "Name:    api-70 [+1]\n  Containers:\n    api: [+1]\n      State:   CrashLoopBackOff\n" in shown
+
+
+@pytest.mark.parametrize("tokens", [300, 900, 2000])
+def test_the_counts_of_a_tree_add_up(tokens):
+    *rows, marker, _ = fitted(dependencies("cargo"), "deps", tokens=tokens).splitlines()
+    counts = [int(match[1]) for row in rows if (match := re.search(r"\[(?:\+|\.\.\. )(\d+)", row))]
+    assert marker.startswith(f"[... {sum(counts)} of 1001 nodes omitted")
+    assert sum(counts) + sum("@" in row for row in rows) == 1001

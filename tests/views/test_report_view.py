@@ -87,10 +87,28 @@ def test_a_report_that_counts_failures_which_it_lacks_is_not_said_to_pass():
     assert '"failures": "2"' in shown and "passed" not in shown
 
 
-def test_a_crash_of_the_test_host_comes_first():
+def test_a_bare_message_gives_way_to_what_the_test_has_printed():
+    text = junit().replace('<failure message="no such host as db">at Shop.rule170(Shop.java:170)</failure>', "%s")
+    assert "rule170\nno libssl\n" in fitted(text % '<failure message="Failed"/><system-err>no libssl</system-err>')
+
+
+def test_a_few_failures_that_are_alike_are_named():
+    text = junit().replace(CAUSES[170], "the total is 7, not 8")
+    assert "[... 2 failures like this, also Shop > rule170" in fitted(text)
+
+
+def test_tests_that_have_not_plainly_passed_are_counted_apart():
+    text = junit().replace('name="rule8">', 'name="rule8" status="disabled">')
+    assert "295 passed, 2 failed, 1 flaky, 2 skipped]" in fitted(text.replace('"rule9">', '"rule9"><flakyFailure/>'))
+    hung = '{"Action":"output","Package":"shop","Test":"TestHang","Output":"=== RUN   TestHang\\n"}\n'
+    assert "301 tests: 297 passed, 2 failed, 1 skipped, 1 unfinished]" in fitted(go_events() + hung)
+
+
+@pytest.mark.parametrize("others", ["Failed", "Passed"])
+def test_a_crash_of_the_test_host_comes_first(others):
     info = '<RunInfo outcome="Error"><Text>Stack overflow.</Text></RunInfo>'
     crash = f"<ResultSummary><RunInfos>{info}</RunInfos></ResultSummary>"
-    assert fitted(trx().replace("</TestRun>", f"{crash}</TestRun>")).startswith(
+    assert fitted(trx().replace("Failed", others).replace("</TestRun>", f"{crash}</TestRun>")).startswith(
         "FAILED the test run\nStack overflow.\n"
     )
 

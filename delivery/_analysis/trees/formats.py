@@ -68,38 +68,24 @@ class Place(NamedTuple):
 
 def format_of(text: str) -> Format | None:
     """What a text that begins so would be. Its end may be missing."""
-    beginning = text[:_TRIED_CHARACTERS]
-    starts = [0]
-    if fence := re.search(_FENCE, beginning):
-        starts.append(fence.end())
-    starts += _later_starts(beginning)
-    return next(filter(None, (_format_at(beginning[start:]) for start in starts)), None)
+    place = _likely_place(text[:_TRIED_CHARACTERS])
+    return place.format if place else None
 
 
 def find_document(text: str) -> Place | None:
     """It is all of the text, or a fenced block that is most of it, or what follows some other lines."""
     from ..json import is_json, place_of_json  # Not at the top: a log would pay for it.
 
-    beginning = text[:_TRIED_CHARACTERS]
-    if fence := re.search(_FENCE, beginning):
-        start, end = fence.end(), text.find("\n```", fence.end())
-        if end - start > len(text) * _LEAST_FENCED_SHARE and (format := _format_at(text[start:end])):
-            return Place(format, start, end)
-    for start in (0, *_later_starts(beginning)):
-        format = _format_at(beginning[start:])
-        if format in ("XML", "HTML"):
-            return Place(format, start, _end_of_markup(text))
-        if format and format != "JSON":
-            return Place(format, start, len(text))
-        if format:
-            break
+    place = _likely_place(text)
+    if place and (place.format != "JSON" or place.end < len(text)):
+        return place
     if is_json(text):
         return Place("JSON", 0, len(text))
     start, end = place_of_json(text)
-    has_comments = re.match(JSON_START, beginning) and re.search(r"(?m)^[ \t]*+/[/*]", f"{text[:start]}\n{text[end:]}")
+    has_comments = place and not place.start and re.search(r"(?m)^[ \t]*+/[/*]", f"{text[:start]}\n{text[end:]}")
     if start < end and not has_comments:
         return Place("JSON", start, end)
-    return Place("JSON", 0, len(text)) if re.match(r'\s*[\[{"/]', beginning) else None
+    return Place("JSON", 0, len(text)) if re.match(r'\s*[\[{"/]', text) else None
 
 
 def read_tree(text: str, place: Place, first_line: int = 1) -> Tree:
@@ -114,6 +100,20 @@ def read_tree(text: str, place: Place, first_line: int = 1) -> Tree:
     return parse(document, first_line + text.count("\n", 0, place.start))
 
 
+def _likely_place(text: str) -> Place | None:
+    """By its first lines alone. Where JSON ends is known only if it is fenced."""
+    beginning = text[:_TRIED_CHARACTERS]
+    if fence := re.search(_FENCE, beginning):
+        start, closing = fence.end(), text.find("\n```", fence.end())
+        end = len(text) if closing < 0 else closing
+        if end - start > len(text) * _LEAST_FENCED_SHARE and (format := _format_at(beginning[start:end])):
+            return Place(format, start, end)
+    for start in (0, *_later_starts(beginning)):
+        if format := _format_at(beginning[start:]):
+            return Place(format, start, _end_of_markup(text) if format in ("XML", "HTML") else len(text))
+    return None
+
+
 def _later_starts(beginning: str) -> list[int]:
     """Where JSON or markup may begin after other lines, such as warnings or the headers of a response."""
     head = "\n".join(beginning.split("\n", _TRIED_LINES)[:_TRIED_LINES])
@@ -126,22 +126,24 @@ def _format_at(text: str) -> Format | None:
         return "JSON"
     if re.match(r"\s*<", text):
         return "HTML" if re.match(_HTML_START, text) else "XML" if re.match(_XML_START, text) else None
-    lines = [line[:300] for line in text[:_TRIED_CHARACTERS].split("\n") if line.strip()]
+    lines = [line[:300] for line in text.split("\n") if line.strip()]
 
     def share(pattern: str, among: list[str] = lines) -> float:
         return sum(map(bool, map(re.compile(pattern).match, among))) / max(1, len(among))
 
-    if re.search(_SNAPSHOT_SIGN, text[:_TRIED_CHARACTERS]) and share(_SNAPSHOT_LINE) > 0.8:
+    if re.search(_SNAPSHOT_SIGN, text) and share(_SNAPSHOT_LINE) > 0.8:
         return "snapshot"
     if share(BRANCH) > 0.5:
         return "tree"
+    if _later_starts(text):  # What stands before it may look like anything, as headers look like YAML.
+        return None
     if share(_ALIGNED_FIELD) > 0.4 and share(r"[ \t]") > 0.3:
         return "tree"
     # Further down, any text may stand in a block scalar.
     said = [line for line in lines if not re.match(_YAML_ASIDE, line)][:4]
     if share(_YAML_LINE, said[:1]) and share(_YAML_LINE, said) >= 0.5:
         return "YAML"
-    return "tree" if share(r"[ \t]") > 0.7 and not _later_starts(text) else None
+    return "tree" if share(r"[ \t]") > 0.7 else None
 
 
 def _end_of_markup(text: str) -> int:
