@@ -62,7 +62,10 @@ def main() -> None:
             said = f"{named}/{len(names)} named" + ("" if would_fit or not names else " (too many)")
             print(f"{row['log']:30} {O200K.count(excerpt):5} tokens  {said:26} {'missed: ' * bool(missed)}", *missed)
         print(f"{folder.name}: {sum(odd_shown)} of {len(odd_shown)} odd records ({mean(odd_shown):.1%});", end=" ")
-        print(f"{mean(named_shares):.1%} of names, over the {len(named_shares)} outputs whose names would fit")
+        print(
+            f"{mean(named_shares):.1%} of names, over the {len(named_shares)} outputs whose names would fit;", end=" "
+        )
+        print(f"{sum(share >= 0.9 for share in named_shares)} of those have 90%")
 
 
 if __name__ == "__main__":

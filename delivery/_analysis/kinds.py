@@ -238,8 +238,12 @@ def _by_its_beginning(text: str, failed: bool | None, names: set[str]) -> TextKi
     if _only_compare(names) and re.search(_HUNK, text):
         return "diff"
     if re.match(JSON_START, start) and text[-1000:].rstrip().endswith(("}", "]")):
-        return "log" if failed and "}\n{" in start and re.search(_LOGGED, start) else "json"
+        return "log" if _is_a_failed_json_log(start, failed) else "json"
     return None
+
+
+def _is_a_failed_json_log(start: str, failed: bool | None) -> bool:
+    return bool(failed and "}\n{" in start and re.search(_LOGGED, start))
 
 
 class _Shape:
@@ -272,7 +276,7 @@ def _is_a_tree(start: str, shape: _Shape, failed: bool | None, programs: Sequenc
         return False
     format = format_of(start)
     if format in (None, "JSON", "XML"):
-        return format is not None
+        return format is not None and not _is_a_failed_json_log(start, failed)
     if _picks_lines(programs):  # A line's parent may be missing.
         return False
     if format == "HTML" or (format == "snapshot" and not failed):

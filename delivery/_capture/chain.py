@@ -14,7 +14,7 @@ from ..._base.shell_text import script_in
 from ..._base.text import STREAMS, Stream, to_text
 from .._analysis.scanner import WHOLE_BYTES, Sample, Stretch, merged, sample_of
 from .._analysis.segments import records_in, segments_by_text
-from .._analysis.trees.formats import find_document
+from .._analysis.trees.formats import find_document, format_of
 from .._pages.planner import Captured
 from .._store.writer import Spool
 from .._values.budget import Budget
@@ -154,11 +154,11 @@ def _splits_a_secret(samples: Sequence[Sample], channel: Channel) -> bool:
 
 
 def _place_of_the_queried(parts: Sequence[Sample], whole: Sample) -> int | None:
-    """Of the part that is just the JSON which `read --query` would find in the whole stream."""
+    """Of the part that is just the document which `read --query` would find in the whole stream."""
     texts = [to_text(each.stretches[0].data).strip() if each.stretches else "" for each in parts]
-    if len(whole.stretches) != 1 or not any(text.startswith(("{", "[")) for text in texts):
+    if len(whole.stretches) != 1 or not any(map(format_of, texts)):
         return None
     everything = to_text(whole.stretches[0].data)
     place = find_document(everything)
-    found = everything[place.start : place.end].strip() if place and place.format == "JSON" else ""
+    found = everything[place.start : place.end].strip() if place else ""
     return texts.index(found) if found and found in texts else None

@@ -101,7 +101,11 @@ def test_coloured_json_is_queried_as_its_excerpt_says():
 
 @pytest.mark.parametrize(
     ("before", "after"),
-    [("npm error code ELSPROBLEMS\n[1/9] resolving\n", ""), ('{"level": "warn"}\n[INFO] up\n', "done in 2 s\n")],
+    [
+        ("npm error code ELSPROBLEMS\n[1/9] resolving\n", ""),
+        ('{"level": "warn"}\n[INFO] up\n', "done in 2 s\n"),
+        ("note: old\n" * 200, ""),
+    ],
 )
 def test_json_is_found_among_other_lines(before, after):
     document = json.dumps({"items": [{"id": number} for number in range(2000)]}, indent=1)

@@ -157,6 +157,14 @@ def test_the_lines_around_a_document_are_shown(line):
     assert f"{line}\n" in fitted(CLUSTERS["JSON after headers"])
 
 
+@pytest.mark.parametrize("status", [0, 1])
+def test_a_traceback_after_a_log_in_json_is_shown(status):
+    log = "".join(json.dumps({"level": "info", "msg": f"served {number}"}) + "\n" for number in range(900))
+    frames = "".join(f'  File "app.py", line {number}, in step{number}\n    step()\n' for number in range(20))
+    shown = fitted(f"starting\n{log}Traceback (most recent call last):\n{frames}KeyError: 'price'\n", "./serve", status)
+    assert "in step19\n" in shown and "\nKeyError: 'price'\n" in shown
+
+
 def test_the_notice_says_that_comments_are_left_out():
     assert "JSON, reformatted without comments" in fitted(CLUSTERS["JSON with comments"])
     assert "YAML, as JSON without comments" in fitted(f"# All pods.\n{CLUSTERS['YAML']}")
@@ -223,6 +231,15 @@ def test_json_in_a_string_is_shown_as_records_with_no_query_of_its_own():
     assert "\n17 | ledger-2 | " in shown and re.findall(r"--query (\S+)\]\n", shown) == ["'content[0].text'"]
 
 
+def test_a_key_of_trouble_that_all_records_have_marks_none_as_odd():
+    files = [{"name": f"f{n}.js", "error": {"message": f"f{n} is unused", "about": "Text. " * 50}} for n in range(60)]
+    assert "unlike the rest" not in fitted(json.dumps(files))
+    files = [
+        each | {"error": each["error"] if each["name"] == "f40.js" else {}, "log": "Text. " * 50} for each in files
+    ]
+    assert '\n40 | f40.js | error.message: "f40 is unused"\n' in fitted(json.dumps(files))
+
+
 def test_results_come_before_a_longer_catalogue():
     rules = [{"id": f"rule-{number}", "help": "Text. " * 50} for number in range(400)]
     results = [{"rule": f"found-{number}", "message": {"text": "Mend it. " * 30}} for number in range(9)]
@@ -254,6 +271,13 @@ def test_where_no_query_works_a_marker_gives_the_lines_of_its_value():
     shown = seen(offcut("run", "-c", "seq 3; cat pods; seq 3"))
     lines = re.search(r"any item in full: .*(--lines \S+)\]", shown)[1]
     assert yaml.safe_load(raw("last", *lines.split()))[0] in CLUSTER["items"]
+
+
+def test_the_only_document_of_a_chain_can_be_queried():
+    Path("pods").write_text(CLUSTERS["YAML"])
+    shown = seen(offcut("run", "-c", "cat pods; ls pods >&2"))
+    query = re.search(r"any item in full: .*(--query \S+)\]\n", shown)[1]
+    assert json.loads(raw("last", *shlex.split(query))) in CLUSTER["items"]
 
 
 # Files that people write.

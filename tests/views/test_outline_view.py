@@ -72,6 +72,12 @@ def test_inline_tags_keep_their_meaning(markup, text):
     assert f"\n{text}\n" in fitted(article().replace("</h1>", f"</h1><p>{markup}</p>"))
 
 
+def test_the_terms_that_a_page_defines_come_before_the_rest_of_its_text():
+    terms = "".join(f"<dt>{topic.lower()}(path)</dt><dd>{'It does that. ' * 200}</dd>" for topic in TOPICS)
+    shown = fitted(f"<html><body><h1>Functions</h1><dl>{terms}</dl></body></html>", tokens=600)
+    assert all(f"\n{topic.lower()}(path)" in shown for topic in TOPICS)
+
+
 def test_a_page_that_only_its_scripts_would_fill_has_plain_lines():
     assert Shown("<html><title>Shop</title><script>\n" + "state.push(1);\n" * 3000 + "</script></html>\n").is_plain
 
@@ -124,6 +130,12 @@ def test_a_button_that_each_record_has_is_shown_only_under_its_records_name(form
     shown = fitted(SNAPSHOTS[form], intent="restart", tokens=500)
     buttons = re.findall(r"\[ref=b(\d+)\]", shown)
     assert buttons and all(re.search(rf"\[ref=a{n}\]\n(?:\w+: \w+\n)?button .*=b{n}\]", shown) for n in buttons)
+
+
+def test_a_snapshot_without_refs_is_one_too():
+    prose = "- paragraph:\n  - text: Give it\n  - code: --all\n  - emphasis: always\n" * 40
+    shown = fitted("".join(f'- heading "{topic}" [level=2]\n{prose}' for topic in TOPICS), tokens=300)
+    assert "snapshot, reformatted" in shown and all(f"## {topic}\n" in shown for topic in TOPICS)
 
 
 def test_an_intent_finds_an_order_with_its_button_and_a_large_gap_is_marked():
@@ -194,7 +206,7 @@ def test_a_run_whose_tests_are_drawn_as_a_tree_stays_a_log(status):
 
 
 def test_indented_tests_that_have_no_marks_stay_a_log():
-    suites = "".join(f"Suite {n}\n  when it runs\n" + "    gives the sum\n      quickly\n" * 9 for n in range(90))
+    suites = "".join(f"Suite {n}\n  on a run\n" + "    gives the sum\n      quickly\n" * 9 for n in range(89))
     assert "tree, reformatted" in fitted(suites, "./test")
     assert "1620 examples, 0 failures\n[offcut] exit 0; " in fitted(f"{suites}\n1620 examples, 0 failures\n", "./test")
 

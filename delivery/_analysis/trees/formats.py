@@ -7,6 +7,7 @@ when its format is met. None resolves an entity, a tag or an outside reference.
 from __future__ import annotations
 
 import importlib
+import itertools
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -46,16 +47,14 @@ _YAML_LINE = r"\s*+(?:- +)*+(?:[\w\"'<][^\s]*|\"[^\"]*\"):(?: |$)|\s*+-(?: |$)"
 _ALIGNED_FIELD = r"\s*+\w[\w .-]*:  +\S"
 """As in what `kubectl describe` prints, which only looks like YAML."""
 _YAML_ASIDE = r"\s*+#|---|%YAML"
-_SNAPSHOT_LINE = (
-    r"\s*+(?:uid=\S+ \w|- '?(?:/url:|text:|[a-z]+ (?:\[|\")|(?:list|listitem|paragraph|generic|row|cell)(?::|$)))"
-)
-_SNAPSHOT_SIGN = r"\[ref=|uid=|- (?:link|button|heading) \""
+_SNAPSHOT_LINE = r"\s*+(?:uid=\S+ \w|- '?/?[a-z]+(?: \[| \"|:|$))"
+_SNAPSHOT_SIGN = r"\[ref=|RootWebArea|uid=[0-9]+_[0-9]|- (?:link|button|heading) \""
 
 _TRIED_CHARACTERS = 20_000
-_TRIED_LINES = 60
-"""A document must begin within so many lines."""
+"""A document must begin within so many."""
 _FENCE = r"(?m)^```\w*\n"
-_LEAST_FENCED_SHARE = 0.7
+_LEAST_SHARE = 0.7
+"""Of a text, for a document that has other lines around it."""
 
 
 class Place(NamedTuple):
@@ -68,8 +67,14 @@ class Place(NamedTuple):
 
 def format_of(text: str) -> Format | None:
     """What a text that begins so would be. Its end may be missing."""
-    place = _likely_place(text[:_TRIED_CHARACTERS])
-    return place.format if place else None
+    beginning = text[:_TRIED_CHARACTERS]
+    if not (place := _likely_place(beginning)):
+        return None
+    if place.format != "JSON":
+        return place.format
+    # Many logs have a line of JSON here and there.
+    size = sum(map(len, re.findall(r'(?m)^[ \t\[\]{}"/].*', beginning[place.start :])))
+    return "JSON" if size > len(beginning) * _LEAST_SHARE else None
 
 
 def find_document(text: str) -> Place | None:
@@ -106,7 +111,7 @@ def _likely_place(text: str) -> Place | None:
     if fence := re.search(_FENCE, beginning):
         start, closing = fence.end(), text.find("\n```", fence.end())
         end = len(text) if closing < 0 else closing
-        if end - start > len(text) * _LEAST_FENCED_SHARE and (format := _format_at(beginning[start:end])):
+        if end - start > len(text) * _LEAST_SHARE and (format := _format_at(beginning[start:end])):
             return Place(format, start, end)
     for start in (0, *_later_starts(beginning)):
         if format := _format_at(beginning[start:]):
@@ -116,9 +121,9 @@ def _likely_place(text: str) -> Place | None:
 
 def _later_starts(beginning: str) -> list[int]:
     """Where JSON or markup may begin after other lines, such as warnings or the headers of a response."""
-    head = "\n".join(beginning.split("\n", _TRIED_LINES)[:_TRIED_LINES])
-    found = (match.start() + 1 for match in re.finditer(r"\n(?:[\[{]|<(?i:\?xml|!doctype|html))", head))
-    return [start for start in found if beginning[start] == "<" or re.match(JSON_START, beginning[start:])][:1]
+    found = (match.start() + 1 for match in re.finditer(r"\n(?:[\[{]|<(?i:\?xml|!doctype|html))", beginning))
+    is_json = re.compile(JSON_START).match
+    return list(itertools.islice((start for start in found if beginning[start] == "<" or is_json(beginning, start)), 1))
 
 
 def _format_at(text: str) -> Format | None:

@@ -81,7 +81,7 @@ class _Page:
         is_block = bool(_BLOCK.fullmatch(tag)) or element is self._main
         if is_block:
             is_aside = element is not self._main and (is_aside or self._is_aside(element))
-        role = "aside" if is_aside else tag if tag in _HEADINGS else "text"
+        role = "aside" if is_aside else tag if tag in _HEADINGS else "term" if tag == "dt" else "text"
         if is_block and not is_in_a_line:
             self._end(outer_role)
             self._begin(element)

@@ -13,20 +13,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..json import Json
 from ..unusual import batches, odd_rows
-from .records import STATUS_KEY, Batch, Collection, Column, words_of
+from .records import Batch, Collection, Column, values_at, words_of
 from .tree import EACH, KeyPath
 
 _TROUBLE = (
-    r"(?<![a-z])(?<!no_)(?<!on_)(?:err(?:or(?:s|ed)?)?|fail(?:ed|ures?|ing|s)?|fatal|crash\w*|panic|critical|exception|invalid"
-    r"|missing|unmet|extraneous|conflicts?|broken|corrupt\w*|denied|refused|rejected|forbidden|un(?:healthy|reachable"
-    r"|available|authorized|schedulable)|not_(?:ready|found)|timed?_?out|expired|back_?off|oom\w*|evicted|degraded"
-    r"|vulnerab\w+|(?:lowerlayer)?down|offline)(?![a-z])"
+    r"(?<![a-z])(?<!no_)(?<!on_)(?:err(?:or(?:s|ed)?)?|fail(?:ed|ures?|ing|s)?|fatal|crash\w*|panic|critical|exception"
+    r"|invalid|missing|unmet|extraneous|conflict(?:s|ing)?|broken|corrupt\w*|denied|refused|rejected|forbidden"
+    r"|un(?:healthy|reachable|available|authorized|schedulable)|not_(?:ready|found)|timed?_?out|expired|back_?off"
+    r"|oom\w*|evicted|degraded|vulnerab\w+|(?:lowerlayer)?down|offline)(?![a-z])"
 )
 """Found in the words of a value that tells of trouble."""
 _TROUBLE_KEY = (
-    r"(?:is_|has_|last_)?(?:errors?|failed|failures?|exception|invalid|missing|problems?|extraneous|yanked)(?:_count)?"
+    r"(?:is_|has_|last_)?(?:err|errors?|failed|failures?|exception|invalid|missing|problems?|extraneous|yanked)"
+    r"(?:_count)?"
 )
 _WARNING_KEY = r"warnings?(?:_count)?"
 _HEALTH_KEY = r"(?:is_)?(?:ok|ready|healthy|success(?:ful)?|passed|valid|available)"
@@ -76,10 +76,6 @@ def tells_of_trouble(text: str) -> bool:
     return bool(re.search(_TROUBLE, words_of(text)))
 
 
-def is_a_status(column: Column) -> bool:
-    return bool(re.fullmatch(STATUS_KEY, column.key))
-
-
 def odd_records(collection: Collection) -> list[OddRecord]:
     """The oddest first."""
     found = (odd._replace(row=first + odd.row) for first, batch in collection.batches() for odd in _odd_in(batch))
@@ -104,28 +100,35 @@ def _troubles(batch: Batch) -> Iterator[_Sign]:
     """Columns of one key are taken together, since the keys above it may be names, as in a map of packages."""
     cells: dict[tuple[str, str, float], dict[int, KeyPath]] = defaultdict(dict)
     for column in batch.columns.values():
-        if weights := _troubles_in(column):
-            for row, path, text in zip(column.rows, column.paths, column.texts, strict=True):
-                if text in weights:
-                    said = "" if re.fullmatch(_TROUBLE_KEY, column.key) else text
-                    cells[column.key, said, weights[text]].setdefault(row, path)
+        key, weight = _trouble_key_of(column)
+        weights = _troubles_in(column)
+        for row, path, text in zip(column.rows, column.paths, column.texts, strict=True) if key or weights else ():
+            if key and text not in _NOTHING:
+                cells[key, "", weight].setdefault(row, path)
+            if text in weights:
+                cells[column.key, text, weights[text]].setdefault(row, path)
     for (_, _, weight), paths in cells.items():
         if 2 * len(paths) <= len(batch):
             yield from (_Sign(weight / math.sqrt(1 + turn), *cell) for turn, cell in enumerate(paths.items()))
 
 
+def _trouble_key_of(column: Column) -> tuple[str, float]:
+    """Its own key or the one above, if any value there tells of trouble, with what that weighs."""
+    for key in (words_of(key) for key in column.place[-2:] if key != EACH):
+        if re.fullmatch(_TROUBLE_KEY, key):
+            return key, _FOR_TROUBLE
+        if re.fullmatch(_WARNING_KEY, key):
+            return key, _FOR_A_WARNING
+    return "", 0
+
+
 def _troubles_in(column: Column) -> dict[str, float]:
     """What each of its values that tell of trouble weighs."""
-    keys = [words_of(key) for key in column.place[-2:] if key != EACH]
-    if any(re.fullmatch(_TROUBLE_KEY, key) for key in keys):
-        return {text: _FOR_TROUBLE for text in column.counts if text not in _NOTHING}
-    if re.fullmatch(_WARNING_KEY, column.key):
-        return {text: _FOR_A_WARNING for text in column.counts if text not in _NOTHING}
     if re.fullmatch(_HEALTH_KEY, column.key):
         return {text: _FOR_TROUBLE / 2 for text in column.counts if text.lower() == "false"}
     if re.fullmatch(_MESSAGE_KEY, column.key):
         weight = _FOR_TROUBLE_IN_A_MESSAGE
-    elif is_a_status(column) or (4 * len(column.counts) <= len(column.values) and column.place[-1:] != (EACH,)):
+    elif column.is_a_status or (4 * len(column.counts) <= len(column.values) and column.place[-1:] != (EACH,)):
         weight = _FOR_TROUBLE
     else:  # A name or a description may be about errors without being one.
         return {}
@@ -142,18 +145,20 @@ def _rare_values(batch: Batch) -> Iterator[_Sign]:
             for cells in batches(range(len(texts)))
             for oddity in odd_rows(cells, {"": texts[cells[0] : cells[-1] + 1]})
         ]
+        weight_in_all = _weight_of_a_rare_value_in(column)
         holders = len({column.rows[oddity.row] for oddity in found})
         for oddity in found:
             cell = oddity.row
-            weight = _weight_of_a_rare(column, column.values[cell]) / math.sqrt(holders) / (1 + oddity.turn)
+            weight = weight_in_all / math.sqrt(holders) / (1 + oddity.turn)
             yield _Sign(weight, column.rows[cell], column.paths[cell])
 
 
-def _weight_of_a_rare(column: Column, value: Json) -> float:
+def _weight_of_a_rare_value_in(column: Column) -> float:
     if column.has_few_values:
-        return _FOR_A_RARE_STATUS if is_a_status(column) else _FOR_A_RARE_VALUE
-    is_a_number = bool(re.fullmatch(r"-?[0-9.]+(?:%|[a-zA-Z]{1,3})?", str(value)))
-    return _FOR_A_RARE_VALUE if is_a_number else _FOR_A_RARE_FORM
+        return _FOR_A_RARE_STATUS if column.is_a_status else _FOR_A_RARE_VALUE
+    tried = column.texts[:_FEWEST_FOR_RARITY]
+    has_numbers = all(re.fullmatch(r"null|-?[0-9]+(?:\.[0-9]+)?(?:%|[a-zA-Z]{1,3})?", text) for text in tried)
+    return _FOR_A_RARE_VALUE if has_numbers else _FOR_A_RARE_FORM
 
 
 def _rare_keys(batch: Batch) -> Iterator[_Sign]:
@@ -171,7 +176,7 @@ def _rare_keys(batch: Batch) -> Iterator[_Sign]:
     siblings = Counter(start[:-1] for start in by_first_rare_key)
     for start, rare in by_first_rare_key.items():
         paths: dict[int, list[KeyPath]] = defaultdict(list)
-        for column in sorted(rare, key=lambda column: not is_a_status(column)):
+        for column in sorted(rare, key=lambda column: not column.is_a_status):
             for row, path in zip(column.rows, column.paths, strict=True):
                 paths[row].append(path)
         for turn, (row, own) in enumerate(paths.items() if len(paths) <= most else ()):
@@ -185,6 +190,8 @@ def _missing_keys(batch: Batch) -> Iterator[_Sign]:
         if 0 < len(batch) - column.holders <= len(batch) * _RARE_SHARE / 3 and column.is_a_path:
             lacking = sorted(set(range(len(batch))) - set(column.rows))
             for turn, row in enumerate(lacking):
-                if not column.values_of(batch.records[row]):  # It may have an object there, which is in other columns.
+                if not values_at(
+                    batch.records[row], column.place
+                ):  # It may have an object there, which is in other columns.
                     found.setdefault(row, _Sign(_FOR_A_MISSING_KEY / math.sqrt(1 + turn), row, column.place, True))
     yield from found.values()

@@ -39,9 +39,9 @@ _NAMING_KEYS = (
 )
 """How well a field of each name says which record it is in."""
 _OTHER_KEY = 0.25
-STATUS_KEY = r"(?:\w*_)?(?:\w*state|status|phase|reason|level|severity|result|conclusion|outcome|actions?|health|code)"
+_STATUS_KEY = r"(?:\w*_)?(?:\w*state|status|phase|reason|level|severity|result|conclusion|outcome|actions?|health|code)"
 _WRAPPING_KEYS = ("text", "plain_text", "content", "value")
-_PAYLOAD_KEYS = ("results", "items", "hits", "issues", "findings", "vulnerabilities", "errors")
+_PAYLOAD_KEYS = ("results", "items", "hits", "issues", "findings", "vulnerabilities", "errors", "failures")
 _LEAST_COVERAGE = 0.5
 
 
@@ -54,6 +54,22 @@ def is_opaque(value: Json) -> bool:
 def words_of(key: Key) -> str:
     """Such as `restart_count` for `restartCount`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+", "_", str(key)[:100]).strip("_").lower()
+
+
+def values_at(record: Json, place: KeyPath) -> list[Json]:
+    """What a record has at a place, which may be nothing."""
+    found: list[Json] = [record]
+    for key in place:
+        items = [item for each in found if isinstance(each, list) for item in each]
+        if isinstance(key, Tag):
+            found = [item for item in items if isinstance(item, dict) and item.get("Key") == key]
+        elif isinstance(key, str):
+            found = [each[key] for each in found if isinstance(each, dict) and key in each]
+        elif key == EACH:
+            found = items
+        else:
+            found = [each[key] for each in found if isinstance(each, list) and key < len(each)]
+    return found
 
 
 class Column:
@@ -71,10 +87,22 @@ class Column:
         """The words of the key that says what it holds: `title` in `title.text`, and `status` in `status.name`."""
         keys = [words_of(key) for key in self.place if isinstance(key, str)]
         while len(keys) > 1 and (
-            keys[-1] in _WRAPPING_KEYS or (keys[-1] == "name" and re.fullmatch(STATUS_KEY, keys[-2]))
+            keys[-1] in _WRAPPING_KEYS or (keys[-1] == "name" and re.fullmatch(_STATUS_KEY, keys[-2]))
         ):
             keys.pop()
         return keys[-1] if keys else ""
+
+    @property
+    def is_a_status(self) -> bool:
+        return bool(re.fullmatch(_STATUS_KEY, self.key))
+
+    @property
+    def is_an_id(self) -> bool:
+        return bool(re.fullmatch(r"(?:\w*_)?(?:[gu]?u)?id", self.key))
+
+    @property
+    def values_a_record(self) -> float:
+        return len(self.values) / self.holders if EACH in self.place else 1
 
     @property
     def is_a_path(self) -> bool:
@@ -102,21 +130,6 @@ class Column:
             if len(path) == len(self.place):
                 by_row.setdefault(row, []).append(value)
         return by_row
-
-    def values_of(self, record: Json) -> list[Json]:
-        """What any record has at its place."""
-        found: list[Json] = [record]
-        for key in self.place:
-            items = [item for each in found if isinstance(each, list) for item in each]
-            if isinstance(key, Tag):
-                found = [item for item in items if isinstance(item, dict) and item.get("Key") == key]
-            elif isinstance(key, str):
-                found = [each[key] for each in found if isinstance(each, dict) and key in each]
-            elif key == EACH:
-                found = items
-            else:
-                found = [each[key] for each in found if isinstance(each, list) and key < len(each)]
-        return found
 
     @functools.cached_property
     def is_opaque(self) -> bool:
@@ -187,11 +200,10 @@ class Batch:
             worth *= 0.05
         elif worth == _OTHER_KEY and not isinstance(column.values[0], str):
             return 0
-        if column.key.endswith("id") and len(column.place) > 1:  # It may well be that of something else.
+        if column.is_an_id and len(column.place) > 1:  # It may well be that of something else.
             worth *= 0.5
         variety = len({str(values) for values in column.own.values()}) / len(self)
-        several = len(column.values) / column.holders if EACH in column.place else 1
-        return worth * variety**0.4 * len(column.own) / len(self) * 0.9 ** len(column.place) / several
+        return worth * variety**0.4 * len(column.own) / len(self) * 0.9 ** len(column.place) / column.values_a_record
 
     def _add(self, row: int, value: Json, path: KeyPath, place: KeyPath) -> None:
         if isinstance(value, dict) and value and len(path) < _DEEPEST_CELL:

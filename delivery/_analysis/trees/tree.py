@@ -32,7 +32,7 @@ class Node(TypedDict):
     parent: NotRequired[str]
     """In an indented tree, the text of the node above it."""
     role: NotRequired[str]
-    """In a snapshot, such as `link`. In a page, it is `title`, `h1` to `h6`, `text` or `aside`."""
+    """In a snapshot, such as `link`. In a page, it is `title`, `h1` to `h6`, `term`, `text` or `aside`."""
     ref: NotRequired[str]
     """In a snapshot, what a browser tool takes to click it."""
     state: NotRequired[str]

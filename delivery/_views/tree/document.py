@@ -8,10 +8,11 @@ from ..._analysis.trees.formats import Place, read_tree
 from ..._analysis.trees.tree import MOST_PARTS, Tree
 from ..registry import DefaultExcerpter, parse
 from ..sheet import Sheet
+from .spelling import has_errors
 
 _MOST_OTHER_LINES = 80
 _MOST_OTHER_SHARE = 0.3
-_ROOM_FOR_OTHER_LINES = 0.25
+_ROOM_FOR_OTHER_LINES, _ROOM_FOR_OTHER_ERRORS = 0.25, 0.6
 _MOST_CHARACTERS_A_TOKEN = 10
 
 
@@ -40,7 +41,8 @@ def document_at(transcript: Transcript, place: Place) -> Document | None:
 def other_lines(sheet: Sheet, transcript: Transcript, document: Document, share: float) -> tuple[list[str], list[str]]:
     """The rows for those before it, and for those after it. Each part is whole, or an excerpt of its own."""
     before, after = document.before.rstrip(), document.after.lstrip("\n")
-    room = share * _ROOM_FOR_OTHER_LINES / (2 if before and len(after) > len("```\n") else 1)
+    room = share * (_ROOM_FOR_OTHER_ERRORS if has_errors(f"{before}\n{after}") else _ROOM_FOR_OTHER_LINES)
+    room /= 2 if before and len(after) > len("```\n") else 1
 
     def rows(text: str, first_number: int) -> list[str]:
         if len(text) <= room * _MOST_CHARACTERS_A_TOKEN and sheet.cost_of_note(text) <= room:

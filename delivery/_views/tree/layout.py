@@ -17,6 +17,8 @@ from .table import Table
 
 
 class Layout:
+    """The rows for some steps. `brief_at` and `excerpt_of` remember their results, so all layouts share them."""
+
     def __init__(
         self,
         transcript: Transcript,
@@ -100,8 +102,8 @@ class Layout:
             return sorted(self._numbers.get((table.collection.path, shows), ()))
 
         yield from (f"[... {table.shared}]" for _ in numbers("shared"))
-        yield from (f"[... {table.tally(table.tallied[number])}]" for number in numbers("tally"))
-        count, columns = len(numbers("name")), [table.columns[number][1] for number in numbers("column")]
+        yield from (f"[... {table.tally(table.columns.tallied[number])}]" for number in numbers("tally"))
+        count, columns = len(numbers("name")), [table.candidates[number][1] for number in numbers("column")]
         with_columns = (len(numbers("row")) or count) if columns else 0
         if with_columns:
             yield from table.rows(range(with_columns), columns)

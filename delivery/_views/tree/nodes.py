@@ -16,6 +16,7 @@ ODD_SHARE = 0.25
 HEADINGS_SHARE = 0.6
 ALL_THE_REST = 2.0
 _FIRST_BLOCKS_SHARE = 0.4
+_TERMS_SHARE = 0.3
 
 _LEAST_MAIN_TEXT = 200
 """With fewer characters, the rest of a page is shown too: what was taken for a sidebar may be its content."""
@@ -91,7 +92,7 @@ def _one_of_each_first(texts: Mapping[int, str]) -> list[int]:
 
 
 def rank_page(nodes: Sequence[Node]) -> Ranking:
-    """Its title, its opening, its headings, the first block under each, and then its main text from the top."""
+    """Its title, opening and headings, the first block under each, the terms that it defines, and then its text."""
     rows: dict[int, Row] = {}
     by_role: dict[str, list[int]] = defaultdict(list)
     open_headings: list[int] = []
@@ -104,7 +105,8 @@ def rank_page(nodes: Sequence[Node]) -> Ranking:
         by_role[role].append(index)
         if role == "heading":
             open_headings.append(index)
-    text, headings = by_role["text"], sorted(by_role["heading"], key=lambda index: nodes[index]["depth"])
+    text = sorted(by_role["text"] + by_role["term"])
+    headings = sorted(by_role["heading"], key=lambda index: nodes[index]["depth"])
     is_text = set(text).__contains__
     asides = by_role["aside"] if sum(len(rows[index].text) for index in text) < _LEAST_MAIN_TEXT else []
     turns = [
@@ -113,6 +115,7 @@ def rank_page(nodes: Sequence[Node]) -> Ranking:
         (headings, HEADINGS_SHARE),
         (_troubled_rows(nodes, text), ODD_SHARE),
         (filter(is_text, (index + 1 for index in headings)), _FIRST_BLOCKS_SHARE),
+        (by_role["term"], _TERMS_SHARE),
         ([*sorted([*text, *headings]), *asides], ALL_THE_REST),
     ]
     return Ranking(rows, list(turns))

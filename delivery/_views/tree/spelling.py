@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeGuard
 
 from ...._base.text import plural
+from ..._analysis.cues import ERROR
 from ..._analysis.json import Json
 from ..._analysis.trees.records import is_opaque, naming_worth, words_of
 from ..._analysis.trees.tree import Key, KeyPath, members, query_of, value_at
@@ -129,6 +130,11 @@ def naming_paths(value: Json) -> list[KeyPath]:
 
 def is_long_text(value: Json) -> TypeGuard[str]:
     return isinstance(value, str) and len(value) > WIDTH and not re.fullmatch(_BASE64, value)
+
+
+def has_errors(text: str) -> bool:
+    """Whether it reads like the log of a failure."""
+    return text.count("\n") > 2 and any(ERROR.flags(text.lower()))
 
 
 @functools.lru_cache(1024)

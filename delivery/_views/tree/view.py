@@ -14,8 +14,9 @@ from ..sheet import Sheet
 from .document import Document, document_at, inner_excerpt, other_lines
 from .layout import Layout
 from .markers import with_few_commands
-from .spelling import WIDTH, briefs_of, is_cut
-from .steps import Step, has_errors, steps_for
+from .order import steps_for
+from .spelling import WIDTH, briefs_of, has_errors, is_cut
+from .steps import Step
 from .table import Table
 
 _CLAUSES = {
@@ -79,7 +80,7 @@ class TreeView:
         assert isinstance(document, Document)
         tree = document.tree
         before, after = other_lines(sheet, transcript, document, share)
-        room = share - sheet.cost_of_note("\n".join([*before, *after]))
+        room = max(1, share - sheet.cost_of_rows([*before, *after]))
         inner, steps = (_drafts_of_nodes if tree.nodes else _drafts_of_data)(sheet, transcript, tree, room)
         clause = _CLAUSES[tree.format] + (" without comments" if tree.comments else "")
 
@@ -127,8 +128,9 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
         cuts_lines = any(is_cut(value_at(tree.root, (item,))) for item in shown if len(brief_at((item,))[0]) > WIDTH)
         return Draft(rows, shown, cuts_lines=cuts_lines)
 
-    steps = steps_for(
-        tree.root, tables, sheet.intent, room, lambda steps: sheet.cost_of_rows(with_few_commands(laid_out(steps).rows))
-    )
+    def cost(steps: list[Step]) -> float:
+        return sheet.cost_of_rows(with_few_commands(laid_out(steps).rows))
+
+    steps = steps_for(tree.root, tables, sheet.intent, room, cost)
     fewest = min(2, len(steps))  # The first step only says that the document exists.
     return lambda count: laid_out(steps[: fewest + count]), len(steps) - fewest
