@@ -7,7 +7,7 @@ from .._analysis.failures.failure import Failure
 from .._analysis.failures.report_files import ReportedRun, run_in_go_events, run_in_xml, totals_of
 from .._analysis.transcript import Transcript
 from .._analysis.trees.formats import find_document
-from .._analysis.trees.tree import Span
+from .._analysis.trees.tree import LineSpan
 from .._values.follow_up import FollowUp
 from .document import DocumentView
 from .excerpt import Draft, Drafts, shorten
@@ -19,31 +19,31 @@ from .tree.markers import read_of_part
 _MOST_SUITES = 40
 
 
-class _Report(NamedTuple):
+class _ParsedReport(NamedTuple):
     run: ReportedRun
     document: Document | None = None
     """If it is XML."""
 
 
-def read_report(transcript: Transcript, command: str) -> _Report | None:
+def read_report(transcript: Transcript, command: str) -> _ParsedReport | None:
     """`None` unless the stream is one whole report, among a few other lines."""
     if not transcript.is_complete:
         return None
     place = find_document(transcript.text)
     if not place or place.format != "XML":
         run = run_in_go_events(transcript.lines, transcript.numbers)
-        return _Report(run) if run else None
+        return _ParsedReport(run) if run else None
     document = document_at(transcript, place)
     run = run_in_xml(document.tree) if document else None
-    return _Report(run, document) if run else None
+    return _ParsedReport(run, document) if run else None
 
 
 class ReportView:
     def suits(self, sheet: Sheet, transcript: Transcript) -> bool:
-        return isinstance(transcript.parsed, _Report)
+        return isinstance(transcript.parsed, _ParsedReport)
 
     def show(self, sheet: Sheet, transcript: Transcript, share: float) -> None:
-        assert isinstance(transcript.parsed, _Report)
+        assert isinstance(transcript.parsed, _ParsedReport)
         run, document = transcript.parsed
         before, after = other_lines(sheet, transcript, document, share) if document else ([], [])
         has_failed = run.inventory.failures or run.inventory.crashes
@@ -61,7 +61,7 @@ class ReportView:
 def _failures(sheet: Sheet, transcript: Transcript, run: ReportedRun, share: float) -> Drafts:
     def read_of(failure: Failure) -> FollowUp:
         numbers = [run.log.numbers[index] for index in failure.report.span]
-        return read_of_part(transcript, run.queries.get(failure, ""), lambda: Span(min(numbers), max(numbers)))
+        return read_of_part(transcript, run.queries.get(failure, ""), lambda: LineSpan(min(numbers), max(numbers)))
 
     return inventory_drafts(sheet, run.log, {run.log: run.inventory}, None, (), share, read_of=read_of)
 

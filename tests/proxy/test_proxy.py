@@ -235,7 +235,7 @@ def test_read_takes_only_references_and_explains_a_bad_call():
 
 
 def test_a_page_that_has_a_line_like_a_summary_is_still_read_from_the_top():
-    rows = "".join(f'  - cell "row {n}" [ref=e{n}]\n' for n in range(3000))
+    rows = "".join(f'cell "row {n}" [ref=e{n}]\n' for n in range(3000))
     with parrot() as wire:
         shown = echoed(wire, content=[text_block(f"### Page\n- Console: 1 errors, 0 warnings\n- table:\n{rows}")])
     assert '"row 40"' in shown["content"][0]["text"]

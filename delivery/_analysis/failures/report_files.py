@@ -15,25 +15,25 @@ from ...._base.text import mend_surrogates, plural, to_bytes
 from ..json import Json
 from ..scanner import Sample, Stretch
 from ..transcript import Transcript
-from ..trees.tree import KeyPath, Span, Tree, members, query_of
+from ..trees.tree import JsonPath, LineSpan, Tree, members, query_of
 from .failure import Failure
 from .inventory import Inventory, certainty_of, take_inventory
 from .reports import Reports
 from .shapes import FAILED_UNIT, Report
 from .totals import RunnerTotals, StatedCounts
 
-Outcome = Literal["passed", "failed", "flaky", "skipped", "unfinished"]
+TestResult = Literal["passed", "failed", "flaky", "skipped", "unfinished"]
 
 _MOST_FAILURES = 10_000
 """Further ones are only counted."""
 _WORDS_OF_A_BARE_MESSAGE = 1
 _FAILED_IN_TRX = ("Failed", "Error", "Timeout", "Aborted")
-_OUTCOMES_IN_GO: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_OUTCOMES_IN_GO: dict[str, TestResult] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 
 
 class ReportedRun(NamedTuple):
     format: str
-    outcomes: dict[str, Counter[Outcome]]
+    outcomes: dict[str, Counter[TestResult]]
     """For each suite, class or package."""
     log: Transcript
     inventory: Inventory
@@ -44,17 +44,17 @@ class ReportedRun(NamedTuple):
 class _Case(NamedTuple):
     suite: str
     name: str
-    outcome: Outcome
-    path: KeyPath
+    outcome: TestResult
+    path: JsonPath
     said: str = ""
     """Why it has failed."""
     file: str = ""
 
 
-def totals_of(outcomes: Iterable[Counter[Outcome]]) -> str:
+def totals_of(outcomes: Iterable[Counter[TestResult]]) -> str:
     """Such as `120 tests: 116 passed, 4 failed`."""
-    counts = sum(outcomes, Counter[Outcome]())
-    parts = [f"{counts[outcome]} {outcome}" for outcome in get_args(Outcome) if counts[outcome]]
+    counts = sum(outcomes, Counter[TestResult]())
+    parts = [f"{counts[outcome]} {outcome}" for outcome in get_args(TestResult) if counts[outcome]]
     return ": ".join(filter(None, [plural(counts.total(), "test"), ", ".join(parts)]))
 
 
@@ -66,14 +66,14 @@ def run_in_xml(tree: Tree) -> ReportedRun | None:
     crashes = list(_trx_crashes(tree.root)) if is_trx else []
     if not cases or (not failed and not crashes and _states_a_failure(tree.root)):
         return None
-    outcomes: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    outcomes: dict[str, Counter[TestResult]] = defaultdict(Counter)
     for case in cases:
         outcomes[case.suite][case.outcome] += 1
     lines, numbers, reports = [f"[... {totals_of(outcomes.values())}]"], [1], list[Report]()
     total, failed = len(failed), failed[:_MOST_FAILURES]
     told = [*failed, *crashes]
     for position, case in enumerate(told):
-        body, span = case.said.replace("\r", "").strip("\n").split("\n"), tree.span_of(case.path) or Span(1, 1)
+        body, span = case.said.replace("\r", "").strip("\n").split("\n"), tree.span_of(case.path) or LineSpan(1, 1)
         title, name = (
             len(lines),
             case.name
@@ -105,7 +105,7 @@ def _log_of(lines: Sequence[str], numbers: list[int]) -> Transcript:
     return log
 
 
-def _elements(value: Json, tags: Sequence[str], path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
+def _elements(value: Json, tags: Sequence[str], path: JsonPath = ()) -> Iterator[tuple[JsonPath, Json]]:
     """Those with one of the tags at any depth, each before those inside it."""
     for key, inner in members(value):
         if key in tags:
@@ -142,7 +142,7 @@ def _junit_cases(root: Json) -> Iterator[_Case]:
         yield _Case(group, _field(case, "name"), outcome, path, said, _field(case, "file") or _field(suite, "file"))
 
 
-def _outcome_without_a_fault(case: Json) -> Outcome:
+def _outcome_without_a_fault(case: Json) -> TestResult:
     if any(_elements(case, ["skipped"])) or _field(case, "status") in ("disabled", "notrun", "skipped"):
         return "skipped"
     return "flaky" if any(_elements(case, ["flakyFailure", "flakyError"])) else "passed"
@@ -227,7 +227,7 @@ class _GoEvents:
     def __init__(self, lines: Sequence[str], numbers: Sequence[int]) -> None:
         self.outputs: dict[_GoTest, list[tuple[int, str]]] = defaultdict(list)
         """Each with the number of its line."""
-        self.ends: dict[_GoTest, list[Outcome]] = defaultdict(list)
+        self.ends: dict[_GoTest, list[TestResult]] = defaultdict(list)
         """With `-count`, a test has several."""
         self.has_only_events = True
         for number, line in zip(numbers, lines, strict=True):
@@ -239,9 +239,9 @@ class _GoEvents:
             elif "Output" in event:
                 self.outputs[test].append((number, event["Output"]))
 
-    def outcomes(self) -> dict[str, Counter[Outcome]]:
+    def outcomes(self) -> dict[str, Counter[TestResult]]:
         """For each package. A test with subtests counts only if it has failed by itself."""
-        outcomes: dict[str, Counter[Outcome]] = defaultdict(Counter)
+        outcomes: dict[str, Counter[TestResult]] = defaultdict(Counter)
         parents = {test.parent for test in self.ends}
         parents_of_failed = {test.parent for test, own in self.ends.items() if "failed" in own}
         for test, own in self.ends.items():

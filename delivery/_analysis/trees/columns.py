@@ -5,8 +5,8 @@ import itertools
 import re
 from collections import Counter
 
-from .records import Collection, Column, naming_worth, words_of
-from .tree import EACH, KeyPath
+from .records import Collection, RecordColumn, naming_worth, words_of
+from .tree import EACH, JsonPath
 
 NEARLY_ALL = 0.85
 TRIED_ROWS = 200
@@ -52,16 +52,16 @@ class Columns:
         return any(column.has_times for column in self._all)
 
     @property
-    def varying(self) -> list[Column]:
+    def varying(self) -> list[RecordColumn]:
         """Those in which many records differ, other than the name."""
         least = len(self._batch) * _LEAST_COVERAGE
         return [each for each in self._all if len(each.own) >= least and len(each.counts) > 1 and each is not self.name]
 
     @property
-    def shared(self) -> list[Column]:
+    def shared(self) -> list[RecordColumn]:
         """Those in which every record has the same value, a status first. Empty values and links are left out."""
 
-        def is_shared(column: Column) -> bool:
+        def is_shared(column: RecordColumn) -> bool:
             is_in_each = len(column.values) == len(column.own) == len(self._collection) and EACH not in column.place
             has_one_value = len(column.counts) == len(set(map(type, column.values))) == 1  # `1` and `"1"` read alike.
             return is_in_each and has_one_value and not column.is_opaque and column.values[0] not in (None, "", [], {})
@@ -69,10 +69,10 @@ class Columns:
         return sorted(filter(is_shared, self._all), key=lambda column: (not column.is_a_status, len(column.place)))
 
     @functools.cached_property
-    def tallied(self) -> list[Column]:
+    def tallied(self) -> list[RecordColumn]:
         """Those whose values are worth counting, the best first."""
 
-        def has_classes(column: Column) -> bool:
+        def has_classes(column: RecordColumn) -> bool:
             is_once_in_many = len(column.own) == len(column.values) >= len(self._batch) * _LEAST_COVERAGE
             has_a_few_values = 1 < len(column.counts) <= min(_MOST_TALLIED_VALUES, len(self._batch) / 2)
             return is_once_in_many and has_a_few_values and EACH not in column.place and not column.is_opaque
@@ -82,18 +82,18 @@ class Columns:
         return sorted(filter(has_classes, classing if has_all_records else ()), key=lambda column: len(column.place))
 
     @functools.cached_property
-    def second_name(self) -> Column | None:
+    def second_name(self) -> RecordColumn | None:
         """The identifier beside a title, or a title beside a number. `None` if one name is enough."""
         titles = self._batch.naming_columns[1:2] if self._are_named_by_numbers else []
         candidates = [self._identifier, *(each for each in titles if " " in each.texts[0])]
         return next((each for each in candidates if each and each.is_a_path), None)
 
-    def is_usual(self, path: KeyPath) -> bool:
+    def is_usual(self, path: JsonPath) -> bool:
         """Whether all records have one value at this path from a record."""
         column = self._batch.columns.get(tuple(EACH if isinstance(key, int) else key for key in path))
         return column is not None and len(column.counts) == 1 and column.holders == len(self._batch)
 
-    def worth(self, column: Column) -> float:
+    def worth(self, column: RecordColumn) -> float:
         """From 0 to 1, for a reader who has asked for nothing."""
         commonest = max(Counter(map(str, itertools.islice(column.own.values(), TRIED_ROWS))).values())
         # Where nearly all agree, the others are among the odd ones.
@@ -104,14 +104,14 @@ class Columns:
             return _OPAQUE_IDENTIFIER if column.is_opaque else _IDENTIFIER
         return self._worth_of_its_values(column) * self.plainness(column)
 
-    def plainness(self, column: Column) -> float:
+    def plainness(self, column: RecordColumn) -> float:
         """From 0 to 1: less for a column that lies deep, that few records have, or that has several values each."""
         if column.is_opaque:
             return 0
         coverage = len(column.own) / len(self._batch)
         return 0.9 ** max(0, len(column.place) - 2) * coverage / column.values_a_record**0.5
 
-    def _worth_of_its_values(self, column: Column) -> float:
+    def _worth_of_its_values(self, column: RecordColumn) -> float:
         if column.is_a_status or not column.place:
             return _STATUS if isinstance(column.values[0], str) else _STATUS_CODE
         if column.key in _USUALLY_WANTED or column.key.endswith("_version"):
@@ -136,7 +136,7 @@ class Columns:
         return all(re.search(r"[0-9]", name) for name in self._first_names)
 
     @functools.cached_property
-    def _identifier(self) -> Column | None:
+    def _identifier(self) -> RecordColumn | None:
         """What a further call would need beside a name that is a title, or that is a number of something else."""
         if not (self._are_named_by_numbers or " " in self._first_names[0]):
             return None
@@ -145,7 +145,7 @@ class Columns:
             own = [column for column in own if len(column.place) > 1]
         return min(own, key=lambda column: len(column.texts[0]), default=None)
 
-    def _identifies(self, column: Column) -> bool:
+    def _identifies(self, column: RecordColumn) -> bool:
         """As a record's `number` does, or `InstanceId` under `Instances`."""
         holders = [key for key in (*self._collection.path, *column.place[:-1]) if isinstance(key, str)]
         stem = column.key.removesuffix("_id")[:-1]  # A plural may change the last letter.

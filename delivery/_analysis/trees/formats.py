@@ -57,7 +57,7 @@ _LEAST_SHARE = 0.7
 """Of a text, for a document that has other lines around it."""
 
 
-class Place(NamedTuple):
+class DocumentPlace(NamedTuple):
     """A document's format, and the offsets of its whole lines in a text."""
 
     format: Format
@@ -77,7 +77,7 @@ def format_of(text: str) -> Format | None:
     return "JSON" if size > len(beginning) * _LEAST_SHARE else None
 
 
-def find_document(text: str) -> Place | None:
+def find_document(text: str) -> DocumentPlace | None:
     """It is all of the text, or a fenced block that is most of it, or what follows some other lines."""
     from ..json import is_json, place_of_json  # Not at the top: a log would pay for it.
 
@@ -85,15 +85,15 @@ def find_document(text: str) -> Place | None:
     if place and (place.format != "JSON" or place.end < len(text)):
         return place
     if is_json(text):
-        return Place("JSON", 0, len(text))
+        return DocumentPlace("JSON", 0, len(text))
     start, end = place_of_json(text)
     has_comments = place and not place.start and re.search(r"(?m)^[ \t]*+/[/*]", f"{text[:start]}\n{text[end:]}")
     if start < end and not has_comments:
-        return Place("JSON", start, end)
-    return Place("JSON", 0, len(text)) if re.match(r'\s*[\[{"/]', text) else None
+        return DocumentPlace("JSON", start, end)
+    return DocumentPlace("JSON", 0, len(text)) if re.match(r'\s*[\[{"/]', text) else None
 
 
-def read_tree(text: str, place: Place, first_line: int = 1) -> Tree:
+def read_tree(text: str, place: DocumentPlace, first_line: int = 1) -> Tree:
     """Raises `ValueError` with the cause, unless all of that place is understood and within the limits."""
     document = text[place.start : place.end]
     if place.format != "JSON":
@@ -105,17 +105,17 @@ def read_tree(text: str, place: Place, first_line: int = 1) -> Tree:
     return parse(document, first_line + text.count("\n", 0, place.start))
 
 
-def _likely_place(text: str) -> Place | None:
+def _likely_place(text: str) -> DocumentPlace | None:
     """By its first lines alone. Where JSON ends is known only if it is fenced."""
     beginning = text[:_TRIED_CHARACTERS]
     if fence := re.search(_FENCE, beginning):
         start, closing = fence.end(), text.find("\n```", fence.end())
         end = len(text) if closing < 0 else closing
         if end - start > len(text) * _LEAST_SHARE and (format := _format_at(beginning[start:end])):
-            return Place(format, start, end)
+            return DocumentPlace(format, start, end)
     for start in (0, *_later_starts(beginning)):
         if format := _format_at(beginning[start:]):
-            return Place(format, start, _end_of_markup(text) if format in ("XML", "HTML") else len(text))
+            return DocumentPlace(format, start, _end_of_markup(text) if format in ("XML", "HTML") else len(text))
     return None
 
 

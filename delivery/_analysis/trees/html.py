@@ -8,9 +8,9 @@ import re
 
 from lxml import etree
 
-from .tree import Node, Tree, check_depth, check_parts, tree_of_nodes
+from .tree import Tree, TreeNode, check_depth, check_parts, tree_of_nodes
 
-_Element = etree._Element  # pyright: ignore[reportPrivateUsage]  # noqa: SLF001
+_HtmlElement = etree._Element  # pyright: ignore[reportPrivateUsage]  # noqa: SLF001
 
 _UNREAD = {"head", "script", "style", "svg", "template", "noscript", "iframe", "canvas", "title"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
@@ -46,18 +46,18 @@ def read_html(text: str, first_line: int) -> Tree:
         raise ValueError("it has no text")
     articles = root.findall(".//article")
     main = [*root.findall(".//main"), *root.findall(".//*[@role='main']"), *(articles if len(articles) == 1 else ())]
-    page = _Page(first_line, next((each for each in main if "".join(each.itertext()).strip()), root))
+    page = _PageReader(first_line, next((each for each in main if "".join(each.itertext()).strip()), root))
     for title in root.findall("head/title")[:1]:
         page.add_title(title)
     page.add(root, is_aside=True)
     return tree_of_nodes("HTML", page.nodes)
 
 
-class _Page:
+class _PageReader:
     """Gathers inline text, and makes a node of it wherever a block begins or ends."""
 
-    def __init__(self, first_line: int, main: _Element) -> None:
-        self.nodes: list[Node] = []
+    def __init__(self, first_line: int, main: _HtmlElement) -> None:
+        self.nodes: list[TreeNode] = []
         self._lines_before = first_line - 1
         self._main = main
         self._texts: list[str] = []
@@ -66,12 +66,12 @@ class _Page:
         self._depth = 0
         """The level of the last heading."""
 
-    def add_title(self, title: _Element) -> None:
+    def add_title(self, title: _HtmlElement) -> None:
         self._begin(title)
         self._texts += title.itertext()
         self._end("title")
 
-    def add(self, element: _Element, is_aside: bool, depth: int = 0, is_in_a_line: bool = False) -> None:
+    def add(self, element: _HtmlElement, is_aside: bool, depth: int = 0, is_in_a_line: bool = False) -> None:
         """`is_aside` says so of its parent. With `is_in_a_line`, as in a heading or a row, blocks run on."""
         tag = str(element.tag)
         if tag in _UNREAD or (_is_hidden(element) and not _BLOCK.fullmatch(tag)):
@@ -102,14 +102,14 @@ class _Page:
         elif is_block:
             self._end(role)
 
-    def _is_aside(self, element: _Element) -> bool:
+    def _is_aside(self, element: _HtmlElement) -> bool:
         if element.tag in _ASIDE_TAGS or _is_hidden(element):
             return True
         names = " ".join(element.get(name, "") for name in ("role", "id", "class")).split()
         # A theme may name the whole page after its sidebar, and a manual may have a section with the id `menu`.
         return any(map(_ASIDE_NAME.fullmatch, names)) and element.tag not in ("body", "section", *_HEADINGS)
 
-    def _opening(self, element: _Element, is_block: bool) -> str:
+    def _opening(self, element: _HtmlElement, is_block: bool) -> str:
         if element.tag in _CELLS:
             return " | " if element.getprevious() is not None else ""
         if element.tag == "img":
@@ -121,7 +121,7 @@ class _Page:
         touches = before is not None and not before.tail and (before.text or " ")[-1].isalnum()
         return " " if is_block or (touches and (element.text or " ")[0].isalnum()) else ""
 
-    def _begin(self, element: _Element) -> None:
+    def _begin(self, element: _HtmlElement) -> None:
         self._line = self._lines_before + (element.sourceline or 1)
 
     def _end(self, role: str) -> None:
@@ -136,17 +136,17 @@ class _Page:
             self._append(line.rstrip(), role)
 
     def _append(self, text: str, role: str) -> None:
-        node = Node(line=self._line, depth=self._depth - (role in _HEADINGS), role=role, text=text)
+        node = TreeNode(line=self._line, depth=self._depth - (role in _HEADINGS), role=role, text=text)
         if self._urls:
             node["urls"] = self._urls
         self.nodes.append(node)
 
 
-def _is_hidden(element: _Element) -> bool:
+def _is_hidden(element: _HtmlElement) -> bool:
     style = element.get("style", "").replace(" ", "")
     return "hidden" in element.attrib or "display:none" in style or "visibility:hidden" in style
 
 
-def _is_a_row_of_data(row: _Element) -> bool:
+def _is_a_row_of_data(row: _HtmlElement) -> bool:
     lays_out = next(row.iterdescendants("table", *_HEADINGS), None) is not None
     return not lays_out and sum(len(text.strip()) for text in row.itertext()) <= _LONGEST_ROW

@@ -3,7 +3,7 @@
 import re
 
 from .formats import BRANCH
-from .tree import Node, Tree, check_depth, check_parts, tree_of_nodes
+from .tree import Tree, TreeNode, check_depth, check_parts, tree_of_nodes
 
 _BEFORE_A_NODE = re.compile(rf"{BRANCH}|(?:\[INFO\](?: |$))?[\s\u2502]*")
 
@@ -16,7 +16,7 @@ def read_indented(text: str, first_line: int) -> Tree:
     check_parts(text.count("\n"))
     field = re.match(r"\w[\w ]*: ", text)
     block_start = field[0] if field and text.count(f"\n\n{field[0]}") > 1 else None
-    nodes: list[Node] = []
+    nodes: list[TreeNode] = []
     ancestors: list[tuple[int, str]] = []  # The column and the text of each.
     for number, line in enumerate(text.split("\n"), first_line):
         drawing = _BEFORE_A_NODE.match(line)
@@ -28,7 +28,7 @@ def read_indented(text: str, first_line: int) -> Tree:
         while ancestors and ancestors[-1][0] >= column:
             ancestors.pop()
         check_depth(len(ancestors))
-        nodes.append(Node(line=number, depth=len(ancestors), text=said))
+        nodes.append(TreeNode(line=number, depth=len(ancestors), text=said))
         if ancestors:
             nodes[-1]["parent"] = ancestors[-1][1]
         ancestors.append((column, said))

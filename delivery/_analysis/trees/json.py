@@ -5,7 +5,7 @@ import json
 import re
 
 from ..json import EXACT_DECODER, Json, documents
-from .tree import Span, Tree, members
+from .tree import LineSpan, Tree, members
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
@@ -49,9 +49,9 @@ def _as_plain_json(text: str) -> tuple[str, int]:
     return re.sub(rf"({_STRING})|,(?=\s*+[\]}}])", r"\1", text), comments
 
 
-def _spans(text: str, first_line: int, values: list[Json]) -> dict[int, Span]:
+def _spans(text: str, first_line: int, values: list[Json]) -> dict[int, LineSpan]:
     """The parser gives no positions, but the brackets of the text open in the order in which a walk meets them."""
-    spans = {id(values): Span(first_line, first_line + text.count("\n"))}
+    spans = {id(values): LineSpan(first_line, first_line + text.count("\n"))}
     waiting, opened = [value for value in reversed(values) if isinstance(value, dict | list)], list[tuple[Json, int]]()
     line, counted = first_line, 0
     for match in re.finditer(rf"{_STRING}|([\[\]{{}}])", text):
@@ -63,5 +63,5 @@ def _spans(text: str, first_line: int, values: list[Json]) -> dict[int, Span]:
             waiting += reversed([inner for _, inner in members(value) if isinstance(inner, dict | list)])
         else:
             value, first = opened.pop()
-            spans[id(value)] = Span(first, line)
+            spans[id(value)] = LineSpan(first, line)
     return spans

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..unusual import batches, odd_rows
-from .records import Batch, Collection, Column, values_at, words_of
-from .tree import EACH, KeyPath
+from .records import Batch, Collection, RecordColumn, values_at, words_of
+from .tree import EACH, JsonPath
 
 _TROUBLE = (
     r"(?<![a-z])(?<!no_)(?<!on_)(?:err(?:or(?:s|ed)?)?|fail(?:ed|ures?|ing|s)?|fatal|crash\w*|panic|critical|exception"
@@ -55,9 +55,9 @@ _LONGEST_TRIED = 300
 class OddRecord(NamedTuple):
     row: int
     weight: float
-    paths: tuple[KeyPath, ...]
+    paths: tuple[JsonPath, ...]
     """From the record to its odd values, the oddest first."""
-    lacks: KeyPath | None
+    lacks: JsonPath | None
     """A place at which nearly all the others have a value."""
 
     @property
@@ -68,7 +68,7 @@ class OddRecord(NamedTuple):
 class _Sign(NamedTuple):
     weight: float
     row: int
-    path: KeyPath
+    path: JsonPath
     is_missing: bool = False
 
 
@@ -83,7 +83,7 @@ def odd_records(collection: Collection) -> list[OddRecord]:
 
 
 def _odd_in(batch: Batch) -> Iterator[OddRecord]:
-    by_row: dict[int, dict[KeyPath, _Sign]] = defaultdict(dict)
+    by_row: dict[int, dict[JsonPath, _Sign]] = defaultdict(dict)
     signs = [*_troubles(batch), *_rare_values(batch), *_rare_keys(batch), *_missing_keys(batch)]
     for sign in sorted(signs, key=lambda sign: -sign.weight):
         by_row[sign.row].setdefault(sign.path, sign)
@@ -98,7 +98,7 @@ def _odd_in(batch: Batch) -> Iterator[OddRecord]:
 
 def _troubles(batch: Batch) -> Iterator[_Sign]:
     """Columns of one key are taken together, since the keys above it may be names, as in a map of packages."""
-    cells: dict[tuple[str, str, float], dict[int, KeyPath]] = defaultdict(dict)
+    cells: dict[tuple[str, str, float], dict[int, JsonPath]] = defaultdict(dict)
     for column in batch.columns.values():
         key, weight = _trouble_key_of(column)
         weights = _troubles_in(column)
@@ -112,7 +112,7 @@ def _troubles(batch: Batch) -> Iterator[_Sign]:
             yield from (_Sign(weight / math.sqrt(1 + turn), *cell) for turn, cell in enumerate(paths.items()))
 
 
-def _trouble_key_of(column: Column) -> tuple[str, float]:
+def _trouble_key_of(column: RecordColumn) -> tuple[str, float]:
     """Its own key or the one above, if any value there tells of trouble, with what that weighs."""
     for key in (words_of(key) for key in column.place[-2:] if key != EACH):
         if re.fullmatch(_TROUBLE_KEY, key):
@@ -122,7 +122,7 @@ def _trouble_key_of(column: Column) -> tuple[str, float]:
     return "", 0
 
 
-def _troubles_in(column: Column) -> dict[str, float]:
+def _troubles_in(column: RecordColumn) -> dict[str, float]:
     """What each of its values that tell of trouble weighs."""
     if re.fullmatch(_HEALTH_KEY, column.key):
         return {text: _FOR_TROUBLE / 2 for text in column.counts if text.lower() == "false"}
@@ -153,7 +153,7 @@ def _rare_values(batch: Batch) -> Iterator[_Sign]:
             yield _Sign(weight, column.rows[cell], column.paths[cell])
 
 
-def _weight_of_a_rare_value_in(column: Column) -> float:
+def _weight_of_a_rare_value_in(column: RecordColumn) -> float:
     if column.has_few_values:
         return _FOR_A_RARE_STATUS if column.is_a_status else _FOR_A_RARE_VALUE
     tried = column.texts[:_FEWEST_FOR_RARITY]
@@ -168,14 +168,14 @@ def _rare_keys(batch: Batch) -> Iterator[_Sign]:
     most = max(1, len(batch) * _RARE_SHARE)
     columns = batch.columns.values()
     usual = {each.place[:depth] for each in columns if each.holders > most for depth in range(len(each.place) + 1)}
-    by_first_rare_key: dict[KeyPath, list[Column]] = defaultdict(list)
+    by_first_rare_key: dict[JsonPath, list[RecordColumn]] = defaultdict(list)
     for column in columns:
         starts = (column.place[:depth] for depth in range(1, len(column.place) + 1))
         if start := next((each for each in starts if each not in usual), None):
             by_first_rare_key[start].append(column)
     siblings = Counter(start[:-1] for start in by_first_rare_key)
     for start, rare in by_first_rare_key.items():
-        paths: dict[int, list[KeyPath]] = defaultdict(list)
+        paths: dict[int, list[JsonPath]] = defaultdict(list)
         for column in sorted(rare, key=lambda column: not column.is_a_status):
             for row, path in zip(column.rows, column.paths, strict=True):
                 paths[row].append(path)

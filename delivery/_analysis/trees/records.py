@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from ..json import Json
 from ..unusual import batches
-from .tree import EACH, Key, KeyPath, Tag, members
+from .tree import EACH, JsonKey, JsonPath, Tag, members
 
 _FEWEST_RECORDS = 5
 _FEWEST_KEYED_RECORDS = 8
@@ -30,6 +30,7 @@ _OPAQUE = re.compile(
 )
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|1[0-9]{9}(?:[0-9]{3})?(?:\.[0-9]+)?$")
 _TRIED_VALUES = 20
+_MOST_STATUSES = 200
 
 _NAMING_KEYS = (
     (1.0, r"(?:display|full|if)?_?name|key|address|file_?name|path|login"),
@@ -51,12 +52,12 @@ def is_opaque(value: Json) -> bool:
 
 
 @functools.lru_cache(4096)
-def words_of(key: Key) -> str:
+def words_of(key: JsonKey) -> str:
     """Such as `restart_count` for `restartCount`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+", "_", str(key)[:100]).strip("_").lower()
 
 
-def values_at(record: Json, place: KeyPath) -> list[Json]:
+def values_at(record: Json, place: JsonPath) -> list[Json]:
     """What a record has at a place, which may be nothing."""
     found: list[Json] = [record]
     for key in place:
@@ -72,13 +73,13 @@ def values_at(record: Json, place: KeyPath) -> list[Json]:
     return found
 
 
-class Column:
+class RecordColumn:
     """The values that the records have at one place. A record has several if that lies in an array."""
 
-    def __init__(self, place: KeyPath) -> None:
+    def __init__(self, place: JsonPath) -> None:
         self.place = place
         self.rows: list[int] = []
-        self.paths: list[KeyPath] = []
+        self.paths: list[JsonPath] = []
         """From each record to its value."""
         self.values: list[Json] = []
 
@@ -94,7 +95,7 @@ class Column:
 
     @property
     def is_a_status(self) -> bool:
-        return bool(re.fullmatch(_STATUS_KEY, self.key))
+        return bool(re.fullmatch(_STATUS_KEY, self.key)) and len(self.counts) <= _MOST_STATUSES
 
     @property
     def is_an_id(self) -> bool:
@@ -149,11 +150,11 @@ class Column:
 class Collection:
     """An array, or an object whose members are alike. Its records are known by their rows, from 0."""
 
-    def __init__(self, path: KeyPath, value: Json) -> None:
+    def __init__(self, path: JsonPath, value: Json) -> None:
         assert isinstance(value, dict | list)
         self.path = path
         self.is_keyed = isinstance(value, dict)
-        self.keys: Sequence[Key] = list(value) if isinstance(value, dict) else range(len(value))
+        self.keys: Sequence[JsonKey] = list(value) if isinstance(value, dict) else range(len(value))
         self.records = list(value.values()) if isinstance(value, dict) else value
 
     def __len__(self) -> int:
@@ -175,10 +176,10 @@ class Collection:
 class Batch:
     """Records that are compared with each other, in columns."""
 
-    def __init__(self, records: Sequence[Json], own_key: KeyPath) -> None:
+    def __init__(self, records: Sequence[Json], own_key: JsonPath) -> None:
         """Like records may be nested in a record: under the key of their collection, or as its `children`."""
         self.records = records
-        self.columns: dict[KeyPath, Column] = {}
+        self.columns: dict[JsonPath, RecordColumn] = {}
         self._nesting_keys = ("children", *own_key)
         for row, record in enumerate(records):
             self._add(row, record, (), ())
@@ -187,12 +188,12 @@ class Batch:
         return len(self.records)
 
     @functools.cached_property
-    def naming_columns(self) -> list[Column]:
+    def naming_columns(self) -> list[RecordColumn]:
         """Those that say best which record is which, the best first."""
         worths = {column: self._worth_as_a_name(column) for column in self.columns.values()}
         return sorted((column for column, worth in worths.items() if worth), key=lambda column: -worths[column])
 
-    def _worth_as_a_name(self, column: Column) -> float:
+    def _worth_as_a_name(self, column: RecordColumn) -> float:
         if column.holders < len(self) * _LEAST_COVERAGE or len(column.counts) < 2:
             return 0
         worth = naming_worth(column.key) if column.place else 1
@@ -205,7 +206,7 @@ class Batch:
         variety = len({str(values) for values in column.own.values()}) / len(self)
         return worth * variety**0.4 * len(column.own) / len(self) * 0.9 ** len(column.place) / column.values_a_record
 
-    def _add(self, row: int, value: Json, path: KeyPath, place: KeyPath) -> None:
+    def _add(self, row: int, value: Json, path: JsonPath, place: JsonPath) -> None:
         if isinstance(value, dict) and value and len(path) < _DEEPEST_CELL:
             for key, inner in value.items():
                 if not place and key in self._nesting_keys and _has_records(inner):
@@ -222,7 +223,7 @@ class Batch:
             if column is None:
                 if len(self.columns) >= _MOST_COLUMNS:
                     return
-                column = self.columns[place] = Column(place)
+                column = self.columns[place] = RecordColumn(place)
             column.rows.append(row)
             column.paths.append(column.place if path == place else path)  # Most can share one tuple.
             column.values.append(value)
@@ -250,15 +251,18 @@ def main_collections(root: Json) -> list[tuple[Collection, float]]:
 
     One with a name such as `results` comes first, whatever its size, and then the largest.
     """
-    whole = _size_of(root)
+    if _is_a_long_collection(root):
+        return [(Collection((), root), 1)]
+    top_sizes = {key: _size_of(inner) for key, inner in members(root)}
+    whole = sum(top_sizes.values())
 
-    def is_the_payload(path: KeyPath) -> bool:
+    def is_the_payload(path: JsonPath) -> bool:
         return bool(path) and words_of(path[-1]) in _PAYLOAD_KEYS
 
-    def find(path: KeyPath, value: Json, size: int) -> Iterator[tuple[int, KeyPath, Json]]:
-        is_long = isinstance(value, dict | list) and len(value) >= 2 * _FEWEST_RECORDS and is_a_collection(value)
-        inside = () if is_long else members(value)
-        parts = [(_size_of(inner), key, inner) for key, inner in inside if isinstance(inner, dict | list)]
+    def find(path: JsonPath, value: Json, size: int) -> Iterator[tuple[int, JsonPath, Json]]:
+        is_long = _is_a_long_collection(value)
+        inside = ((key, inner) for key, inner in (() if is_long else members(value)) if isinstance(inner, dict | list))
+        parts = [(_size_of(inner) if path else top_sizes[key], key, inner) for key, inner in inside]
         # A short list of which one item is nearly everything only wraps that item.
         if is_long or (is_a_collection(value) and all(part[0] <= size * 0.8 for part in parts)):
             yield size, path, value
@@ -269,6 +273,10 @@ def main_collections(root: Json) -> list[tuple[Collection, float]]:
 
     found = sorted(find((), root, whole), key=lambda each: (not is_the_payload(each[1]), -each[0]))
     return [(Collection(path, value), size / whole) for size, path, value in found[:_MOST_COLLECTIONS]]
+
+
+def _is_a_long_collection(value: Json) -> bool:
+    return isinstance(value, dict | list) and len(value) >= 2 * _FEWEST_RECORDS and is_a_collection(value)
 
 
 def _size_of(value: Json) -> int:

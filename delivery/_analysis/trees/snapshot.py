@@ -7,7 +7,7 @@ import json
 import re
 
 from .indented import read_indented
-from .tree import Node, Tree, tree_of_nodes
+from .tree import Tree, TreeNode, tree_of_nodes
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _PLAYWRIGHT = re.compile(
@@ -19,9 +19,9 @@ _QUOTED_KEY = re.compile(r"'((?:[^']|'')*+)'(.*)")
 
 def read_snapshot(text: str, first_line: int) -> Tree:
     """A line that has neither form, such as a server's remark, is a node with no role."""
-    nodes: list[Node] = []
+    nodes: list[TreeNode] = []
     for line in read_indented(text, first_line).nodes:
-        node = Node(line=line["line"], depth=line["depth"], role="", text=line["text"])
+        node = TreeNode(line=line["line"], depth=line["depth"], role="", text=line["text"])
         if match := _DEVTOOLS.fullmatch(line["text"]):
             node.update(role=match["role"], text=match["name"] or "", ref=match["ref"].removeprefix("uid="))
             _add_state(node, match["state"])
@@ -36,7 +36,7 @@ def read_snapshot(text: str, first_line: int) -> Tree:
     return tree_of_nodes("snapshot", nodes)
 
 
-def _add_state(node: Node, state: str) -> None:
+def _add_state(node: TreeNode, state: str) -> None:
     if ref := re.search(r" \[ref=(\w+)\]", state):
         node["ref"], state = ref[1], state.replace(ref[0], "")
     if url := re.search(r' url="([^"]*)"', state):

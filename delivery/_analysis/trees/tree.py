@@ -1,6 +1,6 @@
 """The model of a structured result: JSON values, with the lines that they come from.
 
-Data keeps its own shape. A page, a snapshot or an indented tree is a flat array of `Node`s, since JMESPath cannot
+Data keeps its own shape. A page, a snapshot or an indented tree is a flat array of `TreeNode`s, since JMESPath cannot
 search to an unknown depth.
 """
 
@@ -14,8 +14,8 @@ from ..json import Json
 
 Format = Literal["JSON", "YAML", "XML", "HTML", "snapshot", "tree"]
 
-Key = str | int
-KeyPath = tuple[Key, ...]
+JsonKey = str | int
+JsonPath = tuple[JsonKey, ...]
 
 DEEPEST = 200
 """How deeply a document may be nested. JSON is limited by Python's parser instead."""
@@ -23,7 +23,7 @@ MOST_PARTS = 500_000
 """The most keys, values or tags in a document, with its aliases expanded. Each takes up to 150 bytes of memory."""
 
 
-class Node(TypedDict):
+class TreeNode(TypedDict):
     """One line of a tree or a snapshot, or one block of a page."""
 
     line: int
@@ -40,7 +40,7 @@ class Node(TypedDict):
     urls: NotRequired[list[str]]
 
 
-class Span(NamedTuple):
+class LineSpan(NamedTuple):
     """The numbers of a first and a last line."""
 
     first: int
@@ -50,7 +50,7 @@ class Span(NamedTuple):
 class Tree(NamedTuple):
     format: Format
     root: Json
-    spans: Callable[[], Mapping[int, Span]] = dict
+    spans: Callable[[], Mapping[int, LineSpan]] = dict
     """Gives the lines of each object and array, by its `id`. Few excerpts need them, so they may be found late."""
     is_a_sequence: bool = False
     """Whether `root` stands for several documents, such as JSON Lines."""
@@ -60,18 +60,18 @@ class Tree(NamedTuple):
     """Whether a value is missing because its object has another under the same key."""
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[TreeNode]:
         """Those of a page, a snapshot or an indented tree. Data has none."""
-        return cast("list[Node]", self.root) if self.format in ("HTML", "snapshot", "tree") else []
+        return cast("list[TreeNode]", self.root) if self.format in ("HTML", "snapshot", "tree") else []
 
-    def span_of(self, path: KeyPath) -> Span | None:
+    def span_of(self, path: JsonPath) -> LineSpan | None:
         """The lines of the value there, or else of the nearest one around it."""
         spans = self.spans()
         around = (id(value_at(self.root, path[:depth])) for depth in range(len(path), -1, -1))
         return next((spans[each] for each in around if each in spans), None)
 
 
-def tree_of_nodes(format: Format, nodes: list[Node]) -> Tree:
+def tree_of_nodes(format: Format, nodes: list[TreeNode]) -> Tree:
     if not nodes:
         raise ValueError("it has no text")
     return Tree(format, cast("Json", nodes))
@@ -87,14 +87,14 @@ def check_depth(depth: int) -> None:
         raise ValueError(f"it is nested over {DEEPEST} deep")
 
 
-def members(value: Json) -> Iterable[tuple[Key, Json]]:
+def members(value: Json) -> Iterable[tuple[JsonKey, Json]]:
     """An object's or an array's. A scalar has none."""
     if isinstance(value, dict):
         return value.items()
     return enumerate(value) if isinstance(value, list) else ()
 
 
-def value_at(value: Json, path: KeyPath) -> Json:
+def value_at(value: Json, path: JsonPath) -> Json:
     for key in path:
         assert isinstance(value, dict | list)
         value = value[str(key)] if isinstance(value, dict) else value[int(key)]
@@ -111,10 +111,10 @@ class Tag(str):
     __slots__ = ()
 
 
-def query_of(path: KeyPath) -> str:
+def query_of(path: JsonPath) -> str:
     """The path in JMESPath. It is empty for the whole document."""
 
-    def step(key: Key) -> str:
+    def step(key: JsonKey) -> str:
         if isinstance(key, int):
             return "[]" if key == EACH else f"[{key}]"
         if isinstance(key, Tag):

@@ -12,14 +12,14 @@ import itertools
 from xml.parsers import expat
 
 from ..json import Json
-from .tree import Span, Tree, check_depth, check_parts
+from .tree import LineSpan, Tree, check_depth, check_parts
 
 
-class _Element:
+class _XmlElement:
     def __init__(self, tag: str, attributes: dict[str, str], line: int) -> None:
         self.tag = tag
         self.attributes = attributes
-        self.content: list[_Element | str] = []
+        self.content: list[_XmlElement | str] = []
         self.first_line = self.last_line = line
 
 
@@ -29,9 +29,9 @@ def read_xml(text: str, first_line: int) -> Tree:
     stripped = text.lstrip()
     reader = _Reader(first_line + text.count("\n", 0, len(text) - len(stripped)))
     element = reader.read(stripped)
-    spans: dict[int, Span] = {}
+    spans: dict[int, LineSpan] = {}
     root: Json = {element.tag: _value(element, reader.repeated, spans)}
-    spans[id(root)] = Span(element.first_line, element.last_line)
+    spans[id(root)] = LineSpan(element.first_line, element.last_line)
     return Tree("XML", root, lambda: spans, comments=reader.comments)
 
 
@@ -39,7 +39,7 @@ class _Reader:
     def __init__(self, first_line: int) -> None:
         self._lines_before = first_line - 1
         self._parser = parser = expat.ParserCreate()
-        self._open = [_Element("", {}, first_line)]
+        self._open = [_XmlElement("", {}, first_line)]
         self.repeated: set[tuple[str, str]] = set()
         """Each parent's tag, with that of a child which it may have several of."""
         self.comments = 0
@@ -48,7 +48,7 @@ class _Reader:
         parser.CharacterDataHandler, parser.CommentHandler = self._text, self._comment
         parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
 
-    def read(self, text: str) -> _Element:
+    def read(self, text: str) -> _XmlElement:
         try:
             self._parser.Parse(text, True)
         except expat.ExpatError as error:
@@ -57,7 +57,7 @@ class _Reader:
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         check_depth(len(self._open))
-        element = _Element(tag, attributes, self._lines_before + self._parser.CurrentLineNumber)
+        element = _XmlElement(tag, attributes, self._lines_before + self._parser.CurrentLineNumber)
         self._open[-1].content.append(element)
         self._open.append(element)
 
@@ -77,11 +77,11 @@ class _Reader:
         raise ValueError(f"it needs the entity {name[:40]!r}")
 
 
-def _children(element: _Element) -> list[_Element]:
-    return [part for part in element.content if isinstance(part, _Element)]
+def _children(element: _XmlElement) -> list[_XmlElement]:
+    return [part for part in element.content if isinstance(part, _XmlElement)]
 
 
-def _value(element: _Element, repeated: set[tuple[str, str]], spans: dict[int, Span]) -> Json:
+def _value(element: _XmlElement, repeated: set[tuple[str, str]], spans: dict[int, LineSpan]) -> Json:
     children = _children(element)
     text = "".join(part for part in element.content if isinstance(part, str))
     if not children and not element.attributes:
@@ -101,5 +101,5 @@ def _value(element: _Element, repeated: set[tuple[str, str]], spans: dict[int, S
         inner["#text" if "text" in element.attributes else "text"] = text
     value: dict[str, Json] = {f"@{name}" if name in inner else name: each for name, each in element.attributes.items()}
     value |= inner
-    spans[id(value)] = Span(element.first_line, element.last_line)
+    spans[id(value)] = LineSpan(element.first_line, element.last_line)
     return value

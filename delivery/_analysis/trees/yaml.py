@@ -11,7 +11,7 @@ from typing import Any, cast
 import yaml
 
 from ..json import EXACT_DECODER, Json
-from .tree import Span, Tree, check_depth, check_parts
+from .tree import LineSpan, Tree, check_depth, check_parts
 
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,4})?")
@@ -35,7 +35,7 @@ def read_yaml(text: str, first_line: int) -> Tree:
         raise ValueError(" ".join(str(error).split())) from None
     if not values or not all(isinstance(value, dict | list) for value in values):
         raise ValueError("it is plain text")
-    builder.spans[id(values)] = Span(first_line, first_line + text.count("\n"))
+    builder.spans[id(values)] = LineSpan(first_line, first_line + text.count("\n"))
     comments = text.count("#") - builder.number_signs
     return Tree("YAML", values[0] if len(values) == 1 else values, lambda: builder.spans, len(values) > 1, comments)
 
@@ -50,7 +50,7 @@ class _Builder:
         self._deepest = 0
         self._anchors: dict[str, tuple[Json, int, int]] = {}
         """Each with its value, how many parts that has, and how deep it is."""
-        self.spans: dict[int, Span] = {}
+        self.spans: dict[int, LineSpan] = {}
         self.number_signs = 0
         """Those in scalars. Any other is in a comment."""
 
@@ -75,7 +75,7 @@ class _Builder:
             value = self._object(depth) if isinstance(event, yaml.MappingStartEvent) else self._array(depth)
             first, end = event.start_mark.line, self._last_end  # A block scalar ends at the start of the next line.
             last = max(first, end.line - (not end.column))
-            self.spans[id(value)] = Span(self._first_line + first, self._first_line + last)
+            self.spans[id(value)] = LineSpan(self._first_line + first, self._first_line + last)
         if event.tag and not event.tag.startswith("tag:yaml.org,") and event.tag != "!":
             value = {event.tag: value}
         if event.anchor:

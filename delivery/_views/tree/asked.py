@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..._analysis.json import Json
-from ..._analysis.trees.tree import KeyPath, members
+from ..._analysis.trees.tree import JsonPath, members
 from ..taking import best_answers
 
 _FEW_ANSWERS = 5
@@ -28,7 +28,7 @@ def answers_among(intent: str, pieces: Sequence[str]) -> list[int]:
     return list(dict.fromkeys([*numbered, *best_answers(intent, pieces)]))
 
 
-def values_asked_for(root: Json, intent: str) -> list[tuple[KeyPath, Json]]:
+def values_asked_for(root: Json, intent: str) -> list[tuple[JsonPath, Json]]:
     """The best first. Where most of the values under one key answer it, it has asked for a column instead."""
     found = list(itertools.islice(_leaves(root, ()), _MOST_SEARCHED)) if intent else []
     pieces = [" ".join(map(str, [*_last_keys(path), value])) for path, value in found]
@@ -38,11 +38,11 @@ def values_asked_for(root: Json, intent: str) -> list[tuple[KeyPath, Json]]:
     return [(path, value) for path, value in answers if _last_keys(path) not in columns][:_MOST_ANSWERS]
 
 
-def _last_keys(path: KeyPath) -> KeyPath:
+def _last_keys(path: JsonPath) -> JsonPath:
     return tuple(key for key in path if isinstance(key, str))[-2:]
 
 
-def _leaves(value: Json, path: KeyPath) -> Iterator[tuple[KeyPath, Json]]:
+def _leaves(value: Json, path: JsonPath) -> Iterator[tuple[JsonPath, Json]]:
     """The scalars and empty containers, each with its path."""
     if not value or not isinstance(value, dict | list):
         yield path, value

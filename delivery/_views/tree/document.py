@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ...._base.text import mend_surrogates
 from ..._analysis.transcript import Transcript
-from ..._analysis.trees.formats import Place, read_tree
+from ..._analysis.trees.formats import DocumentPlace, read_tree
 from ..._analysis.trees.tree import MOST_PARTS, Tree
 from ..registry import DefaultExcerpter, parse
 from ..sheet import Sheet
@@ -22,7 +22,7 @@ class Document(NamedTuple):
     after: str
 
 
-def document_at(transcript: Transcript, place: Place) -> Document | None:
+def document_at(transcript: Transcript, place: DocumentPlace) -> Document | None:
     """`None` unless it is most of the stream, and its tree would lose nothing of it."""
     text = transcript.text
     before, after = text[: place.start], text[place.end :]

@@ -8,11 +8,11 @@ from ..._analysis.json import Json
 from ..._analysis.transcript import Transcript
 from ..._analysis.trees.oddities import OddRecord
 from ..._analysis.trees.records import KEYS_OF_A_RECORD
-from ..._analysis.trees.tree import Key, KeyPath, Tree, query_of, value_at
+from ..._analysis.trees.tree import JsonKey, JsonPath, Tree, query_of, value_at
 from ..excerpt import Pointer
 from .markers import read_of_part
 from .spelling import label_of
-from .steps import Step
+from .steps import TreeStep
 from .table import Table
 
 
@@ -23,9 +23,9 @@ class Layout:
         self,
         transcript: Transcript,
         tree: Tree,
-        tables: Mapping[KeyPath, Table],
-        steps: Sequence[Step],
-        brief_at: Callable[[KeyPath], tuple[str, bool]],
+        tables: Mapping[JsonPath, Table],
+        steps: Sequence[TreeStep],
+        brief_at: Callable[[JsonPath], tuple[str, bool]],
         excerpt_of: Callable[[str], list[str]],
     ) -> None:
         self._transcript = transcript
@@ -33,9 +33,9 @@ class Layout:
         self._tables = tables
         self._brief_at = brief_at
         self._excerpt_of = excerpt_of
-        self._keys: dict[KeyPath, set[Key]] = defaultdict(set)
+        self._keys: dict[JsonPath, set[JsonKey]] = defaultdict(set)
         """For each array and object that is opened, the members that are shown."""
-        self._numbers: dict[tuple[KeyPath, str], list[int]] = defaultdict(list)
+        self._numbers: dict[tuple[JsonPath, str], list[int]] = defaultdict(list)
         """For each path, the numbers of the other steps there, by what they show."""
         for step in steps:
             if step.shows != "value":
@@ -49,7 +49,7 @@ class Layout:
         root = self._tree.root
         return self._inside((), root, "", "") if self._tree.is_a_sequence else self._value((), root, "", "")
 
-    def _value(self, path: KeyPath, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+    def _value(self, path: JsonPath, value: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
         start = indent + (label_of(path[-1]) if path else "")
         if (path, "text") in self._numbers and isinstance(value, str):
             yield f'{start}"""'
@@ -65,7 +65,7 @@ class Layout:
             yield from self._inside(path, value, f"{indent} ", ",")
             yield indent + closer + comma
 
-    def _inside(self, path: KeyPath, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
+    def _inside(self, path: JsonPath, container: Json, indent: str, comma: str) -> Iterator[str | Pointer]:
         assert isinstance(container, dict | list)
         wanted = self._keys.get(path, set())
         keys = sorted(wanted, key=int) if isinstance(container, list) else [key for key in container if key in wanted]
@@ -92,7 +92,7 @@ class Layout:
             example = (*path, next(key for key in table.collection.keys if key not in wanted))
             yield self._pointer(f"any {noun} in full", example, query_of(example))
 
-    def _odd_in(self, table: Table) -> dict[Key, OddRecord]:
+    def _odd_in(self, table: Table) -> dict[JsonKey, OddRecord]:
         """Those that are shown as odd, the oddest first."""
         odd = (table.odd[number] for number in sorted(self._numbers.get((table.collection.path, "odd"), ())))
         return {table.collection.keys[each.row]: each for each in odd}
@@ -115,11 +115,11 @@ class Layout:
         if table.collection.is_keyed and (count or lines) and self._keys.get(table.collection.path):
             yield "[... in depth:]"
 
-    def _pointer(self, text: str, path: KeyPath, query: str) -> Pointer:
+    def _pointer(self, text: str, path: JsonPath, query: str) -> Pointer:
         return Pointer(text, read_of_part(self._transcript, query, lambda: self._tree.span_of(path)))
 
 
-def _query_of_the_rest(path: KeyPath, container: dict[str, Json] | list[Json], shown: set[Key]) -> str:
+def _query_of_the_rest(path: JsonPath, container: dict[str, Json] | list[Json], shown: set[JsonKey]) -> str:
     whole = query_of(path) or "@"
     if isinstance(container, dict):
         return whole if path and len(container) <= KEYS_OF_A_RECORD else f"keys({whole})"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..._analysis.json import LARGEST_QUERIED_BYTES
 from ..._analysis.transcript import Transcript
-from ..._analysis.trees.tree import Span
+from ..._analysis.trees.tree import LineSpan
 from ..._values.follow_up import FollowUp
 from ..excerpt import Pointer, read_of, read_of_lines
 
@@ -13,7 +13,7 @@ _WHOLE_COMMANDS = 2
 """A command is long, and a few teach the reader to write the others from their options."""
 
 
-def read_of_part(transcript: Transcript, query: str, span: Callable[[], Span | None]) -> FollowUp:
+def read_of_part(transcript: Transcript, query: str, span: Callable[[], LineSpan | None]) -> FollowUp:
     """By the query or, where none would work, as in most commands of a chain, by its lines."""
     if transcript.can_query and transcript.size <= LARGEST_QUERIED_BYTES and 0 < len(query) <= _LONGEST_QUERY:
         return read_of(transcript, query=query)

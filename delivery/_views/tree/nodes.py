@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._analysis.trees.oddities import tells_of_trouble
-from ..._analysis.trees.tree import Node
+from ..._analysis.trees.tree import TreeNode
 from ..._analysis.unusual import batches, odd_rows, oddest_first
 
 # Shares of the room.
@@ -25,7 +25,7 @@ _NODES_A_REMARK = 5
 """With more kinds of remark than that, the nodes are free text, and a rare one says nothing."""
 
 
-class Row(NamedTuple):
+class NodeRow(NamedTuple):
     text: str
     needs: Sequence[int] = ()
     """The nodes that give it meaning. Each is shown whenever it is."""
@@ -36,13 +36,13 @@ class Row(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    rows: dict[int, Row]
+    rows: dict[int, NodeRow]
     """By the indexes of their nodes."""
     turns: list[tuple[Iterable[int], float]]
     """Nodes in the order of their worth, each group with the share of the room that it may take."""
 
 
-def parents_of(nodes: Sequence[Node]) -> list[int | None]:
+def parents_of(nodes: Sequence[TreeNode]) -> list[int | None]:
     """For each node, the nearest one above it that is less deep."""
     parents: list[int | None] = []
     ancestors: list[int] = []
@@ -64,9 +64,9 @@ def odd_among(texts: Mapping[int, str]) -> list[int]:
     return sorted((oddity.row for oddity in oddest_first(found)), key=lambda index: not tells_of_trouble(texts[index]))
 
 
-def rank_branches(nodes: Sequence[Node]) -> Ranking:
+def rank_branches(nodes: Sequence[TreeNode]) -> Ranking:
     """Nodes with an unusual remark, and then level by level."""
-    rows = {index: Row(nodes[index]["text"], (), parent) for index, parent in enumerate(parents_of(nodes))}
+    rows = {index: NodeRow(nodes[index]["text"], (), parent) for index, parent in enumerate(parents_of(nodes))}
     remarks = {index: _remark_in(node["text"]) for index, node in enumerate(nodes)}
     counts = Counter(remarks.values())
     troubles = {remark for remark, count in counts.items() if 2 * count < len(nodes) and tells_of_trouble(remark)}
@@ -91,9 +91,9 @@ def _one_of_each_first(texts: Mapping[int, str]) -> list[int]:
     return [index for turn in itertools.zip_longest(*alike.values()) for index in turn if index is not None]
 
 
-def rank_page(nodes: Sequence[Node]) -> Ranking:
+def rank_page(nodes: Sequence[TreeNode]) -> Ranking:
     """Its title, opening and headings, the first block under each, the terms that it defines, and then its text."""
-    rows: dict[int, Row] = {}
+    rows: dict[int, NodeRow] = {}
     by_role: dict[str, list[int]] = defaultdict(list)
     open_headings: list[int] = []
     for index, node in enumerate(nodes):
@@ -101,7 +101,7 @@ def rank_page(nodes: Sequence[Node]) -> Ranking:
         while role == "heading" and open_headings and nodes[open_headings[-1]]["depth"] >= node["depth"]:
             open_headings.pop()
         label = {"heading": "#" * (node["depth"] + 1) + " ", "title": "title: "}.get(role, "")
-        rows[index] = Row(label + node["text"], () if role == "aside" else open_headings[-1:])
+        rows[index] = NodeRow(label + node["text"], () if role == "aside" else open_headings[-1:])
         by_role[role].append(index)
         if role == "heading":
             open_headings.append(index)
@@ -121,7 +121,7 @@ def rank_page(nodes: Sequence[Node]) -> Ranking:
     return Ranking(rows, list(turns))
 
 
-def _troubled_rows(nodes: Sequence[Node], indexes: Sequence[int]) -> Iterator[int]:
+def _troubled_rows(nodes: Sequence[TreeNode], indexes: Sequence[int]) -> Iterator[int]:
     """The rows of a page's tables that have a rare word of trouble in a cell, after their table's first row."""
     for separators, run in itertools.groupby(indexes, lambda index: nodes[index]["text"].count(" | ")):
         header, *rows = run

@@ -13,10 +13,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ..._analysis.json import Json
-from ..._analysis.trees.records import Column
+from ..._analysis.trees.records import RecordColumn
 from .asked import values_asked_for
 from .spelling import is_long_text, on_one_line
-from .steps import CHARACTERS_A_TOKEN, MOST_IN_DEPTH, Explorer, Step, levels_of_an_item
+from .steps import CHARACTERS_A_TOKEN, MOST_IN_DEPTH, Explorer, TreeStep, levels_of_an_item
 from .table import Table
 
 # Shares of the room that a part may take.
@@ -50,15 +50,15 @@ _TOP_LEVELS = _OTHER_TABLES_LEVEL = _LONG_RECORDS_LEVEL = 3
 
 
 def steps_for(
-    root: Json, tables: Sequence[Table], intent: str, room: float, cost: Callable[[list[Step]], float]
-) -> list[Step]:
+    root: Json, tables: Sequence[Table], intent: str, room: float, cost: Callable[[list[TreeStep]], float]
+) -> list[TreeStep]:
     """More than fit in `room`. The main table is the first, and `cost` measures a layout."""
     explorer = Explorer(root, {table.collection.path: table for table in tables}, room)
     for table in tables:
-        explorer.reach(Step(table.collection.path))
+        explorer.reach(TreeStep(table.collection.path))
     explorer.explore(room * _TOP_SHARE, _TOP_LEVELS)
     for path, value in values_asked_for(root, intent):
-        explorer.offer(_ASKED_LEVEL, Step(path, "text" if is_long_text(value) else "value"))
+        explorer.offer(_ASKED_LEVEL, TreeStep(path, "text" if is_long_text(value) else "value"))
     explorer.explore(room * _ASKED_SHARE, _ASKED_LEVEL)
     if not tables:
         explorer.explore(room * _MORE_THAN_FITS)
@@ -82,13 +82,13 @@ def steps_for(
 class _TableSteps:
     """Adds the parts of one table, as far as they fit."""
 
-    def __init__(self, table: Table, explorer: Explorer, room: float, cost: Callable[[list[Step]], float]) -> None:
+    def __init__(self, table: Table, explorer: Explorer, room: float, cost: Callable[[list[TreeStep]], float]) -> None:
         self.table = table
         self._explorer = explorer
         self._room = room
         self._cost = cost
         self._path, self._keys = table.collection.path, table.collection.keys
-        self._names = [Step(self._path, "name", row) for row in range(min(len(self._keys), int(room)))]
+        self._names = [TreeStep(self._path, "name", row) for row in range(min(len(self._keys), int(room)))]
 
     def add_as_the_main(self) -> None:
         if self._add_all_if_they_fit():
@@ -120,7 +120,7 @@ class _TableSteps:
         """Lines for the oddest records that have none yet. The first always gets one."""
         left = self._room * share
         for position, odd in enumerate(self.table.odd):
-            step = Step(self._path, "odd", position)
+            step = TreeStep(self._path, "odd", position)
             if (only_alarming or position >= _MOST_QUIET_ODD) and not odd.is_alarming:
                 return
             if step not in self._explorer.steps:
@@ -137,7 +137,7 @@ class _TableSteps:
 
     def offer_further_records(self, level: float) -> None:
         for rank, key in enumerate(self._keys[1 : self._explorer.most_members], 1):
-            self._explorer.offer(level + levels_of_an_item(rank), Step((*self._path, key)))
+            self._explorer.offer(level + levels_of_an_item(rank), TreeStep((*self._path, key)))
 
     def _add_without_all_names(self) -> None:
         """Short records are shown whole, from the first on. Long ones get rows, as many as then fit."""
@@ -145,7 +145,7 @@ class _TableSteps:
         self._add_summary()
         self._offer_odd_and_first(0)
         if not self._path and table.columns.have_times:  # The last record of a log is often its verdict.
-            self._explorer.offer(_LAST_RECORD_LEVEL, Step((self._keys[-1],)))
+            self._explorer.offer(_LAST_RECORD_LEVEL, TreeStep((self._keys[-1],)))
         self.offer_further_records(1 if table.has_short_records else _LONG_RECORDS_LEVEL)
         if table.columns.have_names and not table.has_short_records:
             self._explorer.explore(self._room * _DEPTH_SHARE)
@@ -157,9 +157,9 @@ class _TableSteps:
         """Short records need no table if each can have its line."""
         if not self.table.has_short_records or len(self._keys) > self._explorer.most_members:
             return False
-        whole = [Step((*self._path, key)) for key in self._keys]
-        lines = [on_one_line(record) for record in self.table.collection.records]
-        if None in lines or self._is_far_too_long(map(str, lines)) or self._share_with(*whole) > 1:
+        whole = [TreeStep((*self._path, key)) for key in self._keys]
+        lines = (on_one_line(record) or "" for record in self.table.collection.records)
+        if self._is_far_too_long(lines) or self._share_with(*whole) > 1:
             return False
         self._explorer.add(whole)
         return True
@@ -169,7 +169,7 @@ class _TableSteps:
         column = next(self._further_columns(_ESSENTIAL_WORTH), None)
         if column is None or self._chosen_columns():
             return
-        rows = [Step(self._path, "row", row) for row in range(len(self._keys))]
+        rows = [TreeStep(self._path, "row", row) for row in range(len(self._keys))]
         counts = range(1, len(rows))
         count = bisect.bisect(counts, _FULL_WITH_SOME_ROWS, key=lambda count: self._share_with(column, *rows[:count]))
         if count >= _FEWEST_ROWS:
@@ -179,19 +179,19 @@ class _TableSteps:
         shown = self._chosen_columns()
         tallies = [number for number, column in enumerate(self.table.columns.tallied) if column not in shown]
         for number in tallies[:_MOST_TALLIES]:
-            self._add_if_it_fits(Step(self._path, "tally", number), _FULL_WITH_ESSENTIALS)
+            self._add_if_it_fits(TreeStep(self._path, "tally", number), _FULL_WITH_ESSENTIALS)
         if self.table.shared:
-            self._add_if_it_fits(Step(self._path, "shared"), _FULL_WITH_ESSENTIALS)
+            self._add_if_it_fits(TreeStep(self._path, "shared"), _FULL_WITH_ESSENTIALS)
 
     def _offer_odd_and_first(self, level: float) -> None:
         explorer, odd_records = self._explorer, self.table.odd
         for position, odd in enumerate(odd_records if self.table.has_short_records else odd_records[:MOST_IN_DEPTH]):
-            if Step(self._path, "odd", position) in explorer.steps:
+            if TreeStep(self._path, "odd", position) in explorer.steps:
                 explorer.favoured.add(record := (*self._path, self._keys[odd.row]))
                 for inner in odd.paths or [()]:
-                    explorer.offer(level + math.log2(1 + position) + (not odd.is_alarming), Step((*record, *inner)))
+                    explorer.offer(level + math.log2(1 + position) + (not odd.is_alarming), TreeStep((*record, *inner)))
         explorer.favoured.add(first := (*self._path, self._keys[0]))
-        explorer.offer(level + _FIRST_RECORD_LEVEL, Step(first))
+        explorer.offer(level + _FIRST_RECORD_LEVEL, TreeStep(first))
 
     def _share_of_the_names(self) -> float:
         """Infinite if it has none, or far too many."""
@@ -202,25 +202,25 @@ class _TableSteps:
 
     def _is_far_too_long(self, texts: Iterator[str]) -> bool:
         """That is much quicker to see than their cost."""
-        return sum(map(len, texts)) > 2 * self._room * CHARACTERS_A_TOKEN
+        return any(size > 2 * self._room * CHARACTERS_A_TOKEN for size in itertools.accumulate(map(len, texts)))
 
-    def _share_with(self, *further: Step) -> float:
+    def _share_with(self, *further: TreeStep) -> float:
         """How full the room would be."""
         return self._cost([*self._explorer.steps, *further]) / self._room
 
-    def _add_if_it_fits(self, step: Step, fullness: float) -> None:
+    def _add_if_it_fits(self, step: TreeStep, fullness: float) -> None:
         if self._share_with(step) <= fullness:
             self._explorer.add([step])
 
-    def _further_columns(self, least_worth: float = 0) -> Iterator[Step]:
+    def _further_columns(self, least_worth: float = 0) -> Iterator[TreeStep]:
         """Those that would tell something new beside the ones chosen by then."""
         for number, (worth, column) in enumerate(self.table.candidates[:_MOST_TRIED_COLUMNS]):
             chosen = self._chosen_columns()
             if len(chosen) >= _MOST_COLUMNS or worth < least_worth:
                 return
             if column not in chosen and self.table.adds_to(column, chosen):
-                yield Step(self._path, "column", number)
+                yield TreeStep(self._path, "column", number)
 
-    def _chosen_columns(self) -> list[Column]:
+    def _chosen_columns(self) -> list[RecordColumn]:
         tried = enumerate(self.table.candidates[:_MOST_TRIED_COLUMNS])
-        return [each for number, (_, each) in tried if Step(self._path, "column", number) in self._explorer.steps]
+        return [each for number, (_, each) in tried if TreeStep(self._path, "column", number) in self._explorer.steps]

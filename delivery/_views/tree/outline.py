@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...._base.text import plural
 from ..._analysis.transcript import Transcript
-from ..._analysis.trees.tree import Span, Tree
+from ..._analysis.trees.tree import LineSpan, Tree
 from ..excerpt import Draft, Pointer, shorten
 from .asked import answers_among
 from .markers import read_of_part
@@ -25,7 +25,7 @@ _LEAST_GAP_IN_A_SNAPSHOT = 8
 """Nearly every row has a smaller one after it, which only the last marker counts."""
 
 
-class Outline:
+class NodeOutline:
     """Rows for the nodes that are worth one, and the order in which they are chosen."""
 
     def __init__(self, transcript: Transcript, tree: Tree, intent: str, room: float) -> None:
@@ -95,7 +95,7 @@ class Outline:
             said, query = f"{said}, +N of them after a line", f"[{first}:].text"
         else:
             said, query = f"{said}, +N of them under a line", f"[{first}:].[depth, text]"
-        span = Span(nodes[first]["line"], self._transcript.last_number)
+        span = LineSpan(nodes[first]["line"], self._transcript.last_number)
         return Pointer(said, read_of_part(self._transcript, query, lambda: span))
 
     def _choose(self, indexes: Iterable[int], share: float) -> None:

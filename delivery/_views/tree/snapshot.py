@@ -10,9 +10,9 @@ from collections.abc import Container, Iterator, Sequence
 
 from ..._analysis.tables import mask_numbers
 from ..._analysis.trees.oddities import tells_of_trouble
-from ..._analysis.trees.tree import Node
+from ..._analysis.trees.tree import TreeNode
 from ..excerpt import shorten
-from .nodes import ALL_THE_REST, HEADINGS_SHARE, ODD_SHARE, OPENING_SHARE, Ranking, Row, odd_among, parents_of
+from .nodes import ALL_THE_REST, HEADINGS_SHARE, ODD_SHARE, OPENING_SHARE, NodeRow, Ranking, odd_among, parents_of
 
 # Roles, in lower case.
 _FIELDS = {"button", "textbox", "searchbox", "checkbox", "radio", "combobox", "switch", "slider", "spinbutton", "tab"}
@@ -32,9 +32,9 @@ _TRIED_NAMES = 20
 _SEQUEL = 4
 
 
-def rank_snapshot(nodes: Sequence[Node]) -> Ranking:
+def rank_snapshot(nodes: Sequence[TreeNode]) -> Ranking:
     """Alerts, odd cells, headings and the opening; then what can be clicked, the most telling first; then the rest."""
-    page = _Snapshot(nodes)
+    page = _SnapshotNodes(nodes)
     said = sorted(page.texts, key=lambda index: page.is_aside[index])
     urgent = [index for index in said if page.is_urgent(index)]
     headings = [index for index in said if page.roles[index] == "heading"]
@@ -51,8 +51,8 @@ def rank_snapshot(nodes: Sequence[Node]) -> Ranking:
     return Ranking(page.rows(), list(turns))
 
 
-class _Snapshot:
-    def __init__(self, nodes: Sequence[Node]) -> None:
+class _SnapshotNodes:
+    def __init__(self, nodes: Sequence[TreeNode]) -> None:
         self._nodes = nodes
         self._parents = parents_of(nodes)
         self._children: dict[int | None, list[int]] = defaultdict(list)
@@ -115,12 +115,12 @@ class _Snapshot:
         found = [index for column in regular for index in odd_among(column)]
         return sorted(found, key=lambda index: not tells_of_trouble(self.texts[index]))
 
-    def rows(self) -> dict[int, Row]:
+    def rows(self) -> dict[int, NodeRow]:
         """A node needs its heading and its record's name, and a name needs a ref.
 
         A node that many others equal also needs the last one before it that is distinct.
         """
-        rows: dict[int, Row] = {}
+        rows: dict[int, NodeRow] = {}
         regions = self._nearest(_REGIONS)
         heading: list[int] = []
         distinct: list[int] = []
@@ -135,7 +135,7 @@ class _Snapshot:
                 needs += itertools.islice(filter(self.can_be_clicked, self._records[self._record_of[index] or 0]), 1)
             region = None if parent is None else regions[parent]
             sequel = said[position + 1 : position + 1 + _SEQUEL]
-            rows[index] = Row(self._spelled(index), needs, region if region in rows else None, sequel)
+            rows[index] = NodeRow(self._spelled(index), needs, region if region in rows else None, sequel)
             heading = [index] if is_a_heading and not self.is_aside[index] else heading
             distinct = distinct if self.is_repeated(index) else [index]
         return rows

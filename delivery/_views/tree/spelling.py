@@ -11,7 +11,7 @@ from ...._base.text import plural
 from ..._analysis.cues import ERROR
 from ..._analysis.json import Json
 from ..._analysis.trees.records import is_opaque, naming_worth, words_of
-from ..._analysis.trees.tree import Key, KeyPath, members, query_of, value_at
+from ..._analysis.trees.tree import JsonKey, JsonPath, members, query_of, value_at
 from ..excerpt import shorten
 
 WIDTH = 200
@@ -62,11 +62,11 @@ def in_brief(value: Json) -> str:
     return on_one_line(value) or _stand_in_for(value)
 
 
-def briefs_of(root: Json) -> Callable[[KeyPath], tuple[str, bool]]:
+def briefs_of(root: Json) -> Callable[[JsonPath], tuple[str, bool]]:
     """Gives the value at a path in brief, and whether that is all of it. It remembers, since each draft asks again."""
 
     @functools.cache
-    def brief_at(path: KeyPath) -> tuple[str, bool]:
+    def brief_at(path: JsonPath) -> tuple[str, bool]:
         text = on_one_line(value := value_at(root, path))
         return text or _stand_in_for(value), text is not None
 
@@ -93,9 +93,9 @@ def as_a_cell(value: Json) -> str:
     return str(value) if is_plain and not re.match(_NEEDS_QUOTES, str(value)) else in_brief(value)
 
 
-def as_fields(fields: Sequence[tuple[KeyPath, Json]]) -> str:
+def as_fields(fields: Sequence[tuple[JsonPath, Json]]) -> str:
     """Such as `kind: "Pod", status.{ready: false, restarts: 41}`. What their paths share is written once."""
-    by_first_key: dict[KeyPath, list[tuple[KeyPath, Json]]] = {}
+    by_first_key: dict[JsonPath, list[tuple[JsonPath, Json]]] = {}
     for path, value in fields:
         by_first_key.setdefault(path[:1], []).append((path, value))
     parts: list[str] = []
@@ -110,18 +110,18 @@ def as_fields(fields: Sequence[tuple[KeyPath, Json]]) -> str:
     return ", ".join(parts)
 
 
-def heading_of(path: KeyPath) -> str:
+def heading_of(path: JsonPath) -> str:
     """A path from a record to a value, as a query would have it."""
     return shorten(query_of(path) or "@", WIDTH).text
 
 
-def naming_paths(value: Json) -> list[KeyPath]:
+def naming_paths(value: Json) -> list[JsonPath]:
     """The paths to the few short fields that say which object this is, the best first."""
     if not isinstance(value, dict):
         return []
     fields = list(itertools.islice(value.items(), _TRIED_FIELDS))
     worths = {key: naming_worth(words_of(key)) for key, inner in fields if _is_a_short_field(key, inner)}
-    paths: list[KeyPath] = [(key,) for key in sorted(worths, key=lambda key: -worths[key])[:_NAMING_FIELDS]]
+    paths: list[JsonPath] = [(key,) for key in sorted(worths, key=lambda key: -worths[key])[:_NAMING_FIELDS]]
     if max(worths.values(), default=0) < _LEAST_WORTH_OF_A_NAME:  # It may be one level down, as `metadata.name` is.
         named = (key for key, inner in fields if isinstance(inner, dict) and _is_a_short_field(key, inner.get("name")))
         paths = [*((key, "name") for key in itertools.islice(named, 1)), *paths]
@@ -138,7 +138,7 @@ def has_errors(text: str) -> bool:
 
 
 @functools.lru_cache(1024)
-def label_of(key: Key) -> str:
+def label_of(key: JsonKey) -> str:
     return "" if isinstance(key, int) else f"{shorten(_quoted(key), WIDTH).text}: "
 
 

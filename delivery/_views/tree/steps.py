@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from ..._analysis.json import Json
 from ..._analysis.trees.oddities import odd_records
 from ..._analysis.trees.records import KEYS_OF_A_RECORD, Collection, is_a_collection, is_opaque
-from ..._analysis.trees.tree import KeyPath, members, value_at
+from ..._analysis.trees.tree import JsonPath, members, value_at
 from .spelling import briefs_of, has_errors, is_long_text, naming_paths
 from .table import Table
 
@@ -30,11 +30,11 @@ _FAVOURED_LEVELS = 0.3
 _LOG_LEVELS = 0.5
 _EMPTY_LEVELS = _USUAL_LEVELS = 1
 _OPAQUE_LEVELS = 2
-_QUIET_TEXT_LEVELS = 4
+_QUIET_TEXT_LEVELS = 8
 
 
-class Step(NamedTuple):
-    path: KeyPath
+class TreeStep(NamedTuple):
+    path: JsonPath
     shows: Literal["value", "text", "odd", "name", "shared", "tally", "column", "row"] = "value"
     """That the value there exists, an excerpt of its text, or a part of its table."""
     number: int = 0
@@ -49,41 +49,41 @@ def levels_of_an_item(rank: int) -> float:
 class Explorer:
     """The steps so far, and those that are on offer. It offers no record of a table by itself."""
 
-    def __init__(self, root: Json, tables: Mapping[KeyPath, Table], room: float) -> None:
-        self.steps: dict[Step, None] = {}
+    def __init__(self, root: Json, tables: Mapping[JsonPath, Table], room: float) -> None:
+        self.steps: dict[TreeStep, None] = {}
         """In order."""
-        self.favoured: set[KeyPath] = set()
+        self.favoured: set[JsonPath] = set()
         """The records whose fields come early."""
         self.most_members = int(room / CHARACTERS_A_TOKEN) + 1
         self._root = root
         self._brief_at = briefs_of(root)
         self._tables = tables
-        self._queue: list[tuple[float, int, Step]] = []
+        self._queue: list[tuple[float, int, TreeStep]] = []
         self._tickets = itertools.count()
-        self._named: set[KeyPath] = set()
+        self._named: set[JsonPath] = set()
         self._estimate = 0.0
         """About what the values among the steps cost."""
-        self.reach(Step(()))
+        self.reach(TreeStep(()))
 
     @property
     def has_offers(self) -> bool:
         return bool(self._queue)
 
-    def add(self, steps: Iterable[Step]) -> None:
+    def add(self, steps: Iterable[TreeStep]) -> None:
         self.steps |= dict.fromkeys(steps)
 
-    def offer(self, level: float, step: Step) -> None:
+    def offer(self, level: float, step: TreeStep) -> None:
         heapq.heappush(self._queue, (level, next(self._tickets), step))
 
-    def reach(self, goal: Step, level: float = 0) -> None:
+    def reach(self, goal: TreeStep, level: float = 0) -> None:
         """Add the way to a value, and offer what lies beyond each step."""
         value = self._root
         for depth in range(len(goal.path) + 1):
             path = goal.path[:depth]
             value = value_at(value, path[-1:])
             text, is_whole = self._brief_at(path)
-            if Step(path) not in self.steps:
-                self.steps[Step(path)] = None
+            if TreeStep(path) not in self.steps:
+                self.steps[TreeStep(path)] = None
                 self._estimate += len(f"{path[-1:]}{text}") / CHARACTERS_A_TOKEN
                 if not is_whole:
                     self._offer_beyond(path, value, level)
@@ -99,7 +99,7 @@ class Explorer:
             level, _, goal = heapq.heappop(self._queue)
             self.reach(goal, level)
 
-    def _name(self, path: KeyPath, value: Json, level: float, is_opened: bool) -> None:
+    def _name(self, path: JsonPath, value: Json, level: float, is_opened: bool) -> None:
         """Before anything else of an array's item, add what says which one it is, unless its brief form has that."""
         if not path or not isinstance(path[-1], int) or path in self._named:
             return
@@ -109,11 +109,11 @@ class Explorer:
             self._named.add(path)
             self._estimate += _MARKER_TOKENS
             for name in names:
-                self.reach(Step((*path, *name)), level)
+                self.reach(TreeStep((*path, *name)), level)
 
-    def _offer_beyond(self, path: KeyPath, value: Json, level: float) -> None:
+    def _offer_beyond(self, path: JsonPath, value: Json, level: float) -> None:
         if is_long_text(value):
-            self.offer(level + (_LOG_LEVELS if has_errors(value) else _QUIET_TEXT_LEVELS), Step(path, "text"))
+            self.offer(level + (_LOG_LEVELS if has_errors(value) else _QUIET_TEXT_LEVELS), TreeStep(path, "text"))
         if len(path) >= _DEEPEST or path in self._tables:
             return
         indexes = {key for key in path if isinstance(key, int)}
@@ -125,14 +125,14 @@ class Explorer:
                 levels += self._delay_of((*path, key), inner)
             else:
                 levels = _FAVOURED_LEVELS + levels_of_an_item(rank)
-            self.offer(level + levels, Step((*path, key)))
+            self.offer(level + levels, TreeStep((*path, key)))
         if is_a_collection(value):
             collection = Collection(path, value)
             for position, odd in enumerate(odd_records(collection)[:MOST_IN_DEPTH]):
                 odd_value = (*path, collection.keys[odd.row], *next(iter(odd.paths), ()))
-                self.offer(level + math.log2(1 + position) + 2 * (not odd.is_alarming), Step(odd_value))
+                self.offer(level + math.log2(1 + position) + 2 * (not odd.is_alarming), TreeStep(odd_value))
 
-    def _delay_of(self, path: KeyPath, value: Json) -> float:
+    def _delay_of(self, path: JsonPath, value: Json) -> float:
         """Links, hashes and long texts come last, and before them what is empty or the same in every record."""
         if is_long_text(value) and has_errors(value):
             return 0

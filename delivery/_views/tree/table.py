@@ -8,15 +8,15 @@ from ...._base.text import plural
 from ..._analysis.json import Json
 from ..._analysis.trees.columns import NEARLY_ALL, TRIED_ROWS, Columns
 from ..._analysis.trees.oddities import OddRecord, odd_records
-from ..._analysis.trees.records import Collection, Column, values_at
-from ..._analysis.trees.tree import EACH, KeyPath, value_at
+from ..._analysis.trees.records import Collection, RecordColumn, values_at
+from ..._analysis.trees.tree import EACH, JsonPath, value_at
 from ..taking import relevance
 from .spelling import as_a_cell, as_fields, heading_of, naming_paths, on_one_line
 
 _NAMES_A_LINE = 20
 _MOST_SHARED_CHARACTERS = 300
 _MOST_VALUES_IN_A_CELL = 4
-_MESSAGE_PATHS: tuple[KeyPath, ...] = (("message",), ("msg",), ("message", "text"), ("messages", 0, "message"))
+_MESSAGE_PATHS: tuple[JsonPath, ...] = (("message",), ("msg",), ("message", "text"), ("messages", 0, "message"))
 
 _WORTH_IF_ASKED_FOR = 2.0
 _LEAST_RELEVANCE = 0.5
@@ -38,12 +38,12 @@ class Table:
         return all(on_one_line(record) is not None for record in self.collection.records[:TRIED_ROWS])
 
     @functools.cached_property
-    def candidates(self) -> list[tuple[float, Column]]:
+    def candidates(self) -> list[tuple[float, RecordColumn]]:
         """The columns that are worth showing beside the names, each with its worth, the best first."""
         varying = self.columns.varying
         scores = relevance(self._intent, [" ".join(map(str, column.place)) for column in varying])
 
-        def worth(column: Column, score: float) -> float:
+        def worth(column: RecordColumn, score: float) -> float:
             if score >= _LEAST_RELEVANCE:
                 return _WORTH_IF_ASKED_FOR * score * self.columns.plainness(column)
             return self.columns.worth(column)
@@ -51,7 +51,7 @@ class Table:
         worths = zip(map(worth, varying, scores), varying, strict=True)
         return sorted((each for each in worths if each[0] >= _LEAST_WORTH), key=lambda each: -each[0])
 
-    def adds_to(self, column: Column, chosen: Sequence[Column]) -> bool:
+    def adds_to(self, column: RecordColumn, chosen: Sequence[RecordColumn]) -> bool:
         """Not if it only repeats a part of the name, or if its classes are those of a column that is chosen."""
         rows = range(min(len(self.collection), TRIED_ROWS))
         cells = [self.cell(column, row).lower() for row in rows]
@@ -69,7 +69,7 @@ class Table:
             return as_a_cell(self.collection.keys[row])
         return self.cell(self.columns.name, row) if self.columns.name else ""
 
-    def name_paths(self, row: int) -> list[KeyPath]:
+    def name_paths(self, row: int) -> list[JsonPath]:
         """From a record to the fields that say which one it is."""
         column, record = self.columns.name, self.collection.records[row]
         return (
@@ -79,18 +79,18 @@ class Table:
     @functools.cached_property
     def shared(self) -> str:
         """The first few values that every record has. Empty if there are none."""
-        fields: list[tuple[KeyPath, Json]] = []
+        fields: list[tuple[JsonPath, Json]] = []
         for column in self.columns.shared:
             if len(as_fields([*fields, (column.place, column.values[0])])) > _MOST_SHARED_CHARACTERS:
                 break
             fields.append((column.place, column.values[0]))
         return f"all {len(self.collection)} have {as_fields(fields)}" if fields else ""
 
-    def tally(self, column: Column) -> str:
+    def tally(self, column: RecordColumn) -> str:
         counts = ", ".join(f"{count} {cell}" for cell, count in Counter(map(as_a_cell, column.values)).most_common())
         return f"by {heading_of(column.place)}: {counts}"
 
-    def rows(self, rows: range, columns: Sequence[Column]) -> Iterator[str]:
+    def rows(self, rows: range, columns: Sequence[RecordColumn]) -> Iterator[str]:
         """A header, and these records. Names that stand alone share their lines."""
         is_keyed, name = self.collection.is_keyed, self.columns.name
         headings = ["key" if is_keyed else "#", *(heading_of(each.place) for each in (name, *columns) if each)]
@@ -104,7 +104,7 @@ class Table:
             cells = [self.cell(column, line[0]) for column in columns]
             yield " | ".join([*position, ", ".join(map(self.name, line)), *cells])
 
-    def _cell(self, column: Column, row: int) -> str:
+    def _cell(self, column: RecordColumn, row: int) -> str:
         """`-` if the record has nothing there."""
         values = values_at(self.collection.records[row], column.place)
         cells = [as_a_cell(value) for value in values[:_MOST_VALUES_IN_A_CELL]]
@@ -126,7 +126,7 @@ class Table:
         ]
         return " | ".join(filter(None, cells))
 
-    def _paths_beside(self, record: Json, path: KeyPath) -> list[KeyPath]:
+    def _paths_beside(self, record: Json, path: JsonPath) -> list[JsonPath]:
         """What gives an odd field its meaning: the name of the inner item that it lies in, and the nearest message."""
         item = path[: max((depth for depth, key in enumerate(path, 1) if isinstance(key, int)), default=0)]
         names = [(*item, *name) for name in naming_paths(value_at(record, item))] if item else []

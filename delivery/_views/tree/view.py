@@ -16,7 +16,7 @@ from .layout import Layout
 from .markers import with_few_commands
 from .order import steps_for
 from .spelling import WIDTH, briefs_of, has_errors, is_cut
-from .steps import Step
+from .steps import TreeStep
 from .table import Table
 
 _CLAUSES = {
@@ -100,9 +100,9 @@ class TreeView:
 
 
 def _drafts_of_nodes(sheet: Sheet, transcript: Transcript, tree: Tree, room: float) -> Drafts:
-    from .outline import Outline  # Not at the top: data would pay for it.
+    from .outline import NodeOutline  # Not at the top: data would pay for it.
 
-    outline = Outline(transcript, tree, sheet.intent, room)
+    outline = NodeOutline(transcript, tree, sheet.intent, room)
     return outline.draft, outline.fullest
 
 
@@ -119,7 +119,7 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
         least = _LOG_SHARE if has_errors(text) else _TEXT_SHARE
         return inner_excerpt(sheet, text, room * max(least, _MOST_TEXT_SHARE * len(text) / transcript.size))
 
-    def laid_out(steps: list[Step]) -> Draft:
+    def laid_out(steps: list[TreeStep]) -> Draft:
         rows = list(Layout(transcript, tree, by_path, steps, brief_at, excerpt_of).rows())
         shown = [step.path[0] for step in steps if step.path and isinstance(step.path[0], int)]
         shows_parts = any(step.shows == "name" or len(step.path) > 1 for step in steps)
@@ -128,7 +128,7 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
         cuts_lines = any(is_cut(value_at(tree.root, (item,))) for item in shown if len(brief_at((item,))[0]) > WIDTH)
         return Draft(rows, shown, cuts_lines=cuts_lines)
 
-    def cost(steps: list[Step]) -> float:
+    def cost(steps: list[TreeStep]) -> float:
         return sheet.cost_of_rows(with_few_commands(laid_out(steps).rows))
 
     steps = steps_for(tree.root, tables, sheet.intent, room, cost)
