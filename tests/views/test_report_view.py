@@ -113,6 +113,12 @@ def test_a_crash_of_the_test_host_comes_first(others):
     )
 
 
+def test_passing_go_events_have_only_totals_unless_another_program_has_spoken():
+    text = go_events().replace('"fail"', '"pass"').replace("--- FAIL", "--- PASS")
+    assert fitted(f"go: downloading shop v1\n{text}").startswith("[... 300 tests: 299 passed, 1 skipped]\nshop: ")
+    assert "\ncoverage is below 90%\n" in fitted(f"{text}coverage is below 90%\n", "./check", 1)
+
+
 def test_a_compilers_error_among_go_events_is_shown():
     text = f"# shop/api\napi/api.go:7:2: undefined: price\nFAIL\tshop/api [build failed]\n{go_events()}"
     shown = fitted(text, "go test -json ./...", 1)

@@ -190,7 +190,7 @@ def _trx_crashes(root: Json) -> Iterator[_Case]:
 def run_in_go_events(lines: Sequence[str], numbers: Sequence[int]) -> ReportedRun | None:
     """The output of each test that has not passed is put together, as `go test -v` would print it without others.
 
-    `None` if it has no results, or if no failure is found that explains a failed one.
+    `None` if it has no results. Also if no failure is found, and yet there is more to tell than its totals.
     """
     events = _GoEvents(lines, numbers)
     told = [test for test in events.outputs if "failed" in events.ends.get(test, ["failed"])]
@@ -200,7 +200,10 @@ def run_in_go_events(lines: Sequence[str], numbers: Sequence[int]) -> ReportedRu
     # Our totals come afterwards. Beside totals that agree, a compiler's error would be taken for a test's output.
     inventory, outcomes = take_inventory(_log_of(texts, sources or [1])), events.outcomes()
     failures = [*inventory.failures, *inventory.crashes]
-    if not events.ends or (not failures and any("failed" in own for own in events.ends.values())):
+    has_more_to_tell = any("failed" in own for own in events.ends.values()) or any(
+        text.strip() and not text.startswith("go: downloading ") for text in texts
+    )
+    if not events.ends or (has_more_to_tell and not failures):
         return None
     log = _log_of([*texts, f"[... {totals_of(outcomes.values())}]"], [*sources, numbers[-1]])
     verdicts = [index for index, text in enumerate(texts) if re.match(FAILED_UNIT, text)]

@@ -73,11 +73,12 @@ class _Builder:
             value = self._scalar(event)
         else:
             value = self._object(depth) if isinstance(event, yaml.MappingStartEvent) else self._array(depth)
+        if event.tag and not event.tag.startswith("tag:yaml.org,") and event.tag != "!":
+            value = {event.tag: value}
+        if isinstance(value, dict | list):
             first, end = event.start_mark.line, self._last_end  # A block scalar ends at the start of the next line.
             last = max(first, end.line - (not end.column))
             self.spans[id(value)] = LineSpan(self._first_line + first, self._first_line + last)
-        if event.tag and not event.tag.startswith("tag:yaml.org,") and event.tag != "!":
-            value = {event.tag: value}
         if event.anchor:
             self._anchors[event.anchor] = value, self._parts - parts_before, self._deepest - depth
         self._deepest = max(self._deepest, deepest_before)
