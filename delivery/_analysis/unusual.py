@@ -89,6 +89,12 @@ def odd_rows(
             yield from (Oddity(rows[place], column, turn, len(places)) for turn, place in enumerate(places))
 
 
+def odd_values(values: Sequence[str]) -> list[Oddity[str]]:
+    """As `odd_rows`, for a lone column of any length. A value's position is its row."""
+    parts = batches(range(len(values)))
+    return [oddity for rows in parts for oddity in odd_rows(rows, {"": values[rows[0] : rows[-1] + 1]})]
+
+
 def rare_lines(lines: Sequence[str]) -> list[int]:
     """The indexes of lines that few others share a template with, the rarest first. Only a repetitive text has any.
 

@@ -50,6 +50,12 @@ class _Case(NamedTuple):
     """Why it has failed."""
     file: str = ""
 
+    @property
+    def full_name(self) -> str:
+        """With its suite, unless it begins with that already."""
+        has_its_suite = not self.suite or f"{self.name}.".startswith(f"{self.suite}.")
+        return self.name if has_its_suite else f"{self.suite} > {self.name}"
+
 
 def totals_of(outcomes: Iterable[Counter[TestResult]]) -> str:
     """Such as `120 tests: 116 passed, 4 failed`."""
@@ -74,12 +80,7 @@ def run_in_xml(tree: Tree) -> ReportedRun | None:
     told = [*failed, *crashes]
     for position, case in enumerate(told):
         body, span = case.said.replace("\r", "").strip("\n").split("\n"), tree.span_of(case.path) or LineSpan(1, 1)
-        title, name = (
-            len(lines),
-            case.name
-            if f"{case.name}.".startswith(f"{case.suite}.") or not case.suite
-            else f"{case.suite} > {case.name}",
-        )
+        title, name = len(lines), case.full_name
         lines += [f"FAILED {' '.join(name.split())}", *body]
         numbers += [*[span.first] * len(body), span.last]
         shape = "test" if position < len(failed) else "crash"

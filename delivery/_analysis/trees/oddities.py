@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..unusual import batches, odd_rows
+from ..unusual import odd_values
 from .records import Batch, Collection, RecordColumn, values_at, words_of
 from .tree import EACH, JsonPath
 
@@ -139,12 +139,7 @@ def _rare_values(batch: Batch) -> Iterator[_Sign]:
     for column in batch.columns.values():
         if len(column.values) < _FEWEST_FOR_RARITY or len(column.counts) == 1 or column.has_times:
             continue
-        texts = [text[:_LONGEST_TRIED] for text in column.texts]
-        found = [
-            oddity
-            for cells in batches(range(len(texts)))
-            for oddity in odd_rows(cells, {"": texts[cells[0] : cells[-1] + 1]})
-        ]
+        found = odd_values([text[:_LONGEST_TRIED] for text in column.texts])
         weight_in_all = _weight_of_a_rare_value_in(column)
         holders = len({column.rows[oddity.row] for oddity in found})
         for oddity in found:

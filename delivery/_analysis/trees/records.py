@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -207,18 +206,20 @@ class Batch:
         return worth * variety**0.4 * len(column.own) / len(self) * 0.9 ** len(column.place) / column.values_a_record
 
     def _add(self, row: int, value: Json, path: JsonPath, place: JsonPath) -> None:
-        if isinstance(value, dict) and value and len(path) < _DEEPEST_CELL:
+        if len(path) >= _DEEPEST_CELL:
+            return
+        if isinstance(value, dict) and value:
             for key, inner in value.items():
                 if not place and key in self._nesting_keys and _has_records(inner):
                     for nested_key, nested in members(inner):
                         self._add(row, nested, (*path, key, nested_key), ())
                 else:
                     self._add(row, inner, (*path, key), (*place, key))
-        elif isinstance(value, list) and not _is_a_few_words(value) and len(path) < _DEEPEST_CELL:
+        elif isinstance(value, list) and not _is_a_few_words(value):
             is_a_tuple = len(value) <= _FEW_WORDS and len(set(map(type, value))) > 1 and None not in value
             for index, inner in enumerate(value):
                 self._add(row, inner, (*path, index), (*place, index if is_a_tuple else _tag_of(inner) or EACH))
-        elif len(path) < _DEEPEST_CELL:
+        else:
             column = self.columns.get(place)
             if column is None:
                 if len(self.columns) >= _MOST_COLUMNS:
@@ -300,5 +301,4 @@ def _has_records(value: Json) -> bool:
 
 
 def _is_a_few_words(items: list[Json]) -> bool:
-    are_short = (isinstance(item, str) and len(item) <= _SHORT_TEXT for item in itertools.islice(items, _FEW_WORDS))
-    return len(items) <= _FEW_WORDS and all(are_short)
+    return len(items) <= _FEW_WORDS and all(isinstance(item, str) and len(item) <= _SHORT_TEXT for item in items)

@@ -11,7 +11,7 @@ from ..._analysis.trees.records import KEYS_OF_A_RECORD
 from ..._analysis.trees.tree import JsonKey, JsonPath, Tree, query_of, value_at
 from ..excerpt import Pointer
 from .markers import read_of_part
-from .spelling import label_of
+from .spelling import BriefAt, label_of
 from .steps import TreeStep
 from .table import Table
 
@@ -25,7 +25,7 @@ class Layout:
         tree: Tree,
         tables: Mapping[JsonPath, Table],
         steps: Sequence[TreeStep],
-        brief_at: Callable[[JsonPath], tuple[str, bool]],
+        brief_at: BriefAt,
         excerpt_of: Callable[[str], list[str]],
     ) -> None:
         self._transcript = transcript

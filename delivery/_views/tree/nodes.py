@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._analysis.trees.oddities import tells_of_trouble
 from ..._analysis.trees.tree import TreeNode
-from ..._analysis.unusual import batches, odd_rows, oddest_first
+from ..._analysis.unusual import odd_values, oddest_first
 
 # Shares of the room.
 OPENING_SHARE = 0.12
@@ -56,12 +56,9 @@ def parents_of(nodes: Sequence[TreeNode]) -> list[int | None]:
 
 def odd_among(texts: Mapping[int, str]) -> list[int]:
     """The nodes with a text that few of the others have, the oddest first. A word of trouble leads."""
-    found = [
-        oddity
-        for batch in batches(list(texts))
-        for oddity in odd_rows(batch, {"": [texts[index][:_TRIED_WIDTH] for index in batch]})
-    ]
-    return sorted((oddity.row for oddity in oddest_first(found)), key=lambda index: not tells_of_trouble(texts[index]))
+    indexes, found = list(texts), odd_values([text[:_TRIED_WIDTH] for text in texts.values()])
+    odd = (indexes[oddity.row] for oddity in oddest_first(found))
+    return sorted(odd, key=lambda index: not tells_of_trouble(texts[index]))
 
 
 def rank_branches(nodes: Sequence[TreeNode]) -> Ranking:

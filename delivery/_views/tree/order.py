@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ..._analysis.json import Json
 from ..._analysis.trees.records import RecordColumn
 from .asked import values_asked_for
-from .spelling import is_long_text, on_one_line
+from .spelling import BriefAt, is_long_text, on_one_line
 from .steps import CHARACTERS_A_TOKEN, MOST_IN_DEPTH, Explorer, TreeStep, levels_of_an_item
 from .table import Table
 
@@ -50,10 +50,15 @@ _TOP_LEVELS = _OTHER_TABLES_LEVEL = _LONG_RECORDS_LEVEL = 3
 
 
 def steps_for(
-    root: Json, tables: Sequence[Table], intent: str, room: float, cost: Callable[[list[TreeStep]], float]
+    root: Json,
+    brief_at: BriefAt,
+    tables: Sequence[Table],
+    intent: str,
+    room: float,
+    cost: Callable[[list[TreeStep]], float],
 ) -> list[TreeStep]:
     """More than fit in `room`. The main table is the first, and `cost` measures a layout."""
-    explorer = Explorer(root, {table.collection.path: table for table in tables}, room)
+    explorer = Explorer(root, brief_at, {table.collection.path: table for table in tables}, room)
     for table in tables:
         explorer.reach(TreeStep(table.collection.path))
     explorer.explore(room * _TOP_SHARE, _TOP_LEVELS)

@@ -17,6 +17,9 @@ from ..excerpt import shorten
 WIDTH = 200
 """A value that is spelled in so many characters is shown whole, on one line."""
 
+BriefAt = Callable[[JsonPath], tuple[str, bool]]
+"""Gives the value at a path in brief, and whether that is all of it."""
+
 _TRIED_FIELDS = 40
 _NAMING_FIELDS = 2
 _SHORT_FIELD = 100
@@ -62,8 +65,8 @@ def in_brief(value: Json) -> str:
     return on_one_line(value) or _stand_in_for(value)
 
 
-def briefs_of(root: Json) -> Callable[[JsonPath], tuple[str, bool]]:
-    """Gives the value at a path in brief, and whether that is all of it. It remembers, since each draft asks again."""
+def briefs_of(root: Json) -> BriefAt:
+    """It remembers, since ordering the steps and each draft ask for the same values."""
 
     @functools.cache
     def brief_at(path: JsonPath) -> tuple[str, bool]:

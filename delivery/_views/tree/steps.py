@@ -14,7 +14,7 @@ from ..._analysis.json import Json
 from ..._analysis.trees.oddities import odd_records
 from ..._analysis.trees.records import KEYS_OF_A_RECORD, Collection, is_a_collection, is_opaque
 from ..._analysis.trees.tree import JsonPath, members, value_at
-from .spelling import briefs_of, has_errors, is_long_text, naming_paths
+from .spelling import BriefAt, has_errors, is_long_text, naming_paths
 from .table import Table
 
 CHARACTERS_A_TOKEN = 3
@@ -49,14 +49,14 @@ def levels_of_an_item(rank: int) -> float:
 class Explorer:
     """The steps so far, and those that are on offer. It offers no record of a table by itself."""
 
-    def __init__(self, root: Json, tables: Mapping[JsonPath, Table], room: float) -> None:
+    def __init__(self, root: Json, brief_at: BriefAt, tables: Mapping[JsonPath, Table], room: float) -> None:
         self.steps: dict[TreeStep, None] = {}
         """In order."""
         self.favoured: set[JsonPath] = set()
         """The records whose fields come early."""
         self.most_members = int(room / CHARACTERS_A_TOKEN) + 1
         self._root = root
-        self._brief_at = briefs_of(root)
+        self._brief_at = brief_at
         self._tables = tables
         self._queue: list[tuple[float, int, TreeStep]] = []
         self._tickets = itertools.count()

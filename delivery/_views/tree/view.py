@@ -131,6 +131,6 @@ def _drafts_of_data(sheet: Sheet, transcript: Transcript, tree: Tree, room: floa
     def cost(steps: list[TreeStep]) -> float:
         return sheet.cost_of_rows(with_few_commands(laid_out(steps).rows))
 
-    steps = steps_for(tree.root, tables, sheet.intent, room, cost)
+    steps = steps_for(tree.root, brief_at, tables, sheet.intent, room, cost)
     fewest = min(2, len(steps))  # The first step only says that the document exists.
     return lambda count: laid_out(steps[: fewest + count]), len(steps) - fewest
