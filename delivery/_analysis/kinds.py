@@ -52,11 +52,12 @@ _REPORT_START = (
     r"(?m)^[ \t]*+(?:<\?xml[^>]*>\s*)?<(?:testsuites?|TestRun)[\s>]"
     r'|^\{(?=.{0,200}"(?:Package|ImportPath)": ?").{0,200}"Action": ?"(?:start|run|output|build-output)"'
 )
-_NO_NODE = r".*[{};,]$|.*[\u2713\u2714\u2716\u2717\u2718]|.*\[(?:OK|X)\]|\s*(?:at |File \")"
-"""Code, a test's result or a frame."""
+_NO_NODE = rf"(?!{BRANCH}\{{).*[{{}};,]$|.*[\u2713\u2714\u2716\u2717\u2718]|.*\[(?:OK|X)\]|\s*(?:at |File \")"
+"""Code, a test's result or a frame. Braces around all of a drawn node are no code."""
 _LOGGED = r'(?i)"@?(?:time(?:stamp)?|ts|level|msg)":'
 """A key of a log's records, as opposed to those of a linter's findings."""
 _LABELLED = r"(?im)^(?:Failures:|Traceback |(?:\S+ )?(?:error|fatal|warning)(?:\[\w+\])?: )"
+_NESTED_FIELD = r"(?: +|- )(?:- )?[\w.-][^\s:]*:(?: |$)"
 _END_OF_FILES = r"\n[0-9]+ director(?:y|ies)\b"
 _HIT = r"(?:[^\s:]{1,300}(?:\.\w{1,8}:|[:-][0-9]+[:-](?![0-9]{2}[-+:TZ .,\]]))|[0-9]+[:-](?![0-9]{2}[:-])|--$)"
 _DIAGNOSTIC = r"[^\s:]{1,300}:[0-9]+(?::[0-9]+: \S|: (?:fatal )?(?:error|warning|note))"
@@ -285,12 +286,17 @@ def _is_a_tree(start: str, shape: _Shape, failed: bool | None, programs: Sequenc
         is_a_listing = any(each.name in _LISTERS for each in programs) or re.search(_END_OF_FILES, shape.text[-80:])
         return not is_a_listing and shape.share(_NO_NODE) < 0.05
     if failed:
-        return False
+        return format == "YAML" and _is_one_nested_document(shape)
     if format == "YAML":
         return shape.share(r" |- |---") > 0.3
     is_deep = len({len(line) - len(line.lstrip()) for line in shape.lines}) > 2
     is_code = shape.share(_NO_NODE) >= 0.05 or shape.share(_STATEMENT) > 0.05
     return is_deep and not (is_code or _is_a_run(shape) or begins_like_a_table(shape.text))
+
+
+def _is_one_nested_document(shape: _Shape) -> bool:
+    """As a scanner's findings are. After one of several documents, a last complaint would be taken for its field."""
+    return shape.share(_NESTED_FIELD) > 0.6 and "\n---" not in shape.text and not re.search(_LABELLED, shape.text)
 
 
 def _is_a_run(shape: _Shape) -> bool:

@@ -39,7 +39,7 @@ _ODD_SHARE_OF_NAMES = 0.005
 _RARITY = 5
 """Every usual value is at least so many times as common as any rare one."""
 _OUTLIER_RANGES = 2
-_NUMBER = re.compile(r"(-?[0-9]{1,30}(?:\.[0-9]+)?)(?:%|[a-zA-Z]{1,3})?")
+QUANTITY = re.compile(r"(-?[0-9]{1,30}(?:\.[0-9]+)?)(?:%|[a-zA-Z]{1,3})?")
 
 _TRIED_WIDTH = 200
 _LEAST_WORD_COUNT = 4
@@ -160,12 +160,12 @@ def _rare_groups(values: Sequence[str], aspect_of: Mapping[str, str], most: floa
 def _form(value: str, usual_length: int) -> str:
     if value in ("", "null"):
         return value
-    return "long" if len(value) > 4 * usual_length + 20 else "number" if _NUMBER.fullmatch(value) else "text"
+    return "long" if len(value) > 4 * usual_length + 20 else "number" if QUANTITY.fullmatch(value) else "text"
 
 
 def _outliers(values: Sequence[str], counts: Counter[str], most: float) -> list[list[int]]:
     """The places of the numbers that lie far above the rest, and of those far below, the farthest first."""
-    number_of = {value: float(match[1]) for value in counts if (match := _NUMBER.fullmatch(value))}
+    number_of = {value: float(match[1]) for value in counts if (match := QUANTITY.fullmatch(value))}
     numbers = sorted((number_of[value], place) for place, value in enumerate(values) if value in number_of)
     if len(numbers) < len(values) - most:
         return []

@@ -54,6 +54,36 @@ def test_a_log_in_a_string_is_excerpted_as_a_log():
     assert "\ndb.c:7: error: no table\n" in shown and '"id": 7' in shown
 
 
+@pytest.mark.parametrize("key", ["failureMessages", "error_message", "FailureReason"])
+def test_each_failed_record_has_its_reason_on_its_line(key):
+    jobs = [{"name": f"job-{n}", "status": "done", key: [], "notes": "slow " * 60} for n in range(200)]
+    for n in range(0, 200, 40):
+        jobs[n] |= {"status": "failed", key: [f"Disk {n} is full, so nothing more can be written to it."]}
+    shown = fitted(json.dumps(jobs), tokens=800)
+    assert all(re.search(rf"\n{n} \| job-{n} \| .*Disk {n} is full", shown) for n in range(0, 200, 40))
+
+
+FINDINGS = [{"file": f"m{n}.py", "severity": "LOW", "code": "assert all(items)", "line": n} for n in range(300)]
+FINDINGS[222] |= {"severity": "HIGH", "code": "run(text, shell=True)"}
+
+
+def test_the_findings_of_a_scanner_that_fails_are_a_document_in_yaml_too():
+    document = {"errors": [], "results": FINDINGS}
+    shown = Shown(yaml.safe_dump(document), "scan", 1, tokens=600, document=document).text
+    assert "[... by severity: 299 LOW, 1 HIGH]" in shown and "m222.py" in shown and "by code" not in shown
+
+
+@pytest.mark.parametrize("complaint", ["Error: no such chart", "Refused by the server (403): not your namespace"])
+@pytest.mark.parametrize(
+    "text",
+    [yaml.safe_dump(FINDINGS), yaml.safe_dump({"results": FINDINGS}), yaml.safe_dump_all({"x": f} for f in FINDINGS)],
+    ids=["a list", "an object", "several documents"],
+)
+def test_a_complaint_after_the_yaml_of_a_failed_command_is_shown_and_is_in_no_record(text, complaint):
+    what, why = map(re.escape, complaint.split(": "))
+    assert re.search(rf'\n(?: ")?{what}"?: "?{why}"?\n', fitted(f"{text}{complaint}\n", "scan", 1, tokens=500))
+
+
 def test_base64_is_a_size():
     image = base64.b64encode(random.Random(0).randbytes(30_000)).decode()
     assert '"image": "[... base64 of 30000 bytes]"' in fitted(json.dumps({"image": image, "width": 3}))

@@ -151,6 +151,39 @@ def test_a_snapshot_can_be_queried(form):
     assert json.loads(answer) == ["a9", "/9"]
 
 
+def as_devtools_print_a_table(extra=""):
+    """Rows and cells have no nodes, and text has no role."""
+    rows = "".join(
+        f'  uid=a{n} link "{name}" url="/{n}"\n'
+        f'  uid=c{n} "{state}"\n  uid=d{n} "{n + 10} ms"\n  uid=b{n} button "Stop"\n'
+        for n, name, state in ROWS
+    )
+    return f'## Latest page snapshot\nuid=r RootWebArea "Services"\n{extra}{rows}'
+
+
+def test_an_odd_cell_comes_with_its_link_where_a_table_has_no_rows():
+    shown = fitted(as_devtools_print_a_table(), tokens=300)
+    assert f'link "{NAMES[41]}" [ref=a41]\ntext: Unreachable 51 ms\n' in shown and "[ref=a40]" not in shown
+
+
+def test_text_that_is_asked_for_comes_with_the_link_before_it():
+    shown = fitted(as_devtools_print_a_table().replace('"60 ms"', '"60 ms on Tuesday"'), intent="tuesday", tokens=300)
+    assert f'link "{NAMES[50]}" [ref=a50]\ntext: Healthy 60 ms on Tuesday\n' in shown
+
+
+@pytest.mark.parametrize(
+    "text", ["\n", 'Say "go" twice', 'a="b', "$ id\nuid=0(root)", "def go():\n\n" + "    return\n" * 300]
+)
+def test_a_text_from_devtools_keeps_its_quotes_and_its_line_breaks(text):
+    snapshot = as_devtools_print_a_table(f'  uid=t "{text}"\n  uid=u textbox "{text}" required value="x"\n')
+    assert "snapshot, reformatted" in seen(offcut("fit", "--max-tokens", 500, stdin=snapshot.encode()))
+    assert json.loads(raw("last", "--query", "[2:5].[line, depth, role, text, state]")) == [
+        [3, 1, "text", text, None],
+        [4 + text.count("\n"), 1, "textbox", text, 'required value="x"'],
+        [5 + 2 * text.count("\n"), 1, "link", NAMES[0], None],
+    ]
+
+
 DRAWINGS = {
     "npm": ("", "\u251c\u2500\u252c ", "\u2502 "),
     "cargo": ("", "\u251c\u2500\u2500 ", "\u2502   "),
@@ -193,6 +226,12 @@ def test_a_trees_query_begins_at_the_first_omitted_node_and_knows_parents():
     command = re.search(r"under a line: offcut (.*)\]\n", shown)[1]
     assert offcut(*shlex.split(command)).stdout.startswith(b'[\n[2, "middle0x0@2.0.0"],\n')
     assert raw("last", "--query", "[?contains(text, 'invalid')] | [0].parent") == b"middle31x4@2.0.0\n"
+
+
+def test_a_rare_setting_in_a_tree_comes_with_its_owner():
+    hosts = [f"|--host-{n}\n|  |--{{user = deploy}}\n|  |--{{address = 10.0.0.{n}}}\n" for n in range(200)]
+    hosts[170] += "|  |--{ssh_port = 2222}\n"
+    assert "  host-170 [+2]\n    {ssh_port = 2222}\n" in fitted("all\n" + "".join(hosts), "inventory", tokens=400)
 
 
 def test_picked_lines_of_a_tree_are_not_given_parents():

@@ -47,8 +47,12 @@ _YAML_LINE = r"\s*+(?:- +)*+(?:[\w\"'<][^\s]*|\"[^\"]*\"):(?: |$)|\s*+-(?: |$)"
 _ALIGNED_FIELD = r"\s*+\w[\w .-]*:  +\S"
 """As in what `kubectl describe` prints, which only looks like YAML."""
 _YAML_ASIDE = r"\s*+#|---|%YAML"
-_SNAPSHOT_LINE = r"\s*+(?:uid=\S+ \w|- '?/?[a-z]+(?: \[| \"|:|$))"
+_SNAPSHOT_LINE = r"\s*+(?:uid=\S+ [\w\"]|- '?/?[a-z]+(?: \[| \"|:|$))"
 _SNAPSHOT_SIGN = r"\[ref=|RootWebArea|uid=[0-9]+_[0-9]|- (?:link|button|heading) \""
+_NODE_OF_SEVERAL_LINES = r"(?m)^ *uid=\w+ .*+(?:\n(?! *uid=\w+(?: |$)).*+)++(?=\n +uid=)"
+
+INNER_BREAK = "\ud801"
+"""Stands for a line break inside a node of a snapshot. No decoded text holds a high surrogate."""
 
 _TRIED_CHARACTERS = 20_000
 """A document must begin within so many."""
@@ -105,6 +109,15 @@ def read_tree(text: str, place: DocumentPlace, first_line: int = 1) -> Tree:
     return parse(document, first_line + text.count("\n", 0, place.start))
 
 
+def with_a_line_for_each_node(snapshot: str) -> str:
+    """Chrome's DevTools print the line breaks of a page's text as they are. Blank lines keep the numbering."""
+
+    def joined(node: re.Match[str]) -> str:
+        return node[0].replace("\n", INNER_BREAK) + "\n" * node[0].count("\n")
+
+    return re.sub(_NODE_OF_SEVERAL_LINES, joined, snapshot)
+
+
 def _likely_place(text: str) -> DocumentPlace | None:
     """By its first lines alone. Where JSON ends is known only if it is fenced."""
     beginning = text[:_TRIED_CHARACTERS]
@@ -131,12 +144,14 @@ def _format_at(text: str) -> Format | None:
         return "JSON"
     if re.match(r"\s*<", text):
         return "HTML" if re.match(_HTML_START, text) else "XML" if re.match(_XML_START, text) else None
+    may_be_a_snapshot = re.search(_SNAPSHOT_SIGN, text)
+    text = with_a_line_for_each_node(text) if may_be_a_snapshot else text
     lines = [line[:300] for line in text.split("\n") if line.strip()]
 
     def share(pattern: str, among: list[str] = lines) -> float:
         return sum(map(bool, map(re.compile(pattern).match, among))) / max(1, len(among))
 
-    if re.search(_SNAPSHOT_SIGN, text) and share(_SNAPSHOT_LINE) > 0.8:
+    if may_be_a_snapshot and share(_SNAPSHOT_LINE) > 0.8:
         return "snapshot"
     if share(BRANCH) > 0.5:
         return "tree"

@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..unusual import odd_values
+from ..unusual import QUANTITY, odd_values
 from .records import Batch, Collection, RecordColumn, values_at, words_of
 from .tree import EACH, JsonPath
 
@@ -26,7 +26,7 @@ _TROUBLE = (
 """Found in the words of a value that tells of trouble."""
 _TROUBLE_KEY = (
     r"(?:is_|has_|last_)?(?:err|errors?|failed|failures?|exception|invalid|missing|problems?|extraneous|yanked)"
-    r"(?:_count)?"
+    r"(?:_count|_messages?|_reasons?)?"
 )
 _WARNING_KEY = r"warnings?(?:_count)?"
 _HEALTH_KEY = r"(?:is_)?(?:ok|ready|healthy|success(?:ful)?|passed|valid|available)"
@@ -152,7 +152,7 @@ def _weight_of_a_rare_value_in(column: RecordColumn) -> float:
     if column.has_few_values:
         return _FOR_A_RARE_STATUS if column.is_a_status else _FOR_A_RARE_VALUE
     tried = column.texts[:_FEWEST_FOR_RARITY]
-    has_numbers = all(re.fullmatch(r"null|-?[0-9]+(?:\.[0-9]+)?(?:%|[a-zA-Z]{1,3})?", text) for text in tried)
+    has_numbers = all(text == "null" or QUANTITY.fullmatch(text) for text in tried)
     return _FOR_A_RARE_VALUE if has_numbers else _FOR_A_RARE_FORM
 
 

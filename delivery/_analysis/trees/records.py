@@ -94,6 +94,8 @@ class RecordColumn:
 
     @property
     def is_a_status(self) -> bool:
+        if self.key == "code" and " " in self.texts[0]:  # It is source code.
+            return False
         return bool(re.fullmatch(_STATUS_KEY, self.key)) and len(self.counts) <= _MOST_STATUSES
 
     @property

@@ -6,6 +6,7 @@ Playwright's is YAML, but says nearly all inside its keys, so each line is read 
 import json
 import re
 
+from .formats import INNER_BREAK, with_a_line_for_each_node
 from .indented import read_indented
 from .tree import Tree, TreeNode, tree_of_nodes
 
@@ -13,19 +14,23 @@ _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _PLAYWRIGHT = re.compile(
     rf"(?P<role>[\w/-]+)(?: (?P<name>{_QUOTED}))?(?P<state>(?: \[[^\]]*\])*+)(?::(?: (?P<said>.*))?)?"
 )
-_DEVTOOLS = re.compile(r'(?P<ref>uid=\S+) (?P<role>\w+)(?: "(?P<name>.*?)"(?= |$))?(?P<state>.*)')
+_DEVTOOLS = re.compile(
+    r'(?s)uid=(?P<ref>\S++)(?: (?P<role>[\w-]++))?(?: "(?P<name>.*?)")?'
+    r'(?P<state>(?: \w++(?!=))*+(?: \w++=".*| \[selected .*)?)'
+)
+"""Plain text has no role. No quote is escaped, so a name ends at the first one that only attributes follow."""
 _QUOTED_KEY = re.compile(r"'((?:[^']|'')*+)'(.*)")
 
 
 def read_snapshot(text: str, first_line: int) -> Tree:
     """A line that has neither form, such as a server's remark, is a node with no role."""
     nodes: list[TreeNode] = []
-    for line in read_indented(text, first_line).nodes:
-        node = TreeNode(line=line["line"], depth=line["depth"], role="", text=line["text"])
-        if match := _DEVTOOLS.fullmatch(line["text"]):
-            node.update(role=match["role"], text=match["name"] or "", ref=match["ref"].removeprefix("uid="))
+    for line in read_indented(with_a_line_for_each_node(text), first_line).nodes:
+        node = TreeNode(line=line["line"], depth=line["depth"], role="", text=line["text"].replace(INNER_BREAK, "\n"))
+        if match := _DEVTOOLS.fullmatch(node["text"]):
+            node.update(role=match["role"] or "text", text=match["name"] or "", ref=match["ref"])
             _add_state(node, match["state"])
-        elif line["text"].startswith("- ") and (match := _PLAYWRIGHT.fullmatch(_unquoted_key(line["text"][2:]))):
+        elif node["text"].startswith("- ") and (match := _PLAYWRIGHT.fullmatch(_unquoted_key(node["text"][2:]))):
             if match["role"] == "/url" and nodes:
                 nodes[-1]["urls"] = [_unquoted(match["said"] or "")]
                 continue

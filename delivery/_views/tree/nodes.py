@@ -75,10 +75,11 @@ def rank_branches(nodes: Sequence[TreeNode]) -> Ranking:
 
 
 def _remark_in(text: str) -> str:
-    """Its plain words, other than a name at its start."""
+    """Its plain words, other than a name at its start. The key of a setting counts."""
     first, *others = text[:_TRIED_WIDTH].split()
     words = [first, *others] if others and (first.isupper() or first.endswith(":")) else others
-    return " ".join(word for word in words if re.fullmatch(r"\W*[^\W\d_]{2,}\W*", word))
+    key = [first] if others[:1] == ["="] else []
+    return " ".join([*key, *(word for word in words if re.fullmatch(r"\W*[^\W\d_]{2,}\W*", word))])
 
 
 def _one_of_each_first(texts: Mapping[int, str]) -> list[int]:

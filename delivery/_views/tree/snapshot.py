@@ -3,6 +3,7 @@
 A *record* is a table's row, a list's item or an article. Whatever is shown of one comes with the node that names it.
 """
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
@@ -21,7 +22,7 @@ _URGENT = {"alert", "alertdialog", "dialog", "status"}
 _AROUND_THE_CONTENT = {"navigation", "banner", "contentinfo", "complementary"}
 _REGIONS = _AROUND_THE_CONTENT | {"alert", "alertdialog", "dialog", "form", "search", "iframe"}
 _RECORDS = {"row", "listitem", "article"}
-_INLINE = {"text", "code", "strong", "emphasis", "superscript", "subscript", "mark", "time"}
+_INLINE = {"text", "statictext", "linebreak", "code", "strong", "emphasis", "superscript", "subscript", "mark", "time"}
 
 _POINTER = "[cursor=pointer]"
 _NAME_WIDTH = 100
@@ -42,7 +43,7 @@ def rank_snapshot(nodes: Sequence[TreeNode]) -> Ranking:
     sentences = (index for index in distinct if len(page.texts[index].split()) >= _WORDS_OF_A_SENTENCE)
     turns = [
         (urgent, ODD_SHARE),
-        (page.odd(), ODD_SHARE),
+        (page.odd, ODD_SHARE),
         (sorted(headings, key=page.level_of), HEADINGS_SHARE),
         (itertools.filterfalse(page.can_be_clicked, sentences), OPENING_SHARE / 2),
         (sorted(filter(page.is_a_target, distinct), key=page.rank), ALL_THE_REST),
@@ -105,12 +106,19 @@ class _SnapshotNodes:
         kind = 0 if self.roles[index] in _FIELDS else 3 if not can_be_clicked else 1 if is_a_name else 2
         return is_common or not text or (repeats_a_heading and not is_a_name), kind, self.is_aside[index], index
 
+    @functools.cached_property
     def odd(self) -> list[int]:
-        """In records, what differs from the same place in nearly all the others."""
-        columns: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
+        """What differs from the same place in nearly all the other records.
+
+        Chrome's DevTools leave a table's rows out, so outside records a place is known by the role before it.
+        """
+        columns: dict[tuple[int | str | None, ...], dict[int, str]] = defaultdict(dict)
         for record, indexes in self._records.items():
             for position, index in enumerate(indexes):
                 columns[self._nodes[record]["depth"], position][index] = self.texts[index]
+        for before, index in itertools.pairwise(self.texts):
+            if self._record_of[index] is None:
+                columns[self._parents[index], self.roles[before], self.roles[index]][index] = self.texts[index]
         regular = (each for each in columns.values() if 4 * len({self._shapes[index] for index in each}) <= len(each))
         found = [index for column in regular for index in odd_among(column)]
         return sorted(found, key=lambda index: not tells_of_trouble(self.texts[index]))
@@ -125,10 +133,13 @@ class _SnapshotNodes:
         heading: list[int] = []
         distinct: list[int] = []
         said = list(self.texts)
+        owners = self._owners_outside_records()
         for position, index in enumerate(said):
             name, parent = self._name_beside(index), self._parents[index]
             is_a_heading = self.roles[index] == "heading"
             needs = [name, *(() if is_a_heading or self.is_aside[index] else heading)]
+            if index in owners:
+                needs.append(owners[index])
             if self.is_repeated(name):
                 needs += distinct
             if self._is_a_name(index) and not self.can_be_clicked(index):
@@ -139,6 +150,16 @@ class _SnapshotNodes:
             heading = [index] if is_a_heading and not self.is_aside[index] else heading
             distinct = distinct if self.is_repeated(index) else [index]
         return rows
+
+    def _owners_outside_records(self) -> dict[int, int]:
+        """What is odd there belongs to the node before it, and so does the text after a link."""
+        odd = set(self.odd)
+        return {
+            index: before
+            for before, index in itertools.pairwise(self.texts)
+            if self._record_of[index] is None
+            and (index in odd or (self.roles[before] == "link" and self.roles[index] in _INLINE))
+        }
 
     def _nearest(self, roles: Container[str]) -> list[int | None]:
         """For each node, the nearest with one of the roles among itself and those around it."""
@@ -187,7 +208,7 @@ class _SnapshotNodes:
 
     def _spelled(self, index: int) -> str:
         node, text = self._nodes[index], " ".join(self.texts[index].split())
-        role, state = node.get("role", ""), node.get("state", "").replace(_POINTER, "").strip()
+        role, state = node.get("role", ""), " ".join(node.get("state", "").replace(_POINTER, "").split())
         if self.can_be_clicked(index):
             name = f'"{shorten(text, _NAME_WIDTH).text}"' if text else ""
             return " ".join(filter(None, [role, name, state, f"[ref={node['ref']}]" if "ref" in node else ""]))
