@@ -9,8 +9,9 @@ what this script planted.
 
 It needs Linux, PyYAML, access to npm and PyPI, and these on PATH. A tool that is missing is skipped.
 
-    PyPI         coverage mypy pip pipdeptree pytest ruff
-    npm          eslint@8 mocha pnpm@9 @playwright/mcp @modelcontextprotocol/server-filesystem
+    PyPI         ansible-core awscli bandit[sarif] coverage moto[server] mypy pip pipdeptree pylint pytest radon ruff uv
+    npm          chrome-devtools-mcp eslint@8 jest jest-junit jest-trx-results-processor license-checker mocha pnpm@9
+                 tape vitest@3 yarn @playwright/mcp @modelcontextprotocol/server-filesystem
     conda-forge  etcd go kubernetes-client kubernetes-helm kubernetes-server minio-server rust terraform
     Debian       chromium curl git iproute2 nodejs npm openssl tree, and for their pages
                  debian-policy debian-reference-en git-doc python3-doc
@@ -189,7 +190,7 @@ def npm(project):
     project.keep("pack.json", "json", "npm pack --dry-run --json", packed, {"lib/customers.sql": "7340032"})
 
 
-@tool("pnpm", held_out=True, your_settings=True)
+@tool("pnpm", your_settings=True)
 def pnpm(project):
     project.write("forked/package.json", {"name": "dayjs", "version": "1.0.0"})
     project.write("package.json", {"name": "shop", "dependencies": NODE_PACKAGES | {"dayjs": "link:forked"}})
@@ -197,6 +198,21 @@ def pnpm(project):
     project.keep("lock.yaml", "yaml", "cat pnpm-lock.yaml", keys("packages", yaml.safe_load))
     direct = matches(r"^([a-z][\w-]*) (?:\d|link:)")
     project.keep("list.txt", "tree", "pnpm list --depth 10", direct, {"dayjs": "link:forked"})
+
+
+@tool("yarn", held_out=True, your_settings=True)
+def yarn(project):
+    project.write("package.json", {"name": "shop", "license": "MIT", "dependencies": NODE_PACKAGES})
+    project.run("yarn install --ignore-scripts --cache-folder ../cache --registry $(npm config get registry)")
+    project.keep("list.txt", "tree", "yarn list", matches(r"^[├└]─ (@?[^@\s]+)@"))
+
+
+@tool("license-checker", "npm", held_out=True, your_settings=True)
+def license_checker(project):
+    project.write("pricing/package.json", {"name": "pricing", "version": "0.3.0", "license": "AGPL-3.0-only"})
+    project.write("package.json", {"name": "shop", "dependencies": {"express": "4.21.2", "pricing": "file:pricing"}})
+    project.run("npm install --ignore-scripts --no-audit --no-fund --install-links")
+    project.keep("all.json", "json", "license-checker --json", keys(), {"pricing@0.3.0": "AGPL-3.0-only"})
 
 
 def python_environment(project):
@@ -215,13 +231,21 @@ def pip(project):
     project.keep("report.json", "json", command, field("metadata.name", "install"))
 
 
-@tool("pip", "pipdeptree", held_out=True, your_settings=True)
+@tool("pip", "pipdeptree", your_settings=True)
 def pipdeptree(project):
     python_environment(project)
     project.run("pip --python .venv install --no-compile --no-deps werkzeug==2.0.3")
     command = "pipdeptree --python .venv/bin/python"
     project.keep("flat.json", "json", f"{command} --json", field("package.key"), {"werkzeug": "2.0.3"})
     project.keep("nested.json", "json", f"{command} --json-tree", field("key"))
+
+
+@tool("pip", "uv", held_out=True, your_settings=True)
+def uv(project):
+    python_environment(project)
+    project.run("pip --python .venv install --no-compile jupyter-server")
+    command = "uv pip tree --offline --python .venv --no-dedupe --show-version-specifiers"
+    project.keep("tree.txt", "tree", command, matches(r"^(?:[├└]── )?([\w-]+) v"))
 
 
 @tool("cargo", your_settings=True)
@@ -254,7 +278,7 @@ def ruff(project):
     project.keep("check.jsonl", "jsonl", f"{command} json-lines", field("filename", parse=json_lines), odd)
 
 
-@tool("eslint", held_out=True)
+@tool("eslint")
 def eslint(project):
     project.write(".eslintrc.json", {"root": True, "rules": {"no-unused-vars": "warn", "no-undef": "error"}})
     for name in MODULES:
@@ -265,13 +289,45 @@ def eslint(project):
     project.keep("checkstyle.xml", "xml", "eslint -f checkstyle .", attribute("file", "name"), odd)
 
 
-@tool("mypy", held_out=True)
+@tool("mypy")
 def mypy(project):
     for name in MODULES:
         project.write(f"{name}.py", "def total(items):\n    return sum(items)\n")
     project.write("login_proxy.py", "port: int = 'http'\n")
     files = field("file", parse=json_lines)
     project.keep("check.jsonl", "jsonl", "mypy --strict --output json .", files, {"login_proxy.py": "assignment"})
+
+
+@tool("pylint", held_out=True)
+def pylint(project):
+    for name in MODULES[:80]:
+        project.write(f"{name}.py", '"""Totals."""\nimport os\n')
+    project.write("cart_store.py", '"""Totals."""\nprint(subtotal)\n')
+    odd = {"cart_store": "undefined-variable"}
+    project.keep("check.json", "json", "pylint -f json *.py", field("module"), odd)
+    project.keep("scored.json", "json", "pylint -f json2 *.py", field("module", "messages"), odd)
+
+
+@tool("bandit", held_out=True)
+def bandit(project):
+    for name in MODULES[:50]:
+        project.write(f"{name}.py", "def total(items):\n    assert items\n    return sum(items)\n")
+    project.write("catalog_import.py", "import os\n\n\ndef load(path):\n    os.system('cat ' + path)\n")
+    odd = {"./catalog_import.py": "B605"}
+    project.keep("scan.json", "json", "bandit -q -r . -f json", field("filename", "results"), odd)
+    project.keep("scan.yaml", "yaml", "bandit -q -r . -f yaml", field("filename", "results", yaml.safe_load), odd)
+    files = matches(r'"uri": "(.*)"')
+    project.keep("scan.sarif", "json", "bandit -q -r . -f sarif", files, {"catalog_import.py": "B605"})
+
+
+@tool("radon", held_out=True)
+def radon(project):
+    for name in MODULES:
+        branches = "".join(
+            f"    if code == {n}:\n        return {n}\n" for n in range(46 if name == "fraud_sync" else 1)
+        )
+        project.write(f"{name}.py", f"def rate(code):\n{branches}")
+    project.keep("complexity.json", "json", "radon cc --json .", keys(), {"fraud_sync.py": "47"})
 
 
 @tool("coverage")
@@ -304,6 +360,41 @@ def terraform(project):
     refreshed = field("hook.resource.addr", parse=json_lines)
     project.keep("plan.jsonl", "jsonl", "terraform plan -json -out plan", refreshed, odd)
     project.keep("plan.json", "json", "terraform show -json plan", field("address", "resource_changes"), odd)
+
+
+@tool("aws", "moto_server", held_out=True)
+def aws(project):
+    port = free_port()
+    project.env |= {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"}
+    project.env |= {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_DEFAULT_REGION": "eu-west-1"}
+    with project.server("moto_server", "--host", "127.0.0.1", "--port", str(port)):
+        project.wait_for("aws ec2 describe-vpcs")
+        start = "aws ec2 run-instances --image-id ami-03cf127a --query 'Instances[].InstanceId' --output text"
+        instances = project.run(f"{start} --count 30").stdout.decode().split()
+        project.run(f"aws ec2 stop-instances --instance-ids {instances[17]}")
+        ids, odd = matches(r'"InstanceId": "(.*)"'), {instances[17]: "stopped"}
+        project.keep("instances.json", "json", "aws ec2 describe-instances", ids, odd)
+        key = "AttributeName=id,KeyType=HASH --attribute-definitions AttributeName=id,AttributeType=S"
+        project.run(f"aws dynamodb create-table --table-name jobs --billing-mode PAY_PER_REQUEST --key-schema {key}")
+        for first in range(0, 100, 25):
+            states = {name: "failed" if name == "email-export" else "done" for name in SERVICES[first : first + 25]}
+            items = [{"id": {"S": name}, "state": {"S": state}, "tries": {"N": "1"}} for name, state in states.items()]
+            project.write("items.json", {"jobs": [{"PutRequest": {"Item": item}} for item in items]})
+            project.run("aws dynamodb batch-write-item --request-items file://items.json")
+        command = "aws dynamodb scan --table-name jobs"
+        project.keep("scan.json", "json", command, field("id.S", "Items"), {"email-export": "failed"})
+
+
+@tool("ansible-inventory", held_out=True)
+def ansible(project):
+    lines = [f"{name} ansible_host=10.0.0.{n} ansible_user=deploy zone=east" for n, name in enumerate(SERVICES)]
+    lines[SERVICES.index("login-store")] += " ansible_port=2222"
+    project.write("hosts.ini", "\n".join(["[shop]", *lines]))
+    command, odd = "ansible-inventory -i hosts.ini", {"login-store": "2222"}
+    project.keep("list.json", "json", f"{command} --list", keys("_meta.hostvars"), odd)
+    hosts = keys("all.children.shop.hosts", yaml.safe_load)
+    project.keep("list.yaml", "yaml", f"{command} --list --yaml", hosts, odd)
+    project.keep("graph.txt", "tree", f"{command} --graph --vars", matches(r"--([a-z]+-[a-z]+)$"), odd)
 
 
 def pod_spec(name, image=None):
@@ -378,7 +469,7 @@ def kubectl(project):
         project.keep("roles.yaml", "yaml", "kubectl get clusterroles -o yaml", listed)
 
 
-@tool("helm", held_out=True)
+@tool("helm")
 def helm(project):
     project.write("Chart.yaml", "apiVersion: v2\nname: shop\nversion: 1.0.0\n")
     for name in SERVICES[1::4]:
@@ -510,7 +601,7 @@ def curl(project):
             project.keep(f"{name}.html", "html", f"curl -s {site}/{page}", headings)
 
 
-@tool(held_out=True)
+@tool()
 def pydoc(project):
     for module in ["argparse", "logging", "pathlib"]:
         project.run(f"{sys.executable} -m pydoc -w {module}")
@@ -533,7 +624,7 @@ def playwright_mcp(project):
             call("browser_close")
 
 
-@tool("playwright-core", "chromium", "node", held_out=True)
+@tool("playwright-core", "chromium", "node")
 def playwright_library(project):
     library = Path(shutil.which("playwright-core")).resolve().parent
     script = f"""require({json.dumps(str(library))}).chromium.launch({json.dumps(browser_options())})
@@ -550,6 +641,24 @@ def playwright_library(project):
         project.keep("status.txt", "snapshot", f"node snapshot.js {status}", controls, odd)
         for name, page in {"tutorial": "python3/html/tutorial/classes.html", "push": "git-doc/git-push.html"}.items():
             project.keep(f"{name}.txt", "snapshot", f"node snapshot.js {docs}/{page}", controls)
+
+
+@tool("chrome-devtools-mcp", "chromium", held_out=True)
+def devtools_mcp(project):
+    browser = browser_options()
+    chrome_args = [*browser["args"], *([] if browser["chromiumSandbox"] else ["--no-sandbox"])]
+    options = ["--headless", "--isolated", "--no-usage-statistics", "--no-performance-crux", "--no-page-id-routing"]
+    options += [f"--executablePath={browser['executablePath']}", *(f"--chromeArg={each}" for each in chrome_args)]
+    project.env["CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS"] = "1"
+    odd = {"ledger-queue": "Disk is full"}
+    status_page(project, odd)
+    named = matches(r'uid=\S+ (?:link|button|heading) "(.+?)"(?: \w|$)')
+    pages = {"errors": "python3/html/tutorial/errors.html", "stash": "git-doc/git-stash.html"}
+    with website(DOCS) as docs, website(project.folder) as status, project.mcp("chrome-devtools-mcp", *options) as call:
+        for name, address in ({name: f"{docs}/{page}" for name, page in pages.items()} | {"status": status}).items():
+            call("navigate_page", url=address)
+            planted = odd if name == "status" else None
+            project.store(f"{name}.txt", "snapshot", "tool", call("take_snapshot"), named, planted)
 
 
 # Test reports. Each table of failures maps a test's name to its body and to a part of the message that it causes.
@@ -599,7 +708,7 @@ def node(project):
     project.keep("junit.xml", "report", "node --test --test-reporter junit", odd=evidence(failures))
 
 
-@tool("mocha", held_out=True)
+@tool("mocha")
 def mocha(project):
     failures = {
         "catalog_proxy": ("await new Promise(() => {})", "Timeout of 2000ms exceeded"),
@@ -610,6 +719,52 @@ def mocha(project):
     javascript_tests(project, "", failures)
     project.keep("xunit.xml", "report", "mocha --reporter xunit", odd=evidence(failures))
     project.keep("tests.json", "report", "mocha --reporter json", odd=evidence(failures))
+
+
+def installed_beside(program, package):
+    """The folder of an npm package that was installed together with a program."""
+    return Path(shutil.which(program)).parent.parent / package
+
+
+@tool("jest", held_out=True)
+def jest(project):
+    failures = {
+        "billing_sync": ("expect(0.1 + 0.2).toBe(0.3)", "0.30000000000000004"),
+        "email_proxy": ("require('./mailer')", "Cannot find module './mailer'"),
+        "ledger_import": ("BigInt(1.5)", "cannot be converted to a BigInt"),
+        "orders_report": ("expect(['paid']).toContain('ship' + 'ped')", "shipped"),
+    }
+    javascript_tests(project, "", failures)
+    trx = [str(installed_beside("jest", "jest-trx-results-processor")), {"outputFile": "tests.trx"}]
+    project.write("package.json", {"jest": {"reporters": [str(installed_beside("jest", "jest-junit")), trx]}})
+    project.keep("tests.json", "report", "jest --json", odd=evidence(failures))
+    project.keep("junit.xml", "report", "cat junit.xml", odd=evidence(failures))
+    project.keep("tests.trx", "report", "cat tests.trx", odd=evidence(failures))
+
+
+@tool("vitest", held_out=True)
+def vitest(project):
+    failures = {
+        "cart_gateway": ("expect(17 * 3).toBe(52)", "expected 51 to be 52"),
+        "fraud_queue": ("decodeURIComponent('%')", "URI malformed"),
+        "search_store": ("null.index", "Cannot read properties of null"),
+    }
+    javascript_tests(project, "", failures)
+    for log, reporter in {"junit.xml": "junit", "tests.json": "json"}.items():
+        project.keep(log, "report", f"vitest run --globals --reporter {reporter}", odd=evidence(failures))
+
+
+@tool("tape", held_out=True)
+def tape(project):
+    failures = {
+        "checkout_cron": ("t.equal(707 * 11, 7778)", "7777"),
+        "login_export": ("t.error(new Error('session is ' + 'gone'))", "session is gone"),
+    }
+    passing = "for (const n of [1, 2, 3]) t.ok(n, `has line ${n} of its order`)"
+    tests = [f"test('{name}', t => {{ {body}; t.end(); }});\n" for name, body in bodies(failures, passing)]
+    library = json.dumps(str(installed_beside("tape", "tape")))
+    project.write("shop.test.js", f"const test = require({library});\n{''.join(tests)}")
+    project.keep("tests.tap", "report", "tape shop.test.js", odd=evidence(failures))
 
 
 @tool("go")
