@@ -9,6 +9,13 @@ MIN_BYTES = 300
 USUAL_BYTES_PER_TOKEN = 4
 """For estimating the tokens of output that no meter has seen."""
 
+CLIENTS_LIMIT = "client"
+"""As the budget of a rule: whatever the agent's client would pass."""
+ENDS = ("head", "tail")
+"""The views that show one end of the output."""
+MOST_TOKENS_FOR_A_PROJECT = 6000
+"""A project's largest budget where the user has set none: that of 30,000 bytes, which every client passes."""
+
 LONGEST_PATTERN = 1000
 """In characters, for a user's regular expression or glob."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import mmap
 import os
 from collections.abc import Generator
 from typing import BinaryIO
@@ -25,10 +26,10 @@ def replacing(path: str | os.PathLike[str], mode: int = 0o600) -> Generator[Bina
         raise
 
 
-def shipped_table(name: str) -> bytes:
-    """Read a table that ships in `delivery/`. `importlib.resources` takes longer to import than an excerpt to make."""
+def shipped_table(name: str) -> memoryview:
+    """Map a table that ships in `delivery/`. `importlib.resources` takes longer to import than an excerpt to make."""
     with open(os.path.join(os.path.dirname(__file__), os.pardir, "delivery", name), "rb") as file:
-        return file.read()
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def sync(path: str | os.PathLike[str]) -> None:

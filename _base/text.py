@@ -12,6 +12,8 @@ Listener = Callable[[bytes, Stream], None]
 
 STREAMS: tuple[Stream, Stream] = ("stdout", "stderr")
 
+_BYTES_WORTH_SIMD = 1 << 15
+
 _STRAY = {code: f"\\x{code & 0xFF:02x}" for code in range(0xDC80, 0xDD00)}
 _UNSENDABLE = _STRAY | {0: "\\x00"}
 _C1_CONTROLS = {code: f"\\u{code:04x}" for code in range(0x80, 0xA0)}  # As `\xNN`, they would pass for stray bytes.
@@ -48,11 +50,12 @@ def escape_controls(text: str) -> str:
     return text if text.isprintable() else text.translate(_UNPRINTABLE)
 
 
-def count_newlines(data: bytes | bytearray) -> int:
-    # `replace` finds its byte with memchr, which is twice as fast as `count` unless lines are very short.
-    if data.count(b"\n", 0, 256) > 12:
+def count_newlines(data: bytes) -> int:
+    if len(data) < _BYTES_WORTH_SIMD:
         return data.count(b"\n")
-    return len(data) - len(data.replace(b"\n", b""))
+    from . import simd
+
+    return simd.count_newlines(data)
 
 
 def count_lines(newlines: int, last_byte: bytes | bytearray) -> int:

@@ -9,9 +9,14 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeGuard, TypeVar
 
 T = TypeVar("T")
+
+
+def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
+    """Whether `value` is work still to be done on an event loop. `inspect` would tell too, but is slow to import."""
+    return isinstance(value, Awaitable)
 
 
 class Outcome(Generic[T]):

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, final
+from typing import TYPE_CHECKING, Any, final
 
 from .._base.errors import CatalogError, UsageError, message, shell_advice
-from ._parameters import Parameter, faults_of, hints_of, parameters_of
+from .._base.quick_typing import NamedTuple
+from ._introspection import Declared, declared_by
+from ._parameters import Parameter, faults_of, parameter_of
 from ._words import BadArguments, read_flags, values_of, words_of
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
+    from pathlib import Path
 
 
 _VERB_KEY = "verb"
@@ -27,8 +29,8 @@ class Form(NamedTuple):
     summary: str = ""
     skipped: Collection[str] = ()
     """The names of parameters that are no arguments."""
-    hints: Mapping[str, Any] | None = None
-    """What `hints_of` gives for `declared`, if that is known already."""
+    parameters: Sequence[Declared] | None = None
+    """What `declared_by` gives for `declared`, if that is known already."""
 
 
 @final
@@ -48,13 +50,15 @@ class Arguments:
         faults: list[str] = []
         for verb, form in forms.items():
             try:
-                hints = hints_of(form.declared) if form.hints is None else form.hints
-                self._parameters[verb] = parameters_of(form.declared, hints, form.skipped)
+                declared = declared_by(form.declared) if form.parameters is None else form.parameters
+                self._parameters[verb] = [parameter_of(each) for each in declared if each.name not in form.skipped]
             except (NameError, TypeError) as error:
                 faults.append(f"command {self._title(verb)!r}: {error}")
             else:
                 faults += [f"command {self._title(verb)!r}: {fault}" for fault in faults_of(self._parameters[verb])]
         self._all_parameters = [parameter for parameters in self._parameters.values() for parameter in parameters]
+        self.takes_paths = any(parameter.is_a_path for parameter in self._all_parameters)
+        """Whether `parse` has a use for a folder."""
         if faults := [*faults, *self._faults_among_verbs()]:
             raise CatalogError(faults)
 
@@ -155,7 +159,7 @@ class Arguments:
                 settings["action"] = "store_true"
             else:
                 settings |= {"metavar": parameter.metavar, "choices": list(parameter.choices) or None}
-                settings["type"] = Path if parameter.item_type is Path else str
+                settings["type"] = parameter.item_type if parameter.is_a_path else str
             if not parameter.flags:
                 parser.add_argument(parameter.key, nargs=_nargs(parameter), **settings)
                 continue
@@ -215,7 +219,7 @@ def _paths_from(cwd: Path, values: Mapping[str, Any], parameters: Sequence[Param
     paths: dict[str, Any] = {}
     for parameter in parameters:
         value = values.get(parameter.name, parameter.default)
-        if parameter.item_type is Path and value is not None:
+        if parameter.is_a_path and value is not None:
             paths[parameter.name] = (
                 parameter.container(cwd / each for each in value) if parameter.container else cwd / value
             )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, final
+from typing import Any, final
 
 from .._base.errors import CatalogError, OffcutError
+from .._base.quick_typing import NamedTuple
 from ._module import HOST_KEYS, Contribution, Definition, Key, Module
 
 RESERVED_NAMES = ("commands", "completion", "config", "doctor", "launch", "mcp", "proxy", "setup", "show", "stats")

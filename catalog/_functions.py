@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, TypedDict, Unpack, overload
 
-import attrs
-
 from .._base.errors import CatalogError, UsageError
+from .._base.threads import is_awaitable
 from ..delivery._values.output import Output
 from ._arguments import Arguments, Form
+from ._introspection import declared_by, docstring_of, has_fields, is_a_function, unindented
 from ._module import Contribution, Definition, Needs, Spec
-from ._parameters import hints_of
 from ._request import Request
 
 
@@ -66,31 +64,32 @@ def command_group(
     `description` is laid out like a docstring. `default` is the verb to use when none is given.
     """
     handlers = {verb: _Handler(function, f"{name} {verb}") for verb, function in verbs.items()}
-    return _command(name, inspect.cleandoc(description), handlers, default, traits)
+    return _command(name, unindented(description), handlers, default, traits)
 
 
 class _Handler:
     """A function, and how to call it with parsed values."""
 
     def __init__(self, function: Callable[..., Any], title: str) -> None:
-        if not inspect.isfunction(inspect.unwrap(getattr(function, "__func__", function))):
+        if not is_a_function(function):
             raise CatalogError([f"a command is made of a function, not of {function!r:.60}; to name it, pass name="])
         self._function = function
         self._title = title
         try:
-            hints = hints_of(function)
+            parameters = declared_by(function)
         except NameError as error:
             raise CatalogError([f"command {title!r}: {error}"]) from None
-        names = list(inspect.signature(function).parameters)
+        hints = {each.name: each.annotation for each in parameters}
+        names = list(hints)
         self.takes_service = names[:1] == ["self"]
-        self._request_names = [name for name in names if hints.get(name) is Request]
+        self._request_names = [name for name in names if hints[name] is Request]
         skipped = ["self", *self._request_names] if self.takes_service else self._request_names
         others = [name for name in names if name not in skipped]
         self._class: tuple[str, type] | None = None
-        if len(others) == 1 and isinstance(only := hints.get(others[0]), type) and attrs.has(only):
+        if len(others) == 1 and has_fields(only := hints[others[0]]):
             self._class = others[0], only
         summary, _ = _paragraphs(_documentation(function, ""))
-        self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped, hints)
+        self.form = Form(self._class[1], summary) if self._class else Form(function, summary, skipped, parameters)
 
     def __call__(self, service: object, request: Request, values: Mapping[str, Any]) -> Output | Awaitable[Output]:
         keywords = dict(values)
@@ -102,7 +101,7 @@ class _Handler:
                 raise UsageError(f"{self._title}: {error.args[0] if error.args else 'a bad argument'}") from None
         keywords |= dict.fromkeys(self._request_names, request)
         answer = self._function(service, **keywords) if self.takes_service else self._function(**keywords)
-        return _awaited_output(answer) if inspect.isawaitable(answer) else _as_output(answer)
+        return _awaited_output(answer) if is_awaitable(answer) else _as_output(answer)
 
 
 def _command(
@@ -114,7 +113,7 @@ def _command(
     usage = (arguments.synopsis() or " ") + "\n" + "\n\n".join(filter(None, (details, arguments.help())))
 
     def run(service: object, request: Request) -> Output | Awaitable[Output]:
-        verb, values = arguments.parse(request.args, request.cwd)
+        verb, values = arguments.parse(request.args, request.cwd if arguments.takes_paths else None)
         return handlers[verb](service, request, values)
 
     settings: dict[str, Any] = {"usage": usage, "details": details, "arguments": arguments, "host_options": True}
@@ -125,7 +124,7 @@ def _command(
 
 def _documentation(function: Callable[..., Any], stand_in: str) -> str:
     """`python -OO` strips docstrings, which must not make every command invalid."""
-    return inspect.getdoc(function) or (stand_in if sys.flags.optimize >= 2 else "")
+    return docstring_of(function) or (stand_in if sys.flags.optimize >= 2 else "")
 
 
 def _paragraphs(documentation: str) -> tuple[str, str]:

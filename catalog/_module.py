@@ -9,9 +9,8 @@ import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, final
 
-import attrs
-
 from .._base.errors import CatalogError
+from .._base.frozen import Frozen, field
 from ..delivery._values.output import OmittedOutput, Output
 from ..delivery._views.style import Excerpter
 from ..scopes._runtimes.adapter import RuntimeAdapter
@@ -29,8 +28,7 @@ S = TypeVar("S")
 
 
 @final
-@attrs.frozen
-class Spec:
+class Spec(Frozen):
     """A command's name and description. It knows no wire format."""
 
     name: str
@@ -69,35 +67,34 @@ class Needs(enum.Flag):
         return f"it needs {' and '.join(missing)}, which the {runtime.name} runtime lacks" if missing else ""
 
 
-@attrs.frozen
-class Command:
+class Command(Frozen):
     """What every frontend needs to know of a command, so that none keeps a list of names."""
 
     spec: Spec
     """Its name and description."""
-    usage: str = attrs.field(default="", kw_only=True)
+    usage: str = field(default="", kw_only=True)
     """The arguments on its first line, without the name; any further help below."""
-    read_only: bool = attrs.field(default=False, kw_only=True)
+    read_only: bool = field(default=False, kw_only=True)
     """A hint for clients, that it changes nothing."""
-    observe_read: bool = attrs.field(default=False, kw_only=True)
+    observe_read: bool = field(default=False, kw_only=True)
     """Tell the host's observer how each call ended."""
-    needs: Needs = attrs.field(default=Needs.NOTHING, kw_only=True)
+    needs: Needs = field(default=Needs.NOTHING, kw_only=True)
     """A host whose runtime lacks any of this leaves the command out."""
-    host_options: bool = attrs.field(default=False, kw_only=True)
+    host_options: bool = field(default=False, kw_only=True)
     """Let the host take its options, `--help` among them, from the arguments before any `--`."""
-    default_tokens: int | None = attrs.field(default=None, kw_only=True)
+    default_tokens: int | None = field(default=None, kw_only=True)
     """The budget when the caller names none."""
-    arguments: Arguments | None = attrs.field(default=None, kw_only=True)
+    arguments: Arguments | None = field(default=None, kw_only=True)
     """What it takes, if it has declared that. Otherwise frontends know only that it takes words."""
-    details: str = attrs.field(default="", kw_only=True)
+    details: str = field(default="", kw_only=True)
     """What a typed tool's description says beyond the spec's."""
-    reads_stdin: bool = attrs.field(default=False, kw_only=True)
+    reads_stdin: bool = field(default=False, kw_only=True)
     """Offer `stdin` in its typed tool schema."""
-    runs_program: bool = attrs.field(default=False, kw_only=True)
+    runs_program: bool = field(default=False, kw_only=True)
     """It starts, or types into, a program that the caller names."""
-    relays_output: bool = attrs.field(default=False, kw_only=True)
+    relays_output: bool = field(default=False, kw_only=True)
     """Its output is another program's, so the owner's rules are matched against that program and may leave it alone."""
-    accounting: Literal["output", "read_back", "none"] = attrs.field(default="output", kw_only=True)
+    accounting: Literal["output", "read_back", "none"] = field(default="output", kw_only=True)
     """How `offcut stats` counts a call: as output, as a cost of the reference that it names, or not at all."""
 
     def line(self, verb: str = "", /, **values: Any) -> str:
@@ -110,7 +107,6 @@ class Command:
 
 
 @final
-@attrs.frozen
 class Contribution(Command):
     """A command that is ready to call. It takes a `Request`, and gives an `Output` of any size."""
 
@@ -118,7 +114,6 @@ class Contribution(Command):
 
 
 @final
-@attrs.frozen
 class Definition(Command, Generic[S]):
     """A command that takes its module's service first."""
 
@@ -126,29 +121,34 @@ class Definition(Command, Generic[S]):
 
     def bind(self, service: S) -> Contribution:
         """The same command, with this service."""
-        traits = {field.name: getattr(self, field.name) for field in attrs.fields(Command)}
+        traits = {name: getattr(self, name) for name in Command.fields}
         return Contribution(run=functools.partial(self.run, service), **traits)
 
 
 @final
-@attrs.frozen(eq=False)
-class Module:
+class Module(Frozen):
     """Commands that share a service."""
 
     name: str
-    service: Callable[..., Any] | None = attrs.field(default=None, kw_only=True)
+    service: Callable[..., Any] | None = field(default=None, kw_only=True)
     """Called once, on first use, with the services of `requires`. It may be async, or a context manager."""
-    requires: Sequence[Module | Key[Any]] = attrs.field(default=(), kw_only=True)
+    requires: Sequence[Module | Key[Any]] = field(default=(), kw_only=True)
     """The modules and keys whose services its own is made of."""
-    commands: Sequence[Definition[Any] | Contribution] = attrs.field(default=(), kw_only=True)
-    resolve_selection: Callable[..., OmittedOutput | Output | str | Awaitable[Any]] | None = attrs.field(
+    commands: Sequence[Definition[Any] | Contribution] = field(default=(), kw_only=True)
+    resolve_selection: Callable[..., OmittedOutput | Output | str | Awaitable[Any]] | None = field(
         default=None, kw_only=True
     )
     """Renders one of this module's `change_selection`s. It takes the service, if any, then the selection."""
-    excerpter: Excerpter | None = attrs.field(default=None, kw_only=True)
+    excerpter: Excerpter | None = field(default=None, kw_only=True)
     """Chooses what is shown when one of these commands returns more than fits."""
-    one_thread: bool = attrs.field(default=False, kw_only=True)
+    one_thread: bool = field(default=False, kw_only=True)
     """Make, use and close the service on one thread, as sqlite3 needs. Modules that require it run there too."""
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
 
 
 @final

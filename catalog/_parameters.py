@@ -1,28 +1,27 @@
-"""Declared arguments: the marks that describe them, reading them from a signature, and finding their faults."""
+"""Declared arguments: the marks that describe them, their spelling as words, and their faults."""
 
 from __future__ import annotations
 
 import collections.abc
 import enum
-import inspect
 import itertools
 import math
+import os
 import types
 import typing
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, final
 
-import attrs
+from .._base.frozen import REQUIRED
+from ._introspection import Declared
 
 _MAX_DIGITS = 18
-_METAVARS: dict[object, str] = {int: "N", float: "X", Path: "PATH"}
+_METAVARS: dict[object, str] = {int: "N", float: "X"}
 
-_PLAIN_TYPES = (str, int, float, bool, Path)
-_PLAIN_DEFAULTS = (*_PLAIN_TYPES, enum.Enum, list, tuple, types.NoneType)
+_PLAIN_TYPES = (str, int, float, bool)
+_PLAIN_DEFAULTS = (*_PLAIN_TYPES, os.PathLike, enum.Enum, list, tuple, types.NoneType)
 _CONTAINERS: dict[object, type] = {list: list, tuple: tuple, collections.abc.Sequence: tuple}
 _TOOL_KEYS = ("args", "stdin")
-_ABSENT = inspect.Parameter.empty
 
 
 class _Mark:
@@ -104,6 +103,7 @@ class Parameter:
         self.required = required
         self.choices = _choices(item_type)
         self.is_switch = item_type is bool
+        self.is_a_path = _is_a_path(item_type)
         self.after_dashes = isinstance(mark, Positional) and mark.after_dashes
         self.joins_words = isinstance(mark, Positional) and mark.joins_words
         self.group = mark.group if isinstance(mark, Option) else ""
@@ -126,8 +126,8 @@ class Parameter:
 
     @property
     def metavar(self) -> str:
-        by_type = _METAVARS.get(self.item_type) if self.flags else None
-        return self.mark.metavar or "|".join(self.choices) or by_type or self.key.upper()
+        by_type = "PATH" if self.is_a_path else _METAVARS.get(self.item_type)
+        return self.mark.metavar or "|".join(self.choices) or (by_type if self.flags else None) or self.key.upper()
 
     @property
     def label(self) -> str:
@@ -171,36 +171,25 @@ class Parameter:
         return number
 
 
-def hints_of(declared: Callable[..., Any]) -> dict[str, Any]:
-    """The types of its parameters. Raises `NameError` for one that cannot be resolved.
-
-    Its return type is left alone, since that may be imported only for type checkers.
-    """
-    if isinstance(declared, type):
-        return typing.get_type_hints(declared, include_extras=True)
-    wanted = {name: each for name, each in declared.__annotations__.items() if name not in ("self", "return")}
-    parameters_alone = types.SimpleNamespace(__annotations__=wanted)
-    return typing.get_type_hints(parameters_alone, inspect.unwrap(declared).__globals__, include_extras=True)
-
-
-def parameters_of(declared: Callable[..., Any], hints: Mapping[str, Any], skipped: Collection[str]) -> list[Parameter]:
-    """Read the parameters of a function or an attrs class. Raises `TypeError` for `*args` and `**kwargs`."""
-    if isinstance(declared, type) and attrs.has(declared):
-        fields: Sequence[attrs.Attribute[Any]] = attrs.fields(declared)
-        return [
-            _parameter(field.alias or field.name, hints.get(field.name, field.type), _default_of(field), field.kw_only)
-            for field in fields
-            if field.init
-        ]
-    found: list[Parameter] = []
-    for name, each in inspect.signature(declared).parameters.items():
-        if name in skipped:
-            continue
-        if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            way_out = "take the / out" if each.kind is each.POSITIONAL_ONLY else "for many values, declare a list"
-            raise TypeError(f"{name} cannot be passed by name; {way_out}")
-        found.append(_parameter(name, hints.get(name), each.default, each.kind is each.KEYWORD_ONLY))
-    return found
+def parameter_of(declared: Declared) -> Parameter:
+    """Raises `TypeError` for `*args` and `**kwargs`."""
+    name, annotation, default, is_keyword_only, way_out = declared
+    if way_out:
+        raise TypeError(f"{name} cannot be passed by name; {way_out}")
+    required = default is REQUIRED
+    if annotation is None:
+        annotation = str if required or default is None else default.__class__
+    item_type, notes = _unwrapped(annotation)
+    container = _CONTAINERS.get(typing.get_origin(item_type) or item_type)
+    items = typing.get_args(item_type) or (str, ...)
+    if container and (typing.get_origin(item_type) is not tuple or items[1:] == (...,)):
+        item_type, notes_on_items = _unwrapped(items[0])
+        notes += notes_on_items
+    mark = next((note for note in notes if isinstance(note, Option | Positional)), None)
+    if mark is None:
+        help_text = next((note for note in notes if isinstance(note, str)), "")
+        mark = Positional(help_text) if required and not is_keyword_only else Option(help_text)
+    return Parameter(name, mark, item_type, container, None if required else default, required)
 
 
 def faults_of(parameters: Sequence[Parameter]) -> Iterator[str]:
@@ -228,32 +217,17 @@ def _choices(item_type: Any) -> Mapping[str, Any]:
     return {}
 
 
+def _is_a_path(item_type: Any) -> bool:
+    if not hasattr(item_type, "__fspath__"):
+        return False
+    from pathlib import Path  # Not at the top: a command without paths would pay for it.
+
+    return item_type in (Path, type(Path()))
+
+
 def _word_of_member(member: enum.Enum) -> str:
     """A member's value if that is text, or else its name: a number would tell the caller nothing."""
     return member.value if isinstance(member.value, str) else member.name.lower()
-
-
-def _default_of(field: attrs.Attribute[Any]) -> Any:
-    if field.default is attrs.NOTHING:
-        return _ABSENT
-    return None if hasattr(field.default, "factory") else field.default
-
-
-def _parameter(name: str, annotation: Any, default: Any, is_keyword_only: bool) -> Parameter:
-    required = default is _ABSENT
-    if annotation is None:
-        annotation = str if required or default is None else default.__class__
-    item_type, notes = _unwrapped(Path if annotation is type(Path()) else annotation)
-    container = _CONTAINERS.get(typing.get_origin(item_type) or item_type)
-    items = typing.get_args(item_type) or (str, ...)
-    if container and (typing.get_origin(item_type) is not tuple or items[1:] == (...,)):
-        item_type, notes_on_items = _unwrapped(items[0])
-        notes += notes_on_items
-    mark = next((note for note in notes if isinstance(note, Option | Positional)), None)
-    if mark is None:
-        help_text = next((note for note in notes if isinstance(note, str)), "")
-        mark = Positional(help_text) if required and not is_keyword_only else Option(help_text)
-    return Parameter(name, mark, item_type, container, None if required else default, required)
 
 
 def _unwrapped(annotation: Any) -> tuple[Any, list[Any]]:
@@ -268,7 +242,7 @@ def _unwrapped(annotation: Any) -> tuple[Any, list[Any]]:
 
 
 def _own_faults(parameter: Parameter) -> Iterator[str]:
-    if not (parameter.item_type in _PLAIN_TYPES or parameter.choices or parameter.mark.parse):
+    if not (parameter.item_type in _PLAIN_TYPES or parameter.is_a_path or parameter.choices or parameter.mark.parse):
         yield (
             f"has the type {parameter.item_type!r}, which no word can spell; give its Option or Positional a parse,"
             " or for a group of arguments use an attrs class as the only parameter"

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
-from typing import BinaryIO, NamedTuple, final
+from typing import TYPE_CHECKING, BinaryIO, final
 
-import attrs
-
+from .._base.frozen import Frozen, field
+from .._base.quick_typing import NamedTuple
 from ..delivery._values.budget import Budget
 from ..delivery._values.channel import Channel
 from ..delivery._values.progress import Progress
@@ -16,31 +15,39 @@ from ..delivery._views.style import Style
 from ..scopes._cancellation import Cancellation, ProcessScope
 from ..scopes._retained import Retained
 
+if TYPE_CHECKING:
+    from pathlib import Path
+
 
 @final
-@attrs.frozen(kw_only=True)
-class Request:
+class Request(Frozen):
     """What the caller gave and what the host chose. Services never come this way."""
 
-    args: tuple[str, ...]
+    args: tuple[str, ...] = field(kw_only=True)
     """Exactly what followed the command's name."""
-    stdin: BinaryIO
+    stdin: BinaryIO = field(kw_only=True)
     """A real file that a child can inherit; empty when the caller gave none."""
-    cwd: Path = attrs.field(factory=Path.cwd)
-    """The caller's folder, which need not be this process's."""
-    env: Mapping[str, str] = attrs.field(default=os.environ, repr=False)
+    _cwd: str | os.PathLike[str] = field(factory=lambda _: os.getcwd(), kw_only=True, alias="cwd")
+    env: Mapping[str, str] = field(default=os.environ, kw_only=True, repr=False)
     """The caller's whole environment."""
-    scope: Retained = attrs.field(factory=Retained.user)
+    scope: Retained = field(factory=lambda _: Retained.user(), kw_only=True)
     """Whose records the command may touch."""
-    process_scope: ProcessScope = ProcessScope.STANDALONE_PROCESS
+    process_scope: ProcessScope = field(default=ProcessScope.STANDALONE_PROCESS, kw_only=True)
     """Which processes a timeout or cancellation may end."""
-    _budget: Budget = attrs.field(factory=Budget, alias="budget")
-    cancellation: Cancellation = attrs.field(factory=Cancellation)
+    _budget: Budget = field(factory=lambda _: Budget(), kw_only=True, alias="budget")
+    cancellation: Cancellation = field(factory=lambda _: Cancellation(), kw_only=True)
     """Says when to stop. Long work should poll it."""
-    progress: Progress = attrs.field(factory=Progress)
+    progress: Progress = field(factory=lambda _: Progress(), kw_only=True)
     """Takes live output."""
-    style: Style = attrs.field(factory=Style)
+    style: Style = field(factory=lambda _: Style(), kw_only=True)
     """How the owner's rules want this call's output to be excerpted."""
+
+    @property
+    def cwd(self) -> Path:
+        """The caller's folder, which need not be this process's."""
+        from pathlib import Path  # Not at the top: `read` has no use for it.
+
+        return Path(self._cwd)
 
     @property
     def budget(self) -> Budget:

@@ -16,9 +16,10 @@ import shlex
 import stat
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 from .._base.errors import OffcutError, UsageError
+from .._base.quick_typing import NamedTuple
 from .._base.text import escape_controls, plural, to_bytes, to_text
 from ..catalog._functions import command
 from ..catalog._module import EXCERPTER, STORE, Module, Needs

@@ -14,9 +14,10 @@ import re
 import shlex
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from .._base.errors import OffcutError
+from .._base.quick_typing import NamedTuple
 from .._base.text import count_lines, escape_controls, to_bytes, to_text
 from ..catalog._functions import command
 from ..catalog._module import STORE, Module

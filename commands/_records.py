@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-import attrs
 import orjson
 
 from .._base.errors import UsageError
+from .._base.frozen import evolve
 from .._base.text import escape_controls, plural
 from ..catalog._functions import command
 from ..catalog._module import STORE, Module
@@ -111,7 +111,7 @@ def _list_records(store: Store, request: Request, all_: bool, *warnings: Remark)
     elif not all_ and (others := len(store.records(request.scope))):
         elsewhere = f" for this project; `offcut list --all` shows {others} more"
     page.remark(Remark(f"nothing is stored{elsewhere}"), *warnings)
-    return attrs.evolve(page.output(), data={"records": []})
+    return evolve(page.output(), data={"records": []})
 
 
 def _listing(
@@ -144,7 +144,7 @@ def _listing(
         count = len(list(itertools.takewhile(lambda cost: cost <= room, costs)))
         page.remark(*warnings, *([_older(total - count if counts else 0)] if count < total else []))
     page.write(Passage("".join(rows[:count])))
-    return attrs.evolve(page.output(), data={"records": members[:count]})
+    return evolve(page.output(), data={"records": members[:count]})
 
 
 def _older(count: int) -> Remark:

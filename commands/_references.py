@@ -5,7 +5,6 @@ import functools
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from .._base.constants import RECORD_NAME
 from .._base.project import project_of
@@ -53,4 +52,6 @@ def in_this_project(request: Request) -> Callable[[str], bool]:
 
 def _project(folder: str) -> str:
     """Stray bytes are spelled as records store them, so that the two compare."""
+    from pathlib import Path  # Not at the top: a plain reference would pay for it.
+
     return escape_unsendable(str(project_of(Path(folder))))

@@ -8,11 +8,12 @@ from __future__ import annotations
 import contextlib
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import orjson
 
 from .._base.files import replacing
+from .._base.quick_typing import NamedTuple
 from ..delivery._stores import Store
 from ..delivery._values.output import BadReference
 from ..scopes._retained import Retained

@@ -3,10 +3,9 @@
 import contextlib
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import attrs
-
+from .._base.frozen import evolve
+from .._base.quick_typing import NamedTuple
 from .._base.text import STREAMS, mend_surrogates, with_last_line
 from ..scopes._cancellation import Cancellation
 from ..scopes._retained import Retained
@@ -72,7 +71,7 @@ class _Publication(NamedTuple):
         if output.delivery is None:  # A plan is prepared even so, since only that shows which captures to release.
             self.cancellation.raise_if_cancelled()
             if self.budget.channel.encoding.escape is not str:  # The reader is promised valid text, not exact bytes.
-                output = attrs.evolve(output, **{name: mend_surrogates(getattr(output, name)) for name in STREAMS})
+                output = evolve(output, **{name: mend_surrogates(getattr(output, name)) for name in STREAMS})
             if output.omitted_output is None:
                 shown = filtered_output(output, self.budget)
                 if self.budget.passes(shown.stdout, shown.stderr, shown.exit_code):
@@ -168,14 +167,12 @@ class _Publication(NamedTuple):
             if page := page_of(plan):
                 said = page._replace(remarks=(remark, *page.remarks)).prepare(references).referenced
             else:
-                said = attrs.evolve(
-                    plain, stderr=with_last_line(plain.stdout, plain.stderr, notice_line([remark.text]))
-                )
+                said = evolve(plain, stderr=with_last_line(plain.stdout, plain.stderr, notice_line([remark.text])))
             if self.budget.passes(said.stdout, said.stderr, said.exit_code):
                 return said
         line = notice_line([f"{references[0]} is local"])  # A module's own plan has left no room.
         stdout, stderr = self._cut(plain.stdout, plain.stderr, line)
-        return attrs.evolve(plain, stdout=stdout, stderr=with_last_line(stdout, stderr, line))
+        return evolve(plain, stdout=stdout, stderr=with_last_line(stdout, stderr, line))
 
     def _without_references(self, plan: PendingDelivery, unreferenced: Output, error: StoreError) -> Output:
         if isinstance(plan, RecoveryFailure):

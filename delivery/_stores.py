@@ -6,16 +6,14 @@ What writes is imported when it is first used, so that reading loads no writer. 
 from __future__ import annotations
 
 import contextlib
-import copy
 import functools
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Self, final
 
-import attrs
-
 from .._base.errors import UsageError
+from .._base.frozen import evolve
 from .._base.text import Stream
 from ..scopes._retained import Retained
 from ._store.backend import StoreError
@@ -85,6 +83,8 @@ class Store:
 
         `seconds` is the longest that a call waits for it; by default `OFFCUT_ARCHIVE_SECONDS`, or else 10.
         """
+        import copy  # Not at the top: a store without an archive would pay for it.
+
         store = copy.copy(self)
         store.roots = copy.copy(self.roots)
         store._connect(archive, seconds)  # noqa: SLF001
@@ -168,7 +168,7 @@ class Store:
 
     def leaving_room(self, budget: Budget) -> Budget:
         """For hosts: the same budget, in which plans leave room to say whether their references are shared."""
-        return budget if self.archive is None else attrs.evolve(budget, has_archive=True)
+        return budget if self.archive is None else evolve(budget, has_archive=True)
 
     def capture(
         self,

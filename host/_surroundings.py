@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from .._base.project import is_repository
 
@@ -18,7 +19,10 @@ DEBUG_VARIABLE = "OFFCUT_DEBUG"
 TRIAL_VARIABLE = "OFFCUT_TRIAL"
 """Set by `offcut doctor`, whose trials follow no rule and count in no account."""
 
+SCRIPTS = ".local/share/offcut"
+"""Where set-up installs its scripts, below the home folder."""
 PROJECT_FILE = ".offcut.toml"
+_LARGEST_FILE = 1 << 18
 _VARIABLES_OF_A_SHORT_CALL = (
     "OFFCUT_MAX_TOKENS",
     "OFFCUT_MASK_SECRETS",
@@ -96,6 +100,26 @@ def projects_file(cwd: str | os.PathLike[str]) -> str:
             return ""
         folder = os.path.dirname(folder)
     return path
+
+
+def is_another_users(path: str) -> bool:
+    """A link is judged together with what it leads to."""
+    try:
+        return any(found.st_uid != os.geteuid() for found in (os.lstat(path), os.stat(path)))
+    except OSError:  # Reading it names the cause.
+        return False
+
+
+def text_of_own_file(path: str) -> str:
+    """The text of a settings file; empty if there is none. Raises `OSError` or `ValueError`."""
+    try:
+        found = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    if not stat.S_ISREG(found.st_mode) or found.st_size > _LARGEST_FILE:  # Opening a FIFO would hang every command.
+        raise ValueError(f"it is no regular file of up to {_LARGEST_FILE} bytes")
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_LARGEST_FILE)
 
 
 def has_settings() -> bool:

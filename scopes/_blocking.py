@@ -15,12 +15,12 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import BinaryIO, NamedTuple, Protocol, final
-
-import attrs
+from typing import BinaryIO, Protocol, final
 
 from .._base.constants import DEFAULT_SIZE
 from .._base.errors import TimedOut
+from .._base.frozen import Frozen
+from .._base.quick_typing import NamedTuple
 from .._base.text import Listener, Stream
 from ._cancellation import Cancellation, ProcessScope
 from ._process.caller import Caller, EarlyChild
@@ -68,8 +68,7 @@ class ProcessRequest(Protocol):
 
 
 @final
-@attrs.frozen
-class Ending:
+class Ending(Frozen):
     """How a program ended, and what it left behind."""
 
     status: ExitStatus
@@ -160,6 +159,7 @@ class Processes:
             if caller.received_signal and (process.is_far or (dedicated and child.status is not None)):
                 process.end()
             on_any_tick()
+            caller.spare_time.use(child)
 
         try:
             ending = drive(process, answering_queries(process, sink), request.cancellation, on_tick, reader=1)
@@ -275,6 +275,7 @@ def drive(
                 child.close_stdout()
             if len(data) >= _USUAL_PIPE_BYTES and not widened:
                 widened = True
+                _keep_freed_memory()
                 for fd in child.pipes:
                     _widen(fd)
         return sum(len(data) for _, data in chunks)
@@ -343,3 +344,11 @@ def _widen(pipe: int) -> None:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+
+
+def _keep_freed_memory() -> None:
+    """Keep glibc from returning each chunk's memory to the kernel, since page faults can then double a flood's time.
+
+    It holds on to twice the largest block that has been freed. This one is never touched, and so costs nothing.
+    """
+    bytes(8 * _WIDE_PIPE_BYTES)

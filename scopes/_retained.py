@@ -15,11 +15,9 @@ import math
 import os
 import time
 from typing import final
-from urllib.parse import quote
-
-import attrs
 
 from .._base.errors import OffcutError, UsageError
+from .._base.frozen import Frozen, field
 
 _USER = "@user"
 _UNNAMED = "*"
@@ -41,6 +39,8 @@ def _encode(identifier: str) -> str:
     """Encode any text in characters that have no meaning in a name or a token. Different texts stay different."""
     if not identifier:
         raise UsageError("bad scope name '': it is empty")
+    from urllib.parse import quote  # Not at the top: the user's own scope needs no name encoded.
+
     encoded = quote(identifier, safe="@+:", errors="surrogatepass").replace("~", "%7E")
     if len(encoded) <= _LONGEST_ID:
         return encoded
@@ -50,16 +50,15 @@ def _encode(identifier: str) -> str:
 
 
 @final
-@attrs.frozen
-class Retained:
+class Retained(Frozen):
     """A named set of records. Any text can name one, and the same text opens the same records after a restart."""
 
-    name: str = attrs.field(converter=_encode)
+    name: str = field(converter=_encode)
     """What its records give as their owner. Unusual characters are percent-encoded, and a long text is hashed."""
-    _moments: tuple[float, ...] = attrs.field(default=(), init=False, repr=False)
+    _moments: tuple[float, ...] = field(default=(), kw_only=True, repr=False)
     """When each fork in its name was made."""
 
-    def __attrs_post_init__(self) -> None:
+    def _check(self) -> None:
         if self.name == _USER:
             raise UsageError(f"bad scope name {_USER!r}: it is kept for the scope that sees all; use `Retained.user()`")
 

@@ -11,10 +11,11 @@ import tempfile
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from .._base.conformance import expect, run_checks
 from .._base.errors import Cancelled, SpawnError, Unsupported
+from .._base.quick_typing import NamedTuple
 from .._base.text import Stream
 from ._blocking import Ending, Processes, ProcessRunner
 from ._cancellation import Cancellation, ProcessScope

@@ -12,7 +12,7 @@ import operator
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple, final
+from typing import Any, ClassVar, final
 
 import pyte
 from pyte import charsets
@@ -20,6 +20,7 @@ from pyte.screens import Char, StaticDefaultDict
 from wcwidth import wcwidth
 
 from .._base.constants import DEFAULT_SIZE, ESCAPE_SEQUENCE, ESCAPE_STRING
+from .._base.quick_typing import NamedTuple
 
 _BLANK = Char(" ")
 _FILLER = Char("")

@@ -13,9 +13,10 @@ import stat
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..._base.errors import OffcutError
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import escape_controls, to_bytes, to_text
 from ...delivery._stores import Store
 from ...delivery._values.filter import Spelling

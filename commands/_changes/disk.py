@@ -11,7 +11,8 @@ import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+
+from ..._base.quick_typing import NamedTuple
 
 SECOND = 10**9
 CHUNK_BYTES = 1 << 20

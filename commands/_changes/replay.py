@@ -10,9 +10,9 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ..._base.errors import OffcutError
+from ..._base.quick_typing import NamedTuple
 from .change import ChangedPath, folders_above
 from .disk import (
     BUSY,

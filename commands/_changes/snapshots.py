@@ -17,11 +17,12 @@ import zlib
 from collections import deque
 from collections.abc import Collection, Iterable, Set
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from ..._base.errors import OffcutError
 from ..._base.files import locked, replacing
 from ..._base.project import is_repository
+from ..._base.quick_typing import NamedTuple
 from ..._base.threads import in_background
 from ...delivery._store.backend import StoreError
 from ...delivery._stores import Store

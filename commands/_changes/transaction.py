@@ -17,10 +17,10 @@ import signal
 import stat
 from collections.abc import Callable, Collection, Generator, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from ..._base.errors import OffcutError
 from ..._base.files import sync
+from ..._base.quick_typing import NamedTuple
 from .change import Change, one_line
 from .disk import UNKNOWN_OWNER, Version, folded, identity, lstat_or_none, parents
 from .replay import Contents, Step

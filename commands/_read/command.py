@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
-
-import attrs
+from contextlib import AbstractContextManager
+from typing import Annotated
 
 from ..._base.errors import UsageError, message, option
-from ..._base.text import to_bytes, to_text
+from ..._base.frozen import Frozen, evolve
+from ..._base.quick_typing import NamedTuple
+from ..._base.text import Stream, to_bytes, to_text
 from ...catalog._functions import command
 from ...catalog._module import SELECTIONS, STORE, Module
 from ...catalog._parameters import Option, Positional
@@ -30,8 +31,7 @@ _LEAST_ROOM = 15
 _PAGE_TOKENS = 4000
 
 
-@attrs.frozen(eq=False)
-class ReadArguments:
+class ReadArguments(Frozen):
     reference: Annotated[str, Positional("A reference such as oc_1a2b3c4d, a session's name, or last", metavar="REF")]
     stderr: Annotated[bool, Option("Read stderr, not stdout")] = False
     numbered: Annotated[bool, Option("Number the lines", "-n")] = False
@@ -55,7 +55,7 @@ class ReadArguments:
     ] = None
     clean: Annotated[bool, Option("Read what a terminal would show, without colours and redrawn frames")] = False
 
-    def __attrs_post_init__(self) -> None:
+    def _check(self) -> None:
         if self.context is not None and self.grep is None:
             raise ValueError("context (-C) goes with grep (--grep)")
 
@@ -200,16 +200,21 @@ class Read:
         stdout, stderr = self._streams(record, request.channel)
         if not arguments.clean:
             return self._page(record, stdout, stderr, arguments, request)
-        from .cleaned import cleaned  # Not at the top: other reads would pay for it.
+        from .cleaned import IndexFiles, cleaned  # Not at the top: other reads would pay for it.
 
-        with cleaned(stdout, request.cancellation) as stdout, cleaned(stderr, request.cancellation) as stderr:
+        def clean(stream: StoredStream, name: Stream) -> AbstractContextManager[StoredStream]:
+            is_final = record.state == "sealed" and not record.change_selection
+            files = IndexFiles(self._store.roots, record.reference, name) if is_final else None
+            return cleaned(stream, files, request.cancellation)
+
+        with clean(stdout, "stdout") as stdout, clean(stderr, "stderr") as stderr:
             return self._page(record, stdout, stderr, arguments, request)
 
     def _page(
         self, record: Record, stdout: StoredStream, stderr: StoredStream, arguments: ReadArguments, request: Request
     ) -> Output:
         def pager(of_stderr: bool) -> Pager:
-            asked = attrs.evolve(arguments, reference=record.reference, stderr=of_stderr)
+            asked = evolve(arguments, reference=record.reference, stderr=of_stderr)
             stream = stderr if of_stderr else stdout
             if arguments.query is not None:
                 stream = _queried(stream, arguments.query, request.channel)

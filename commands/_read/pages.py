@@ -3,13 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from ..._base.errors import message, option
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import escape_controls, to_bytes, to_text
 from ...delivery._pages.page import Page, Passage
 from ...delivery._store.record import StoredStream
-from ...delivery._values.pattern import Pattern
 from ...scopes._cancellation import Cancellation
 
 _JSON_TOKEN = r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}]|,\n?|\n'
@@ -91,6 +90,8 @@ class Search:
     """The lines of a stream that match a pattern, with their context."""
 
     def __init__(self, stream: StoredStream, source: str, context: int) -> None:
+        from ...delivery._values.pattern import Pattern  # Not at the top: a plain page would pay for it.
+
         self._stream = stream
         self._pattern = Pattern(source)
         self._context = context

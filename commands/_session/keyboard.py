@@ -9,12 +9,12 @@ import re
 import string
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import orjson
 
 from ..._base.errors import OffcutError, UsageError
 from ..._base.files import locked, replacing
+from ..._base.quick_typing import NamedTuple
 from ...delivery._store.record import Record
 from .._session_registry import Session
 from .display import Display

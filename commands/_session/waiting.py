@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ...catalog._request import Request
 from ...delivery._stores import Store
 from ...delivery._values.pattern import Pattern

@@ -1,11 +1,13 @@
 """Words and shapes that say what a line is. They are matched in lower case, and name no one project."""
 
+import bisect
 import functools
 import itertools
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from ..._base import simd
+from ..._base.quick_typing import NamedTuple
 from .roles import is_passing_test
 
 NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -41,19 +43,11 @@ class Cue(NamedTuple):
 
     def positions(self, lowered: str) -> Iterator[int]:
         """Where each pattern first matches."""
-        return (match.start() for pattern in _possible(self, lowered) if (match := re.search(pattern, lowered)))
+        return (match.start() for pattern in self.possible_in(lowered) if (match := re.search(pattern, lowered)))
 
-    def flags(self, lowered: str) -> bytearray:
-        """One byte for each line: 1 if it has the cue."""
-        text = f"\n{lowered}\n"
-        found = bytearray(text.count("\n") + 1)
-        for word in filter(None, self.words.split("|")):
-            if len(parts := text.split(word)) > 1:
-                _mark(found, parts, word.startswith("\n"))
-        for pattern in _possible(self, lowered):
-            # Taking the rest of the line makes one match of a line, however often it holds the cue.
-            _mark(found, re.split(pattern + ".*", text), pattern.startswith(r"\n"))
-        return found[1:-1]
+    def possible_in(self, lowered: str) -> list[str]:
+        """Its patterns, without those for an error word that the text lacks. Compiling one costs more than looking."""
+        return [pattern for pattern in self.patterns if _WORD_OF_PATTERN.get(pattern, "") in lowered]
 
 
 ERROR = Cue(patterns=tuple(_WORD_OF_PATTERN))
@@ -103,6 +97,31 @@ FEATURE_CUES = {
 }
 
 
+class _Haystack:
+    """A text as bytes, between two newlines, in which cues are searched for."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._data = f"\n{text}\n".encode(errors="replace")
+        self._starts = list(itertools.accumulate(len(line) + 1 for line in self._data.split(b"\n")[:-1]))
+        """The offset of each line, and of the end."""
+
+    def flags(self, cue: Cue) -> bytearray:
+        data, starts = self._data, self._starts
+        found = bytearray(len(starts) - 1)
+        for word in filter(None, cue.words.encode().split(b"|")):
+            lead, position = word.startswith(b"\n"), 0
+            while (position := simd.find(data, word, position)) >= 0:
+                following = bisect.bisect(starts, position + lead)
+                found[following - 1], position = 1, starts[following] - lead
+        for pattern in cue.possible_in(self._text):
+            lead = pattern.startswith(r"\n")
+            # Taking the rest of the line makes one match of a line, however often it holds the cue.
+            for match in re.finditer(f"{pattern}.*".encode(), data):
+                found[bisect.bisect(starts, match.start() + lead) - 1] = 1
+        return found
+
+
 class SearchedText:
     """A text, and which of its lines have each cue. A cue is searched for once, when it is first asked about."""
 
@@ -118,8 +137,12 @@ class SearchedText:
     def flags(self, cue: Cue) -> bytearray:
         """One byte for each line, which is 1 if the line has the cue."""
         if cue not in self._flags:
-            self._flags[cue] = cue.flags(self.text if cue is SHOUTED else self.lowered)
+            self._flags[cue] = (_Haystack(self.text) if cue is SHOUTED else self._lowered_haystack).flags(cue)
         return self._flags[cue]
+
+    @functools.cached_property
+    def _lowered_haystack(self) -> _Haystack:
+        return _Haystack(self.lowered)
 
     def matching(self, cue: Cue) -> list[int]:
         """The indexes of the lines that have the cue."""
@@ -158,17 +181,6 @@ def shape_of(line: str) -> str:
 def lower_in_place(text: str) -> str:
     """Lower case with every character at its old position, which `str.lower` does not promise."""
     return text.encode("ascii", "replace").lower().decode()
-
-
-def _possible(cue: Cue, lowered: str) -> list[str]:
-    """Its patterns, without those for an error word that the text lacks. Compiling one costs more than looking."""
-    return [pattern for pattern in cue.patterns if _WORD_OF_PATTERN.get(pattern, "") in lowered]
-
-
-def _mark(found: bytearray, parts: list[str], takes_newline: bool) -> None:
-    counts = map(str.count, parts[:-1], itertools.repeat("\n"))
-    for line in itertools.accumulate(map((1).__add__, counts) if takes_newline else counts):
-        found[line] = 1
 
 
 def alarming_lines(text: str) -> list[bool]:

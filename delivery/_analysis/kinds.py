@@ -10,8 +10,9 @@ a failure it must be beyond doubt, since compilers and tests quote code too.
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream
 from .._values.output import PayloadKind
 from .._values.terminal import without_colours

@@ -14,8 +14,9 @@ import importlib
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, final
+from typing import TYPE_CHECKING, final
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import to_bytes, to_text
 
 if TYPE_CHECKING:

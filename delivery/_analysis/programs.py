@@ -6,8 +6,8 @@ as `-c`, `-o`, `-b` or `--json`, may print something else.
 
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.shell_text import commands_in
 
 _GIVEN_FILES = "{}"

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, final
 from ..._base.text import to_text
 from ...scopes._screen import Screen, ScreenText
 from .._values.terminal import MOVE, clean_terminal
-from .scanner import ErrorSearch, RawBlock
+from .word_search import ErrorSearch, RawBlock
 
 if TYPE_CHECKING:
     from .._values.pattern import Pattern

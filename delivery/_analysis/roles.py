@@ -7,6 +7,8 @@ The patterns are compiled on first use, since most calls need none of them.
 import re
 
 TRIED_WIDTH = 500
+MOST_LIKE_TOTALS = 150
+"""Of totals with one wording, a sample is sure to have so many."""
 
 _PASSING_TEST = (
     r"\s*+(?:[\u2713\u2714\u221a] |--- PASS|=== (?:RUN|PAUSE|CONT|NAME)|ok [0-9]+\b|# Subtest|\[ +(?:OK|RUN) +\]"

@@ -15,65 +15,21 @@ The rules:
 from __future__ import annotations
 
 import functools
-import itertools
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ..._base.errors import UsageError
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream, count_lines, count_newlines, to_text
 from .._values.budget import Budget
 from .._values.segment import StreamPart
 from .._values.terminal import without_colours
-from .cues import ERROR_WORDS, SHOUTED, VERDICT
-from .roles import TOTAL_HINTS, TRIED_WIDTH, WARNING_WORDS, is_passing_test, is_total, lists_counts, wording_of
 
 if TYPE_CHECKING:
     from .._values.pattern import Pattern
+    from .window_search import WindowSearch
 
-# The search for errors.
-_MAX_ERRORS = 200
-_MAX_HINTS = 100
-_SHAPE_LENGTH = 120
-"""How much of a line counts, on either side of the word."""
-
-# Every digit becomes 1, so that like lines are searched once, and no count of failures is taken for a zero.
-_MASK = bytes.maketrans(b"023456789\r", b"111111111\n")
-
-# The searches for warnings and totals. They judge lines one by one, which is slow, so each tries only so many.
-_MOST_WARNINGS = 200
-_MOST_LIKE_WARNINGS = 8
-_MOST_TRIED_WARNINGS = 50_000
-_BYTES_SEARCHED_FOR_WARNINGS = 64 << 20
-"""Only distinct lines count, since repeats cost this search nothing."""
-_NAME = rb"['`\xe2][^'`\xe2]*['`\xe2]|[^ ]*[1_./][^ ]*"
-"""Quoted text, or a word that is not plain. Curly quotes begin with the byte E2."""
-_MOST_TOTALS = 400
-MOST_LIKE_TOTALS = 150
-_MOST_TRIED_TOTALS = 5000
-_BYTES_SEARCHED_FOR_TOTALS = 32 << 20
-_BYTES_SEARCHED_DESPITE_ERRORS = 8 << 20
-"""Both searches share the work of the search for errors. Once that has ended, they go no further than this."""
-
-# The search for odd lines takes about as long as all else that is done with a block, so it ends at any of these.
-_MOST_BYTES = 16 << 20
-_MOST_LINES = 500_000
-_MOST_ODD_LINES = 100
-_MOST_VARIED_BLOCKS = 2
-
-_MOST_ODD_IN_A_BLOCK = 12
-_MOST_COPIES = 5
-_TRIED_LINES = 50
-_MOST_USUAL_WORDS = 6
-_WORD = rb"[^\w\x80-\xff][A-Za-z\x80-\xff]{2,}"
-"""A word with the character before it, so that it is not found inside another."""
-_LETTERS = bytes(byte for byte in range(256) if chr(byte).isalnum() or byte > 127)
-
-_Shaping = Callable[[bytes], list[bytes]]
-"""Gives the shape of each line in a block."""
-
-# The sample.
 WHOLE_BYTES = 2 << 20
 WHOLE_LINES = 40_000
 _MAX_FOCUS_WINDOWS = 200
@@ -184,10 +140,6 @@ class Scanner:
         self._newlines = 0
         self._scanned = 0
         self._stretches: list[Stretch] = []
-        self._errors = ErrorSearch()
-        self._warnings = _WarningSearch()
-        self._totals = _TotalSearch()
-        self._odd = _OddSearch()
         self._focus_windows = 0
 
     @property
@@ -198,13 +150,15 @@ class Scanner:
     def _wants_focus(self) -> bool:
         return self._focus is not None and self._focus_windows < _MAX_FOCUS_WINDOWS
 
-    @property
-    def _wants_words(self) -> bool:
-        return not self._errors.has_all_errors or self._scanned <= _BYTES_SEARCHED_DESPITE_ERRORS
+    @functools.cached_property
+    def _search(self) -> WindowSearch:
+        from .window_search import WindowSearch  # Not at the top: a stream that is kept whole would pay for it.
+
+        return WindowSearch()
 
     @property
     def _has_all_windows(self) -> bool:
-        return not self._wants_words and self._odd.has_ended and not self._wants_focus
+        return self._scanned > 0 and self._search.has_ended_at(self._scanned) and not self._wants_focus
 
     def feed(self, data: bytes, newlines: int | None = None) -> None:
         """`newlines` spares counting them again, which is a large part of what a long stream costs."""
@@ -258,9 +212,8 @@ class Scanner:
         self._scanned += self._block
         if self._has_all_windows:
             return
-        # Reaching into the next block finds a word that lies across the boundary.
-        block = bytes(self._buffer[start : start + self._block + _SHAPE_LENGTH])
-        found = {*self._word_positions(RawBlock(block)), *self._odd.positions(block)}
+        block = bytes(memoryview(self._buffer)[start : start + self._block + self._search.OVERLAP])
+        found = self._search.positions(block, self._scanned)
         found.update(self._focus_positions(block) if self._wants_focus else ())
         line, counted = self._line_at(0) if found else 0, 0
         for position in sorted(found):
@@ -268,12 +221,6 @@ class Scanner:
             line, counted = line + self._buffer.count(b"\n", counted, first), max(first, counted)
             last = self._forward(start + position, _BYTES_AFTER, _LINES_AFTER)
             self._keep(first, last, line)
-
-    def _word_positions(self, block: RawBlock) -> Iterator[int]:
-        if self._wants_words:
-            yield from self._errors.positions(block)
-            yield from self._warnings.positions(block)
-            yield from self._totals.positions(block) if self._scanned <= _BYTES_SEARCHED_FOR_TOTALS else ()
 
     def _focus_positions(self, block: bytes) -> list[int]:
         positions: list[int] = []
@@ -326,232 +273,3 @@ def merged(stretches: Sequence[Stretch]) -> tuple[Stretch, ...]:
         elif stretch.end > last.end:
             found[-1] = last._replace(data=last.data + stretch.data[last.end - stretch.offset :])
     return tuple(found)
-
-
-class RawBlock:
-    """Raw bytes, in the forms in which they are searched for words. Each form is made once, if at all."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-
-    @functools.cached_property
-    def masked(self) -> bytes:
-        return self._data.translate(_MASK)
-
-    @functools.cached_property
-    def distinct(self) -> bytes:
-        """Each masked line once."""
-        return b"\n".join(dict.fromkeys(self.masked.split(b"\n")))
-
-    @functools.cached_property
-    def text(self) -> bytes:
-        """The same, but the `m` that ends a colour code does not look like the start of the word after it."""
-        return self.distinct.replace(b"1m", b"1 ").replace(b"[m", b"[ ")
-
-    @functools.cached_property
-    def lowered(self) -> bytes:
-        return self.text.lower()
-
-    def has(self, word: str) -> bool:
-        return _has_bytes_of(word, self.masked) and word.encode() in self.lowered
-
-    def around(self, start: int, reach: int) -> tuple[bytes, bytes]:
-        """The parts of a distinct line before and after an offset."""
-        before = self.distinct[max(0, start - reach) : start].rpartition(b"\n")[2]
-        return before, self.distinct[start : start + reach].partition(b"\n")[0]
-
-
-class _Needle(NamedTuple):
-    word: str
-    """What every match holds, in lower case. Looking for it is many times faster than the pattern."""
-    pattern: str
-    keeps_case: bool = False
-
-
-_ERRORS = [_Needle(word, word + condition) for word, condition in ERROR_WORDS.items()]
-_HINTS = [
-    *(_Needle(word.lower(), word, keeps_case=True) for word in SHOUTED.words.split("|")),
-    *(_Needle(word, word) for word in VERDICT.words.split("|")),
-    *(_Needle(word, word + r"(?:ed|ures?)?(?![\w/-]|\.\w)") for word in ERROR_WORDS),  # The end of a longer name.
-]
-_WARNINGS = [_Needle(word, word + condition) for word, condition in WARNING_WORDS.items()]
-_TOTALS = [_Needle(word, word + condition) for word, condition in TOTAL_HINTS.items()]
-
-
-class ErrorSearch:
-    """Finds, in blocks of raw bytes, one line of each shape that has an error or a hint of one.
-
-    The words come from `cues`, so what a view would find alarming in a short stream is also found in a long one. A
-    line's shape is its text without numbers. Errors and hints each have an allowance of shapes, so that neither a flood
-    of like errors nor any number of hints can crowd out an error.
-    """
-
-    def __init__(self) -> None:
-        self._error_shapes: set[bytes] = set()
-        self._hint_shapes: set[bytes] = set()
-
-    @property
-    def has_all_errors(self) -> bool:
-        return len(self._error_shapes) >= _MAX_ERRORS
-
-    def positions(self, block: RawBlock) -> Iterator[int]:
-        """The offset of one match for each shape that no earlier block had."""
-        if self.has_all_errors:
-            return
-        wanted = [*_ERRORS, *_HINTS] if len(self._hint_shapes) < _MAX_HINTS else _ERRORS
-        for needle, starts in _matches(wanted, block):
-            shapes, most = (self._error_shapes, _MAX_ERRORS) if needle in _ERRORS else (self._hint_shapes, _MAX_HINTS)
-            for start in starts:
-                if len(shapes) >= most:
-                    break
-                before, after = block.around(start, _SHAPE_LENGTH)
-                shape = (before + after).lower().translate(None, b"1abcdef ")
-                if shape not in self._error_shapes and shape not in self._hint_shapes:
-                    shapes.add(shape)
-                    yield block.masked.find(before + after) + len(before)
-
-
-class _WarningSearch:
-    """Finds one warning of each wording, whatever its place and the names that it quotes."""
-
-    def __init__(self) -> None:
-        self._wordings: set[bytes] = set()
-        self._families: Counter[tuple[bytes, int]] = Counter()
-        self._tried = self._bytes = 0
-
-    @property
-    def _has_ended(self) -> bool:
-        return self._tried >= _MOST_TRIED_WARNINGS or len(self._wordings) >= _MOST_WARNINGS
-
-    def positions(self, block: RawBlock) -> Iterator[int]:
-        if self._has_ended or self._bytes >= _BYTES_SEARCHED_FOR_WARNINGS:
-            return
-        if any(_has_bytes_of(word, block.masked) for word in WARNING_WORDS):
-            self._bytes += len(block.distinct)
-        without_names = functools.partial(re.compile(_NAME).sub, b"")
-        for start in (start for _, starts in _matches(_WARNINGS, block) for start in starts):
-            if self._has_ended:
-                return
-            self._tried += 1
-            before, after = block.around(start, _SHAPE_LENGTH)
-            if (wording := without_names(after)) in self._wordings:
-                continue
-            # Names without quotes give one warning many wordings, but these mostly begin alike and are equally long.
-            words = wording.split()
-            family = b" ".join(words[:2]), len(words)
-            if self._families[family] < _MOST_LIKE_WARNINGS and not is_passing_test(_as_plain_text(before + after)):
-                self._families[family] += 1
-                self._wordings.add(wording)
-                yield block.masked.find(before + after) + len(before)
-
-
-class _TotalSearch:
-    """Finds every total, since those that differ only in their numbers belong to different units."""
-
-    def __init__(self) -> None:
-        self._found: Counter[tuple[str, ...]] = Counter()
-        self._tried: Counter[str] = Counter()
-
-    def positions(self, block: RawBlock) -> Iterator[int]:
-        for line in dict.fromkeys(self._likely_lines(block)):
-            text = _as_plain_text(line)
-            if not (is_total(text) or lists_counts(text)):
-                continue
-            wording = wording_of(text)
-            room = min(MOST_LIKE_TOTALS - self._found[wording], _MOST_TOTALS - self._found.total())
-            position = -1
-            while room > 0 and (position := block.masked.find(line, position + 1)) >= 0:
-                self._found[wording] += 1
-                room -= 1
-                yield position
-
-    def _likely_lines(self, block: RawBlock) -> Iterator[bytes]:
-        wanted = [needle for needle in _TOTALS if self._tried[needle.word] < _MOST_TRIED_TOTALS]
-        for needle, starts in _matches(wanted, block):
-            for start in itertools.islice(starts, _MOST_TRIED_TOTALS - self._tried[needle.word]):
-                self._tried[needle.word] += 1
-                yield b"".join(block.around(start, TRIED_WIDTH))
-
-
-def _matches(needles: Sequence[_Needle], block: RawBlock) -> Iterator[tuple[_Needle, Iterator[int]]]:
-    """Each needle whose word is there, with the starts of its matches among the distinct lines."""
-    present = set(filter(block.has, {needle.word for needle in needles}))
-    for needle in needles:
-        if needle.word in present:
-            found = re.finditer(needle.pattern.encode(), block.text if needle.keeps_case else block.lowered)
-            yield needle, (match.start() for match in found)
-
-
-def _as_plain_text(line: bytes) -> str:
-    return without_colours(to_text(line))
-
-
-def _has_bytes_of(word: str, text: bytes) -> bool:
-    """Whether each byte occurs, in either case. That is very fast to test, and rules out most of a uniform stream."""
-    data = word.encode()
-    return all(lower in text or upper in text for lower, upper in zip(data, data.upper(), strict=True))
-
-
-def _without_numbers(block: bytes) -> list[bytes]:
-    """Each line without digits, hexadecimal letters and padding."""
-    return block.translate(None, b"0123456789abcdefABCDEF ").split(b"\n")
-
-
-def _punctuation(block: bytes) -> list[bytes]:
-    return block.translate(None, _LETTERS).split(b"\n")
-
-
-def _endings(block: bytes) -> list[bytes]:
-    """A status most often stands last."""
-    return [line[-2:] for line in block.replace(b"\r", b"").split(b"\n")]
-
-
-def _usual_words(block: bytes) -> list[bytes]:
-    """For each line, which it lacks of the words that nearly all the first lines have."""
-    lines = block.split(b"\n")
-    counts = Counter(word for line in lines[:_TRIED_LINES] for word in dict.fromkeys(re.findall(_WORD, line[:400])))
-    usual = [word for word, count in counts.items() if count >= _TRIED_LINES - 2][-_MOST_USUAL_WORDS:]
-    lacks = [[word not in line for line in lines] for word in usual]
-    return list(map(bytes, zip(*lacks, strict=True)))
-
-
-class _OddSearch:
-    """Finds, in blocks of raw bytes, the few lines that stand out from a mass of like ones, in any language.
-
-    This only decides what the sample holds, so it may pick too much: the view judges each line again. Lines are
-    compared by four shapes, which are cheap to make of a whole block at once.
-    """
-
-    def __init__(self) -> None:
-        self._seen: dict[_Shaping, set[bytes]] = defaultdict(set)
-        self._bytes = self._lines = self._odd_lines = self._varied_blocks = 0
-
-    @property
-    def has_ended(self) -> bool:
-        has_searched_enough = self._bytes >= _MOST_BYTES or self._lines >= _MOST_LINES
-        return has_searched_enough or self._odd_lines >= _MOST_ODD_LINES or self._varied_blocks >= _MOST_VARIED_BLOCKS
-
-    def positions(self, block: bytes) -> list[int]:
-        """Where each odd line begins."""
-        if self.has_ended:
-            return []
-        start = block.find(b"\n") + 1  # The block cuts its first line and its last.
-        lines = block[start : max(start, block.rfind(b"\n"))]
-        # Lines that differ in more than their numbers must be compared more loosely.
-        found = [self._rare_lines(lines, _without_numbers)]
-        found += [self._rare_lines(lines, each) for each in (_punctuation, _usual_words) if found[0] is None]
-        self._varied_blocks = self._varied_blocks + 1 if all(each is None for each in found) else 0
-        odd = {index for indexes in (*found, self._rare_lines(lines, _endings)) for index in indexes or ()}
-        self._bytes += len(block)
-        self._lines += lines.count(b"\n")
-        self._odd_lines += len(odd)
-        return [start + len(lines) - len(lines.split(b"\n", index)[-1]) for index in odd]
-
-    def _rare_lines(self, lines: bytes, shaping: _Shaping) -> list[int] | None:
-        """The index of the first of each new and rare shape; `None` if there are too many for any to stand out."""
-        shapes, seen = shaping(lines), self._seen[shaping]
-        rare = [shape for shape, copies in Counter(shapes).items() if copies <= _MOST_COPIES and shape not in seen]
-        if not shapes or len(rare) > _MOST_ODD_IN_A_BLOCK:
-            return None
-        seen.update(rare)
-        return list(map(shapes.index, rare))

@@ -10,8 +10,8 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.shell_steps import ShellScript, ShellStep
 from ..._base.text import to_bytes
 from .._values.segment import Segment, StreamPart

@@ -5,12 +5,11 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from .cues import NO_DIGITS, Cue
 from .passing_run import PassingRun
-from .roles import is_total, lists_counts, wording_of
-from .scanner import MOST_LIKE_TOTALS
+from .roles import MOST_LIKE_TOTALS, is_total, lists_counts, wording_of
 from .transcript import Transcript
 
 _TALLY = Cue(

@@ -1,10 +1,10 @@
 """Recognising a table by its header and first rows, splitting its rows into cells, and finding where it ends."""
 
-import csv
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from ..._base.quick_typing import NamedTuple
 
 DIGITS = re.compile("[0-9]+")
 
@@ -140,6 +140,8 @@ def _rows(lines: Sequence[str], start: int, separator: str, columns: int) -> Ite
                 cells = line.split(None, columns - 1) if separator == " " else re.split(r" {2,}", line.strip())
                 yield TableRow(range(index, index + 1), cells)
         return
+    import csv  # Not at the top: every page of a log is tried as a table.
+
     quoting = csv.QUOTE_MINIMAL if separator in ",;\t" else csv.QUOTE_NONE
     reader = csv.reader(map(lines.__getitem__, range(start, len(lines))), delimiter=separator, quoting=quoting)
     while (first := start + reader.line_num) < len(lines):

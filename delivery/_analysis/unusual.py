@@ -3,6 +3,7 @@
 It goes by counts alone, and knows no words of any language.
 """
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
@@ -19,7 +20,7 @@ BATCH_ROWS = 5000
 
 _ZEROS = str.maketrans("123456789", "000000000")
 _SEPARATORS = ',;|:="()[]{}\t'
-_AS_SPACES = str.maketrans(_SEPARATORS, " " * len(_SEPARATORS))
+_AS_SPACES = bytes.maketrans(_SEPARATORS.encode(), b" " * len(_SEPARATORS))
 _ALL_BUT_SEPARATORS = bytes(byte for byte in range(256) if chr(byte) not in _SEPARATORS)
 
 _STRETCH_LINES = 40
@@ -61,7 +62,7 @@ def unlike_lines(lines: Sequence[str]) -> list[int]:
     """The indexes of the few lines that stand out from a long run of like ones, the oddest first."""
     found: list[Oddity[object]] = []
     for batch in batches(range(len(lines))):
-        rows = [_as_a_row(index, lines[index]) for index in batch if lines[index].strip()]
+        rows = _as_rows(lines, [index for index in batch if lines[index].strip()])
         for run in _runs(rows):
             by_frame: dict[str, list[_WordRow]] = defaultdict(list)
             for row in run:
@@ -187,10 +188,15 @@ class _WordRow(NamedTuple):
     """How many words it has, and what separates them."""
 
 
-def _as_a_row(index: int, line: str) -> _WordRow:
-    words = line.translate(_AS_SPACES).split(None, _MOST_WORDS) or [""]
-    separators = line.encode(errors="replace").translate(None, _ALL_BUT_SEPARATORS).decode()
-    return _WordRow(index, words, mask_numbers(words[0][:_TRIED_WIDTH]), f"{len(words)}{separators}")
+def _as_rows(lines: Sequence[str], indexes: Sequence[int]) -> list[_WordRow]:
+    mask = functools.cache(mask_numbers)
+    rows: list[_WordRow] = []
+    for index in indexes:
+        data = lines[index].encode(errors="surrogatepass")  # Bytes are translated many times faster than text.
+        words = data.translate(_AS_SPACES).decode(errors="surrogatepass").split(None, _MOST_WORDS) or [""]
+        separators = data.translate(None, _ALL_BUT_SEPARATORS).decode()
+        rows.append(_WordRow(index, words, mask(words[0][:_TRIED_WIDTH]), f"{len(words)}{separators}"))
+    return rows
 
 
 def _runs(rows: Sequence[_WordRow]) -> Iterator[list[_WordRow]]:

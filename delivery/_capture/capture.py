@@ -6,8 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, final
 
-import attrs
-
+from ..._base.frozen import evolve
 from ..._base.text import STREAMS
 from .._pages.disclosure import excerpt_with_disclosure, notice_with_disclosure, whole_with_disclosure
 from .._pages.notice import Remark
@@ -96,7 +95,7 @@ class Capture(Recording):
         planned = self._plan_within(budget, captured._replace(needs_a_page=budget is not self._budget))
         if isinstance(planned, Output):
             return planned
-        return planned._replace(has_own_budget=attrs.evolve(planned.budget, spent="") != self._budget)
+        return planned._replace(has_own_budget=evolve(planned.budget, spent="") != self._budget)
 
     def _plan_within(self, budget: Budget, captured: Captured) -> Output | PagePlan:
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
@@ -125,7 +124,7 @@ class Capture(Recording):
         progress, channel = self._progress, budget.channel
         if self._relay and (progress.remaining(budget).spent or any(self._passed.values())):
             stdout, stderr = (sample._replace(passed=0) for sample in captured.samples)
-            if plan_whole(captured._replace(samples=(stdout, stderr)), attrs.evolve(budget, spent="")) is None:
+            if plan_whole(captured._replace(samples=(stdout, stderr)), evolve(budget, spent="")) is None:
                 return None
             if isinstance(progress, LiveProgress) and not (channel.client.success_bytes or channel.client.max_bytes):
                 progress.waive()

@@ -10,8 +10,8 @@
 import itertools
 import re
 import time
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import STREAMS, Stream, escape_controls, to_bytes, to_text
 from .._analysis.cues import ERROR, SearchedText, lower_in_place, shape_of
 from .._store.writer import Spool

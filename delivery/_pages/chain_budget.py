@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-import attrs
-
 from ..._base.constants import BYTES_PER_TOKEN, MIN_TOKENS
+from ..._base.frozen import evolve
 from ..._base.shell_programs import reads_a_file
 from ..._base.shell_text import commands_in
 from ..._base.text import to_text
@@ -30,7 +29,7 @@ def ruled_budget(segments: Sequence[SampledSegment], calls: Budget) -> Budget:
         return calls
     loosest = budgets[max(budgets)]
     channel = calls.channel._replace(client=loosest.channel.client)
-    ruled = attrs.evolve(loosest, channel=channel, has_archive=calls.has_archive)
+    ruled = evolve(loosest, channel=channel, has_archive=calls.has_archive)
     used = {limits: _tokens_of(group, calls, BYTES_PER_TOKEN * limits[0]) for limits, group in groups.items()}
     if len(budgets) == 1 or all(used[limits] <= limits[0] for limits in budgets if limits != max(budgets)):
         return ruled
@@ -44,7 +43,7 @@ def with_room_for_reads(segments: Sequence[SampledSegment], budget: Budget, has_
     size = sum(each.segment.size for each in segments if reads_a_file(commands_in(each.segment.command)))
     if len(segments) < 2 or not size or most_bytes <= budget.bytes or size > most_bytes - budget.bytes // 4:
         return budget
-    return attrs.evolve(budget, bytes=min(most_bytes, budget.bytes + size))
+    return evolve(budget, bytes=min(most_bytes, budget.bytes + size))
 
 
 def _tokens_of(segments: Sequence[SampledSegment], budget: Budget, most_bytes: int) -> int:

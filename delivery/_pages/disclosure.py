@@ -11,9 +11,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-import attrs
-
 from ..._base.constants import BYTES_PER_TOKEN
+from ..._base.frozen import evolve
 from ..._base.text import escape_controls, plural, to_text
 from .._analysis.scanner import Sample
 from .._values.budget import Budget
@@ -77,7 +76,7 @@ def notice_with_disclosure(captured: Captured, budget: Budget) -> PagePlan:
 
 
 def _with_more(budget: Budget, tokens: int) -> Budget:
-    return attrs.evolve(budget, tokens=budget.tokens + tokens, bytes=budget.bytes + tokens * BYTES_PER_TOKEN)
+    return evolve(budget, tokens=budget.tokens + tokens, bytes=budget.bytes + tokens * BYTES_PER_TOKEN)
 
 
 def _room_beside_an_excerpt(budget: Budget) -> int:
@@ -183,7 +182,7 @@ class _Discloser:
     @property
     def _measure(self) -> Budget:
         """Costs are in tokens here, though the call's own budget may count mostly bytes."""
-        return attrs.evolve(
+        return evolve(
             self._budget, tokens=_MOST_TOKENS, bytes=_MOST_TOKENS * BYTES_PER_TOKEN, channel=self._channel, spent=""
         )
 

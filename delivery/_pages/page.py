@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, final
+from typing import final
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream, with_last_line
 from .._values.budget import Budget
 from .._values.filter import FilteredText

@@ -15,8 +15,9 @@ The rules:
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import STREAMS, escape_controls, plural, to_text, with_last_line
 from .._analysis.scanner import LastRun, Sample
 from .._values.budget import Budget

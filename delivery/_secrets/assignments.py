@@ -6,8 +6,8 @@ clients print. Only full masking looks for these.
 
 import re
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from .signs import TELLING_PARTS
 from .values import (
     CREDENTIAL,

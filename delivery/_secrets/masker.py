@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, final
 
 from .._values.filter import Spelling
 from .shapes import login_secrets, private_keys, url_passwords, well_known_tokens
-from .signs import HIDING, MARKER, OPENING, SHORTEST, TAG_DIGITS, has_a_telling_part, spellings_of
+from .signs import HIDING, MARKER, OPENING, SHORTEST, TAG_DIGITS, has_a_telling_part, may_match, spellings_of
 from .values import (
     CREDENTIAL,
     Secret,
@@ -52,7 +52,8 @@ _SURELY_GENERATED = 20
 _BASE64 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/"
 _EDGE_CHARACTERS = 3
 """At each end of a base64 spelling, so many depend on the bytes beside the secret as well."""
-_LISTED = r"""(?:^|(?<=[\s:+"'-])|(?<=\\n))([A-Z][A-Z0-9_]{2,80})=(?:\\?["'])?([^\s"'\\]{12,}+)"""
+# What comes before the name is tested after its first letter, since `re` can then skip ahead to each capital.
+_LISTED = r"""([A-Z](?:(?<![^\s:+"'-].)|(?<=\\n.))[A-Z0-9_]{2,80})=(?:\\?["'])?([^\s"'\\]{12,}+)"""
 _LONG_WORD = r"[\w+/.~-]{12,}+=*"
 _OF_A_SESSION = r"SESSION|[CX]SRF|JWT_?TOKEN|BEARER|ID_TOKEN"
 
@@ -130,7 +131,7 @@ class SecretMasker:
         yield from _known_secrets(text, self.spellings)
         yield from well_known_tokens(text, of_sessions_too=not only_certain)
         for pattern in self._patterns:
-            if _first_word(pattern) in text:
+            if may_match(pattern, text):
                 yield from ((start, end, "pattern") for start, end in _compiled(pattern).spans(text, "secret"))
         yield from url_passwords(text, only_certain)
         yield from _listed_secrets(text)
@@ -258,12 +259,6 @@ def _merged(finds: Iterable[Secret]) -> Iterator[Secret]:
             _, other_rank, other_end, other_kind = ranked[position]
             end, (rank, kind) = max(end, other_end), min((rank, kind), (other_rank, other_kind))
         yield start, end, kind
-
-
-def _first_word(pattern: str) -> str:
-    """What every match begins with, if that is plain to see. It spares most calls the import of `regex`."""
-    word = "".join(itertools.takewhile(lambda character: character.isalnum() or character in "_-", pattern))
-    return "" if "|" in pattern else word[:-1]  # A quantifier may follow the last character.
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from .signs import MARKED, PREFIXED, PREFIXED_OF_A_SESSION
 from .values import CREDENTIAL, Secret, is_a_stand_in, line_start, looks_random
@@ -76,6 +76,8 @@ _OF_A_KEYS_WIDTH = (
 _HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment|Charset): "
 _WIDTHS = (64, 70)
 """Of PEM's lines, and of OpenSSH's."""
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_BASE64_AS_A = bytes.maketrans(_BASE64, b"A" * len(_BASE64))
 _LEAST_BODY = 16
 _MOST_OTHER_ROWS = 8
 """Headers, blank lines, and what stands between the lines of a key in source code."""
@@ -86,10 +88,9 @@ _LONGEST_LINE = 1000
 
 def well_known_tokens(text: str, of_sessions_too: bool) -> Iterator[Secret]:
     """Tokens in a vendor's format. Where two formats fit, the more particular comes first."""
-    # With so many prefixes, searching the distinct long words is far faster than searching all of a long log.
-    words = " ".join(set(re.findall(_LONG_WORD, text))) if len(text) > _SHORT_TEXT else text
+    is_there = _test_for_prefixes(text) if len(text) > _SHORT_TEXT else text.__contains__
     for kind, prefixes, rest in PREFIXED + PREFIXED_OF_A_SESSION if of_sessions_too else PREFIXED:
-        for prefix in filter(words.__contains__, prefixes.split()):
+        for prefix in filter(is_there, prefixes.split()):
             for match in re.finditer(f"{re.escape(prefix)}{rest}(?![A-Za-z0-9])", text):
                 if not of_sessions_too and text.endswith(_IN_A_SIGNED_URL, 0, match.start()):
                     continue
@@ -101,6 +102,14 @@ def well_known_tokens(text: str, of_sessions_too: bool) -> Iterator[Secret]:
             start, end = max(0, position - _REACH_OF_A_MARK), position + 2 * _REACH_OF_A_MARK
             yield from ((*match.span(1), kind) for match in re.compile(pattern).finditer(text, start, end))
             position += _REACH_OF_A_MARK  # The marks up to there have been covered.
+
+
+def _test_for_prefixes(text: str) -> Callable[[str], bool]:
+    """Whether a long word of the text has a prefix. With so many to try, that is far faster than searching all."""
+    from ..._base import simd  # Not at the top: short output would pay for it.
+
+    words = " ".join(set(re.findall(_LONG_WORD, text))).encode()
+    return lambda prefix: simd.contains(words, prefix.encode())
 
 
 def _begins_a_word(text: str, position: int) -> bool:
@@ -233,7 +242,7 @@ def _joined_in_a_line(text: str, parts: Iterable[tuple[int, int]]) -> list[tuple
 
 
 def _lines_of_a_keys_width(text: str) -> Iterator[tuple[int, int]]:
-    if len(text) < min(_WIDTHS):
+    if b"A" * min(_WIDTHS) not in text.encode(errors="replace").translate(_BASE64_AS_A):  # The pattern is slow.
         return
     for match in re.finditer(_OF_A_KEYS_WIDTH, text):
         body, start = match[1], line_start(text, match.start(), _LONGEST_LEAD)

@@ -137,6 +137,12 @@ TELLING_PARTS = (
 )
 """Every secret name has one of these in it, in some letter case."""
 
+LOGIN_WORDS = (
+    *("curl ", "mysql", "sshpass", " login ", "redis-cli", "machine "),
+    *("432:", "IDENTIFIED BY", "earer ", "Basic "),
+)
+"""Every password or token that `login_secrets` finds has one of these before it."""
+
 HIDING = ("\x1b", "1b[", "1B[", "033[", "\0", "'\"'\"'", "'\\''")
 """What may stand inside a secret, and keep a plain search from finding it."""
 _OF_PRIVATE_KEYS = ("PRIVATE", "SECRET", "Private-Lines:")
@@ -167,6 +173,19 @@ def may_hold_a_secret(text: str, env: Mapping[str, str]) -> bool:
         return True
     values = (value.strip() for name, value in env.items() if has_a_telling_part(name) and name not in _FOLDERS)
     return any(spelling in text for value in values for spelling, _ in spellings_of(value))
+
+
+def may_hold_any_secret(text: str, env: Mapping[str, str]) -> bool:
+    """The same for a masker without `only_certain`."""
+    prefixes = (prefix for _, each, _ in PREFIXED_OF_A_SESSION for prefix in each.split())
+    has_a_sign = any(map(text.__contains__, (*prefixes, *LOGIN_WORDS)))
+    return has_a_sign or has_a_telling_part(text.replace("\u0130", "I")) or may_hold_a_secret(text, env)
+
+
+def may_match(pattern: str, text: str) -> bool:
+    """False if the text lacks what every match plainly begins with. That spares most calls the import of `regex`."""
+    length = next((at for at, each in enumerate(pattern) if not each.isalnum() and each not in "_-"), len(pattern))
+    return "|" in pattern or pattern[:length][:-1] in text  # A quantifier may follow the last character.
 
 
 def has_a_telling_part(name: str) -> bool:

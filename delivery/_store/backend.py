@@ -5,9 +5,10 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 from ..._base.errors import OffcutError
+from ..._base.quick_typing import NamedTuple
 
 CACHE = "cache"
 """The side folder for the blocks that have come from an archive."""

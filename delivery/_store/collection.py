@@ -1,8 +1,8 @@
 """Keeping a root within its limits."""
 
 import contextlib
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ...scopes._retained import Retained
 from .._values.output import BadReference
 from .backend import CACHE, Backend, RecordFolder, SideFolder

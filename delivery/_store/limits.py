@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import contextlib
 import re
-from typing import NamedTuple, final
+from typing import final
+
+from ..._base.quick_typing import NamedTuple
 
 DAY = 86400
 MIN_LIMIT_BYTES = 4096

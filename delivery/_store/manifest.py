@@ -1,13 +1,13 @@
 """The stored format. Any change but a new optional field means a new `_FORMAT` and a reader for the old one."""
 
 import contextlib
+import json
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
-from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
+from typing import Any, Literal, cast, get_args, get_origin
 
-import orjson
-
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import STREAMS, Stream, escape_unsendable
 from .._values.filter import KnownSecrets
 from .._values.output import BadReference, PayloadKind
@@ -124,27 +124,44 @@ def read_unsealed(
     return b"".join(parts)
 
 
-def _fields(value: Any) -> dict[str, Any]:
-    return value._asdict()
+def checksum_of(data: bytes, so_far: int = 0) -> int:
+    """The CRC-32 of a block, or of the part of one that has come so far."""
+    if len(data) < BLOCK_BYTES // 2:
+        return zlib.crc32(data, so_far)
+    from zlib_ng import zlib_ng  # It is ten times as fast, but takes as long to load as zlib takes for 8 MB.
+
+    return zlib_ng.crc32(data, so_far)  # pyright: ignore[reportUnknownMemberType]
+
+
+def compact_json(value: object) -> bytes:
+    """A manifest's checksum is over this very form: no spaces, and no escape that JSON does not demand."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _unstructured(value: Any) -> Any:
+    """With each of the classes above as a dictionary, which `json` would write as a list."""
+    if hasattr(value, "_fields"):
+        return {name: _unstructured(each) for name, each in value._asdict().items()}
+    return [_unstructured(item) for item in cast("list[Any]", value)] if type(value) is list else value
 
 
 def dump_manifest(manifest: Manifest, **more: object) -> bytes:
     """`more` are further fields, which `load_manifest` ignores."""
-    body = orjson.dumps(_fields(manifest) | more, default=_fields)
-    return orjson.dumps({"format": _FORMAT, "crc32": zlib.crc32(body), "record": orjson.Fragment(body)})
+    record = _unstructured(manifest) | more
+    return compact_json({"format": _FORMAT, "crc32": zlib.crc32(compact_json(record)), "record": record})
 
 
 def checked_fields(name: str, data: bytes) -> dict[str, Any]:
     """A manifest's fields as plain JSON, once its version and checksum are right."""
     try:
-        document = orjson.loads(data)
+        document = json.loads(data)
         if document["format"] > _FORMAT:
             raise BadReference("newer", f"{name} has store format {document['format']}; upgrade offcut to read it")
-        if zlib.crc32(orjson.dumps(document["record"])) != document["crc32"]:
+        if zlib.crc32(compact_json(document["record"])) != document["crc32"]:
             raise ValueError
         if not 0 <= document["record"]["created"] < _YEAR_3000 or not isinstance(document["record"]["scope"], str):
             raise ValueError
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(name, "its manifest is cut off or altered") from None
     return document["record"]
 
@@ -179,14 +196,14 @@ def _is_consistent(stream: StreamEntry) -> bool:
 
 def dump_answer(chunks: Sequence[tuple[Stream, bytes]]) -> bytes:
     """Latin-1 has a character for every byte, so JSON can hold them all."""
-    return orjson.dumps([(stream, data.decode("latin-1")) for stream, data in chunks if data])
+    return compact_json([(stream, data.decode("latin-1")) for stream, data in chunks if data])
 
 
 def load_answer(data: bytes) -> list[tuple[Stream, bytes]] | None:
     """`None` if it is damaged."""
     try:
-        return [(stream, text.encode("latin-1")) for stream, text in orjson.loads(data)]
-    except (ValueError, TypeError, AttributeError):
+        return [(stream, text.encode("latin-1")) for stream, text in json.loads(data)]
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return None
 
 

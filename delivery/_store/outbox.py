@@ -6,9 +6,9 @@ import contextlib
 import re
 import zlib
 from collections.abc import Generator, Sequence
-from typing import NamedTuple
 
 from ..._base.constants import RECORD_NAME
+from ..._base.quick_typing import NamedTuple
 from .backend import Backend, RecordFolder
 from .root_folder import OUTBOX
 

@@ -6,13 +6,12 @@ import bisect
 import contextlib
 import functools
 import itertools
+import json
 import re
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, final
+from typing import Literal, final
 
-import orjson
-
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream, count_lines, count_newlines, to_bytes, to_text
 from .._values.filter import Spelling
 from .._values.output import BadReference, PayloadKind, slot_reference
@@ -26,6 +25,8 @@ from .manifest import (
     SegmentEntry,
     Slot,
     StreamEntry,
+    checksum_of,
+    compact_json,
     damaged,
     load_answer,
     read_unsealed,
@@ -189,7 +190,7 @@ class Record:
             raise StoreError(f"cannot read {self.reference}: {error.strerror}") from None
         if len(data) < size:
             raise damaged(self.reference, "a file is cut short")
-        if zlib.crc32(data) != checksum:
+        if checksum_of(data) != checksum:
             raise damaged(self.reference, "its bytes fail their checksum")
         return data
 
@@ -211,7 +212,7 @@ class Record:
                 for start in range(0, piece.size, BLOCK_BYTES):
                     data = self._folder.read(piece.file(0, stream), start, min(BLOCK_BYTES, piece.size - start))
                     piece.newlines.append(count_newlines(data))
-                    piece.checksums.append(zlib.crc32(data))
+                    piece.checksums.append(checksum_of(data))
                 pieces.append(piece)
         if gone := self._gone():
             raise gone
@@ -367,7 +368,7 @@ class _SecretPlace(NamedTuple):
     is_base64: bool
 
     def line(self) -> bytes:
-        return orjson.dumps(tuple(self), option=orjson.OPT_APPEND_NEWLINE)
+        return compact_json(self) + b"\n"
 
 
 class PlaceFinder:
@@ -388,6 +389,8 @@ class PlaceFinder:
         """The places that end in `data`, which begins at `offset`."""
         if not self._spellings:
             return
+        from ..._base import simd  # Not at the top: a reader would pay for it.
+
         window, known = self._earlier + data, len(self._earlier)
         self._earlier, has_codes = window[-self._reach :], b"\x1b" in window or b"\0" in window
         # A search that skips codes is slow. It can find only what is still there once all their bytes are deleted.
@@ -396,7 +399,7 @@ class PlaceFinder:
             if number in self._found_in_piece:
                 continue
             may_have_codes = has_codes and not spelling.is_base64
-            if may_have_codes and value.translate(None, _BYTES_OF_CODES) not in reduced:
+            if may_have_codes and not simd.contains(reduced, value.translate(None, _BYTES_OF_CODES)):
                 continue
             for start, end in _occurrences(value, window, may_have_codes):
                 if end <= known:
@@ -416,8 +419,8 @@ def _spellings_at(places: bytes, read: Callable[[Stream, int, int], bytes]) -> l
     """`places` is the content of a slot's file of places, and `read` gives what is kept of a range of a stream."""
     found: dict[int, Spelling] = {}
     for line in places.splitlines():
-        with contextlib.suppress(orjson.JSONDecodeError):  # Its writer is in the middle of this line.
-            place = _SecretPlace(*orjson.loads(line))
+        with contextlib.suppress(ValueError):  # Its writer is in the middle of this line.
+            place = _SecretPlace(*json.loads(line))
             if place.number in found:
                 continue
             if len(value := read(place.stream, place.offset, place.offset + place.size)) == place.size:
@@ -430,6 +433,6 @@ def _occurrences(value: bytes, window: bytes, may_have_codes: bool) -> Iterator[
         pattern = (_UNSEEN + b"*").join(re.escape(bytes([byte])) for byte in value)
         yield from (match.span() for match in re.finditer(pattern, window))
         return
-    start = -1
-    while (start := window.find(value, start + 1)) >= 0:
-        yield start, start + len(value)
+    from ..._base import simd
+
+    yield from ((start, start + len(value)) for start in simd.find_all(window, value))

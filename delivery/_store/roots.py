@@ -170,6 +170,22 @@ class Roots:
             backend.charge(len(data))
             folder.replace(ANSWER, data)
 
+    def attach(self, reference: str, file: str, data: bytes) -> bool:
+        """Add to a record a file that only saves time. False if that fails, or would displace another record."""
+        with contextlib.suppress(OSError, BadReference, StoreError):
+            backend, folder = self.find(parse_reference(reference)[0])
+            if backend.charge(0) + len(data) <= self.limits.root_bytes:
+                backend.charge(len(data))
+                folder.replace(file, data)
+                return True
+        return False
+
+    def attachment(self, reference: str, file: str) -> bytes:
+        """What `attach` was given. Empty if this machine has no such file."""
+        with contextlib.suppress(OSError, BadReference, StoreError):
+            return self.find(parse_reference(reference)[0])[1].read(file)
+        return b""
+
     def sync(self, reference: str) -> None:
         """Wait until a record's manifest is on the disk, with any selection in it. Raises `OSError`."""
         backend, folder = self.find(parse_reference(reference)[0])

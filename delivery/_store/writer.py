@@ -7,7 +7,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import weakref
-import zlib
 from collections.abc import Callable, Sequence
 
 from ..._base.text import STREAMS, Stream, count_lines, count_newlines
@@ -18,7 +17,18 @@ from .backend import Backend, RecordDraft, StoreError
 from .collection import make_room
 from .last_runs import note_last_run
 from .limits import MIN_LIMIT_BYTES
-from .manifest import BLOCK_BYTES, MANIFEST, Manifest, Origin, Piece, Slot, StreamEntry, dump_manifest, read_unsealed
+from .manifest import (
+    BLOCK_BYTES,
+    MANIFEST,
+    Manifest,
+    Origin,
+    Piece,
+    Slot,
+    StreamEntry,
+    checksum_of,
+    dump_manifest,
+    read_unsealed,
+)
 from .outbox import Outbox, Task, mark_of
 from .record import PlaceFinder, places_file
 from .roots import Roots
@@ -265,7 +275,7 @@ class _StreamWriter:
             newlines = known if known is not None and len(part) == len(data) else count_newlines(part)
             self._newlines += newlines
             piece.newlines[-1] += newlines
-            piece.checksums[-1] = zlib.crc32(part, piece.checksums[-1])
+            piece.checksums[-1] = checksum_of(part, piece.checksums[-1])
         self.pieces[-1] = piece._replace(size=piece.size + len(data))
         self.size += len(data)
         self._last_byte = data[-1:]

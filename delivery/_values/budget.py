@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import final
 
-import attrs
-
 from ..._base.constants import BYTES_PER_TOKEN, DEFAULT_TOKENS, MAX_TOKENS, MIN_BYTES, MIN_TOKENS
 from ..._base.errors import UsageError
+from ..._base.frozen import Frozen, evolve, field
 from ..._base.text import to_bytes
 from .channel import Channel
 from .meter import estimate_tokens
@@ -19,8 +18,7 @@ _CAVEAT_TOKENS, _TERSE_CAVEAT_TOKENS, _LEAST_FOR_A_CAVEAT = 20, 6, 300
 
 
 @final
-@attrs.frozen
-class Budget:
+class Budget(Frozen):
     """A limit on tokens and one on bytes. Both hold, over stdout and stderr together.
 
     A request's budget is on the request's channel, so it measures text as the reader will get it.
@@ -28,24 +26,24 @@ class Budget:
 
     tokens: int = DEFAULT_TOKENS
     """From 100 to 1,000,000."""
-    bytes: int = attrs.field(default=attrs.Factory(lambda self: self.tokens * BYTES_PER_TOKEN, takes_self=True))
+    bytes: int = field(factory=lambda budget: budget.tokens * BYTES_PER_TOKEN)
     """At least 300, and by default five for each token."""
-    meter: Callable[[str], int] = attrs.field(default=estimate_tokens, kw_only=True, repr=False)
+    meter: Callable[[str], int] = field(default=estimate_tokens, kw_only=True, repr=False)
     """Counts the tokens of a text."""
-    channel: Channel = attrs.field(default=Channel(), kw_only=True, repr=False)
+    channel: Channel = field(default=Channel(), kw_only=True, repr=False)
     """The way by which the text will reach its reader. The host sets it."""
-    spent: str = attrs.field(default="", kw_only=True, repr=False)
+    spent: str = field(default="", kw_only=True, repr=False)
     """What has been delivered already."""
-    is_assumed: bool = attrs.field(default=False, kw_only=True, repr=False)
+    is_assumed: bool = field(default=False, kw_only=True, repr=False)
     """Whether the caller named no size, so that a printed command need not name one."""
-    is_default: bool = attrs.field(default=False, kw_only=True, repr=False)
+    is_default: bool = field(default=False, kw_only=True, repr=False)
     """Whether the settings name no size either."""
-    limited_by: str = attrs.field(default="", kw_only=True, repr=False)
+    limited_by: str = field(default="", kw_only=True, repr=False)
     """The project's settings file that has tightened the budget or chosen the view, which notices then name."""
-    has_archive: bool = attrs.field(default=False, kw_only=True, repr=False)
+    has_archive: bool = field(default=False, kw_only=True, repr=False)
     """Whether a result must have room to say of its references if they are shared or local."""
 
-    def __attrs_post_init__(self) -> None:
+    def _check(self) -> None:
         if not MIN_TOKENS <= self.tokens <= MAX_TOKENS:
             raise UsageError(f"a budget has {MIN_TOKENS} to {MAX_TOKENS} tokens, not {self.tokens}")
         if self.bytes < MIN_BYTES:
@@ -54,10 +52,10 @@ class Budget:
     def on(self, channel: Channel) -> Budget:
         """These limits on that channel, and within its ceilings. A raw channel has no limit."""
         if channel.raw:
-            return attrs.evolve(self, tokens=MAX_TOKENS, bytes=MAX_TOKENS * BYTES_PER_TOKEN, channel=channel)
+            return evolve(self, tokens=MAX_TOKENS, bytes=MAX_TOKENS * BYTES_PER_TOKEN, channel=channel)
         tokens = min(self.tokens, channel.client.max_tokens or self.tokens)
         size = min(self.bytes, channel.client.max_bytes or self.bytes)
-        return attrs.evolve(self, tokens=tokens, bytes=size, channel=channel)
+        return evolve(self, tokens=tokens, bytes=size, channel=channel)
 
     @property
     def raw(self) -> bool:
@@ -121,7 +119,7 @@ class Budget:
 
     def at_most(self, tokens: int) -> Budget:
         """This budget, tightened to `tokens` if it has more."""
-        return attrs.evolve(self, tokens=min(self.tokens, tokens), bytes=min(self.bytes, tokens * BYTES_PER_TOKEN))
+        return evolve(self, tokens=min(self.tokens, tokens), bytes=min(self.bytes, tokens * BYTES_PER_TOKEN))
 
     @property
     def _caveat_room(self) -> float:

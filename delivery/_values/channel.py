@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple, cast, final
+from typing import Any, Literal, cast, final
 
-import orjson
-
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import STREAMS, Stream, escape_stray_bytes, escape_unsendable, to_bytes
 from .filter import FilteredText, Filters, KnownSecrets, LineFilter, Spelling
 from .follow_up import Speller
@@ -31,6 +30,8 @@ class Encoding(NamedTuple):
 
 
 def _as_json_string(text: str) -> str:
+    import orjson  # Not at the top: every call without --json would pay for it.
+
     return orjson.dumps(escape_unsendable(text))[1:-1].decode()
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol, final
+from typing import Protocol, final
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import to_bytes, to_text
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+
+from ..._base.quick_typing import NamedTuple
 
 _USUAL_PROGRAM = "offcut"
 _SHORT_FLAGS = {"numbered": "-n", "context": "-C"}

@@ -6,12 +6,12 @@ each token, in order, so it is searched as it is read. `benchmarks/write_vocabul
 
 from __future__ import annotations
 
-import array
 import bisect
 import functools
 import re
 import sys
 from binascii import crc32
+from collections.abc import Sequence
 
 from ..._base.files import shipped_table
 
@@ -19,6 +19,7 @@ _NO_TOKEN = 1 << 32
 """A rank after all others."""
 _LONGEST_MERGED = 128
 """The length of the longest token. Merging takes quadratic time, so a longer piece is counted in parts."""
+_LONGEST_REMEMBERED = 50_000
 
 # `re` has no Unicode categories. So all letters outside ASCII count as small ones, and only the marks of the commonest
 # scripts count as letters. Either may move the end of a piece.
@@ -32,7 +33,17 @@ _PIECE = (
 
 def estimate_tokens(text: str) -> int:
     """The number of its tokens in o200k_base, to within about a hundredth. It is never more than one a byte."""
-    return sum(map(_tokens_in, re.findall(_PIECE, text)))
+    return _remembered_count(text) if len(text) <= _LONGEST_REMEMBERED else _count(text)
+
+
+def _count(text: str) -> int:
+    pieces = re.findall(_PIECE, text)
+    are_all_short = max(map(len, pieces), default=0) <= _LONGEST_MERGED
+    return sum(map(_merged_length if are_all_short else _tokens_in, pieces))
+
+
+# Planning, checking and the account each measure the finished answer.
+_remembered_count = functools.lru_cache(maxsize=16)(_count)
 
 
 def _tokens_in(piece: str) -> int:
@@ -69,8 +80,7 @@ def _rank(token: bytes) -> int:
 
 
 @functools.cache
-def _vocabulary() -> array.array[int]:
-    table = array.array("Q", shipped_table("o200k.bin"))
-    if sys.byteorder == "big":
-        table.byteswap()
-    return table
+def _vocabulary() -> Sequence[int]:
+    table = shipped_table("o200k.bin")
+    # Reversing the bytes swaps those of each number, and the second reversal puts the numbers back in order.
+    return table.cast("Q") if sys.byteorder == "little" else memoryview(bytes(table[::-1])).cast("Q")[::-1]

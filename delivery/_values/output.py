@@ -5,22 +5,22 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, final, runtime_checkable
-
-import attrs
-import orjson
+from typing import TYPE_CHECKING, Any, Literal, Protocol, final, runtime_checkable
 
 from ..._base.constants import RECORD_NAME
 from ..._base.errors import OffcutError, message, shell_advice
+from ..._base.frozen import Frozen, field
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import escape_unsendable, to_text, with_last_line
 from .filter import Spelling
-from .segment import Segment
+
+if TYPE_CHECKING:
+    from .segment import Segment
 
 PayloadKind = Literal["", "rows", "json"]
 """What a page of stored text may be cut between: any two characters, rows, or JSON values."""
 Ranges = tuple[tuple[int, int], ...]
 """The first and last line numbers of some runs of lines."""
-_IS_A_KIND = attrs.validators.in_(("", "rows", "json"))
 MAX_SLOTS = 1000
 LONGEST_REFERENCE = "oc_0q0q0q0q.999"
 """As costly as a reference gets: a plan measures its notice with this."""
@@ -35,20 +35,25 @@ def _as_text(value: bytes | str) -> str:
         raise TypeError(f"the text for stdout or stderr must be str or bytes, not {type(value).__name__}") from None
 
 
+def _checked_kind(kind: PayloadKind) -> PayloadKind:
+    if kind not in ("", "rows", "json"):
+        raise ValueError(f"stdout_kind and stderr_kind must be '', 'rows' or 'json', not {kind!r:.40}")
+    return kind
+
+
 @final
-@attrs.frozen
-class OmittedOutput:
+class OmittedOutput(Frozen):
     """What a command left out of its own answer, to be kept under a reference."""
 
-    stdout: str = attrs.field(default="", converter=_as_text)
-    stderr: str = attrs.field(default="", converter=_as_text)
-    stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND)
-    stderr_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND)
+    stdout: str = field(default="", converter=_as_text)
+    stderr: str = field(default="", converter=_as_text)
+    stdout_kind: PayloadKind = field(default="", converter=_checked_kind)
+    stderr_kind: PayloadKind = field(default="", converter=_checked_kind)
     source_row: int = 0
     """The number, in its source, of the first row of `stdout`; 0 if it has none."""
     max_tokens: int = 0
     """The size of a page when the reader asks for none."""
-    secrets: Sequence[Spelling] = attrs.field(default=(), kw_only=True, repr=False)
+    secrets: Sequence[Spelling] = field(default=(), kw_only=True, repr=False)
     """For a rendered selection: the values of secret variables that it holds, which its reader may not know."""
 
 
@@ -68,30 +73,28 @@ class StreamedOutput:
 
 
 @final
-@attrs.frozen
-class Output:
+class Output(Frozen):
     """A command's answer, of any size. Bytes that are not UTF-8 ride as surrogate escapes."""
 
-    stdout: str = attrs.field(default="", converter=_as_text)
-    stderr: str = attrs.field(default="", converter=_as_text)
+    stdout: str = field(default="", converter=_as_text)
+    stderr: str = field(default="", converter=_as_text)
     exit_code: int = 0
     failure_class: str = ""
     omitted_output: OmittedOutput | None = None
     delivery: PendingDelivery | None = None
     """A plan, whose prepared output is delivered in place of this one."""
-    stdout_kind: PayloadKind = attrs.field(default="", validator=_IS_A_KIND, kw_only=True)
+    stdout_kind: PayloadKind = field(default="", converter=_checked_kind, kw_only=True)
     """Says that stdout is `rows` or `json`, which chooses its view and where its pages are cut."""
-    data: Mapping[str, object] | None = attrs.field(default=None, kw_only=True)
+    data: Mapping[str, object] | None = field(default=None, kw_only=True)
     """JSON values that `--json` adds to its object, if they fit the budget beside the texts."""
 
-    def __attrs_post_init__(self) -> None:
+    def _check(self) -> None:
         if self.omitted_output is not None and self.delivery is not None:
             raise ValueError("an Output has at most one of omitted_output and delivery")
 
 
 @final
-@attrs.frozen
-class RecoveryOutput:
+class RecoveryOutput(Frozen):
     """What one slot holds: a payload with its status, or a selection and nothing else."""
 
     reference_index: int
@@ -213,6 +216,8 @@ def to_json(result: Result, data: Mapping[str, object] | None = None) -> bytes:
 
     `data` has more members for it, none of which replaces one of the result's own.
     """
+    import orjson  # Not at the top: every call without --json would pay for it.
+
     document: dict[str, object] = {
         "stdout": escape_unsendable(result.stdout),
         "stderr": escape_unsendable(result.stderr),

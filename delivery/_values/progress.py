@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import time
 
-import attrs
-
+from ..._base.frozen import evolve
 from ..._base.text import Listener, Stream, escape_controls, to_bytes, to_text
 from .budget import Budget
 from .channel import StreamFilter
@@ -122,5 +121,5 @@ class LiveProgress(Progress):
 
     def remaining(self, budget: Budget) -> Budget:
         if self._is_waived:
-            return attrs.evolve(budget, spent="")
-        return attrs.evolve(budget, spent=self.written) if self.written else budget
+            return evolve(budget, spent="")
+        return evolve(budget, spent=self.written) if self.written else budget

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from ..._base.quick_typing import NamedTuple
 
 
 class StreamPart(NamedTuple):

@@ -10,8 +10,8 @@ The parser's rules:
 import itertools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import plural
 from .._analysis.programs import programs_in
 from .._analysis.transcript import Transcript

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, final
+from typing import final
 
-import attrs
-
+from ..._base.frozen import Frozen
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import escape_controls, plural, to_bytes
 from .._analysis.transcript import HOLE, Transcript
 from .._values.budget import Budget
@@ -189,8 +189,7 @@ class Pointer(NamedTuple):
 
 
 @final
-@attrs.frozen
-class Draft:
+class Draft(Frozen):
     """One layout of a whole stream. Unlike lines that are taken, it must itself declare what it leaves out."""
 
     rows: Sequence[str | Pointer]

@@ -13,8 +13,8 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import plural
 from .._analysis.outline import DEFINITION
 from .._analysis.programs import SEARCHERS, SearchCall, is_unknown, pipeline_of, programs_in, search_by

@@ -15,8 +15,8 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import plural
 from .._analysis.cues import FEATURE_CUES, shape_of
 from .._analysis.failures.causes import find_causes, wording

@@ -12,8 +12,8 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.shell_text import script_in
 from ..._base.text import plural
 from .._analysis.programs import Program, is_unknown, pipeline_of, programs_in, search_by

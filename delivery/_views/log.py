@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import functools
 import itertools
+import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-
-import orjson
 
 from ..._base.files import shipped_table
 from .._analysis.cues import EXITED, TRACEBACK, WARNING, Cue, shape_of
@@ -170,7 +169,7 @@ def _show_by_rating(
 
 @functools.cache
 def shipped_model() -> Model:
-    return Model(orjson.loads(shipped_table("model.json")))
+    return Model(json.loads(bytes(shipped_table("model.json"))))
 
 
 def _rate(transcript: Transcript) -> list[float]:

@@ -1,7 +1,6 @@
 """Showing a test report: the inventory of its failures or, if it has none, the totals of its suites."""
 
-from typing import NamedTuple
-
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import plural
 from .._analysis.failures.failure import Failure
 from .._analysis.failures.report_files import ReportedRun, run_in_go_events, run_in_xml, totals_of

@@ -6,8 +6,9 @@ import bisect
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, final
+from typing import final
 
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import STREAMS, Stream, escape_controls, plural, to_bytes
 from .._analysis.cues import ERROR, lower_in_place
 from .._analysis.scanner import LastRun, Sample, sample_of

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, final
+from typing import TYPE_CHECKING, Literal, Protocol, final
 
+from ..._base.quick_typing import NamedTuple
 from .._values.output import PayloadKind
 
 if TYPE_CHECKING:

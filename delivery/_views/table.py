@@ -1,8 +1,8 @@
 """Showing a table: its header, its first rows, and the rows that are unlike the rest."""
 
 import itertools
-from typing import NamedTuple
 
+from ..._base.quick_typing import NamedTuple
 from .._analysis.tables import TableForm, TableRow, table_form
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import BATCH_ROWS, Oddity, odd_rows, oddest_first

@@ -6,10 +6,9 @@ import functools
 import heapq
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from .._analysis.cues import NO_DIGITS
 from .._analysis.transcript import Transcript
 from .._analysis.unusual import unlike_lines
 from .sheet import LINE_WIDTH, Sheet
@@ -142,11 +141,11 @@ def _tokens_in(line: str) -> float:
 def _take_best(sheet: Sheet, transcripts: Sequence[Transcript]) -> None:
     """Take lines by rating for their price, a new gap marker included, until nothing more fits."""
     seen: set[str] = set()
-    shapes: Counter[str] = Counter()
+    shapes: defaultdict[bytes, int] = defaultdict(int)
 
     @functools.cache
-    def shape_of(line: str) -> str:
-        return line.translate(NO_DIGITS)
+    def shape_of(line: str) -> bytes:
+        return line.encode(errors="surrogatepass").translate(None, b"0123456789")
 
     def priority(which: int, index: int) -> float:
         transcript = transcripts[which]

@@ -55,7 +55,7 @@ class Accountant:
         if secrets and event.references:
             subject, made_by = secrets.redacted(subject), secrets.redacted(made_by)
         kind = READ if is_a_follow_up else event.kind or WHOLE
-        entry = AccountEntry.of(subject, kind, str(working_folder()), made_by)
+        entry = AccountEntry.of(subject, kind, working_folder(), made_by)
         entry.end_with(event.exit_code)
         entry.produced, entry.delivered = event.produced_tokens, event.delivered_tokens
         kept = self._kept_by_client(event.produced_bytes, event.exit_code != 0)

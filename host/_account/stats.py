@@ -18,11 +18,11 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import attrs
 
 from ..._base.project import project_of
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import escape_controls, plural
 from ...delivery._store.root_folder import Logbook
 from ...delivery._values.output import Output
@@ -61,7 +61,7 @@ def stats(scope: Retained, of_all_projects: bool, since: float) -> Output:
     def project(folder: str) -> Path:
         return project_of(Path(folder))
 
-    here = project_of(working_folder())
+    here = project_of(Path(working_folder()))
     entries = filter(None, map(AccountEntry.from_line, Logbook.usual(ACCOUNT).lines(scope)))
     # Pages are matched with their calls first, since one may be read from another folder or on another day.
     episodes = [

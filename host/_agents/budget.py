@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from .._surroundings import has_settings
 
 TYPE_CHECKING = False
@@ -51,10 +49,10 @@ class CallBudget:
 
     def _read_settings(self, command: str | Sequence[str]) -> None:
         from ..._base.shell_text import script_in
-        from .._settings.settings import SettingsReader, settings_of
+        from .._settings.current import current_settings, warning_of
 
-        reader = SettingsReader(os.curdir, os.environ)
-        self._owners, self._script, self.warning = settings_of(reader), script_in(command), reader.warning()
+        self._owners, faults = current_settings()
+        self._script, self.warning = script_in(command), warning_of(faults)
         self._apply_rules(self._script)
 
     def _apply_rules(self, command: str) -> None:

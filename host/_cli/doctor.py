@@ -17,7 +17,8 @@ from ...scopes._runtimes.adapter import NativeRuntime
 from .._agents import setup_of
 from .._core.installation import installed, installed_views
 from .._core.stores import store_for
-from .._settings.settings import SettingsReader, settings_of
+from .._settings.reader import SettingsReader
+from .._settings.settings import settings_of
 from .._setup.parts import SetupOptions, Verdict
 from .._setup.proxies import RegisteredServers, ServerList
 from .._surroundings import CLIENTS

@@ -14,6 +14,7 @@ from ..._base.constants import DEFAULT_TOKENS, MIN_TOKENS
 from ..._base.errors import Cancelled
 from ...scopes._process.caller import Caller
 from ...scopes._process.child import shell_argv
+from ...scopes._process.spare_time import SpareTime
 from .._surroundings import (
     DEBUG_VARIABLE,
     LAUNCH_VARIABLE,
@@ -22,6 +23,7 @@ from .._surroundings import (
     has_settings,
     is_under_an_agent,
 )
+from .preload import preloading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,6 +85,7 @@ def collect_seldom() -> None:
 def run_and_exit(caller: Caller, shortcut: Shortcut | None, ordinary: Callable[[EarlyChild | None], int]) -> NoReturn:
     """Take the shortcut if it leads all the way. Otherwise `ordinary` gets the child that it started, if any."""
     early, code = None, None
+    caller.spare_time = SpareTime(preloading())
     try:
         if shortcut and (early := _start(caller, shortcut)):
             code = _status_if_short(early, shortcut)
@@ -157,13 +160,12 @@ def _shortcut(command: list[str] | str, tokens: int | None, merge: bool) -> Shor
         return None
     settings = None
     if has_settings():
+        from .._settings.current import current_settings
         from .._settings.rules import ruling_for
-        from .._settings.settings import SettingsReader, settings_of
 
-        reader = SettingsReader(os.curdir, os.environ)
-        if any(fault.is_reported for fault in reader.faults):
+        settings, faults = current_settings()
+        if faults:
             return None
-        settings = settings_of(reader)
         tokens = tokens or ruling_for(settings, command).tokens
     # No token is shorter than a byte, so as many bytes as the budget has tokens are sure to fit.
     most_bytes = tokens or DEFAULT_TOKENS

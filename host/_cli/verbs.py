@@ -31,7 +31,7 @@ from .._core.prepare import working_folder
 from .._core.stores import store_for
 from .._core.tools import MAX_TOOL_TOKENS
 from .._settings.masking import masker_for, masks
-from .._settings.settings import SettingsReader
+from .._settings.reader import SettingsReader
 from .._settings.table import SETTINGS
 from .._shell.call import CliContext
 from .._surroundings import CLIENTS, is_under_an_agent

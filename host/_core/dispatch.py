@@ -7,12 +7,11 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
-
-import attrs
-import orjson
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from ..._base.errors import Cancelled, OffcutError, Unsupported
+from ..._base.frozen import evolve
+from ..._base.quick_typing import NamedTuple
 from ...catalog._catalog import Catalog, Entry, ModuleFault
 from ...catalog._module import EXCERPTER, PROCESSES, RUNTIME, SELECTIONS, STORE, Definition, Key, Module
 from ...catalog._request import ReadObservation, Request
@@ -185,7 +184,7 @@ class Dispatcher:
                 request.scope,
                 budget,
                 command=call.given_subject or shlex.join([name, *request.args]),
-                cwd=request.cwd,
+                cwd=call.frontend.cwd,
                 module=owner,
                 style=call.style._replace(excerpter=excerpter),
                 cancellation=request.cancellation,
@@ -198,9 +197,7 @@ class Dispatcher:
         try:
             return deliver(fault, request.budget, None)
         except (Exception, SystemExit):  # It is the line filter that fails, so nothing of the call may be shown.
-            withheld = attrs.evolve(
-                fault, stderr=f"offcut: the line filter failed, so the output of {name!r} is withheld\n"
-            )
+            withheld = evolve(fault, stderr=f"offcut: the line filter failed, so the output of {name!r} is withheld\n")
             return deliver(withheld, request.budget.on(request.channel._replace(line_filter=None)), None)
 
     def _conclude(
@@ -252,6 +249,8 @@ class Dispatcher:
 def _data_of(output: Output, result: Result, budget: Budget) -> Mapping[str, object] | None:
     if output.data is None or not budget.channel.carries_data:
         return None
+    import orjson  # Not at the top: every call without --json would pay for it.
+
     try:
         data = budget.channel.filtered_data(dict(output.data))
         text = orjson.dumps(data).decode()

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from typing import NamedTuple, final
+from typing import final
 
 from ..._base.constants import USUAL_BYTES_PER_TOKEN
 from ..._base.errors import OffcutError
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream, to_text
 from ...catalog._request import ReadObservation
 from ...delivery._store.record import StoredStream

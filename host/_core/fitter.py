@@ -25,6 +25,7 @@ import attrs
 
 from ..._base.constants import DEFAULT_TOKENS, RECORD_NAME
 from ..._base.errors import OffcutError, UsageError
+from ..._base.frozen import evolve
 from ..._base.text import mend_surrogates, to_text
 from ...catalog._catalog import Catalog, Entry, ModuleFault
 from ...catalog._request import Request
@@ -347,7 +348,7 @@ def beside(budget: Budget, text: str, most_share: float) -> Budget | None:
 def part_of(budget: Budget, share: float) -> Budget | None:
     """`None` if that would be less than a budget can be."""
     try:
-        return attrs.evolve(budget, tokens=int(budget.tokens * share), bytes=int(budget.bytes * share))
+        return evolve(budget, tokens=int(budget.tokens * share), bytes=int(budget.bytes * share))
     except UsageError:
         return None
 

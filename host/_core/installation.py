@@ -8,8 +8,9 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from ..._base.quick_typing import NamedTuple
 from ...catalog._catalog import Discovery, ModuleFault, discover
 from ...catalog._module import Module
 from ...commands._builtin import BUILTIN_COMMANDS, builtin_modules

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from ..._base.errors import TimedOut
-from ..._base.threads import Outcome, in_background
+from ..._base.threads import Outcome, in_background, is_awaitable
 from ...scopes._cancellation import Cancellation
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def wind_up_seconds(cancellation: Cancellation) -> float:
 def invoke(function: Callable[[], Any], cancellation: Cancellation, portal: Callable[[], BlockingPortal]) -> Any:
     """What `function` returns, awaited if need be. Raises `TimedOut`, `Cancelled`, or what it raises."""
     answer = function() if cancellation.deadline is None else _call_in_time(function, cancellation)
-    return _await_in_time(answer, cancellation, portal()) if inspect.isawaitable(answer) else answer
+    return _await_in_time(answer, cancellation, portal()) if is_awaitable(answer) else answer
 
 
 def unless_too_late(function: Callable[[], Any], cancellation: Cancellation) -> Any:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from ..._base.errors import Message, OffcutError, UsageError
+from ..._base.frozen import Frozen
 from ..._base.text import mend_surrogates
 from ...catalog._arguments import Arguments, Form
 from ...catalog._module import Command
@@ -28,7 +29,7 @@ def _seconds(word: str) -> float:
     raise ValueError(f"it takes seconds, above 0 and up to {MAX_TIMEOUT}, not {word[:40]!r}")
 
 
-class HostOptions(NamedTuple):
+class HostOptions(Frozen):
     max_tokens: Annotated[
         int | None, Option("The budget, in estimated tokens: 100 to 1,000,000, by default 2,000, for read 4,000")
     ] = None

@@ -7,13 +7,12 @@ import functools
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
-import attrs
-
-from ..._base.constants import DEFAULT_TOKENS, MAX_TOKENS
+from ..._base.constants import CLIENTS_LIMIT, DEFAULT_TOKENS, ENDS, MAX_TOKENS
 from ..._base.errors import OffcutError, UsageError
+from ..._base.frozen import evolve
+from ..._base.quick_typing import NamedTuple
 from ..._base.shell_text import script_in
 from ..._base.text import Stream, mend_surrogates, to_bytes
 from ...catalog._catalog import Entry
@@ -30,7 +29,6 @@ from ...scopes._retained import Retained
 from .._settings.masking import masks
 from .._settings.rules import Ruling, ruling_for
 from .._settings.settings import Rule, Settings
-from .._settings.table import CLIENTS_LIMIT, ENDS
 from .options import HostOptions, Refused, error_output, parse_options, split_after_name, usage_text
 
 MAX_ARGUMENT_BYTES = 2 << 20
@@ -45,7 +43,7 @@ class FrontendOptions(NamedTuple):
     """What a frontend decides about a call."""
 
     scope: Retained
-    cwd: Path
+    cwd: str | os.PathLike[str]
     channel: Channel
     progress: Callable[[Budget], Progress]
     budget: Budget | None = None
@@ -152,7 +150,7 @@ def prepare_call(
         options = parse_options([*host_words, *trailing])
         work = entry
         if options.help:  # A budget that was meant for the command's output should not cut its help.
-            work, options = Output(usage_text(command)), options._replace(max_tokens=None)
+            work, options = Output(usage_text(command)), evolve(options, max_tokens=None)
         call = _call(name, work, frontend_for(options), options, command.default_tokens)
         call = call._replace(args=tuple(args), stdin=stdin)
         if call.frontend.is_wrapped:
@@ -173,13 +171,13 @@ def budget_under(ruling: Ruling, usual: Budget) -> Budget:
     elif ruling.budget and ruling.budget != usual.tokens:
         limits = Budget(ruling.tokens or MAX_TOKENS)
     limited_by = ruling.limited_by or usual.limited_by
-    ruled = attrs.evolve(usual, tokens=limits.tokens, bytes=limits.bytes, limited_by=limited_by)
-    return attrs.evolve(ruled, is_default=usual.is_default and not ruling.budget).on(usual.channel)
+    ruled = evolve(usual, tokens=limits.tokens, bytes=limits.bytes, limited_by=limited_by)
+    return evolve(ruled, is_default=usual.is_default and not ruling.budget).on(usual.channel)
 
 
 def with_own_limits(ruling: Ruling, named: Budget) -> Budget:
     """For a budget that the caller has named, which prevails over the settings."""
-    return attrs.evolve(named, limited_by=ruling.view_chosen_by) if ruling.view_chosen_by else named
+    return evolve(named, limited_by=ruling.view_chosen_by) if ruling.view_chosen_by else named
 
 
 def style_under(rule: Rule, style: Style) -> Style:
@@ -194,11 +192,11 @@ def style_under(rule: Rule, style: Style) -> Style:
     return style
 
 
-def working_folder() -> Path:
+def working_folder() -> str:
     try:
-        return Path.cwd()
+        return os.getcwd()
     except FileNotFoundError:  # It was deleted; a command can still run there, and `cd` out.
-        return Path(os.curdir)
+        return os.curdir
 
 
 def _call(

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-import inspect
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..._base.errors import OffcutError
-from ..._base.threads import Outcome
+from ..._base.threads import Outcome, is_awaitable
 from ...catalog._catalog import ModuleFault
 from ...catalog._module import Key, Module
 
@@ -59,7 +58,7 @@ class Services:
 
     def resolve(self, value: Any) -> Any:
         """`value`, awaited if it is awaitable."""
-        return self._portal().call(_awaited, value) if inspect.isawaitable(value) else value
+        return self._portal().call(_awaited, value) if is_awaitable(value) else value
 
     def close(self) -> None:
         """Close every service, whichever fail, and then raise one `OffcutError` that names those."""

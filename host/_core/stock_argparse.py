@@ -15,8 +15,7 @@ import sys
 from collections.abc import Generator
 from typing import Any
 
-import attrs
-
+from ..._base.frozen import evolve
 from ...delivery._values.output import Output
 
 _listening: contextvars.ContextVar[tuple[list[str], tuple[object, ...]] | None] = contextvars.ContextVar(
@@ -43,9 +42,9 @@ def with_messages(output: Output, messages: list[str]) -> Output:
     if not text:
         return output
     if not output.exit_code:
-        return attrs.evolve(output, stdout=text + output.stdout)
+        return evolve(output, stdout=text + output.stdout)
     failure_class = output.failure_class or ("usage" if output.exit_code == 2 else "")
-    return attrs.evolve(output, stderr=text + output.stderr, failure_class=failure_class)
+    return evolve(output, stderr=text + output.stderr, failure_class=failure_class)
 
 
 @functools.cache

@@ -31,8 +31,8 @@ def store_for(
     store = given or _own_store(runtime, settings)
     store.roots.remove_fingerprints()
     variable = None if given else os.environ.get("OFFCUT_ARCHIVE", "").strip()
-    chosen = next((each for each in (archive, store.archive, settings.archive, variable) if each is not None), None)
-    if chosen is None or (chosen is store.archive and not settings.archive_seconds):
+    chosen = next((each for each in (archive, store.archive, settings.archive, variable) if each is not None), "")
+    if (chosen == "" and store.archive is None) or (chosen is store.archive and not settings.archive_seconds):
         return store
     return store.with_archive(chosen, settings.archive_seconds)
 

@@ -3,11 +3,12 @@
 import collections
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, cast, final
+from typing import Annotated, Any, cast, final
 
 import attrs
 
 from ..._base.errors import UsageError
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream, to_bytes
 from ...catalog._arguments import Arguments, Form
 from ...catalog._module import Command

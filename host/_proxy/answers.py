@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, cast
 
-import attrs
-
+from ..._base.frozen import evolve
 from ...delivery._analysis.json import load_exact_json
 from ...delivery._values.budget import Budget
 from ...delivery._values.channel import AS_JSON
@@ -53,7 +52,7 @@ class AnswerFitter:
         self._source = source
         self._budget = fitter.budget_for(source)
         if source.style.failed:
-            self._budget = attrs.evolve(self._budget, bytes=min(self._budget.bytes, LONGEST_ERROR))
+            self._budget = evolve(self._budget, bytes=min(self._budget.bytes, LONGEST_ERROR))
 
     def error(self, error: JsonObject) -> JsonObject | None:
         reply = self._fitter.fit(error["message"], self._source, self._budget)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from ...delivery._secrets.signs import may_hold_a_secret
+from ...delivery._secrets.signs import may_hold_a_secret, may_hold_any_secret, may_match
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,8 +28,9 @@ def masks(settings: Settings | None, for_a_model: bool) -> bool:
 
 
 def has_a_secret(text: str, settings: Settings | None) -> bool:
-    wants_more = settings and (settings.mask_secrets or settings.secret_patterns)
-    if not text or not (wants_more or may_hold_a_secret(text, os.environ)):
+    may_hold = may_hold_any_secret if settings and settings.mask_secrets else may_hold_a_secret
+    patterns = settings.secret_patterns if settings else ()
+    if not text or not (may_hold(text, os.environ) or any(may_match(pattern, text) for pattern in patterns)):
         return False
     try:
         return bool(masker_for(settings, os.environ, None)(text))

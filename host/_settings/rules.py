@@ -9,13 +9,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
+from ..._base.constants import CLIENTS_LIMIT, MOST_TOKENS_FOR_A_PROJECT
+from ..._base.quick_typing import NamedTuple
 from ..._base.shell_programs import file_shown_by_git, is_brief, is_quiet
 from ..._base.shell_text import commands_in, script_in
 from .._surroundings import PROJECT_FILE
-from .settings import FILE_READS, MOST_TOKENS_FOR_A_PROJECT, NO_RULE, Rule, Settings
-from .table import CLIENTS_LIMIT
+from .settings import FILE_READS, NO_RULE, Rule, Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
 
 
 class Ruling(NamedTuple):
@@ -115,8 +119,15 @@ def _spellings(words: list[str]) -> list[str]:
 
 
 def _matches(rule: Rule, texts: Sequence[str]) -> bool:
-    from fnmatch import fnmatchcase
-
     globs = [rule.match] if isinstance(rule.match, str) else rule.match
     # With the space, `make *` matches a bare `make` too.
-    return any(fnmatchcase(text + space, glob) for glob in globs for text in texts for space in ("", " "))
+    return any(_is_matched(text + space, glob) for glob in globs for text in texts for space in ("", " "))
+
+
+def _is_matched(text: str, glob: str) -> bool:
+    plain_parts = glob.partition("[")[0].replace("?", "*").split("*")
+    if not all(map(text.__contains__, plain_parts)):
+        return False
+    from fnmatch import fnmatchcase  # Not at the top: it brings `re`, which most short calls can do without.
+
+    return fnmatchcase(text, glob)

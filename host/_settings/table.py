@@ -10,10 +10,11 @@ import contextlib
 import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, cast
 
-from ..._base.constants import DEFAULT_TOKENS, LONGEST_PATTERN, MAX_TOKENS, MIN_TOKENS
+from ..._base.constants import CLIENTS_LIMIT, DEFAULT_TOKENS, ENDS, LONGEST_PATTERN, MAX_TOKENS, MIN_TOKENS
 from ..._base.errors import UsageError
+from ..._base.quick_typing import NamedTuple
 from ...delivery._store.limits import (
     DEFAULT_ARCHIVE_SECONDS,
     DEFAULT_SNAPSHOT_BYTES,
@@ -27,8 +28,6 @@ Severity = Literal["refuse", "warn", "defer", "ignore"]
 """What a plain call does about a fault. A repository's fault must not stop it. The store reports what is deferred."""
 _Check = Callable[[object], Any]
 
-CLIENTS_LIMIT = "client"
-ENDS = ("head", "tail")
 KINDS = ("log", "hits", "source", "json", "tree", "report", "listing", "table", "diff", "history", "prose")
 _MOST_ITEMS = 200
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")

@@ -6,10 +6,10 @@ import contextlib
 import os
 import stat
 from pathlib import Path
-from typing import NamedTuple
 
 from ..._base.errors import OffcutError
 from ..._base.files import replacing
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import to_bytes, to_text
 
 BOM = "\ufeff"

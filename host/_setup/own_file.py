@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from .._settings.settings import FILE_READS, SettingsReader
+from .._settings.reader import SettingsReader
+from .._settings.settings import FILE_READS
 from .._surroundings import PROJECT_FILE, projects_file, users_file
 from . import toml_text
 from .edits import BOM

@@ -7,14 +7,14 @@ import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
+from ..._base.quick_typing import NamedTuple
+from .._surroundings import SCRIPTS
 from .edits import Edit, real_path
 from .scripts import hook_script, offcut_program
 from .settings import ClientSettings, KeyPath, LeftAlone
 
-SCRIPTS = ".local/share/offcut"
-"""Below the home folder."""
 HOOK_NAME = "offcut"
 
 

@@ -11,9 +11,10 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from ..._base.errors import OffcutError
+from ..._base.quick_typing import NamedTuple
 from .._core.installation import MISSING_SDK, has_sdk
 from .._core.tools import PROXY_READ_TOOL
 from .edits import Edit, read_file

@@ -16,6 +16,7 @@ from typing import Any
 import attrs
 import cattrs
 
+from .._settings.current import CACHE_FILE
 from .edits import Edit, read_file, real_path
 from .guidance import with_guidance
 from .own_file import own_path, what_changed, with_file_reads, with_masking, without_file_reads, without_masking
@@ -77,6 +78,8 @@ class Reconciliation:
     def apply(self) -> None:
         for edit in self.edits:
             edit.apply()
+        with contextlib.suppress(OSError):  # It would keep the scripts' folder from going with the last of them.
+            (scripts_root() / CACHE_FILE).unlink()
         deleted = [real_path(edit.path) for edit in self.edits if edit.after is None]
         for folder in sorted({folder for path in deleted for folder in path.parents}, reverse=True):
             if str(folder) in self._created or folder.is_relative_to(real_path(scripts_root())):

@@ -8,9 +8,11 @@ from __future__ import annotations
 import re
 import tomllib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
+
+from ..._base.quick_typing import NamedTuple
 
 _STRING = r'"""(?:[^\\]|\\.)*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:[^"\\]|\\.)*"|\'[^\']*\''
 _TOKEN = re.compile(rf"{_STRING}|#[^\r\n]*|\n|[\[\]{{}}=,]|[^\s\[\]{{}}=,#\"']+", re.DOTALL)

@@ -9,10 +9,10 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from ..._base.constants import RECORD_NAME
 from ..._base.errors import OffcutError
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import to_text
 from ...catalog._request import Request
 from ...scopes._blocking import Processes

@@ -7,9 +7,9 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from ..._base.errors import OffcutError, UsageError
+from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream
 from ...catalog._catalog import RESERVED_NAMES, Catalog, Entry
 from ...commands._builtin import BUILTIN_COMMANDS, builtin_modules

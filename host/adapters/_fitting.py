@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Generic, NamedTuple, TypedDict, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 
 from ..._base.constants import RECORD_NAME
 from ..._base.errors import UsageError
+from ..._base.quick_typing import NamedTuple
 from ...delivery._stores import Store
 from ...delivery._values.budget import Budget
 from ...delivery._views.style import Excerpter

@@ -22,7 +22,7 @@ import json
 import re
 import weakref
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, ClassVar, NamedTuple, TypeVar, Unpack, cast
+from typing import Any, ClassVar, TypeVar, Unpack, cast
 
 from agents import (
     Agent,
@@ -48,6 +48,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from ..._base.constants import RECORD_NAME
+from ..._base.quick_typing import NamedTuple
 from .._core.fitter import BlockForm, ResultSource
 from ._fitting import Adapter, AdapterOptions, ModelsCall
 

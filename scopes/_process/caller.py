@@ -21,6 +21,7 @@ import time
 
 from ..._base.errors import Cancelled
 from .child import Child, open_pipes, shell_argv, shell_status, write_all
+from .spare_time import SpareTime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ else:
 
 
 _STEP_SECONDS = 0.02
-_ORDER_SECONDS = 0.1
+_ORDER_SECONDS, _ORDER_STEP_SECONDS = 0.1, 0.001
 
 _RELAYED = (
     signal.SIGINT,
@@ -68,6 +69,8 @@ class Caller:
         """Whether stdout and stderr are the same file."""
         self.before_exec: Callable[[], object] | None = None
         """Gives a child back what the caller had set and we could not keep."""
+        self.spare_time = SpareTime(iter(()))
+        """What to do while a child is silent."""
         self._stands_in_for_child = stands_in_for_child
         if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:  # The kernel would throw every status away.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -113,7 +116,7 @@ class Caller:
         try:
             child = self.signals.follow(lambda: self._spawn(watch.argv if watch else argv, env, pipes, stdout, stderr))
             child.watch = watch
-            return EarlyChild(child, argv)
+            return EarlyChild(child, argv, self.spare_time)
         except BaseException:
             for fd in pipes:
                 os.close(fd)
@@ -156,15 +159,15 @@ class Caller:
 
     def wait_until_stdout_is_read(self) -> None:
         """For a moment at most. A client that joins our two pipes could otherwise put our last words first."""
+        if self.merged or not stat.S_ISFIFO(os.fstat(1).st_mode):
+            return
         import fcntl
         import termios
 
-        until, unread = time.monotonic() + _ORDER_SECONDS, bytearray(4)
-        while not self.merged and stat.S_ISFIFO(os.fstat(1).st_mode) and time.monotonic() < until:
-            fcntl.ioctl(1, termios.FIONREAD, unread)
-            time.sleep(_ORDER_SECONDS / 20)
-            if not any(unread):
-                return
+        until = time.monotonic() + _ORDER_SECONDS
+        while any(fcntl.ioctl(1, termios.FIONREAD, bytes(4))) and time.monotonic() < until:
+            time.sleep(_ORDER_STEP_SECONDS)
+        time.sleep(_ORDER_STEP_SECONDS)  # The client has read it, but may not have added it to the rest yet.
 
     def exit(self, code: int) -> NoReturn:
         """End this process with that status, or by the signal that it stands for."""
@@ -198,13 +201,14 @@ class EarlyChild:
     Get one from `Caller.start_early`, and hand it to `Processes`.
     """
 
-    def __init__(self, child: Child, argv: Sequence[str]) -> None:
+    def __init__(self, child: Child, argv: Sequence[str], spare_time: SpareTime) -> None:
         self.child = child
         self.argv = list(argv)
         self.output: list[tuple[Stream, bytes]] = []
         """The chunks that have been read, and that nobody has passed on yet."""
         self.is_adopted = False
         """Whether `Processes.run` has taken it over."""
+        self._spare_time = spare_time
 
     def wait_briefly(self, seconds: float, success_bytes: int, failure_bytes: int) -> int | None:
         """Give its status if it ends within `seconds` of its start, and with no more output than its limit.
@@ -214,6 +218,7 @@ class EarlyChild:
         child, watch, size = self.child, self.child.watch, 0
         until = child.started + seconds
         while (child.status is None or child.pipes) and size <= success_bytes and time.monotonic() < until:
+            self._spare_time.use(child)
             chunks = child.read(_STEP_SECONDS, reader=1)
             self.output += chunks
             size += sum(len(data) for _, data in chunks)

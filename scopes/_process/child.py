@@ -67,6 +67,13 @@ class Child:
         fd = self.exit_fd
         return self.status is not None or (fd is not None and bool(select.select([fd], [], [], 0)[0]))
 
+    def is_quiet(self) -> bool:
+        """Whether it is running, and `read` would have to wait."""
+        waiting = select.poll()
+        for fd in (*self._readable, *(() if self.exit_fd is None else (self.exit_fd,))):
+            waiting.register(fd, select.POLLIN)
+        return self.status is None and not waiting.poll(0)
+
     def read(self, timeout: float, reader: int | None = None) -> list[tuple[Stream, bytes]]:
         """Wait for output or the exit, and return what arrived.
 
@@ -79,9 +86,13 @@ class Child:
             self.watch.take(chunks, marks)
         return chunks
 
+    @property
+    def _readable(self) -> tuple[int, ...]:
+        return (*self.pipes, *(self.watch.readable if self.watch else ()))
+
     def _read_output(self, timeout: float, reader: int | None) -> list[tuple[Stream, bytes]]:
         waiting = select.poll()
-        for fd in (*self.pipes, *(self.watch.readable if self.watch else ())):
+        for fd in self._readable:
             waiting.register(fd, select.POLLIN)
         if reader is not None and "stdout" in self.pipes.values() and _can_hang_up(reader):
             # An empty mask would do on Linux, but registers nothing on macOS.

@@ -2,9 +2,10 @@
 
 import signal
 from collections.abc import Callable
-from typing import NamedTuple, final
+from typing import final
 
-import attrs
+from ..._base.frozen import Frozen
+from ..._base.quick_typing import NamedTuple
 
 
 @final
@@ -25,8 +26,7 @@ class FarSide(NamedTuple):
 
 
 @final
-@attrs.frozen
-class Invocation:
+class Invocation(Frozen):
     """A local program to start, as a runtime has worked it out."""
 
     argv: tuple[str, ...]
@@ -35,8 +35,7 @@ class Invocation:
 
 
 @final
-@attrs.frozen
-class ExitStatus:
+class ExitStatus(Frozen):
     """How a process ended: exactly one of the two is set."""
 
     code: int | None = None

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, final
 
 from ..._base.errors import Unsupported
 from .._process.child import shell_argv
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from .._process.invocation import Invocation
 
 _ANY_SHELL = ("/bin/sh", "-c", '[ -x /bin/bash ] && exec /bin/bash -c "$0"; exec /bin/sh -c "$0"')
@@ -175,9 +175,12 @@ def _build(runtime: RuntimeAdapter, command: Sequence[str] | str, cwd: str | os.
         build = runtime.build_shell_command
     else:  # A runtime need not inherit from the protocol, and then has none of its defaults.
         build = getattr(runtime, "build_argv_command", functools.partial(RuntimeAdapter.build_argv_command, runtime))
-    return build(command, cwd, pty=pty) if _takes_pty(build) else build(command, cwd)
+    takes_pty = isinstance(runtime, NativeRuntime) or _takes_pty(build)
+    return build(command, cwd, pty=pty) if takes_pty else build(command, cwd)
 
 
 def _takes_pty(build: Callable[..., Invocation]) -> bool:
+    import inspect  # Not at the top: a call in the native runtime would pay for it.
+
     parameters = inspect.signature(build).parameters.values()
     return any(each.name == "pty" or each.kind is each.VAR_KEYWORD for each in parameters)

@@ -19,12 +19,13 @@ import time
 import zlib
 from collections.abc import Generator, Sequence
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple, final
+from typing import Any, final
 from urllib.parse import unquote, urlsplit
 
 import orjson
 
 from ..._base.errors import RuntimeFailure, UsageError
+from ..._base.quick_typing import NamedTuple
 from .._process import descendants
 from .._process.detached import socket_folder
 from .._process.invocation import FarSide, Invocation

@@ -8,8 +8,8 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from .failure import Failure
 
 # A distance adds up the evidence that two failures have different causes. The weights are those of a logistic

@@ -8,8 +8,8 @@ begun to fail, as when a build stops at its first error.
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from .causes import wording
 from .failure import Failure
 from .inventory import Inventory

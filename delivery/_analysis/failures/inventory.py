@@ -15,8 +15,9 @@ import bisect
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from ...._base.quick_typing import NamedTuple
 from ..transcript import Transcript
 from .failure import Failure
 from .reports import Reports, find_reports

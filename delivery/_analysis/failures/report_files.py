@@ -9,8 +9,9 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
+from ...._base.quick_typing import NamedTuple
 from ...._base.text import mend_surrogates, plural, to_bytes
 from ..json import Json
 from ..scanner import Sample, Stretch

@@ -5,8 +5,8 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from ..cues import SearchedText
 from ..transcript import Transcript
 from .errors import cover, crashes, diagnostics, tracebacks

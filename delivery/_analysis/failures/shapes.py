@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from ...._base.quick_typing import NamedTuple
 
 TRIED_WIDTH = 400
 """Patterns are tried on so much of a line, which bounds their time."""

@@ -8,8 +8,8 @@ import bisect
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from .shapes import PATH, indent_of, location_in
 
 _FORMS = (

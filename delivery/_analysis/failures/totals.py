@@ -4,8 +4,8 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from ..cues import Cue, SearchedText
 from ..roles import is_passing_test
 from .reports import Reports

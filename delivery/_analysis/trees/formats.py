@@ -9,8 +9,9 @@ from __future__ import annotations
 import importlib
 import itertools
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from ...._base.quick_typing import NamedTuple
 from ...._base.text import escape_stray_bytes
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from ..unusual import QUANTITY, odd_values
 from .records import Batch, Collection, RecordColumn, values_at, words_of
 from .tree import EACH, JsonPath

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import Literal, NamedTuple, NotRequired, TypedDict, cast
+from typing import Literal, NotRequired, TypedDict, cast
 
+from ...._base.quick_typing import NamedTuple
 from ..json import Json
 
 Format = Literal["JSON", "YAML", "XML", "HTML", "snapshot", "tree"]

@@ -28,11 +28,12 @@ import os
 import re
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import orjson
 
 from ...._base.constants import RECORD_NAME
+from ...._base.quick_typing import NamedTuple
 from ...._base.text import escape_unsendable
 from ....scopes._retained import Retained
 from ..._values.output import BadReference

@@ -14,10 +14,10 @@ import contextlib
 import sys
 import threading
 import time
-from typing import NamedTuple
 
 import orjson
 
+from ...._base.quick_typing import NamedTuple
 from ...._base.threads import Outcome, in_background
 from ....scopes._cancellation import Cancellation
 from ....scopes._process.detached import module_argv, start_detached

@@ -1,7 +1,6 @@
 """A stream as one document, and the few other lines around it, such as warnings or the headers of a response."""
 
-from typing import NamedTuple
-
+from ...._base.quick_typing import NamedTuple
 from ...._base.text import mend_surrogates
 from ..._analysis.transcript import Transcript
 from ..._analysis.trees.formats import DocumentPlace, read_tree

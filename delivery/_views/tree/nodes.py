@@ -4,8 +4,8 @@ import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
+from ...._base.quick_typing import NamedTuple
 from ..._analysis.trees.oddities import tells_of_trouble
 from ..._analysis.trees.tree import TreeNode
 from ..._analysis.unusual import odd_values, oddest_first

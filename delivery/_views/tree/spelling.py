@@ -137,7 +137,7 @@ def is_long_text(value: Json) -> TypeGuard[str]:
 
 def has_errors(text: str) -> bool:
     """Whether it reads like the log of a failure."""
-    return text.count("\n") > 2 and any(ERROR.flags(text.lower()))
+    return text.count("\n") > 2 and bool(list(ERROR.positions(text.lower())))
 
 
 @functools.lru_cache(1024)

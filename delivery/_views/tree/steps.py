@@ -8,8 +8,9 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from ...._base.quick_typing import NamedTuple
 from ..._analysis.json import Json
 from ..._analysis.trees.oddities import odd_records
 from ..._analysis.trees.records import KEYS_OF_A_RECORD, Collection, is_a_collection, is_opaque

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...._base.project import project_of
 from ..._core.installation import own_name
-from ..._settings.settings import SettingsReader
+from ..._settings.reader import SettingsReader
 from ..._setup.edits import Edit, read_file
 from ..._setup.guidance import END, files_with_guidance, guidance, named_program, stays_in_its_folder, without_guidance
 from ..._setup.parts import (
