@@ -68,6 +68,7 @@ class Frozen:
     """A value that cannot change, and equals any of its class with equal fields. Its annotations are its fields."""
 
     fields: ClassVar[dict[str, Field]] = {}
+    __match_args__: ClassVar[tuple[str, ...]]
     __attrs_attrs__ = _FieldsForAttrs()
 
     def __init_subclass__(cls) -> None:
@@ -77,6 +78,7 @@ class Frozen:
             declared = vars(cls).get(name, REQUIRED)
             cls.fields[name] = declared if isinstance(declared, Field) else Field(default=declared)
             cls.fields[name].alias = cls.fields[name].alias or name
+        cls.__match_args__ = tuple(name for name, each in cls.fields.items() if not each.kw_only)
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         title, given = type(self).__name__, iter(args)

@@ -68,6 +68,13 @@ def failing(path: str) -> list[str]:
     return [OFFCUT, "run", "--", "sh", "-c", 'cat "$0"; exit 1', path]
 
 
+def stored(path: str) -> tuple[str, int]:
+    """The reference and the number of lines of a new record of that file."""
+    notice = command(*failing(path))().stderr.decode().splitlines()[-1]
+    lines, name = re.search(r"of (\d+) lines shown.*(oc_\w+)", notice).groups()
+    return name, int(lines)
+
+
 def medians(rounds: int, *works: Work, tidy: Work = lambda: None) -> list[float]:
     times: list[list[float]] = [[] for _ in works]
     for _ in range(rounds + 1):
@@ -96,6 +103,10 @@ def peak_megabytes(argv: list[str]) -> float:
     return int(done.stdout.split()[-1]) / (MB if sys.platform == "darwin" else 1000)
 
 
+def report_peaks(big: list[str], small: list[str]) -> None:
+    print(f"{'  peak memory at 400 MB, and at 40 MB':44} {peak_megabytes(big):8.1f} MB {peak_megabytes(small):8.1f} MB")
+
+
 def write_file(name: str, texts: list[bytes], size: int) -> str:
     with open(name, "wb") as file:
         for text in itertools.cycle(texts):
@@ -114,14 +125,28 @@ def start_up(logs: list[bytes]) -> None:
     subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
     command(OFFCUT, "run", "--", "seq", 9000)()  # The account begins, so that each later call adds to it.
     wrapped = command(Path.home() / ".local/share/offcut/claude/shell", "echo hi && pwd -P >| /dev/null", **AGENT)
-    report("echo hi through the client wrapper", 1.5, *medians(80, wrapped, python))
+    report("echo hi through the client wrapper", 1.7, *medians(80, wrapped, python))
     report("offcut run -- echo hi", 2.5, *medians(80, command(OFFCUT, "run", "--", "echo", "hi"), python))
     log = write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)
-    report("a failing 90 kB log", 8, *medians(30, command(*failing(log)), python))
-    name = re.findall(r"oc_\w+", command(*failing(log))().stderr.decode())[-1]
-    report(
-        "read of twenty of its lines", 5.5, *medians(30, command(OFFCUT, "read", name, "--lines", "100-119"), python)
-    )
+    report("a failing 90 kB log", 9, *medians(40, command(*failing(log)), python))
+    slow = ["sh", "-c", 'sleep 0.7; cat "$0"; exit 1', log]
+    fitted, plain, start = medians(20, command(OFFCUT, "run", "--", *slow), command(*slow), python)
+    report("the delay after it, if it takes 0.7 s", 5, fitted - plain, start)
+    reading = command(OFFCUT, "read", stored(log)[0], "--lines", "100-119")
+    report("read of twenty of its lines", 4.5, *medians(40, reading, python))
+
+
+def waiting(logs: list[bytes]) -> None:
+    """What importing ahead costs a command that turns out to print little."""
+    python = command(sys.executable, "-c", "pass")
+    for seconds in (0.04, 0.08, 0.3):
+        runs = command(OFFCUT, "run", "--", "sleep", seconds), command("sleep", seconds)
+        fitted, plain, start = medians(30, *runs, python)
+        report(f"added to sleep {seconds}", 2.5, fitted - plain, start)
+    if shutil.which("taskset"):
+        one_core, busy = ("taskset", "-c", min(os.sched_getaffinity(0))), ("awk", "BEGIN { while (i < 1e7) i++ }")
+        runs = command(*one_core, OFFCUT, "run", "--", *busy), command(*one_core, *busy)
+        report("a busy command on one core, against alone", 1.1, *medians(20, *runs))
 
 
 def behind_filters(logs: list[bytes]) -> None:
@@ -153,7 +178,7 @@ def with_settings(logs: list[bytes]) -> None:
     subprocess.run([OFFCUT, "setup", "claude"], capture_output=True, check=True)
     command(OFFCUT, "run", "--", "seq", 9000, **env)()
     wrapped = command(shell, "echo hi && pwd -P >| /dev/null", **env)
-    report("echo hi through the wrapper, masked", 3, *medians(80, wrapped, python))
+    report("echo hi through the wrapper, masked", 2.2, *medians(80, wrapped, python))
     report("offcut run -- echo hi, masked", 3, *medians(80, command(OFFCUT, "run", "--", "echo", "hi", **env), python))
     argv = failing(write_file("400M", logs, 400 * MB))
     # Every other run of this size is slower, whichever it is, so each takes both places.
@@ -191,18 +216,26 @@ def library(logs: list[bytes]) -> None:
 def large(logs: list[bytes]) -> None:
     big, small = write_file("400M", logs, 400 * MB), write_file("1M", logs, MB)
     copy = command("sh", "-c", "cat 400M | cat > copy")
-    report("400 MB of logs, failing", 4, *medians(5, command(*failing(big)), copy, tidy=empty_store))
+    report("400 MB of logs, failing", 3, *medians(9, command(*failing(big)), copy, tidy=empty_store))
     peak = peak_megabytes(failing(big))
     print(f"{'  its peak memory':44} {peak:8.1f} MB {'':19}  {verdict(peak, 100, ' MB')}")
 
     def middle(path: str) -> tuple[str, Work]:
-        lines, name = re.search(r"of (\d+) lines shown.*(oc_\w+)", command(*failing(path))().stderr.decode()).groups()
-        return name, command(OFFCUT, "read", name, "--lines", f"{int(lines) // 2}-{int(lines) // 2 + 20}")
+        name, lines = stored(path)
+        return name, command(OFFCUT, "read", name, "--lines", f"{lines // 2}-{lines // 2 + 20}")
 
     (name, from_big), (_, from_small) = middle(big), middle(small)
     report("read --lines from 400 MB, against 1 MB", 1.3, *medians(20, from_big, from_small))
     searches = command(OFFCUT, "read", name, "--grep", "zebrafish"), command("grep", "-n", "zebrafish", big)
     report("read --grep in 400 MB", 4, *medians(7, *searches))
+
+    def forget_index() -> None:
+        for path in Path(os.environ["OFFCUT_HOME"]).rglob("clean.*"):
+            path.unlink()
+
+    first, second = (command(OFFCUT, "read", name, "--clean", "--lines", lines) for lines in ("1-100", "101-200"))
+    _, of_first, of_second = medians(3, forget_index, first, second)
+    report("read --clean of 400 MB: second page, first", 0.1, of_second, of_first)
     empty_store()
 
 
@@ -216,10 +249,14 @@ def growth(logs: list[bytes]) -> None:
         "redrawn rows": [b"".join(b"\x1b[2A\x1b[Jbuilding %d%%\n  unit%d.o\n" % (n % 100, n) for n in range(50_000))],
         "errors": [errors],
     }
+    of_logs = command(*failing(write_file("logs", logs, 400 * MB)))
     for shape, texts in shapes.items():
-        sizes = [failing(write_file(f"{size}M", texts, size * MB)) for size in (400, 40)]
-        report(f"400 MB against 40 MB: {shape}", 10, *medians(3, *(command(*argv) for argv in sizes), tidy=empty_store))
-        print(f"{'  their peak memory':44} {peak_megabytes(sizes[0]):8.1f} MB {peak_megabytes(sizes[1]):8.1f} MB")
+        big, small = (failing(write_file(f"{size}M", texts, size * MB)) for size in (400, 40))
+        times = medians(5, command(*big), of_logs, command(*small), tidy=empty_store)
+        report(f"400 MB of {shape}, against logs", 5 if shape == "redrawn rows" else 2, times[0], times[1])
+        report("  against 40 MB of the same", 10, times[0], times[2])
+        report_peaks(big, small)
+    Path("logs").unlink()
 
 
 def sample_outputs() -> dict[str, tuple[str, bytes]]:
@@ -275,8 +312,7 @@ def kinds(logs: list[bytes]) -> None:
     for kind, (printer, text) in sample_outputs().items():
         Path("small").write_bytes(text[:90_000].rpartition(b"\n")[0] + b"\n")
         report(f"90 kB of {kind}, against a failing log", 1, *medians(15, command(*fit(printer, 0, "small")), log))
-        peaks = [peak_megabytes(fit(printer, 0, write_file(f"{size}M", [text], size * MB))) for size in (400, 40)]
-        print(f"{'  peak memory at 400 MB, and at 40 MB':44} {peaks[0]:8.1f} MB {peaks[1]:8.1f} MB")
+        report_peaks(*(fit(printer, 0, write_file(f"{size}M", [text], size * MB)) for size in (400, 40)))
         empty_store()
 
 
@@ -314,7 +350,7 @@ def files(logs: list[bytes]) -> None:
     ):
         runs = [command(OFFCUT, "run", *flags, "-c", script) for flags in (["--track"], [])]
         tracked, plain, status = medians(10, *runs, command("git", "status"))
-        report(f"  added to a run that {label}", 5, tracked - plain, status)
+        report(f"  added to a run that {label}", 6, tracked - plain, status)
     os.chdir("..")
 
 
@@ -434,6 +470,7 @@ def main() -> None:
         print(f"{'':44} {'Offcut':>11} {'baseline':>11} {'ratio':>7}  target")
         for part in (
             start_up,
+            waiting,
             behind_filters,
             with_settings,
             library,

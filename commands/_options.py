@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 import shlex
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from .._base.quick_typing import NamedTuple
 from ..catalog import Option, Positional
 from ..delivery import Style
 

@@ -117,13 +117,15 @@ def members(cls: griffe.Object) -> list[griffe.Object]:
     found = [member.final_target if member.is_alias else member for member in cls.all_members.values()]
     wiring = {name for each in (cls, *cls.mro()) for name in WIRING.get(each.name, "").split()}
     is_callable = [member for member in found if member.name == "__call__"]
-    named = [member for member in found if not member.name.startswith("_")]
+    named = [member for member in found if not member.name.startswith("_") and member.parent.name != "Frozen"]
     return [member for member in (*is_callable, *named) if member.name not in wiring]
 
 
 def constructor(cls: griffe.Object) -> griffe.Function | None:
+    """`None` also for a class that is made from its fields."""
     found = cls.all_members.get("__init__") if cls.is_class and cls.name not in MADE_BY_OFFCUT else None
-    return found.final_target if found and found.is_alias else found
+    found = found.final_target if found and found.is_alias else found
+    return found if found and found.parent.name != "Frozen" else None
 
 
 def docstring(member: griffe.Object) -> str:
@@ -181,7 +183,8 @@ def _declaration(member: griffe.Object) -> str:
         made = constructor(member)
         if made:
             return f"class {made.signature(name=member.name)}".removesuffix(" -> None")
-        bases = ", ".join(map(str, member.bases)) if member.name not in MADE_BY_OFFCUT else ""
+        named = (base for base in map(str, member.bases) if base != "Frozen")
+        bases = ", ".join(named) if member.name not in MADE_BY_OFFCUT else ""
         return f"class {member.name}({bases})" if bases else f"class {member.name}"
     declared = f"{member.name}: {member.annotation}" if member.annotation else member.name
     is_plain = member.value is not None and "field(" not in str(member.value) and len(str(member.value)) < 100

@@ -134,7 +134,7 @@ def checksum_of(data: bytes, so_far: int = 0) -> int:
 
 
 def compact_json(value: object) -> bytes:
-    """A manifest's checksum is over this very form: no spaces, and no escape that JSON does not demand."""
+    """With no spaces, and no escape that JSON does not demand."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
@@ -147,8 +147,8 @@ def _unstructured(value: Any) -> Any:
 
 def dump_manifest(manifest: Manifest, **more: object) -> bytes:
     """`more` are further fields, which `load_manifest` ignores."""
-    record = _unstructured(manifest) | more
-    return compact_json({"format": _FORMAT, "crc32": zlib.crc32(compact_json(record)), "record": record})
+    body = compact_json(_unstructured(manifest) | more)
+    return b'{"format":%d,"crc32":%d,"record":%s}' % (_FORMAT, zlib.crc32(body), body)
 
 
 def checked_fields(name: str, data: bytes) -> dict[str, Any]:
@@ -157,7 +157,8 @@ def checked_fields(name: str, data: bytes) -> dict[str, Any]:
         document = json.loads(data)
         if document["format"] > _FORMAT:
             raise BadReference("newer", f"{name} has store format {document['format']}; upgrade offcut to read it")
-        if zlib.crc32(compact_json(document["record"])) != document["crc32"]:
+        # The checksum is over the stored bytes, since writers differ in how they spell a number such as 1e+16.
+        if zlib.crc32(data.partition(b'"record":')[2].removesuffix(b"}")) != document["crc32"]:
             raise ValueError
         if not 0 <= document["record"]["created"] < _YEAR_3000 or not isinstance(document["record"]["scope"], str):
             raise ValueError

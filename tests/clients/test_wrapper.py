@@ -87,7 +87,7 @@ def test_the_command_gets_its_environment_and_python_does_not():
         ("python=.*", "python=/bin/true"),
         (r"_clients\.wrapped", "_clients.renamed"),
         (r"main\(", "main(1, "),
-        ("import sys", "import sys; sys.modules.update(orjson=None)"),
+        ("import sys", "import sys; sys.modules.update(shlex=None)"),
     ],
 )
 def test_with_offcut_broken_the_command_still_runs_once(pattern, replacement):

@@ -2,8 +2,10 @@ import json
 import os
 import stat
 import tempfile
+import zlib
 from pathlib import Path
 
+import orjson
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from offcut.delivery import Budget, FileStore, Limits, MemoryStore, StoredStream
 from offcut.delivery._store.files import FileBackend
+from offcut.delivery._store.manifest import checked_fields, compact_json
 from offcut.delivery._values.output import BadReference
 from offcut.host import BlockingHost
 from offcut.scopes import Retained
@@ -203,6 +206,13 @@ def test_damage_is_reported_and_never_served(file, harm):
     harm(Path("store/records", name, file))
     assert outcome(store, name) == "damaged"
     assert store.forget(USER, name) == 1 and not list(Path("store/records").iterdir())
+
+
+@pytest.mark.parametrize("number", [14.0, 1e-5, 1e16])
+def test_a_manifest_verifies_however_its_writer_spelled_a_number(number):
+    record = {"scope": "\u00e9\x7f\x1b", "created": 1.5, "max_age_days": number}
+    for body in (orjson.dumps(record), compact_json(record)):
+        assert checked_fields("oc_a", b'{"format":1,"crc32":%d,"record":%s}' % (zlib.crc32(body), body)) == record
 
 
 def test_a_newer_format_asks_for_an_upgrade_and_is_left_alone():

@@ -12,7 +12,7 @@ import pytest
 
 from offcut.delivery import Budget, Output
 from offcut.host import BlockingHost, Host
-from support.common import imported_by, install_plug_in, module_of, numbers, offcut, reference, sh
+from support.common import install_plug_in, module_of, numbers, offcut
 
 pytestmark = pytest.mark.anyio
 
@@ -118,13 +118,6 @@ async def test_a_cancelled_call_has_its_event_and_a_listener_cannot_change_a_res
 @pytest.mark.parametrize("args", [["run", "--", "echo"], ["no-such"], ["launch", "--", "oc-list"]])
 def test_the_command_line_and_shims_log_their_event(args):
     assert offcut(*args, env={"OFFCUT_DEBUG": "1"}).stderr.count(b" ended with ") == 1
-
-
-def test_reading_loads_no_writer_no_view_and_no_process_layer():
-    imported = imported_by("read", reference(sh("seq 9000")))
-    heavy = ("_store.writer", "_store.collection", "._capture", "._analysis", "cattrs")
-    heavy += ("_process.spawn", "_process.invocation", "subprocess", "queue")
-    assert "offcut.delivery._store.roots" in imported and [name for name in imported if name.endswith(heavy)] == []
 
 
 def test_help_is_whole_whatever_budget_is_asked_for():

@@ -14,7 +14,6 @@ from support.common import (
     REFERENCE,
     assert_bounded,
     assert_one_line_error,
-    imported_by,
     numbers,
     offcut,
     real_tokens,
@@ -253,15 +252,6 @@ def test_a_host_reads_no_file_unless_asked():
 def test_a_host_refuses_bad_settings_at_once(settings):
     with pytest.raises(UsageError, match=r"^settings: \w+ takes"):
         BlockingHost(settings=settings)
-
-
-@pytest.mark.parametrize("text", [None, "mask_secrets = true\n[[rules]]\nmatch = 'make*'\nview = 'log'"])
-def test_a_short_call_stays_on_the_short_cut(text):
-    sh("seq 9000")
-    if text:
-        users_file(text)
-    imported = imported_by("run", "--", "echo", "hi")
-    assert "attrs" not in imported and ("tomllib" in imported) == bool(text)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,20 @@
 """What is taken for a secret, and what is not."""
 
 import base64
+import contextlib
 import json
 import re
 import runpy
 import urllib.parse
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from offcut.delivery import Channel, SecretMasker
-from offcut.delivery._secrets.signs import may_hold_a_secret
+from offcut.delivery._secrets import shapes
+from offcut.delivery._secrets.signs import LOGIN_WORDS, may_hold_a_secret, may_hold_any_secret, may_match
 from offcut.scopes import UsageError
 from support.common import PROJECT, bash
 from support.planted import MARKER, TOKEN, generated, key_block
@@ -251,6 +254,26 @@ SPELLINGS = [str, urllib.parse.quote, json.dumps, lambda text: base64.b64encode(
 )
 def test_the_quick_look_misses_nothing_that_the_default_masks(text, spelled, env):
     assert may_hold_a_secret(spelled(text), env) or not SecretMasker(b"", env, only_certain=True)(spelled(text))
+
+
+@settings(max_examples=500)
+@given(
+    st.sampled_from([*(sample.text for sample in SAMPLES), *VALUES, "PA\u017fSWORD=hunter22", "S\u0130G=a1b2c3d4e5f6"]),
+    st.sampled_from([*SPELLINGS, str.upper, str.lower]),
+)
+def test_the_wider_look_misses_nothing_that_full_masking_finds(text, spelled):
+    assert may_hold_any_secret(spelled(text), {}) or not SecretMasker(b"", {})(spelled(text))
+
+
+def test_the_wider_look_knows_the_word_of_every_login():
+    assert {word for word, _ in (*shapes._PASSWORDS, *shapes._TOKENS)} == set(LOGIN_WORDS)
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*"ab_-?*+|.", "{0}", "(?i)", "(b)", "[ab]", r"\w"]), max_size=5), st.text("abAB_-"))
+def test_an_owners_pattern_is_passed_over_only_where_it_cannot_match(parts, text):
+    with contextlib.suppress(regex.error):
+        assert may_match(pattern := "".join(parts), text) or not regex.search(pattern, text)
 
 
 def test_markers_name_the_kind_are_equal_for_equal_secrets_and_depend_on_the_key():

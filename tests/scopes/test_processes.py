@@ -241,13 +241,6 @@ async def test_cancelling_at_any_moment_neither_hangs_nor_leaks(script):
     eventually(lambda: len(os.listdir("/dev/fd")) == descriptors)
 
 
-@pytest.mark.parametrize("env", [{}, {"CLAUDECODE": "1", "GITHUB_TOKEN": "made-up-77"}])
-def test_the_launcher_imports_nothing_heavy_for_output_that_fits(env):
-    imported = imported_by("run", "--", "echo", "hi", env=env)
-    assert "offcut.scopes._process.caller" in imported
-    assert not imported & {"attrs", "orjson", "anyio", "subprocess", "offcut.delivery._secrets.masker"}
-
-
 @linux_only
 def test_a_long_run_that_leaves_no_process_behind_does_not_load_subprocess():
     imported = imported_by("run", "--", "seq", 9000)
@@ -255,7 +248,7 @@ def test_a_long_run_that_leaves_no_process_behind_does_not_load_subprocess():
 
 
 def test_a_broken_installation_still_passes_on_a_command_that_it_started(tmp_path):
-    (tmp_path / "orjson.py").write_text("raise ImportError('half upgraded')")
+    (tmp_path / "shlex.py").write_text("raise ImportError('half upgraded')")
     done = sh("echo ran >> count; seq 90000; exit 3", env={"PYTHONPATH": str(tmp_path)})
     assert (done.returncode, done.stdout.decode(), Path("count").read_text()) == (3, numbers(90000), "ran\n")
     assert b"half upgraded" in done.stderr

@@ -37,11 +37,11 @@ def offcut(*args, stdin=b"", env=None, **options):
     """Run the real command line. `env` is laid over ours."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
     env = os.environ | (env or {})
-    env = _without_coverage(env) if "PYTHONPROFILEIMPORTTIME" in env else env
+    env = without_coverage(env) if env.keys() & {"PYTHONPROFILEIMPORTTIME", "PYTHONVERBOSE"} else env
     return subprocess.run([OFFCUT, *map(_word, args)], input=stdin, env=env, **options)
 
 
-def _without_coverage(env):
+def without_coverage(env):
     """Measuring coverage would add to a child's imports and memory."""
     return {name: value for name, value in env.items() if not name.startswith("COVERAGE_")}
 
@@ -93,9 +93,14 @@ def replayed(script, *options, cwd="."):
 
 def imported_by(*args, env=None):
     """The names of the modules that a call of the command line loads."""
-    done = offcut(*args, env={"PYTHONPROFILEIMPORTTIME": "1"} | (env or {}))
+    done = offcut(*args, env={"PYTHONVERBOSE": "1"} | (env or {}))
     assert done.returncode == 0
-    return {line.rpartition("|")[2].strip() for line in to_text(done.stderr).splitlines()}
+    return set(modules_in(done.stderr))
+
+
+def modules_in(stderr):
+    """The modules that a verbose Python says it has loaded, in order."""
+    return re.findall(r"(?m)^import '([\w.]+)' #", to_text(stderr))
 
 
 @contextlib.contextmanager
@@ -167,7 +172,7 @@ def peak_megabytes(*args):
     """The most memory that the command line, or any child of it, takes."""
     measure = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
     argv = [sys.executable, "-S", "-c", measure, OFFCUT, *map(str, args)]
-    done = subprocess.run(argv, input=b"", env=_without_coverage(os.environ), capture_output=True, check=True)
+    done = subprocess.run(argv, input=b"", env=without_coverage(os.environ), capture_output=True, check=True)
     return int(done.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
