@@ -19,7 +19,13 @@ _OWN = """
 """
 """In such an order that each brings only a few others. Together they are all that a failing log needs."""
 
-_LITTLE_LOG = "FAIL test_tax\nsrc/tax.py:3: error: expected 2\nfatal: panic: exception: undefined\n1 failed\n"
+_LITTLE_LOG = """\
+\x1b[1mpanic: exception: undefined\x1b[0m
+tests: none failed
+FAIL test_tax
+src/tax.py:3: error: expected 2
+"""
+"""It has a colour, a crash, totals and a report, since each has patterns of its own."""
 
 
 def preloading() -> Iterator[None]:
