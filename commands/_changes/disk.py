@@ -9,7 +9,8 @@ import struct
 import sys
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
 
 from ..._base.quick_typing import NamedTuple
@@ -102,9 +103,8 @@ def identity(found: os.stat_result) -> tuple[int, int, int]:
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
-def signature(found: os.stat_result) -> tuple[int, ...]:
-    """Changes whenever the file does, unless twice within one tick of the file system's clock."""
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+signature: Callable[[os.stat_result], tuple[int, ...]] = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
+"""Changes whenever the file does, unless twice within one tick of the file system's clock."""
 
 
 def content_of(path: str | Path, found: os.stat_result) -> Iterator[bytes]:

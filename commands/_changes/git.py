@@ -31,7 +31,7 @@ def visible_paths(tree: Path, spare_repository: Path) -> list[str]:
     in where the tree is none.
     """
     listed = _run(_users_git(tree, spare_repository, "ls-files", "-z", "-co", "--exclude-standard"), tree, "ls-files")
-    return [path.removesuffix("/") for path in os.fsdecode(listed).split("\0")[:-1]]
+    return os.fsdecode(listed).replace("/\0", "\0").split("\0")[:-1]
 
 
 def ignored_folders(tree: Path, spare_repository: Path, folders: Sequence[str]) -> set[str]:

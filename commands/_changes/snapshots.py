@@ -6,6 +6,7 @@ later step show that a path was not there at all.
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import itertools
 import json
@@ -15,7 +16,7 @@ import stat
 import time
 import zlib
 from collections import deque
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Sequence, Set
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,8 +60,10 @@ class Snapshot(NamedTuple):
     began: int
     """In nanoseconds."""
     is_repository: bool
-    untouched: Set[str] = frozenset()
-    """Files that are surely as they were before the run."""
+    marks: dict[str, int]
+    """Before the run: the hash of the signature of each settled file."""
+    touched: Set[str] = frozenset()
+    """After the run: the paths whose files may not be as they were, or are gone."""
 
 
 class Snapshots:
@@ -97,7 +100,9 @@ class Snapshots:
             self._cache.save("settled", {path: (marks[path], blobs[path]) for path in blobs.keys() - recent})
             self._cache.save("folders", dict.fromkeys(survey.folders))
         self._cache.save("recent", {path: marks[path] for path in recent})
-        return Snapshot(survey, blobs, began, is_repository(self.tree))
+        for path in recent:
+            del marks[path]
+        return Snapshot(survey, blobs, began, is_repository(self.tree), marks)
 
     def take_after(self, before: Snapshot) -> Snapshot:
         """The tree after the run. It covers the same files, whatever the run did to the ignore rules."""
@@ -106,16 +111,15 @@ class Snapshots:
         for path in survey.files.keys() - earlier.keys():
             if before.survey.hides(path):
                 survey.leave_out(path, before.survey.reasons.get(path, "it was not tracked before the run"))
-        untouched = {
-            path
-            for path, found in survey.files.items()
-            if path in earlier and signature(found) == signature(earlier[path]) and _is_settled(found, before.began)
-        }
-        self._count_new(survey, survey.files.keys() - untouched)
-        fresh = self._store(survey, survey.files.keys() - untouched)
+        unsure = [path for path, found in survey.files.items() if before.marks.get(path) != hash(signature(found))]
+        self._count_new(survey, unsure)
+        fresh = self._store(survey, unsure)
         self._cache.save("recent", {path: hash(signature(survey.files[path])) for path in fresh})
-        blobs = {path: before.blobs[path] for path in untouched} | fresh
-        return Snapshot(survey, blobs, began, is_repository(self.tree), untouched)
+        blobs = before.blobs | fresh
+        gone = blobs.keys() - survey.files.keys()
+        for path in gone:
+            del blobs[path]
+        return Snapshot(survey, blobs, began, is_repository(self.tree), {}, gone | fresh.keys())
 
     def _survey(self, likely_folders: Iterable[str], also_visible: Iterable[str]) -> Survey:
         self._prepare()
@@ -197,11 +201,9 @@ class Survey:
         """Why a path is left out, unless it is merely ignored."""
         self._tree = tree
         self._listings = listings
-        self._visible = set(visible)
-        self._walk_tracked()
-        if respelled := self._other_spellings():
-            self._visible |= respelled
-            self._walk_tracked()
+        self._walk_tracked(visible)
+        if respelled := self._other_spellings(visible):
+            self._walk_tracked([*visible, *respelled])
         self._take_inventory()
 
     def leave_out(self, path: str, reason: str) -> None:
@@ -218,22 +220,20 @@ class Survey:
     def is_in_unopened_folder(self, path: str) -> bool:
         return not self.unopened.isdisjoint(parents(path))
 
-    def _walk_tracked(self) -> None:
+    def _walk_tracked(self, paths: Collection[str]) -> None:
         self.files, self.folders, self.left_out, self.unopened, self.reasons = {}, {}, {}, set(), {}
-        innermost = {path.rpartition("/")[0] for path in self._visible}
-        holding = innermost.union(*map(parents, innermost))
-        queue = deque([""])
+        in_order, visible, queue = sorted(paths), set(paths), deque([""])
         while queue:
             for path, found in self._list(queue.popleft()):
-                if path in self._visible and stat.S_ISREG(found.st_mode):  # Nearly always, so it comes first.
+                if path in visible and stat.S_ISREG(found.st_mode):  # Nearly always, so it comes first.
                     self.files[path] = found
                 elif path.endswith("/.git"):
                     self.left_out[path] = found
                     self.reasons[path] = GITS_OWN
                 elif stat.S_ISDIR(found.st_mode):
-                    if path in self._visible and os.path.lexists(self._tree / path / ".git"):
+                    if path in visible and os.path.lexists(self._tree / path / ".git"):
                         self.reasons[path] = "it is a nested repository"
-                    if path in holding:
+                    if _has_a_path_below(path, in_order):
                         self.folders[path] = found
                         queue.append(path)
                     else:
@@ -241,16 +241,16 @@ class Survey:
                 elif not (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
                     self.left_out[path] = found
                     self.reasons[path] = "it is a pipe, a socket or a device"
-                elif path in self._visible:
+                elif path in visible:
                     self.files[path] = found
                 else:
                     self.left_out[path] = found
 
-    def _other_spellings(self) -> set[str]:
+    def _other_spellings(self, visible: Collection[str]) -> set[str]:
         """With `core.ignorecase`, git lists a file as its index spells it, and the disk may spell it otherwise."""
         spellings = PathSpellings(self._tree)
-        missing = self._visible.difference(self.files, self.folders, self.left_out)
-        return {actual for path in missing if (actual := spellings.on_disk(path))} - self._visible
+        missing = set(visible).difference(self.files, self.folders, self.left_out)
+        return {actual for path in missing if (actual := spellings.on_disk(path))}.difference(visible)
 
     def _take_inventory(self) -> None:
         # Each folder goes with the outermost one above it that is left out.
@@ -345,6 +345,11 @@ class _StatCache:
         self._folder.mkdir(exist_ok=True)
         with replacing(self._folder / name) as file:
             file.write(json.dumps(table).encode())
+
+
+def _has_a_path_below(folder: str, in_order: Sequence[str]) -> bool:
+    place = bisect.bisect_left(in_order, f"{folder}/")
+    return place < len(in_order) and in_order[place].startswith(f"{folder}/")
 
 
 def _is_settled(found: os.stat_result, read_at: int) -> bool:

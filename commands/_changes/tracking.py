@@ -105,7 +105,7 @@ def _compare(before: Snapshot, after: Snapshot) -> Findings:
     """A path gets an entry only if both snapshots know what was there, or know that nothing was."""
     entries = [*_folder_entries(before.survey, after.survey)]
     unseen: dict[str, str] = {}
-    for path in (before.blobs.keys() | after.blobs.keys()) - after.untouched:
+    for path in after.touched:
         old, new = _version(before, path), _version(after, path)
         if old != new and not before.survey.hides(path) and not after.survey.hides(path):
             entries.append(ChangedPath(path, old, new))
