@@ -15,6 +15,7 @@ import itertools
 import json
 import lzma
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -76,9 +77,11 @@ def stored(path: str) -> tuple[str, int]:
 
 
 def medians(rounds: int, *works: Work, tidy: Work = lambda: None) -> list[float]:
+    """The turns are shuffled, since a large run is slowed or sped by the memory that the one before it has freed."""
     times: list[list[float]] = [[] for _ in works]
+    chance, turns = random.Random(0), list(zip(works, times, strict=True))
     for _ in range(rounds + 1):
-        for work, taken in zip(works, times, strict=True):
+        for work, taken in chance.sample(turns, len(turns)):
             start = time.perf_counter()
             work()
             taken.append(time.perf_counter() - start)
@@ -90,10 +93,10 @@ def verdict(value: float, target: float, unit: str) -> str:
     return f"{target:g}{unit} {'ok' if value <= target else 'MISSED'}"
 
 
-def report(name: str, target: float, ours: float, baseline: float) -> None:
+def report(name: str, target: float | None, ours: float, baseline: float) -> None:
     ratio = ours / baseline
     times = f"{ours * 1000:8.1f} ms {baseline * 1000:8.1f} ms"
-    print(f"{name:44} {times} {ratio:6.2f}x  {verdict(ratio, target, 'x')}", flush=True)
+    print(f"{name:44} {times} {ratio:6.2f}x  {verdict(ratio, target, 'x') if target else ''}", flush=True)
 
 
 def peak_megabytes(argv: list[str]) -> float:
@@ -130,7 +133,7 @@ def start_up(logs: list[bytes]) -> None:
     log = write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)
     report("a failing 90 kB log", 9, *medians(40, command(*failing(log)), python))
     slow = ["sh", "-c", 'sleep 0.7; cat "$0"; exit 1', log]
-    fitted, plain, start = medians(20, command(OFFCUT, "run", "--", *slow), command(*slow), python)
+    fitted, plain, start = medians(30, command(OFFCUT, "run", "--", *slow), command(*slow), python)
     report("the delay after it, if it takes 0.7 s", 5, fitted - plain, start)
     reading = command(OFFCUT, "read", stored(log)[0], "--lines", "100-119")
     report("read of twenty of its lines", 4.5, *medians(40, reading, python))
@@ -139,14 +142,13 @@ def start_up(logs: list[bytes]) -> None:
 def waiting(logs: list[bytes]) -> None:
     """What importing ahead costs a command that turns out to print little."""
     python = command(sys.executable, "-c", "pass")
-    for seconds in (0.04, 0.08, 0.3):
-        runs = command(OFFCUT, "run", "--", "sleep", seconds), command("sleep", seconds)
-        fitted, plain, start = medians(30, *runs, python)
-        report(f"added to sleep {seconds}", 2.5, fitted - plain, start)
+    cases = {f"sleep {seconds}": ([], ["sleep", seconds]) for seconds in (0.04, 0.08, 0.3)}
     if shutil.which("taskset"):
-        one_core, busy = ("taskset", "-c", min(os.sched_getaffinity(0))), ("awk", "BEGIN { while (i < 1e7) i++ }")
-        runs = command(*one_core, OFFCUT, "run", "--", *busy), command(*one_core, *busy)
-        report("a busy command on one core, against alone", 1.1, *medians(20, *runs))
+        one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+        cases["a busy command on one core"] = one_core, ["awk", "BEGIN { while (i < 1e7) i++ }"]
+    for label, (lead, argv) in cases.items():
+        fitted, plain, start = medians(40, command(*lead, OFFCUT, "run", "--", *argv), command(*lead, *argv), python)
+        report(f"added to {label}", 2.5, fitted - plain, start)
 
 
 def behind_filters(logs: list[bytes]) -> None:
@@ -169,6 +171,22 @@ def behind_filters(logs: list[bytes]) -> None:
             report(f"added by {way} to {label}", 3, taken - plain, start)
 
 
+def floors(logs: list[bytes]) -> None:
+    """What Python takes for the least that some of the tasks must do. These have no target."""
+    python = command(sys.executable, "-c", "pass")
+    loading = (
+        "from offcut.host._cli.preload import preloading; import gc, os; gc.disable(); [*preloading()]; os._exit(0)"
+    )
+    libraries = "import contextlib, json, pathlib, re, signal, threading, typing, zlib"
+    for label, program in (("the standard library that a log needs", libraries), ("all that a log needs", loading)):
+        report(f"loading {label}", None, *medians(40, command(sys.executable, "-c", program), python))
+    write_file("400M", logs, 400 * MB)
+    copying = "import os\nwhile data := os.read(0, 1 << 20): data.count(10); os.write(1, data)"
+    in_python = command("sh", "-c", 'cat 400M | "$0" -c "$1" > copy', sys.executable, copying)
+    times = medians(9, in_python, command("sh", "-c", "cat 400M | cat > copy"), tidy=empty_store)
+    report("copying 400 MB, and counting its lines", None, *times)
+
+
 def with_settings(logs: list[bytes]) -> None:
     """A settings file with a rule, full masking, a secret in the environment, and an account that has begun."""
     Path("config/offcut").mkdir(parents=True)
@@ -181,10 +199,8 @@ def with_settings(logs: list[bytes]) -> None:
     report("echo hi through the wrapper, masked", 2.2, *medians(80, wrapped, python))
     report("offcut run -- echo hi, masked", 3, *medians(80, command(OFFCUT, "run", "--", "echo", "hi", **env), python))
     argv = failing(write_file("400M", logs, 400 * MB))
-    # Every other run of this size is slower, whichever it is, so each takes both places.
     masked, plain = command(*argv, **env), command(*argv, OFFCUT_MASK_SECRETS="0")
-    first, second, third, fourth = medians(10, masked, plain, plain, masked, tidy=empty_store)
-    report("400 MB of logs, masked against unmasked", 1.2, (first + fourth) / 2, (second + third) / 2)
+    report("400 MB of logs, masked against unmasked", 1.2, *medians(15, masked, plain, tidy=empty_store))
 
 
 def library(logs: list[bytes]) -> None:
@@ -229,13 +245,13 @@ def large(logs: list[bytes]) -> None:
     searches = command(OFFCUT, "read", name, "--grep", "zebrafish"), command("grep", "-n", "zebrafish", big)
     report("read --grep in 400 MB", 4, *medians(7, *searches))
 
-    def forget_index() -> None:
-        for path in Path(os.environ["OFFCUT_HOME"]).rglob("clean.*"):
-            path.unlink()
+    def first_page() -> None:
+        for index in Path(os.environ["OFFCUT_HOME"]).rglob("clean.*"):
+            index.unlink()
+        command(OFFCUT, "read", name, "--clean", "--lines", "1-100")()
 
-    first, second = (command(OFFCUT, "read", name, "--clean", "--lines", lines) for lines in ("1-100", "101-200"))
-    _, of_first, of_second = medians(3, forget_index, first, second)
-    report("read --clean of 400 MB: second page, first", 0.1, of_second, of_first)
+    second_page = command(OFFCUT, "read", name, "--clean", "--lines", "101-200")
+    report("read --clean of 400 MB: second page, first", 0.1, *medians(3, second_page, first_page))
     empty_store()
 
 
@@ -252,9 +268,10 @@ def growth(logs: list[bytes]) -> None:
     of_logs = command(*failing(write_file("logs", logs, 400 * MB)))
     for shape, texts in shapes.items():
         big, small = (failing(write_file(f"{size}M", texts, size * MB)) for size in (400, 40))
-        times = medians(5, command(*big), of_logs, command(*small), tidy=empty_store)
-        report(f"400 MB of {shape}, against logs", 5 if shape == "redrawn rows" else 2, times[0], times[1])
-        report("  against 40 MB of the same", 10, times[0], times[2])
+        times = medians(7, command(*big), of_logs, command(*small), tidy=empty_store)
+        report(f"400 MB of {shape}, against 40 MB", 10, times[0], times[2])
+        if shape != "logs":
+            report("  against 400 MB of logs", 5 if shape == "redrawn rows" else 2, times[0], times[1])
         report_peaks(big, small)
     Path("logs").unlink()
 
@@ -349,7 +366,7 @@ def files(logs: list[bytes]) -> None:
         ("prints little", "true"),
     ):
         runs = [command(OFFCUT, "run", *flags, "-c", script) for flags in (["--track"], [])]
-        tracked, plain, status = medians(10, *runs, command("git", "status"))
+        tracked, plain, status = medians(25, *runs, command("git", "status"))
         report(f"  added to a run that {label}", 6, tracked - plain, status)
     os.chdir("..")
 
@@ -471,6 +488,7 @@ def main() -> None:
         for part in (
             start_up,
             waiting,
+            floors,
             behind_filters,
             with_settings,
             library,
