@@ -65,6 +65,17 @@ def command(*argv: object, **env: str) -> Work:
     return lambda: subprocess.run(list(map(str, argv)), input=b"", capture_output=True, env=os.environ | env)
 
 
+def let_go_after(seconds: float, *argv: str) -> Work:
+    """For a command that waits for its stdin to end. It then ends at the same time, however long it took to start."""
+
+    def work() -> None:
+        with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            time.sleep(seconds)
+            process.communicate()
+
+    return work
+
+
 def failing(path: str) -> list[str]:
     return [OFFCUT, "run", "--", "sh", "-c", 'cat "$0"; exit 1', path]
 
@@ -132,8 +143,8 @@ def start_up(logs: list[bytes]) -> None:
     report("offcut run -- echo hi", 2.5, *medians(80, command(OFFCUT, "run", "--", "echo", "hi"), python))
     log = write_file("90k", [min(logs, key=lambda text: abs(len(text) - 90_000))], 90_000)
     report("a failing 90 kB log", 9, *medians(40, command(*failing(log)), python))
-    slow = ["sh", "-c", 'sleep 0.7; cat "$0"; exit 1', log]
-    fitted, plain, start = medians(30, command(OFFCUT, "run", "--", *slow), command(*slow), python)
+    slow = ["sh", "-c", 'read -r _; cat "$0"; exit 1', log]
+    fitted, plain, start = medians(30, let_go_after(0.7, OFFCUT, "run", "--", *slow), let_go_after(0.7, *slow), python)
     report("the delay after it, if it takes 0.7 s", 5, fitted - plain, start)
     reading = command(OFFCUT, "read", stored(log)[0], "--lines", "100-119")
     report("read of twenty of its lines", 4.5, *medians(40, reading, python))
@@ -172,7 +183,7 @@ def behind_filters(logs: list[bytes]) -> None:
 
 
 def floors(logs: list[bytes]) -> None:
-    """What Python takes for the least that some of the tasks must do. These have no target."""
+    """What a failing log costs before any of it is looked at. These have no target."""
     python = command(sys.executable, "-c", "pass")
     loading = (
         "from offcut.host._cli.preload import preloading; import gc, os; gc.disable(); [*preloading()]; os._exit(0)"
@@ -180,11 +191,6 @@ def floors(logs: list[bytes]) -> None:
     libraries = "import contextlib, json, pathlib, re, signal, threading, typing, zlib"
     for label, program in (("the standard library that a log needs", libraries), ("all that a log needs", loading)):
         report(f"loading {label}", None, *medians(40, command(sys.executable, "-c", program), python))
-    write_file("400M", logs, 400 * MB)
-    copying = "import os\nwhile data := os.read(0, 1 << 20): data.count(10); os.write(1, data)"
-    in_python = command("sh", "-c", 'cat 400M | "$0" -c "$1" > copy', sys.executable, copying)
-    times = medians(9, in_python, command("sh", "-c", "cat 400M | cat > copy"), tidy=empty_store)
-    report("copying 400 MB, and counting its lines", None, *times)
 
 
 def with_settings(logs: list[bytes]) -> None:

@@ -37,6 +37,7 @@ _FOLD = bytes(range(256)).lower().replace(b"m", b" ")
 """Lower case, in which the `m` that ends a colour code may stand for a space."""
 _MOST_PICKED_LINES = 2000
 """For a word that occurs more often, it is faster to split the whole block than to pick out its lines."""
+_RUN_BYTES = 4096
 
 # The searches for warnings and totals. They judge lines one by one, which is slow, so each tries only so many.
 _MOST_WARNINGS = 200
@@ -75,7 +76,7 @@ class RawBlock:
         if (count := simd.count(self._folded, folded)) <= _MOST_PICKED_LINES:
             return _Lines(self._picked(folded) if count else ())
         if self._all_lines is None:
-            self._all_lines = _Lines(io.BytesIO(self.masked))
+            self._all_lines = _Lines(_lines_without_repeated_runs(self.masked))
             self._searched = self._all_lines.distinct
             self._folded = simd.translate(self._searched, _FOLD)
         return self._all_lines
@@ -85,6 +86,13 @@ class RawBlock:
         while (position := simd.find(self._folded, folded, end)) >= 0:
             end = searched.find(b"\n", position) + 1 or len(searched)
             yield searched[searched.rfind(b"\n", 0, position) + 1 : end]
+
+
+def _lines_without_repeated_runs(data: bytes) -> Iterable[bytes]:
+    """In a flood, whole runs of lines come again, and dropping those is far faster than splitting them."""
+    file = io.BytesIO(data)
+    runs = iter(lambda: file.read(_RUN_BYTES) + file.readline(), b"")
+    return io.BytesIO(b"".join(dict.fromkeys(runs)))
 
 
 class _Match(NamedTuple):
