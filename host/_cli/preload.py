@@ -20,12 +20,13 @@ _OWN = """
 """In such an order that each brings only a few others. Together they are all that a failing log needs."""
 
 _LITTLE_LOG = """\
+0%\r25%\r50%\r75%\r100%
 \x1b[1mpanic: exception: undefined\x1b[0m
 tests: none failed
 FAIL test_tax
 src/tax.py:3: error: expected 2
 """
-"""It has a colour, a crash, totals and a report, since each has patterns of its own."""
+"""It has progress, a colour, a crash, totals and a report, since each has patterns of its own."""
 
 
 def preloading() -> Iterator[None]:
@@ -38,6 +39,7 @@ def preloading() -> Iterator[None]:
 
 def _rehearsal() -> Iterator[None]:
     """Excerpt a little log. Its stages come first by themselves, since all at once would be too long a step."""
+    from ..._base.shell_steps import ShellScript
     from ...delivery._analysis.failures.inventory import take_inventory
     from ...delivery._analysis.failures.titles import marked_titles
     from ...delivery._analysis.model import columns
@@ -54,6 +56,7 @@ def _rehearsal() -> Iterator[None]:
     for stage in (
         lambda: budget.cost(_LITTLE_LOG),
         lambda: SecretMasker(b"", {})(_LITTLE_LOG),
+        lambda: ShellScript.of("make; make test"),
         shipped_model,
         lambda: columns(log),
         lambda: list(marked_titles(log.lines)),
