@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from offcut.catalog import Module
 from offcut.delivery import Budget, MemoryStore, Output
-from offcut.delivery._analysis.cues import ERROR_WORDS, alarming_lines
+from offcut.delivery._analysis.cues import ERROR_WORDS, Cue, SearchedText, alarming_lines
 from offcut.delivery._analysis.model import Model
 from offcut.delivery._analysis.scanner import Scanner
 from offcut.delivery._values.terminal import clean_terminal
@@ -278,3 +278,12 @@ def test_hints_cannot_crowd_out_an_error():
     words = ("".join(letters) for letters in itertools.product("ghijklmnop", repeat=3))
     hints = "".join(f"it {word} works as expected\n" + "step\n" * 500 for word in words).encode()
     assert b"error: boom" in sampled(hints + b"error: boom\n" + hints)
+
+
+@given(
+    st.lists(st.sampled_from(["", "a ok", "ok b", "ok", " ok ", "\u00e9 ok"]), min_size=1),
+    st.sampled_from([" ok\n", "\nok ", "\nok\n", "ok"]),
+)
+def test_a_cue_marks_just_the_lines_that_have_it(lines, word):
+    flags = SearchedText("\n".join(lines)).flags(Cue(word))
+    assert list(flags) == [word in f"\n{line}\n" for line in lines]
