@@ -8,7 +8,18 @@ from pathlib import Path
 import pytest
 
 from support.client_calls import call
-from support.common import imported_by, modules_in, offcut, reference, setup, sh, started, users_file, without_coverage
+from support.common import (
+    PROJECT,
+    imported_by,
+    modules_in,
+    offcut,
+    reference,
+    setup,
+    sh,
+    started,
+    users_file,
+    without_coverage,
+)
 
 UNDER_AN_AGENT = {"CLAUDECODE": "1", "GITHUB_TOKEN": "made-up-77"}
 SETTINGS = "mask_secrets = true\nsecret_patterns = ['acme_[0-9]+']\n[[rules]]\nmatch = 'make*'\nview = 'log'"
@@ -77,6 +88,14 @@ def test_the_wrapper_loads_no_parser_and_no_masker_for_settings_that_it_has_seen
     modules = fewest(lambda: modules_in(call(shell, "echo hi").stdout))
     ours = modules[modules.index("offcut") :]  # Before that, an editable installation has to be found.
     assert_loads(ours, f"{LAUNCHER} {WITH_SETTINGS} {WRAPPER} _base.quick_typing", TOO_SLOW_FOR_A_SHORT_RUN)
+
+
+def test_the_leaves_load_no_slow_part_of_the_standard_library():
+    """Without `site`, since the finder of an editable installation brings `re` and `pathlib`."""
+    Path("offcut").symlink_to(PROJECT)
+    leaves = ", ".join(f"offcut.{name}" for name in f"{LAUNCHER} {WITH_SETTINGS} {WRAPPER}".split())
+    done = subprocess.run([sys.executable, "-BSvc", f"import {leaves}"], env={}, capture_output=True, check=True)
+    assert TOO_SLOW_FOR_A_SHORT_RUN.intersection(modules_in(done.stderr)) == set()
 
 
 def test_reading_loads_no_library_no_writer_and_no_view():
