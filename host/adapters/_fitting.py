@@ -84,8 +84,8 @@ class Adapter(Generic[C]):
         """A run that has no ID may read a reference that one of its `results` has, unless that repeats its call."""
         if scope := self._scope(context):
             return scope
-        wanted = re.search(RECORD_NAME, str(arguments.get("reference")).lower())
-        if wanted and any(wanted[0] in text and wanted[0] not in str(call.arguments).lower() for call, text in results):
+        wanted = wanted_reference(arguments)
+        if wanted and any(wanted in text and wanted not in str(call.arguments).lower() for call, text in results):
             return Retained.unnamed()
         return Retained.unnamed().child("run")  # A reference opens nothing for such a scope.
 
@@ -94,6 +94,12 @@ class Adapter(Generic[C]):
         if conversation is None or isinstance(conversation, Retained):
             return conversation
         return Retained(f"conversation-{digest_of(conversation)}")  # A scope's name allows few characters.
+
+
+def wanted_reference(arguments: Mapping[str, Any]) -> str | None:
+    """The reference that a call of `read` names."""
+    found = re.search(RECORD_NAME, str(arguments.get("reference")).lower())
+    return found[0] if found else None
 
 
 def digest_of(value: object) -> str:

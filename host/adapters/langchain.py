@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any, Unpack, cast
 
 from anyio.to_thread import run_sync
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain.tools import ToolRuntime
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from .._core.fitter import BlockForm
 from ._fitting import REFERENCES_KEY, Adapter, AdapterOptions, ModelsCall, as_metadata, digest_of
+from ._langgraph_commands import with_changed_messages
+from ._parts import Parts
 
 __all__ = ["OffcutMiddleware"]
 
-_ContentPart = str | dict[str, Any]
-
-_MEDIA = ("image", "image_url", "audio", "video", "file", "base64", "url")
-"""Types of blocks, and of their sources, that a marker would break."""
+_ADDED_BY = "offcut_added_by"
+"""Where a message that a tool has added beside its result has the ID of that call."""
 _EDITED_COPIES = "offcut_edited_copies"
 """Where a message in the state keeps what was made of other middleware's versions of it, by their digests."""
 
@@ -55,13 +55,13 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolMessage | Command[Any]]
     ) -> ToolMessage | Command[Any]:
         """Run the tool, unless its arguments hold a marker."""
-        return self._refusal(request) or self._with_masked_additions(handler(request))
+        return self._refusal(request) or _with_marked_additions(handler(request), request)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolMessage | Command[Any]]]
     ) -> ToolMessage | Command[Any]:
         """Run the tool, unless its arguments hold a marker."""
-        return self._refusal(request) or self._with_masked_additions(await handler(request))
+        return self._refusal(request) or _with_marked_additions(await handler(request), request)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -85,20 +85,6 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
         reason = "" if request.tool is self._read else self._fitter.refusal(call["args"])
         return ToolMessage(reason, tool_call_id=call["id"], name=call["name"], status="error") if reason else None
 
-    def _with_masked_additions(self, response: ToolMessage | Command[Any]) -> ToolMessage | Command[Any]:
-        """A tool may add a user's message beside its result. Mask it now, since later nothing ties it to a tool."""
-        update: Any = response.update if isinstance(response, Command) else None
-        added: Any = cast("Any", update).get("messages") if isinstance(update, dict) else None
-        for message in cast("list[Any]", added) if isinstance(added, list) else ():
-            if isinstance(message, HumanMessage):
-                message.content = self._masked(cast("Any", message).content)
-        return response
-
-    def _masked(self, content: str | list[_ContentPart]) -> Any:
-        if isinstance(content, str):
-            return self._fitter.masked(content)
-        return [each if isinstance(each, dict) and _is_media(each) else self._fitter.masked(each) for each in content]
-
     def _fit_results(self, request: ModelRequest[Any], config: RunnableConfig) -> None:
         """Change the messages in place.
 
@@ -120,43 +106,63 @@ class OffcutMiddleware(AgentMiddleware[Any, Any, Any]):
             for each in [message] if is_edited else [original, message]:
                 each.content, each.response_metadata = content, each.response_metadata | metadata
 
-    def _fitted(self, call: ModelsCall, message: ToolMessage, config: RunnableConfig) -> tuple[Any, Any] | None:
+    def _fitted(self, call: ModelsCall, message: BaseMessage, config: RunnableConfig) -> tuple[Any, Any] | None:
         """The message's new content and what its metadata gains, or `None` if it is left alone."""
-        content = cast("str | list[_ContentPart]", cast("Any", message).content)
-        blocks: list[_ContentPart] = [content] if isinstance(content, str) else content
-        # Only text is shortened, but a search's result or a document may have a secret too.
-        masked = [each if _text_of(each) else self._masked([each])[0] for each in blocks]
-        source = self._adapter.source(call, config, failed=message.status == "error")
-        if fitted := self._fitter.fit_blocks(masked, _BLOCKS, source):
-            return fitted.blocks[0] if isinstance(content, str) else fitted.blocks, as_metadata(fitted.reply)
-        return None if masked == blocks else (masked, {REFERENCES_KEY: []})
+        if message.additional_kwargs.get("type") == "computer_call_output":  # Its text is a screenshot's data URL.
+            return None
+        content: str | list[Any] = cast("Any", message).content
+        blocks = [content] if isinstance(content, str) else content
+        # A provider refuses a model's message whose reasoning or calls have been changed.
+        kept = [block for block in blocks if isinstance(message, AIMessage) and not _is_plain_text(block)]
+        parts = Parts([block for block in blocks if block not in kept])
+        source = self._adapter.source(call, config, failed=getattr(message, "status", None) == "error")
+        if not (fitted := parts.fitted(self._fitter, source, lambda text: _block_in_place_of(blocks, text))):
+            return None
+        if isinstance(content, str):
+            return fitted.blocks[0], as_metadata(fitted.reply)
+        leading = list(itertools.takewhile(kept.__contains__, blocks))
+        return [*leading, *fitted.blocks, *kept[len(leading) :]], as_metadata(fitted.reply)
 
 
-def _results(messages: Sequence[BaseMessage]) -> Iterator[tuple[ModelsCall, ToolMessage]]:
+def _with_marked_additions(response: Any, request: ToolCallRequest) -> Any:
+    """A tool may add other messages beside its result. Mark them now, since later nothing ties them to a tool."""
+    if isinstance(response, list):
+        return [_with_marked_additions(each, request) for each in cast("list[object]", response)]
+    if not isinstance(response, Command):
+        return response
+    # A hand-off often passes the whole conversation on, and what the user wrote is no result.
+    earlier: dict[str | None, Any] = {message.id: message.content for message in request.state["messages"]}
+
+    def marked(message: BaseMessage) -> BaseMessage:
+        if isinstance(message, ToolMessage | RemoveMessage) or earlier.get(message.id) == cast("Any", message).content:
+            return message
+        metadata = message.response_metadata | {_ADDED_BY: request.tool_call["id"]}
+        return message.model_copy(update={"response_metadata": metadata})
+
+    return with_changed_messages(cast("Command[Any]", response), marked)
+
+
+def _results(messages: Sequence[BaseMessage]) -> Iterator[tuple[ModelsCall, BaseMessage]]:
+    """The messages that come from tools, each with its call."""
     calls: dict[str | None, ModelsCall] = {}
     for message in messages:
-        if isinstance(message, AIMessage):
-            calls = {call["id"]: ModelsCall(call["name"], call["args"]) for call in message.tool_calls}
-        elif isinstance(message, ToolMessage):
+        if isinstance(message, ToolMessage):
             yield calls.get(message.tool_call_id) or ModelsCall(message.name or "", {}), message
+        elif _ADDED_BY in message.response_metadata:
+            yield calls.get(message.response_metadata[_ADDED_BY]) or ModelsCall("", {}), message
+        if isinstance(message, AIMessage):
+            calls |= {call["id"]: ModelsCall(call["name"], call["args"]) for call in message.tool_calls}
 
 
-def _text_of(block: _ContentPart) -> str | None:
-    if isinstance(block, str):
-        return block
-    return block.get("text") if block.get("type") == "text" else None
+def _is_plain_text(block: str | dict[str, Any]) -> bool:
+    return isinstance(block, str) or block.get("type") == "text"
 
 
-def _is_media(block: dict[str, Any]) -> bool:
-    source: Any = block["source"] if isinstance(block.get("source"), dict) else {}
-    return (block.get("type") in _MEDIA or source.get("type") in _MEDIA) and block.keys().isdisjoint(
-        ("text", "content")
-    )
-
-
-_BLOCKS = BlockForm[_ContentPart](
-    _text_of, lambda block, text: text if isinstance(block, str) else block | {"text": text}
-)
+def _block_in_place_of(blocks: Sequence[str | dict[str, Any]], text: str) -> dict[str, Any]:
+    """OpenAI takes the answer to a custom tool's call only in a block of that type."""
+    if any(isinstance(block, dict) and block.get("type") == "custom_tool_call_output" for block in blocks):
+        return {"type": "custom_tool_call_output", "output": text}
+    return {"type": "text", "text": text}
 
 
 def _thread_id(config: RunnableConfig) -> object:

@@ -8,7 +8,7 @@ These rules keep that from weakening any check:
 3. Extractors, and a `tool_use_behavior` that is a function, get the tool's own result too.
 4. A tool's timeout covers the tool alone.
 5. An excerpt shows nothing that the SDK would not have sent, such as a field that an object's `repr` hides.
-6. Any other result in a model's input, such as a shell's or an earlier run's, is masked there.
+6. Any other result in a model's input, such as a shell's or an earlier run's, is fitted and masked there.
 7. Other tools than functions are not copied, since an approval is bound to the very object. So a call of one that holds
    a marker can only end the run.
 """
@@ -49,21 +49,20 @@ from pydantic_core import to_jsonable_python
 
 from ..._base.constants import RECORD_NAME
 from ..._base.quick_typing import NamedTuple
-from .._core.fitter import BlockForm, ResultSource
-from ._fitting import Adapter, AdapterOptions, ModelsCall
+from ...scopes._retained import Retained
+from .._core.fitter import ResultSource
+from ._fitting import Adapter, AdapterOptions, ModelsCall, wanted_reference
+from ._openai_input import OTHER_CALLS, InputFitter, call_of, parsed_arguments, results_in
+from ._parts import Parts
 
 __all__ = ["with_offcut"]
 
 A = TypeVar("A", bound=Agent[Any])
 
-_FITTER = "_offcut_fitter"
+_INPUT_FITTER = "_offcut_input_fitter"
 _DATE = r'"[0-9]{4}-[0-9]{2}-[0-9]{2}[0-9T:.Z+-]*"'
-_OTHER_CALLS = ("shell_call", "local_shell_call", "apply_patch_call", "custom_tool_call")
 _OutputBlock = ToolOutputText | ToolOutputImage | ToolOutputFileContent
 _BLOCK = TypeAdapter[Any](_OutputBlock)
-_BLOCKS = BlockForm[Any](
-    lambda block: getattr(_BLOCK.validate_python(block), "text", None), lambda _, text: ToolOutputText(text=text)
-)
 
 _Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
 
@@ -77,7 +76,7 @@ def with_offcut(
     `conversation` gives the ID, or the `Retained`, whose records a call has. By default it is the run's `group_id`.
     """
     adapter = Adapter(options, conversation or (lambda context: context.run_config and context.run_config.group_id))
-    own_class: Any = type(agent).__base__ if _FITTER in vars(type(agent)) else type(agent)
+    own_class: Any = type(agent).__base__ if _INPUT_FITTER in vars(type(agent)) else type(agent)
 
     # A subclass, since MCP tools exist only during a run, and `clone` keeps only an agent's class and fields.
     class WithOffcut(cast("type[Agent[Any]]", own_class)):
@@ -88,7 +87,7 @@ def with_offcut(
             tools = _FittedTools(adapter, _RunState.of(run_context))
             return tools.around(await super().get_all_tools(run_context), self)
 
-    setattr(WithOffcut, _FITTER, adapter.fitter)
+    setattr(WithOffcut, _INPUT_FITTER, InputFitter(adapter.fitter))
     agent.__class__ = cast("type[A]", WithOffcut)
     return agent
 
@@ -104,12 +103,17 @@ class _FittedTools:
     def around(self, tools: list[Tool], agent: Agent[Any]) -> list[Tool]:
         read = self._fitter.read_tool
         self._adapter.check_names(tool.name for tool in tools)
+        with_a_schema = (tool.name for tool in tools if getattr(tool, "output_json_schema", None) is not None)
+        self._run.not_to_shorten |= {read.name, *with_a_schema}
         wrapped = (self._wrapped(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools)
         return [*wrapped, FunctionTool(read.name, read.description, read.input_schema, self._read, False)]
 
     async def _read(self, context: ToolContext[Any], arguments: str) -> str:
-        fields = _parsed(context.tool_arguments)
-        scope = self._adapter.scope_for_reading(fields, context, self._run.references.values())
+        fields = parsed_arguments(context.tool_arguments)
+        if wanted_reference(fields) in self._run.made_in_the_input:
+            scope = Retained.unnamed()
+        else:
+            scope = self._adapter.scope_for_reading(fields, context, self._run.references.values())
         return (await run_sync(self._fitter.read, fields, scope)).text
 
     def _wrapped(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
@@ -118,7 +122,7 @@ class _FittedTools:
 
         async def invoke(context: ToolContext[Any], arguments: str) -> Any:
             self._run.replaced.pop(context.tool_call_id, None)
-            if reason := self._fitter.refusal(_parsed(arguments)):
+            if reason := self._fitter.refusal(parsed_arguments(arguments)):
                 if tool.output_json_schema is not None:  # It has no way to answer in words.
                     raise ModelBehaviorError(reason)
                 return reason
@@ -140,7 +144,7 @@ class _FittedTools:
         return wrapped
 
     async def _for_the_model(self, result: object, tool: FunctionTool, context: ToolContext[Any]) -> object:
-        call = ModelsCall(tool.name, _parsed(context.tool_arguments))
+        call = ModelsCall(tool.name, parsed_arguments(context.tool_arguments))
         source = self._adapter.source(call, context)
         has_a_schema = tool.output_json_schema is not None  # The SDK would refuse an excerpt, and end the run.
         if not await run_sync(self._would_change, result, source, has_a_schema):
@@ -156,7 +160,7 @@ class _FittedTools:
         if has_a_schema:
             return json.dumps(self._fitter.masked(_as_json(result)))
         shown = await run_sync(self._fitted, result, source)
-        self._run.note_references(context.tool_call_id, call, shown)
+        self._run.note_references(context.tool_call_id, call, _blocks_of(shown) or str(shown))
         return shown
 
     def _would_change(self, result: object, source: ResultSource, has_a_schema: bool) -> bool:
@@ -164,15 +168,14 @@ class _FittedTools:
             with contextlib.suppress(ValueError):  # It is an error's text, or the SDK is about to refuse it.
                 return self._fitter.masked(value := _as_json(result)) != value
             return False
-        blocks = _blocks_of(result)
-        texts = [text for text in map(_BLOCKS.text_of, blocks) if text] if blocks else [str(result)]
-        fits = self._fitter.passes(*texts, budget=self._fitter.budget_for(source))
-        return not fits or self._fitter.masked(texts) != texts
+        own = _blocks_of(result) or [str(result)]
+        parts, budget = Parts(own), self._fitter.budget_for(source)
+        return not parts.pass_whole(self._fitter, budget) or parts.masked(self._fitter.masker()) != own
 
     def _fitted(self, result: object, source: ResultSource) -> object:
         if blocks := _blocks_of(result):
-            fitted = self._fitter.fit_blocks(blocks, _BLOCKS, source)
-            return fitted.blocks if fitted else result
+            fitted = Parts(blocks).fitted(self._fitter, source)
+            return list(map(_as_block, fitted.blocks)) if fitted else result
         text = str(result)  # As the SDK sends it.
         reply = None
         if not isinstance(result, str) and not self._fitter.passes(text, budget=self._fitter.budget_for(source)):
@@ -224,24 +227,27 @@ class _RunState:
         """The results of this turn, by the IDs of their calls."""
         self.references: dict[str, tuple[ModelsCall, str]] = {}
         """By the ID of each call, that call and the references that its result has had."""
+        self.other_calls: dict[str, ModelsCall] = {}
+        """The last response's calls of other tools than functions, by their IDs."""
+        self.not_to_shorten: set[str] = set()
+        """The names of `read`, and of the tools whose results must keep to a schema."""
+        self.made_in_the_input: set[str] = set()
+        """The references of what was shortened in a model's input. Those records belong to no conversation."""
 
     @classmethod
     def of(cls, context: RunContextWrapper[Any]) -> _RunState:
         return cls._all.setdefault(context, cls())
 
-    def note_references(self, call_id: str, call: ModelsCall, result: object) -> None:
-        if found := re.findall(RECORD_NAME, str(result)):
+    def note_references(self, call_id: str, call: ModelsCall, output: str | list[Any]) -> None:
+        if found := re.findall(RECORD_NAME, output if isinstance(output, str) else str(Parts(output))):
             self.references[call_id] = call, " ".join(found)
 
     def begin_turn(self, model_input: Iterable[Any]) -> None:
         """The input has the results of earlier runs too, and those from before an interruption."""
         self.replaced.clear()
-        calls: dict[str, ModelsCall] = {}
-        for item in model_input:
-            if item.get("type") == "function_call":
-                calls[item["call_id"]] = ModelsCall(item["name"], _parsed(item["arguments"]))
-            elif item.get("type") == "function_call_output" and item["call_id"] in calls:
-                self.note_references(item["call_id"], calls[item["call_id"]], item["output"])
+        for _, call, item in results_in(model_input, self.other_calls):
+            if call and item["type"] == "function_call_output":
+                self.note_references(item["call_id"], call, item["output"])
 
 
 class _WrappedField:
@@ -263,7 +269,7 @@ class _WrappedField:
 
 
 class _WatchingHooks(AgentHooks[Any]):
-    """Calls the agent's own hooks. It also masks the model's input, and refuses calls that hold a marker."""
+    """Calls the agent's own hooks. It also fits the model's input, and refuses calls that hold a marker."""
 
     def __init__(self, own: AgentHooks[Any] | None) -> None:
         self.own = own
@@ -276,36 +282,22 @@ class _WatchingHooks(AgentHooks[Any]):
     async def on_llm_start(
         self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
-        _RunState.of(context).begin_turn(input_items)
+        run = _RunState.of(context)
+        run.begin_turn(input_items)
         if self.own:
             await self.own.on_llm_start(context, agent, system_prompt, input_items)
-        if fitter := getattr(agent, _FITTER, None):
-            await run_sync(_mask_results, input_items, fitter.masker())
+        if inputs := getattr(agent, _INPUT_FITTER, None):
+            run.made_in_the_input |= await run_sync(inputs.fit, input_items, run.other_calls, run.not_to_shorten)
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse) -> None:
         if self.own:
             await self.own.on_llm_end(context, agent, response)
-        calls = [item for item in response.output if getattr(item, "type", None) in _OTHER_CALLS]
-        if (fitter := getattr(agent, _FITTER, None)) and (reason := fitter.refusal(calls)):
+        calls = [item for item in response.output if getattr(item, "type", None) in OTHER_CALLS]
+        # If a server keeps the conversation, the next input has only their results.
+        items = (call.model_dump() for call in calls)
+        _RunState.of(context).other_calls = {item["call_id"]: call for item in items if (call := call_of(item))}
+        if (inputs := getattr(agent, _INPUT_FITTER, None)) and (reason := inputs.fitter.refusal(calls)):
             raise ModelBehaviorError(reason)
-
-
-def _mask_results(model_input: list[Any], masked: Callable[[Any], Any]) -> None:
-    """Replace items in the list, which is this call's own. The items themselves are the program's, and stay.
-
-    So every call of the model masks them again.
-    """
-
-    def unless_a_file(part: Any) -> Any:
-        return part if part.get("type") in ("input_image", "input_file") else masked(part)
-
-    for place, item in enumerate(model_input):
-        is_a_result = str(item.get("type")).endswith("_output") and isinstance(item.get("output"), str | list)
-        is_for_code = item.get("caller") and item["caller"].get("type") == "program"
-        if is_a_result and not is_for_code:
-            own = item["output"]
-            if (shown := masked(own) if isinstance(own, str) else list(map(unless_a_file, own))) != own:
-                model_input[place] = item | {"output": shown}
 
 
 class _BehaviorOnOwnResults(NamedTuple):
@@ -344,22 +336,21 @@ def _ends_the_run(tool: FunctionTool, agent: Agent[Any]) -> bool:
     return behavior == "stop_on_first_tool"
 
 
-def _parsed(arguments: str) -> dict[str, Any]:
-    try:
-        return dict(json.loads(arguments))
-    except (ValueError, TypeError):
-        return {}
-
-
 def _as_json(result: object) -> object:
     """The result of a tool with an output schema, as a JSON value. Raises `ValueError`."""
     return json.loads(result) if isinstance(result, str) else to_jsonable_python(result)
 
 
-def _blocks_of(result: object) -> list[object]:
-    """The result as a list of blocks. Empty unless it is made of the SDK's texts, images and files."""
+def _blocks_of(result: object) -> list[dict[str, Any]]:
+    """The result as a list of blocks in JSON. Empty unless it is made of the SDK's texts, images and files."""
     blocks = list(cast("list[object]", result)) if isinstance(result, list | tuple) else [result]
-    return blocks if all(map(_is_block, blocks)) else []
+    if not all(map(_is_block, blocks)):
+        return []
+    return [_BLOCK.dump_python(_BLOCK.validate_python(block), exclude_none=True) for block in blocks]
+
+
+def _as_block(part: object) -> object:
+    return ToolOutputText(text=part) if isinstance(part, str) else _BLOCK.validate_python(part)
 
 
 def _is_block(item: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import json
 from collections.abc import Callable, Collection
@@ -13,13 +14,14 @@ from anyio.to_thread import run_sync
 from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolFailed, ToolReturn, WrapperToolset
 from pydantic_ai.messages import BinaryContent, ModelResponse, TextContent, ToolCallPart, ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool
-from pydantic_core import SchemaValidator, core_schema
+from pydantic_core import SchemaValidator, core_schema, to_json
 
 from ..._base.text import to_bytes, to_text
 from ...delivery._analysis.json import load_exact_json
 from .._core.fitter import BlockForm, ResultSource
 from .._core.tools import ToolReply
-from ._fitting import Adapter, AdapterOptions, ModelsCall, as_metadata
+from ._fitting import REFERENCES_KEY, Adapter, AdapterOptions, ModelsCall, as_metadata
+from ._parts import is_text_type
 
 __all__ = ["with_offcut"]
 
@@ -117,35 +119,38 @@ class _FittedToolset(WrapperToolset[D]):
                 self._fit(part, self.adapter.source(call, ctx, failed=part.outcome != "success"))
 
     def _fit(self, part: ToolReturnPart, source: ResultSource) -> None:
-        if part.files:
-            part.content = self._with_masked_files(part.content)
-        if reply := self._excerpt_of(ToolReturnPart(source.name, part.content), source):
+        own = ToolReturnPart(source.name, part.content)
+        if any(_text_of(file) is not None for file in part.files):  # They share the budget with the rest.
+            if fitted := self.adapter.fitter.fit_blocks(own.content_items(mode="str"), _ITEMS, source):
+                part.content = fitted.blocks[0] if isinstance(part.content, BinaryContent) else fitted.blocks
+                part.metadata = _with_references(part.metadata, fitted.reply)
+        elif reply := self._excerpt_of(own, source):
             shown = reply.text
             if not reply.references and not isinstance(part.content, str):  # History processors may expect an object.
                 with contextlib.suppress(ValueError):
                     shown = json.loads(shown)
             part.content = [shown, *part.files] if part.files else shown
-            part.metadata = as_metadata(reply) if part.metadata is None else part.metadata
+            part.metadata = _with_references(part.metadata, reply)
 
     def _with_fitted_content(self, result: Any, source: ResultSource) -> Any:
         """The `content` of a `ToolReturn` becomes a user's message, which nothing ties to its tool any more."""
         if not isinstance(result, ToolReturn) or not (content := result.content):
             return cast("object", result)
-        returned = dataclasses.replace(cast("ToolReturn[Any]", result), content=self._with_masked_files(content))
-        blocks: Any = [content] if isinstance(content, str) else returned.content
-        if not (fitted := self.adapter.fitter.fit_blocks(blocks, _STRINGS, source)):
-            return returned
-        metadata = as_metadata(fitted.reply) if returned.metadata is None else returned.metadata
-        return dataclasses.replace(returned, content=fitted.blocks, metadata=metadata)
+        returned = cast("ToolReturn[Any]", result)
+        own = [content] if isinstance(content, str) else list(content)
+        items = [self._without_unfit_value(item, source) for item in own]
+        if fitted := self.adapter.fitter.fit_blocks(items, _ITEMS, source):
+            items = fitted.blocks
+            returned = dataclasses.replace(returned, metadata=_with_references(returned.metadata, fitted.reply))
+        return returned if items == own else dataclasses.replace(returned, content=_in_the_form_of(content, items))
 
-    def _with_masked_files(self, content: Any) -> Any:
-        """A file of text is not shortened, but the model reads it."""
-        if isinstance(content, list):
-            return list(map(self._with_masked_files, cast("list[object]", content)))
-        if not (isinstance(content, BinaryContent) and content.media_type.startswith("text/")):
-            return content
-        data = to_bytes(self.adapter.fitter.masked(to_text(content.data)))
-        return content if data == content.data else BinaryContent(data, media_type=content.media_type)
+    def _without_unfit_value(self, item: Any, source: ResultSource) -> Any:
+        """Some models get the `value` of a `StructuredContent`, which may hold more than its text shows."""
+        if not (isinstance(item, TextContent) and hasattr(item, "value")):
+            return item
+        fitter, text = self.adapter.fitter, to_text(to_json(cast("Any", item).value, fallback=str, bytes_mode="base64"))
+        is_fit = fitter.passes(text, budget=fitter.budget_for(source)) and fitter.masked(text) == text
+        return item if is_fit else _with_text(item, item.content)
 
     def _excerpt_of(self, part: ToolReturnPart, source: ResultSource) -> ToolReply | None:
         """An excerpt of all but the part's files, in the form in which the model would get it."""
@@ -159,12 +164,41 @@ class _FittedToolset(WrapperToolset[D]):
         return self.adapter.fitter.fit_json(value, source)
 
 
+def _with_references(metadata: Any, reply: ToolReply) -> Any:
+    """A tool's own metadata stays as it is. Ours may have the reference of its `content` already."""
+    ours = as_metadata(reply)
+    if isinstance(metadata, dict) and (earlier := cast("dict[str, Any]", metadata)).keys() == ours.keys():
+        return {REFERENCES_KEY: [*earlier[REFERENCES_KEY], *ours[REFERENCES_KEY]]}
+    return ours if metadata is None else cast("object", metadata)
+
+
+def _in_the_form_of(content: object, items: list[Any]) -> Any:
+    if isinstance(content, str):
+        return items[0]
+    # pydantic-ai keeps on a subclass of `list` how little it trusts the tools whose content another tool passes on.
+    same: list[Any] = copy.copy(cast("list[Any]", content)) if isinstance(content, list) else []
+    same[:] = items
+    return same
+
+
 def _text_of(item: object) -> str | None:
     if isinstance(item, TextContent):
         return item.content
+    if isinstance(item, BinaryContent) and is_text_type(item.media_type):
+        return to_text(item.data)
     return item if isinstance(item, str) else None
 
 
-_STRINGS = BlockForm[Any](
-    _text_of, lambda item, text: text if isinstance(item, str) else dataclasses.replace(item, content=text)
+def _with_text(item: object, text: str) -> object:
+    if isinstance(item, TextContent):  # Not a copy: a `StructuredContent` would keep its whole value.
+        return TextContent(text, metadata=item.metadata)
+    if isinstance(item, BinaryContent):
+        return BinaryContent(
+            to_bytes(text), media_type=item.media_type, identifier=item.identifier, vendor_metadata=item.vendor_metadata
+        )
+    return text
+
+
+_ITEMS = BlockForm[Any](
+    _text_of, _with_text, lambda item: f"File {item.identifier}:" if isinstance(item, BinaryContent) else ""
 )

@@ -34,7 +34,7 @@ def test_openai_agents_shows_no_field_that_a_repr_hides(kind):
     assert "078-05" not in excerpt and page.startswith("2020-01-02") == (kind is Customer)
 
 
-def openai_input(tools, call, start="go"):
+def openai_input(tools, call):
     """What the model gets last, in a run in which it makes that call."""
     from agents import Agent, ModelResponse, RunConfig, Runner, Usage
     from agents.models.interface import Model
@@ -49,10 +49,10 @@ def openai_input(tools, call, start="go"):
 
         async def get_response(self, system_instructions, input, *_, **__):
             inputs.append(json.dumps(input))
-            return ModelResponse([call if call and not inputs[1:] else assistant_message("done")], Usage(), None)
+            return ModelResponse([call if not inputs[1:] else assistant_message("done")], Usage(), None)
 
     agent = with_offcut(Agent("a", model=Scripted(), tools=tools))
-    asyncio.run(Runner.run(agent, start, run_config=RunConfig(tracing_disabled=True)))
+    asyncio.run(Runner.run(agent, "go", run_config=RunConfig(tracing_disabled=True)))
     return inputs[-1]
 
 
@@ -93,13 +93,6 @@ def test_openai_agents_covers_its_other_local_tools(kind, text):
     assert bool(ran) == (text != A_MARKER)
 
 
-def test_openai_agents_masks_the_result_that_ended_an_earlier_run():
-    call = {"type": "function_call", "call_id": "1", "name": "it", "arguments": "{}"}
-    history = [call, result := {"type": "function_call_output", "call_id": "1", "output": TOKEN}]
-    assert MARKER.search(given := openai_input([], None, history)) and TOKEN not in given
-    assert history == [call, result] and result["output"] == TOKEN
-
-
 def test_langchain_masks_every_block_but_media():
     image = {"type": "image", "base64": f"/AKIA{'A' * 16}/", "mime_type": "image/png"}
 
@@ -112,30 +105,6 @@ def test_langchain_masks_every_block_but_media():
     frameworks.langchain([("blocks", {})], tools=[blocks])
     content = frameworks.langchain.messages[2].content
     assert len(MARKER.findall(str(content))) == 4 and content[-1] == image
-
-
-def test_langchain_masks_a_message_that_a_tool_adds():
-    from langchain_core.messages import HumanMessage, ToolMessage
-    from langgraph.types import Command
-
-    def adding():
-        """Add a message."""
-        return Command(update={"messages": [HumanMessage(TOKEN), ToolMessage("done", tool_call_id="call0")]})
-
-    frameworks.langchain([("adding", {})], tools=[adding])
-    assert MARKER.fullmatch(frameworks.langchain.messages[2].content)
-
-
-def test_pydantic_ai_masks_a_file_of_text():
-    from pydantic_ai import BinaryContent, ToolReturn
-
-    def files():
-        file = BinaryContent(TOKEN.encode(), media_type="text/plain")
-        return ToolReturn(file, content=[file])
-
-    frameworks.pydantic_ai([("files", {})], tools=[files])
-    returned, said = frameworks.pydantic_ai.messages[2].parts
-    assert all(MARKER.fullmatch(file.data.decode()) for file in (returned.content, said.content[-1]))
 
 
 def test_langchain_fits_what_a_redactor_has_left_and_only_once():

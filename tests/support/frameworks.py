@@ -1,9 +1,11 @@
 """One agent for each framework, with the same tools and a model that follows a script.
 
-A step is a tool's name and arguments, or a function that makes those of the results so far.
+A step is a tool's name and arguments, or a function that makes those of the results so far. After a run, the
+agent's function has the model's last input as `given`.
 """
 
 import asyncio
+import copy
 import itertools
 
 from support.common import REFERENCE
@@ -66,6 +68,7 @@ def pydantic_ai(steps, conversation=None, tools=(), **options):
     results = []
 
     def model(messages, info):
+        pydantic_ai.given = copy.deepcopy(messages)
         for part in messages[-1].parts:
             if part.part_kind == "tool-return":
                 results.append(part.model_response_str(wrap_if_error=False) + "<image>" * len(part.files))
@@ -81,7 +84,7 @@ def pydantic_ai(steps, conversation=None, tools=(), **options):
     return results
 
 
-def langchain(steps, conversation=None, tools=(), is_async=False, middleware=(), **options):
+def langchain(steps, conversation=None, tools=(), is_async=False, middleware=(), prompt="go", **options):
     from langchain.agents import create_agent
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
@@ -107,7 +110,8 @@ def langchain(steps, conversation=None, tools=(), is_async=False, middleware=(),
             return self
 
         def _generate(self, messages, *_, **__):
-            if (last := messages[-1]).type == "tool":
+            langchain.given = copy.deepcopy(messages)
+            for last in [message for message in messages if message.type == "tool"][-1:]:
                 results.append(last.text + "<image>" * sum(block["type"] == "image" for block in last.content_blocks))
             call = next_call(steps, results)
             calls = [{"name": call[0], "args": call[1], "id": f"call{len(results)}"}] if call else []
@@ -116,7 +120,7 @@ def langchain(steps, conversation=None, tools=(), is_async=False, middleware=(),
     failing = StructuredTool.from_function(fail, handle_tool_error=True)
     middleware = [*middleware, OffcutMiddleware(**options)]
     agent = create_agent(Scripted(), [*TOOLS, failing, picture, *tools], middleware=middleware)
-    arguments = {"messages": ["go"]}, {"configurable": {"thread_id": conversation} if conversation else {}}
+    arguments = {"messages": [prompt]}, {"configurable": {"thread_id": conversation} if conversation else {}}
     state = asyncio.run(agent.ainvoke(*arguments)) if is_async else agent.invoke(*arguments)
     langchain.messages = state["messages"]
     return results
@@ -126,7 +130,9 @@ def langchain_async(steps, conversation=None, **options):
     return langchain(steps, conversation, is_async=True, **options)
 
 
-def openai_agents(steps, conversation=None, tools=(), servers=(), tool_use_behavior="run_llm_again", **options):
+def openai_agents(
+    steps, conversation=None, tools=(), servers=(), tool_use_behavior="run_llm_again", prompt="go", **options
+):
     from agents import Agent, ModelResponse, RunConfig, Runner, ToolOutputImage, ToolOutputText, Usage, function_tool
     from agents.models.interface import Model
     from agents.testing import assistant_message, function_call
@@ -146,21 +152,23 @@ def openai_agents(steps, conversation=None, tools=(), servers=(), tool_use_behav
         stream_response = None
 
         async def get_response(self, system_instructions, input, *_, **__):
+            openai_agents.given = copy.deepcopy(input)
             if (output := input[-1].get("output")) is not None:
-                blocks = [{"text": output}] if isinstance(output, str) else output
+                blocks = output if isinstance(output, list) else [{"text": str(output)}]
                 results.append("".join(block.get("text", "<image>") for block in blocks))
             call = next_call(steps, results)
-            item = function_call(*call, call_id=f"call{len(results)}") if call else assistant_message("done")
-            return ModelResponse([item], Usage(), None)
+            if isinstance(call, tuple):  # Otherwise it is the SDK's own item, for a tool that is not a function.
+                call = function_call(*call, call_id=f"call{len(results)}")
+            return ModelResponse([call or assistant_message("done")], Usage(), None)
 
     async def run():
         for server in servers:
             await server.connect()
-        functions = [*map(function_tool, [*TOOLS, picture, *tools]), fail]
+        functions = [*(function_tool(each) if callable(each) else each for each in [*TOOLS, picture, *tools]), fail]
         agent = with_offcut(Agent("a", model=Scripted(), tools=functions, mcp_servers=list(servers)), **options)
         config = RunConfig(group_id=conversation, tracing_disabled=True)
         copied = agent.clone(name="b", tool_use_behavior=tool_use_behavior)
-        openai_agents.answer = (await Runner.run(copied, "go", run_config=config, max_turns=50)).final_output
+        openai_agents.answer = (await Runner.run(copied, prompt, run_config=config, max_turns=50)).final_output
         for server in servers:
             await server.cleanup()
 
