@@ -1,13 +1,17 @@
-"""A real S3 server on loopback, and a gate before it. The benchmarks use them too."""
+"""A real S3 server on loopback and a gate before it, which the benchmarks use too, and a mock of the rest of AWS."""
 
 import contextlib
 import http.client
 import http.server
+import json
 import os
+import re
 import shutil
 import subprocess
 import threading
 import time
+import urllib.parse
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,7 +101,8 @@ class Gate(http.server.ThreadingHTTPServer):
     def fail(self, how, where=""):
         """For each request whose method and path have `where` in them.
 
-        `how` is "drop", "hang", "hold" (until it is healed), "dawdle" or "lose the answer".
+        `how` is "drop", "hang", "hold" (until it is healed), "dawdle", "lose the answer" or "hide absence",
+        which turns 404 into 403.
         """
         self.fault = lambda request: how if where in request else None
 
@@ -127,7 +132,8 @@ class _Relay(http.server.BaseHTTPRequestHandler):
             fault == "hold" and self.server.fault(f"{self.command} {self.path}") and not self.server.closing.wait(0.01)
         ):
             continue
-        fault = None if fault in ("dawdle", "hold") else fault
+        hides_absence = fault == "hide absence"
+        fault = None if fault in ("dawdle", "hold", "hide absence") else fault
         self.close_connection = bool(fault)
         if fault == "hang":
             self.server.closing.wait()
@@ -136,10 +142,12 @@ class _Relay(http.server.BaseHTTPRequestHandler):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.upstream)) as upstream:
             upstream.request(self.command, self.path, body or None, dict(self.headers))
             answer = upstream.getresponse()
-            data = answer.read()
+            status, data = answer.status, answer.read()
+        if hides_absence and status == 404:
+            status, data = 403, b"<Error><Code>AccessDenied</Code></Error>"
         self.server.exchanges.append(Exchange(self.command, self.path, "if-none-match" in self.headers, len(data)))
         if not fault:
-            self.send_response_only(answer.status)
+            self.send_response_only(status)
             for name, value in answer.getheaders():
                 if name.lower() not in ("content-length", "transfer-encoding", "connection"):
                     self.send_header(name, value)
@@ -148,6 +156,104 @@ class _Relay(http.server.BaseHTTPRequestHandler):
             self.wfile.write(data)
 
     do_GET = do_PUT = do_DELETE = do_POST = relay
+
+    def log_message(self, *_):
+        pass
+
+
+class Signature(NamedTuple):
+    key: str
+    token: str | None
+    region: str
+
+
+class MockAws(http.server.ThreadingHTTPServer):
+    """Each service that hands out credentials, and a bucket that stores nothing. It checks no signature.
+
+    A key is named for its source and counted, as in `AssumeRole-1`, and its token is `token-of-` and that name.
+    """
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Services)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.paths, self.issued, self.signatures = [], [], []
+        self.lifetime = timedelta(hours=1)
+        self.region, self.refusal = None, None
+        """If it has a region, the bucket refuses other requests with this status, body and headers."""
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def issue(self, source):
+        self.issued.append(source)
+        key, expiry = f"{source}-{self.issued.count(source)}", datetime.now(UTC) + self.lifetime
+        return {
+            "AccessKeyId": key,
+            "SecretAccessKey": SECRET,
+            "SessionToken": f"token-of-{key}",
+            "Expiration": f"{expiry:%FT%TZ}",
+        }
+
+
+class _Services(http.server.BaseHTTPRequestHandler):
+    def serve(self):
+        self.server.paths.append(self.path)
+        self.body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
+        services = {"": self.sts, "latest": self.instance, "container": self.container, "federation": self.sso}
+        services |= {"v1": self.sign_in, BUCKET: self.bucket}
+        services[re.split("[/?]", self.path)[1]]()
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
+
+    def sts(self):
+        action = dict(urllib.parse.parse_qsl(self.body))["Action"]
+        fields = "".join(f"<{name}>{value}</{name}>" for name, value in self.server.issue(action).items())
+        self.reply(200, f"<Response><{action}Result><Credentials>{fields}</Credentials></{action}Result></Response>")
+
+    def instance(self):
+        texts = {"token": "made-up", "security-credentials": "worker", "availability-zone": "cn-north-1a"}
+        self.reply(200, texts.get(self.path.rstrip("/").rpartition("/")[2]) or self.metadata("instance"))
+
+    def container(self):
+        is_allowed = self.headers["Authorization"] == "made-up-token"
+        self.reply(*((200, self.metadata("container")) if is_allowed else (401, "wrong token")))
+
+    def metadata(self, source):
+        keys = self.server.issue(source)
+        return json.dumps(keys | {"Token": keys["SessionToken"]})
+
+    def sso(self):
+        self.reply(
+            200,
+            json.dumps({"roleCredentials": self.camel_case("sso") | {"expiration": int(time.time() + 3600) * 1000}}),
+        )
+
+    def sign_in(self):
+        answer = {"accessToken": self.camel_case("login"), "expiresIn": 900, "refreshToken": "made-up"}
+        self.reply(*((200, json.dumps(answer)) if self.headers["DPoP"] else (400, "{}")))
+
+    def camel_case(self, source):
+        return {name[0].lower() + name[1:]: value for name, value in self.server.issue(source).items()}
+
+    def bucket(self):
+        key, region = re.search(r"Credential=([^/]+)/\d+/([^/]+)|$", self.headers["Authorization"] or "").groups()
+        if self.server.region not in (None, region):
+            self.reply(*self.server.refusal)
+            return
+        self.server.signatures.append(Signature(key, self.headers["X-Amz-Security-Token"], region))
+        self.reply(200, "<ListBucketResult></ListBucketResult>" if self.command == "GET" else "", {"ETag": '"1"'})
+
+    def reply(self, status, text, headers=()):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(text), **dict(headers)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else text.encode())
 
     def log_message(self, *_):
         pass
