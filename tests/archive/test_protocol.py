@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from offcut.delivery import FileStore, MemoryStore, Output, check_archive
+from offcut.delivery import FileStore, MemoryStore, Output, StoreError, check_archive
 from offcut.delivery._store.archive.s3 import S3Archive
 from offcut.host import BlockingHost, Settings
 from offcut.scopes import Retained, UsageError
@@ -104,8 +104,6 @@ def test_credentials_and_the_endpoint_may_come_from_a_profile(archive_url, monke
     (folder / "config").write_text(
         f"[profile team]\nregion = us-east-1\n{endpoint.format(os.environ['AWS_ENDPOINT_URL'])}\n"
     )
-    # Should the profile be overlooked, the client must still stay on this machine.
-    monkeypatch.setenv("AWS_METADATA_ENDPOINT", os.environ["AWS_ENDPOINT_URL"])
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL", "AWS_REGION"):
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_PROFILE", "team")
@@ -131,6 +129,19 @@ def test_a_refusal_costs_no_output_and_is_explained(archive_url, env, cause):
     assert raw(reference(done), env=env).decode() == numbers(9000)
     assert_one_line_error(offcut("read", "oc_00000000", env=env), 1, cause)
     assert [line for line in seen(offcut("doctor", env=env)).splitlines() if "FAIL  archive" in line and cause in line]
+
+
+def test_doctor_notices_a_bucket_that_refuses_to_say_that_a_key_is_missing(archive_url, gate):
+    gate.fail("hide absence")
+    lines = seen(offcut("doctor", env={"OFFCUT_ARCHIVE": archive_url})).splitlines()
+    [verdict] = [line for line in lines if line.startswith("FAIL  archive")]
+    assert "key is missing (it answered AccessDenied)" in verdict and "s3:ListBucket" in verdict
+
+
+def test_the_trial_notices_an_archive_that_deletes_nothing():
+    archive = type("Hoarding", (DictArchive,), {"delete": lambda self, key: None})()
+    with pytest.raises(StoreError, match="still serves what was deleted"):
+        MemoryStore(archive=archive).shared.try_out()
 
 
 def test_without_an_archive_none_of_its_code_is_loaded():

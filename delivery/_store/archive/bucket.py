@@ -160,6 +160,15 @@ class Bucket:
                 raise OSError("it ignores create-only writes or ranges, or does not list what was written")
         finally:
             self._archive.delete(key)
+        try:
+            is_deleted = self._get(key) is None
+        except (ConnectionError, TimeoutError):
+            raise
+        except OSError as error:  # S3 hides that a key is missing from those who may not list the bucket.
+            advice = "in S3, allow s3:ListBucket on the bucket, with no condition on the prefix"
+            raise OSError(f"it does not say that a key is missing ({error.strerror or error}); {advice}") from None
+        if not is_deleted:
+            raise OSError("it still serves what was deleted")
 
     def _upload_data(self, folder: RecordFolder, record: ArchivedManifest, present: set[str]) -> None:
         def upload_part(part: tuple[str, int]) -> None:
