@@ -1,169 +1,264 @@
-"""Fitting what an MCP server answers: tool results, resources and errors.
+"""Fitting what an MCP server answers: tool results, resources, prompts, tasks and errors.
 
 A client shows its model either the content or the structured content, so each of the two has the whole budget.
 Claude Code and Codex show only the structured content. If the tool has an output schema, a long value is therefore
-_replaced by a small stand-in that carries the excerpt and still satisfies the schema.
+replaced by a small stand-in that carries the excerpt and still satisfies the schema. If there can be no stand-in, the
+result is marked as an error, which no client checks against the schema, and says that the call has succeeded.
 """
 
 from __future__ import annotations
 
-import itertools
-import re
-from collections.abc import Callable, Iterable, Iterator
-from decimal import Decimal
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable
+from typing import cast
 
+import mcp_types as types
+
+from ..._base.constants import DEFAULT_TOKENS
 from ..._base.frozen import evolve
+from ..._base.text import mend_surrogates
+from ...catalog._catalog import ModuleFault
 from ...delivery._analysis.json import load_exact_json
 from ...delivery._values.budget import Budget
 from ...delivery._values.channel import AS_JSON
-from .._core.fitter import BlockForm, ResultFitter, ResultSource, beside, part_of
+from .._core.fitter import ResultFitter, ResultSource, beside, part_of
 from .._core.tools import LONGEST_ERROR
-from .messages import JsonObject, compact
+from .blocks import BLOCK_FORM, TEXT_BLOCK, binary_data_of, blocks_in, joined, labels_of, text_of, texts_of, with_text
+from .messages import JsonObject, compact, member, without
+from .schemas import OUR_KEY, Altered, OutputSchema, replaced, strings_in
 
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
+SchemaSource = Callable[[], JsonObject | None]
+"""Gives the tool's output schema, if it has one. It may have to ask the server, so it is called only when needed."""
 
-_Place = tuple[str | int, ...]
+_FIELDS_FOR_THE_CLIENT = ("_meta", "resultType", "ttlMs", "cacheScope", "requestState", "inputRequests")
+_FIELDS_OF_A_TASK = ("taskId", "status", "createdAt", "lastUpdatedAt", "ttl", "pollInterval", "pollIntervalMs")
+_ERRORS_FOR_THE_CLIENT = (
+    types.URL_ELICITATION_REQUIRED,
+    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
+    types.UNSUPPORTED_PROTOCOL_VERSION,
+)
+"""The client acts on their `data`."""
+_RESOURCES_FOR_THE_CLIENT = ("ui:", "skill:")
+"""The client renders them, or checks them against a digest."""
+_IMMEDIATE_RESPONSE = "io.modelcontextprotocol/model-immediate-response"
+"""The one key of `_meta` that is for a model, which gets it while a task runs."""
+_BUDGETS_FOR_A_PROMPT = 5
+"""A prompt is instructions that a person has chosen, so an ordinary one should arrive whole."""
 
-_FOR_PROGRAMS = ("ui:", "skill:")
-"""Resources that the client renders, or checks against a digest."""
 _STRUCTURED = "structuredContent"
 _CUT_NOTE = "[offcut] This value is cut to its beginning. An excerpt of all of it follows.\n"
-_STAND_IN_SHARE = 0.5
-_BROKEN_BY_A_MARKER = (
-    "[offcut] The call has succeeded. It is marked as an error only since a masked secret does not fit its schema.\n"
-)
-
-_OUR_KEY = "offcut"
-_CUT_MARK = "[... cut]"
-_FIRST_SIZES: dict[type, int] = {str: 60, list: 1, dict: 12}
-_GROWTH = 4
-_MOST_PLACES_TRIED = 50
-_TO_BE_COPIED = r"(?i)cursor|token|next|page|id$|ur[il]$|key$|path$"
-"""Names of fields whose values a model must copy into its next call."""
+_HALF = 0.5
+_NO_FAILURE = "[offcut] The call has succeeded. It is marked as an error only since {} does not fit its schema.\n"
 
 
 class AnswerFitter:
-    """Fits one answer. Each public method gives `None` if the answer is to pass as it is."""
+    """Fits one answer. Each public method gives a value that equals its argument if that is to pass as it is."""
 
     def __init__(self, fitter: ResultFitter, source: ResultSource) -> None:
         self._fitter = fitter
         self._source = source
-        self._budget = fitter.budget_for(source)
-        if source.style.failed:
-            self._budget = evolve(self._budget, bytes=min(self._budget.bytes, LONGEST_ERROR))
+        budget = fitter.budget_for(source)
+        self._budget = _for_an_error(budget) if source.style.failed else budget
 
-    def error(self, error: JsonObject) -> JsonObject | None:
-        reply = self._fitter.fit(error["message"], self._source, self._budget)
-        return reply and error | {"message": reply.text}
+    def error(self, error: JsonObject) -> JsonObject:
+        """Its message and its data share the budget."""
+        if self._fitter.passes(compact(error), budget=self._budget):
+            return error
+        room = self._budget
+        if "data" in error and error.get("code") not in _ERRORS_FOR_THE_CLIENT:
+            error = self._with_field(error, "data", half := _half_of(room))
+            room = _beside(room, compact(error["data"])) or half
+        return self._with_unknown_fields(self._with_field(error, "message", room), "code", "message", "data")
 
-    def resource(self, result: JsonObject) -> JsonObject | None:
-        fitted = self._fitter.fit_blocks(result.get("contents", []), _BLOCKS, self._source)
-        return fitted and result | {"contents": fitted.blocks}
+    def resource(self, result: JsonObject, uri: str) -> JsonObject:
+        """`result` is what was read at `uri`."""
+        if uri.startswith(_RESOURCES_FOR_THE_CLIENT):
+            return result
+        result = self._with_blocks(result, "contents", {"uri": uri, "mimeType": "text/plain"})
+        return self._with_unknown_fields(result, "contents")
 
-    def tool_result(self, result: JsonObject, output_schema: Callable[[], JsonObject | None]) -> JsonObject | None:
-        """`output_schema` gives the tool's, if it has one. It is asked only for long structured content."""
-        blocks: list[JsonObject] = result.get("content", [])
-        value = result.get(_STRUCTURED)
+    def prompt(self, result: JsonObject) -> JsonObject:
+        """Its messages are fitted as blocks whose labels have the role."""
+        budget = part_of(self._budget, _BUDGETS_FOR_A_PROMPT) or self._budget
+        blocks = [
+            {"role": "user"} | without(message, "content", "_meta") | block
+            for message in blocks_in(result.get("messages"))
+            for block in blocks_in(message.get("content"))
+        ]
+        if (fitted := self._blocks(blocks, budget, TEXT_BLOCK | {"role": "user"})) != blocks:
+            result = result | {
+                "messages": [{"role": each["role"], "content": without(each, "role")} for each in fitted]
+            }
+        result = self._with_field(result, "description", self._budget)
+        return self._with_unknown_fields(result, "messages", "description")
+
+    def task(self, task: JsonObject) -> JsonObject:
+        """All of it but its result or error, which is an answer of its own."""
+        task = self._with_immediate_response(self._with_field(task, "statusMessage", self._budget))
+        return self._with_unknown_fields(task, *_FIELDS_OF_A_TASK, "statusMessage", "result", "error")
+
+    def tool_result(self, result: JsonObject, output_schema: SchemaSource) -> JsonObject:
+        """In any version's form: with content, with `toolResult`, or with the task that will have the result."""
+        known = ["content", _STRUCTURED, "isError", "toolResult"]
+        if task := member(result, "task"):
+            result = self._with_immediate_response(result) | {"task": self.task(task)}
+            known.append("task")
+        result = self._with_unknown_fields(self._with_field(result, "toolResult", self._budget), *known)
+        value, blocks = result.get(_STRUCTURED), blocks_in(result.get("content"))
         if value is None or self._fitter.passes(_apart_from_media(value, blocks), budget=self._budget):
-            fitted = self._fitter.fit_blocks(blocks, _BLOCKS, self._source, self._budget)
-            return fitted and result | {"content": fitted.blocks}
-        if (schema := output_schema()) is None:  # Without structured content, every client shows the text.
+            result = self._with_blocks(result, "content", TEXT_BLOCK)
+        else:
+            result = self._with_long_value(result, blocks, output_schema)
+        return self._with_valid_markers(result, output_schema)
+
+    def _with_field(self, holder: JsonObject, name: str, budget: Budget) -> JsonObject:
+        """If that field is long, its excerpt takes its place, whatever type it had."""
+        excerpt = self._excerpt(holder[name], budget) if name in holder else ""
+        return holder | {name: excerpt} if excerpt else holder
+
+    def _with_unknown_fields(self, holder: JsonObject, *known: str) -> JsonObject:
+        """Some clients show a model the whole answer as JSON."""
+        unknown = without(holder, *known, *_FIELDS_FOR_THE_CLIENT)
+        excerpt = self._excerpt(unknown, self._budget)
+        return without(holder, *unknown) | {OUR_KEY: excerpt} if excerpt else holder
+
+    def _with_immediate_response(self, result: JsonObject) -> JsonObject:
+        meta = member(result, "_meta")
+        return result | {"_meta": self._with_field(meta, _IMMEDIATE_RESPONSE, self._budget)} if meta else result
+
+    def _excerpt(self, value: object, budget: Budget) -> str:
+        """Empty if the value fits, or cannot be shortened."""
+        if self._fitter.passes(value if isinstance(value, str) else compact(value), budget=budget):
+            return ""
+        if isinstance(value, str):
+            reply = self._fitter.fit(value, self._source, budget)
+        else:
+            reply = self._fitter.fit_json(value, self._source, budget)
+        # If storing fails, the reply is the whole value, masked.
+        return reply.text if reply and self._fitter.passes(reply.text, budget=budget) else ""
+
+    def _with_blocks(self, result: JsonObject, name: str, label: JsonObject) -> JsonObject:
+        blocks = blocks_in(result.get(name))
+        fitted = self._blocks(blocks, self._budget, label)
+        return result if fitted == blocks else result | {name: fitted}
+
+    def _blocks(self, blocks: list[JsonObject], budget: Budget, label: JsonObject) -> list[JsonObject]:
+        """If their labels take too much of the budget, they become one block with this `label`."""
+        if (labels := labels_of(blocks)) and not self._fitter.passes(*texts_of(blocks), labels, budget=budget):
+            if room := _beside(budget, labels):
+                budget = room
+            else:
+                blocks = joined(blocks, label)
+        fitted = self._fitter.fit_blocks(blocks, BLOCK_FORM, self._source, budget)
+        return fitted.blocks if fitted else blocks
+
+    def _with_long_value(self, result: JsonObject, blocks: list[JsonObject], output_schema: SchemaSource) -> JsonObject:
+        value = result[_STRUCTURED]
+        try:
+            schema = None if (declared := output_schema()) is None else OutputSchema(declared)
+            if schema and (fields := self._with_text_twice(value, blocks, schema)):
+                return result | fields
+            if schema and (fields := self._with_stand_in(value, blocks, schema)):
+                return result | fields
+            would_be_refused = schema is not None and schema.accepts(value)  # If it is invalid, nobody is checking.
+        except Exception as error:
+            self._log_unusable_schema(error)
+            would_be_refused = True
+        # Without structured content, every client shows the text.
+        if not would_be_refused:
             content, excerpt = self._content_with(value, blocks, self._budget)
-            return _without_structure(result) | {"content": content} if excerpt else None
-        return result | self._within_schema(value, blocks, schema)
+            return without(result, _STRUCTURED) | {"content": content} if excerpt else result
+        said, budget = _NO_FAILURE.format("its excerpt"), _for_an_error(self._budget)
+        content, excerpt = self._content_with(value, blocks, _beside(budget, said) or budget)
+        return _as_an_error(result, said, content) if excerpt else result
 
-    def with_valid_markers(
-        self, result: JsonObject, output_schema: Callable[[], JsonObject | None]
-    ) -> JsonObject | None:
-        """Make it an error if a marker breaks its schema: a client would refuse it, but checks no error."""
-        value = result.get(_STRUCTURED)
-        masked = self._fitter.masked(value)
-        if masked == value or type(masked) is not type(value) or (declared := output_schema()) is None:
+    def _with_text_twice(self, value: object, blocks: list[JsonObject], schema: OutputSchema) -> JsonObject | None:
+        """Many servers give one text both as content and as a field. Its excerpt can then stand in both places."""
+        texts = texts_of(blocks)
+        if (place := next((place for place, text in strings_in(value) if [text] == texts), None)) is None:
             return None
-        for place, text in list(_strings_in(masked)):
-            masked = _replaced(masked, place, _Altered(text)) if "[masked:" in text else masked
-        if OutputSchema(declared).accepts(masked):
+        skeleton = replaced(value, place, Altered(_CUT_NOTE))
+        room = _beside(_in_a_string(self._budget), compact(skeleton) + labels_of(blocks))
+        if not (room and schema.accepts(skeleton) and (excerpt := self._excerpt(texts[0], room))):
             return None
-        said = {"type": "text", "text": _BROKEN_BY_A_MARKER + compact(masked)}
-        others = [block for block in result.get("content", []) if not _only_repeat([_text_of(block) or ""], value)]
-        return _without_structure(result) | {"content": [said, *others], "isError": True}
+        stand_in = replaced(value, place, Altered(excerpt))
+        content = [block if text_of(block) is None else with_text(block, excerpt) for block in blocks]
+        return {"content": content, _STRUCTURED: stand_in} if schema.accepts(stand_in) else None
 
-    def _within_schema(self, value: object, blocks: list[JsonObject], declared: JsonObject) -> JsonObject:
-        """The content and the structured content, for a long `value` that must satisfy the schema `declared`."""
-        schema = OutputSchema(declared)
-        # The excerpt will be inside a JSON string, where it takes more room.
-        channel = self._budget.channel
-        budget = self._budget.on(channel._replace(encoding=channel.encoding._replace(escape=AS_JSON.escape)))
-        texts = _texts_of(blocks)
-
-        # Many servers give one text twice: as content, and as a field.
-        place = next((place for place, text in _strings_in(value) if [text] == texts), None)
-        if place is not None:
-            skeleton = _replaced(value, place, _Altered(_CUT_NOTE))
-            room = beside(budget, compact(skeleton), _STAND_IN_SHARE) if schema.accepts(skeleton) else None
-            if room and (fitted := self._fitter.fit_blocks(blocks, _BLOCKS, self._source, room)):
-                stand_in = _replaced(value, place, _Altered(fitted.reply.text))
-                return {"content": fitted.blocks, _STRUCTURED: stand_in if schema.accepts(stand_in) else value}
-
-        beginning = schema.beginning(self._fitter.masked(value))  # A secret that is cut could not be known.
-        room = beside(budget, _CUT_NOTE + compact(beginning), _STAND_IN_SHARE) or part_of(budget, _STAND_IN_SHARE)
-        content, excerpt = self._content_with(value, blocks, room or budget)
-        # A value that is cut and cannot say so would pass for the whole.
+    def _with_stand_in(self, value: object, blocks: list[JsonObject], schema: OutputSchema) -> JsonObject | None:
+        """`None` if no valid beginning is short and has room for the excerpt, without which it would look whole."""
+        budget = _in_a_string(self._budget)
+        masked = self._fitter.masked(value)  # A secret that is cut could not be known.
+        beginning = schema.beginning(masked)
+        if not _beside(budget, compact(beginning)):
+            beginning = schema.beginning(masked, keys=1)
+        # A small budget is overrun rather than have every long result marked as an error.
+        longest = Budget(max(self._budget.tokens, DEFAULT_TOKENS))
+        is_short = self._fitter.passes(compact(beginning), budget=longest)
+        if not is_short or schema.with_note(beginning, _CUT_NOTE) is None:
+            return None
+        room = _beside(budget, _CUT_NOTE + compact(beginning)) or _half_of(budget)
+        content, excerpt = self._content_with(value, blocks, room)
         stand_in = schema.with_note(beginning, _CUT_NOTE + excerpt) if excerpt else None
-        return {"content": content, _STRUCTURED: value if stand_in is None else stand_in}
+        return None if stand_in is None else {"content": content, _STRUCTURED: stand_in}
 
     def _content_with(self, value: object, blocks: list[JsonObject], budget: Budget) -> tuple[list[JsonObject], str]:
         """The content, with an excerpt of the structured `value` at its end; and that excerpt, if one was made."""
-        texts = _texts_of(blocks)
-        if _only_repeat(texts, value):
-            own, room = [block for block in blocks if _text_of(block) is None], budget
-        elif room := beside(budget, "".join(texts)[: budget.bytes], 0.5):
-            own = blocks
-        else:
-            room = part_of(budget, 0.5) or budget
-            fitted = self._fitter.fit_blocks(blocks, _BLOCKS, self._source, room)
-            own = fitted.blocks if fitted else blocks
-        if not (reply := self._fitter.fit_json(value, self._source, room)):
-            return blocks, ""
-        return [*own, {"type": "text", "text": reply.text}], reply.text
+        own = [block for block in blocks if text_of(block) is None] if _only_repeat(texts_of(blocks), value) else blocks
+        if not (room := _beside(budget, "".join(texts_of(own)) + labels_of(own))):
+            room = _half_of(budget)
+            own = self._blocks(own, room, TEXT_BLOCK)
+        excerpt = self._excerpt(value, room)
+        return [*own, TEXT_BLOCK | {"text": excerpt}], excerpt
+
+    def _with_valid_markers(self, result: JsonObject, output_schema: SchemaSource) -> JsonObject:
+        """Make it an error if a marker breaks its schema: a client would refuse it, but checks no error."""
+        value = result.get(_STRUCTURED)
+        masked = self._fitter.masked(value)
+        if masked == value or type(masked) is not type(value):
+            return result
+        for place, text in list(strings_in(masked)):
+            masked = replaced(masked, place, Altered(text)) if "[masked:" in text else masked
+        try:
+            if (declared := output_schema()) is None or OutputSchema(declared).accepts(masked):
+                return result
+        except Exception as error:
+            self._log_unusable_schema(error)
+            return result
+        others = [each for each in blocks_in(result.get("content")) if not _only_repeat([text_of(each) or ""], value)]
+        return _as_an_error(result, _NO_FAILURE.format("a masked secret") + compact(masked), others)
+
+    def _log_unusable_schema(self, error: Exception) -> None:
+        ModuleFault.logged("", f"the output schema of {self._source.name!r} cannot be used", error)
 
 
-def _text_of(block: JsonObject) -> str | None:
-    """The text of a text block, an embedded resource, or one of a resource's contents."""
-    resource: JsonObject = block.get("resource", block)
-    return None if resource.get("uri", "").startswith(_FOR_PROGRAMS) else resource.get("text")
+def _as_an_error(result: JsonObject, reason: str, content: list[JsonObject]) -> JsonObject:
+    return without(result, _STRUCTURED) | {"content": [TEXT_BLOCK | {"text": reason}, *content], "isError": True}
 
 
-def _texts_of(blocks: list[JsonObject]) -> list[str]:
-    return [text for text in map(_text_of, blocks) if text is not None]
+def _for_an_error(budget: Budget) -> Budget:
+    return evolve(budget, bytes=min(budget.bytes, LONGEST_ERROR))
 
 
-def _with_text(block: JsonObject, text: str) -> JsonObject:
-    if "resource" in block:
-        return block | {"resource": _with_text(block["resource"], text)}
-    is_no_longer_of_its_type = not (block.get("mimeType") or "text/").startswith("text/")
-    return block | {"text": text} | ({"mimeType": "text/plain"} if is_no_longer_of_its_type else {})
+def _in_a_string(budget: Budget) -> Budget:
+    """An excerpt takes more room inside a JSON string."""
+    channel = budget.channel
+    return budget.on(channel._replace(encoding=channel.encoding._replace(escape=AS_JSON.escape)))
 
 
-def _title_of(block: JsonObject) -> str:
-    uri = block.get("resource", block).get("uri")
-    return f"==> {uri} <==" if uri else ""
+def _half_of(budget: Budget) -> Budget:
+    return part_of(budget, _HALF) or budget
 
 
-_BLOCKS = BlockForm(_text_of, _with_text, _title_of)
-
-
-def _without_structure(result: JsonObject) -> JsonObject:
-    return {key: each for key, each in result.items() if key != _STRUCTURED}
+def _beside(budget: Budget, text: str) -> Budget | None:
+    """What is left beside `text`, if that takes no more than half. The rest of a long text need not be measured."""
+    return beside(budget, mend_surrogates(text[: budget.bytes]), _HALF)
 
 
 def _apart_from_media(value: object, blocks: list[JsonObject]) -> str:
     """The value as text, without the images and other binary data that it repeats from the content."""
     text = compact(value)
-    for block in blocks:
-        text = text.replace(block.get("data") or block.get("resource", block).get("blob") or "", "")
+    for data in filter(None, map(binary_data_of, blocks)):
+        text = text.replace(data, "")
     return text
 
 
@@ -176,129 +271,3 @@ def _only_repeat(texts: list[str], value: object) -> bool:
     fields = list(cast("JsonObject", value).values()) if isinstance(value, dict) else []
     meanings = cast("list[object]", [value, *fields] if len(fields) == 1 else [value])
     return any(each in (said, texts) or [each] in (said, texts) for each in meanings)
-
-
-class OutputSchema:
-    """Makes stand-ins for a tool's values. One is the value's own beginning, grown wherever the schema rejects it."""
-
-    def __init__(self, schema: JsonObject) -> None:
-        from jsonschema import Draft202012Validator, validators  # Not at the top: it is slow to import.
-        from referencing import Registry
-
-        kind: Any = validators.validator_for(schema, Draft202012Validator)
-        # Numbers are decimals here, and `1.0` is an integer too.
-        types = kind.TYPE_CHECKER.redefine("integer", _is_an_integer)
-        kind = cast("Any", validators).extend(kind, type_checker=types)
-        # With an empty registry, a `$ref` to a URL is an error and not a download.
-        self._validator = kind(schema, format_checker=_AlteredHasNoFormat(), registry=Registry[Any]())
-
-    def accepts(self, value: object) -> bool:
-        return self._validator.is_valid(value)
-
-    def beginning(self, value: object) -> object:
-        """As little of `value` as is valid. If it is not valid itself, neither is this."""
-        sizes: dict[_Place, int] = {}
-        while True:
-            cut_at: dict[_Place, int] = {}
-            pruned = _pruned(value, (), sizes, cut_at)
-            faults = set(_places_of(self._validator.iter_errors(pruned)))
-            # A rule such as `enum` or `uniqueItems` reports the whole, though it is a part that was cut.
-            blamed = faults & cut_at.keys() or {place for place in cut_at if _is_within(place, faults)}
-            if not blamed:
-                return pruned
-            sizes |= {place: cut_at[place] * _GROWTH for place in blamed}
-
-    def with_note(self, value: object, note: str) -> object | None:
-        """`value` with `note` in the best place where that is valid; `None` if there is no such place."""
-        return next(filter(self.accepts, _with_note_anywhere(value, note)), None)
-
-
-class _Altered(str):
-    """A string that is no longer the server's own."""
-
-    __slots__ = ()
-
-
-class _AlteredHasNoFormat:
-    """A format checker that rejects every altered string. Some clients check formats, and we cannot know which."""
-
-    def check(self, instance: object, format: str) -> None:
-        if isinstance(instance, _Altered):
-            from jsonschema.exceptions import FormatError
-
-            raise FormatError(f"an altered string is no {format}")
-
-
-def _is_an_integer(checker: object, value: object) -> bool:
-    return value == value.to_integral_value() if isinstance(value, Decimal) else type(value) is int
-
-
-def _with_note_anywhere(value: object, note: str) -> Iterator[object]:
-    """Copies with the note under a key of ours, at the end of a string, or as a key in a map of other values."""
-    if (fields := _as_object(value)) is not None and _OUR_KEY not in fields:
-        yield fields | {_OUR_KEY: _Altered(note)}
-    last_first = list(_strings_in(value))[::-1]
-    for place, text in sorted(last_first, key=_harm_of_a_note)[:_MOST_PLACES_TRIED]:
-        yield _replaced(value, place, _Altered(f"{text}\n{note}"))
-    for place, each in [((), value), *(((key,), member) for key, member in _members(value))]:
-        if members := _as_object(each):
-            yield _replaced(value, place, members | {note: next(iter(members.values()))})
-
-
-def _as_object(value: object) -> dict[str, object] | None:
-    return cast("dict[str, object]", value) if isinstance(value, dict) else None
-
-
-def _harm_of_a_note(found: tuple[_Place, str]) -> tuple[bool, bool, int]:
-    """A sort key. A note spoils what the model must copy, and best suits a string that is cut anyway, or in no row."""
-    place, text = found
-    name = next((key for key in reversed(place) if isinstance(key, str)), "")
-    return not isinstance(text, _Altered), bool(re.search(_TO_BE_COPIED, name)), len(place)
-
-
-def _strings_in(value: object, place: _Place = ()) -> Iterator[tuple[_Place, str]]:
-    if isinstance(value, str):
-        yield place, value
-    for key, member in _members(value):
-        yield from _strings_in(member, (*place, key))
-
-
-def _replaced(value: Any, place: _Place, new: object) -> object:
-    """A copy of `value` that has `new` at that place."""
-    if not place:
-        return new
-    copy = value.copy()
-    copy[place[0]] = _replaced(value[place[0]], place[1:], new)
-    return copy
-
-
-def _members(value: object) -> Iterable[tuple[str | int, object]]:
-    if isinstance(value, dict):
-        return cast("dict[str, object]", value).items()
-    return enumerate(cast("list[object]", value)) if isinstance(value, list) else ()
-
-
-def _pruned(value: Any, place: _Place, sizes: dict[_Place, int], cut_at: dict[_Place, int]) -> object:
-    """`sizes` says how much to keep at some places. Each place that is cut goes into `cut_at`, with its size."""
-    kind = type(cast("object", value))
-    if kind not in _FIRST_SIZES:
-        return value
-    size = sizes.get(place, _FIRST_SIZES[kind])
-    if len(value) > size:
-        cut_at[place] = size
-    if kind is str:
-        return _Altered(value[:size] + _CUT_MARK) if len(value) > size else value
-    kept = {key: _pruned(each, (*place, key), sizes, cut_at) for key, each in itertools.islice(_members(value), size)}
-    return kept if kind is dict else list(kept.values())
-
-
-def _places_of(errors: Iterable[ValidationError]) -> Iterator[_Place]:
-    for error in errors:
-        if error.context:  # Those of the branches of an `anyOf`.
-            yield from _places_of(error.context)
-        elif error.validator != "type":  # Cutting changes no type, so that is a branch which never applied.
-            yield tuple(error.absolute_path)
-
-
-def _is_within(place: _Place, others: set[_Place]) -> bool:
-    return any(place[:depth] in others for depth in range(len(place)))

@@ -22,7 +22,7 @@ from .._core.tools import Tool, ToolReply
 JsonObject = dict[str, Any]
 MessageId = str | int | Decimal | None
 
-METHOD_NOT_FOUND = types.METHOD_NOT_FOUND
+METHOD_NOT_FOUND, HEADER_MISMATCH = types.METHOD_NOT_FOUND, types.HEADER_MISMATCH
 _FIELDS_OF_LATER_VERSIONS = ("resultType", "ttlMs", "cacheScope")
 
 _TOKEN = r'"(?:[^"\\]++|\\.)*+"(\s*:)?|[\[\]{}]'
@@ -50,6 +50,15 @@ def parse(line: bytes) -> JsonObject:
     return message if isinstance(message, dict) else {}  # pyright: ignore[reportUnknownVariableType]
 
 
+def parse_batch(line: bytes) -> list[JsonObject]:
+    """The same for the messages of a JSON-RPC batch. Empty unless the line is a list of JSON objects."""
+    try:
+        batch = load_exact_json(line.decode(errors="replace")) if re.match(rb"\s*\[", line) else list[Any]()
+    except (ValueError, RecursionError):
+        return []
+    return batch if all(isinstance(each, dict) for each in batch) else []
+
+
 def to_line(message: JsonObject) -> bytes:
     return dump_exact_json(message, separators=(",", ":")).encode() + b"\n"
 
@@ -68,6 +77,12 @@ def member(message: JsonObject, name: str) -> JsonObject:
     """That member if it is an object, else an empty one."""
     found = message.get(name)
     return found if isinstance(found, dict) else {}  # pyright: ignore[reportUnknownVariableType]
+
+
+def without(holder: JsonObject, *names: str) -> JsonObject:
+    """A copy that lacks those members."""
+    left_out = set(names)
+    return {name: value for name, value in holder.items() if name not in left_out}
 
 
 def tool_definition(tool: Tool) -> JsonObject:
@@ -98,8 +113,10 @@ def list_tools(own_id: str, cursor: str | None, client_request: JsonObject) -> J
     """A request in the protocol version of `client_request`, whose envelope it borrows."""
     meta = _meta(client_request)
     envelope = {key: value for key, value in meta.items() if key.startswith("io.modelcontextprotocol/")}
-    params: dict[str, Any] = {key: value for key, value in (("cursor", cursor), ("_meta", envelope)) if value}
-    return _dumped(types.JSONRPCRequest(jsonrpc=types.JSONRPC_VERSION, id=own_id, method="tools/list", params=params))
+    params: JsonObject = {"_meta": envelope} if envelope else {}
+    if cursor is not None:
+        params["cursor"] = cursor
+    return {"jsonrpc": types.JSONRPC_VERSION, "id": own_id, "method": "tools/list", "params": params}
 
 
 def stated_version(request: JsonObject) -> str | None:

@@ -1,15 +1,15 @@
 """A server at a URL, by the SDK's Streamable HTTP transport, with what that transport lacks for a relay.
 
-That is the routing headers, a new session when the server has lost ours, and numbers that stay as they were written.
+That is the routing headers, and a new session when the server has lost ours.
 """
 
 from __future__ import annotations
 
 import contextlib
+import json
 import queue
 import re
-import secrets
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -22,18 +22,16 @@ from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from ..._base.errors import UsageError
-from .messages import JsonObject, MessageId, id_of, member, parse, stated_version, to_line
+from .messages import JsonObject, MessageId, compact, id_of, member, parse, stated_version, to_line
+from .sealing import SealingClient, sealed, unsealed, with_true_id
 
 # The client decides how long a tool may take.
 _TIMEOUT = httpx2.Timeout(30, read=None)
 _GRACE_SECONDS = 3.0
 _SESSION_HEADER = "mcp-session-id"
 _HANDSHAKE = ("initialize", "notifications/initialized")
-
-_MARK = f"offcut-{secrets.token_hex(8)}:".encode()
-_STRING_OR_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(-?[0-9]++[.eE][-+0-9eE]++|-0\b)|[0-9]++')
-_QUOTED_NUMBER = re.compile(rb'"' + _MARK + rb'([-+0-9.eE]+)"')
-_EVENTS = "text/event-stream"
+_NAMED_BY = {**inbound.NAME_BEARING_METHODS, **dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId")}
+"""The parameter that `Mcp-Name` repeats. The SDK's table lacks the extension for tasks."""
 
 
 class RemoteServer:
@@ -61,15 +59,10 @@ class RemoteServer:
         async def receive() -> None:
             async for received in incoming:
                 if isinstance(received, SessionMessage):
-                    message = received.message.model_dump(by_alias=True, exclude_unset=True)
-                    self._routing.learn_from(message)
-                    if "method" not in message:
-                        _drop_quotations(member(message, "error"))
-                        _add_http_status(message, session.refusals.pop(id_of(message), ""))
-                    on_line(_unquote_numbers(to_line(message)))
+                    on_line(self._line_in(received.message.model_dump(by_alias=True, exclude_unset=True), session))
 
         session = _HttpSession()
-        async with _ExactNumbersClient(headers=self._headers, timeout=_TIMEOUT, auth=session) as client:
+        async with SealingClient(headers=self._headers, timeout=_TIMEOUT, auth=session) as client:
             # The SDK's own limit on an event is 1 MiB, and longer results are what we are for.
             transport = streamable_http_client(
                 self._url, http_client=client, max_sse_event_size=None, keep_open_on_network_error=True
@@ -79,9 +72,24 @@ class RemoteServer:
                     tasks.start_soon(receive)
                     while line := await run_sync(self._outbox.get, abandon_on_cancel=True):
                         with contextlib.suppress(ValueError):  # What is no message cannot be posted.
-                            await outgoing.send(self._routing.addressed(parse(_quote_numbers(line))))
+                            await outgoing.send(self._routing.addressed(line))
                     leaving.deadline = anyio.current_time() + _GRACE_SECONDS
                     tasks.cancel_scope.cancel()
+
+    def _line_in(self, envelope: JsonObject, session: _HttpSession) -> bytes:
+        """The line for the relay: the server's own, or an error of the transport's."""
+        if (line := unsealed(envelope)) is None:
+            response = with_true_id(envelope, envelope)
+            _drop_quotations(member(response, "error"))
+            _add_http_status(response, session.refusals.pop(id_of(response), ""))
+            return to_line(response)
+        message = parse(line)
+        if message and "method" not in message:
+            response = with_true_id(message, envelope)
+            session.refusals.pop(id_of(response), None)
+            self._routing.learn_from(response)
+            return line if response == message else to_line(response)
+        return line
 
 
 def _checked_url(url: str) -> str:
@@ -127,9 +135,10 @@ class _Routing:
         with contextlib.suppress(KeyError, TypeError):  # It is no list of tools.
             self._input_schemas |= {tool["name"]: tool["inputSchema"] for tool in result["tools"]}
 
-    def addressed(self, message: JsonObject) -> SessionMessage:
+    def addressed(self, line: bytes) -> SessionMessage:
         """Raises `ValueError` unless it is a JSON-RPC message."""
-        typed = types.jsonrpc_message_adapter.validate_python(message)
+        message = parse(line)
+        typed = types.jsonrpc_message_adapter.validate_python(sealed(message, line))
         if message.get("method") == "initialize":
             self._greeting, self._agreed_version = id_of(message), ""
         headers = {inbound.MCP_PROTOCOL_VERSION_HEADER: self._agreed_version} if self._agreed_version else {}
@@ -138,13 +147,14 @@ class _Routing:
         return SessionMessage(typed, ClientMessageMetadata(headers=headers))
 
     def _headers_for(self, request: JsonObject) -> dict[str, str]:
-        method, params = request["method"], member(request, "params")
+        # A header is UTF-8, so half a surrogate pair becomes U+FFFD there. The SDK knows no `Decimal`.
+        method, params = request["method"], json.loads(re.sub("[\ud800-\udfff]", "\ufffd", compact(request["params"])))
         headers = {inbound.MCP_METHOD_HEADER: method}
-        if isinstance(name := params.get(inbound.NAME_BEARING_METHODS.get(method, "")), str):
+        if isinstance(name := params.get(_NAMED_BY.get(method, "")), str):
             headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
-            if method == "tools/call" and name in self._input_schemas:
-                wanted = inbound.x_mcp_header_map(self._input_schemas[name])
-                headers |= inbound.mcp_param_headers(wanted, member(params, "arguments"))
+            schema = self._input_schemas.get(name) if method == "tools/call" else None
+            if schema and not inbound.find_invalid_x_mcp_header(schema):
+                headers |= inbound.mcp_param_headers(inbound.x_mcp_header_map(schema), member(params, "arguments"))
         return headers
 
 
@@ -190,67 +200,3 @@ class _HttpSession(httpx2.Auth):
         if request.headers.pop(_SESSION_HEADER, None) and self._session:
             request.headers[_SESSION_HEADER] = self._session
         return request
-
-
-class _ExactNumbersClient(httpx2.AsyncClient):
-    """Gets numbers through the SDK's transport as they were written.
-
-    The transport reads every message into floats and writes it anew, which would round an amount or turn `1.10` into
-    `1.1`. So it sees each number that is no integer as a string with a mark of ours, and the server sees the number.
-    """
-
-    def build_request(self, *args: Any, **options: Any) -> httpx2.Request:
-        request = super().build_request(*args, **options)
-        if _MARK not in request.read():
-            return request
-        del request.headers["content-length"]
-        content, extensions = _unquote_numbers(request.content), request.extensions
-        return httpx2.Request(
-            request.method, request.url, headers=request.headers, content=content, extensions=extensions
-        )
-
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = await super().send(request, **options)
-        kind = response.headers.get("content-type", "").lower()
-        if response.is_closed or response.is_redirect or not kind.startswith(("application/json", _EVENTS)):
-            return response
-        headers = response.headers.copy()
-        for name in ("content-length", "content-encoding"):
-            headers.pop(name, None)
-        body = _QuotedBody(response, has_events=kind.startswith(_EVENTS))
-        return httpx2.Response(
-            response.status_code, headers=headers, stream=body, request=response.request, extensions=response.extensions
-        )
-
-
-class _QuotedBody(httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, has_events: bool) -> None:
-        self._response = response
-        self._has_events = has_events
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        """Whole lines at a time. No string or number goes on past the end of one."""
-        held = bytearray()
-        async for chunk in self._response.aiter_bytes():
-            end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
-            if end:
-                yield self._quoted(bytes(held + chunk[:end]))
-                held.clear()
-            held += chunk[end:]
-        yield self._quoted(bytes(held))
-
-    async def aclose(self) -> None:
-        await self._response.aclose()
-
-    def _quoted(self, data: bytes) -> bytes:
-        if not self._has_events:
-            return _quote_numbers(data)
-        return b"".join(_quote_numbers(line) if line.startswith(b"data:") else line for line in data.splitlines(True))
-
-
-def _quote_numbers(json: bytes) -> bytes:
-    return _STRING_OR_NUMBER.sub(lambda token: b'"' + _MARK + token[1] + b'"' if token[1] else token[0], json)
-
-
-def _unquote_numbers(json: bytes) -> bytes:
-    return _QUOTED_NUMBER.sub(rb"\1", json)

@@ -36,38 +36,9 @@ from support.common import (
 )
 from support.planted import MARKER, TOKEN
 from support.sample_server import BUILD
-from support.wire import SAMPLE, connected, proxied, serving_http
+from support.wire import SAMPLE, connected, echoed, parrot, proxied, serving_http, text_block
 
-# Each request's `say` is its response. It has no tools unless it is told to.
-PARROT = """
-import json, os, sys
-print(os.getpid(), file=open("pid", "w"))
-for line in sys.stdin:
-    request = json.loads(line)
-    params = request.get("params", {})
-    if "die" in params:
-        print("my last words", file=sys.stderr)
-        os._exit(7)
-    said = {"result": {"capabilities": {}}} if request["method"] == "initialize" else params.get("say")
-    if "id" in request:
-        said = said or {"error": {"code": -32601, "message": "unknown"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **said}), flush=True)
-"""
 IMAGE = {"type": "image", "mimeType": "image/png", "data": "A" * 90_000}
-
-
-def parrot(*, then="", **options):
-    return connected(proxied(sys.executable, "-c", PARROT + then), **options)
-
-
-def echoed(wire, schema=None, **result):
-    """What the client gets when the server's tool gives this result."""
-    wire.ask("tools/list", say={"result": {"tools": [{"name": "it", "outputSchema": schema}]}})
-    return wire.ask("tools/call", name="it", say={"result": result})
-
-
-def text_block(text):
-    return {"type": "text", "text": text}
 
 
 @pytest.fixture(params=["stdio", "http"])
@@ -114,8 +85,9 @@ def test_a_server_without_tools_gains_ours_and_pages_of_tools_have_it_once():
         assert [tool["name"] for tool in wire.ask("tools/list")["tools"]] == ["offcut_read"]
         first = wire.ask("tools/list", say={"result": {"tools": [{"name": "a"}], "nextCursor": "2"}})
         second = wire.ask("tools/list", cursor="2", say={"result": {"tools": [{"name": "b"}]}})
+        after_an_empty_cursor = wire.ask("tools/list", cursor="", say={"result": {"tools": [{"name": "b"}]}})
     assert [tool["name"] for tool in first["tools"] + second["tools"]] == ["a", "offcut_read", "b"]
-    assert first["nextCursor"] == "2"
+    assert first["nextCursor"] == "2" and after_an_empty_cursor == second
 
 
 def test_a_local_server_and_short_results_load_no_http_client_and_no_validator():
@@ -201,27 +173,10 @@ def test_numbers_are_passed_shown_and_stored_as_they_were_written(transport):
     assert '"sum": 12345678901234567.89, "version": 1.10' in excerpt and row.startswith(AMOUNTS)
 
 
-def test_a_value_whose_schema_has_no_room_for_a_notice_stays_whole():
-    numbers = {"type": "array", "items": {"type": "integer"}}
-    schema = {"type": "object", "properties": {"all": numbers}, "additionalProperties": False}
-    with parrot() as wire:
-        result = echoed(wire, schema, content=[], structuredContent={"all": list(range(9000))})
-    assert result["structuredContent"] == {"all": list(range(9000))} and REFERENCE.search(result["content"][0]["text"])
-
-
-def test_the_result_of_a_task_is_fitted():
-    with parrot() as wire:
-        wire.ask("tools/call", name="it", say={"result": {"task": {"taskId": "t"}}})
-        result = wire.ask("tasks/result", taskId="t", say={"result": {"content": [text_block(BUILD)]}})
-    assert REFERENCE.search(result["content"][0]["text"])
-
-
-@pytest.mark.parametrize("fault", ["store", "shape", "schema"])
-def test_if_fitting_fails_the_original_is_passed_on(fault):
-    result = {"content": [text_block(BUILD), *[7] * (fault == "shape")], "structuredContent": {"log": BUILD}}
-    env = os.environ | ({"OFFCUT_HOME": "/dev/null/none"} if fault == "store" else {})
-    with parrot(env=env) as wire:
-        assert echoed(wire, {"$ref": "#/nowhere"} if fault == "schema" else {}, **result) == result
+def test_if_storing_fails_the_original_is_passed_on():
+    result = {"content": [text_block(BUILD)], "structuredContent": {"log": BUILD}, "toolResult": [BUILD]}
+    with parrot(env=os.environ | {"OFFCUT_HOME": "/dev/null/none"}) as wire:
+        assert echoed(wire, {}, **result) == result
 
 
 def test_read_takes_only_references_and_explains_a_bad_call():
@@ -409,15 +364,6 @@ def test_sampling_and_what_is_too_deep_to_parse_are_masked():
     Path("said").write_text(said := f"{json.dumps(sampling)}\n{deep}\n")
     with started(*proxied("cat", "said")[1:], stdin=subprocess.PIPE) as proxy:
         assert MARKER.sub(TOKEN, heard := proxy.stdout.read().decode()) == said != heard and TOKEN not in heard
-
-
-def test_a_tasks_result_is_fitted():
-    with parrot() as wire:
-        wire.ask("tools/list", say={"result": {"tools": [{"name": "it"}]}})
-        wire.ask("tools/call", name="it", say={"result": {"resultType": "task", "taskId": "t", "status": "working"}})
-        done = {"taskId": "t", "status": "completed", "result": {"content": [text_block(BUILD)]}}
-        [block] = wire.ask("tasks/get", taskId="t", say={"result": done})["result"]["content"]
-    assert "a.c:7: error: buried" in block["text"] and real_tokens(block["text"]) <= 2000
 
 
 def test_text_that_imitates_a_notice_gets_no_privilege():

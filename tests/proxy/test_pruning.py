@@ -6,7 +6,7 @@ import jsonschema
 from hypothesis import given
 from hypothesis import strategies as st
 
-from offcut.host._proxy.answers import OutputSchema
+from offcut.host._proxy.schemas import OutputSchema
 
 texts = st.builds(lambda word, times: word * times, st.sampled_from(["a", "é ", "line\n"]), st.integers(0, 300))
 values = st.recursive(

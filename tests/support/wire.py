@@ -1,11 +1,13 @@
 """An MCP client that is only a pipe, so that tests see every message as it was sent."""
 
 import contextlib
+import http.server
 import itertools
 import json
 import socket
 import subprocess
 import sys
+import threading
 
 from support.common import OFFCUT, PROJECT, eventually, started
 from support.ports import free_port
@@ -17,6 +19,21 @@ ANSWERS = {
     "elicitation/create": {"action": "decline"},
     "ping": {},
 }
+# Each request's `say` is its response. It has no tools unless it is told to.
+PARROT = """
+import json, os, sys
+print(os.getpid(), file=open("pid", "w"))
+for line in sys.stdin:
+    request = json.loads(line)
+    params = request.get("params", {})
+    if "die" in params:
+        print("my last words", file=sys.stderr)
+        os._exit(7)
+    said = {"result": {"capabilities": {}}} if request["method"] == "initialize" else params.get("say")
+    if "id" in request:
+        said = said or {"error": {"code": -32601, "message": "unknown"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **said}), flush=True)
+"""
 
 
 def proxied(*argv, tokens=None):
@@ -29,8 +46,16 @@ class Wire:
         self._answers = ANSWERS | {"roots/list": {"roots": [{"uri": root.as_uri()} for root in roots]}}
 
     def send(self, **message):
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.write(json.dumps({"jsonrpc": "2.0", **message}).encode())
+
+    def write(self, line):
+        self.process.stdin.write(line + b"\n")
         self.process.stdin.flush()
+
+    def exchange(self, line):
+        """The next line that comes, as it is."""
+        self.write(line)
+        return self.process.stdout.readline().removesuffix(b"\n")
 
     def begin(self, method, **params):
         self.send(id=(number := next(self._ids)), method=method, params=params)
@@ -69,17 +94,52 @@ class Wire:
 
 
 @contextlib.contextmanager
-def connected(argv, roots=(), **options):
+def connected(argv, roots=(), greets=True, **options):
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options) as process:
         try:
             wire = Wire(process, roots)
-            wire.greet()
+            if greets:
+                wire.greet()
             yield wire
         finally:
             process.stdin.close()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(5)
             process.kill()
+
+
+def parrot(*, then="", **options):
+    return connected(proxied(sys.executable, "-c", PARROT + then), **options)
+
+
+def echoed(wire, schema=None, **result):
+    """What the client gets when the server's tool gives this result."""
+    wire.ask("tools/list", say={"result": {"tools": [{"name": "it", "outputSchema": schema}]}})
+    return wire.ask("tools/call", name="it", say={"result": result})
+
+
+def text_block(text):
+    return {"type": "text", "text": text}
+
+
+@contextlib.contextmanager
+def answering_http(answer):
+    """The URL of a server whose `answer(body, headers)` gives the status, the content type and the chunks."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            status, kind, *chunks = answer(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.writelines(chunks)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
 
 
 @contextlib.contextmanager
