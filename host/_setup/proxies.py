@@ -27,6 +27,11 @@ _URL_VARIABLE = "OFFCUT_URL"
 _UNLESS_IT_IS_GONE = '"$0" --version >/dev/null 2>&1 && exec "$0" "$@"; echo "$0 is gone, so nothing is fitted" >&2; '
 _THE_SERVER_ITSELF = 'while [ "$1" != -- ]; do shift; done; shift; exec "$@"'
 _SHELL = ["/bin/sh", "-c"]
+_NETWORK_VARIABLES = (
+    *("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy", "no_proxy"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR"),
+)
+"""By these the proxy and the bridge find their way to a URL, as the client did."""
 
 
 class ServerDialect(NamedTuple):
@@ -44,6 +49,11 @@ class ServerDialect(NamedTuple):
     tool_lists: tuple[str, ...] = ()
     """The keys that list the only tools that the model gets."""
     allows_last_commas: bool = False
+    passed_variables: str = ""
+    """The key that names the variables that a program inherits, if the client keeps the others from it.
+
+    Such a client refuses both this key and `env` in an entry with a URL.
+    """
 
 
 class ServerList(NamedTuple):
@@ -82,7 +92,7 @@ class ServerEntry:
 
     def wrap(self, options: SetupOptions, bridge: str) -> list[str]:
         """`bridge` is the path of `bridge.py` below the home folder. Gives notes for the user."""
-        self.unwrap()
+        self._take_proxy_away()
         words = self._words()
         ours = [options.program, *self._mark, *([f"--max-tokens={options.max_tokens}"] if options.max_tokens else [])]
         if words and os.path.basename(words[0]) == "offcut":
@@ -101,11 +111,10 @@ class ServerEntry:
     def unwrap(self) -> None:
         if not self.is_proxied:
             return
-        words = self._words()
-        if "--" in words[:-1]:
-            self._take_from_front(words.index("--") + 1)
-        else:
-            self._unwrap_url(words)
+        self._take_proxy_away()
+        if self._dialect.passed_variables and not self._words():
+            for name in (self._dialect.passed_variables, self._dialect.env):
+                self._settings.remove(self._field(name))
 
     def fault(self) -> str:
         """Why the client would get no server. Nothing is started, since a repository may have named it."""
@@ -122,6 +131,16 @@ class ServerEntry:
             if is_plain and is_ours_to_find and not shutil.which(program):
                 return f"{program} is not there, or not on PATH"
         return "" if has_sdk() else MISSING_SDK
+
+    def _take_proxy_away(self) -> None:
+        """Variables that the user has added stay, so that setting up again keeps them."""
+        if not self.is_proxied:
+            return
+        words = self._words()
+        if "--" in words[:-1]:
+            self._take_from_front(words.index("--") + 1)
+        else:
+            self._unwrap_url(words)
 
     def _refusal(self, reason: str) -> OffcutError:
         return OffcutError(f"{self._settings.path} was left alone: the server {self.name!r} {reason}")
@@ -157,11 +176,19 @@ class ServerEntry:
         variables = {name: f"{_HEADER_VARIABLE}{number}" for number, name in enumerate(headers, 1)}
         given = [f"--header={name}={each}" for name, each in variables.items()]
         self._put_before([*ours, f"--url-variable={_URL_VARIABLE}", *given])
+        if dialect.passed_variables:
+            self._pass_network_variables()
         values = {_URL_VARIABLE: url} | {variables[name]: headers[name] for name in headers}
         self._set_table(dialect.env, self._table(dialect.env) | values)
         for name in (url_field, dialect.headers):
             settings.remove(self._field(name))
         self._set_type(is_remote=False)
+
+    def _pass_network_variables(self) -> None:
+        key = self._field(self._dialect.passed_variables)
+        passed = self._settings.items(key)
+        if missing := [name for name in _NETWORK_VARIABLES if name not in passed]:
+            self._settings.prepend(key, missing)
 
     def _unwrap_url(self, words: list[str]) -> None:
         env = self._table(self._dialect.env)

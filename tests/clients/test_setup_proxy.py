@@ -9,6 +9,8 @@ import pytest
 import tomlkit
 from mcp import Client, StdioServerParameters
 
+from offcut.host._setup.parts import SetupOptions
+from offcut.host._setup.proxies import RegisteredServers, ServerDialect, ServerEntry, ServerList
 from support.common import OFFCUT, assert_one_line_error, offcut, setup, started
 from support.sample_server import BUILD
 from support.wire import SAMPLE, connected, serving_http
@@ -96,6 +98,29 @@ def test_a_server_that_it_cannot_stand_before_is_left_alone(client, entry, words
     before = (path := register(client, entry)).read_text()
     assert_one_line_error(offcut("setup", client, "--proxy", "it"), 1, "left alone", words)
     assert path.read_text() == before
+
+
+def test_a_client_that_keeps_its_variables_is_told_to_pass_those_for_the_network():
+    path = register("codex", original := {"url": URL, "required": True})
+
+    def change(how):
+        dialect = ServerDialect(headers="http_headers", passed_variables="env_vars")
+        servers = RegisteredServers([ServerList(path, ("mcp_servers",), dialect)])
+        how(servers.entries[-1])
+        for edit in servers.edits(""):
+            path.write_text(edit.after)
+        return entry_in("codex", path)
+
+    def wrap(entry):
+        entry.wrap(SetupOptions(), "bridge.py")
+
+    names = change(wrap)["env_vars"]
+    assert {"HTTPS_PROXY", "https_proxy", "NO_PROXY", "SSL_CERT_DIR"} <= set(names)
+    path.write_text(path.read_text().replace("env_vars = [", 'env_vars = ["OFFCUT_HOME", {name = "A"}, '))
+    path.write_text(path.read_text().replace("OFFCUT_URL = ", 'OWN = "1"\nOFFCUT_URL = '))
+    again = change(wrap)
+    assert again["env_vars"] == ["OFFCUT_HOME", {"name": "A"}, *names] and again["env"]["OWN"] == "1"
+    assert change(ServerEntry.unwrap) == original  # Codex does not start if a URL has `env` or `env_vars`.
 
 
 def test_an_unknown_name_is_refused_with_those_that_there_are():
