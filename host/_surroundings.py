@@ -53,8 +53,9 @@ CLIENTS = {
     "gemini": _Signs("GEMINI_CLI"),
     "claude": _Signs("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", agent_prefix="claude", appends_to_a_file=True),
     "opencode": _Signs("OPENCODE"),
+    "copilot": _Signs("COPILOT_CLI"),
 }
-"""Every client, by the name of its folder in `_agents`. If one runs inside another, the account uses the first."""
+"""Every client, by the name of its module in `_agents`. If one runs inside another, the account uses the first."""
 
 
 def clients_above() -> list[str]:

@@ -30,12 +30,20 @@ def children_heed_signals():
             signal.signal(number, lambda *_: None)
 
 
+OUTSIDE_SETTINGS = (
+    *("OFFCUT_", "XDG_", "GIT_", "AWS_", "BASH_ENV", "ZDOTDIR"),
+    *("CLAUDE", "CODEX_", "COPILOT_", "GEMINI_", "AI_AGENT"),
+)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # Also between tests, when a late upload may still look for keys.
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, tmp_path, monkeypatch):
     """Every test has an empty folder, a throw-away HOME and a store of its own."""
     for name in list(os.environ):
-        if name.startswith(("OFFCUT_", "CLAUDE", "CODEX_", "GEMINI_", "XDG_", "GIT_", "AI_AGENT", "BASH_ENV", "AWS_")):
+        if name.startswith(OUTSIDE_SETTINGS):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name in ("CI", "BUILD_NUMBER"):  # Test runners print more where these are set.
         monkeypatch.delenv(name, raising=False)
     outside = tmp_path_factory.mktemp("outside")

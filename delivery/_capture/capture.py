@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, final
 
 from ..._base.frozen import evolve
 from ..._base.text import STREAMS
-from .._pages.disclosure import excerpt_with_disclosure, notice_with_disclosure, whole_with_disclosure
+from .._pages.disclosure import disclosure_alone, excerpt_with_disclosure, notice_with_disclosure, whole_with_disclosure
 from .._pages.notice import Remark
 from .._pages.page import EffectPlan, Page, PagePlan
 from .._pages.planner import Captured, plan_whole, write_section
@@ -17,7 +17,7 @@ from .._values.output import Output, PendingDelivery, StreamedOutput
 from .._values.progress import LiveProgress
 from .filtered import FilteredOutputs
 from .last_run import LastRuns
-from .live import Mirror
+from .live import ExactFlow, Mirror
 from .recording import Recording, RedrawCheck
 
 if TYPE_CHECKING:
@@ -98,17 +98,46 @@ class Capture(Recording):
         return planned._replace(has_own_budget=evolve(planned.budget, spent="") != self._budget)
 
     def _plan_within(self, budget: Budget, captured: Captured) -> Output | PagePlan:
+        if isinstance(self._relay, ExactFlow):
+            if (addition := self._after_exact_output(self._relay, captured, budget)) is not None:
+                return addition
+            self._relay.give_way()
+            captured = captured.without_live_output()
+            return self._plan_excerpt(budget, captured, self._redraw_checks(captured))
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
-        checks = [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
+        checks = self._redraw_checks(captured)
         may_be_whole = was_watched or not (self._style.always_draws and any(check.is_redrawn for check in checks))
         if may_be_whole and (whole := whole_with_disclosure(captured, budget, self._plan_whole)) is not None:
             if not _stores(whole, self):
                 self.discard()
             return whole
-        self.spool.spill()  # First, since the notice must declare what the size limit drops.
-        captured = captured._replace(lost=self.spool.lost)
         if was_watched:
-            return notice_with_disclosure(captured, self._progress.remaining(budget))
+            return notice_with_disclosure(self._spilled(captured), self._progress.remaining(budget))
+        return self._plan_excerpt(budget, captured, checks)
+
+    def _after_exact_output(self, flow: ExactFlow, captured: Captured, budget: Budget) -> Output | PagePlan | None:
+        """Give all the output of a success, or of a failure that fits, and plan what follows. Otherwise `None`."""
+        if captured.exit_code == 0:
+            captured = captured._replace(remarks=())
+        elif whole_with_disclosure(captured.without_live_output(), budget, plan_whole) is None:
+            return None
+        flow.finish()
+        addition = disclosure_alone(captured, budget)
+        if not addition.is_silent:
+            flow.end_line()
+        self.discard()
+        return addition
+
+    def _redraw_checks(self, captured: Captured) -> list[RedrawCheck]:
+        return [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
+
+    def _spilled(self, captured: Captured) -> Captured:
+        """Call this before planning a notice, which must declare what the size limit drops."""
+        self.spool.spill()
+        return captured._replace(lost=self.spool.lost)
+
+    def _plan_excerpt(self, budget: Budget, captured: Captured, checks: Sequence[RedrawCheck]) -> PagePlan:
+        captured = self._spilled(captured)
         stdout, stderr = (check.with_screen(self._new_scanner()) for check in checks)
         if not captured.segments or stdout.screen or stderr.screen:  # A screen changes how the output is split.
             captured = self._with_segments(captured._replace(samples=(stdout, stderr)))
@@ -123,8 +152,7 @@ class Capture(Recording):
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""
         progress, channel = self._progress, budget.channel
         if self._relay and (progress.remaining(budget).spent or any(self._passed.values())):
-            stdout, stderr = (sample._replace(passed=0) for sample in captured.samples)
-            if plan_whole(captured._replace(samples=(stdout, stderr)), evolve(budget, spent="")) is None:
+            if plan_whole(captured.without_live_output(), evolve(budget, spent="")) is None:
                 return None
             if isinstance(progress, LiveProgress) and not (channel.client.success_bytes or channel.client.max_bytes):
                 progress.waive()

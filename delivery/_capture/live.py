@@ -1,4 +1,4 @@
-"""Three ways in which a reader gets all of a command's output, and not an excerpt: raw, watched, or unstored."""
+"""The ways in which a reader gets all of a command's output, and no excerpt: raw, watched, parsed, or unstored."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ _LONGEST_HELD_LINE = 1 << 20
 _HEAD_START_SECONDS = 0.1
 """A command may only have been waiting for us to read its output. If it then ends at once, it gets an excerpt."""
 _HELD_BYTES = 32 << 20
+_QUIET_BYTES, _HELD_SECONDS = 2000, 8.0
+"""Codex gives its model the output so far after 10 s, unless it is told otherwise."""
 
 
 def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
@@ -95,6 +97,61 @@ class Mirror:
             self._progress(data, stream)
             self.passed[stream] += len(data)
         self._queue.clear()
+
+
+class ExactFlow:
+    """Passes on all output, with nothing of ours among it, for a client that may parse a success. The rules:
+
+    1. Output is held at first, so that an excerpt can take the place of a failure's.
+    2. It is released once the command is slow and has said little, as a server does; or is very slow or very long.
+    3. After that it flows as it comes, and a failure's excerpt can only follow it.
+    """
+
+    def __init__(self, progress: LiveProgress, channel: Channel) -> None:
+        self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
+        """Bytes of each stream that have been released."""
+        self._progress = progress
+        self._flow = FilteredFlow(self._write, channel, STREAMS if channel.line_filter else ())
+        self._held: list[tuple[Stream, bytes]] = []
+        self._size = 0
+        self._is_inside_a_line = False
+
+    def feed(self, data: bytes, stream: Stream) -> None:
+        self._held.append((stream, data))
+        self._size += len(data)
+
+    def pulse(self) -> None:
+        """Release what is held, if it is time."""
+        is_quiet = self._progress.is_due and self._size <= _QUIET_BYTES
+        if is_quiet or self._progress.elapsed >= _HELD_SECONDS or self._size > _HELD_BYTES:
+            self._release()
+
+    def finish(self) -> None:
+        """Release all the rest."""
+        self._release()
+        self._flow.finish()
+
+    def end_line(self) -> None:
+        """Call this before words of ours follow."""
+        if self._is_inside_a_line:
+            self._write(b"\n", "stderr")
+
+    def give_way(self) -> None:
+        """An excerpt is to take the place of what is held, and may repeat what is not."""
+        if any(self.passed.values()):
+            self._flow.finish()
+            self.end_line()
+            self._write(b"[offcut] The command has failed. An excerpt of all its output follows.\n", "stdout")
+
+    def _release(self) -> None:
+        for stream, data in self._held:
+            self._flow.feed(data, stream)
+            self.passed[stream] += len(data)
+        self._held.clear()
+
+    def _write(self, data: bytes, stream: Stream) -> None:
+        self._progress.pass_on(data, stream)
+        self._is_inside_a_line = not data.endswith(b"\n")
 
 
 class Passthrough:

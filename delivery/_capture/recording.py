@@ -31,7 +31,7 @@ from .._values.output import OmittedOutput, StreamedOutput
 from .._values.progress import SLOW_SECONDS, LiveProgress, Progress, WatchedProgress
 from .._values.terminal import has_cr_line_ends, is_redrawn, with_newlines
 from .._views.style import Style
-from .live import Mirror, Passthrough, flow_for
+from .live import ExactFlow, Mirror, Passthrough, flow_for
 from .relay import Relay
 
 
@@ -61,13 +61,15 @@ class Recording(StreamedOutput):
         self._new_scanner = functools.partial(Scanner, budget, self._style.focus, roots.buffer)
         self._scanners = {stream: self._new_scanner() for stream in STREAMS}
         self._slow_at = time.monotonic() + SLOW_SECONDS
-        self._relay: Relay | Mirror | None = None
+        self._relay: Relay | Mirror | ExactFlow | None = None
         self._passthrough: Passthrough | None = None
         channel = budget.channel
         self._flow = flow_for(self._progress, channel)
         if isinstance(progress, WatchedProgress) and not self._style.view:
             self._relay = Mirror(progress, budget)
-        if isinstance(progress, LiveProgress):
+        if isinstance(progress, LiveProgress) and channel.client.parses_successes:
+            self._relay = ExactFlow(progress, channel)
+        elif isinstance(progress, LiveProgress):
             self._relay = Relay(progress, budget, self.spool, passes_beginning=self._style.view != "tail")
             if channel.client.keeps_successes:
                 self._passthrough = Passthrough(progress, channel)

@@ -22,7 +22,7 @@ from .._values.output import LONGEST_REFERENCE, Output
 from .._views.style import Style
 from .notice import Remark, Wording, notice_line
 from .page import PagePlan
-from .planner import Captured, Disclosure, FilteredRun, plan_excerpt, plan_notice
+from .planner import Captured, Disclosure, FilteredRun, plan_excerpt, plan_news, plan_notice
 
 if TYPE_CHECKING:
     from .._views.excerpt import Excerpt
@@ -69,10 +69,19 @@ def excerpt_with_disclosure(captured: Captured, budget: Budget, style: Style) ->
 
 def notice_with_disclosure(captured: Captured, budget: Budget) -> PagePlan:
     """For long output of which a person has seen all as it came."""
-    if captured.filtered:
-        discloser = _Discloser(captured, _text_of(captured.samples), budget)
-        captured = captured._replace(disclosure=discloser.within(_room_beside_an_excerpt(budget)))
-    return plan_notice(captured, budget)
+    return plan_notice(_after_all_output(captured, budget), budget)
+
+
+def disclosure_alone(captured: Captured, budget: Budget) -> PagePlan:
+    """For output that has gone to the reader as it is, and needs no reference."""
+    return plan_news(_after_all_output(captured, budget), budget)
+
+
+def _after_all_output(captured: Captured, budget: Budget) -> Captured:
+    if not captured.filtered:
+        return captured
+    discloser = _Discloser(captured, _text_of(captured.samples), budget)
+    return captured._replace(disclosure=discloser.within(_room_beside_an_excerpt(budget)))
 
 
 def _with_more(budget: Budget, tokens: int) -> Budget:

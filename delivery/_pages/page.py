@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import final
 
 from ..._base.quick_typing import NamedTuple
 from ..._base.text import Stream, with_last_line
 from .._values.budget import Budget
 from .._values.filter import FilteredText
+from .._values.follow_up import FollowUp
 from .._values.output import (
     LONGEST_REFERENCE,
     Output,
@@ -214,7 +215,17 @@ class PagePlan(NamedTuple):
 
         stdout = "".join(part if isinstance(part, str) else marker_line(clause(part)) for part in self.stdout)
         notice = notice_line([self.ending, *map(clause, self.wording.kept(self.remarks))])
-        return stdout, "" if self.is_silent else notice
+        return (stdout, "") if self.is_silent else (self._opening(reference_of) + stdout, notice)
+
+    def _opening(self, reference_of: Mapping[int, str]) -> str:
+        """The reference of the notice once more, if the client could come to keep only what is before that."""
+        if not 0 < self.budget.channel.client.remembered_bytes < self.budget.bytes:
+            return ""
+        remarks = enumerate(self._all_remarks())
+        keys = [_slot_key(remark, place) for place, remark in remarks if remark.has_slot and remark.payload is not None]
+        if not keys:
+            return ""
+        return notice_line([f"stored output: {self.wording.speller.spell(FollowUp(reference=reference_of[keys[-1]]))}"])
 
     def _output(self, stdout: str, last_line: str) -> Output:
         stderr = with_last_line(stdout, self.stderr, last_line) if last_line else self.stderr

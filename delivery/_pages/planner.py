@@ -96,6 +96,11 @@ class Captured(NamedTuple):
     needs_a_page: bool = False
     """Whether the plan must bring its budget along, even if the output fits that."""
 
+    def without_live_output(self) -> Captured:
+        """As if the reader had seen none of it yet."""
+        stdout, stderr = (sample._replace(passed=0) for sample in self.samples)
+        return self._replace(samples=(stdout, stderr))
+
 
 def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     """What the reader has not seen yet, with a notice if it needs one; `None` if the output does not fit."""
@@ -195,6 +200,14 @@ def plan_notice(captured: Captured, budget: Budget) -> PagePlan:
         return _page(captured, budget, wording, "", "", remarks)
 
     return planned(affordable_wording(budget, lambda wording: planned(wording).spare_room())[0])
+
+
+def plan_news(captured: Captured, budget: Budget) -> PagePlan:
+    """For output that the reader has had as it is: only its remarks and its disclosure, and silence without those."""
+    plan = _page(captured, budget, Wording(budget.channel.speller), "", "", captured.remarks)
+    if captured.exit_code == 0:  # Beside a program's true status, the shell's would only confuse.
+        plan = plan._replace(ending="; ".join(captured.disclosure.clauses))
+    return plan._replace(is_silent=not captured.remarks and captured.disclosure.is_empty)
 
 
 def omission_remark(omitted: OmittedOutput) -> Remark:

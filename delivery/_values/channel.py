@@ -56,6 +56,10 @@ class ClientLimits(NamedTuple):
     """The same for a failed command. Claude Code counts these in characters."""
     keeps_successes: bool = False
     """Whether the client itself keeps all that a successful command prints."""
+    parses_successes: bool = False
+    """Whether the client may parse what a successful command prints, which must then keep its bytes."""
+    remembered_bytes: int = 0
+    """If the client later cuts old results to a beginning, how long that is. A reference then comes first too."""
 
     def passes(self, text: str, failed: bool) -> bool:
         """Whether a wrapped client would show all of `text` by itself."""

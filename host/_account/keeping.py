@@ -64,7 +64,9 @@ class Accountant:
             entry.hidden_by = BY_A_FILTER
         elif event.has_failed and event.kind == "log" and _shows_an_error_beyond(kept, event):
             entry.hidden_by = BY_THE_CLIENT
-        if event.budget.raw:  # If it has gone to the model, the client has cut it.
+        client = event.budget.channel.client
+        if event.budget.raw or (client.parses_successes and event.delivered_bytes > client.success_bytes):
+            # If it has gone to the model, the client has cut it.
             entry.delivered = entry.baseline
         if is_a_follow_up:
             entry.reference = _reference_in(event.args)

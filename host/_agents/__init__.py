@@ -1,12 +1,14 @@
-"""All that is known of the agents' clients, in a folder for each. A leaf.
+"""All that is known of the agents' clients, in a module for each. A leaf.
 
-To add a client, give it a row in `_surroundings.CLIENTS`, and a folder of that name with these files:
+A client's module has the name of its row in `_surroundings.CLIENTS`, and holds these:
 
-- `__init__.py` has `Facts`, a `ClientFacts`: its limits and permission rules. The launcher and the wrapper load this
-  for every command, so it must be a leaf.
-- `hook.py` has `reply(event, max_tokens)`, if the client offers a hook its tools' results. It runs after every call, so
-  it imports only leaves and the standard library until a result is long.
-- `setup.py` has `Setup`, a `ClientSetup`. The templates of its scripts lie beside it.
+- `Facts`, a `ClientFacts`: its limits and permission rules. Every command under that client loads them, so the module
+  must be a leaf.
+- `reply(event, max_tokens)`, if the client offers a hook its tools' results. It runs after every call, so it imports
+  only leaves and the standard library until a result is long.
+- `make_setup(name)`, which gives its `ClientSetup`.
+
+A client that outgrows one file becomes a package, with `reply` in `hook.py` and `make_setup` in `setup.py`.
 """
 
 from __future__ import annotations
@@ -42,6 +44,8 @@ class ClientFacts:
     """Whether it saves a successful command's long output, and tells the model where."""
     head_share = 0.5
     """How much of what it shows of long output is the beginning. The rest is the end."""
+    remembered_bytes = 0
+    """If it later cuts old results to a beginning, how long that is."""
 
     def limit(self) -> int:
         """The most bytes of a command's output that it shows uncut; 0 if it has no limit."""
@@ -62,9 +66,10 @@ class ClientFacts:
 
 
 def client_module(client: str, part: str = "") -> Any:
-    """Import a client's package, or its `hook` or `setup`."""
-    name = ".".join(filter(None, (__name__, client, part)))
-    __import__(name)  # `importlib` is no builtin module.
+    """Import a client's module. If that is a package, `part` names its `hook` or `setup`."""
+    __import__(name := f"{__name__}.{client}")  # `importlib` is no builtin module.
+    if part and hasattr(sys.modules[name], "__path__"):
+        __import__(name := f"{name}.{part}")
     return sys.modules[name]
 
 
@@ -73,12 +78,17 @@ def facts_of(client: str) -> ClientFacts:
 
 
 def setup_of(client: str) -> ClientSetup:
-    return client_module(client, "setup").Setup(client)
+    return client_module(client, "setup").make_setup(client)
+
+
+def facts_above() -> ClientFacts:
+    """Those of the client that has started this process, or else of an unknown one."""
+    return next(map(facts_of, clients_above()), ClientFacts())
 
 
 def kept_by_client(size: int, failed: bool) -> list[range]:
     """`ClientFacts.kept` of the client that has started this process."""
-    return next(map(facts_of, clients_above()), ClientFacts()).kept(size, failed)
+    return facts_above().kept(size, failed)
 
 
 def refusal_by_client_rules(command: str | Sequence[str]) -> str:

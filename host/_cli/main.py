@@ -13,7 +13,7 @@ from ...delivery._values.channel import Channel
 from ...scopes._process.caller import Caller, EarlyChild
 from ...scopes._retained import Retained
 from .._account.keeping import Kept, listener_for
-from .._agents import ClientFacts, kept_by_client, refusal_by_client_rules
+from .._agents import ClientFacts, facts_above, kept_by_client, refusal_by_client_rules
 from .._core.options import error_output, split_after_name, split_before_name
 from .._core.stores import scope_from_environment
 from .._settings.current import current_settings, warning_of
@@ -33,7 +33,9 @@ def run_command_line(args: Sequence[str], caller: Caller, early: EarlyChild | No
     context = CliContext(caller, Retained.user(), early, is_shim=bool(shim_of), settings=settings)
     host_words, words = split_before_name(args)
     try:
-        context = context._replace(scope=scope_from_environment(shim_of))
+        context = context._replace(
+            scope=scope_from_environment(shim_of), remembered_bytes=facts_above().remembered_bytes
+        )
         if words and not _is_verb(words[0]):
             _report_faults(faults, caller, may_refuse=WRAPPER_VARIABLE not in os.environ)
             listener = listener_for(context.settings, None if is_watched() else kept_by_client)

@@ -34,7 +34,7 @@ from .._settings.masking import masker_for, masks
 from .._settings.reader import SettingsReader
 from .._settings.table import SETTINGS
 from .._shell.call import CliContext
-from .._surroundings import CLIENTS, is_under_an_agent
+from .._surroundings import CLIENTS, is_under_an_agent, is_watched
 
 if TYPE_CHECKING:
     from .._mcp import ToolHost  # It needs the SDK, which is an extra.
@@ -117,11 +117,9 @@ class _Verbs:
     @command
     def setup(
         self,
-        client: Annotated[_ClientName, Positional()],
+        client: Annotated[_ClientName | None, Positional()] = None,
         project: Annotated[bool, Option("For this folder only, not for the user")] = False,
-        wrap: Annotated[
-            bool, Option("Codex only: cover every shell call, not just those that start with offcut")
-        ] = False,
+        wrap: Annotated[bool, Option("Codex only: shorten a successful command's long output too")] = False,
         proxy: Annotated[
             tuple[str, ...],
             Option("Only put the proxy before this MCP server, which the client has already", metavar="NAME"),
@@ -132,13 +130,22 @@ class _Verbs:
     ) -> Output:
         """Make an agent client use Offcut.
 
+        Without a client, it lists those that are installed, and at a terminal asks which to set up.
         --max-tokens N sets a tighter budget than the client's own limit, for all but plain reads of files.
         """
+        from .._setup.choosing import ask_at_the_terminal, set_up_chosen
         from .._setup.parts import SetupOptions
         from .._setup.setup import set_up, set_up_proxy
 
-        target, asked = setup_of(client), self._options.max_tokens
+        asked = self._options.max_tokens
         options = SetupOptions(project, remove, wrap, None if asked is None else Budget(asked).tokens, mask_secrets)
+        if client is None:
+            if wrap or proxy:
+                raise UsageError("setup: --wrap and --proxy need a client's name, as in `offcut setup codex --wrap`")
+            has_a_person = is_watched() and os.isatty(0) and not self._options.json
+            clients = [setup_of(name) for name in sorted(CLIENTS)]
+            return set_up_chosen(clients, options, dry_run, ask_at_the_terminal if has_a_person else None)
+        target = setup_of(client)
         if proxy:
             return set_up_proxy(target, proxy, options, dry_run)
         if wrap and not target.takes_wrap:
@@ -211,6 +218,7 @@ class _Verbs:
             excerpter=InstalledExcerpter(),
             on_completed=context.on_completed,
             settings=context.settings,
+            remembered_bytes=context.remembered_bytes,
         )
         return serve_proxy(
             upstream_for(server, url, url_variable, header, context.caller), name, fitter, context.scope, context.caller

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _EVENTS_BEFORE = ("PreToolUse", "BeforeTool")
-_PATH_FIELDS = ("file_path", "filePath", "notebook_path")
+_PATH_FIELDS = ("file_path", "filePath", "notebook_path", "path")
 _PATCHED_FILE = "*** Update File: "
 
 
@@ -47,9 +47,10 @@ def _guard_write(event: dict[str, Any]) -> dict[str, Any] | None:
     return {"hookSpecificOutput": decision}
 
 
-def _targets(arguments: dict[str, Any], cwd: str) -> Iterator[str]:
+def _targets(arguments: dict[str, Any] | str, cwd: str) -> Iterator[str]:
     """The text of each file that the call changes. A marker that is there already, as in a manual, hides nothing."""
-    texts = {name: value for name, value in arguments.items() if isinstance(value, str)}
+    fields = {"patch": arguments} if isinstance(arguments, str) else arguments
+    texts = {name: value for name, value in fields.items() if isinstance(value, str)}
     lines = (line for text in texts.values() for line in text.splitlines())
     patched = (line.removeprefix(_PATCHED_FILE) for line in lines if line.startswith(_PATCHED_FILE))
     for name in (*(texts[field] for field in _PATH_FIELDS if field in texts), *patched):

@@ -27,13 +27,18 @@ if TYPE_CHECKING:
     from .._agents import ClientFacts
 
 
-def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], NoReturn]:
-    """The function that runs the command in `sys.argv`. If making it raises, the command has not run."""
+def make_main(
+    offcut: str, client: str, max_tokens: int | None, exact_successes: bool = False
+) -> Callable[[], NoReturn]:
+    """The function that runs the command in `sys.argv`. If making it raises, the command has not run.
+
+    With `exact_successes`, a successful command's output is only masked, whatever its length.
+    """
     collect_seldom()
     argv, sys.argv = sys.argv[1:], [offcut]
     call = CallBudget(max_tokens, argv)
     facts = facts_of(client)
-    sizes = _Sizes(call, facts, limit := facts.limit())
+    sizes = _Sizes(call, facts, limit := facts.limit(), exact_successes)
     caller = Caller(stands_in_for_child=True)
     caller.write_if_read(call.warning, "stderr")
     shortcut = Shortcut(
@@ -63,7 +68,9 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
         @functools.cache
         def rule_for(command: str) -> tuple[Budget, Style]:
             part = call.of_part(command)
-            return _Sizes(part, facts, limit).budget_on(channel), style_under(part.rule or NO_RULE, Style())
+            return _Sizes(part, facts, limit, exact_successes).budget_on(channel), style_under(
+                part.rule or NO_RULE, Style()
+            )
 
         budget = sizes.budget_on(channel)
         if call.leaves_alone:
@@ -81,18 +88,22 @@ def make_main(offcut: str, client: str, max_tokens: int | None) -> Callable[[], 
 class _Sizes:
     """The most tokens of an answer, and its most bytes: of a success, of a failure, and of an excerpt."""
 
-    def __init__(self, call: CallBudget, facts: ClientFacts, clients_limit: int) -> None:
+    def __init__(self, call: CallBudget, facts: ClientFacts, clients_limit: int, exact_successes: bool) -> None:
         self.tokens = call.max_tokens or max(clients_limit, MIN_TOKENS)
         self.success = min(max(clients_limit - len(call.warning), 1), self.tokens * BYTES_PER_TOKEN)
         self.failure = min(self.success, facts.failure_limit - len(call.warning))
         self.excerpt = max(self.failure if call.is_set_by_a_rule else min(self.failure, EXCERPT_BYTES), MIN_BYTES)
         self._limited_by, self._keeps_successes = call.limited_by, facts.keeps_successes
+        self._exact_successes = exact_successes
 
     def budget_on(self, channel: Channel) -> Budget:
         from ...delivery._values.budget import Budget
         from ...delivery._values.channel import ClientLimits
 
         client = ClientLimits(
-            success_bytes=self.success, failure_bytes=self.failure, keeps_successes=self._keeps_successes
+            success_bytes=self.success,
+            failure_bytes=self.failure,
+            keeps_successes=self._keeps_successes,
+            parses_successes=self._exact_successes,
         )
         return Budget(self.tokens, self.excerpt, limited_by=self._limited_by).on(channel._replace(client=client))

@@ -220,7 +220,8 @@ class Dispatcher:
                 hidden_failures=findings.hidden_failures,
                 has_failed=bool(result.exit_code or findings.has_failed or findings.hidden_failures),
             )
-            raw_bytes, store = progress.size if call.budget.raw else 0, self.store.local
+            is_unbounded = call.budget.raw or call.budget.channel.client.parses_successes
+            raw_bytes, store = progress.size if is_unbounded else 0, self.store.local
             self._tell(lambda event: on_completed(measured(event, given, raw_bytes, findings.size, store)), described)
         if self._observer and call.command and call.command.observe_read:
             self._tell(self._observer, observation_of(event))

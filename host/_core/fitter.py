@@ -141,6 +141,7 @@ def standalone_fitter(
     excerpter: Excerpter | None = None,
     on_completed: Callable[[CallCompleted], object] | None = None,
     settings: Settings | None = None,
+    remembered_bytes: int = 0,
 ) -> ResultFitter:
     """For a frontend without a host. `read_tool` is the reader's name for `read`, or `None` if it has a shell."""
     dispatcher = Dispatcher(
@@ -153,7 +154,8 @@ def standalone_fitter(
         find_module=find_module,
         settings=settings,
     )
-    channel = Channel(AS_TOOL_RESULT, speller=ToolSpeller(read_tool) if read_tool else Speller(own_name()))
+    speller = ToolSpeller(read_tool) if read_tool else Speller(own_name())
+    channel = Channel(AS_TOOL_RESULT, ClientLimits(remembered_bytes=remembered_bytes), speller)
     return ResultFitter(dispatcher, channel, budget, read_tool or "")
 
 

@@ -19,7 +19,7 @@ def guidance(program: str, max_tokens: int | None, wrapped: bool) -> str:
     """A model reads this in every conversation, so it says only what changes a choice."""
     run = f"{program} run" + (f" --max-tokens {max_tokens}" if max_tokens else "")
     advice = (
-        "Run builds, tests and other commands as usual. Offcut shortens long output and keeps its errors, so do not"
+        "Run builds, tests and other commands as usual. Offcut shows the errors of a long failure, so do not"
         " pipe it to head or tail."
         if wrapped
         else f"Run builds, tests and anything with long output as `{run} -- COMMAND...`, with pipelines inside"

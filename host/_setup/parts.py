@@ -47,7 +47,7 @@ class Additions(NamedTuple):
     notes: Sequence[str] = ()
     hooks: Mapping[KeyPath, dict[str, Any]] = {}
     """Our entry in each list of hooks."""
-    plug_ins: Mapping[Path, str] = {}
+    plug_ins: Mapping[Path, Script] = {}
     """Files among the client's own that are wholly ours."""
     other_edits: Sequence[Edit] = ()
     """Those of the client's files beside its settings."""
@@ -93,6 +93,12 @@ class HookList(NamedTuple):
     def scripts_named(self, settings: ClientSettings) -> str:
         """The folder of our scripts that the list leads to, if it does."""
         return next((name for entry in settings.items(self.key) for name in scripts_of(entry) if name), "")
+
+    def has_our_matcher(self, settings: ClientSettings) -> bool:
+        """Whether our entry is for all the tools that it should be for."""
+        return any(
+            any(scripts_of(entry)) and entry.get("matcher") == self.matcher for entry in settings.items(self.key)
+        )
 
 
 def scripts_root() -> Path:
@@ -179,6 +185,10 @@ def with_hooks(traces: Traces, settings: ClientSettings, lists: Iterable[HookLis
 
 def without_a_guard(again: str) -> Verdict:
     return Verdict(remark=f"and working, but nothing refuses a write that holds a marker; `{again}` adds that hook")
+
+
+def without_mcp(again: str) -> Verdict:
+    return Verdict(remark=f"and working, but its hook may miss the results of MCP servers; `{again}` mends that")
 
 
 def scripts_of(entry: object) -> list[str]:

@@ -131,7 +131,8 @@ class Reconciliation:
 
     def _edit_plug_ins(self) -> Iterator[Edit]:
         for path in dict.fromkeys([*self._wanted.plug_ins, *self._traces.plug_ins]):
-            yield Edit(path, read_file(path), self._wanted.plug_ins.get(path), "the plug-in")
+            text, what = self._wanted.plug_ins.get(path, (None, "a file of ours"))
+            yield Edit(path, read_file(path), text, what)
 
     def _edit_own_file(self, options: SetupOptions) -> Iterator[Edit]:
         """Masking stays until the last set-up of its level goes, so that setting up again never turns it off."""
@@ -181,7 +182,10 @@ def _reconcile_hook(settings: ClientSettings, key: KeyPath, wanted: dict[str, An
     is_there, note = False, ""
     for index, entry in reversed(list(enumerate(settings.items(key)))):
         names = scripts_of(entry)
-        if scripts in names:
+        if wanted and names == [scripts] and entry.get("matcher") != wanted["matcher"]:
+            settings.remove_items(key, index, 1)
+            wanted = entry | {"matcher": wanted["matcher"]}
+        elif scripts in names:
             is_there = True
         elif names and all(names):
             settings.remove_items(key, index, 1)

@@ -13,6 +13,9 @@ from pathlib import Path
 from ..._base.errors import SpawnError
 from ...scopes._blocking import ProcessRunner
 
+EXACT_SUCCESSES = "exact_successes=True"
+"""A wrapper that leaves a successful command's output as it is holds these words."""
+
 # One word, since Linux splits a `#!` line only once and macOS at every space.
 _SAVING_OPTIONS = r"-S__offcut_shellopts=${SHELLOPTS}\___offcut_bashopts=${BASHOPTS}\_"
 
@@ -36,7 +39,7 @@ try:
         site.main()
         sys.modules.pop("offcut", None)
         from offcut.host._clients.wrapped import make_main
-    main = make_main{arguments!r}
+    main = make_main({arguments})
 except BaseException:
     import signal
     for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
@@ -72,9 +75,10 @@ def template(beside: str, name: str, **values: str) -> str:
     return re.sub(r"@([A-Z]+)@", lambda mark: values[mark[1].lower()], text)
 
 
-def wrapper(client: str, max_tokens: int | None, choose: str = "") -> str:
+def wrapper(client: str, max_tokens: int | None, choose: str = "", exact_successes: bool = False) -> str:
     """`choose` is shell text that leaves the command in "$@", and may decide against wrapping it."""
-    start = _START.format(packages=_PACKAGES, arguments=(offcut_program(), client, max_tokens))
+    arguments = [repr(offcut_program()), repr(client), repr(max_tokens), *[EXACT_SUCCESSES] * exact_successes]
+    start = _START.format(packages=_PACKAGES, arguments=", ".join(arguments))
     return template(
         __file__,
         "wrapper.sh",

@@ -51,6 +51,8 @@ class CliContext(NamedTuple):
     """Gives the reason, if the agent's client has a rule against this shell text."""
     rule_for: Callable[[str], tuple[Budget | None, Style]] | None = None
     """A client wrapper's `Style.rule_for`."""
+    remembered_bytes: int = 0
+    """`ClientLimits.remembered_bytes` of the agent's client."""
 
     @property
     def is_redirected(self) -> bool:
@@ -88,7 +90,7 @@ class CliContext(NamedTuple):
         return FrontendOptions(
             self.scope,
             working_folder(),
-            self.budget.channel if self.budget else _channel_for(options, self.caller, is_elsewhere),
+            self.budget.channel if self.budget else _channel_for(options, self, is_elsewhere),
             functools.partial(_progress_for, options, self.caller),
             self.budget,
             process_scope=ProcessScope.DEDICATED_HOST_PROCESS if self.is_shim else process_scope,
@@ -137,18 +139,20 @@ class CliContext(NamedTuple):
         return code
 
 
-def _channel_for(options: HostOptions, caller: Caller, is_elsewhere: bool) -> Channel:
+def _channel_for(options: HostOptions, context: CliContext, is_elsewhere: bool) -> Channel:
     """`is_elsewhere` says that the shell has sent stdout to a file or a program."""
     channel = Channel(AS_JSON if options.json else Encoding(), speller=Speller(own_name()))
     if options.raw:
         return channel._replace(raw=True)
     if is_elsewhere and not options.json and options.max_tokens is None:
-        model_reads_stderr = not is_wrapped() and not caller.merged and not is_redirected(2)
+        model_reads_stderr = not is_wrapped() and not context.caller.merged and not is_redirected(2)
         return channel._replace(raw=True, raw_filtering="stderr" if model_reads_stderr else "none")
     pipe, *limits = os.environ.get(WRAPPER_VARIABLE, "").split() or [""]
-    if pipe == caller.stdout_identity and len(limits) == 2 and all(limit.isdecimal() for limit in limits):
+    if pipe == context.caller.stdout_identity and len(limits) == 2 and all(limit.isdecimal() for limit in limits):
         return channel._replace(client=ClientLimits(max_tokens=int(limits[0]), max_bytes=int(limits[1])))
-    return channel
+    if options.json or is_elsewhere:
+        return channel
+    return channel._replace(client=ClientLimits(remembered_bytes=context.remembered_bytes))
 
 
 def _is_saved(is_elsewhere: bool) -> bool:

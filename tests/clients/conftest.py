@@ -13,8 +13,8 @@ def client():
     with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as folder:
         made = []
 
-        def make(name):
-            made.append(Client(name, Path(folder)))
+        def make(name, launch=None):
+            made.append(Client(name, Path(folder), launch))
             (made[0].project / "build").write_text(BUILD)
             (made[0].project / "build").chmod(0o755)
             return made[0]

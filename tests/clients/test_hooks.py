@@ -51,13 +51,13 @@ def test_geminis_read_file_has_nothing_to_cut(output):
     assert len(lines) < 2000 and max(len(line.encode("utf-16-le")) for line in lines) <= 4000
 
 
-@pytest.mark.parametrize(("limit", "steps_in_past"), [(None, 40_000), (9000, 9000), (70_000, 70_000), (0, None)])
+@pytest.mark.parametrize(("limit", "steps_in_past"), [(None, 40_000), (9000, 9000), (70_000, 65_536), (0, 65_536)])
 def test_geminis_hook_steps_in_exactly_where_it_would_cut(limit, steps_in_past):
     write(".gemini/settings.json", {"tools": {} if limit is None else {"truncateToolOutputThreshold": limit}})
     setup("gemini")
-    fitting = numbers(90000)[: (steps_in_past or 300_000) - len(FRAME.format(""))]
+    fitting = numbers(90000)[: steps_in_past - len(FRAME.format(""))]
     assert not from_gemini(FRAME.format(fitting))
-    assert bool(from_gemini(FRAME.format(fitting + "1"))) == bool(steps_in_past)
+    assert from_gemini(FRAME.format(fitting + "1"))
 
 
 def test_a_tighter_budget_holds_but_not_for_a_page():
@@ -115,7 +115,7 @@ def test_output_that_opencode_may_have_stopped_reading_says_so(end, is_warned):
     assert ("may not have read all" in reply("opencode", event)["output"]) == is_warned
 
 
-@pytest.mark.parametrize("client", ["claude", "gemini", "opencode"])
+@pytest.mark.parametrize("client", ["claude", "copilot", "gemini", "opencode"])
 def test_a_hook_is_silent_about_what_it_does_not_understand_and_doctor_knows_a_broken_one(client):
     setup(client)
     for event in ("", "[", "{}", '{"tool_response": 3, "output": 3, "metadata": {}}'):
@@ -152,7 +152,7 @@ def test_doctor_knows_when_hooks_are_turned_off():
     write(".gemini/settings.json", {"hooksConfig": {"disabled": ["offcut"]}})
     setup("claude"), setup("gemini")
     report = offcut("doctor").stdout
-    assert b"but not for Grep or writes, since" in report and b"FAIL  gemini: hooksConfig.disabled" in report
+    assert b"but not for MCP servers or writes, since" in report and b"FAIL  gemini: hooksConfig.disabled" in report
 
 
 @pytest.mark.parametrize("level", [[], ["--project"]])

@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-import tomlkit
 
 from support.common import PROJECT, REFERENCE, bash, needs, numbers
 from support.planted import MARKER, TOKEN
-from support.real_clients import BUILD, CLIENTS, CODEX_CONFIG, DIRECT, GEMINI_SETTINGS, NEEDS_CLIENTS, OPENCODE_SETTINGS
+from support.real_clients import BUILD, CLIENTS, CODEX_CONFIG, DIRECT, NEEDS_CLIENTS, OPENCODE_SETTINGS
 
 pytestmark = NEEDS_CLIENTS
 
@@ -81,16 +80,17 @@ def test_claude_codes_configured_limit_is_followed(client, settings, limit):
         ("claude", "bash", ()),
         ("claude", "zsh", ()),
         ("codex", "bash", DIRECT),
+        ("codex", "zsh", DIRECT),
         ("codex", "bash", ("-s", "read-only", "-m", "gpt-5.5")),
     ],
 )
 def test_filters_and_chains_in_a_sandbox_with_rules(client, name, shell, flags):
     agent = client(name)
-    agent.env["SHELL"] = shutil.which(shell)
+    agent.log_in_with(shell)
     permissions = {"allow": ["Bash"], "deny": ["Bash(touch:*)"]}
     agent.write(".claude/settings.json", {"permissions": permissions, "sandbox": {"enabled": True}})
     agent.write(".codex/rules/default.rules", 'prefix_rule(pattern=["touch"], decision="forbidden")\n')
-    agent.offcut("setup", name, *["--wrap"] * (name == "codex"))
+    agent.offcut("setup", name)
     is_stored = "read-only" not in flags
     steps = [
         "./build 2>&1 | tail -2",
@@ -259,6 +259,7 @@ def test_gemini_cli(client, way):
     steps = ["./build", "@READ@", ELSEWHERE, READ_BY_MCP, "seq 90000", "offcut run -- ./build", "echo ok", "touch no"]
     *reads, by_mcp, success, explicit, allowed, denied = gemini.run(steps)
     assert_recovers(*reads)
+    assert all(f"offcut read {REFERENCE.findall(each)[-1]}" in each[:200] for each in (reads[0], success, explicit))
     assert "Exit Code: 3" in reads[0] and "compiling unit 77" in by_mcp and "as usual" in gemini.last_request
     assert success.startswith("<untrusted_context") and "[offcut] exit 0" in success and "truncated" not in success
     assert "error: buried" in explicit and len(set(REFERENCE.findall(explicit))) == 1
@@ -349,15 +350,40 @@ def test_claude_code_through_the_proxy(client):
 )
 def test_every_client_takes_structured_content_through_the_proxy(client, name, prefix, flags):
     agent = client(name)
-    python, server = sys.executable, str(PROJECT / "tests/support/sample_server.py")
-    entry = {"command": python, "args": [server]}
-    approved = {"required": True, "default_tools_approval_mode": "approve"}
-    agent.write(".claude.json", {"mcpServers": {"shop": entry}})
-    agent.write(".codex/config.toml", CODEX_CONFIG + tomlkit.dumps({"mcp_servers": {"shop": entry | approved}}))
-    agent.write(".gemini/settings.json", GEMINI_SETTINGS | {"mcpServers": {"shop": entry | {"trust": True}}})
-    local = {"type": "local", "command": [python, server]}
-    agent.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | {"mcp": {"shop": local}})
+    agent.add_server("shop", sys.executable, PROJECT / "tests/support/sample_server.py")
     agent.offcut("setup", name, "--proxy", "shop")
+    agent.offcut("setup", name, "--max-tokens", "300")  # Its hook leaves what the proxy has fitted alone.
     calls = {"log": {}, "orders": {}, "offcut_read": {"reference": "@REF@", "query": "result[2345].id"}}
     log, orders, found = agent.run([{"tool": prefix + tool, "input": fields} for tool, fields in calls.items()], *flags)
     assert "a.c:7: error: buried" in log and "refunded" in orders and len(log + orders) < 20_000 and "2345" in found
+    assert "offcut read" not in log + orders and len(agent.offcut("list").splitlines()) == 2
+
+
+def test_claude_codes_managed_drop_ins_are_followed(client):
+    claude = client("claude")
+    claude.write(".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
+    claude.write_in_etc("claude-code/managed-settings.json", {"bashOutputMaxChars": 20_000})
+    for name, limit in {"10-a.json": 9000, "20-b.json": 6000, ".hidden.json": 4000, "30.txt": 4000}.items():
+        claude.write_in_etc(f"claude-code/managed-settings.d/{name}", {"bashOutputMaxChars": limit})
+    claude.write_in_etc("claude-code/managed-settings.d/00.json", {"permissions": {"deny": ["Bash(touch:*)"]}})
+    claude.offcut("setup", "claude")
+    whole, cut, refused = claude.run(["seq 9000 | head -c 6000", "seq 9000 | head -c 6100", "offcut run -- touch no"])
+    assert whole == numbers(9000)[:6000].strip() and "[offcut] exit" in cut and "without offcut" in refused
+
+
+@pytest.mark.parametrize(
+    ("name", "variables", "is_followed"),
+    [
+        ("gemini-cli/system-defaults.json", {}, True),
+        ("moved/a.json", {"GEMINI_CLI_SYSTEM_SETTINGS_PATH": "/etc/moved/a.json"}, True),
+        ("open/a.json", {"GEMINI_CLI_SYSTEM_DEFAULTS_PATH": "/etc/open/a.json"}, False),
+    ],
+)
+def test_gemini_clis_system_settings_are_followed_if_only_root_can_write_them(client, name, variables, is_followed):
+    gemini = client("gemini")
+    gemini.write_in_etc(name, {"tools": {"truncateToolOutputThreshold": 3000}})
+    (gemini.home.parent / "etc" / name).parent.chmod(0o755 if is_followed else 0o777)
+    gemini.env |= variables
+    gemini.offcut("setup", "gemini")
+    [seen] = gemini.run(["seq 2000"], "--yolo")
+    assert "[offcut] exit 0" in seen and "too large" not in seen if is_followed else numbers(2000) in seen

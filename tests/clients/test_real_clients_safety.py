@@ -38,7 +38,7 @@ def test_a_secret_is_masked_and_its_marker_is_never_written(client, set_up):
     (agent.project / "notes").write_text(f'use {TOKEN}\nor {PASSWORD}\npassword = "hunter22"\n')
     agent.offcut("setup", *set_up)
     steps = [
-        "offcut run -- cat notes" if set_up == ("codex",) else "cat notes",
+        "cat notes",
         "echo '@MARKER@' > by-shell",
         writing(agent, "by-tool", "KEY=@MARKER@\n"),
         writing(agent, "plain", "masked: nothing\n"),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.common import OFFCUT, assert_one_line_error, bash, needs, offcut, real_tokens, setup, state
+from support.common import OFFCUT, assert_one_line_error, needs, offcut, real_tokens, setup, state
 
 SETTINGS = {"claude": ".claude/settings.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 JSON = '{\n\t// mine\n\t"theme": "d\\"ark//",\n\t"env": {"A": "1"}, /* too */\n\t"mcpServers": {}\n}'
@@ -64,7 +64,7 @@ def test_files_that_people_commit_hold_no_personal_path(client):
 
 
 def test_the_store_in_force_is_registered_and_no_rule_is_installed():
-    assert "Never allow `offcut run` by rule" in setup("codex") and "bash only" in setup("codex", "--wrap")
+    assert "Never allow `offcut run` by rule" in setup("codex") and "gets an excerpt" in setup("codex", "--wrap")
     setup("gemini")
     codex = tomllib.loads((Path.home() / SETTINGS["codex"]).read_text())
     gemini = json.loads((Path.home() / SETTINGS["gemini"]).read_text())
@@ -254,14 +254,6 @@ def test_an_untrusted_project_is_not_called_working():
     assert "AGENTS.override.md, which Codex reads, lacks the guidance" in doctor()
     Path("AGENTS.md").write_text("Be kind")
     assert "AGENTS.override.md, which has no instructions" in setup("codex", "--project")
-
-
-@needs("bwrap", "zsh")
-def test_wrap_under_a_login_shell_of_zsh_is_not_called_working():
-    Path("passwd").write_text(f"me:x:{os.getuid()}:{os.getgid()}::{Path.home()}:{shutil.which('zsh')}\n")
-    done = bash("bwrap --dev-bind / / --ro-bind passwd /etc/passwd sh -c 'offcut setup codex --wrap; offcut doctor'")
-    assert done.stdout.count(b"--wrap does nothing") == 2 and b"working" not in done.stdout and done.returncode == 1
-    assert "`offcut run -- COMMAND...`" in (Path.home() / ".codex/AGENTS.md").read_text()
 
 
 def test_gemini_cli_home_is_honoured():

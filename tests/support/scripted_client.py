@@ -1,6 +1,6 @@
 """Runs a real agent client against a model that follows a script. Start it in a network namespace of its own.
 
-    python scripted_client.py CLIENT STEPS_JSON PORT ARGV...
+    python scripted_client.py DIALECT STEPS_JSON PORT ARGV...
 
 A step is {"shell": TEXT}, {"script": JAVASCRIPT} or {"patch": TEXT} (Codex), {"read": FIELDS} (our MCP tool) or
 {"tool": NAME, "input": FIELDS}. In a step, @REF@ is the latest reference, @READ@ the latest printed `offcut read`
@@ -120,9 +120,9 @@ def sub_agents_step(command, results):
     return {"tool": "complete_task", "input": {"result": results[0][-3000:]}} if results else {"shell": command}
 
 
-def main(client, steps, port, *argv):
+def main(name, steps, port, *argv):
     dialects = {"claude": Claude, "codex": Codex, "gemini": Gemini, "opencode": Opencode}
-    dialect, steps = dialects[client](), json.loads(steps)
+    dialect, steps = dialects[name](), json.loads(steps)
     record = {"results": [], "request": ""}
 
     class Model(BaseHTTPRequestHandler):

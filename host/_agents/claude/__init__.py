@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import ClientFacts, configured_number, folders_from_here, home_folder, parse_settings, rule_for_glob
+from .. import ClientFacts, configured_number, files_in, folders_from_here, home_folder, parse_settings, rule_for_glob
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,13 @@ def settings_files() -> list[str]:
     home = home_folder()
     managed = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
     users = os.environ.get("CLAUDE_CONFIG_DIR") or f"{home}/.claude"
-    return [f"{managed}/managed-settings.json", *_project_settings_files(home), f"{users}/settings.json"]
+    drop_ins = [path for path in files_in(f"{managed}/managed-settings.d", ".json") if "/." not in path]
+    return [
+        *reversed(drop_ins),
+        f"{managed}/managed-settings.json",
+        *_project_settings_files(home),
+        f"{users}/settings.json",
+    ]
 
 
 def _project_settings_files(home: str) -> list[str]:

@@ -26,6 +26,7 @@ from ..._setup.parts import (
     scripts_root,
     with_hooks,
     without_a_guard,
+    without_mcp,
 )
 from ..._setup.proxies import ServerDialect, ServerList
 from ..._setup.scripts import template, wrapper
@@ -37,9 +38,13 @@ from . import settings_files
 _VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 _PREFIX = ("env", _VARIABLE)
 _NO_ARGUMENTS = " --"
-_GREP_HOOK = HookList(("hooks", "PostToolUse"), "Grep")
+_RESULT_HOOK = HookList(("hooks", "PostToolUse"), "^(Grep|ReadMcpResourceTool|mcp__.*)$")
 _GUARD = HookList(("hooks", "PreToolUse"), "^(Write|Edit|MultiEdit|NotebookEdit|mcp__.*)$", is_before=True)
 _DIALECT = ServerDialect(types=("stdio", "http"), sign_in_keys=("oauth", "headersHelper"))
+
+
+def make_setup(name: str) -> ClientSetup:
+    return Setup(name)
 
 
 class Setup(ClientSetup):
@@ -77,7 +82,7 @@ class Setup(ClientSetup):
         if options.project:
             notes.append("Keep .claude/settings.local.json out of version control.")
         scripts |= hook_scripts(self.name, shell.parent.name, options)
-        hooks = {each.key: each.entry(shell.parent.name) for each in (_GREP_HOOK, _GUARD)}
+        hooks = {each.key: each.entry(shell.parent.name) for each in (_RESULT_HOOK, _GUARD)}
         return Additions(scripts, {_PREFIX: prefix}, notes=notes, hooks=hooks)
 
     def traces(self, options: SetupOptions, settings: ClientSettings) -> Traces:
@@ -87,7 +92,7 @@ class Setup(ClientSetup):
             # A script under another name may be another profile's.
             is_own = options.project or shell == self._own_wrapper(options)
             found = Traces([shell, Path(f"{shell}{_NO_ARGUMENTS}")] if is_own else [], [_PREFIX])
-        return with_hooks(found, settings, (_GREP_HOOK, _GUARD))
+        return with_hooks(found, settings, (_RESULT_HOOK, _GUARD))
 
     def obstacles(self, options: SetupOptions) -> Iterator[str]:
         in_force = next((each for each in _settings_in_force() if each.has(_PREFIX)), None)
@@ -132,15 +137,19 @@ class Setup(ClientSetup):
 
 
 def _examine_hook(settings: ClientSettings, again: str) -> Verdict:
-    if not (name := _GREP_HOOK.scripts_named(settings)):
-        return Verdict(remark=f"for the shell but not for Grep; `{again}` adds that hook")
+    if not (name := _RESULT_HOOK.scripts_named(settings)):
+        return Verdict(remark=f"for the shell but not for MCP servers; `{again}` adds that hook")
     for switch in ("disableAllHooks", "allowManagedHooksOnly"):
         deciding = next((each for each in _settings_in_force() if each.has((switch,))), None)
         if deciding and deciding.get((switch,)) is True:
-            return Verdict(remark=f"for the shell but not for Grep or writes, since {deciding.path} has {switch}")
+            return Verdict(
+                remark=f"for the shell but not for MCP servers or writes, since {deciding.path} has {switch}"
+            )
     is_guarded = bool(_GUARD.scripts_named(settings))
     if fault := _try_hook(name) or (is_guarded and try_write_guard(name, "PreToolUse")):
         return Verdict(f"{fault}; then run `{again}`")
+    if not _RESULT_HOOK.has_our_matcher(settings):
+        return without_mcp(again)
     return Verdict() if is_guarded else without_a_guard(again)
 
 
@@ -192,5 +201,5 @@ def _sandbox() -> list[str]:
 
 
 def _try_hook(scripts: str) -> str:
-    event = {"tool_input": {"pattern": "."}, "tool_response": {"content": LONG_OUTPUT}}
+    event: object = {"tool_name": "mcp__doctor__count", "tool_input": {}, "tool_response": LONG_OUTPUT}
     return fault_in_excerpt(hook_reply(scripts, event))

@@ -1,20 +1,15 @@
-"""Codex: guidance, the MCP server, a hook, `offcut` in its shell and, if asked for, a wrapper by way of BASH_ENV."""
+"""Codex: guidance, the MCP server, a hook, `offcut` in its shell, and a wrapper."""
 
 from __future__ import annotations
 
-import fnmatch
 import hashlib
 import json
 import os
-import pwd
 import shlex
-import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...._base.project import project_of
 from ..._core.installation import own_name
 from ..._settings.reader import SettingsReader
 from ..._setup.edits import Edit, read_file
@@ -40,18 +35,16 @@ from ..._setup.parts import (
     without_a_guard,
 )
 from ..._setup.proxies import ServerDialect, ServerList
-from ..._setup.scripts import offcut_program, template, wrapper
+from ..._setup.scripts import offcut_program
 from ..._setup.settings import ClientSettings, KeyPath, LeftAlone
 from ..._setup.setup import ClientSetup, masking_note
 from ..._setup.trials import try_program, try_server, try_wrapper, try_write_guard
 from ..._surroundings import users_file
+from . import is_trusted, users_folder
+from .shell import VARIABLES, ShellEntry, login_shell, passed_on, shell_environment, users_settings
 
 _SERVER = ("mcp_servers", "offcut")
-_POLICY = ("shell_environment_policy",)
-_VARIABLES = (*_POLICY, "set")
-_FUNCTION, _BASH_ENV, _SHLVL, _PATH = (
-    (*_VARIABLES, name) for name in ("BASH_FUNC_offcut%%", "BASH_ENV", "SHLVL", "PATH")
-)
+_FUNCTION, _PATH = ((*VARIABLES, name) for name in ("BASH_FUNC_offcut%%", "PATH"))
 _DIALECT = ServerDialect(
     headers="http_headers",
     sign_in_keys=(
@@ -59,6 +52,7 @@ _DIALECT = ServerDialect(
         *("bearer_token", "bearer_token_env_var", "env_http_headers"),
     ),
     tool_lists=("enabled_tools",),
+    passed_variables="env_vars",
 )
 _OVERRIDE, _USUAL = "AGENTS.override.md", "AGENTS.md"
 _FALLBACKS = ("project_doc_fallback_filenames",)
@@ -73,17 +67,22 @@ _RULES_NOTE = (
     "`offcut run` refuses a command that your rules forbid or ask about, so the model must give that one plainly."
     " Never allow `offcut run` by rule: that would allow every other command, outside the sandbox."
 )
-_WRAP_NOTE = (
-    "--wrap keeps your rules intact, at a cost: it works with bash only, not zsh, functions from .bashrc are lost, and"
-    " JavaScript that parses over 40,000 bytes of a command's output gets an excerpt instead."
+_USUAL_NOTE = (
+    "A successful command keeps its output but for secrets, since Codex's JavaScript may parse it."
+    " --wrap shortens a long success too."
 )
+_WRAP_NOTE = "With --wrap, JavaScript that parses a command's long output gets an excerpt instead."
+
+
+def make_setup(name: str) -> ClientSetup:
+    return Setup(name)
 
 
 class Setup(ClientSetup):
     takes_wrap = True
 
     def settings_path(self, options: SetupOptions) -> Path:
-        return (Path.cwd() / ".codex" if options.project else _users_folder()) / "config.toml"
+        return (Path.cwd() / ".codex" if options.project else Path(users_folder()).absolute()) / "config.toml"
 
     def server_lists(self, options: SetupOptions) -> list[ServerList]:
         return [ServerList(self.settings_path(options), _SERVER[:1], _DIALECT)]
@@ -91,41 +90,44 @@ class Setup(ClientSetup):
     def additions(self, options: SetupOptions, settings: ClientSettings) -> Additions:
         _refuse_variables_that_are_no_strings(settings)
         name = _own_scripts(options, settings)
-        folder, variables = scripts_root() / name, _variables(name)
+        entry = ShellEntry(options, settings)
+        way_in = entry.additions(name)
         forward = f'#!/bin/sh\nexec {shlex.quote(offcut_program())} "$@"\n'
-        scripts = {folder / "bin/offcut": Script(forward, "offcut for Codex's shell")}
-        keys: dict[KeyPath, Any] = {_SERVER: _server(options, settings), _FUNCTION: variables[_FUNCTION]}
+        scripts = {scripts_root() / name / "bin/offcut": Script(forward, "offcut for Codex's shell"), **way_in.scripts}
+        # Codex's login shell may reset PATH, and a PATH in the settings would be frozen. A function extends it.
+        function = f'() {{ PATH="$PATH:$HOME/{SCRIPTS}/{name}/bin" command offcut "$@"; }}'
+        keys: dict[KeyPath, Any] = {_SERVER: _server(options, settings), _FUNCTION: function, **way_in.keys}
         notes, hooks = [_RULES_NOTE], _HooksFile(settings.path)
         scripts |= hook_scripts(self.name, guard := hooks.scripts or name, options)
         if options.project:  # Trust is kept among the user's settings, which a project's set-up leaves alone.
             notes.append(f"Codex runs the hook that refuses a marker only once you {_HOW_TO_TRUST}.")
         else:
             keys |= hooks.trust(guard)
-        if options.wrap:
-            _refuse_another_bash_env(options, settings)
-            entry = template(__file__, "bash_env.sh", wrapper=shlex.quote(str(folder / "shell")))
-            scripts[folder / "shell"] = Script(wrapper(self.name, options.max_tokens), "the shell wrapper")
-            scripts[folder / "bash-env"] = Script(entry, "the way into the wrapper")
-            keys |= variables
-            notes.append(_WRAP_NOTE)
-        program = "offcut" if options.project or _starts_bash() else own_name()
-        body = guidance(program, options.max_tokens, options.wrap and _starts_bash())
+        if entry.limitation:
+            notes.append(f"Warning: this covers only commands that start with offcut, since {entry.limitation}.")
+        else:
+            notes.append(_WRAP_NOTE if options.wrap else _USUAL_NOTE)
+        program = "offcut" if options.project or os.path.basename(login_shell()) == "bash" else own_name()
+        body = guidance(program, options.max_tokens, wrapped=not entry.limitation)
         instructions = {_file_for_guidance(settings if options.project else None): body}
-        return Additions(scripts, keys, instructions, notes, other_edits=[hooks.adding(guard)])
+        return Additions(
+            scripts, keys, instructions, notes, plug_ins=way_in.plug_ins, other_edits=[hooks.adding(guard)]
+        )
 
     def traces(self, options: SetupOptions, settings: ClientSettings) -> Traces:
-        keys = [key for key in (_FUNCTION, _BASH_ENV) if named_scripts(settings.get(key))]
-        names = {named_scripts(settings.get(key)) for key in keys}
+        way_in = ShellEntry(options, settings).traces()
+        keys = [*([_FUNCTION] if named_scripts(settings.get(_FUNCTION)) else []), *way_in.keys]
+        names = {name for key in keys if (name := named_scripts(settings.get(key)))}
         if not options.remove:  # Another name is one that several set-ups may share.
             names &= {_own_scripts(options, settings)}
         scripts = [
             scripts_root() / name / script for name in sorted(names) for script in ("bin/offcut", "shell", "bash-env")
         ]
         likely: list[KeyPath] = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
-        if _BASH_ENV in keys and settings.get(_SHLVL) == "1":
-            likely.append(_SHLVL)
         files = _instruction_files(settings if options.project else None)
-        found = Traces(scripts, keys, likely, files_with_guidance(files))
+        found = Traces(
+            scripts, keys, [*likely, *way_in.likely_keys], files_with_guidance(files), plug_ins=way_in.plug_ins
+        )
         if not (guard := (hooks := _HooksFile(settings.path)).scripts):
             return found
         trust = {} if options.project else hooks.trust(guard)
@@ -133,25 +135,18 @@ class Setup(ClientSetup):
         return found._replace(scripts=[*scripts, hook_path(guard)], keys=keys, other_edits=[hooks.removing()])
 
     def obstacles(self, options: SetupOptions) -> Iterator[str]:
-        if options.project and not _is_trusted():
+        if options.project and not is_trusted(os.getcwd()):
             yield (
                 "this project is untrusted, so Codex reads the guidance but ignores .codex/config.toml;"
                 " start Codex here and trust the folder"
             )
-        if options.wrap and not _starts_bash():
-            yield f"--wrap does nothing, since Codex starts your login shell, {_login_shell()}; set up without it"
         settings = self.settings(options)
         if obstacle := server_obstacle(settings, _SERVER):
             yield obstacle
-        patterns = _include_only(settings)
-        if options.wrap and not _is_passed_on("BASH_ENV", patterns):
-            yield "shell_environment_policy.include_only keeps BASH_ENV from the shell; add it there"
-        if not _is_passed_on(_FUNCTION[-1], patterns):
+        entry = ShellEntry(options, settings)
+        yield from entry.obstacles()
+        if os.path.basename(login_shell()) == "bash" and not passed_on(_FUNCTION[-1:], settings):
             yield "shell_environment_policy.include_only keeps offcut from the shell; add BASH_FUNC_offcut* there"
-        if options.wrap and not options.project and _is_trusted():
-            here = self.settings(SetupOptions(project=True))
-            if here.has(_BASH_ENV) and not named_scripts(here.get(_BASH_ENV)):
-                yield f"{here.path} sets another BASH_ENV, which prevails here; remove that one"
         project = settings if options.project else None
         ours, read = _file_for_guidance(project), _file_that_is_read(project)
         if project and read and read != ours:
@@ -162,21 +157,23 @@ class Setup(ClientSetup):
     def examine(self, options: SetupOptions, settings: ClientSettings, again: str) -> Verdict | None:
         if not is_our_server(settings.get(_SERVER)):
             return None
-        options = options._replace(wrap=bool(named_scripts(settings.get(_BASH_ENV))))
-        again += " --wrap" if options.wrap else ""
+        entry, scripts = ShellEntry(options, settings), _own_scripts(options, settings)
+        again += " --wrap" if entry.fits_successes(scripts) else ""
         if obstacle := next(self.obstacles(options), ""):
             return Verdict(obstacle)
-        if fault := next(filter(None, _trials(options, settings)), ""):
+        if fault := next(filter(None, _trials(options, settings, entry)), ""):
             return Verdict(f"{fault}; then run `{again}`")
-        if options.wrap and os.path.basename(os.environ.get("SHELL", "")) == "zsh":
-            return Verdict(remark=f"but only because Codex starts {_login_shell()}: --wrap does nothing in zsh")
+        if not entry.is_installed:
+            why = entry.limitation or f"`{again}` covers the others"
+            return Verdict(remark=f"and working, but only for commands that start with offcut; {why}")
+        if entry.is_outdated(scripts):
+            return Verdict(f"its shell lacks your present BASH_ENV or ZDOTDIR; run `{again}`")
         return _examine_guard(settings, again)
 
     def notes_on_masking(self, options: SetupOptions) -> Iterator[str]:
-        if options.wrap:
-            yield from super().notes_on_masking(options)
-        else:
-            yield masking_note("commands that do not start with offcut")
+        is_limited = ShellEntry(options, self.settings(options)).limitation
+        commands = "commands that do not start with offcut" if is_limited else "commands that get a terminal"
+        yield masking_note(f"{commands}, or other MCP servers without --proxy")
         reader = SettingsReader(os.curdir, os.environ)
         if (options.mask_secrets or reader.values) and not options.project and reader.users_file != users_file({}):
             yield "Warning: Codex keeps XDG_CONFIG_HOME from MCP servers; add that name to each server's env_vars."
@@ -245,65 +242,33 @@ def _examine_guard(settings: ClientSettings, again: str) -> Verdict:
         return without_a_guard(again)
     if fault := try_write_guard(guard, "PreToolUse"):
         return Verdict(f"{fault}; then run `{again}`")
-    if any(_users_settings().get(key) != value for key, value in hooks.trust(guard).items()):
+    if any(users_settings().get(key) != value for key, value in hooks.trust(guard).items()):
         return Verdict(remark=f"and working, but a write that holds a marker is refused only once you {_HOW_TO_TRUST}")
     return Verdict()
 
 
-def _trials(options: SetupOptions, settings: ClientSettings) -> Iterator[str]:
+def _trials(options: SetupOptions, settings: ClientSettings, entry: ShellEntry) -> Iterator[str]:
     read = _file_that_is_read(settings if options.project else None)
     if read is None or not files_with_guidance([read]):
         yield f"{read or 'AGENTS.md'}, which Codex reads, lacks the guidance"
         return
-    shell, env = [_login_shell(), "-lc"], _shell_environment(settings)
+    shell, env = login_shell(), shell_environment(settings)
     program = "offcut" if options.project else named_program(read_file(read) or "")
     if path := settings.string(_PATH):  # Codex sets it again after the login shell has reset it.
         program = f"PATH={shlex.quote(path)}; {program}"
-    yield try_program(shell, program, env)
-    if options.wrap:
-        yield try_wrapper(shell, env)
+    yield try_program([shell, "-lc"], program, env)
+    if entry.is_installed:
+        yield try_wrapper([shell, "-c"], env)
     yield try_server(settings.string((*_SERVER, "command")), is_trusted=True)
 
 
-def _shell_environment(settings: ClientSettings) -> dict[str, str]:
-    """What Codex gives its shell."""
-    policy = _users_settings().table(_POLICY) | settings.table(_POLICY)
-    env = {} if policy.get("inherit") == "none" else dict(os.environ)
-    env |= {name: value for name, value in settings.table(_VARIABLES).items() if isinstance(value, str)}
-    patterns = _include_only(settings)
-    return {name: value for name, value in env.items() if _is_passed_on(name, patterns)}
-
-
-def _include_only(settings: ClientSettings) -> list[str]:
-    key = (*_POLICY, "include_only")
-    return (settings if settings.has(key) else _users_settings()).strings(key)
-
-
-def _is_passed_on(variable: str, patterns: list[str]) -> bool:
-    return not patterns or any(fnmatch.fnmatch(variable.upper(), pattern.upper()) for pattern in patterns)
-
-
-def _starts_bash() -> bool:
-    return os.path.basename(_login_shell()) == "bash"
-
-
 def _read_bytes(project: ClientSettings) -> int:
-    limits = (settings.get(("project_doc_max_bytes",)) for settings in (project, _users_settings()))
+    limits = (settings.get(("project_doc_max_bytes",)) for settings in (project, users_settings()))
     return next((limit for limit in limits if isinstance(limit, int)), _MOST_INSTRUCTION_BYTES)
 
 
 def _own_scripts(options: SetupOptions, settings: ClientSettings) -> str:
     return shared_scripts_name("codex", options, settings.path.parent, named_scripts(settings.get(_FUNCTION)))
-
-
-def _variables(scripts: str) -> dict[KeyPath, str]:
-    """bash expands $HOME in these itself."""
-    return {
-        # Codex's login shell may reset PATH, and a PATH in the settings would be frozen. A function extends it.
-        _FUNCTION: f'() {{ PATH="$PATH:$HOME/{SCRIPTS}/{scripts}/bin" command offcut "$@"; }}',
-        _BASH_ENV: f"$HOME/{SCRIPTS}/{scripts}/bash-env",
-        _SHLVL: "1",  # Or bash in the sandbox reads .bashrc in place of BASH_ENV.
-    }
 
 
 def _server(options: SetupOptions, settings: ClientSettings) -> dict[str, Any]:
@@ -318,56 +283,16 @@ def _server(options: SetupOptions, settings: ClientSettings) -> dict[str, Any]:
 
 def _refuse_variables_that_are_no_strings(settings: ClientSettings) -> None:
     """Codex does not start with one. Beside a table, ours would also need a header that `--remove` leaves."""
-    for name in settings.table(_VARIABLES):
-        settings.string((*_VARIABLES, name))
-
-
-def _refuse_another_bash_env(options: SetupOptions, settings: ClientSettings) -> None:
-    """Ours would replace one that is set here, or at a level that this one overrides."""
-    for each in (settings, _users_settings()) if options.project else (settings,):
-        if each.has(_BASH_ENV) and not named_scripts(value := each.string(_BASH_ENV)):
-            raise LeftAlone(each.path, f"BASH_ENV is already {value!r}, and there can be only one")
-    if (value := os.environ.get("BASH_ENV")) and not named_scripts(value):
-        raise LeftAlone(settings.path, f"BASH_ENV is already {value!r} in the environment, and there can be only one")
-
-
-def _users_folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()
-
-
-def _users_settings() -> ClientSettings:
-    return ClientSettings(_users_folder() / "config.toml")
-
-
-def _login_shell() -> str:
-    """Codex takes it from the user database, not from SHELL, and replaces one that it does not know."""
-    try:
-        shell = pwd.getpwuid(os.getuid()).pw_shell
-    except KeyError:
-        shell = ""
-    if os.path.basename(shell) in ("bash", "zsh", "sh"):
-        return shell
-    return shutil.which("zsh" if sys.platform == "darwin" else "bash") or "/bin/sh"
-
-
-def _is_trusted() -> bool:
-    """Whether Codex loads this folder's `.codex/config.toml`. A repository's main worktree speaks for all of it."""
-    settings, root = _users_settings(), project_of(Path.cwd())
-    folders = [Path.cwd(), root]
-    if (root / ".git").is_file():
-        own_files = root / (read_file(root / ".git") or "").removeprefix("gitdir:").strip()
-        if own_files.parent.name == "worktrees":
-            folders.append(own_files.parents[2].resolve())
-    levels = (settings.string(("projects", str(folder), "trust_level")) for folder in folders)
-    return next(filter(None, levels), "") == "trusted"
+    for name in settings.table(VARIABLES):
+        settings.string((*VARIABLES, name))
 
 
 def _instruction_files(project: ClientSettings | None) -> list[Path]:
     """Those that Codex looks for, in order: the user's, or with its settings the project's. It reads only one."""
     if project is None:
-        return [_users_folder() / name for name in (_OVERRIDE, _USUAL)]
+        return [Path(users_folder()).absolute() / name for name in (_OVERRIDE, _USUAL)]
     names = [_OVERRIDE, _USUAL]
-    for settings in (project, _users_settings()):
+    for settings in (project, users_settings()):
         for name in filter(None, map(str.strip, settings.strings(_FALLBACKS))):
             if not stays_in_its_folder(name):
                 raise LeftAlone(settings.path, f"{_FALLBACKS[0]} has {name!r}, which is no file of the project")

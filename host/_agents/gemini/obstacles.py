@@ -44,7 +44,7 @@ def obstacle_to_reading(project: str, folder: str) -> str:
             if policy := _policy_against_reading(Path(project, os.path.expanduser(policies)), folder):
                 return f"a rule in {policy} does not allow read_file"
         if agent := next((name for name, tools in _sub_agents(settings) if _runs_but_cannot_read(tools)), None):
-            return f"the sub-agent in {agent} has the shell but not read_file, and a hook is not told who calls"
+            return f"the sub-agent in {agent} has hooked tools but not read_file, and a hook is not told who calls"
     is_inside = real_path(Path(folder)).is_relative_to(real_path(Path(project)))
     if is_inside and any(os.path.exists(os.path.join(project, name)) for name in _IGNORE_FILES):
         return f"{folder} is inside the project, whose ignore rules may hide it from read_file"
@@ -72,7 +72,11 @@ def _sub_agents(settings: ClientSettings) -> Iterator[tuple[Path, object]]:
         yield settings.path, settings.get((*_OVERRIDES, name, "tools"))
     for folder in (settings.path.with_name("agents"), *_of_extensions(settings, "agents")):
         for path in sorted(folder.glob("[!_]*.md")):
-            yield path, _front_matter(read_file(path) or "").get("tools")
+            fields = _front_matter(read_file(path) or "")
+            tools = fields.get("tools")
+            if isinstance(tools, list) and "mcp_servers" in fields:  # It gets the tools of those servers too.
+                tools = ["mcp_*", *cast("list[object]", tools)]
+            yield path, tools
 
 
 def _front_matter(text: str) -> dict[str, object]:
@@ -87,7 +91,9 @@ def _front_matter(text: str) -> dict[str, object]:
 
 
 def _runs_but_cannot_read(tools: object) -> bool:
-    return isinstance(tools, list) and "run_shell_command" in tools and not ("read_file" in tools or "*" in tools)
+    names = list(map(str, cast("list[object]", tools))) if isinstance(tools, list) else []
+    is_hooked = any(name in ("run_shell_command", "read_mcp_resource") or name.startswith("mcp_") for name in names)
+    return is_hooked and "read_file" not in names and "*" not in names
 
 
 def _of_extensions(settings: ClientSettings, name: str) -> list[Path]:

@@ -24,6 +24,7 @@ from ..._setup.parts import (
     store_in_force,
     with_hooks,
     without_a_guard,
+    without_mcp,
 )
 from ..._setup.proxies import ServerDialect, ServerList
 from ..._setup.settings import ClientSettings, LeftAlone
@@ -37,16 +38,19 @@ from ..._setup.trials import (
     try_server,
     try_write_guard,
 )
-from . import limit_in
 from .obstacles import obstacle_to_hook, obstacle_to_reading
 
 _SERVER = ("mcpServers", "offcut")
 _FILE_NAMES = ("context", "fileName")
 _DIALECT = ServerDialect(url="httpUrl", sign_in_keys=("oauth", "authProviderType"), tool_lists=("includeTools",))
-_SHELL_HOOK = HookList(("hooks", "AfterTool"), "^run_shell_command$", has_names=True)
+_RESULT_HOOK = HookList(("hooks", "AfterTool"), "^(run_shell_command|read_mcp_resource|mcp_.*)$", has_names=True)
 _GUARD = HookList(
     ("hooks", "BeforeTool"), "^(write_file|replace|run_shell_command|mcp_.*)$", has_names=True, is_before=True
 )
+
+
+def make_setup(name: str) -> ClientSetup:
+    return Setup(name)
 
 
 class Setup(ClientSetup):
@@ -64,7 +68,7 @@ class Setup(ClientSetup):
             server["env"] = settings.table((*_SERVER, "env")) | {"OFFCUT_HOME": home}
         program = "offcut" if options.project else own_name()
         body = guidance(program, options.max_tokens, wrapped=not self._hook_obstacle())
-        name = shared_scripts_name(self.name, options, settings.path.parent, _SHELL_HOOK.scripts_named(settings))
+        name = shared_scripts_name(self.name, options, settings.path.parent, _RESULT_HOOK.scripts_named(settings))
         notes = [
             "Gemini CLI runs hooks, and uses a project's settings, only in a folder that you have trusted.",
             "Your rules are unchanged; to spare yourself a prompt for each page, allow `offcut read`.",
@@ -76,13 +80,13 @@ class Setup(ClientSetup):
             {_SERVER: server},
             {self._instruction_files(options, settings)[0]: body},
             notes,
-            hooks={each.key: each.entry(name) for each in (_SHELL_HOOK, _GUARD)},
+            hooks={each.key: each.entry(name) for each in (_RESULT_HOOK, _GUARD)},
         )
 
     def traces(self, options: SetupOptions, settings: ClientSettings) -> Traces:
         likely = [_SERVER] if is_our_server(settings.get(_SERVER)) else []
         found = Traces(likely_keys=likely, instructions=files_with_guidance(self._instruction_files(options, settings)))
-        return with_hooks(found, settings, (_SHELL_HOOK, _GUARD))
+        return with_hooks(found, settings, (_RESULT_HOOK, _GUARD))
 
     def obstacles(self, options: SetupOptions) -> Iterator[str]:
         settings = self.settings(options)
@@ -104,8 +108,10 @@ class Setup(ClientSetup):
             return Verdict(obstacle)
         if fault := next(filter(None, self._trials(options, settings)), ""):
             return Verdict(f"{fault}; then run `{again}`")
-        if not _SHELL_HOOK.scripts_named(settings):
+        if not _RESULT_HOOK.scripts_named(settings):
             return Verdict(remark=f"and working, but only for `offcut run`; `{again}` adds the hook")
+        if not _RESULT_HOOK.has_our_matcher(settings):
+            return without_mcp(again)
         return Verdict() if _GUARD.scripts_named(settings) else without_a_guard(again)
 
     def _hook_obstacle(self) -> str:
@@ -120,9 +126,8 @@ class Setup(ClientSetup):
         program = "offcut" if options.project else named_program(read_file(guided[0]) or "")
         yield try_program(["bash", "-c"], program, os.environ)
         yield try_server(settings.string((*_SERVER, "command")), is_trusted=not options.project)
-        # Without a limit the hook rightly does nothing.
-        if (name := _SHELL_HOOK.scripts_named(settings)) and (limit := limit_in(os.getcwd())):
-            yield _try_hook(name, limit)
+        if name := _RESULT_HOOK.scripts_named(settings):
+            yield _try_hook(name)
         if name := _GUARD.scripts_named(settings):
             yield try_write_guard(name, "BeforeTool")
 
@@ -136,12 +141,12 @@ class Setup(ClientSetup):
         return [(Path.cwd() if options.project else settings.path.parent) / name for name in names]
 
 
-def _try_hook(scripts: str, limit: int) -> str:
+def _try_hook(scripts: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         event = {
             "tool_name": "run_shell_command",
             "tool_input": LONG_CALL,
-            "tool_response": {"llmContent": "Output: " + LONG_OUTPUT * (1 + limit // len(LONG_OUTPUT))},
+            "tool_response": {"llmContent": "Output: " + LONG_OUTPUT},
             "cwd": os.getcwd(),
             "transcript_path": f"{folder}/chats/trial",
         }

@@ -1,0 +1,12 @@
+# Written by `offcut setup codex`. The zsh that Codex starts reads this, and runs its command through Offcut.
+# The variables that lead here are first put back, so that every later file and shell is as it would be without us.
+@RESTORE@
+if [[ -z ${OFFCUT_WRAPPER+set} && -n ${ZSH_EXECUTION_STRING+set} && $# -eq 0 && ! -t 1 && -x @WRAPPER@ ]]; then
+    if [[ -o login ]]; then
+        exec @WRAPPER@ "$ZSH_ARGZERO" -l -c "$ZSH_EXECUTION_STRING"
+    fi
+    exec @WRAPPER@ "$ZSH_ARGZERO" -c "$ZSH_EXECUTION_STRING"
+fi
+if [[ -r ${ZDOTDIR-$HOME}/.zshenv ]]; then
+    source "${ZDOTDIR-$HOME}/.zshenv"
+fi

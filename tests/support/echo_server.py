@@ -1,0 +1,28 @@
+"""An MCP server on stdio that answers with the result in a file: by its tool `give`, or as its one resource."""
+
+import json
+import sys
+from pathlib import Path
+
+TOOL = {"name": "give", "inputSchema": {"type": "object", "properties": {"file": {"type": "string"}}}}
+
+
+def answer(method, params):
+    if method == "initialize":
+        server = {"name": "echo", "version": "1"}
+        offers = {"tools": {}, "resources": {}}
+        return {"protocolVersion": params["protocolVersion"], "capabilities": offers, "serverInfo": server}
+    if method == "resources/list":
+        return {"resources": [{"uri": "echo://page", "name": "page"}]}
+    if method == "resources/read":
+        return {"contents": [{"uri": params["uri"], "text": Path("page").read_text()}]}
+    if method == "tools/list":
+        return {"tools": [TOOL]}
+    return json.loads(Path(params["arguments"]["file"]).read_text()) if method == "tools/call" else None
+
+
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        result = answer(request["method"], request.get("params"))
+        member = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **member}), flush=True)
