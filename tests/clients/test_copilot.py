@@ -99,7 +99,7 @@ def test_servers_and_running_commands_are_covered_but_no_file_read(copilot):
     server, _, running, _, viewed = copilot.run(steps, "--yolo")
     assert all("a.c:7: error: buried" in each and REFERENCE.search(each) for each in (server, running))
     assert "still running" in running and "[offcut] exit" not in running
-    assert len(viewed) > 15_000 and "offcut" not in viewed
+    assert viewed == log_of(15_000)
 
 
 @with_the_real_client

@@ -1,5 +1,6 @@
 """What the model receives of an MCP server's results under a plain set-up, with no proxy."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -9,7 +10,16 @@ import pytest
 from support.client_calls import reply
 from support.common import REFERENCE, numbers, offcut, setup
 from support.planted import MARKER, TOKEN
-from support.real_clients import ECHO_SERVER, IMAGE, NEEDS_CLIENTS, log_of, text_block
+from support.real_clients import (
+    ECHO_SERVER,
+    GEMINI_SETTINGS,
+    IMAGE,
+    NEEDS_CLIENTS,
+    OPENCODE_SETTINGS,
+    URL,
+    log_of,
+    text_block,
+)
 
 pytestmark = NEEDS_CLIENTS
 
@@ -104,6 +114,31 @@ def test_a_budget_holds_for_a_server_but_never_for_the_clients_own_file_read(age
     seen = run(agent, steps)
     assert ERROR in seen["server"] and len(seen["server"]) < 2000
     assert len(seen["file"]) >= 15_000 and not REFERENCE.search(seen["file"])
+
+
+def sign_in(agent, url):
+    """Leave the server and its token where the client's own sign-in would."""
+    later, remote = 4_000_000_000, {"type": "http", "url": url}
+    key = hashlib.sha256(json.dumps(remote | {"headers": {}}, separators=(",", ":")).encode()).hexdigest()[:16]
+    token = {"accessToken": "dummy", "expiresAt": later * 1000}
+    agent.write(".claude.json", {"mcpServers": {"shop": remote}})
+    agent.write(
+        ".claude/.credentials.json", {"mcpOAuth": {f"shop|{key}": {"serverName": "shop", "serverUrl": url, **token}}}
+    )
+    server = {"httpUrl": url, "trust": True, "oauth": {"enabled": True, "clientId": "a"}}
+    agent.write(".gemini/settings.json", GEMINI_SETTINGS | {"mcpServers": {"shop": server}})
+    agent.write(".gemini/mcp-oauth-tokens.json", [{"serverName": "shop", "token": token | {"tokenType": "Bearer"}}])
+    agent.write(".config/opencode/opencode.json", OPENCODE_SETTINGS | {"mcp": {"shop": remote | {"type": "remote"}}})
+    agent.write(
+        ".local/share/opencode/mcp-auth.json", {"shop": {"serverUrl": url, "tokens": token | {"expiresAt": later}}}
+    )
+
+
+def test_a_server_behind_a_sign_in_is_covered(agent):
+    sign_in(agent, f"{URL}/mcp")
+    agent.offcut("setup", agent.name)
+    [seen] = agent.run([agent.echoed(text_block(log_of(400_000)))], *FLAGS[agent.name])
+    assert ERROR in seen and REFERENCE.search(seen)
 
 
 def test_opencodes_own_limit_is_followed(client):

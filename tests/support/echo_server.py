@@ -1,4 +1,4 @@
-"""An MCP server on stdio that answers with the result in a file: by its tool `give`, or as its one resource."""
+"""An MCP server on stdio. Its tool `give` answers with the result in a file, and its resource is the file `page`."""
 
 import json
 import sys
@@ -21,8 +21,13 @@ def answer(method, params):
     return json.loads(Path(params["arguments"]["file"]).read_text()) if method == "tools/call" else None
 
 
-for request in map(json.loads, sys.stdin):
-    if "id" in request:
-        result = answer(request["method"], request.get("params"))
-        member = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **member}), flush=True)
+def response_to(request):
+    result = answer(request["method"], request.get("params"))
+    member = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
+    return json.dumps({"jsonrpc": "2.0", "id": request["id"], **member})
+
+
+if __name__ == "__main__":
+    for request in map(json.loads, sys.stdin):
+        if "id" in request:
+            print(response_to(request), flush=True)

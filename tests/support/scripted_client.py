@@ -5,15 +5,19 @@
 A step is {"shell": TEXT}, {"script": JAVASCRIPT} or {"patch": TEXT} (Codex), {"read": FIELDS} (our MCP tool) or
 {"tool": NAME, "input": FIELDS}. In a step, @REF@ is the latest reference, @READ@ the latest printed `offcut read`
 command, and @MARKER@ the latest marker. A sub-agent whose instructions say RUN `TEXT` runs that, and reports what it
-has got. Prints the last request and each tool result.
+has got. Prints the last request and each tool result. At /mcp it is the echo server, for whoever has the token `dummy`.
 """
 
 import json
 import re
+import runpy
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+echo_response_to = runpy.run_path(Path(__file__).with_name("echo_server.py"))["response_to"]
 
 
 def strings(value):
@@ -128,6 +132,9 @@ def main(name, steps, port, *argv):
     class Model(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["content-length"])).decode()
+            if self.path == "/mcp":
+                self.serve_mcp(json.loads(body))
+                return
             step, results = {}, record["results"]
             if order := re.search("RUN `(.*?)`", body):
                 step = sub_agents_step(order[1], dialect.results(json.loads(body)))
@@ -141,6 +148,14 @@ def main(name, steps, port, *argv):
             for event in dialect.events(len(results), step):
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+        def serve_mcp(self, request):
+            is_signed_in = self.headers["authorization"] == "Bearer dummy"
+            self.send_response((200 if "id" in request else 202) if is_signed_in else 401)
+            self.send_header(*("content-type", "application/json") if is_signed_in else ("www-authenticate", "Bearer"))
+            self.end_headers()
+            if is_signed_in and "id" in request:
+                self.wfile.write(echo_response_to(request).encode())
 
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     server = ThreadingHTTPServer(("127.0.0.1", int(port)), Model)

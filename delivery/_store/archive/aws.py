@@ -38,7 +38,7 @@ class Keys(NamedTuple):
     token: str | None
 
 
-class Location(NamedTuple):
+class BucketLocation(NamedTuple):
     """The URL to which a key is appended, and the region for which a request is signed."""
 
     url: str
@@ -55,7 +55,7 @@ class AwsSettings(Protocol):
         """The current credentials. It never prompts, and may be called from many threads at once."""
         ...
 
-    def locate(self, region: str | None = None) -> Location:
+    def locate(self, region: str | None = None) -> BucketLocation:
         """Where the bucket is if it is in `region`, or else in the configured one."""
         ...
 
@@ -87,12 +87,12 @@ class PlainSettings:
         """The keys that the variables had when they were read."""
         return self._keys
 
-    def locate(self, region: str | None = None) -> Location:
+    def locate(self, region: str | None = None) -> BucketLocation:
         """Where the bucket is if it is in `region`, or else in the configured one."""
         region = region or self._region
         if self._endpoint:
-            return Location(f"{self._endpoint.removesuffix('/')}/{self._bucket}", region)
-        return Location(f"https://{self._bucket}.s3.{region}.amazonaws.com", region)
+            return BucketLocation(f"{self._endpoint.removesuffix('/')}/{self._bucket}", region)
+        return BucketLocation(f"https://{self._bucket}.s3.{region}.amazonaws.com", region)
 
 
 def region_in_variables() -> str | None:

@@ -11,7 +11,7 @@ from botocore.httpsession import URLLib3Session
 from botocore.session import Session
 from botocore.utils import IMDSRegionProvider, get_environ_proxies
 
-from .aws import DEFAULT_REGION, Keys, Location, region_in_variables, variable
+from .aws import DEFAULT_REGION, BucketLocation, Keys, region_in_variables, variable
 from .aws_credentials import RenewedCredentials
 
 _REGION_SECONDS = 5
@@ -35,7 +35,7 @@ class SessionSettings:
         """The current credentials, which are renewed before they expire."""
         return self._credentials.keys()
 
-    def locate(self, region: str | None = None) -> Location:
+    def locate(self, region: str | None = None) -> BucketLocation:
         """Where botocore would send a request for the bucket. Nothing is sent there."""
         client: Any = self._session.create_client(  # pyright: ignore[reportUnknownMemberType]
             "s3",
@@ -54,7 +54,7 @@ class SessionSettings:
         except _Stopped as call:
             if call.signing.get("signing_name", "s3") != "s3":
                 raise OSError("an archive needs a general purpose bucket") from None
-            return Location(call.url.removesuffix("/"), call.signing.get("region") or client.meta.region_name)
+            return BucketLocation(call.url.removesuffix("/"), call.signing.get("region") or client.meta.region_name)
         raise OSError("botocore has named no endpoint")
 
     def _region_of_instance(self) -> str | None:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, TypeVar, final
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import S3Store
 
-from .aws import AwsSettings, Keys, Location, PlainSettings, first_line
+from .aws import AwsSettings, BucketLocation, Keys, PlainSettings, first_line
 
 if TYPE_CHECKING:
     from obstore.store import ClientConfig, RetryConfig, S3Config, S3Credential
@@ -44,8 +44,8 @@ class S3Client:
         with _reading_settings():
             self._settings = _settings_for(bucket)
         self._lock = threading.Lock()
-        self._location: Location | None = None
-        self._last: tuple[Keys, Location, S3Store] | None = None
+        self._location: BucketLocation | None = None
+        self._last: tuple[Keys, BucketLocation, S3Store] | None = None
 
     def request(self, action: Callable[[S3Store], T]) -> T:
         """Call `action`, and once more if the bucket is in another region. Raises as an `Archive` does."""
@@ -64,7 +64,7 @@ class S3Client:
                     raise
                 raise OSError(f"no request can be made to {_host_of(location)}: {first_line(error)}") from None
 
-    def connect(self) -> tuple[Location, S3Store]:
+    def connect(self) -> tuple[BucketLocation, S3Store]:
         """The store for the next request, and where it sends it. Only the credentials' source may be asked."""
         keys = self._settings.keys()
         with self._lock, _reading_settings():
@@ -73,7 +73,7 @@ class S3Client:
                 self._last = keys, self._location, self._store(keys, self._location)
             return self._last[1:]
 
-    def _relocate(self, tried: Location, answer: str) -> bool:
+    def _relocate(self, tried: BucketLocation, answer: str) -> bool:
         """After a refusal, whether there is another location to try."""
         if _REDIRECT not in answer and not _status_in(answer).startswith(("3", "400")):
             return False
@@ -84,12 +84,12 @@ class S3Client:
                     self._location = self._settings.locate(region)
             return self._location != tried
 
-    def _ask_for_region(self, location: Location) -> str | None:
+    def _ask_for_region(self, location: BucketLocation) -> str | None:
         from .aws_session import ask_for_region
 
         return ask_for_region(location.url, self._settings.ca_bundle)
 
-    def _store(self, keys: Keys, location: Location) -> S3Store:
+    def _store(self, keys: Keys, location: BucketLocation) -> S3Store:
         def credentials() -> S3Credential:
             access_key, secret_key, token = keys
             return {"access_key_id": access_key, "secret_access_key": secret_key, "token": token, "expires_at": None}
@@ -139,7 +139,7 @@ def _reading_settings() -> Generator[None]:
         raise OSError(f"AWS's settings cannot be used: {first_line(error)}") from None
 
 
-def _translated(error: Exception, location: Location) -> Exception:
+def _translated(error: Exception, location: BucketLocation) -> Exception:
     """The error that the protocol prescribes. obstore has few classes, so we read the server's answer in its text."""
     text = str(error)
     code, status = _element_in(text, "Code"), _status_in(text)
@@ -159,7 +159,7 @@ def _translated(error: Exception, location: Location) -> Exception:
     return OSError(first_line(error))
 
 
-def _host_of(location: Location) -> str:
+def _host_of(location: BucketLocation) -> str:
     return location.url.split("/")[2].rpartition("@")[2]
 
 
