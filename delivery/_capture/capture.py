@@ -101,8 +101,7 @@ class Capture(Recording):
         if isinstance(self._relay, ExactFlow):
             if (addition := self._after_exact_output(self._relay, captured, budget)) is not None:
                 return addition
-            self._relay.give_way()
-            captured = captured.without_live_output()
+            budget, captured = self._relay.give_way(budget), captured.without_live_output()
             return self._plan_excerpt(budget, captured, self._redraw_checks(captured))
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
         checks = self._redraw_checks(captured)

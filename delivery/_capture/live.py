@@ -5,9 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..._base.constants import MIN_BYTES
+from ..._base.frozen import evolve
 from ..._base.text import STREAMS, Listener, Stream, to_bytes, to_text
 from .._values.budget import Budget
-from .._values.channel import Channel, StreamFilter
+from .._values.channel import LONGEST_WORD, Channel, StreamFilter
 from .._values.output import Output
 from .._values.progress import LiveProgress, WatchedProgress
 
@@ -17,6 +19,8 @@ _HEAD_START_SECONDS = 0.1
 _HELD_BYTES = 32 << 20
 _QUIET_BYTES, _HELD_SECONDS = 2000, 8.0
 """Codex gives its model the output so far after 10 s, unless it is told otherwise."""
+_OPEN_LINE_SECONDS = 1.0
+_EXCERPT_FOLLOWS = b"[offcut] The command has failed. An excerpt of all its output follows.\n"
 
 
 def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
@@ -54,6 +58,12 @@ class FilteredFlow:
     def finish(self) -> None:
         for stream, held in self._held.items():
             self._pass(stream, len(held))
+
+    def pass_unfinished_lines(self) -> None:
+        """For a prompt or a row of dots. Only a last word that could become a secret stays held."""
+        for stream, held in self._held.items():
+            word = self._channel.unfinished_word(to_text(bytes(held[-LONGEST_WORD:])))
+            self._pass(stream, len(held) - len(to_bytes(word)))
 
     def _pass(self, stream: Stream, size: int) -> None:
         held = self._held[stream]
@@ -115,6 +125,7 @@ class ExactFlow:
         self._held: list[tuple[Stream, bytes]] = []
         self._size = 0
         self._is_inside_a_line = False
+        self._written_at = time.monotonic()
 
     def feed(self, data: bytes, stream: Stream) -> None:
         self._held.append((stream, data))
@@ -125,6 +136,8 @@ class ExactFlow:
         is_quiet = self._progress.is_due and self._size <= _QUIET_BYTES
         if is_quiet or self._progress.elapsed >= _HELD_SECONDS or self._size > _HELD_BYTES:
             self._release()
+            if time.monotonic() - self._written_at >= _OPEN_LINE_SECONDS:
+                self._flow.pass_unfinished_lines()
 
     def finish(self) -> None:
         """Release all the rest."""
@@ -136,12 +149,18 @@ class ExactFlow:
         if self._is_inside_a_line:
             self._write(b"\n", "stderr")
 
-    def give_way(self) -> None:
-        """An excerpt is to take the place of what is held, and may repeat what is not."""
-        if any(self.passed.values()):
-            self._flow.finish()
-            self.end_line()
-            self._write(b"[offcut] The command has failed. An excerpt of all its output follows.\n", "stdout")
+    def give_way(self, budget: Budget) -> Budget:
+        """An excerpt is to take the place of what is held, and may repeat what is not. Gives its budget."""
+        if not any(self.passed.values()):
+            return budget
+        self._flow.finish()
+        self.end_line()
+        self._write(_EXCERPT_FOLLOWS, "stdout")
+        # If the client cuts all that, it keeps half of its limit from the end.
+        client = budget.channel.client
+        room = max(client.failure_bytes // 2 - len(_EXCERPT_FOLLOWS), MIN_BYTES)
+        channel = budget.channel._replace(client=client._replace(failure_bytes=room))
+        return evolve(budget, bytes=min(budget.bytes, room), channel=channel)
 
     def _release(self) -> None:
         for stream, data in self._held:
@@ -151,7 +170,7 @@ class ExactFlow:
 
     def _write(self, data: bytes, stream: Stream) -> None:
         self._progress.pass_on(data, stream)
-        self._is_inside_a_line = not data.endswith(b"\n")
+        self._is_inside_a_line, self._written_at = not data.endswith(b"\n"), time.monotonic()
 
 
 class Passthrough:

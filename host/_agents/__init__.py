@@ -44,6 +44,8 @@ class ClientFacts:
     """Whether it saves a successful command's long output, and tells the model where."""
     head_share = 0.5
     """How much of what it shows of long output is the beginning. The rest is the end."""
+    shell_tool = "bash"
+    """What its hooks call the tool that runs a `command`."""
     remembered_bytes = 0
     """If it later cuts old results to a beginning, how long that is."""
 

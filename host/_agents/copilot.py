@@ -71,6 +71,7 @@ def make_setup(name: str) -> ClientSetup:
         settings_path=_settings_path,
         server_lists=_server_lists,
         obstacles=_obstacles,
+        unmasked="the client's own tools for files, a server's errors, or what it reads itself of a background command",
     )
     return PlugInSetup(name, plug_in)
 

@@ -28,11 +28,11 @@ class Shortener:
     def __init__(
         self, client: str, max_tokens: int | None, tool: str, arguments: Mapping[str, object], failed: bool = False
     ) -> None:
-        self._client = client
+        self._facts = facts_of(client)
         self._tool = tool
         self._arguments = arguments
         self._failed = failed
-        command = arguments.get("command")
+        command = arguments.get("command") if tool == self._facts.shell_tool else None
         self._command = command if isinstance(command, str) else None
         self._subject = self._command or " ".join(
             [tool, *(f"{name}={_quoted(value)}" for name, value in arguments.items())]
@@ -142,7 +142,7 @@ class Shortener:
         from .._core.installation import InstalledExcerpter, has_sdk
         from .._settings.settings import Settings
 
-        settings, facts = self._budget.settings or Settings(), facts_of(self._client)
+        settings, facts = self._budget.settings or Settings(), self._facts
         listener = listener_for(settings, lambda produced, _: facts.ends(produced, kept_bytes))
         size = min(filter(None, (tokens * BYTES_PER_TOKEN, most_bytes)))
         budget = Budget(tokens, size, limited_by=self._budget.limited_by)

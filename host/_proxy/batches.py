@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .messages import JsonObject, MessageId, id_of, parse
 
 
-class _Batch(NamedTuple):
+class _AwaitedBatch(NamedTuple):
     awaited: set[str]
     """The IDs, as text, since some servers answer the ID 1 as "1"."""
     answers: list[bytes]
@@ -20,12 +20,14 @@ class BatchedAnswers:
 
     def __init__(self, to_client: Callable[[bytes], None]) -> None:
         self._to_client = to_client
-        self._batches: dict[str, _Batch] = {}
+        self._batches: dict[str, _AwaitedBatch] = {}
         self._lock = threading.Lock()
 
     def expect(self, messages: list[JsonObject]) -> None:
         """Call this before any message of the batch is relayed."""
-        batch = _Batch({str(id_of(each)) for each in messages if "method" in each and id_of(each) is not None}, [])
+        batch = _AwaitedBatch(
+            {str(id_of(each)) for each in messages if "method" in each and id_of(each) is not None}, []
+        )
         with self._lock:
             self._batches |= dict.fromkeys(batch.awaited, batch)
 

@@ -23,7 +23,7 @@ from .parts import (
 )
 from .proxies import ServerList
 from .settings import ClientSettings, LeftAlone
-from .setup import ClientSetup
+from .setup import ClientSetup, masking_note
 from .trials import LONG_OUTPUT, fault_in_excerpt, hook_reply, try_write_guard
 
 
@@ -44,6 +44,8 @@ class PlugIn:
     """That of the client's own settings, which may have comments and last commas."""
     server_lists: Callable[[SetupOptions], list[ServerList]]
     obstacles: Callable[[SetupOptions], Iterable[str]]
+    unmasked: str = "the client's own tools for files"
+    """What reaches its model past the hooks."""
 
 
 class PlugInSetup(ClientSetup):
@@ -62,6 +64,9 @@ class PlugInSetup(ClientSetup):
 
     def obstacles(self, options: SetupOptions) -> Iterable[str]:
         return self._plug_in.obstacles(options)
+
+    def notes_on_masking(self, options: SetupOptions) -> Iterable[str]:
+        return [masking_note(self._plug_in.unmasked)]
 
     def additions(self, options: SetupOptions, settings: ClientSettings) -> Additions:
         path, named = self._plug_in.path(options), self._scripts_named(options)

@@ -117,6 +117,45 @@ def test_only_the_shell_that_codex_has_started_is_wrapped(shell):
     assert Path("out").read_text().split() == [TOKEN] * 3
 
 
+def test_a_line_that_stays_open_arrives_but_for_what_may_begin_a_secret():
+    setup("codex")
+    with start(f"printf '... use {TOKEN[:9]}'; until [ -e go ]; do sleep 0.1; done; echo {TOKEN[9:]}") as process:
+        assert process.stdout.read(8) == b"... use "
+        Path("go").touch()
+        assert MARKER.fullmatch(process.stdout.read().decode().strip())
+
+
+def test_an_excerpt_that_follows_released_output_fits_the_end_that_codex_keeps():
+    (Path.home() / ".codex").mkdir()
+    (Path.home() / ".codex/config.toml").write_text("tool_output_token_limit = 2000\n")
+    setup("codex")
+    with start(
+        "echo a; until [ -e go ]; do sleep 0.1; done; seq 5000; echo 'a.c:7: error: x'; seq 5000; false"
+    ) as process:
+        process.stdout.readline(), Path("go").touch()
+        end = process.stdout.read()[-4000:]
+    assert b"An excerpt of all its output follows" in end and b"a.c:7: error: x" in end
+
+
+def test_a_profiles_traps_and_separators_reach_the_command():
+    (Path.home() / ".bash_profile").write_text("trap 'echo bye' EXIT; IFS=:; mine=1; ulimit -n 128\n")
+    setup("codex")
+    assert shown('echo "$mine$IFS${OFFCUT_WRAPPER:+wrapped}"; true', "bash", "-lc") == b"1:wrapped\nbye\n"
+
+
+def test_a_colleagues_project_set_up_leads_on_to_the_users_own():
+    setup("codex"), setup("codex", "--project")
+    shutil.rmtree(next(Path.home().glob(".local/share/offcut/codex-*")))
+    projects = tomllib.loads(Path(".codex/config.toml").read_text())["shell_environment_policy"]["set"]
+    assert MARKER.search(shown(f"echo {TOKEN}", env=codex_variables() | projects).decode())
+
+
+def test_doctor_notices_a_profile_that_bypasses_us():
+    (Path.home() / ".bash_profile").write_text("export BASH_ENV=/mine\n")
+    setup("codex")
+    assert b"your profile bypasses ours" in offcut("doctor").stdout
+
+
 def test_doctor_notices_a_variable_that_the_user_has_set_since():
     setup("codex")
     assert b"lacks your present BASH_ENV" in offcut("doctor", env={"BASH_ENV": "/mine"}).stdout

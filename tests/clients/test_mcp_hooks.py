@@ -151,6 +151,13 @@ def test_opencodes_own_limit_is_followed(client):
     assert ERROR in seen and REFERENCE.search(seen) and "truncated" not in seen
 
 
+def test_a_servers_tool_with_a_command_is_no_shell():
+    setup("claude", "--max-tokens", 300)
+    proxied = f'{numbers(900)}[offcut] more: offcut_read(reference="oc_1a2b3c4d")'
+    for tool, text in {"mcp__a__file_editor": numbers(900), "mcp__a__exec": proxied}.items():
+        assert reply("claude", {"tool_name": tool, "tool_input": {"command": "view"}, "tool_response": text}) is None
+
+
 def test_a_server_cannot_have_claude_codes_hook_read_a_file_of_its_choice():
     setup("claude")
     Path("private").write_text(numbers(30000))

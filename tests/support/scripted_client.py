@@ -149,6 +149,9 @@ def main(name, steps, port, *argv):
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
+        def do_GET(self):
+            self.send_error(405)  # An MCP client asks for a stream of events.
+
         def serve_mcp(self, request):
             is_signed_in = self.headers["authorization"] == "Bearer dummy"
             self.send_response((200 if "id" in request else 202) if is_signed_in else 401)

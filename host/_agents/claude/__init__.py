@@ -26,6 +26,7 @@ _VARIABLE_ONLY_LOWERS_SINCE = [2, 1, 358]
 class Facts(ClientFacts):
     failure_limit = 11_000
     keeps_successes = True
+    shell_tool = "Bash"
 
     def limit(self) -> int:
         for path in settings_files():

@@ -31,7 +31,7 @@ from ..._setup.parts import (
 from ..._setup.proxies import ServerDialect, ServerList
 from ..._setup.scripts import template, wrapper
 from ..._setup.settings import ClientSettings, LeftAlone
-from ..._setup.setup import ClientSetup
+from ..._setup.setup import ClientSetup, masking_note
 from ..._setup.trials import LONG_OUTPUT, fault_in_excerpt, hook_reply, try_wrapper, try_write_guard
 from . import settings_files
 
@@ -119,6 +119,9 @@ class Setup(ClientSetup):
         if fault := try_wrapper([*_sandbox(), "bash", "-c", line], _environment() | {"AI_AGENT": "doctor_agent"}):
             return Verdict(f"{fault}; then run `{again}`")
         return _examine_hook(settings, again)
+
+    def notes_on_masking(self, options: SetupOptions) -> Iterator[str]:
+        yield masking_note("the client's own tools for files, or the errors of an MCP server without --proxy")
 
     def _own_wrapper(self, options: SetupOptions) -> Path:
         return scripts_root() / scripts_name(self.name, options, self.settings_path(options).parent) / "shell"

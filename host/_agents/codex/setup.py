@@ -168,6 +168,8 @@ class Setup(ClientSetup):
             return Verdict(remark=f"and working, but only for commands that start with offcut; {why}")
         if entry.is_outdated(scripts):
             return Verdict(f"its shell lacks your present BASH_ENV or ZDOTDIR; run `{again}`")
+        if try_wrapper([login_shell(), "-lc"], shell_environment(settings)):
+            return Verdict(remark="but only while Codex has a snapshot of the shell, since your profile bypasses ours")
         return _examine_guard(settings, again)
 
     def notes_on_masking(self, options: SetupOptions) -> Iterator[str]:

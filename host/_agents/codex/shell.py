@@ -47,7 +47,9 @@ class ShellEntry:
         if self._key == _ZDOTDIR and self._options.project:
             return "only the user's set-up, `offcut setup codex`, can cover zsh"
         if self._is_the_users(self._key):
-            return f"{self._settings.path} has a {self._key[-1]} of your own; export it from your profile instead"
+            return (
+                f"{self._settings.path} has a {self._key[-1]} of your own; set it in the environment of Codex instead"
+            )
         return ""
 
     @property
@@ -66,7 +68,7 @@ class ShellEntry:
         keys: dict[KeyPath, str] = {}
         if (options.project or self._key) and not self._is_the_users(_BASH_ENV):
             # bash expands $HOME itself. Without SHLVL, it would read .bashrc in the sandbox, and not BASH_ENV.
-            keys |= {_BASH_ENV: f"$HOME/{SCRIPTS}/{scripts}/bash-env", _SHLVL: "1"}
+            keys |= {_BASH_ENV: _bash_env(scripts, options), _SHLVL: "1"}
         if self._key is None or (options.project and self._key == _ZDOTDIR):
             return Additions(keys=keys)  # They are for colleagues. Here they would wrap an inner bash.
         text = wrapper("codex", options.max_tokens, exact_successes=not options.wrap)
@@ -151,6 +153,12 @@ def passed_on(variables: Iterable[str], settings: ClientSettings) -> list[str]:
     key = (*POLICY, "include_only")
     patterns = (settings if settings.has(key) else users_settings()).strings(key) or ["*"]
     return [name for name in variables if any(fnmatch.fnmatch(name.upper(), each.upper()) for each in patterns)]
+
+
+def _bash_env(scripts: str, options: SetupOptions) -> str:
+    """A project's value prevails, so for a colleague who lacks its scripts it leads on to their own set-up."""
+    own, users = (f"$HOME/{SCRIPTS}/{name}/bash-env" for name in (scripts, "codex"))
+    return f'$(f="{own}"; [ -e "$f" ] || f="{users}"; echo "$f")' if options.project else own
 
 
 def _is_ours(key: KeyPath, value: object) -> bool:

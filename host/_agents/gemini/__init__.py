@@ -30,6 +30,7 @@ _MANAGED = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" 
 
 class Facts(ClientFacts):
     head_share = 0.2
+    shell_tool = "run_shell_command"
     remembered_bytes = 2048
 
     def limit(self) -> int:

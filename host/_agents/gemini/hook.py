@@ -16,7 +16,7 @@ import time
 
 from .. import load_site
 from ..shortener import Shortener, length_in_javascript
-from . import MOST_BYTES, USUAL_CHARACTERS, limit_in
+from . import MOST_BYTES, USUAL_CHARACTERS, Facts, limit_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ _FOR_AN_ERROR = "Offcut has shortened or masked it, and Gemini CLI calls that bl
 
 
 def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
-    response, is_the_shell = event["tool_response"], event["tool_name"] == "run_shell_command"
+    response, is_the_shell = event["tool_response"], event["tool_name"] == Facts.shell_tool
     failed = bool(response.get("error"))
     shortener = Shortener("gemini", max_tokens, event["tool_name"], event["tool_input"], failed and not is_the_shell)
     shortener.most_lines = _MOST_LINES - _LINES_AROUND
