@@ -47,7 +47,7 @@ def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | Non
     text, status_line, status = result["textResultForLlm"], "", None
     if tool in _SHELL_TOOLS and (found := re.search(_STATUS_LINE, text)):
         text, status_line, status = text[: found.start()], found[0], int(found[1]) if found[1] else None
-    shortener = Shortener("copilot", max_tokens, tool, event["toolArgs"])
+    shortener = Shortener("copilot", max_tokens, tool, event["toolArgs"], failed=bool(status))
     cut = re.match(_CUT, text)  # A server can write those words too, so only a file with such a name is read.
     if cut and os.path.isfile(cut[1]) and shortener.should_shorten(text, client_cuts=True):
         with open(cut[1], "rb") as file:
@@ -85,7 +85,8 @@ def _hooks(scripts: str) -> str:
     before = {"matcher": f"Bash|Write|Edit|{_MCP_TOOLS}", "bash": hook_command(scripts, is_before=True)}
     after = {"matcher": "|".join([*_SHELL_TOOLS, _MCP_TOOLS]), "bash": hook_command(scripts)}
     hooks = {"PreToolUse": [{"type": "command", **before}], "postToolUse": [{"type": "command", **after}]}
-    return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+    description = "Written by `offcut setup`, which replaces and deletes this file. Keep your own hooks in another."
+    return json.dumps({"version": 1, "description": description, "hooks": hooks}, indent=2) + "\n"
 
 
 def _saved_result(file: Path) -> dict[str, Any]:

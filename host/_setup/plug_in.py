@@ -26,6 +26,8 @@ from .settings import ClientSettings, LeftAlone
 from .setup import ClientSetup, masking_note
 from .trials import LONG_OUTPUT, fault_in_excerpt, hook_reply, try_write_guard
 
+_MARK = "Written by `offcut setup`"
+
 
 @attrs.frozen(kw_only=True)
 class PlugIn:
@@ -35,7 +37,7 @@ class PlugIn:
     """The client's name in a sentence."""
     path: Callable[[SetupOptions], Path]
     text: Callable[[str], str]
-    """That of the file, which calls the `hook` in this folder of our scripts."""
+    """That of the file, which says `_MARK` and calls the `hook` in this folder of our scripts."""
     result_event: str
     """The client's name for the moment after a tool's call."""
     long_result: Callable[[Path], Mapping[str, Any]]
@@ -103,4 +105,5 @@ class PlugInSetup(ClientSetup):
 
     def _scripts_named(self, options: SetupOptions) -> str:
         """Empty unless the file is ours."""
-        return named_scripts(read_file(self._plug_in.path(options)))
+        text = read_file(self._plug_in.path(options)) or ""
+        return named_scripts(text) if _MARK in text else ""

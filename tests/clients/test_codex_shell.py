@@ -11,7 +11,7 @@ import pytest
 
 from support.common import REFERENCE, bash, needs, numbers, offcut, raw, setup
 from support.planted import MARKER, TOKEN
-from support.real_clients import DIRECT, NEEDS_CLIENTS
+from support.real_clients import DIRECT, with_the_real_client
 
 SHELLS = ["bash", pytest.param("zsh", marks=needs("zsh"))]
 START_UP_FILES = (".bashrc", ".bash_profile", ".zshenv", ".zprofile", ".zshrc", ".zlogin")
@@ -19,12 +19,6 @@ SHOW_STATE = (
     "(typeset -f; alias; set) | grep -Eo '^(alias )?(function|alias|exported|plain)_[a-z_]*' | sort -u; "
     'echo "$ORDER ${BASH_ENV-none} ${ZDOTDIR-none}"'
 )
-
-
-def with_the_real_client(test):
-    for mark in (*NEEDS_CLIENTS, needs("zsh")):
-        test = mark(test)
-    return test
 
 
 def codex_variables():
@@ -190,6 +184,7 @@ def script(command, then="text(r.output)"):
 
 
 @with_the_real_client
+@needs("zsh")
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
 def test_the_real_codex_parses_a_success_and_sees_a_failure(client, shell):
     codex = client("codex")
@@ -209,6 +204,7 @@ def test_the_real_codex_parses_a_success_and_sees_a_failure(client, shell):
 
 
 @with_the_real_client
+@needs("zsh")
 @pytest.mark.parametrize(
     ("shell", "flags", "variables"),
     [

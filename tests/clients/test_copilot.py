@@ -7,7 +7,7 @@ import pytest
 from support.client_calls import reply
 from support.common import REFERENCE, numbers, offcut, setup, state
 from support.planted import MARKER, TOKEN
-from support.real_clients import ECHO_SERVER, IMAGE, KEY, NEEDS_CLIENTS, URL, Launch, log_of, text_block
+from support.real_clients import ECHO_SERVER, IMAGE, KEY, URL, Launch, log_of, text_block, with_the_real_client
 
 LAUNCH = Launch(
     ["-p", "go", "--disable-client-telemetry"],
@@ -22,12 +22,6 @@ LAUNCH = Launch(
     "opencode",
     "{}-{}",
 )
-
-
-def with_the_real_client(test):
-    for mark in NEEDS_CLIENTS:
-        test = mark(test)
-    return test
 
 
 @pytest.fixture

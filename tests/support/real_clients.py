@@ -117,6 +117,13 @@ IMAGE = {
 _NEEDED_IN_ETC = ("alternatives", "group", "hosts", "ld.so.cache", "nsswitch.conf", "profile", "zsh")
 
 
+def with_the_real_client(test):
+    """For a file in which only some tests need one."""
+    for mark in NEEDS_CLIENTS:
+        test = mark(test)
+    return test
+
+
 def text_block(text):
     return {"type": "text", "text": text}
 
