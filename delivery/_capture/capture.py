@@ -101,8 +101,7 @@ class Capture(Recording):
         if isinstance(self._relay, ExactFlow):
             if (addition := self._after_exact_output(self._relay, captured, budget)) is not None:
                 return addition
-            budget, captured = self._relay.give_way(budget), captured.without_live_output()
-            return self._plan_excerpt(budget, captured, self._redraw_checks(captured))
+            return self._plan_excerpt(self._relay.give_way(budget), captured, self._redraw_checks(captured))
         was_watched = isinstance(self._relay, Mirror) and any(self._passed.values())
         checks = self._redraw_checks(captured)
         may_be_whole = was_watched or not (self._style.always_draws and any(check.is_redrawn for check in checks))
@@ -115,17 +114,24 @@ class Capture(Recording):
         return self._plan_excerpt(budget, captured, checks)
 
     def _after_exact_output(self, flow: ExactFlow, captured: Captured, budget: Budget) -> Output | PagePlan | None:
-        """Give all the output of a success, or of a failure that fits, and plan what follows. Otherwise `None`."""
-        if captured.exit_code == 0:
-            captured = captured._replace(remarks=())
-        elif whole_with_disclosure(captured.without_live_output(), budget, plan_whole) is None:
+        """Give all the output of a success, or of a failure that fits. Plans what follows, unless an excerpt must."""
+        if captured.exit_code and whole_with_disclosure(captured, budget, plan_whole) is None:
             return None
         flow.finish()
+        if captured.exit_code == 0:
+            if self._buries_a_failure(captured, budget.channel.client.success_bytes):
+                return None
+            captured = captured._replace(remarks=())
         addition = disclosure_alone(captured, budget)
         if not addition.is_silent:
             flow.end_line()
         self.discard()
         return addition
+
+    def _buries_a_failure(self, captured: Captured, limit: int) -> bool:
+        """As a long `make; echo done` does. One command's output alone, as with `|| true`, may still be parsed."""
+        failed = self._with_segments(captured).failed_segment if self.size > limit else None
+        return failed is not None and limit // 2 < failed.size < self.size
 
     def _redraw_checks(self, captured: Captured) -> list[RedrawCheck]:
         return [RedrawCheck(sample, self.spool, name) for sample, name in zip(captured.samples, STREAMS, strict=True)]
@@ -151,7 +157,8 @@ class Capture(Recording):
         """What would have fitted at once arrives whole, unless a client would cut it and our status lines together."""
         progress, channel = self._progress, budget.channel
         if self._relay and (progress.remaining(budget).spent or any(self._passed.values())):
-            if plan_whole(captured.without_live_output(), evolve(budget, spent="")) is None:
+            stdout, stderr = (sample._replace(passed=0) for sample in captured.samples)
+            if plan_whole(captured._replace(samples=(stdout, stderr)), evolve(budget, spent="")) is None:
                 return None
             if isinstance(progress, LiveProgress) and not (channel.client.success_bytes or channel.client.max_bytes):
                 progress.waive()

@@ -20,7 +20,7 @@ _HELD_BYTES = 32 << 20
 _QUIET_BYTES, _HELD_SECONDS = 2000, 8.0
 """Codex gives its model the output so far after 10 s, unless it is told otherwise."""
 _OPEN_LINE_SECONDS = 1.0
-_EXCERPT_FOLLOWS = b"[offcut] The command has failed. An excerpt of all its output follows.\n"
+_EXCERPT_FOLLOWS = b"[offcut] A command has failed. An excerpt of all this output follows.\n"
 
 
 def flow_for(write: Listener, channel: Channel) -> FilteredFlow | None:
@@ -119,7 +119,8 @@ class ExactFlow:
 
     def __init__(self, progress: LiveProgress, channel: Channel) -> None:
         self.passed: dict[Stream, int] = {"stdout": 0, "stderr": 0}
-        """Bytes of each stream that have been released."""
+        """None counts as seen, since the client may have cut it."""
+        self._has_released = False
         self._progress = progress
         self._flow = FilteredFlow(self._write, channel, STREAMS if channel.line_filter else ())
         self._held: list[tuple[Stream, bytes]] = []
@@ -151,7 +152,7 @@ class ExactFlow:
 
     def give_way(self, budget: Budget) -> Budget:
         """An excerpt is to take the place of what is held, and may repeat what is not. Gives its budget."""
-        if not any(self.passed.values()):
+        if not self._has_released:
             return budget
         self._flow.finish()
         self.end_line()
@@ -165,7 +166,7 @@ class ExactFlow:
     def _release(self) -> None:
         for stream, data in self._held:
             self._flow.feed(data, stream)
-            self.passed[stream] += len(data)
+            self._has_released = True
         self._held.clear()
 
     def _write(self, data: bytes, stream: Stream) -> None:

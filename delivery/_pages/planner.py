@@ -96,11 +96,6 @@ class Captured(NamedTuple):
     needs_a_page: bool = False
     """Whether the plan must bring its budget along, even if the output fits that."""
 
-    def without_live_output(self) -> Captured:
-        """As if the reader had seen none of it yet."""
-        stdout, stderr = (sample._replace(passed=0) for sample in self.samples)
-        return self._replace(samples=(stdout, stderr))
-
 
 def plan_whole(captured: Captured, budget: Budget) -> Output | PagePlan | None:
     """What the reader has not seen yet, with a notice if it needs one; `None` if the output does not fit."""

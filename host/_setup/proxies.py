@@ -175,9 +175,9 @@ class ServerEntry:
         headers = self._table(dialect.headers)
         variables = {name: f"{_HEADER_VARIABLE}{number}" for number, name in enumerate(headers, 1)}
         given = [f"--header={name}={each}" for name, each in variables.items()]
-        self._put_before([*ours, f"--url-variable={_URL_VARIABLE}", *given])
         if dialect.passed_variables:
             self._pass_network_variables()
+        self._put_before([*ours, f"--url-variable={_URL_VARIABLE}", *given])
         values = {_URL_VARIABLE: url} | {variables[name]: headers[name] for name in headers}
         self._set_table(dialect.env, self._table(dialect.env) | values)
         for name in (url_field, dialect.headers):

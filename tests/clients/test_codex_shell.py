@@ -73,9 +73,18 @@ def test_a_slow_commands_output_arrives_while_it_runs_with_nothing_of_ours_in_it
         last, _, ours = process.stdout.read().decode().partition("\n")
     assert last == "a.c:7: error: late" and process.returncode == status
     if status and lines > 3:
-        assert ours.startswith("[offcut] The command has failed") and last in ours and len(ours) < 10_100
+        assert ours.startswith("[offcut] A command has failed") and last in ours and len(ours) < 10_100
     else:
         assert not ours
+
+
+def test_a_failure_that_a_later_command_buries_follows_the_exact_output():
+    setup("codex")
+    Path("build").write_text("seq 50000; echo 'a.c:7: error: buried'; seq 50000; exit 2")
+    whole = f"{numbers(50000)}a.c:7: error: buried\n{numbers(50000)}"
+    before, _, ours = shown("sh build; echo done").decode().partition("[offcut] A command has failed")
+    assert before == f"{whole}done\n" and "error: buried" in ours and "exit 2" in ours
+    assert shown("sh build || true").decode() == whole and shown("false; seq 90000").decode() == numbers(90000)
 
 
 def test_a_long_success_counts_as_neither_saved_nor_lost():
@@ -128,7 +137,7 @@ def test_an_excerpt_that_follows_released_output_fits_the_end_that_codex_keeps()
     ) as process:
         process.stdout.readline(), Path("go").touch()
         end = process.stdout.read()[-4000:]
-    assert b"An excerpt of all its output follows" in end and b"a.c:7: error: x" in end
+    assert b"An excerpt of all this output follows" in end and b"a.c:7: error: x" in end
 
 
 def test_a_profiles_traps_and_separators_reach_the_command():

@@ -21,17 +21,17 @@ _FORMAT_OF_BLOCKS = "JSON array with schema: [{type: string, text: string"
 
 
 def reply(event: dict[str, Any], max_tokens: int | None) -> dict[str, Any] | None:
-    tool, arguments, response = event["tool_name"], event["tool_input"], event["tool_response"]
+    tool, arguments, response = event.get("tool_name", ""), event["tool_input"], event["tool_response"]
     shortener = Shortener("claude", max_tokens, tool, _search_arguments(arguments) if tool == "Grep" else arguments)
     # It takes a replacement only in the tool's own shape.
-    if tool == "Grep":
-        updated = _matches(response, shortener)
-    elif tool == "ReadMcpResourceTool":
-        updated = _resource(response, shortener)
-    elif isinstance(response, str):
+    if isinstance(response, str):
         updated = _text(response, event.get("transcript_path", ""), shortener)
+    elif isinstance(response, list):
+        updated = _blocks(event["tool_response"], shortener)
+    elif "contents" in response:
+        updated = _resource(response, shortener)
     else:
-        updated = _blocks(response, shortener)
+        updated = _matches(response, shortener)
     return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": updated}} if updated else None
 
 
