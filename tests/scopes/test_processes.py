@@ -128,7 +128,8 @@ def test_a_status_that_other_code_has_collected_is_not_reported_as_success():
 
 
 def test_our_own_group_does_not_outlive_us():
-    with started("run", "--timeout", 100, "-c", FAMILY) as host:
+    # The guardian learns of a group just after it has started. Once the host reads more than a pipe holds, it knows.
+    with started("run", "--timeout", 100, "-c", f"seq 400000; {FAMILY}") as host:
         family = [pid_in("child"), pid_in("grandchild")]
         host.kill()
     for pid in family:
